@@ -15,7 +15,7 @@ from problems import Point, Problem
 from recipe import Attempt
 from sympy import oo
 
-from hellsym.algebra.parse import parse
+from hellsym.parse import parse
 
 NAMES = {"pi": "%pi", "-oo": "minf", "oo": "inf"}
 QUESTION = re.compile(

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sympy import Expr, Rational, S, Symbol
 
-from hellsym.algebra.evaluate import evaluate
 from hellsym.budget import DEFAULT_TIMEOUT, budget
 from hellsym.engine import hellinger
 from hellsym.errors import HellsymError, Unsupported
 from hellsym.inference.inputs import Prior, choose_parameter, require_values, resolve_prior
 from hellsym.model import AnyModel
-from hellsym.numeric.distance import Distance
-from hellsym.numeric.points import Point, holds, points, read_point
+from hellsym.numerics.evaluate import evaluate
 from hellsym.render.figures import label, new_axes
+from hellsym.verification.distance import Distance
+from hellsym.verification.points import Point, holds, points, read_point
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -5,8 +5,8 @@ from support import assert_equal, assert_proportional, cases, is_closed, number,
 from sympy import Symbol, pi
 
 import hellsym as hs
-from hellsym.algebra.parse import parse
 from hellsym.model.files import model_from
+from hellsym.parse import parse
 
 REFUSED = {"fisher-diverges-in-the-tail", "infinitely-many-jumps"}
 

@@ -7,11 +7,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NoReturn
 
 import hellsym
-from hellsym.algebra.parse.tokens import spelling
 from hellsym.budget import DEFAULT_TIMEOUT
 from hellsym.catalog import catalog
 from hellsym.errors import InvalidModel
 from hellsym.model.files import read_table
+from hellsym.parse.tokens import spelling
 from hellsym.priors import KINDS
 
 _EXAMPLES = """examples:

@@ -14,7 +14,7 @@ from hellsym.model import Model
 from hellsym.model.files import formula, model_from, symbols_of
 from hellsym.render import Display, Latex, Line, Section, Text
 from hellsym.results.answers import Hellinger, HellingerMatrix
-from hellsym.results.setting import document, math, model_section, ranges
+from hellsym.results.preamble import document, math, model_section, ranges
 
 REFUTED = 3
 """The exit status when quadrature contradicts the result."""

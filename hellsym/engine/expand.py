@@ -6,21 +6,27 @@ from typing import Any
 from sympy import And, Eq, Expr, Ne, oo
 from sympy.logic.boolalg import Boolean
 
-from hellsym.algebra.calculus import symbols_in
-from hellsym.algebra.cases import by_cases, merged
-from hellsym.algebra.domain import Domain
-from hellsym.algebra.exceptions import zeros_and_poles
-from hellsym.algebra.regimes import Branch
-from hellsym.algebra.tidy import raised
 from hellsym.budget import DEFAULT_TIMEOUT, budget
-from hellsym.engine.chart import Chart, axis, charted, check_parameters, order_of
+from hellsym.engine.analysis import (
+    LocalAnalysis,
+    analyse_by_cells,
+    axis,
+    check_parameters,
+    order_of,
+)
 from hellsym.engine.information import Direction
 from hellsym.engine.scaling import order_refusal, unscaled
 from hellsym.errors import InvalidModel, Unsupported
+from hellsym.expressions.calculus import symbols_in
 from hellsym.model import AnyModel
 from hellsym.model.reading import Names, assumed
 from hellsym.results.answers import Hellinger
 from hellsym.results.records import Case, Regime
+from hellsym.symbolic.forms.tidy import raised
+from hellsym.symbolic.regimes.cases import by_cases, merged
+from hellsym.symbolic.regimes.degeneracies import zeros_and_poles
+from hellsym.symbolic.regimes.splitting import Branch
+from hellsym.symbolic.signs.domain import Domain
 
 
 def hellinger(
@@ -44,10 +50,10 @@ def hellinger(
         check_parameters(model)
         u, domain = read_direction(model, direction)
 
-        def work(chart: Chart) -> Regime:
-            return chart.regime(tuple((symbol, chart.cell.put(c)) for symbol, c in u))
+        def work(analysis: LocalAnalysis) -> Regime:
+            return analysis.regime(tuple((symbol, analysis.cell.put(c)) for symbol, c in u))
 
-        return assembled(model, u, charted(model, work, lambda regime: [regime.j], domain))
+        return assembled(model, u, analyse_by_cells(model, work, lambda regime: [regime.j], domain))
 
 
 def read_direction(model: AnyModel, direction: Any) -> tuple[Direction, Domain]:

@@ -5,15 +5,15 @@ from functools import lru_cache
 
 from sympy import Add, Expr, Integral, Mul, S, Sum, Symbol
 
-from hellsym.algebra.calculus import derivative, log_derivative, symbols_in
-from hellsym.algebra.domain import Domain
-from hellsym.algebra.expansion import ends
-from hellsym.algebra.integrals import expectations
-from hellsym.algebra.pieces import Piece, centred, within
-from hellsym.algebra.regimes import Cell, regimes
-from hellsym.algebra.tidy import tidy
 from hellsym.errors import Unsupported
+from hellsym.expressions.calculus import derivative, log_derivative, symbols_in
 from hellsym.model.layout import Region, require_value, where
+from hellsym.symbolic.asymptotics.expansion import ends
+from hellsym.symbolic.forms.tidy import tidy
+from hellsym.symbolic.integrals import expectations
+from hellsym.symbolic.regimes.pieces import Piece, centred, within
+from hellsym.symbolic.regimes.splitting import Cell, regimes
+from hellsym.symbolic.signs.domain import Domain
 
 Direction = tuple[tuple[Symbol, Expr], ...]
 """The components of u that are not zero."""

@@ -14,12 +14,21 @@ from dataclasses import dataclass, replace
 
 from sympy import Expr, S, cos, expand_mul, gamma, oo, pi, sin
 
-from hellsym.algebra.domain import Domain
-from hellsym.algebra.expansion import End
-from hellsym.algebra.scales import ONE, Scale, Series, Term, TooShallow, U, compare, settled
-from hellsym.algebra.tidy import raised, tidy
 from hellsym.errors import Unsupported
 from hellsym.results.records import BreakPoint, Contribution, Kind, LocalForm
+from hellsym.symbolic.asymptotics.expansion import End
+from hellsym.symbolic.asymptotics.scales import (
+    ONE,
+    Scale,
+    Series,
+    Term,
+    TooShallow,
+    U,
+    compare,
+    settled,
+)
+from hellsym.symbolic.forms.tidy import raised, tidy
+from hellsym.symbolic.signs.domain import Domain
 
 _FLAT = LocalForm(S.Zero, oo, S.Zero)
 

@@ -6,19 +6,19 @@ from typing import TypeVar
 
 from sympy import Add, Expr, ImmutableDenseMatrix, S, sign
 
-from hellsym.algebra.cases import joined
-from hellsym.algebra.powers import magnitude
-from hellsym.algebra.regimes import Branch
-from hellsym.algebra.scales import Scale, compare, settled
-from hellsym.algebra.tidy import raised, tidy
 from hellsym.budget import DEFAULT_TIMEOUT, budget
-from hellsym.engine.chart import REGULAR, Chart, Site, axis, charted, order_of
+from hellsym.engine.analysis import REGULAR, LocalAnalysis, Site, analyse_by_cells, axis, order_of
 from hellsym.engine.expand import assembled
 from hellsym.errors import Unsupported
 from hellsym.model import AnyModel
 from hellsym.model.layout import where
 from hellsym.results.answers import FisherMatrix, Hellinger, HellingerMatrix
 from hellsym.results.records import Regime
+from hellsym.symbolic.asymptotics.scales import Scale, compare, settled
+from hellsym.symbolic.forms.tidy import raised, tidy
+from hellsym.symbolic.regimes.cases import joined
+from hellsym.symbolic.regimes.splitting import Branch
+from hellsym.symbolic.signs.powers import magnitude
 
 T = TypeVar("T")
 Rows = list[list[Expr]]
@@ -26,26 +26,26 @@ Rows = list[list[Expr]]
 
 @dataclass(frozen=True)
 class Matrices:
-    """D and I_H on one chart."""
+    """D and I_H on one cell."""
 
     axes: list[Regime]
     distance: Rows
     information: Rows
 
 
-def sites_of_order(chart: Chart, order: Scale) -> list[Site]:
+def sites_of_order(analysis: LocalAnalysis, order: Scale) -> list[Site]:
     """The break points whose terms have a given order."""
-    rough = (site for site in chart.sites if site.term.weight is not None)
-    return [site for site in rough if settled(order_of(site.term), order, chart.domain) == 0]
+    rough = (site for site in analysis.sites if site.term.weight is not None)
+    return [site for site in rough if settled(order_of(site.term), order, analysis.domain) == 0]
 
 
-def matrices(chart: Chart) -> Matrices:
+def matrices(analysis: LocalAnalysis) -> Matrices:
     """Dᵢⱼ is the polarisation of J, where the orders along i and j agree."""
-    domain, size = chart.domain, len(chart.params)
-    axes = [axis(symbol) for symbol in chart.params]
-    orders = [chart.order(u)[0] for u in axes]
-    chart.information([u for u, order in zip(axes, orders, strict=True) if order == REGULAR])
-    regimes = [chart.regime(u) for u in axes]
+    domain, size = analysis.domain, len(analysis.params)
+    axes = [axis(symbol) for symbol in analysis.params]
+    orders = [analysis.order(u)[0] for u in axes]
+    analysis.information([u for u, order in zip(axes, orders, strict=True) if order == REGULAR])
+    regimes = [analysis.regime(u) for u in axes]
 
     def distance(i: int, k: int) -> Expr:
         if i == k:
@@ -53,14 +53,14 @@ def matrices(chart: Chart) -> Matrices:
         if compare(orders[i], orders[k], domain):
             return S.Zero
         if orders[i] == REGULAR:
-            return tidy(chart.information([axes[i], axes[k]])[0][1] / 4, domain)
+            return tidy(analysis.information([axes[i], axes[k]])[0][1] / 4, domain)
         across = Add(
             *(
                 tidy(
                     s.term.weight * magnitude(s.gradient[i] - s.gradient[k]) ** orders[i].power,
                     domain,
                 )
-                for s in sites_of_order(chart, orders[i])
+                for s in sites_of_order(analysis, orders[i])
             )
         )
         return tidy((regimes[i].j + regimes[k].j - across) / 2, domain)
@@ -95,7 +95,7 @@ def hellinger_matrix(
     ((1, 2), [[a/m, 0], [0, 1/(4*a**2)]])
     """
     with budget(timeout):
-        branches = charted(model, matrices, _along_axes)
+        branches = analyse_by_cells(model, matrices, _along_axes)
         return HellingerMatrix(
             model,
             _axes(model, branches),
@@ -117,7 +117,7 @@ def fisher(model: AnyModel, *, timeout: float | None = DEFAULT_TIMEOUT) -> Fishe
     """
     with budget(timeout):
         require_regular(model)
-        branches = charted(model, matrices, _along_axes)
+        branches = analyse_by_cells(model, matrices, _along_axes)
         entries = _joined(
             [
                 Branch(
@@ -133,19 +133,19 @@ def fisher(model: AnyModel, *, timeout: float | None = DEFAULT_TIMEOUT) -> Fishe
 def require_regular(model: AnyModel, consequence: str = "") -> None:
     """Refuse a model that has a term larger than ε², and say where it has none."""
 
-    def obstacle(chart: Chart) -> str | None:
-        for symbol in chart.params:
-            order, terms = chart.order(axis(symbol))
+    def obstacle(analysis: LocalAnalysis) -> str | None:
+        for symbol in analysis.params:
+            order, terms = analysis.order(axis(symbol))
             if order != REGULAR:
                 place = next(t.place for t in terms if order_of(t) == order)
                 size = f"α = {order.power}" + (" with a logarithm" if order.logs else "")
                 return (
-                    f"the model is not regular{where(chart.cell)}. The break point {place} moves "
-                    f"with {symbol}, which gives {size}"
+                    f"the model is not regular{where(analysis.cell)}. The break point {place} "
+                    f"moves with {symbol}, which gives {size}"
                 )
         return None
 
-    branches = charted(model, obstacle)
+    branches = analyse_by_cells(model, obstacle)
     if reason := next((branch.result for branch in branches if branch.result), None):
         regular = " or ".join(str(b.cell.condition) for b in branches if not b.result)
         raise Unsupported(

@@ -5,11 +5,11 @@ from itertools import combinations
 
 from sympy import Expr, S
 
-from hellsym.algebra.calculus import size, symbols_in
-from hellsym.algebra.cases import merged
-from hellsym.algebra.regimes import Branch, Cell
-from hellsym.algebra.tidy import proportional, tidy
+from hellsym.expressions.calculus import size, symbols_in
 from hellsym.model import AnyModel
+from hellsym.symbolic.forms.tidy import proportional, tidy
+from hellsym.symbolic.regimes.cases import merged
+from hellsym.symbolic.regimes.splitting import Branch, Cell
 
 
 def unscaled(model: AnyModel, priors: Sequence[Branch[Expr]]) -> list[Expr]:

@@ -32,9 +32,9 @@ from sympy import (
     uppergamma,
 )
 
-from hellsym.algebra.calculus import symbols_in
-from hellsym.algebra.domain import Domain
-from hellsym.algebra.quadrature.logs import gamma_factors
+from hellsym.expressions.calculus import symbols_in
+from hellsym.numerics.quadrature.logs import gamma_factors
+from hellsym.symbolic.signs.domain import Domain
 
 _MOST_FOLDED = 3  # the cases of a sum multiply
 

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 from sympy import Eq, Expr, Piecewise, S
 
-from hellsym.algebra.domain import Domain
-from hellsym.algebra.pieces import within
 from hellsym.errors import Unsupported
-from hellsym.export.bounds import Allowed, Bounds, Need, allowed
-from hellsym.export.groups import Group, groups_of
 from hellsym.export.logs import log_density
-from hellsym.export.vocabulary import spelled
 from hellsym.inference.inputs import Prior, require_values, resolve_prior
+from hellsym.likelihood.bounds import Allowed, Bounds, Need, allowed
+from hellsym.likelihood.groups import Group, groups_of
+from hellsym.likelihood.vocabulary import spelled
 from hellsym.model import AnyModel
+from hellsym.symbolic.regimes.pieces import within
+from hellsym.symbolic.signs.domain import Domain
 
 
 @dataclass(frozen=True)

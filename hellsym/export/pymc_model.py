@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 from sympy import Expr, Symbol
 
-from hellsym.algebra.evaluate import evaluate
 from hellsym.errors import InvalidData
-from hellsym.export.groups import Statistic
 from hellsym.export.names import Names
 from hellsym.export.program import Program
 from hellsym.export.tensors import Tensor, compiled, pt, tensor
+from hellsym.likelihood.groups import Statistic
+from hellsym.numerics.evaluate import evaluate
 
 pm: Any = pymc
 Array = NDArray[np.float64]

@@ -7,13 +7,13 @@ from itertools import chain
 from sympy import Add, Expr, Piecewise, Symbol, oo
 
 from hellsym.budget import DEFAULT_TIMEOUT, budget
-from hellsym.export.bounds import Need
-from hellsym.export.groups import Group, Statistic
-from hellsym.export.inversion import Crossing
 from hellsym.export.names import Names
 from hellsym.export.program import Program, program_of
 from hellsym.export.stan_code import RESERVED, Code, nested
 from hellsym.inference.inputs import Prior
+from hellsym.likelihood.bounds import Need
+from hellsym.likelihood.groups import Group, Statistic
+from hellsym.likelihood.inversion import Crossing
 from hellsym.model import AnyModel
 
 

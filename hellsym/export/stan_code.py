@@ -8,9 +8,9 @@ from collections.abc import Mapping
 
 from sympy import Add, And, Basic, Mul, Not, Or, Piecewise, S, Symbol, oo
 
-from hellsym.export.inversion import Crossing
 from hellsym.export.names import Names
-from hellsym.export.vocabulary import WORDS, missing
+from hellsym.likelihood.inversion import Crossing
+from hellsym.likelihood.vocabulary import WORDS, missing
 
 RESERVED = (
     *"""array auto break cholesky_factor_corr cholesky_factor_cov column_stochastic_matrix complex

@@ -10,9 +10,9 @@ import pytensor
 import pytensor.tensor
 from sympy import Basic, Expr, Piecewise, S, Symbol
 
-from hellsym.algebra.evaluate import evaluate
-from hellsym.export.inversion import Crossing
-from hellsym.export.vocabulary import WORDS, missing
+from hellsym.likelihood.inversion import Crossing
+from hellsym.likelihood.vocabulary import WORDS, missing
+from hellsym.numerics.evaluate import evaluate
 
 Tensor: TypeAlias = Any
 pt: Any = pytensor.tensor

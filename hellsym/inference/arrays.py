@@ -30,9 +30,9 @@ from sympy import (
     oo,
 )
 
-from hellsym.algebra.calculus import symbols_in
-from hellsym.algebra.evaluate import evaluate
+from hellsym.expressions.calculus import symbols_in
 from hellsym.inference.functions import FUNCTIONS, LOGARITHMS, precise_values
+from hellsym.numerics.evaluate import evaluate
 
 Array = NDArray[Any]
 Shift = tuple[Array, Array]

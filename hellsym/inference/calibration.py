@@ -14,7 +14,6 @@ import numpy as np
 from sympy import Expr, Symbol
 from tqdm import tqdm
 
-from hellsym.algebra.evaluate import evaluate
 from hellsym.budget import DEFAULT_TIMEOUT, budget
 from hellsym.errors import HellsymError, InvalidData, Unsupported
 from hellsym.inference import inputs
@@ -24,6 +23,7 @@ from hellsym.inference.marginal import Marginal
 from hellsym.inference.rays import Accuracy
 from hellsym.inference.simulate import quantile_function
 from hellsym.model import AnyModel
+from hellsym.numerics.evaluate import evaluate
 
 # Probabilities come out to about 1e-4, far below the error of any simulation.
 _ROUGH = Accuracy(tolerance=2e-3, order=12, outer_reach=23, kinks=False, landmarks=5)

@@ -3,8 +3,8 @@
 import numpy as np
 from sympy import S, Symbol
 
-from hellsym.algebra.calculus import symbols_in
 from hellsym.errors import InvalidData
+from hellsym.expressions.calculus import symbols_in
 from hellsym.inference.arrays import Points
 from hellsym.inference.kernel import Kernel
 

@@ -36,12 +36,12 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.core.relational import Relational
 from sympy.logic.boolalg import Boolean
 
-from hellsym.algebra.calculus import log_derivative, symbols_in
-from hellsym.algebra.domain import Domain
 from hellsym.errors import Unsupported
+from hellsym.expressions.calculus import log_derivative, symbols_in
 from hellsym.inference.arrays import LogAbs, Points
 from hellsym.inference.knots import zeros
 from hellsym.model import Model
+from hellsym.symbolic.signs.domain import Domain
 
 
 def log_terms(e: Expr) -> list[Expr]:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy import special
 from sympy import Expr, Symbol
 
-from hellsym.algebra.evaluate import evaluate
+from hellsym.numerics.evaluate import evaluate
 
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: getattr(np, name) for name in "exp sin cos tan sinh cosh tanh sign floor".split()},

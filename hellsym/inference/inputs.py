@@ -10,18 +10,18 @@ from numpy.typing import NDArray
 from sympy import Expr, I, Piecewise, Symbol, nan, oo, sympify, zoo
 
 from hellsym import priors
-from hellsym.algebra.decimals import as_printed
-from hellsym.algebra.evaluate import evaluate
 from hellsym.errors import HellsymError, InvalidData, InvalidModel
+from hellsym.expressions.decimals import as_printed
 from hellsym.model import AnyModel, Model
-from hellsym.model.declaration import require_family
+from hellsym.model.declaration import require_parametric
+from hellsym.numerics.evaluate import evaluate
 
 Prior: TypeAlias = Expr | Model | str | float | None
 
 
 def require_values(model: AnyModel) -> None:
     """Refuse a model that has nothing to estimate, or a known constant without a value."""
-    require_family(model)
+    require_parametric(model)
     if model.known:
         names = ", ".join(map(str, model.known))
         values = ", ".join(f"{symbol}: ..." for symbol in model.known)

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from sympy import Add, Dummy, Expr, Integral, Pow, S, Sum, Symbol, exp, oo
 
-from hellsym.algebra.calculus import symbols_in
 from hellsym.errors import Unsupported
+from hellsym.expressions.calculus import symbols_in
 from hellsym.inference import knots
 from hellsym.inference.arrays import EPSILON, Array, Points, Shift
 from hellsym.inference.form import Form, edges_of, log_terms, summits, switches

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d
 from sympy import Derivative, DiracDelta, Dummy, Expr, Symbol, together
 
-from hellsym.algebra.calculus import symbols_in
+from hellsym.expressions.calculus import symbols_in
 from hellsym.inference.arrays import Array, Points
 from hellsym.inference.table import bisect
 

@@ -10,8 +10,8 @@ from dataclasses import replace
 import numpy as np
 from sympy import Add, Symbol
 
-from hellsym.algebra.calculus import symbols_in
 from hellsym.errors import InvalidData
+from hellsym.expressions.calculus import symbols_in
 from hellsym.inference import knots
 from hellsym.inference.arrays import EPSILON, Array, Points
 from hellsym.inference.diagnosis import impossible, improper

@@ -9,17 +9,17 @@ from collections.abc import Sequence
 
 from sympy import Abs, Add, Expr, Mul, Piecewise, S, Symbol
 
-from hellsym.algebra.calculus import symbols_in
-from hellsym.algebra.domain import Domain
-from hellsym.algebra.expansion import converges
-from hellsym.algebra.integrals import closed_integral
-from hellsym.algebra.pieces import Piece, pieces
-from hellsym.algebra.powers import powers, product
-from hellsym.algebra.regimes import Cell, regimes
 from hellsym.budget import DEFAULT_TIMEOUT, budget
 from hellsym.errors import Undecidable, Unsupported
+from hellsym.expressions.calculus import symbols_in
 from hellsym.inference.inputs import Prior, resolve_prior
 from hellsym.model import AnyModel
+from hellsym.symbolic.asymptotics.expansion import converges
+from hellsym.symbolic.integrals import closed_integral
+from hellsym.symbolic.regimes.pieces import Piece, pieces
+from hellsym.symbolic.regimes.splitting import Cell, regimes
+from hellsym.symbolic.signs.domain import Domain
+from hellsym.symbolic.signs.powers import powers, product
 
 
 def is_proper(

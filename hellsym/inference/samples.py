@@ -14,7 +14,7 @@ import numpy as np
 from numpy.polynomial import chebyshev
 from sympy import Expr, S, Symbol
 
-from hellsym.algebra.calculus import symbols_in
+from hellsym.expressions.calculus import symbols_in
 from hellsym.inference.arrays import EPSILON, Array, Points, Shift, mend
 from hellsym.inference.form import Form
 from hellsym.inference.panels import chebyshev_rule

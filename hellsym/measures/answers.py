@@ -5,16 +5,16 @@ from collections.abc import Callable, Iterable, Sequence
 from sympy import Add, Expr, Mul, Piecewise, S, expand_mul, log, oo
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
-from hellsym.algebra.calculus import size, symbols_in
-from hellsym.algebra.cases import merged
-from hellsym.algebra.definite import diverges
-from hellsym.algebra.domain import Domain, Unsettled
-from hellsym.algebra.exceptions import zeros_and_poles
-from hellsym.algebra.regimes import Branch, Cell, regimes
-from hellsym.algebra.tidy import tidy
 from hellsym.errors import InvalidModel, Unsupported
+from hellsym.expressions.calculus import size, symbols_in
 from hellsym.model.ranges import intersected
 from hellsym.model.reading import Names
+from hellsym.symbolic.forms.tidy import tidy
+from hellsym.symbolic.integrals.definite import diverges
+from hellsym.symbolic.regimes.cases import merged
+from hellsym.symbolic.regimes.degeneracies import zeros_and_poles
+from hellsym.symbolic.regimes.splitting import Branch, Cell, regimes
+from hellsym.symbolic.signs.domain import Domain, Unsettled
 
 _INDETERMINATE = "The integral is of the form ∞ − ∞, so it has no value. Truncate the distribution."
 

@@ -12,21 +12,21 @@ from itertools import pairwise
 
 from sympy import Add, Dummy, Expr, S, Symbol, oo
 
-from hellsym.algebra.calculus import log_derivative, substitute
-from hellsym.algebra.definite import expected, total
-from hellsym.algebra.domain import Domain
-from hellsym.algebra.expansion import End, ends
-from hellsym.algebra.pieces import Piece, pieces, within
-from hellsym.algebra.powers import logarithm
-from hellsym.algebra.regimes import Cell
-from hellsym.algebra.scales import ONE, compare
 from hellsym.budget import DEFAULT_TIMEOUT, budget
 from hellsym.errors import Unsupported
+from hellsym.expressions.calculus import log_derivative, substitute
 from hellsym.measures.answers import Undefined, answer, combined, shared
 from hellsym.measures.overlay import Part, overlay, positive_pieces
 from hellsym.model import AnyModel, Model
 from hellsym.model.declaration import require_model
 from hellsym.model.layout import Region, layout, where
+from hellsym.symbolic.asymptotics.expansion import End, ends
+from hellsym.symbolic.asymptotics.scales import ONE, compare
+from hellsym.symbolic.integrals.definite import expected, total
+from hellsym.symbolic.regimes.pieces import Piece, pieces, within
+from hellsym.symbolic.regimes.splitting import Cell
+from hellsym.symbolic.signs.domain import Domain
+from hellsym.symbolic.signs.powers import logarithm
 
 
 def entropy(d: AnyModel, *, timeout: float | None = DEFAULT_TIMEOUT) -> Expr:

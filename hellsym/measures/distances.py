@@ -14,20 +14,20 @@ from typing import Any
 from sympy import Abs, Add, Expr, Float, Min, Mul, Piecewise, Pow, S, exp, expand_mul, oo, sign
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
-from hellsym.algebra.calculus import size, symbols_in
-from hellsym.algebra.definite import convergent, expected, total, unevaluated
-from hellsym.algebra.domain import Domain
-from hellsym.algebra.evaluate import evaluate
-from hellsym.algebra.integrals import closed_integral
-from hellsym.algebra.pieces import Piece, pieces
-from hellsym.algebra.powers import logarithm, powers, product
-from hellsym.algebra.tidy import tidy
 from hellsym.budget import DEFAULT_TIMEOUT, attempt, budget
 from hellsym.errors import HellsymError, Undecidable, Unsupported
+from hellsym.expressions.calculus import size, symbols_in
 from hellsym.measures.answers import answer, combined, require_count
 from hellsym.measures.overlay import Overlay, Part, overlay
 from hellsym.measures.points import Pair, at
 from hellsym.model import AnyModel, Model
+from hellsym.numerics.evaluate import evaluate
+from hellsym.symbolic.forms.tidy import tidy
+from hellsym.symbolic.integrals import closed_integral
+from hellsym.symbolic.integrals.definite import convergent, expected, total, unevaluated
+from hellsym.symbolic.regimes.pieces import Piece, pieces
+from hellsym.symbolic.signs.domain import Domain
+from hellsym.symbolic.signs.powers import logarithm, powers, product
 
 _MOST_BITS = 3000  # of a power of a number that is still multiplied out
 _HIGHEST_EXPANDED = 4

@@ -18,23 +18,29 @@ from typing import Any
 from sympy import Expr, Mul, Piecewise, Pow, S, Symbol, exp_polar, hyper, hyperexpand, log, oo
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
-from hellsym.algebra.calculus import substitute, symbols_in
-from hellsym.algebra.cases import joined
-from hellsym.algebra.definite import convergent, diverges, expected, holds_integral, total
-from hellsym.algebra.domain import Domain, Unsettled
-from hellsym.algebra.pieces import Piece, pieces, within
-from hellsym.algebra.powers import logarithm
-from hellsym.algebra.regimes import Cell, regimes
 from hellsym.budget import DEFAULT_TIMEOUT, attempt, budget
 from hellsym.engine import fisher
 from hellsym.engine.matrices import require_regular
 from hellsym.errors import HellsymError, InvalidModel, Undecidable, Unsupported
+from hellsym.expressions.calculus import substitute, symbols_in
 from hellsym.measures.answers import Undefined
-from hellsym.measures.beliefs import Belief, mean
 from hellsym.measures.densities import entropy_of, information_of
 from hellsym.measures.joint import Joint, joint_pieces, over_data
+from hellsym.measures.proper_priors import ProperPrior, mean
 from hellsym.model import AnyModel, Model
 from hellsym.model.layout import layout, where
+from hellsym.symbolic.integrals.definite import (
+    convergent,
+    diverges,
+    expected,
+    holds_integral,
+    total,
+)
+from hellsym.symbolic.regimes.cases import joined
+from hellsym.symbolic.regimes.pieces import Piece, pieces, within
+from hellsym.symbolic.regimes.splitting import Cell, regimes
+from hellsym.symbolic.signs.domain import Domain, Unsettled
+from hellsym.symbolic.signs.powers import logarithm
 
 
 def information_gain(
@@ -61,16 +67,16 @@ def information_gain(
         name = kind.strip().lower() if isinstance(kind, str) else None
         if name not in ("shannon", "fisher", "density"):
             raise HellsymError(f"kind={kind!r} is no gain. Give 'shannon', 'fisher' or 'density'.")
-        belief = Belief(model, prior)
-        theta = belief.theta
+        proper = ProperPrior(model, prior)
+        theta = proper.theta
         if name == "shannon":
             factor = _only_factor(model)
-            return belief.answer(lambda cell, pi: _shannon(factor, pi, theta, cell))
+            return proper.answer(lambda cell, pi: _shannon(factor, pi, theta, cell))
         require_regular(model, f", nor does the {name!r} gain (the 'shannon' gain does)")
         if name == "density":
-            return belief.answer(lambda cell, pi: _density_gain(model, pi, theta, cell))
+            return proper.answer(lambda cell, pi: _density_gain(model, pi, theta, cell))
         information = fisher(model, timeout=None)[0, 0]
-        return belief.answer(lambda cell, pi: mean(pi, cell.put(information), theta, cell.domain))
+        return proper.answer(lambda cell, pi: mean(pi, cell.put(information), theta, cell.domain))
 
 
 def _only_factor(model: AnyModel) -> Model:

@@ -11,16 +11,16 @@ from contextlib import suppress
 
 from sympy import Add, Dummy, Expr, Gt, Piecewise, S, Symbol, oo, ordered
 
-from hellsym.algebra.calculus import derivative, substitute, symbols_in
-from hellsym.algebra.domain import Domain, Unsettled
-from hellsym.algebra.expansion import ends
-from hellsym.algebra.integrals import Integral
-from hellsym.algebra.pieces import Piece, pieces, resolve, within
-from hellsym.algebra.regimes import Cell, regimes
-from hellsym.algebra.scales import compare
 from hellsym.errors import Undecidable, Unsupported
+from hellsym.expressions.calculus import derivative, substitute, symbols_in
 from hellsym.measures.densities import limit
 from hellsym.model import Model
+from hellsym.symbolic.asymptotics.expansion import ends
+from hellsym.symbolic.asymptotics.scales import compare
+from hellsym.symbolic.integrals import Integral
+from hellsym.symbolic.regimes.pieces import Piece, pieces, resolve, within
+from hellsym.symbolic.regimes.splitting import Cell, regimes
+from hellsym.symbolic.signs.domain import Domain, Unsettled
 
 _MOST_LISTED = 25
 

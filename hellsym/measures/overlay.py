@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 from sympy import Expr, Mul, S, Symbol, sign
 
-from hellsym.algebra.calculus import substitute, symbols_in
-from hellsym.algebra.domain import Domain
-from hellsym.algebra.pieces import Piece, pieces, within
 from hellsym.errors import Unsupported
+from hellsym.expressions.calculus import substitute, symbols_in
 from hellsym.model.layout import Region
+from hellsym.symbolic.regimes.pieces import Piece, pieces, within
+from hellsym.symbolic.signs.domain import Domain
 
 _MOST_LISTED = 3
 

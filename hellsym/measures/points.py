@@ -10,17 +10,17 @@ from typing import Any
 
 from sympy import Expr, S, Symbol, oo
 
-from hellsym.algebra.calculus import substitute, symbols_in
-from hellsym.algebra.domain import Domain, Point, Range
-from hellsym.algebra.pieces import resolve
-from hellsym.algebra.regimes import Cell, regimes
 from hellsym.errors import InvalidModel
+from hellsym.expressions.calculus import substitute, symbols_in
 from hellsym.model import AnyModel, Model
 from hellsym.model.declaration import require_model
 from hellsym.model.layout import Region, layout
 from hellsym.model.ranges import inequalities
 from hellsym.model.reading import Names, assumed
 from hellsym.model.transforms import read_values
+from hellsym.symbolic.regimes.pieces import resolve
+from hellsym.symbolic.regimes.splitting import Cell, regimes
+from hellsym.symbolic.signs.domain import Domain, Point, Range
 
 
 @dataclass(frozen=True)

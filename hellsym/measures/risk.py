@@ -14,21 +14,21 @@ from typing import Any
 
 from sympy import Dummy, Expr, S, Symbol, exp, factorial, log, oo, sqrt, zeta
 
-from hellsym.algebra.calculus import symbols_in
-from hellsym.algebra.definite import diverges, holds_integral, unevaluated
-from hellsym.algebra.domain import Domain
-from hellsym.algebra.evaluate import evaluate
-from hellsym.algebra.integrals.eulerian import from_cumulants
-from hellsym.algebra.pieces import Piece, pieces
-from hellsym.algebra.regimes import Cell
 from hellsym.budget import DEFAULT_TIMEOUT, budget
 from hellsym.engine import hellinger
 from hellsym.errors import InvalidModel
+from hellsym.expressions.calculus import symbols_in
 from hellsym.measures.answers import Undefined, combined, require_count
-from hellsym.measures.beliefs import Belief, mean
+from hellsym.measures.proper_priors import ProperPrior, mean
 from hellsym.model import AnyModel
 from hellsym.model.layout import where
 from hellsym.model.reading import Names
+from hellsym.numerics.evaluate import evaluate
+from hellsym.symbolic.integrals.definite import diverges, holds_integral, unevaluated
+from hellsym.symbolic.integrals.eulerian import from_cumulants
+from hellsym.symbolic.regimes.pieces import Piece, pieces
+from hellsym.symbolic.regimes.splitting import Cell
+from hellsym.symbolic.signs.domain import Domain
 
 _MOST_DERIVATIVES = 4
 
@@ -52,9 +52,9 @@ def risk_bound(
     2*(1 - log(2))/n
     """
     with budget(timeout):
-        belief = Belief(model, prior)
-        theta = belief.theta
-        count = require_count(n, Names(list(belief.domain.ranges), theta, n))
+        proper = ProperPrior(model, prior)
+        theta = proper.theta
+        count = require_count(n, Names(list(proper.domain.ranges), theta, n))
         if theta in symbols_in(count):
             raise InvalidModel(f"n={n!r} holds the parameter {theta}. Use another symbol.")
         h = hellinger(model, timeout=None)
@@ -82,7 +82,7 @@ def risk_bound(
                 risk_constant(alpha) * spread * (size * (log(size) / alpha) ** logs) ** (-2 / alpha)
             )
 
-        return belief.answer(work)
+        return proper.answer(work)
 
 
 def _steady(order: Expr, density: Sequence[Piece], theta: Symbol, cell: Cell) -> Expr:

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 from sympy import Eq, Expr, Interval, Piecewise, S, Symbol, oo
 
-from hellsym.algebra.calculus import gap, substitute, symbols_in
-from hellsym.algebra.domain import Domain, Range
 from hellsym.errors import InvalidModel
+from hellsym.expressions.calculus import gap, substitute, symbols_in
 from hellsym.model.ranges import domain_of, in_order, inequalities
 from hellsym.model.reading import Names, assumed, check_assumptions, implied, is_range
+from hellsym.symbolic.signs.domain import Domain, Range
 
 Atoms = tuple[tuple[Expr, Expr], ...]
 

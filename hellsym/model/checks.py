@@ -7,13 +7,13 @@ from mpmath import nstr
 from sympy import Add, Expr, Rational, Symbol, oo
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
-from hellsym.algebra.domain import Domain
-from hellsym.algebra.evaluate import evaluate
-from hellsym.algebra.expansion import converges
-from hellsym.algebra.pieces import Piece, centred, within
-from hellsym.algebra.regimes import Cell, regimes
 from hellsym.errors import InvalidModel, Undecidable
 from hellsym.model.layout import Region, at, require_value, where
+from hellsym.numerics.evaluate import evaluate
+from hellsym.symbolic.asymptotics.expansion import converges
+from hellsym.symbolic.regimes.pieces import Piece, centred, within
+from hellsym.symbolic.regimes.splitting import Cell, regimes
+from hellsym.symbolic.signs.domain import Domain
 
 
 def check_finite_and_positive(region: Region, params: Collection[Symbol]) -> list[Cell]:

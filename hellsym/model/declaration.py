@@ -8,20 +8,20 @@ from typing import Any
 
 from sympy import Expr, Symbol
 
-from hellsym.algebra.calculus import symbols_in, with_own_variables
-from hellsym.algebra.cases import joined
-from hellsym.algebra.domain import Domain, Range
-from hellsym.algebra.regimes import Branch, Cell, regimes
 from hellsym.budget import DEFAULT_TIMEOUT, budget
 from hellsym.errors import InvalidModel, Undecidable, Unsupported
+from hellsym.expressions.calculus import symbols_in, with_own_variables
 from hellsym.model import transforms
 from hellsym.model.arguments import Atoms, by_place, read_arguments
 from hellsym.model.checks import check_finite_and_positive
 from hellsym.model.layout import Region, layout, where
 from hellsym.model.mass import check_mass, total_mass
+from hellsym.symbolic.regimes.cases import joined
+from hellsym.symbolic.regimes.splitting import Branch, Cell, regimes
+from hellsym.symbolic.signs.domain import Domain, Range
 
 
-class Family:
+class Parametric:
     """What one model and several independent ones have in common: symbols with ranges."""
 
     domain: Domain
@@ -53,13 +53,13 @@ class Family:
         return self.domain, self._params
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Family) and self._key() == other._key()
+        return isinstance(other, Parametric) and self._key() == other._key()
 
     def __hash__(self) -> int:
         return hash(self._key())
 
 
-class Model(Family):
+class Model(Parametric):
     """A density whose support may depend on its parameters.
 
     Args:
@@ -284,15 +284,15 @@ class Model(Family):
         )
 
 
-def require_family(model: object) -> None:
+def require_parametric(model: object) -> None:
     """Refuse what is not a model."""
-    if not isinstance(model, Family):
+    if not isinstance(model, Parametric):
         raise InvalidModel(f"{model!r} is not a model. Declare one with hellsym.Model.")
 
 
 def require_model(model: Any) -> None:
     """Refuse what is not a model, or one whose break points were not found."""
-    require_family(model)
+    require_parametric(model)
     for factor in model.factors:
         _ = factor.regions
 

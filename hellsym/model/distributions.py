@@ -35,14 +35,14 @@ from sympy.stats.crv import SingleContinuousDistribution
 from sympy.stats.frv import SingleFiniteDistribution
 from sympy.stats.rv import Distribution
 
-from hellsym.algebra.calculus import substitute, symbols_in
-from hellsym.algebra.domain import Domain
-from hellsym.algebra.pieces import MOST_PIECES, within
-from hellsym.algebra.quadrature import quadrature
-from hellsym.algebra.roots import crossings
 from hellsym.errors import HellsymError, InvalidModel, Unsupported
+from hellsym.expressions.calculus import substitute, symbols_in
 from hellsym.model.pushforward import Law, Table
 from hellsym.model.reading import assumed
+from hellsym.numerics.quadrature import quadrature
+from hellsym.symbolic.regimes.pieces import MOST_PIECES, within
+from hellsym.symbolic.signs.domain import Domain
+from hellsym.symbolic.signs.roots import crossings
 
 _MASS_TOLERANCE = 1e-7
 

@@ -10,11 +10,11 @@ from typing import Any
 
 from sympy import Expr, Symbol
 
-from hellsym.algebra.parse import parse, symbol
-from hellsym.algebra.parse.tokens import spelling
 from hellsym.budget import DEFAULT_TIMEOUT, budget
 from hellsym.errors import InvalidModel
 from hellsym.model import Model
+from hellsym.parse import parse, symbol
+from hellsym.parse.tokens import spelling
 
 MAX_CHARACTERS = 10**6
 

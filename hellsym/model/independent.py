@@ -7,13 +7,13 @@ from typing import Any
 
 from hellsym.budget import DEFAULT_TIMEOUT, budget
 from hellsym.errors import InvalidModel
-from hellsym.model.declaration import Family, Model
+from hellsym.model.declaration import Model, Parametric
 from hellsym.model.ranges import intersected
 from hellsym.model.reading import Names
 from hellsym.model.transforms import read_values
 
 
-class Independent(Family):
+class Independent(Parametric):
     """One observation from each of several models. To leading order their d² add."""
 
     factors: tuple[Model, ...]
@@ -86,7 +86,7 @@ def independent(
     4
     """
     members = [m for model in models for m in (model if isinstance(model, Iterable) else [model])]
-    if not members or not all(isinstance(member, Family) for member in members):
+    if not members or not all(isinstance(member, Parametric) for member in members):
         raise InvalidModel("independent() takes one or more models, as in independent(m1, m2).")
     with budget(timeout):
         return Independent(factor for member in members for factor in member.factors)

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 from sympy import Expr, S, Symbol, oo
 from sympy.logic.boolalg import Boolean
 
-from hellsym.algebra.calculus import gap, is_finite, symbols_in
-from hellsym.algebra.domain import Domain, Point
-from hellsym.algebra.pieces import Piece, pieces, resolve
-from hellsym.algebra.regimes import Cell
 from hellsym.errors import InvalidModel, Unsupported
+from hellsym.expressions.calculus import gap, is_finite, symbols_in
+from hellsym.symbolic.regimes.pieces import Piece, pieces, resolve
+from hellsym.symbolic.regimes.splitting import Cell
+from hellsym.symbolic.signs.domain import Domain, Point
 
 if TYPE_CHECKING:
     from hellsym.model.declaration import Model

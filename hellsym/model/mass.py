@@ -10,18 +10,18 @@ from functools import lru_cache
 
 from sympy import Add, Expr, Pow, Rational, Symbol, oo
 
-from hellsym.algebra.calculus import derivative, size, substitute, symbols_in
-from hellsym.algebra.domain import Point
-from hellsym.algebra.evaluate import evaluate
-from hellsym.algebra.exceptions import zeros_and_poles
-from hellsym.algebra.integrals import closed_integral, integral
-from hellsym.algebra.pieces import Piece, centred
-from hellsym.algebra.quadrature import quadrature
-from hellsym.algebra.regimes import Cell
-from hellsym.algebra.tidy import tidy
 from hellsym.budget import attempt
 from hellsym.errors import InvalidModel, Unsupported
+from hellsym.expressions.calculus import derivative, size, substitute, symbols_in
 from hellsym.model.layout import Region, at, where
+from hellsym.numerics.evaluate import evaluate
+from hellsym.numerics.quadrature import quadrature
+from hellsym.symbolic.forms.tidy import tidy
+from hellsym.symbolic.integrals import closed_integral, integral
+from hellsym.symbolic.regimes.degeneracies import zeros_and_poles
+from hellsym.symbolic.regimes.pieces import Piece, centred
+from hellsym.symbolic.regimes.splitting import Cell
+from hellsym.symbolic.signs.domain import Point
 
 _DIGITS, _FAR_DIGITS = 9, 4  # of quadrature; the mass may miss 1 in the last two
 _CLOSED_SECONDS = 2.0

@@ -11,15 +11,15 @@ from typing import NamedTuple
 
 from sympy import Dummy, Expr, Piecewise, S, Symbol, apart, log, oo
 
-from hellsym.algebra.calculus import derivative, substitute, symbols_in
-from hellsym.algebra.cases import by_cases
-from hellsym.algebra.domain import Domain
-from hellsym.algebra.functions import SMOOTH
-from hellsym.algebra.pieces import MOST_PIECES
-from hellsym.algebra.regimes import Cell, regimes
 from hellsym.errors import InvalidModel, Unsupported
+from hellsym.expressions.calculus import derivative, substitute, symbols_in
+from hellsym.functions.analysis import SMOOTH
 from hellsym.model.arguments import by_place
 from hellsym.model.layout import where
+from hellsym.symbolic.regimes.cases import by_cases
+from hellsym.symbolic.regimes.pieces import MOST_PIECES
+from hellsym.symbolic.regimes.splitting import Cell, regimes
+from hellsym.symbolic.signs.domain import Domain
 
 Table = dict[Expr, Expr]
 """The probability of each outcome."""

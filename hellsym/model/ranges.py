@@ -10,10 +10,10 @@ from itertools import product
 
 from sympy import Expr, Symbol, oo
 
-from hellsym.algebra.calculus import substitute, symbols_in
-from hellsym.algebra.domain import Domain, Range
-from hellsym.algebra.polynomials import coefficients, generators_with
 from hellsym.errors import InvalidModel, Undecidable
+from hellsym.expressions.calculus import substitute, symbols_in
+from hellsym.symbolic.signs.domain import Domain, Range
+from hellsym.symbolic.signs.polynomials import coefficients, generators_with
 
 Inequality = tuple[Expr, Expr]
 """(smaller, larger)"""

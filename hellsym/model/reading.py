@@ -8,11 +8,11 @@ from typing import Any
 from sympy import Basic, Expr, I, Interval, S, Symbol, catalan, gamma, oo
 from sympy.core.symbol import Str
 
-from hellsym.algebra.calculus import symbols_in
-from hellsym.algebra.decimals import exact
-from hellsym.algebra.domain import Domain, Range
-from hellsym.algebra.parse import parse
 from hellsym.errors import InvalidModel
+from hellsym.expressions.calculus import symbols_in
+from hellsym.expressions.decimals import exact
+from hellsym.parse import parse
+from hellsym.symbolic.signs.domain import Domain, Range
 
 
 class Names:

@@ -14,14 +14,14 @@ from sympy.stats.drv import SingleDiscretePSpace
 from sympy.stats.frv import SingleFinitePSpace
 from sympy.stats.rv import Distribution, RandomSymbol
 
-from hellsym.algebra.calculus import substitute, symbols_in
-from hellsym.algebra.domain import Domain
 from hellsym.errors import InvalidModel, Unsupported
+from hellsym.expressions.calculus import substitute, symbols_in
 from hellsym.model.declaration import Model
 from hellsym.model.distributions import law_of, whole_numbers
 from hellsym.model.pushforward import Law, Table, image
 from hellsym.model.reading import Names, implied, is_range
 from hellsym.model.transforms import Arguments
+from hellsym.symbolic.signs.domain import Domain
 
 _UNIVARIATE = (SingleContinuousPSpace, SingleDiscretePSpace, SingleFinitePSpace)
 _SUMMARIES = (CentralMoment, Covariance, Expectation, Moment, Probability, Variance)

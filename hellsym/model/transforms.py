@@ -8,21 +8,21 @@ from typing import TYPE_CHECKING, Any
 
 from sympy import Add, Expr, Heaviside, Max, Min, S, Symbol, oo
 
-from hellsym.algebra.calculus import gap, substitute, symbols_in, with_own_variables
-from hellsym.algebra.cases import joined
-from hellsym.algebra.definite import definite
-from hellsym.algebra.domain import Range
-from hellsym.algebra.pieces import resolve
-from hellsym.algebra.regimes import Cell, regimes
-from hellsym.algebra.tidy import tidy
 from hellsym.errors import InvalidModel
+from hellsym.expressions.calculus import gap, substitute, symbols_in, with_own_variables
 from hellsym.model.arguments import Symbols, by_place
 from hellsym.model.layout import layout, where
 from hellsym.model.ranges import sliced
 from hellsym.model.reading import Names
+from hellsym.symbolic.forms.tidy import tidy
+from hellsym.symbolic.integrals.definite import definite
+from hellsym.symbolic.regimes.cases import joined
+from hellsym.symbolic.regimes.pieces import resolve
+from hellsym.symbolic.regimes.splitting import Cell, regimes
+from hellsym.symbolic.signs.domain import Range
 
 if TYPE_CHECKING:
-    from hellsym.model.declaration import Family, Model
+    from hellsym.model.declaration import Model, Parametric
 
 Arguments = dict[str, Any]
 
@@ -47,7 +47,7 @@ def _arguments(model: Model, values: Mapping[Symbol, Expr] | None = None) -> Arg
     }
 
 
-def read_values(model: Family, values: Any, names: Names | None = None) -> dict[Symbol, Expr]:
+def read_values(model: Parametric, values: Any, names: Names | None = None) -> dict[Symbol, Expr]:
     """A mapping from some of a model's symbols, or their names, to formulas."""
     if not isinstance(values, Mapping):
         raise InvalidModel(f"Give the values as {{symbol: value}}, not {values!r}.")

@@ -1,4 +1,4 @@
-"""Rules for priors. Each gives a density on one chart; ``prior`` joins the charts."""
+"""Rules for priors. Each gives a density on one cell; ``prior`` joins the cells."""
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import permutations
@@ -6,21 +6,26 @@ from typing import Any
 
 from sympy import Expr, S, Symbol
 
-from hellsym.algebra.calculus import derivative, symbols_in
-from hellsym.algebra.cases import joined, merged
-from hellsym.algebra.domain import Domain
-from hellsym.algebra.regimes import Branch, Cell, regimes
 from hellsym.budget import DEFAULT_TIMEOUT, budget
 from hellsym.engine import hellinger
-from hellsym.engine.chart import Chart, charted, check_parameters, require_finite
+from hellsym.engine.analysis import (
+    LocalAnalysis,
+    analyse_by_cells,
+    check_parameters,
+    require_finite,
+)
 from hellsym.engine.matrices import require_regular
 from hellsym.engine.scaling import order_refusal, unscaled
 from hellsym.errors import InvalidModel, Unsupported
+from hellsym.expressions.calculus import derivative, symbols_in
 from hellsym.model import AnyModel
 from hellsym.priors.full import full
 from hellsym.priors.joint import joint
 from hellsym.priors.reference import reference
 from hellsym.priors.volume import Density, volume
+from hellsym.symbolic.regimes.cases import joined, merged
+from hellsym.symbolic.regimes.splitting import Branch, Cell, regimes
+from hellsym.symbolic.signs.domain import Domain
 
 KINDS = {
     "hellinger": "j^(1/α), for one parameter",
@@ -105,8 +110,8 @@ def _require_steady(model: AnyModel, orders: Sequence[tuple[Cell, Sequence[Expr]
         raise Unsupported(refusal)
 
 
-def _assembled(model: AnyModel, rule: Callable[[Chart], Density]) -> Expr:
-    branches = charted(model, rule, lambda density: [density.value])
+def _assembled(model: AnyModel, rule: Callable[[LocalAnalysis], Density]) -> Expr:
+    branches = analyse_by_cells(model, rule, lambda density: [density.value])
     _require_steady(model, [(branch.cell, branch.result.orders) for branch in branches])
     return _over_cases(model, [Branch(branch.cell, branch.result.value) for branch in branches])
 
@@ -120,7 +125,9 @@ def _over_cases(model: AnyModel, branches: list[Branch[Expr]]) -> Expr:
 
 def _joint(model: AnyModel, orders: Sequence[Sequence[Symbol]]) -> Expr:
     tails = list(dict.fromkeys(frozenset(o[k:]) for o in orders for k in range(len(o))))
-    branches = charted(model, lambda chart: [volume(chart, tail) for tail in tails], _values)
+    branches = analyse_by_cells(
+        model, lambda analysis: [volume(analysis, tail) for tail in tails], _values
+    )
     _require_steady(model, [(b.cell, [e for v in b.result for e in v.orders]) for b in branches])
     for condition, _ in merged(branches, _values):
         if not symbols_in(condition).isdisjoint(model.params):

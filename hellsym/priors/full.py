@@ -2,25 +2,25 @@
 
 from sympy import S
 
-from hellsym.algebra.linear import determinant, eliminate, unit_vectors
-from hellsym.algebra.powers import magnitude
-from hellsym.algebra.scales import compare
-from hellsym.algebra.tidy import raised, tidy
-from hellsym.engine.chart import REGULAR, Chart, axis
+from hellsym.engine.analysis import REGULAR, LocalAnalysis, axis
 from hellsym.engine.matrices import matrices, sites_of_order
 from hellsym.errors import Unsupported
 from hellsym.priors.volume import Density, volume
+from hellsym.symbolic.asymptotics.scales import compare
+from hellsym.symbolic.forms.linear import determinant, eliminate, unit_vectors
+from hellsym.symbolic.forms.tidy import raised, tidy
+from hellsym.symbolic.signs.powers import magnitude
 
 
-def full(chart: Chart) -> Density:
-    """The prior on one chart, unless the axes miss a smoother direction."""
-    domain, params = chart.domain, chart.params
-    orders = [chart.order(axis(symbol))[0] for symbol in params]
+def full(analysis: LocalAnalysis) -> Density:
+    """The prior on one cell, unless the axes miss a smoother direction."""
+    domain, params = analysis.domain, analysis.params
+    orders = [analysis.order(axis(symbol))[0] for symbol in params]
     for order in dict.fromkeys(order for order in orders if order != REGULAR):
         block = [k for k, other in enumerate(orders) if compare(order, other, domain) == 0]
-        gradients = [site.gradient for site in sites_of_order(chart, order)]
+        gradients = [site.gradient for site in sites_of_order(analysis, order)]
         if hidden := eliminate(gradients, unit_vectors(len(params), block), domain)[1]:
-            volume(chart)  # which says so if that direction is not identifiable at all
+            volume(analysis)  # which says so if that direction is not identifiable at all
             direction = {s: c for s, c in zip(params, hidden[0], strict=True) if c != 0}
             raise Unsupported(
                 f"The full prior is not meaningful here. The direction {direction} holds the "
@@ -28,9 +28,9 @@ def full(chart: Chart) -> Density:
                 "between, and det I_H can be 0 or depend on the units. Use prior(model, "
                 "'volume'), or reparametrize so that a break point is a parameter."
             )
-    spread = determinant(matrices(chart).information, domain)
+    spread = determinant(matrices(analysis).information, domain)
     if domain.is_zero(spread):
-        volume(chart)
+        volume(analysis)
         raise Unsupported(
             "The full prior is 0 in these coordinates: det I_H vanishes. "
             "Use prior(model, 'volume')."

@@ -10,13 +10,13 @@ from collections.abc import Callable, Collection, Sequence
 
 from sympy import Add, Expr, Mul, S, Symbol, exp
 
-from hellsym.algebra.calculus import substitute, symbols_in
-from hellsym.algebra.definite import integrated_out
-from hellsym.algebra.domain import Domain
-from hellsym.algebra.powers import logarithm, powers
-from hellsym.algebra.tidy import proportional, tidy
 from hellsym.errors import Unsupported
+from hellsym.expressions.calculus import substitute, symbols_in
 from hellsym.model.ranges import domain_of, inequalities
+from hellsym.symbolic.forms.tidy import proportional, tidy
+from hellsym.symbolic.integrals.definite import integrated_out
+from hellsym.symbolic.signs.domain import Domain
+from hellsym.symbolic.signs.powers import logarithm, powers
 
 
 def joint(

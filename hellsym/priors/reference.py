@@ -8,21 +8,21 @@ the support only grows or only shrinks, and tends to λ where the rates meet.
 
 from sympy import Add, Expr, S, exp, polygamma
 
-from hellsym.algebra.tidy import tidy
-from hellsym.engine.chart import REGULAR, Chart, axis
+from hellsym.engine.analysis import REGULAR, LocalAnalysis, axis
 from hellsym.errors import Unsupported
 from hellsym.model.layout import where
 from hellsym.priors.volume import Density, volume
 from hellsym.results.records import Kind
+from hellsym.symbolic.forms.tidy import tidy
 
 
-def reference(chart: Chart) -> Density:
-    """The prior on one chart."""
-    domain, direction = chart.domain, axis(*chart.params)
-    if chart.order(direction)[0] == REGULAR:
-        return volume(chart)
+def reference(analysis: LocalAnalysis) -> Density:
+    """The prior on one cell."""
+    domain, direction = analysis.domain, axis(*analysis.params)
+    if analysis.order(direction)[0] == REGULAR:
+        return volume(analysis)
     rates: dict[int, list[Expr]] = {1: [], -1: []}
-    for term in chart.regime(direction).contributions:
+    for term in analysis.regime(direction).contributions:
         if not term.leading:
             continue
         assert term.point is not None
@@ -36,8 +36,8 @@ def reference(chart: Chart) -> Density:
             )
             raise Unsupported(
                 f"No formula for the reference prior is known: at {term.place} there is {what}"
-                f"{where(chart.cell)}. It is known for regular models, and for jumps at the ends "
-                "of the support. Use prior(model, 'hellinger')."
+                f"{where(analysis.cell)}. It is known for regular models, and for jumps at the "
+                "ends of the support. Use prior(model, 'hellinger')."
             )
         outward = 1 if domain.sign(right) == 1 else -1
         rates[outward * domain.decide(term.speed)].append(term.coefficient)

@@ -14,34 +14,34 @@ from typing import NamedTuple
 
 from sympy import Add, Dummy, Expr, Mul, S, Symbol, gamma, oo
 
-from hellsym.algebra.calculus import symbols_in
-from hellsym.algebra.domain import Domain
-from hellsym.algebra.integrals import integral
-from hellsym.algebra.linear import Vector, determinant, dot, eliminate, unit_vectors
-from hellsym.algebra.pieces import pieces
-from hellsym.algebra.powers import magnitude
-from hellsym.algebra.scales import settled
-from hellsym.algebra.tidy import raised, tidy
-from hellsym.engine.chart import REGULAR, Chart, Site, axis, order_of, roughest
+from hellsym.engine.analysis import REGULAR, LocalAnalysis, Site, axis, order_of, roughest
 from hellsym.errors import InvalidModel, Unsupported
+from hellsym.expressions.calculus import symbols_in
 from hellsym.model.layout import where
+from hellsym.symbolic.asymptotics.scales import settled
+from hellsym.symbolic.forms.linear import Vector, determinant, dot, eliminate, unit_vectors
+from hellsym.symbolic.forms.tidy import raised, tidy
+from hellsym.symbolic.integrals import integral
+from hellsym.symbolic.regimes.pieces import pieces
+from hellsym.symbolic.signs.domain import Domain
+from hellsym.symbolic.signs.powers import magnitude
 
 
 class Density(NamedTuple):
-    """A prior on one chart, and the orders that it rests on."""
+    """A prior on one cell, and the orders that it rests on."""
 
     value: Expr
     orders: tuple[Expr, ...]
 
 
-def volume(chart: Chart, free: Collection[Symbol] | None = None) -> Density:
+def volume(analysis: LocalAnalysis, free: Collection[Symbol] | None = None) -> Density:
     """The prior in the ``free`` parameters, with the others held. Only constants are dropped."""
-    domain, params = chart.domain, chart.params
+    domain, params = analysis.domain, analysis.params
     chosen = [k for k, symbol in enumerate(params) if free is None or symbol in free]
     for k in chosen:
-        chart.check(axis(params[k]))
+        analysis.check(axis(params[k]))
     basis = unit_vectors(len(params), chosen)
-    sites, factors, orders = chart.sites, [], []
+    sites, factors, orders = analysis.sites, [], []
     while True:
         sites = [s for s in sites if any(dot(s.gradient, v, domain) != 0 for v in basis)]
         sites = [site for site in sites if site.term.weight is not None]
@@ -50,32 +50,35 @@ def volume(chart: Chart, free: Collection[Symbol] | None = None) -> Density:
             break
         group = [site for site in sites if settled(order_of(site.term), top, domain) == 0]
         pivots, basis = eliminate([site.gradient for site in group], basis, domain)
-        factors.append(_across(group, pivots, top.power, chart))
+        factors.append(_across(group, pivots, top.power, analysis))
         orders += [top.power, top.logs] * len(pivots)
     directions = [tuple((s, c) for s, c in zip(params, v, strict=True) if c != 0) for v in basis]
     for direction in directions:
-        chart.check(direction)
-    spread = determinant(chart.information(directions), domain)
-    check_identifiable(spread, chart)
+        analysis.check(direction)
+    spread = determinant(analysis.information(directions), domain)
+    check_identifiable(spread, analysis)
     value = tidy(Mul(*factors, raised(spread, S.Half, domain)), domain)
     return Density(value, (*orders, *[S(2), S.Zero] * len(basis)))
 
 
-def check_identifiable(spread: Expr, chart: Chart) -> None:
+def check_identifiable(spread: Expr, analysis: LocalAnalysis) -> None:
     """Refuse a determinant of information that is zero."""
-    if chart.domain.is_zero(spread):
-        names = ", ".join(map(str, chart.params))
+    if analysis.domain.is_zero(spread):
+        names = ", ".join(map(str, analysis.params))
         raise InvalidModel(
-            f"The parameters {names} are not identifiable{where(chart.cell)}: the distribution "
+            f"The parameters {names} are not identifiable{where(analysis.cell)}: the distribution "
             "does not change along some combination of them. Merge them, or declare one in known=."
         )
 
 
 def _across(
-    group: Sequence[Site], pivots: Sequence[tuple[int, Vector]], alpha: Expr, chart: Chart
+    group: Sequence[Site],
+    pivots: Sequence[tuple[int, Vector]],
+    alpha: Expr,
+    analysis: LocalAnalysis,
 ) -> Expr:
     """1 / volume{Σ Cₖ|∇cₖ·u|^α ≤ 1}, for u in the span of the pivots' vectors."""
-    domain, rank = chart.domain, len(pivots)
+    domain, rank = analysis.domain, len(pivots)
     speeds = [[dot(site.gradient, vector, domain) for _, vector in pivots] for site in group]
     weights = [tidy(site.term.weight, domain) for site in group]
     if rank == 1:
@@ -104,10 +107,10 @@ def _across(
         for k, entry in enumerate(form)
     )
     if not oblique or (
-        chart.cell.cuts.keys().isdisjoint(chart.params)
-        and all(symbols_in(ratio).isdisjoint(chart.params) for ratio in proportions)
+        analysis.cell.cuts.keys().isdisjoint(analysis.params)
+        and all(symbols_in(ratio).isdisjoint(analysis.params) for ratio in proportions)
         and all(
-            domain.sign(e) is not None or symbols_in(e).isdisjoint(chart.params)
+            domain.sign(e) is not None or symbols_in(e).isdisjoint(analysis.params)
             for _, f in oblique
             for e in f
         )

@@ -6,13 +6,13 @@ from typing import Any
 from sympy import Expr, ImmutableDenseMatrix, Symbol
 from sympy.logic.boolalg import Boolean
 
-from hellsym.algebra.cases import by_cases
 from hellsym.errors import Unsupported
 from hellsym.model import AnyModel
 from hellsym.render import Document
 from hellsym.results import derivation
 from hellsym.results.records import Case, Contribution, Regime
 from hellsym.results.steps import Derived, Summarised
+from hellsym.symbolic.regimes.cases import by_cases
 
 
 @dataclass(frozen=True, repr=False)

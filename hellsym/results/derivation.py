@@ -8,8 +8,7 @@ from sympy import Expr, MatrixBase, S, Symbol, count_ops
 
 from hellsym.model import AnyModel
 from hellsym.render import Block, Display, Document, Line, Section
-from hellsym.results.records import Case
-from hellsym.results.setting import (
+from hellsym.results.preamble import (
     LONG,
     MANY,
     abridged,
@@ -19,6 +18,7 @@ from hellsym.results.setting import (
     model_section,
     ranges,
 )
+from hellsym.results.records import Case
 from hellsym.results.terms import Narrator
 
 if TYPE_CHECKING:

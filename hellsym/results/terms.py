@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from sympy import Expr, S, Symbol, count_ops
 
 from hellsym.render import Block, Display, Line, Section
+from hellsym.results.preamble import LONG, MANY, abridged, math
 from hellsym.results.records import BreakPoint, Contribution, Kind, LocalForm, Regime
-from hellsym.results.setting import LONG, MANY, abridged, math
 
 _RULES: dict[Kind, tuple[Block, ...]] = {
     Kind.JUMP: (

@@ -7,17 +7,16 @@ from typing import Any
 from sympy import Add, Expr, Mul, Pow, S, default_sort_key, expand_mul, gamma, log
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
-from hellsym.algebra.calculus import symbols_in
-from hellsym.algebra.cases import joined
-from hellsym.algebra.domain import Domain
-from hellsym.algebra.integrals.special import finished
-from hellsym.algebra.pieces import Piece, pieces
-from hellsym.algebra.regimes import Cell
-from hellsym.algebra.scales import Scale, Series, compare
 from hellsym.budget import DEFAULT_TIMEOUT, budget
-from hellsym.engine.chart import Chart, charted, check_parameters, require_finite
+from hellsym.engine.analysis import (
+    LocalAnalysis,
+    analyse_by_cells,
+    check_parameters,
+    require_finite,
+)
 from hellsym.engine.expand import read_direction
 from hellsym.errors import HellsymError, InvalidModel, Unsupported
+from hellsym.expressions.calculus import symbols_in
 from hellsym.measures.series.inner import Inner
 from hellsym.measures.series.line import Line, OutOfReach
 from hellsym.measures.series.outer import Outer
@@ -25,6 +24,12 @@ from hellsym.measures.series.remainder import Order, epsilon
 from hellsym.model import AnyModel
 from hellsym.model.layout import Region, where
 from hellsym.model.reading import Names
+from hellsym.symbolic.asymptotics.scales import Scale, Series, compare
+from hellsym.symbolic.integrals.special import finished
+from hellsym.symbolic.regimes.cases import joined
+from hellsym.symbolic.regimes.pieces import Piece, pieces
+from hellsym.symbolic.regimes.splitting import Cell
+from hellsym.symbolic.signs.domain import Domain
 
 _MOST_GAMMAS = 6  # a longer sum gains nothing by a common denominator
 
@@ -58,13 +63,15 @@ def distance_series(
         u, domain = read_direction(model, direction)
         power = _read_order(order, domain)
 
-        def work(chart: Chart) -> Expr:
-            cell = chart.cell
+        def work(analysis: LocalAnalysis) -> Expr:
+            cell = analysis.cell
             there = tuple((symbol, cell.put(c)) for symbol, c in u)
             line = Line(there, cell.put(power), cell.domain)
-            return _written(_distance(_RootChart(model, cell, line), line), line, cell)
+            return _written(_distance(_RootAnalysis(model, cell, line), line), line, cell)
 
-        return joined(charted(model, work, _denominators, domain)) + Order(epsilon**power, epsilon)
+        return joined(analyse_by_cells(model, work, _denominators, domain)) + Order(
+            epsilon**power, epsilon
+        )
 
 
 def _denominators(series: Expr) -> list[Expr]:
@@ -90,8 +97,8 @@ def _read_order(order: Any, domain: Domain) -> Expr:
     return power
 
 
-class _RootChart(Chart):
-    """A chart with the break points of √p: it has a kink at a double zero of p."""
+class _RootAnalysis(LocalAnalysis):
+    """A analysis with the break points of √p: it has a kink at a double zero of p."""
 
     def __init__(self, model: AnyModel, cell: Cell, line: Line) -> None:
         super().__init__(model, cell)
@@ -112,16 +119,16 @@ def _between_zeros(region: Region, line: Line) -> Iterator[Piece]:
             yield Piece(lo, hi, piece.formula)
 
 
-def _distance(chart: Chart, line: Line) -> Series:
+def _distance(analysis: LocalAnalysis, line: Line) -> Series:
     """The affinity 1 − d²/2 multiplies over independent observations."""
     domain = line.domain
-    chart.check(line.direction)
+    analysis.check(line.direction)
     inner: list[list[Series]] = []
     outer: list[Outer] = []
     refusals: list[OutOfReach] = []
-    for region in chart.regions:
-        sites = [site for site in chart.sites if site.region is region]
-        motions = [(s, m) for s in sites if (m := chart.motion(s.place, line.direction))]
+    for region in analysis.regions:
+        sites = [site for site in analysis.sites if site.region is region]
+        motions = [(s, m) for s in sites if (m := analysis.motion(s.place, line.direction))]
         outer.append(Outer(region, {site.place for site, _ in motions}, line))
         inner.append([])
         for site, (delay, speed) in motions:
@@ -134,7 +141,7 @@ def _distance(chart: Chart, line: Line) -> Series:
         except OutOfReach as refusal:
             refusals.append(refusal)
     if refusals:
-        raise _refusal(refusals, line, chart.cell)
+        raise _refusal(refusals, line, analysis.cell)
     remainder = Series({}, (Scale(line.order),))
     total = remainder
     for own, rest in zip(inner, outer, strict=True):

@@ -15,18 +15,18 @@ from contextlib import suppress
 
 from sympy import Add, Expr, Mul, Rational, S, Symbol, exp, log, oo
 
-from hellsym.algebra.calculus import symbols_in
-from hellsym.algebra.domain import Domain
-from hellsym.algebra.expansion import End, ends
-from hellsym.algebra.integrals import Integral, closed_integral
-from hellsym.algebra.integrals.algebraic import by_parts
-from hellsym.algebra.pieces import Piece
-from hellsym.algebra.powers import powers
-from hellsym.algebra.scales import Scale
-from hellsym.algebra.tidy import tidy
 from hellsym.errors import Unsupported
+from hellsym.expressions.calculus import symbols_in
 from hellsym.measures.series.laurent import REGULATOR, principal_part
 from hellsym.measures.series.line import exceeds, is_plain, series_past
+from hellsym.symbolic.asymptotics.expansion import End, ends
+from hellsym.symbolic.asymptotics.scales import Scale
+from hellsym.symbolic.forms.tidy import tidy
+from hellsym.symbolic.integrals import Integral, closed_integral
+from hellsym.symbolic.integrals.algebraic import by_parts
+from hellsym.symbolic.regimes.pieces import Piece
+from hellsym.symbolic.signs.domain import Domain
+from hellsym.symbolic.signs.powers import powers
 
 _STEP = Rational(1, 4)  # λ is kept small, or a heavy tail would diverge instead
 _MOST_STEPS = 400

@@ -23,16 +23,16 @@ from typing import NamedTuple
 
 from sympy import Abs, Add, Dummy, Expr, Pow, S, cos, expand_mul, gamma, log, pi, sin
 
-from hellsym.algebra import powers
-from hellsym.algebra.calculus import derivative
-from hellsym.algebra.domain import Domain
-from hellsym.algebra.expansion import End
-from hellsym.algebra.scales import LOG, ONE, Scale, Series
-from hellsym.algebra.tidy import raised, tidy
-from hellsym.engine.chart import Site
+from hellsym.engine.analysis import Site
 from hellsym.engine.local import Side
+from hellsym.expressions.calculus import derivative
 from hellsym.measures.series.laurent import REGULATOR, principal_part
 from hellsym.measures.series.line import Line, OutOfReach, exceeds, is_plain, series_past
+from hellsym.symbolic.asymptotics.expansion import End
+from hellsym.symbolic.asymptotics.scales import LOG, ONE, Scale, Series
+from hellsym.symbolic.forms.tidy import raised, tidy
+from hellsym.symbolic.signs import powers
+from hellsym.symbolic.signs.domain import Domain
 
 _STEP = Dummy("epsilon", positive=True)
 _SHIFT = Dummy("mu")

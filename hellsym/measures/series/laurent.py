@@ -2,12 +2,12 @@
 
 from sympy import Add, Dummy, Expr, Mul, S, factorial, gamma, polygamma
 
-from hellsym.algebra.calculus import substitute, symbols_in
-from hellsym.algebra.domain import Domain
-from hellsym.algebra.expansion import End
-from hellsym.algebra.scales import Scale
 from hellsym.errors import Unsupported
+from hellsym.expressions.calculus import substitute, symbols_in
 from hellsym.measures.series.line import exceeds, series_past
+from hellsym.symbolic.asymptotics.expansion import End
+from hellsym.symbolic.asymptotics.scales import Scale
+from hellsym.symbolic.signs.domain import Domain
 
 REGULATOR = Dummy("lambda")
 

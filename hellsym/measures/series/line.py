@@ -5,12 +5,12 @@ from itertools import count
 
 from sympy import Add, Dummy, Expr, Mul, S, Symbol, oo
 
-from hellsym.algebra.calculus import log_derivative, size, substitute, symbols_in
-from hellsym.algebra.domain import Domain
-from hellsym.algebra.expansion import End
-from hellsym.algebra.scales import Scale, Series, TooShallow, largest, settled
-from hellsym.algebra.tidy import tidy
 from hellsym.engine.information import Direction, along
+from hellsym.expressions.calculus import log_derivative, size, substitute, symbols_in
+from hellsym.symbolic.asymptotics.expansion import End
+from hellsym.symbolic.asymptotics.scales import Scale, Series, TooShallow, largest, settled
+from hellsym.symbolic.forms.tidy import tidy
+from hellsym.symbolic.signs.domain import Domain
 
 _MOST_TERMS = 64  # of any one Taylor series
 _MOST_CANCELLATIONS = 12

@@ -16,15 +16,15 @@ from math import ceil, factorial
 from sympy import Add, Expr, Mul, Rational, S, oo
 from sympy.utilities.iterables import partitions
 
-from hellsym.algebra.calculus import symbols_in
-from hellsym.algebra.expansion import End, ends
-from hellsym.algebra.integrals import expectations
-from hellsym.algebra.pieces import Piece, centred
-from hellsym.algebra.scales import Scale, Series
 from hellsym.errors import Unsupported
+from hellsym.expressions.calculus import symbols_in
 from hellsym.measures.series.finite import FinitePart
 from hellsym.measures.series.line import Line, OutOfReach
 from hellsym.model.layout import Region
+from hellsym.symbolic.asymptotics.expansion import End, ends
+from hellsym.symbolic.asymptotics.scales import Scale, Series
+from hellsym.symbolic.integrals import expectations
+from hellsym.symbolic.regimes.pieces import Piece, centred
 
 
 class Outer:

@@ -5,7 +5,7 @@ from typing import Any
 import sympy
 from sympy import Expr, Mul, S, Symbol, log
 
-from hellsym.algebra.calculus import symbols_in
+from hellsym.expressions.calculus import symbols_in
 
 epsilon = Symbol("epsilon", positive=True)
 

@@ -1,0 +1,7 @@
+"""Plain operations on SymPy expressions, which need no knowledge of ranges."""
+
+from sympy import Dummy
+
+# SymPy imports its tensor module on the first sum that it forms. Here that happens once, and not
+# inside a call, where a time limit could interrupt the import.
+_ = Dummy() + 1 + Dummy()

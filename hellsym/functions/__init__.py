@@ -1,0 +1,1 @@
+"""What hellsym knows about each mathematical function."""

@@ -1,0 +1,146 @@
+"""A proper prior on the one parameter of a model, from a formula or from a distribution."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from sympy import Expr, S, Symbol, oo
+
+from hellsym.engine import hellinger
+from hellsym.engine.analysis import check_parameters
+from hellsym.errors import InvalidModel, Unsupported
+from hellsym.expressions.calculus import symbols_in
+from hellsym.measures.answers import Undefined, answer, shared
+from hellsym.measures.densities import renamed
+from hellsym.measures.joint import on_prior
+from hellsym.measures.overlay import positive_pieces
+from hellsym.model import AnyModel, Model
+from hellsym.model.checks import check_sign
+from hellsym.model.declaration import require_model
+from hellsym.model.layout import Region, layout, where
+from hellsym.model.reading import Names, assumed
+from hellsym.symbolic.integrals.definite import (
+    convergent,
+    diverges,
+    expected,
+    holds_integral,
+    total,
+)
+from hellsym.symbolic.regimes.pieces import Piece, pieces, resolve
+from hellsym.symbolic.regimes.splitting import Cell
+from hellsym.symbolic.signs.domain import Domain
+from hellsym.symbolic.signs.powers import powers
+
+
+class ProperPrior:
+    """A prior. Its own symbols, such as the shape of a gamma prior, join the model's constants."""
+
+    def __init__(self, model: AnyModel, prior: Any) -> None:
+        check_parameters(model)
+        if len(model.params) > 1:
+            raise Unsupported(
+                f"This is defined for one parameter, and the model has "
+                f"{', '.join(map(str, model.params))}. Give the others values with model.given, "
+                "or declare them in known=."
+            )
+        self.model = model
+        ((self.theta, self.range),) = model.params.items()
+        if isinstance(prior, Model):
+            self.source: Model | Expr = self._distribution(prior)
+            own = prior.domain
+        else:
+            self.source = self._formula(prior)
+            new = sorted(symbols_in(self.source).difference(model.domain.ranges), key=str)
+            own = Domain({s: assumed(s) for s in new}, [s for s in new if s.is_integer])
+        for symbol in {self.theta, *(f.x for f in model.factors)}.intersection(own.ranges):
+            raise InvalidModel(
+                f"The prior holds {symbol} as a constant, which is the model's "
+                f"{'parameter' if symbol == self.theta else 'variable'}. Write the prior as a "
+                f"density in {self.theta}, with other symbols for its constants."
+            )
+        self.domain = shared(Domain(model.known, model.integers), own)
+
+    def _distribution(self, prior: Model) -> Model:
+        require_model(prior)
+        if prior.discrete or prior.atoms:
+            raise Unsupported(
+                f"The prior {'is discrete' if prior.discrete else 'has an atom'}. Give one that "
+                f"has a density in {self.theta}."
+            )
+        return prior
+
+    def _formula(self, prior: Any) -> Expr:
+        if prior is None or prior == "hellinger":
+            return hellinger(self.model, timeout=None).prior
+        names = Names(list(self.model.domain.ranges), [f.x for f in self.model.factors], prior)
+        if (
+            isinstance(prior, str)
+            and prior.strip().isidentifier()
+            and prior.strip() not in names.symbols
+        ):
+            raise InvalidModel(
+                f"prior={prior!r} is not a density. For a kind of prior, pass "
+                f"hellsym.prior(model, {prior!r})."
+            )
+        density = names.formula(prior, "The prior")
+        if density in (oo, -oo):
+            raise InvalidModel(f"The prior {density} is not finite. Give a density.")
+        if self.theta not in symbols_in(density) and symbols_in(density) - {*self.model.known}:
+            raise InvalidModel(
+                f"The prior {density} does not hold the parameter {self.theta}. Write it as a "
+                f"density in {self.theta}; 1 is a flat prior."
+            )
+        return density
+
+    def answer(self, work: Callable[[Cell, Sequence[Piece]], Expr]) -> Expr:
+        """Do ``work`` with the pieces of the normalised prior, on every regime of the constants."""
+        return answer([Cell(self.domain)], lambda cell: work(cell, self._pieces(cell)))
+
+    def _pieces(self, cell: Cell) -> list[Piece]:
+        theta, domain = self.theta, cell.domain
+        lo, hi = map(cell.put, self.range)
+        if isinstance(self.source, Model):
+            found = positive_pieces(renamed(layout(self.source, cell), theta))
+            start, end = found[0].lo, found[-1].hi
+            for margin in ([] if start == lo else [start - lo]) + ([] if end == hi else [hi - end]):
+                if not domain.nonnegative(margin) and domain.decide(margin) < 0:
+                    raise InvalidModel(
+                        f"The prior has mass on ({start}, {end}){where(cell)}, beyond the range "
+                        f"({lo}, {hi}) of {theta}. Cut it to that range with prior.truncate."
+                    )
+            return found
+        parts = [p for p in pieces(cell.put(self.source), theta, lo, hi, domain) if p.formula != 0]
+        if not parts:
+            raise InvalidModel(
+                f"The prior {self.source} is 0 on the whole range of {theta}{where(cell)}. "
+                "Give a density; 1 is a flat prior."
+            )
+        region = Region(cell, theta, False, tuple(parts), {})
+        for start, end, formula in parts:
+            _require_positive(formula, theta, domain.extended(theta, start, end))
+        mass = expected([(part, S.One) for part in parts], theta, domain)
+        if diverges(mass):
+            raise Undefined(
+                f"The prior {self.source} is improper on ({lo}, {hi}){where(cell)}, so nothing can "
+                "be averaged over it. Give a proper prior, or cut this one to a narrower range "
+                "with Piecewise."
+            )
+        return [Piece(a, b, p / mass) for a, b, p in positive_pieces(region)]
+
+
+def _require_positive(formula: Expr, theta: Symbol, inside: Domain) -> None:
+    """Refuse a negative prior, but let its own constants be split by sign first."""
+    if not inside.nonnegative(formula):
+        for base in powers(formula, inside):
+            if theta not in symbols_in(base):
+                inside.decide(base)
+        check_sign(formula, inside, "The prior")
+
+
+def mean(prior: Sequence[Piece], f: Expr, theta: Symbol, domain: Domain) -> Expr:
+    """∫ f·π; ±oo or nan where it diverges. With an integral in f, that is left to quadrature."""
+    if theta not in symbols_in(f):
+        return resolve(f, domain)
+    if holds_integral(f, theta):
+        return total((convergent(piece, f, theta, domain) for piece in prior), domain)
+    parts = on_prior(f, prior, theta, domain)
+    return expected(parts, theta, domain, mass=S.One if len(parts) == 1 else None)

@@ -1,0 +1,1 @@
+"""Numbers from formulas: evaluation, stable logarithms and quadrature."""

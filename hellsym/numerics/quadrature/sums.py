@@ -1,0 +1,113 @@
+"""Sums over the integers: term by term near the ends and narrow peaks, as an integral between.
+
+Where the terms vary slowly, Gregory's formula turns their sum into an integral plus differences
+of the first few terms. The size of the last difference says whether they vary slowly enough.
+"""
+
+import math
+from itertools import pairwise
+
+from sympy import Expr, Integer, Mod, S, Symbol, ceiling, floor
+
+from hellsym.expressions.calculus import symbols_in
+from hellsym.numerics.arithmetic import Number, bits_for, context
+from hellsym.numerics.evaluate import Point, evaluate
+from hellsym.numerics.quadrature.integrand import Integrand, Near, Unreachable, varies
+from hellsym.numerics.quadrature.survey import landmarks, survey
+from hellsym.numerics.quadrature.trapezoid import FLOAT_DIGITS, Estimate, combined, integrate
+
+_SHORT = 200
+_WIDE = 30  # a peak this many integers across is smooth enough to integrate
+
+
+def add_up(e: Expr, x: Symbol, lo: Number, hi: Number, point: Point, digits: int) -> Estimate:
+    """The sum over the integers of [lo, hi], whose ends are numbers."""
+    lo, hi = -_floor(-lo), _floor(hi)
+    terms = _Terms(e, x, point, digits)
+    if hi - lo < _SHORT:
+        return terms.total(range(lo, hi + 1))
+    ends = _exact(lo), _exact(hi)
+    centres = {end for end in (lo, hi) if abs(end) < math.inf} or {0}
+    centres |= {round(evaluate(at, point)) for at in landmarks(e, x, *ends, point, digits)}
+    size = _size(e, x, point)
+    g = Integrand(size, x, *ends, point)
+    for peak in survey(g, 3.0 * digits, tails=False).peaks:
+        a, b = (evaluate(g.place(peak.place + k * peak.width), point) for k in (0, 1))
+        if abs(b - a) < _WIDE:
+            centres.add(round(a))
+    for reach in (4 * digits, 32 * digits, 256 * digits):
+        near = sorted({k for c in centres for k in range(c - reach, c + reach) if lo <= k <= hi})
+        direct = terms.total(near)
+        edges = pairwise([lo - 1, *near, hi + 1])
+        gaps = [terms.gap(a + 1, b - 1, direct.scale, size) for a, b in edges if b - a > 1]
+        if None not in gaps:
+            return combined([direct, *filter(None, gaps)], digits)
+    raise Unreachable
+
+
+def _floor(end: Number) -> Number:
+    return float(end) if abs(end) == math.inf else int(context(128).floor(end))
+
+
+def _exact(k: Number) -> Expr:
+    return Integer(k) if abs(k) < math.inf else S.Infinity * k
+
+
+def _size(e: Expr, x: Symbol, point: Point) -> Expr:
+    """``e`` with the sign taken from each power of a negative constant, such as (-1)**x."""
+    return e.replace(
+        lambda p: (
+            p.is_Pow
+            and varies(p.exp, x)
+            and symbols_in(p.base) <= point.keys() - {x}
+            and evaluate(p.base, point) < 0
+        ),
+        lambda p: (-p.base) ** p.exp,
+    )
+
+
+class _Terms:
+    def __init__(self, e: Expr, x: Symbol, point: Point, digits: int) -> None:
+        self._e, self._x, self._point, self._digits = e, x, point, digits
+        self._near = Near(e, x, S.Zero, point)
+
+    def term(self, k: int) -> Number:
+        if self._digits <= FLOAT_DIGITS and abs(k) < 2**53:
+            sign, size, error = self._near.roughly(float(k))
+            if error * 10.0**self._digits < 0.1 and size < 600:
+                return sign * (math.exp(size) if size > -600 else context(64).exp(size))
+        return self._near.precisely(context(256).mpf(k), bits_for(1.5 * self._digits + 5))
+
+    def total(self, places: range | list[int]) -> Estimate:
+        values = map(self.term, places)
+        return combined([Estimate(value, abs(value)) for value in values], self._digits)
+
+    def gap(self, lo: Number, hi: Number, beside: Number, size: Expr) -> Estimate | None:
+        """The sum from lo to hi, or None if the terms vary too fast at an end."""
+        if hi - lo < _SHORT:
+            return self.total(range(lo, hi + 1))
+        x, point, digits = self._x, self._point, self._digits
+        ends = [(end, side) for end, side in ((lo, 1), (hi, -1)) if abs(end) < math.inf]
+        body = integrate(size, x, _exact(lo), _exact(hi), point, digits, beside)
+        allowed = (beside + body.scale) / 10 ** (digits + 1)
+        if body.scale + sum(abs(self.term(end)) for end, _ in ends) <= allowed:
+            return Estimate(0.0, 0.0)
+        if size != self._e or self._e.has(floor, ceiling, Mod):
+            return None
+        corrections = [self._gregory(end, side, allowed) for end, side in ends]
+        if None in corrections:
+            return None
+        return combined([body, *(Estimate(c, abs(c)) for c in corrections if c)], digits)
+
+    def _gregory(self, end: int, side: int, allowed: Number) -> Number | None:
+        """Σ G(j+1) Δ^j f(end), where z/log(1 + z) = Σ G(j) z^j."""
+        row = [self.term(end + side * k) for k in range(self._digits + 3)]
+        ctx = context(bits_for(2 * self._digits))
+        row, weights, parts = [ctx.convert(value) for value in row], [ctx.one], []
+        while row:
+            weights.append(ctx.fsum(w * (-1) ** k / (k + 2) for k, w in enumerate(weights[::-1])))
+            parts.append(weights[-1] * row[0])
+            if len(parts) > 2 and abs(parts[-1]) + abs(parts[-2]) < allowed:
+                return ctx.fsum(parts)
+            row = [b - a for a, b in pairwise(row)]
+        return None

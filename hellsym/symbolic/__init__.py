@@ -1,0 +1,1 @@
+"""Algebra on declared ranges. Expressions stay in the user's symbols."""

@@ -1,0 +1,1 @@
+"""How a formula behaves near a point."""

@@ -1,0 +1,297 @@
+"""How a formula behaves at one end of a piece.
+
+``sympy.series`` and ``limit`` are silently wrong with symbolic exponents, so formulas are
+expanded here, from the leaves up, in the scales of ``hellsym.symbolic.asymptotics.scales``:
+
+- a power takes out the leading term of its base, and applies the binomial series to the rest;
+- ``log`` does likewise, and ``exp`` keeps whatever is large as growth;
+- any other function uses Taylor's series inside its domain, and its table entry at an end.
+
+Every series carries its error. Work starts with one term of each Taylor series, and deepens only
+when leading terms cancel.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from itertools import count
+from typing import TypeVar
+
+from sympy import Dummy, Expr, S, Symbol, exp, factorial, log, oo
+
+from hellsym.errors import Unsupported
+from hellsym.expressions.calculus import derivative, substitute, symbols_in
+from hellsym.functions.analysis import DEFINITIONS, SMOOTH, Remainder
+from hellsym.symbolic.asymptotics.scales import (
+    LOG,
+    LOG_LOG,
+    ONE,
+    Scale,
+    Series,
+    Term,
+    TooShallow,
+    U,
+    Unknown,
+    compare,
+    largest,
+    settled,
+)
+from hellsym.symbolic.signs.domain import Domain
+
+T = TypeVar("T")
+
+_DEPTHS = (1, 2, 3, 5, 8)
+_Z = Dummy("z")
+
+
+class End:
+    """x = place + side·u as u → 0⁺; at an infinite place, x = origin − side/u.
+
+    >>> from sympy.abc import b, t, x
+    >>> end = End(x, t, 1, Domain({b: (0, oo), t: (-oo, oo)}))
+    >>> term = end.leading(1 - exp(-(2*x - 2*t)**b))
+    >>> term.coefficient, term.scale.power
+    (2**b, b)
+    """
+
+    def __init__(
+        self, x: Symbol, place: Expr, side: int, domain: Domain, origin: Expr = S.Zero
+    ) -> None:
+        self.x, self.place, self.domain = x, place, domain
+        self.infinite = place in (oo, -oo)
+        if self.infinite:
+            terms = {U.raised(S.NegativeOne): S(-side), ONE: origin}
+        else:
+            terms = {ONE: place, U: S(side)}
+        self._x = Series({scale: c for scale, c in terms.items() if c is not S.Zero})
+        self._known: dict[tuple[Expr, int], Series] = {}
+
+    def leading(self, expr: Expr) -> Term | None:
+        """The leading term; ``None`` if the formula is zero."""
+
+        def find(depth: int) -> Term | None:
+            lead = self.series(expr, depth).leading(self.domain)
+            if lead is not None and lead.scale.growth:
+                compare(Scale(growth=lead.scale.growth), ONE, self.domain)  # is it known?
+            return lead
+
+        return self.deepen(expr, find)
+
+    def integrable(self, *factors: Expr) -> bool:
+        """Whether the product of the factors can be integrated, or summed, up to this end."""
+        border = Scale(S.One if self.infinite else S.NegativeOne, S.NegativeOne, S.NegativeOne)
+
+        def check(depth: int) -> bool:
+            series = [self.series(factor, depth) for factor in factors]
+            sizes: tuple[Scale, ...] = (ONE,)
+            for each in series:
+                sizes = tuple(a.times(b) for a in sizes for b in each.extent(self.domain))
+            if all(settled(size, border, self.domain) == -1 for size in sizes):
+                return True
+            size = ONE
+            for each in series:
+                if (lead := each.leading(self.domain)) is None:
+                    return True
+                size = size.times(lead.scale)
+            return compare(size, border, self.domain) < 0
+
+        return self.deepen(factors[-1], check)
+
+    def deepen(self, expr: Expr, work: Callable[[int], T]) -> T:
+        """Do work on ``expr`` at growing depths, until it no longer raises ``TooShallow``."""
+        for depth in _DEPTHS:
+            try:
+                return work(depth)
+            except TooShallow:
+                continue
+        raise self._refusal(expr, "its leading terms keep cancelling")
+
+    def series(self, expr: Expr, depth: int) -> Series:
+        """The expansion, with ``depth`` terms of each Taylor series. May raise ``TooShallow``."""
+        if expr == self.x:
+            return self._x
+        if self.x not in symbols_in(expr):
+            return Series({ONE: expr} if expr is not S.Zero else {})
+        if (expr, depth) not in self._known:
+            self._known[expr, depth] = self._expand(expr, depth)
+        return self._known[expr, depth]
+
+    def _expand(self, expr: Expr, depth: int) -> Series:
+        domain = self.domain
+        if expr.is_Add:
+            return Series.sum((self.series(arg, depth) for arg in expr.args), domain)
+        if expr.is_Mul:
+            total, *rest = (self.series(arg, depth) for arg in expr.args)
+            for factor in rest:
+                total = total.times(factor, domain)
+            return total
+        if expr.is_Pow and self.x not in symbols_in(expr.exp):
+            return self._power(expr, depth)
+        if expr.is_Pow:
+            logarithm = self._log(expr.base, depth)
+            return self._exp(logarithm.times(self.series(expr.exp, depth), domain), depth)
+        if isinstance(expr, exp):
+            return self._exp(self.series(expr.args[0], depth), depth)
+        if isinstance(expr, log):
+            return self._log(expr.args[0], depth)
+        if isinstance(expr, Remainder):
+            return Series({}, self.series(expr.args[0], depth).extent(domain))
+        if type(expr) in DEFINITIONS:
+            return self.series(DEFINITIONS[type(expr)](*expr.args), depth)
+        return self._function(expr, depth)
+
+    def _relative(self, expr: Expr, depth: int) -> tuple[Term, Series]:
+        """The leading term, and the small δ for which expr = term·(1 + δ)."""
+        series = self.series(expr, depth)
+        lead = series.leading(self.domain)
+        if lead is None:
+            raise self._refusal(expr, "it is zero there")
+        lower = {
+            s: c
+            for s, c in series.terms.items()
+            if settled(s, lead.scale, self.domain) not in (0, 1)
+        }
+        inverse = lead.scale.raised(S.NegativeOne)
+        if depth == 1:  # only the size of δ will be used
+            return lead, Series({}, tuple(s.times(inverse) for s in (*lower, *series.errors)))
+        return lead, Series(lower, series.errors).scaled(1 / lead.coefficient, inverse)
+
+    def _power(self, expr: Expr, depth: int) -> Series:
+        base, k = expr.args
+        if k.is_Integer and 0 < k.p <= 4:
+            total = series = self.series(base, depth)
+            for _ in range(k.p - 1):
+                total = total.times(series, self.domain)
+            return total
+        lead, small = self._relative(base, depth)
+
+        def binomials() -> Iterator[Expr]:
+            coefficient = S.One
+            for n in count():
+                yield coefficient
+                coefficient *= (k - n) / (n + 1)
+
+        taylor = self._taylor(binomials(), small, depth)
+        amplitude = S.One if lead.coefficient is S.One else lead.coefficient**k
+        return taylor.scaled(amplitude, lead.scale.raised(k))
+
+    def _log(self, expr: Expr, depth: int) -> Series:
+        (coefficient, scale), small = self._relative(expr, depth)
+        if scale.loglogs != 0:
+            raise self._refusal(expr, "its logarithm is nested three deep")
+        terms = [(ONE, log(coefficient)), (LOG, -scale.power), (LOG_LOG, scale.logs), *scale.growth]
+        parts = [Series({}, (s,)) if c.has(Unknown) else Series({s: c}) for s, c in terms]
+        taylor = self._taylor(
+            (S(-1) ** (n + 1) / n if n else S.Zero for n in count()), small, depth
+        )
+        return Series.sum([*parts, taylor], self.domain)
+
+    def _exp(self, series: Series, depth: int) -> Series:
+        domain = self.domain
+        # An error that is not small stays in the exponent, with a coefficient that is not known.
+        rough = [e for e in series.errors if settled(e, ONE, domain) != -1]
+        growth = {error: Unknown() for error in rough}
+        scale, constant, small = ONE, S.Zero, {}
+        for s, c in series.terms.items():
+            size = settled(s, ONE, domain)
+            if size is None:
+                size = 1 if rough else 0 if domain.is_zero(c) else compare(s, ONE, domain)
+            if size < 0:
+                small[s] = c
+            elif size == 0:
+                constant += c
+            elif s in (LOG, LOG_LOG):
+                scale = scale.times(Scale(power=-c) if s == LOG else Scale(logs=c))
+            elif not domain.is_zero(c):
+                growth[s] = c
+        if growth:
+            scale = scale.times(Scale(growth=frozenset(growth.items())))
+        if rough:
+            return Series({scale: S.One})
+        taylor = self._taylor(
+            (1 / factorial(n) for n in count()), Series(small, series.errors), depth
+        )
+        return taylor.scaled(exp(constant), scale)
+
+    def _function(self, expr: Expr, depth: int) -> Series:
+        function = SMOOTH.get(type(expr))
+        if function is None or any(self.x in symbols_in(arg) for arg in expr.args[:-1]):
+            raise self._refusal(expr, "the engine does not know this function there")
+        *others, z = expr.args
+        limit, small = self._limit(self.series(z, depth))
+        for end in function.domain:
+            if limit == end or (not {limit, end} & {oo, -oo} and self.domain.is_zero(limit - end)):
+                if end in function.near:
+                    return self.series(function.near[end](depth, *expr.args), depth)
+                raise self._refusal(
+                    expr, "it oscillates" if function.periodic else "no expansion is known there"
+                )
+
+        if limit in (oo, -oo):
+            raise self._refusal(expr, "no expansion is known there")
+
+        def derivatives() -> Iterator[Expr]:
+            yield expr.func(*others, limit)
+            f = expr.func(*others, _Z)
+            for n in count(1):
+                f = derivative(f, _Z) / n
+                yield substitute(f, {_Z: limit})
+
+        return self._taylor(derivatives(), small, depth)
+
+    def _limit(self, series: Series) -> tuple[Expr, Series]:
+        """The limit of a series and, if that is finite, the small remainder."""
+        domain = self.domain
+        if any(settled(s, ONE, domain) not in (-1, 0) for s in series.extent(domain)):
+            lead = series.leading(domain)
+            if lead is not None and compare(lead.scale, ONE, domain) > 0:
+                return oo * domain.decide(lead.coefficient), series
+        if any(settled(error, ONE, domain) != -1 for error in series.errors):
+            raise TooShallow
+        limit, small = S.Zero, {}
+        for s, c in series.terms.items():
+            if settled(s, ONE, domain) == 0:
+                limit += c
+            elif settled(s, ONE, domain) == -1 or not domain.is_zero(c):
+                small[s] = c
+        return (S.Zero if domain.is_zero(limit) else limit), Series(small, series.errors)
+
+    def _taylor(self, coefficients: Iterator[Expr], small: Series, depth: int) -> Series:
+        """Σ cₙ δⁿ over n < depth, with its error."""
+        domain = self.domain
+        errors = largest((s.raised(S(depth)) for s in small.extent(domain)), domain)
+        parts = [Series({ONE: next(coefficients)}, errors)]
+        power = Series({ONE: S.One}, errors)
+        for _ in range(depth - 1 if errors else 0):
+            power = Series.sum([power.times(small, domain), Series({}, errors)], domain)
+            parts.append(power.scaled(next(coefficients)))
+        return Series.sum(parts, domain)
+
+    def _refusal(self, expr: Expr, reason: str) -> Unsupported:
+        return Unsupported(
+            f"Cannot establish how {expr} behaves as {self.x} → {self.place}: {reason}. "
+            "Write the density in elementary, gamma, error or Bessel functions, or truncate it."
+        )
+
+
+@lru_cache(maxsize=1024)
+def ends(x: Symbol, lo: Expr, hi: Expr, domain: Domain) -> tuple[End, End]:
+    """The two ends of the piece (lo, hi), approached from inside."""
+    origin = next((end for end in (lo, hi) if end not in (oo, -oo)), S.Zero)
+    return End(x, lo, 1, domain, origin), End(x, hi, -1, domain, origin)
+
+
+@lru_cache(maxsize=1024)
+def converges(
+    expr: Expr, x: Symbol, lo: Expr, hi: Expr, domain: Domain, discrete: bool = False
+) -> bool:
+    """Whether a formula that is smooth inside (lo, hi) has a finite integral, or sum, over it.
+
+    >>> from sympy.abc import t, x
+    >>> converges(x**-t, x, S(1), oo, Domain({t: (1, oo)}))
+    True
+    >>> converges(1/(x*log(x)), x, S(2), oo, Domain({}))
+    False
+    """
+    return all(
+        end.integrable(expr) for end in ends(x, lo, hi, domain) if end.infinite or not discrete
+    )

@@ -1,0 +1,174 @@
+"""The form in which a paper would print a formula, by a few targeted rewrites.
+
+``simplify`` is slow and changes between versions. Here gamma functions whose arguments differ by
+whole numbers are aligned, everything is factored into positive bases so that what can cancel
+does, and then sums and roots are regrouped where that is shorter.
+"""
+
+from collections.abc import Collection
+from functools import lru_cache
+
+from sympy import (
+    Abs,
+    Add,
+    Basic,
+    Expr,
+    Mul,
+    Piecewise,
+    Pow,
+    S,
+    Symbol,
+    exp,
+    expand_mul,
+    factorial,
+    gamma,
+    log,
+    polygamma,
+)
+from sympy import sign as signum
+from sympy.concrete.expr_with_limits import ExprWithLimits
+
+from hellsym.expressions.calculus import size, symbols_in
+from hellsym.symbolic.forms.regroup import regrouped, written
+from hellsym.symbolic.signs.domain import Domain
+from hellsym.symbolic.signs.powers import Powers, logarithm, magnitude, powers, product
+
+_LONGEST_SHIFT = 12
+_SHORT = 24  # leaves; up to here one fraction reads better than a shorter sum
+
+
+@lru_cache(maxsize=4096)
+def tidy(expr: Expr, domain: Domain) -> Expr:
+    """An equal formula, factored, with no needless ``Abs`` or root of a square.
+
+    >>> from sympy import oo, sqrt
+    >>> from sympy.abc import t
+    >>> domain = Domain({t: (1, oo)})
+    >>> tidy(sqrt((1/(t - 1) + 1/(t + 1))**2), domain)
+    2*t/(t**2 - 1)
+    >>> tidy(gamma(t + 2) / gamma(t), domain)
+    t*(t + 1)
+    """
+    if expr.is_Atom:
+        return expr
+    inner = _inside(expr, domain)
+    factored = _written(powers(_aligned(inner), domain), domain)
+    if inner.is_Add and size(inner) < size(factored) and size(factored) > _SHORT:
+        apart = Add(*(tidy(term, domain) for term in inner.args))
+        return min(factored, apart, key=size)
+    return factored
+
+
+def raised(expr: Expr, exponent: Expr, domain: Domain) -> Expr:
+    """A power of a positive formula, tidily."""
+    if exponent == 1:
+        return expr
+    factored = tidy(Pow(expr, exponent, evaluate=False), domain)
+    return expr**exponent if expr.is_Add and _much_shorter(expr, factored) else factored
+
+
+def _much_shorter(sum_: Expr, factored: Expr) -> bool:
+    return size(factored) > max(_SHORT, size(sum_) * 3 // 2)
+
+
+def proportional(expr: Expr, symbols: Collection[Symbol], domain: Domain) -> Expr:
+    """A positive formula without its factors that are free of the symbols."""
+    factors = powers(_aligned(_inside(expr, domain)), domain)
+    # A constant of unknown sign must stay if the sign of the rest is unknown too.
+    signless = all(
+        domain.nonnegative(b) or k.is_even
+        for b, k in factors.items()
+        if symbols_in(b).intersection(symbols)
+    )
+    kept: Powers = {}
+    for base, k in factors.items():
+        if symbols_in(base).isdisjoint(symbols) and (
+            signless or domain.nonnegative(base) or not k.is_odd
+        ):
+            terms = Add.make_args(_multiplied_out(k))
+            varying = [term for term in terms if not symbols_in(term).isdisjoint(symbols)]
+            k = k if len(varying) == len(terms) else Add(*varying)
+        if k is not S.Zero:
+            kept[base] = k
+    factored = _written(kept, domain)
+    base, k = expr.as_base_exp()
+    if base.is_Add and _much_shorter(expr, factored):
+        constants = (term.as_independent(*symbols, as_Add=False)[0] for term in base.args)
+        constant = min((c for c in constants if domain.sign(c) == 1), key=size, default=None)
+        if constant is not None and not symbols_in(k):
+            return Add(*(term / constant for term in base.args)) ** k
+    numbers, rest = factored.as_independent(*symbols_in(factored), as_Add=False)
+    return rest if symbols_in(factored) and domain.sign(numbers) == 1 else factored
+
+
+@lru_cache(maxsize=4096)
+def _inside(expr: Expr, domain: Domain, summed: bool = False) -> Expr:
+    """Tidy the arguments of functions, and split the roots that are ``summed``."""
+    if expr.is_Atom or not isinstance(expr, Expr) or isinstance(expr, ExprWithLimits | Piecewise):
+        return expr
+    if expr.is_Add or expr.is_Mul or (expr.is_Pow and expr.exp.is_Integer):
+        args = [_inside(arg, domain, summed or expr.is_Add) for arg in expr.args]
+    elif expr.is_Pow or isinstance(expr, Abs | exp):
+        args = [_inside(arg, domain) for arg in expr.args]
+        rebuild = magnitude if isinstance(expr, Abs) else expr.func
+        power = rebuild(*args) if args != list(expr.args) else expr
+        return product(powers(power, domain)) if summed else power
+    elif isinstance(expr, log):
+        z = _inside(expr.args[0], domain)
+        return logarithm(z, domain) if domain.nonnegative(z) else log(z)
+    elif isinstance(expr, signum) and (sign := domain.sign(expr.args[0])) is not None:
+        return S(sign)
+    else:
+        args = [_shortest(arg, domain) if isinstance(arg, Expr) else arg for arg in expr.args]
+    return expr if args == list(expr.args) else expr.func(*args)
+
+
+def _shortest(expr: Expr, domain: Domain) -> Expr:
+    """An argument or an exponent: as it is, factored or multiplied out."""
+    if size(expr) <= 2:
+        return expr
+    forms = [expr, tidy(expr, domain)]
+    if size(expr) < 30 and expr.has(Add):
+        forms.append(_multiplied_out(expr))
+    return min(forms, key=size)
+
+
+def _multiplied_out(expr: Expr) -> Expr:
+    return expr if expr.is_Atom else expand_mul(expr, deep=False)
+
+
+def _aligned(expr: Expr) -> Expr:
+    """Write Γ(z + n), and its logarithmic derivatives, in terms of the lowest that occurs."""
+    families: dict[tuple[object, ...], list[Expr]] = {}
+    for f in _gammas(expr):
+        shift, rest = f.args[-1].as_coeff_Add()
+        families.setdefault((f.func, f.args[:-1], rest, shift % 1), []).append(f)
+    rules = {}
+    for family in families.values():
+        lowest = min(family, key=lambda f: f.args[-1].as_coeff_Add()[0])
+        for f in family:
+            z = lowest.args[-1]
+            if not 0 < (steps := int(f.args[-1] - z)) <= _LONGEST_SHIFT:
+                continue
+            if isinstance(f, gamma):
+                rules[f] = lowest * Mul(*(z + k for k in range(steps)))
+            else:
+                m = f.args[0]
+                rules[f] = lowest - factorial(m) * Add(
+                    *((-z - k) ** (-m - 1) for k in range(steps))
+                )
+    return expr.xreplace(rules) if rules else expr
+
+
+@lru_cache(maxsize=8192)
+def _gammas(expr: Basic) -> frozenset[Expr]:
+    if isinstance(expr, gamma | polygamma):
+        return frozenset([expr])
+    if isinstance(expr, ExprWithLimits):
+        return frozenset()
+    return frozenset().union(*map(_gammas, expr.args))
+
+
+def _written(factors: Powers, domain: Domain) -> Expr:
+    short = {base: _shortest(k, domain) for base, k in factors.items()}
+    return written(regrouped(short, domain))

@@ -1,0 +1,184 @@
+"""Powers times an exponential: incomplete gamma functions, Gaussians and Bessel functions."""
+
+from math import factorial
+
+from sympy import (
+    Ei,
+    Expr,
+    S,
+    besseli,
+    besselk,
+    erf,
+    erfc,
+    exp,
+    log,
+    lowergamma,
+    oo,
+    pi,
+    sqrt,
+    uppergamma,
+)
+
+from hellsym.symbolic.integrals.moments import Factors, Moments
+from hellsym.symbolic.integrals.special import bessel_of, gamma_of
+from hellsym.symbolic.integrals.terms import Stuck, compact, flat, is_natural
+from hellsym.symbolic.signs.powers import logarithm
+
+
+def incomplete_gamma(f: Factors, moments: Moments) -> Expr | None:
+    """u^p log(u)^m e^(cu) on any range: by parts for whole p, else an incomplete gamma function."""
+    if not f.has_rates(1):
+        return None
+    frame, domain, here = moments.frame, moments.frame.constants, f.monomial
+    u, c, p, m = frame.u, f.rates[S.One], f.p, f.logs
+    if not p.is_Integer:
+        if m or domain.sign(c) != -1:
+            return None
+        a, scale = p + 1, frame.power(-c, -p - 1)
+        if frame.lo is S.Zero:
+            return scale * lowergamma(a, compact(-c * frame.hi))
+        return -scale * moments.between(
+            lambda z: uppergamma(a, compact(-c * z)) if z is not oo else 0
+        )
+
+    def edge(n: int) -> Expr:
+        """[uⁿ log(u)^m e^(cu)] between the ends."""
+
+        def at(end: Expr) -> Expr:
+            if end.is_infinite:
+                return S.Zero
+            if end is S.Zero:
+                return c**-n / factorial(-n) if n <= 0 and not m else S.Zero
+            return end**n * (log(end) ** m if m else 1) * frame.simplified(exp(flat(c * end)))
+
+        return moments.between(at)
+
+    def fewer_logs(shift: int) -> Expr:
+        return m * moments.of(here, (u, shift), (log(u, evaluate=False), -1)) if m else S.Zero
+
+    if p >= 0:
+        lower = p * moments.of(here, (u, -1)) if p else 0
+        return (edge(p.p) - lower - fewer_logs(-1)) / c
+    if p < -1:
+        return (edge(p.p + 1) - c * moments.of(here, (u, 1)) - fewer_logs(0)) / (p + 1)
+
+    def exponential_integral(end: Expr) -> Expr:
+        if end is not S.Zero:
+            return S.Zero if end.is_infinite else Ei(compact(c * end))
+        if not (sign := domain.sign(c)):
+            raise Stuck
+        return S.EulerGamma + logarithm(sign * c, domain)
+
+    return None if m else moments.between(exponential_integral)
+
+
+def gaussian(f: Factors, moments: Moments) -> Expr | None:
+    """uⁿ exp(bu − au²) on any range."""
+    if not f.has_rates(2, 1) or f.logs or not is_natural(f.p):
+        return None
+    frame, here, n = moments.frame, f.monomial, f.p.p
+    a, b = compact(-f.rates[S(2)]), compact(f.rates.get(S.One, S.Zero))
+    if frame.constants.sign(a) != 1:
+        return None
+    if n:
+        edge = moments.between(
+            lambda z: 0 if z.is_infinite else z ** (n - 1) * exp(compact(b * z - a * z**2))
+        )
+        lower = [(b, -1), (S(n - 1), -2)]
+        return (sum(k * moments.of(here, (frame.u, j)) for k, j in lower if k != 0) - edge) / (
+            2 * a
+        )
+    root = frame.power(a)
+    lo, hi = (
+        z if z.is_infinite else compact(root * (z - b / (2 * a))) for z in (frame.lo, frame.hi)
+    )
+    if hi is oo:
+        mass = S(2) if lo is -oo else erfc(lo)
+    else:
+        mass = erfc(-hi) if lo is -oo else erf(hi) - erf(lo)
+    return sqrt(pi) * exp(compact(b**2 / (4 * a))) * mass / (2 * root)
+
+
+def bessel(f: Factors, moments: Moments) -> Expr | None:
+    """u^p exp(−au − b/u), and (u(u + d))^p e^(−au), on (0, ∞)."""
+    frame, domain = moments.frame, moments.frame.constants
+    if (frame.lo, frame.hi) != (0, oo) or f.logs or f.others or S.One not in f.rates:
+        return None
+    a, order = -f.rates[S.One], f.p + 1
+    if f.has_rates(-1, 1) and domain.sign(a) == 1 == domain.sign(b := -f.rates[S.NegativeOne]):
+        z = 2 * frame.power(a * b)
+        return 2 * frame.power(b / a, order / 2) * bessel_of(besselk, order, z)
+    if len(f.rates) > 1 or len(f.sums) != 1:
+        return None
+    ((q, logs, coefficients),) = f.sums.values()
+    gap = flat(f.p - q)
+    if len(coefficients) != 2 or logs or q.is_Integer or not gap.is_Integer:
+        return None
+    constant, slope = coefficients
+    d = compact(constant / slope)
+    if not domain.sign(a) == 1 == domain.sign(d):
+        return None
+    if gap not in (0, 1):
+        return _with_nearer_exponents(f, gap, moments)
+    nu, z = order - S.Half - gap, compact(a * d / 2)
+    size = (
+        frame.power(slope, q) * frame.power(d / a, nu) * exp(z) * gamma_of(q + 1, domain) / sqrt(pi)
+    )
+    if gap == 0:
+        return size * bessel_of(besselk, nu, z)
+    return size * d * (bessel_of(besselk, nu + 1, z) - bessel_of(besselk, nu, z)) / 2
+
+
+def finite_bessel(f: Factors, moments: Moments) -> Expr | None:
+    """(u(1 − u))^p e^(cu) on (0, 1), times whole powers of u and 1 − u: Poisson's integral."""
+    frame, domain = moments.frame, moments.frame.constants
+    if (frame.lo, frame.hi) != (0, 1) or f.logs or f.others or f.rates.keys() != {1}:
+        return None
+    if len(f.sums) != 1 or f.p.is_Integer:
+        return None
+    ((q, logs, line),) = f.sums.values()
+    gap, sign = flat(f.p - q), domain.sign(f.rates[S.One])
+    if line != [1, -1] or logs or not gap.is_Integer or not sign:
+        return None
+    if gap not in (0, 1):
+        return _with_nearer_exponents(f, gap, moments)
+    nu, z = q + S.Half, compact(sign * f.rates[S.One] / 2)
+    size = sqrt(pi) * gamma_of(q + 1, domain) * exp(sign * z) * frame.power(2 * z, -nu)
+    if gap == 0:
+        return size * bessel_of(besseli, nu, z)
+    return size * (bessel_of(besseli, nu, z) + sign * bessel_of(besseli, nu + 1, z)) / 2
+
+
+def _with_nearer_exponents(f: Factors, gap: Expr, moments: Moments) -> Expr:
+    """u^(q + gap) (A + Bu)^q in terms of integrals whose gap is nearer to 0 or 1."""
+    ((base, power),) = f.sums.items()
+    (a, b), here, u = power.coefficients, f.monomial, moments.frame.u
+    if gap < 0:
+        return a * moments.of(here, (base, -1)) + b * moments.of(here, (base, -1), (u, 1))
+    return (moments.of(here, (base, 1), (u, -1)) - a * moments.of(here, (u, -1))) / b
+
+
+def stieltjes(f: Factors, moments: Moments) -> Expr | None:
+    """u^p e^(−au) / (A + Bu)^k on (0, ∞), for whole k and a p that is not whole."""
+    frame, domain = moments.frame, moments.frame.constants
+    if (frame.lo, frame.hi) != (0, oo) or f.logs or f.others or f.rates.keys() != {1}:
+        return None
+    if len(f.sums) != 1 or f.p.is_Integer:
+        return None
+    ((base, (k, logs, line)),) = f.sums.items()
+    a, here = -f.rates[S.One], f.monomial
+    if logs or len(line) != 2 or not is_natural(-k) or domain.sign(a) != 1:
+        return None
+    if k < -1:
+        by_parts = a * moments.of(here, (base, 1)) - f.p * moments.of(
+            here, (base, 1), (frame.u, -1)
+        )
+        return by_parts / ((k + 1) * line[1])
+    d, shift = compact(line[0] / line[1]), f.p.as_coeff_Add()[0] // 1
+    if shift > 0:  # down to one member of the family, by u = (A + Bu − A)/B
+        lower = moments.of(here, (frame.u, -1))
+        return moments.of(here, (base, 1), (frame.u, -1)) / line[1] - d * lower
+    if shift < 0:
+        return moments.of(here, (base, 1)) / line[0] - moments.of(here, (frame.u, 1)) / d
+    size = gamma_of(f.p + 1, domain) * frame.power(d, f.p) * exp(a * d)
+    return size * uppergamma(-f.p, a * d) / line[1]

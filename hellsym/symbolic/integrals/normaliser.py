@@ -1,0 +1,120 @@
+"""The moments of an exponential family, from the mass of its density.
+
+If the limits are fixed and ∫p = M(θ), then for any g free of θ, ∂/∂θ ∫ g p = ∫ g·score·p. Where
+the score is c + c′T(x), that gives ∫ g T p from ∫ g p, and so every polynomial moment of the
+statistics T, with no integration at all.
+"""
+
+from contextlib import suppress
+from functools import reduce
+from itertools import product
+from operator import add, sub
+from typing import Any, NamedTuple
+
+from sympy import Add, Expr, S, Symbol
+
+from hellsym.expressions.calculus import derivative, symbols_in
+from hellsym.symbolic.integrals.terms import (
+    ONE,
+    Frame,
+    Monomial,
+    Stuck,
+    Terms,
+    collected,
+    compact,
+    multiplied,
+    times,
+    written,
+)
+
+_HIGHEST = 4  # degree of a moment
+
+Degrees = tuple[int, ...]
+"""The powers of the statistics in a product of them."""
+
+
+class Statistic(NamedTuple):
+    """A sum of monomials in which ``pivot`` has coefficient 1, and the score that reveals it."""
+
+    terms: Terms
+    pivot: Monomial
+    theta: Symbol
+    score: Terms
+
+
+class ExponentialFamily:
+    """Expectations of polynomials in the statistics of a density."""
+
+    def __init__(self, density: Expr, mass: Expr, frame: Frame) -> None:
+        self._statistics: list[Statistic] = []
+        fixed = symbols_in(frame.lo) | symbols_in(frame.hi) | frame.constants.integers
+        logarithm = written(frame.logarithm(density))
+        scores = {}
+        for theta in frame.constants.ranges:
+            if theta in symbols_in(density) - fixed:
+                with suppress(Stuck):
+                    scores[theta] = frame.terms(derivative(logarithm, theta))
+        for _ in range(
+            min(len(scores), _HIGHEST)
+        ):  # the simplest first, so that the others can build on it
+            options = [s for item in scores.items() if (s := self._new_statistic(*item))]
+            if options:
+                self._statistics.append(best := min(options, key=lambda s: len(s.terms)))
+                del scores[best.theta]
+        self._moments = {(0,) * len(self._statistics): mass}
+
+    def _new_statistic(self, theta: Symbol, score: Terms) -> Statistic | None:
+        rest = score
+        for known in self._statistics:
+            rest = _minus(rest, rest.get(known.pivot, S.Zero), known.terms)
+        if not (monomials := sorted(rest.keys() - {ONE}, key=_order)):
+            return None
+        terms = {m: compact(rest[m] / rest[monomials[0]]) for m in monomials}
+        found = Statistic(terms, monomials[0], theta, score)
+        everything = [*self._statistics, found]
+        held = symbols_in(Add(*(written(statistic.terms) for statistic in everything)))
+        return found if held.isdisjoint(statistic.theta for statistic in everything) else None
+
+    def total(self, terms: Terms) -> Expr:
+        """The integral of the density times a polynomial in the statistics."""
+        return Add(*(c * self._moment(degrees) for degrees, c in self._polynomial(terms).items()))
+
+    def _polynomial(self, terms: Terms) -> dict[Degrees, Expr]:
+        """Divide out products of the statistics, highest first."""
+        found = {}
+        every = product(range(_HIGHEST + 1), repeat=len(self._statistics))
+        for degrees in sorted((d for d in every if sum(d) <= _HIGHEST), key=sum, reverse=True):
+            factors = [s for s, k in zip(self._statistics, degrees, strict=True) for _ in range(k)]
+            pivot = reduce(times, (statistic.pivot for statistic in factors), ONE)
+            if pivot in terms:
+                found[degrees] = terms[pivot]
+                whole = reduce(multiplied, (s.terms for s in factors), {ONE: S.One})
+                terms = _minus(terms, found[degrees], whole)
+        if terms:
+            raise Stuck
+        return found
+
+    def _moment(self, degrees: Degrees) -> Expr:
+        if degrees not in self._moments:
+            index = next(i for i, k in enumerate(degrees) if k)
+            statistic = self._statistics[index]
+            unit = tuple(int(i == index) for i in range(len(degrees)))
+            rest = tuple(map(sub, degrees, unit))
+            score = self._polynomial(statistic.score)
+            if unit not in score or any(sum(d) > 1 or any(d[index + 1 :]) for d in score):
+                raise Stuck
+            slope = score.pop(unit)
+            others = Add(*(c * self._moment(tuple(map(add, rest, d))) for d, c in score.items()))
+            change = derivative(self._moment(rest), statistic.theta)
+            self._moments[degrees] = compact((change - others) / slope)
+        return self._moments[degrees]
+
+
+def _minus(terms: Terms, multiple: Expr, other: Terms) -> Terms:
+    return collected([*terms.items(), *((m, -multiple * c) for m, c in other.items())])
+
+
+def _order(monomial: Monomial) -> Any:
+    """Higher powers first, so that the pivot of a product is the product of the pivots."""
+    degree = sum(abs(k) for _, k in monomial if k.is_Rational)
+    return -degree, written({monomial: S.One}).sort_key()

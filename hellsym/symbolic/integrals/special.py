@@ -1,0 +1,234 @@
+"""One spelling for each special function, so that what should cancel does.
+
+Γ(z + n) and ψ(z + n) are written in terms of one member of their family: the first whose argument
+is known to be positive. A result is then collected by its transcendental factors before it is
+tidied, which keeps each factorisation small.
+"""
+
+from collections.abc import Callable
+from functools import lru_cache, reduce
+from itertools import combinations
+from math import factorial
+
+from sympy import (
+    Add,
+    Basic,
+    Dummy,
+    Expr,
+    Function,
+    Mul,
+    S,
+    besseli,
+    besselk,
+    cos,
+    cosh,
+    cot,
+    coth,
+    csc,
+    csch,
+    erf,
+    erfc,
+    exp,
+    gamma,
+    log,
+    lowergamma,
+    pi,
+    polygamma,
+    sec,
+    sech,
+    sin,
+    sinh,
+    sqrt,
+    tan,
+    tanh,
+    uppergamma,
+    zeta,
+)
+
+from hellsym.expressions.calculus import derivative, size
+from hellsym.functions.analysis import DEFINITIONS
+from hellsym.symbolic.forms.tidy import tidy
+from hellsym.symbolic.integrals.terms import (
+    Monomial,
+    Term,
+    Terms,
+    collected,
+    compact,
+    flat,
+    is_natural,
+    multiplied,
+    single,
+    times,
+    written,
+)
+from hellsym.symbolic.integrals.zetas import with_zeta_derivatives
+from hellsym.symbolic.signs.domain import Domain
+from hellsym.symbolic.signs.powers import logarithm, powers, product
+
+_LONGEST_SHIFT = 30
+
+
+@lru_cache(maxsize=4096)
+def _family(z: Expr, domain: Domain) -> tuple[Expr, list[Expr], int]:
+    """z₀, some factors and a sign, with Γ(z) = Γ(z₀)·Π factors^sign. A factor 0 is left out."""
+    number, rest = flat(z).as_coeff_Add(rational=True)
+    starts = [rest + number % 1 + k for k in range(4)]
+    start = next((s for s in starts if domain.sign(s) == 1), starts[0])
+    steps = int(rest + number - start)
+    if abs(steps) > _LONGEST_SHIFT and (steps > 0 or rest is not S.Zero):
+        return rest + number, [], 1
+    between = [start + k for k in range(min(steps, 0), max(steps, 0))]
+    return start, [factor for factor in between if factor is not S.Zero], 1 if steps > 0 else -1
+
+
+@lru_cache(maxsize=4096)
+def gamma_of(z: Expr, domain: Domain) -> Expr:
+    """Γ(z); at a pole, the residue."""
+    start, factors, sign = _family(z, domain)
+    return Mul(gamma(start), *(factor**sign for factor in factors))
+
+
+@lru_cache(maxsize=4096)
+def polygamma_of(n: int, z: Expr, domain: Domain) -> Expr:
+    """ψ⁽ⁿ⁾(z); at a pole, the regular part."""
+    start, factors, sign = _family(z, domain)
+    unit = (-1) ** n * factorial(n)
+    if start not in (S.One, S.Half):
+        value = polygamma(n, start, evaluate=bool(start.is_Rational))
+    elif n:
+        value = -unit * zeta(n + 1) * (1 if start is S.One else 2 ** (n + 1) - 1)
+    else:
+        value = -S.EulerGamma - (0 if start is S.One else 2 * log(2))
+    return Add(value, *(sign * unit * factor ** (-n - 1) for factor in factors))
+
+
+def bessel_of(kind: type, order: Expr, z: Expr) -> Expr:
+    """I or K in terms of the two lowest orders of its family; K of half-integer order in exp."""
+    number, rest = flat(order).as_coeff_Add(rational=True)
+    if kind is besselk and (rest.could_extract_minus_sign() or (rest is S.Zero and number < 0)):
+        number, rest = -number, -rest
+    start, steps = rest + number % 1, int(number // 1)
+    if abs(steps) > _LONGEST_SHIFT:
+        return kind(rest + number, z)
+    if kind is besselk and start is S.Half:
+        low = sqrt(pi / 2) * exp(-z) / sqrt(z)
+        high = low * (1 + 1 / z)
+    else:
+        low, high = kind(start, z), kind(start + 1, z)
+    sign = 1 if kind is besselk else -1
+    for k in range(1, steps + 1):
+        low, high = high, low + sign * 2 * (start + k) / z * high
+    for k in range(0, steps, -1):
+        low, high = high - sign * 2 * (start + k) / z * low, low
+    return low
+
+
+def finished(e: Expr, domain: Domain) -> Expr:
+    """A raw result, as a paper would print it."""
+    for first, second, rewrite in _COMPLEMENTS:
+        if e.has(first) and e.has(second):
+            e = e.replace(first, rewrite)
+    for basic, derived in _RELATIVES:
+        if e.has(*basic) and (found := e.atoms(*derived)):
+            e = e.xreplace({f: DEFINITIONS[type(f)](*f.args) for f in found})
+    terms = _by_functions(_standard(with_zeta_derivatives(e), domain))
+    domain = domain.without_slopes()  # the sign of the answer is not worth a long proof
+    e = tidy(written(collected(_whole_powers_out(*term) for term in terms.items())), domain)
+    for identity in (_reflected, _pythagorean):
+        if (other := identity(e)) != e:
+            e = min(tidy(other, domain), e, key=size)
+    return e
+
+
+def _reflected(e: Expr) -> Expr:
+    """Γ(z) Γ(1 − z) = π / sin(πz), and the derivatives of its logarithm."""
+    rules, z = {}, Dummy()
+    for f, g in combinations(sorted(e.atoms(gamma, polygamma), key=Basic.sort_key), 2):
+        if f.args[:-1] != g.args[:-1] or f.args[-1] + g.args[-1] != 1:
+            continue
+        angle = flat(pi * f.args[-1])
+        if isinstance(f, gamma):
+            rules[g] = pi / (f * sin(angle))
+        elif is_natural(n := f.args[0]):
+            slope = reduce(derivative, [z] * n, cos(z) / sin(z))
+            rules[g] = (-1) ** n * (f + pi ** (n + 1) * slope.xreplace({z: angle}))
+    return e.xreplace(rules)
+
+
+def _pythagorean(e: Expr) -> Expr:
+    """sin² = 1 − cos², where both occur."""
+    return e.xreplace({sin(*wave.args) ** 2: 1 - wave**2 for wave in e.atoms(cos)})
+
+
+def _whole_powers_out(monomial: Monomial, c: Expr) -> Term:
+    """Move the squares of roots to the coefficient, where they can cancel."""
+    roots = [(base, k // 1) for base, k in monomial if base.is_Add]
+    return times(monomial, [(b, -k) for b, k in roots]), Mul(c, *(b**k for b, k in roots))
+
+
+_COMPLEMENTS: list[tuple[type, type, Callable[..., Expr]]] = [
+    (erf, erfc, lambda z: 1 - erfc(z)),
+    (lowergamma, uppergamma, lambda a, z: gamma(a) - uppergamma(a, z)),
+]
+_RELATIVES = [((exp,), (sinh, cosh, tanh, coth, sech, csch)), ((sin, cos), (tan, cot, sec, csc))]
+"""Where both kinds occur, the second is written in terms of the first."""
+
+
+@lru_cache(maxsize=8192)
+def _standard(e: Expr, domain: Domain) -> Expr:
+    if not _has_functions(e) or not (e.is_Add or e.is_Mul or e.is_Pow or e.is_Function):
+        return e
+    if not all(isinstance(part, Expr) for part in e.args):
+        return e
+    if type(e) in DEFINITIONS and (defined := DEFINITIONS[type(e)](*e.args)).has(gamma):
+        return _standard(defined, domain)
+    args = [_standard(part, domain) for part in e.args]
+    if isinstance(e, gamma):
+        return gamma_of(args[0], domain)
+    if isinstance(e, polygamma) and args[0].is_Integer and args[0] >= 0:
+        return polygamma_of(int(args[0]), args[1], domain)
+    if isinstance(e, zeta) and len(args) == 2:
+        start, factors, sign = _family(args[1], domain)
+        return zeta(args[0], start) - sign * Add(*(factor ** -args[0] for factor in factors))
+    if isinstance(e, log) and domain.nonnegative(args[0]):
+        return logarithm(args[0], domain)
+    if isinstance(e, exp):
+        return exp(compact(args[0]) if args[0].has(Add) and not args[0].is_Add else args[0])
+    if e.is_Function:
+        args[-1] = flat(product(powers(args[-1], domain)))
+    if isinstance(e, (besseli, besselk)):
+        return bessel_of(type(e), *args)
+    return e if args == list(e.args) else e.func(*args)
+
+
+@lru_cache(maxsize=8192)
+def _has_functions(e: Expr) -> bool:
+    return isinstance(e, Function) or any(map(_has_functions, e.args))
+
+
+@lru_cache(maxsize=8192)
+def _is_additive(e: Expr) -> bool:
+    """Whether ``e`` is a polynomial in roots and in log, ψ, γ and ζ, which derivatives bring."""
+    if e.is_Pow and e.base.is_Add and e.exp.is_Rational and e.exp.q == 2:
+        return True
+    if e.is_Add or e.is_Mul or (e.is_Pow and e.exp.is_Integer and e.exp.p > 0):
+        return any(map(_is_additive, e.args))
+    return isinstance(e, (log, polygamma, zeta)) or e is S.EulerGamma
+
+
+@lru_cache(maxsize=8192)
+def _by_functions(e: Expr) -> Terms:
+    if not _is_additive(e):
+        return {frozenset(): e}
+    if e.is_Add:
+        return collected(term for part in e.args for term in _by_functions(part).items())
+    if e.is_Pow and not e.exp.is_Integer:
+        return {single(*e.args): S.One}
+    if e.is_Pow:
+        return multiplied(_by_functions(e.base), _by_functions(e.base ** (e.exp - 1)))
+    if not e.is_Mul:
+        return {single(e): S.One}
+    total: Terms = {frozenset(): Mul(*(part for part in e.args if not _is_additive(part)))}
+    for part in filter(_is_additive, e.args):
+        total = multiplied(total, _by_functions(part))
+    return total

@@ -1,0 +1,1 @@
+"""Cutting the ranges where a sign changes, and a formula where it is not smooth."""

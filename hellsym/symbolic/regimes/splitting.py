@@ -1,0 +1,213 @@
+"""Splitting the ranges wherever a sign that matters changes.
+
+Work on a domain asks for signs with ``Domain.decide``. When one is not settled, the range of the
+last symbol involved is cut at a root, and the work starts again on each part. The same device
+gives the regimes of a known constant, the ranges on which break points keep their order, and,
+applied to x, the smooth pieces of a density.
+"""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Generic, NamedTuple, TypeVar
+
+from sympy import And, Eq, Expr, Ge, Gt, Le, Lt, S, Symbol, oo
+from sympy.logic.boolalg import Boolean
+
+from hellsym.errors import InvalidModel, Undecidable, Unsupported
+from hellsym.expressions.calculus import substitute, symbols_in
+from hellsym.numerics.evaluate import evaluate
+from hellsym.symbolic.signs.domain import Domain, Point, Range, Unsettled
+from hellsym.symbolic.signs.roots import cut
+
+T = TypeVar("T")
+
+MOST_REGIMES = 200
+
+
+class Span(NamedTuple):
+    """An interval of one symbol."""
+
+    lo: Expr
+    hi: Expr
+    with_lo: bool
+    with_hi: bool
+
+
+def condition_of(spans: Mapping[Symbol, Span]) -> Boolean:
+    """That every symbol lies in its span."""
+    parts = []
+    for symbol, (lo, hi, with_lo, with_hi) in spans.items():
+        if lo == hi:
+            parts.append(Eq(symbol, lo, evaluate=False))
+            continue
+        if lo is not -oo:
+            parts.append((Ge if with_lo else Gt)(symbol, lo, evaluate=False))
+        if hi is not oo:
+            parts.append((Le if with_hi else Lt)(symbol, hi, evaluate=False))
+    return And(*parts) if parts else S.true
+
+
+def spans_of(condition: Boolean) -> dict[Symbol, Span] | None:
+    """The inverse of ``condition_of``; ``None`` for a condition of another form."""
+    spans: dict[Symbol, Span] = {}
+    for part in And.make_args(condition):
+        if not (isinstance(part, Eq | Ge | Gt | Le | Lt) and part.lhs.is_Symbol):
+            return None
+        span, closed = spans.get(part.lhs, Span(-oo, oo, False, False)), "=" in part.rel_op
+        if not isinstance(part, Le | Lt):
+            if span.lo is not -oo:
+                return None
+            span = span._replace(lo=part.rhs, with_lo=closed)
+        if not isinstance(part, Ge | Gt):
+            if span.hi is not oo:
+                return None
+            span = span._replace(hi=part.rhs, with_hi=closed)
+        spans[part.lhs] = span
+    return spans
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A part of a domain."""
+
+    domain: Domain
+    cuts: Mapping[Symbol, Range] = field(default_factory=dict, hash=False)
+    """The bounds that cuts have added. Equal bounds fix a symbol, which then leaves the domain."""
+    inset: bool = field(default=False, kw_only=True)
+    """Whether this is a slice through another cell, over which it takes precedence."""
+
+    @property
+    def values(self) -> dict[Symbol, Expr]:
+        """The symbols that are fixed, in terms of those that are not."""
+        values: dict[Symbol, Expr] = {}
+        for symbol, (lo, hi) in self.cuts.items():
+            if lo == hi:
+                values = {s: substitute(v, {symbol: lo}) for s, v in values.items()}
+                values[symbol] = substitute(lo, values)
+        return values
+
+    def put(self, expr: Expr) -> Expr:
+        """``expr`` with the values of the fixed symbols."""
+        return substitute(expr, self.values) if self.cuts else expr
+
+    def completed(self, points: list[Point]) -> list[Point]:
+        """Points of the domain, with the fixed symbols too."""
+        values = self.values.items()
+        return [point | {s: substitute(value, point) for s, value in values} for point in points]
+
+    def fixed(self, symbol: Symbol, value: Expr) -> "Cell":
+        """The slice on which a symbol has a value."""
+        cuts = {other: ends for other, ends in self.cuts.items() if other != symbol}
+        return Cell(
+            self.domain.given(symbol, value), {**cuts, symbol: (value, value)}, inset=self.inset
+        )
+
+    @property
+    def condition(self) -> Boolean:
+        """What singles this cell out within the declared ranges."""
+        spans = {symbol: Span(lo, hi, lo == hi, lo == hi) for symbol, (lo, hi) in self.cuts.items()}
+        return condition_of(spans)
+
+
+@dataclass(frozen=True)
+class Branch(Generic[T]):
+    """What some work gave on one cell."""
+
+    cell: Cell
+    result: T
+
+
+def regimes(
+    domain: Domain | Cell, work: Callable[[Cell], T], generic: Collection[Symbol] = ()
+) -> list[Branch[T]]:
+    """Do ``work`` on as few cells as its questions of sign allow, from left to right.
+
+    A ``generic`` symbol, such as a parameter, gets no cell for the single value at a cut. Nor does
+    a real constant if the model is invalid at that value alone, as where its density is 0/0.
+
+    >>> from sympy.abc import b
+    >>> for branch in regimes(Domain({b: (0, oo)}), lambda c: c.domain.decide(c.put(b**2 - 4))):
+    ...     print(branch.cell.condition, branch.result)
+    b < 2 -1
+    Eq(b, 2) 0
+    b > 2 1
+    """
+    whole = domain if isinstance(domain, Cell) else Cell(domain)
+    pending = [whole]
+    done: list[Branch[T]] = []
+    while pending:
+        cell = pending.pop()
+        try:
+            done.append(Branch(cell, work(cell)))
+        except Unsettled as doubt:
+            if len(done) + len(pending) > MOST_REGIMES:
+                raise Undecidable(
+                    f"The ranges fall into more than {MOST_REGIMES} regimes. {doubt}"
+                ) from None
+            pending += reversed(_parts(cell, doubt.expr, generic))
+        except InvalidModel:
+            if cell.values.keys() <= whole.values.keys() | whole.domain.integers:
+                raise
+    return done
+
+
+def _parts(cell: Cell, expr: Expr, generic: Collection[Symbol]) -> list[Cell]:
+    domain = cell.domain
+    while True:
+        if not symbols_in(expr) or not symbols_in(expr).issubset(domain.ranges):
+            raise Undecidable(str(Unsettled(expr)))
+        symbol = domain.last(expr)
+        try:
+            root = cut(expr, symbol, domain)
+            break
+        except Unsettled as earlier:
+            expr = earlier.expr
+        except Unsupported:
+            raise Undecidable(f"{Unsettled(expr)}{_hint(expr, symbol, domain)}") from None
+    (lo, hi), (below, above) = domain.ranges[symbol], cell.cuts.get(symbol, (-oo, oo))
+    parts = [
+        Cell(
+            domain.extended(symbol, lo, root),
+            {**cell.cuts, symbol: (below, root)},
+            inset=cell.inset,
+        ),
+        Cell(
+            domain.extended(symbol, root, hi),
+            {**cell.cuts, symbol: (root, above)},
+            inset=cell.inset,
+        ),
+    ]
+    whole = symbol in domain.integers
+    if (symbol not in generic and not whole) or (
+        whole and (symbols_in(root) or domain.is_integer(root))
+    ):
+        parts.insert(1, cell.fixed(symbol, root))
+    return [kept for part in parts if (kept := _of_integers(part, symbol)) is not None]
+
+
+def _of_integers(cell: Cell, symbol: Symbol) -> Cell | None:
+    """A range of whole numbers may hold one of them, or none."""
+    if symbol not in cell.domain.integers:
+        return cell
+    first, last, _ = cell.domain.ends(symbol)
+    sign = cell.domain.sign(last - first)
+    return None if sign == -1 else cell.fixed(symbol, first) if sign == 0 else cell
+
+
+def _hint(expr: Expr, symbol: Symbol, domain: Domain) -> str:
+    """Where a formula in one symbol is seen to change sign."""
+    if len(symbols_in(expr)) > 1:
+        return ""
+    places = sorted(float(point[symbol]) for point in domain.samples(32))
+
+    def positive(place: float) -> bool:
+        return bool(evaluate(expr, {symbol: place}) > 0)
+
+    for lo, hi in pairwise(places):
+        if positive(lo) != positive(hi):
+            for _ in range(40):
+                middle = (lo + hi) / 2
+                lo, hi = (middle, hi) if positive(middle) == positive(lo) else (lo, middle)
+            return f" It changes sign near {symbol} = {lo:.6g}: keep {symbol} to one side of that."
+    return ""

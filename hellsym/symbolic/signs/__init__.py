@@ -1,0 +1,1 @@
+"""The sign prover: what the declared ranges say about the sign and the roots of a formula."""

@@ -1,0 +1,245 @@
+"""Factoring of formulas that are rational in their *generators*.
+
+A generator is whatever arithmetic does not take apart: a symbol, ``log(t)``, ``exp(t)``,
+``t**b``, ``sqrt(t)``. Generators are treated as independent, so every factorisation is valid,
+though one that needs an identity between them is missed.
+
+Products stay factored throughout. Only a sum is multiplied out, after its common factors have
+been removed, and in one of SymPy's sparse rings, which is far quicker than ``sympy.factor``.
+"""
+
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from math import lcm
+from typing import Any
+
+from sympy import ZZ, Add, Dummy, Expr, Integer, Mul, Rational, S, Symbol, exp
+from sympy.polys.rings import PolyRing
+
+from hellsym.expressions.calculus import symbols_in
+
+Factors = Mapping[Expr, int]
+
+_MOST_GENERATORS = 14  # beyond these, multiplying out costs more than it can reveal
+_HIGHEST_DEGREE = 24
+_HIGHEST_POWER = 40
+_HARDEST = 2000  # terms × degree × generators
+
+
+@lru_cache(maxsize=8192)
+def factorise(expr: Expr) -> tuple[Rational, Factors]:
+    """A rational number, and integer powers of generators and irreducible polynomials.
+
+    >>> from sympy.abc import t
+    >>> factorise(2*t - 2/t)
+    (2, {t: -1, t - 1: 1, t + 1: 1})
+    """
+    if expr.is_Rational:
+        return expr, {}
+    if expr.is_Add:
+        return _factorise_sum(expr)
+    if expr.is_Mul:
+        return _multiply((factorise(arg), 1) for arg in expr.args)
+    if expr.is_Pow or isinstance(expr, exp):
+        base, exponent = expr.args if expr.is_Pow else (S.Exp1, expr.args[0])
+        return _multiply(_power(base, term) for term in Add.make_args(exponent))
+    return S.One, {expr: 1}
+
+
+def _power(base: Expr, exponent: Expr) -> tuple[tuple[Rational, Factors], int]:
+    if exponent.is_Integer and base is not S.Exp1:
+        return factorise(base), exponent.p
+    multiple, rest = exponent.as_coeff_Mul(rational=True)
+    if abs(multiple.p) > _HIGHEST_POWER:
+        return (S.One, {base**exponent: 1}), 1
+    generator = base ** (rest / multiple.q)
+    if generator.is_Mul or generator.is_Rational:
+        return factorise(generator), multiple.p
+    if rest is S.One and base is not S.Exp1:  # a root: whole powers go to the base
+        whole, part = divmod(multiple.p, multiple.q)
+        return _multiply([(factorise(base), whole), ((S.One, {generator: 1}), part)]), 1
+    return (S.One, {generator: 1}), multiple.p
+
+
+def _multiply(parts: Iterable[tuple[tuple[Rational, Factors], int]]) -> tuple[Rational, Factors]:
+    number, total = S.One, dict[Expr, int]()
+    for (coefficient, factors), power in parts:
+        if coefficient is not S.One:
+            number *= coefficient**power
+        for base, k in factors.items():
+            total[base] = total.get(base, 0) + k * power
+    return number, {base: k for base, k in total.items() if k} if number else {}
+
+
+def _factorise_sum(expr: Expr) -> tuple[Rational, Factors]:
+    if all(term.as_coeff_Mul()[1].is_Symbol or term.is_Rational for term in expr.args):
+        return _primitive(expr)
+    terms = [term for term in map(factorise, expr.args) if term[0]]
+    bases = dict.fromkeys(base for _, factors in terms for base in factors)
+    common = {base: min(factors.get(base, 0) for _, factors in terms) for base in bases}
+    rests = [{b: k for b in bases if (k := f.get(b, 0) - common[b])} for _, f in terms]
+    generators = list(dict.fromkeys(g for rest in rests for b in rest for g in _generators(b)))
+    if not all(number.is_Rational for number, _ in terms):
+        return S.One, {expr: 1}
+    degrees = (sum(k for base, k in rest.items() if base.is_Add) for rest in rests)
+    if (
+        len(generators) > _MOST_GENERATORS
+        or max(degrees, default=0) > _HIGHEST_DEGREE
+        or any(g.is_Add for g in generators)  # a sum that was itself left alone
+    ):
+        return _left_as_a_sum(expr, common)
+    roots = _common_roots(generators)
+    generators = list(dict.fromkeys(root for root, _ in roots.values()))
+    ring = _ring(len(generators))
+    names = {g: ring.gens[generators.index(root)] ** k for g, (root, k) in roots.items()}
+    denominator = lcm(*(number.q for number, _ in terms))
+    total = ring.zero
+    for (number, _), rest in zip(terms, rests, strict=True):
+        term = ring(number.p * denominator // number.q)
+        for base, k in rest.items():
+            term *= _element(base, names, ring) ** k
+        total += term
+    if not total:
+        return S.Zero, {}
+    for base in common:  # what cancels a denominator is found by division, not by factoring
+        if common[base] < 0 and base.is_Add and names.keys() >= {*_generators(base)}:
+            divisor = _element(base, names, ring)
+            while common[base] < 0 and not (division := total.div(divisor))[1]:
+                total, common[base] = division[0], common[base] + 1
+    content, irreducibles = _irreducibles(total)
+    parts = [((Rational(content, denominator), common), 1)]
+    return _multiply(parts + [(_rebuilt(f, generators), k) for f, k in irreducibles])
+
+
+def _common_roots(generators: list[Expr]) -> dict[Expr, tuple[Expr, int]]:
+    """Each generator as a power of the least in its family: exp(t) is exp(t/2)²."""
+    families: dict[tuple[Expr, Expr], dict[Expr, int]] = {}
+    for g in generators:
+        base, exponent = g.args if g.is_Pow else (S.Exp1, *g.args) if type(g) is exp else (g, S.One)
+        multiple, rest = exponent.as_coeff_Mul(rational=True)
+        related = rest is not S.One and multiple.p == 1
+        families.setdefault((base, rest) if related else (g, S.One), {})[g] = (
+            multiple.q if related else 1
+        )
+    roots = {}
+    for (base, rest), members in families.items():
+        common = lcm(*members.values())
+        for g, q in members.items():
+            alone = len(members) == 1 or common > _HIGHEST_POWER
+            roots[g] = (g, 1) if alone else (base ** (rest / common), common // q)
+    return roots
+
+
+def _left_as_a_sum(expr: Expr, common: Factors) -> tuple[Rational, Factors]:
+    """Take out only what every term shows."""
+    shown = (dict(f.as_base_exp() for f in Mul.make_args(term)) for term in expr.args)
+    shared = frozenset(common.items()).intersection(*(factors.items() for factors in shown))
+    if not shared:
+        return S.One, {expr: 1}
+    factor = Mul(*(base**k for base, k in shared))
+    rest = Add(*(term / factor for term in expr.args))
+    return _multiply([((S.One, dict(sorted(shared, key=str))), 1), (factorise(rest), 1)])
+
+
+def _primitive(polynomial: Expr) -> tuple[Rational, Factors]:
+    """One spelling for a polynomial and all its rational multiples."""
+    content, polynomial = polynomial.primitive()
+    terms = (term.as_coeff_Mul() for term in polynomial.args if not term.is_Rational)
+    if min(terms, key=lambda term: term[1].sort_key())[0] < 0:
+        content, polynomial = -content, -polynomial
+    return content, {polynomial: 1}
+
+
+def _rebuilt(element: Any, generators: list[Expr]) -> tuple[Rational, Factors]:
+    terms = [
+        Mul(Integer(c), *(g**k for g, k in zip(generators, powers, strict=False) if k))
+        for powers, c in element.items()
+    ]
+    expr = Add(*terms)
+    if not expr.is_Add:
+        return factorise(expr)
+    if len(expr.args) != len(terms) or any(f.is_Add for t in terms for f in Mul.make_args(t)):
+        return factorise(expr)  # the square of a root has met other terms
+    return _primitive(expr)
+
+
+def _generators(polynomial: Expr) -> list[Expr]:
+    """The generators of a multiplied-out polynomial."""
+    if not polynomial.is_Add:
+        return [polynomial]
+    if not _is_expanded(polynomial):
+        return [polynomial]
+    return [g for term in polynomial.args for g in factorise(term)[1]]
+
+
+def _is_expanded(polynomial: Expr) -> bool:
+    terms = map(factorise, polynomial.args)
+    return all(c.is_Integer and all(k > 0 for k in factors.values()) for c, factors in terms)
+
+
+def _element(polynomial: Expr, names: Mapping[Expr, Any], ring: PolyRing) -> Any:
+    if polynomial in names:
+        return names[polynomial]
+    total = ring.zero
+    for number, factors in map(factorise, polynomial.args):
+        term = ring(number.p)
+        for generator, k in factors.items():
+            term *= names[generator] ** k
+        total += term
+    return total
+
+
+def _ring(size: int) -> PolyRing:
+    return _ring_of(max(size, 1))
+
+
+@lru_cache(maxsize=_MOST_GENERATORS)
+def _ring_of(size: int) -> PolyRing:
+    return PolyRing([Dummy() for _ in range(size)], ZZ)
+
+
+def _irreducibles(element: Any) -> tuple[int, list[tuple[Any, int]]]:
+    """``factor_list``, with a short cut: A·g + B is irreducible once gcd(A, B) is removed."""
+    ring = element.ring
+    lowest = tuple(map(min, zip(*element, strict=True)))
+    found = [(g, k) for g, k in zip(ring.gens, lowest, strict=True) if k]
+    element = element.quo_term((lowest, 1)) if found else element
+    if element.is_ground:
+        return int(element.LC), found
+    degrees = element.degrees()
+    if len(element) * max(degrees) * sum(map(bool, degrees)) > _HARDEST:
+        return 1, [*found, (element, 1)]
+    if 1 not in degrees:
+        content, rest = element.factor_list()
+        return int(content), found + rest
+    slope, intercept = (element.coeff_wrt(degrees.index(1), k) for k in (1, 0))
+    if min(len(slope), len(intercept)) == 1:
+        return 1, [*found, (element, 1)]
+    shared = slope.gcd(intercept)
+    content, rest = _irreducibles(shared)
+    return content, [*found, *rest, (element.exquo(shared), 1)]
+
+
+def generators_with(polynomial: Expr, symbol: Symbol) -> list[Expr]:
+    """The generators of a sum in which ``symbol`` occurs."""
+    factors = (g for term in Add.make_args(polynomial) for g in factorise(term)[1])
+    return [g for g in dict.fromkeys(factors) if symbol in symbols_in(g)]
+
+
+def coefficients(polynomial: Expr, generator: Expr) -> list[Expr] | None:
+    """The coefficients of a sum in one generator, lowest first; ``None`` if it is no polynomial.
+
+    >>> from sympy.abc import t, x
+    >>> coefficients(t*x**2 + x**2 - 3, x)
+    [-3, 0, t + 1]
+    """
+    terms: dict[int, list[Expr]] = {}
+    for term in Add.make_args(polynomial):
+        number, factors = factorise(term)
+        degree = factors.get(generator, 0)
+        if not 0 <= degree <= _HIGHEST_POWER:
+            return None
+        if degree:
+            term = Mul(number, *(g**k for g, k in factors.items() if g != generator))
+        terms.setdefault(degree, []).append(term)
+    return [Add(*terms.get(k, ())) for k in range(max(terms) + 1)]

@@ -1,0 +1,149 @@
+"""A formula as a product of powers of positive bases.
+
+SymPy will not split (s·y)^k or log(s·y) unless it knows signs. Here the domain supplies them,
+and a base is turned round where it is negative, so every step is valid on the real numbers.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from sympy import Abs, Add, Expr, Mul, Rational, S, exp, factorint, log
+
+from hellsym.symbolic.signs.polynomials import factorise
+
+if TYPE_CHECKING:
+    from hellsym.symbolic.signs.domain import Domain
+
+Powers = dict[Expr, Expr]
+
+
+def powers(expr: Expr, domain: Domain) -> Powers:
+    """Bases and their exponents. exp(z) is ``{E: z}``, and a minus sign is ``{-1: 1}``.
+
+    A base whose sign is not known has an integer exponent, or is kept whole under its power.
+
+    >>> from sympy import oo, sqrt
+    >>> from sympy.abc import t
+    >>> from hellsym.symbolic.signs.domain import Domain
+    >>> powers(sqrt(t**2 - t**4), Domain({t: (-1, 0)}))
+    {-t: 1, 1 - t: 1/2, t + 1: 1/2}
+    """
+    return dict(_powers(expr, domain))
+
+
+@lru_cache(maxsize=8192)
+def _powers(expr: Expr, domain: Domain) -> Mapping[Expr, Expr]:
+    total: Powers = {}
+    if expr.is_Rational:
+        return _of_number(expr)
+    if isinstance(expr, exp):
+        return _of_exponential(expr.args[0], domain)
+    if expr.is_Mul:
+        for factor in expr.args:
+            _include(total, _powers(factor, domain), S.One)
+    elif expr.is_Pow:
+        _include(total, _raised(_powers(expr.base, domain), expr.exp, domain), expr.exp)
+    elif isinstance(expr, Abs):
+        for base, k in _powers(expr.args[0], domain).items():
+            if base is not S.NegativeOne:
+                _include(total, {base if domain.nonnegative(base) else magnitude(base): k}, S.One)
+    elif expr.is_Add and expr not in (factored := factorise(expr))[1]:
+        _include(total, _of_number(factored[0]), S.One)
+        for base, k in factored[1].items():
+            _include(total, _signed(base, domain) if base.is_Add else _powers(base, domain), S(k))
+    else:
+        return _signed(expr, domain)
+    return total
+
+
+def _signed(base: Expr, domain: Domain) -> Powers:
+    if domain.nonnegative(base) or not domain.nonnegative(-base):
+        return {base: S.One}
+    return {S.NegativeOne: S.One, -base: S.One}
+
+
+def _of_number(number: Rational) -> Powers:
+    if max(abs(number.p), number.q) > 10**9:
+        sign = {S.NegativeOne: S.One} if number < 0 else {}
+        return {**sign, abs(number): S.One}
+    primes = {**factorint(number.p), **{p: -k for p, k in factorint(number.q).items()}}
+    return {S(p): S(k) for p, k in primes.items()}
+
+
+def _of_exponential(exponent: Expr, domain: Domain) -> Powers:
+    """exp(z), with a term k·log(b) of z read as the power bᵏ."""
+    total: Powers = {}
+    for term in Add.make_args(exponent):
+        logs = [factor for factor in Mul.make_args(term) if isinstance(factor, log)]
+        if len(logs) == 1 and not (k := term / logs[0]).has(log):
+            _include(total, _raised(_powers(logs[0].args[0], domain), k, domain), k)
+        else:
+            _include(total, {S.Exp1: term}, S.One)
+    return total
+
+
+def _raised(factors: Mapping[Expr, Expr], exponent: Expr, domain: Domain) -> Mapping[Expr, Expr]:
+    """Regroup factors so that each may be raised to the exponent on its own."""
+    if domain.is_integer(exponent):
+        even = not exponent.is_Integer and domain.is_integer(exponent / 2)
+        return {b: k for b, k in factors.items() if b is not S.NegativeOne} if even else factors
+    total: Powers = {}
+    doubtful = []
+    for base, k in factors.items():
+        if domain.nonnegative(base) or not domain.is_integer(k):
+            _include(total, {base: k}, S.One)
+        elif k.is_even:
+            _include(total, {magnitude(base): k}, S.One)
+        else:
+            doubtful.append(base**k)
+    if doubtful:
+        _include(total, {Mul(*doubtful): S.One}, S.One)
+    return total
+
+
+def _include(total: Powers, factors: Mapping[Expr, Expr], power: Expr) -> None:
+    for base, k in factors.items():
+        if power is not S.One:
+            k = power if k is S.One else k * power
+        if base in total:
+            k += total[base]
+            if not k.is_Number and base is not S.Exp1 and factorise(k)[1] == {}:
+                k = factorise(k)[0]
+        if base is S.NegativeOne and k.is_Integer:
+            k %= 2
+        total[base] = k
+        if k is S.Zero:
+            del total[base]
+
+
+def magnitude(expr: Expr) -> Expr:
+    """|expr| for a real formula. SymPy, taking symbols for complex, would write |eᵗ| with re(t)."""
+    return abs(expr) if expr.is_Rational else Abs(expr, evaluate=False)
+
+
+def times(first: Mapping[Expr, Expr], second: Mapping[Expr, Expr]) -> Powers:
+    """The product of two products."""
+    total = dict(first)
+    _include(total, second, S.One)
+    return total
+
+
+def product(factors: Mapping[Expr, Expr]) -> Expr:
+    """Multiply powers back together."""
+    return Mul(*(base**k for base, k in factors.items()))
+
+
+def logarithm(expr: Expr, domain: Domain) -> Expr:
+    """The logarithm of a positive formula, as a sum.
+
+    >>> from sympy import oo
+    >>> from sympy.abc import t, x
+    >>> from hellsym.symbolic.signs.domain import Domain
+    >>> logarithm(t * exp(-t * x) / x**t, Domain({t: (0, oo), x: (0, oo)}))
+    -t*x - t*log(x) + log(t)
+    """
+    factors = _raised(_powers(expr, domain), S.Half, domain)
+    return Add(*(k if base is S.Exp1 else k * log(base) for base, k in factors.items()))

@@ -1,0 +1,308 @@
+"""All the places where a formula changes sign, or a refusal.
+
+``sympy.solve`` may return only some roots. Here a formula is rewritten, step by step, as a
+product with the same sign, until every factor is linear in x or free of it. Each step is an
+equivalence, so no root is lost; where no step applies, the formula is refused.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from sympy import (
+    Add,
+    Expr,
+    LambertW,
+    Mul,
+    Rational,
+    S,
+    Symbol,
+    acos,
+    atan,
+    cos,
+    exp,
+    log,
+    oo,
+    pi,
+    sin,
+    sqrt,
+)
+
+from hellsym.errors import Unsupported
+from hellsym.expressions.calculus import gap, symbols_in
+from hellsym.functions.analysis import DEFINITIONS, SMOOTH
+from hellsym.symbolic.signs.polynomials import coefficients, factorise, generators_with
+from hellsym.symbolic.signs.powers import logarithm
+
+if TYPE_CHECKING:
+    from hellsym.symbolic.signs.domain import Domain
+
+_MOST_STEPS = 200
+_MOST_PERIODS = 8
+
+
+class Unsolved(Unsupported):
+    """Not every root of a formula in a symbol is found. Proofs try often, so the words wait."""
+
+    def __str__(self) -> str:
+        expr, x = self.args
+        return (
+            f"Cannot find and place every {x} at which {expr} is zero, so a break point might be "
+            "missed. Write the places out with Piecewise or support=, or narrow the ranges."
+        )
+
+
+def crossings(expr: Expr, x: Symbol, domain: Domain) -> tuple[Expr, dict[Expr, int]]:
+    """``lead`` and ``roots`` such that, on the domain, expr has the sign of lead·Π(x − r)^k.
+
+    Poles count as roots. Some of the roots may lie outside the range of x.
+
+    >>> from sympy.abc import t, x
+    >>> from hellsym.symbolic.signs.domain import Domain
+    >>> crossings(exp(x) - t, x, Domain({t: (S(0), oo), x: (-oo, oo)}))
+    (1, {log(t): 1})
+    """
+    lead, roots = list[Expr](), dict[Expr, int]()
+    pending = [(expr, 1)]
+    for _ in range(_MOST_STEPS):
+        if not pending:
+            return Mul(*lead), roots
+        formula, power = pending.pop()
+        number, factors = factorise(formula)
+        lead.append(number**power)
+        for base, k in factors.items():
+            k = abs(k) * power
+            if x not in symbols_in(base):
+                lead.append(base**k)
+            elif (line := _line(base, x, domain)) is not None:
+                lead.append(line[0] ** k)
+                roots[line[1]] = roots.get(line[1], 0) + k
+            elif base != expr and (sign := domain.sign(base)) is not None:
+                lead.append(S(sign) ** k)
+            else:
+                pending += [(part, k) for part in _rewritten(base, x, domain)]
+    raise Unsolved(expr, x)
+
+
+def cut(expr: Expr, symbol: Symbol, domain: Domain) -> Expr:
+    """A root of ``expr`` inside the range of ``symbol``.
+
+    Raises ``Unsettled`` for a formula in the earlier symbols, if that must be cut first.
+    """
+    lead, roots = crossings(expr, symbol, domain)
+    lo, hi = domain.ranges[symbol]
+    for root in roots:
+        margins = gap(lo, root), gap(root, hi)
+        if any(domain.nonnegative(-margin) for margin in margins):
+            continue
+        if all(domain.decide(margin) > 0 for margin in margins):
+            return root
+    domain.decide(lead)
+    raise Unsolved(expr, symbol)
+
+
+def _line(base: Expr, x: Symbol, domain: Domain) -> tuple[Expr, Expr] | None:
+    terms = coefficients(base, x) if generators_with(base, x) == [x] else None
+    if terms is None or len(terms) != 2 or domain.decide(terms[1]) == 0:
+        return None
+    return terms[1], -terms[0] / terms[1]
+
+
+def _rewritten(base: Expr, x: Symbol, domain: Domain) -> list[Expr]:
+    """Simpler formulas whose product has the sign of an irreducible one."""
+    for step in _STEPS:
+        if (parts := step(base, x, domain)) is not None:
+            return parts
+    raise Unsolved(base, x)
+
+
+def _by_definition(base: Expr, x: Symbol, domain: Domain) -> list[Expr] | None:
+    defined = [g for g in generators_with(base, x) if type(g) in DEFINITIONS]
+    if not defined:
+        return None
+    return [base.xreplace({g: DEFINITIONS[type(g)](*g.args) for g in defined})]
+
+
+def _in_one_generator(base: Expr, x: Symbol, domain: Domain) -> list[Expr] | None:
+    """A polynomial in one generator g that is linear, quadratic, or a polynomial in gⁿ."""
+    g, *others = generators_with(base, x)
+    terms = None if others else coefficients(base, g)
+    if terms is None:
+        return None
+    top, n = terms[-1], len(terms) - 1
+    if domain.decide(top) == 0:
+        return [Add(*(c * g**k for k, c in enumerate(terms[:-1])))]
+    if n == 1:
+        parts = _compared(g, -terms[0] / top, x, domain)
+        return None if parts is None else [top, *parts]
+    inner = [k for k in range(1, n) if terms[k] != 0]
+    if not inner:
+        return [top, *_binomial(g, n, -terms[0] / top, domain)]
+    if inner != [n / 2]:
+        return None
+    middle = terms[n // 2]
+    discriminant = middle**2 - 4 * top * terms[0]
+    if not domain.nonnegative(discriminant) and domain.decide(discriminant) < 0:
+        return [top]
+    levels = [(-middle + side * sqrt(discriminant)) / (2 * top) for side in (1, -1)]
+    return [top, *(part for c in levels for part in _binomial(g, n // 2, c, domain))]
+
+
+def _binomial(g: Expr, n: int, level: Expr, domain: Domain) -> list[Expr]:
+    """gⁿ − level."""
+    if n == 1:
+        return [g - level]
+    side = 1 if domain.nonnegative(level) else domain.decide(level)
+    root = (side * level) ** Rational(1, n)
+    if n % 2:
+        return [g - side * root]
+    return [g - root, g + root] if side > 0 else []
+
+
+def _compared(g: Expr, level: Expr, x: Symbol, domain: Domain) -> list[Expr] | None:
+    """g − level, with the outermost function of g undone."""
+    if g.is_Pow:
+        base, exponent = g.args
+        if not domain.nonnegative(base):
+            return None
+        side = domain.decide(level)
+        if side <= 0:
+            return [base] if side == 0 else []
+        if x not in symbols_in(exponent):
+            return [exponent, base - level ** (1 / exponent)]
+        return [exponent * log(base) - log(level)]
+    function = SMOOTH.get(type(g))
+    if function is None or any(x in symbols_in(arg) for arg in g.args[:-1]):
+        return None
+    z = g.args[-1]
+    if function.periodic:
+        return _cosine(z if type(g) is cos else z - pi / 2, level, domain)
+    if function.inverse is None or not inside(z, function.domain, domain):
+        return None
+    lo, hi = function.values
+    if lo is not -oo and domain.decide(level - lo) <= 0:
+        return []
+    if hi is not oo and domain.decide(level - hi) >= 0:
+        return [S.NegativeOne]
+    return [S(function.slope), z - function.inverse(level)]
+
+
+def _cosine(z: Expr, level: Expr, domain: Domain) -> list[Expr] | None:
+    """cos z − level, where z stays within a few periods."""
+    if domain.decide(level + 1) < 0:
+        return []
+    if domain.decide(level - 1) > 0:
+        return [S.NegativeOne]
+    angle = acos(level)
+    for k in range(_MOST_PERIODS):
+        reach = 2 * pi * (k + 1) - angle
+        if inside(z, (-reach, reach), domain):
+            turns = range(-k, k + 1)
+            return [S.NegativeOne, *(z - 2 * pi * m + a for m in turns for a in (angle, -angle))]
+    return None
+
+
+def _as_one_wave(base: Expr, x: Symbol, domain: Domain) -> list[Expr] | None:
+    """a·cos z + b·sin z + c, as r·cos(z − φ) + c."""
+    generators = generators_with(base, x)
+    z = next((g.args[0] for g in generators if type(g) is cos), None)
+    if z is None or set(generators) != {cos(z), sin(z)}:
+        return None
+    outer = coefficients(base, cos(z)) or []
+    inner = (coefficients(outer[0], sin(z)) or []) if len(outer) == 2 else []
+    if len(inner) != 2 or x in symbols_in(outer[1]):
+        return None
+    a, (c, b) = outer[1], inner
+    if domain.sign(a) is None and domain.sign(b):
+        a, b, z = b, a, pi / 2 - z
+    if not (side := domain.decide(a)):
+        return [b * sin(z) + c]
+    parts = _cosine(z - atan(b / a), -side * c / sqrt(a**2 + b**2), domain)
+    return None if parts is None else [S(side), *parts]
+
+
+def _two_sides(base: Expr, x: Symbol, domain: Domain) -> list[Expr] | None:
+    """P − Q, with both positive: compare squares to lose a root, or logarithms to lose powers."""
+    generators = generators_with(base, x)
+    roots = [g for g in generators if g.is_Pow and g.exp is S.Half]
+    terms = coefficients(base, roots[0]) if roots else None
+    if terms is not None and len(terms) == 2:
+        rest, scale = terms
+        side = domain.sign(scale)
+        if side and domain.nonnegative(side * rest):
+            return [S(side)]
+        if side and domain.nonnegative(-side * rest):
+            return [S(side), scale**2 * roots[0].base - rest**2]
+        if side and domain.sign(scale**2 * roots[0].base - rest**2) == 1:
+            return [S(side)]
+    others = [g for g in generators if not g.is_Symbol]
+    if not others or not all((g.is_Pow or isinstance(g, exp)) and not g.has(log) for g in others):
+        return None
+    groups: dict[Expr, Expr] = {}
+    for term in Add.make_args(base):
+        constant, varying = term.as_independent(x, as_Add=False)
+        groups[varying] = groups.get(varying, S.Zero) + constant
+    if len(groups) != 2 or any(domain.sign(varying) != 1 for varying in groups):
+        return None
+    (first, a), (second, b) = groups.items()
+    if domain.decide(a) * domain.decide(b) >= 0:
+        return [a + b]
+    side = domain.decide(a)
+    return [S(side), logarithm(side * a * first, domain) - logarithm(-side * b * second, domain)]
+
+
+def _by_lambert(base: Expr, x: Symbol, domain: Domain) -> list[Expr] | None:
+    """a·x + b + c·exp(kx) or a·x + b + c·log(x), where it is monotone."""
+    others = [g for g in generators_with(base, x) if g != x]
+    if len(others) != 1 or not isinstance(g := others[0], exp | log):
+        return None
+    terms, k = coefficients(base, g), g.args[0] / x
+    if terms is None or len(terms) != 2 or x in symbols_in(k) or (isinstance(g, log) and k != 1):
+        return None
+    for (line, c), rate in ((terms, k), (terms[::-1], -k)):  # as it is, and divided by exp(kx)
+        parts = coefficients(line, x) or []
+        if len(parts) != 2 or x in symbols_in(c) or (isinstance(g, log) and rate != 1):
+            continue
+        b, a = parts
+        if domain.sign(a * c * rate) == 1:
+            if isinstance(g, log):
+                return [a, x - c / a * LambertW(a / c * exp(-b / c))]
+            return [a, x + b / a + LambertW(c * rate / a * exp(-rate * b / a)) / rate]
+    return None
+
+
+_STEPS: tuple[Callable[[Expr, Symbol, Domain], list[Expr] | None], ...] = (
+    _by_definition,
+    _in_one_generator,
+    _as_one_wave,
+    _by_lambert,
+    _two_sides,
+)
+
+
+def inside(z: Expr, interval: tuple[Expr, Expr], domain: Domain) -> bool:
+    """Whether z is proved to lie between the ends of the interval."""
+    lo, hi = interval
+    return domain.nonnegative(gap(lo, z)) and domain.nonnegative(gap(z, hi))
+
+
+def bounds(g: Expr, domain: Domain) -> tuple[Expr, Expr]:
+    """Constant bounds on a generator, from where its argument lies."""
+    if g.is_Pow and domain.sign(g.base) == 1:
+        side = (domain.sign(g.exp) or 0) * (domain.sign(g.base - 1) or 0)
+        return (S.One, oo) if side > 0 else (S.Zero, S.One if side < 0 else oo)
+    function = SMOOTH.get(type(g))
+    if function is None:
+        return (S.Zero, oo) if type(g) in DEFINITIONS and domain.sign(g) == 1 else (-oo, oo)
+    *others, z = g.args
+    start, end = function.domain
+    margins = (gap(start, z), gap(z, end), *function.orders(*others))
+    if any(domain.sign(margin) != 1 for margin in margins):
+        return -oo, oo
+    lo, hi = function.values
+    if function.slope:
+        centre = S.Zero if start < 0 else S.One
+        side = (domain.sign(z - centre) or 0) * function.slope
+        return (g.func(centre), hi) if side > 0 else (lo, g.func(centre) if side < 0 else hi)
+    return lo, hi

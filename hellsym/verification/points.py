@@ -1,0 +1,149 @@
+"""Points of the ranges at which to compare a formula with quadrature.
+
+A point should be unremarkable: of moderate size, with no two symbols equal. It must also meet a
+condition, which may be as narrow as b = 2. So the symbols take their values one by one, and each
+tries the places where the condition changes, and one place in every gap between them.
+"""
+
+import math
+from collections.abc import Iterator, Mapping
+from decimal import Decimal
+from itertools import islice, pairwise
+from numbers import Real
+from typing import TypeAlias
+
+from sympy import Basic, Expr, Float, Rational, S, Symbol, ceiling, floor, solve, sympify
+from sympy.core.relational import Relational
+
+from hellsym.errors import HellsymError
+from hellsym.expressions.decimals import as_printed
+from hellsym.symbolic.signs.domain import Domain
+
+Point: TypeAlias = dict[Symbol, Expr]
+
+_ON_THE_LINE = (0.37, -0.61, 1.9, -2.3, 7.1, -9.3, 0.03)
+_FROM_AN_END = (1.37, 0.43, 3.1, 0.17, 7.3, 0.03, 41.0)
+_FRACTIONS = (0.37, 0.71, 0.17, 0.53, 0.89, 0.03, 0.98)
+_TAME = 3  # how many of each are tried unless the condition needs more
+_MOST_TRIES = 2000
+
+
+def exact(value: object, name: str) -> Expr:
+    """A number or a formula, with floats read as the decimals that they print as."""
+    if isinstance(value, bool) or not isinstance(value, Expr | Real | Decimal):
+        raise HellsymError(f"{name} is {value!r}. Give a number or a SymPy expression.")
+    e = sympify(value, strict=True) if isinstance(value, Expr | int) else None
+    if e is None:
+        return Rational(str(value)) if math.isfinite(float(value)) else sympify(float(value))
+    return as_printed(e)
+
+
+def read_point(at: object, domain: Domain) -> Point:
+    """The values that a user gives to some of the symbols, or to their names."""
+    names = {symbol.name: symbol for symbol in domain.ranges}
+    if not isinstance(at, Mapping):
+        raise HellsymError(f"at={at!r} is no point. Give {{symbol: value}} for {', '.join(names)}.")
+    point: Point = {}
+    for key, given in at.items():
+        if str(key) not in names:
+            raise HellsymError(f"at= names {key}, but the symbols are {', '.join(names)}.")
+        symbol, value = names[str(key)], exact(given, f"The value of {key}")
+        if not (value.is_number and value.is_real):
+            raise HellsymError(f"at= gives {key} the value {value}. Give a finite real number.")
+        if symbol in domain.integers and not value.is_integer:
+            raise HellsymError(f"at= gives {key} the value {value}. Give a whole number.")
+        point[symbol] = value
+    for symbol, value in point.items():
+        lo, hi = domain.ranges[symbol]
+        if S.false in (lo.subs(point) < value, value < hi.subs(point)):
+            raise HellsymError(
+                f"at= gives {symbol} the value {value}, outside its range {lo} < {symbol} < {hi}. "
+                "Give a value inside."
+            )
+    return point
+
+
+def holds(condition: Basic, point: Point) -> bool:
+    """Whether a condition is true at a point."""
+    try:
+        return condition.subs(point) is S.true
+    except TypeError:  # a side is not real
+        return False
+
+
+def points(domain: Domain, condition: Basic, fixed: Point, turn: int) -> Iterator[Point]:
+    """Points that have the ``fixed`` values and meet the condition; each turn starts elsewhere.
+
+    >>> from sympy import Eq, oo
+    >>> from sympy.abc import b, t
+    >>> next(points(Domain({b: (0, oo), t: (b, oo)}), Eq(b**2, 2), {}, 0))
+    {b: sqrt(2), t: 93/50}
+    """
+    symbols = list(domain.ranges)
+    relations = condition.atoms(Relational)
+
+    def extend(point: Point) -> Iterator[Point | None]:
+        try:
+            possible = condition.subs(point) is not S.false
+        except TypeError:
+            possible = False
+        if not possible or len(point) == len(symbols):
+            yield point if possible and holds(condition, point) else None
+            return
+        symbol = symbols[len(point)]
+        lo, hi = (end.subs(point) for end in domain.ranges[symbol])
+        values: Iterator[Expr] = iter([fixed[symbol]]) if symbol in fixed else _candidates(
+            [lo, *_changes(relations, symbol, point, lo, hi), hi],
+            symbol in domain.integers, len(point), turn,
+        )  # fmt: skip
+        yield None
+        for value in values:
+            if lo < value < hi:
+                yield from extend({**point, symbol: value})
+
+    return (point for point in islice(extend({}), _MOST_TRIES) if point is not None)
+
+
+def _changes(
+    relations: set[Relational], symbol: Symbol, point: Point, lo: Expr, hi: Expr
+) -> list[Expr]:
+    """Where in (lo, hi) a relation that holds no later symbol becomes an equality."""
+    roots = set()
+    for relation in relations:
+        gap = (relation.lhs - relation.rhs).subs(point)
+        if gap.free_symbols != {symbol}:
+            continue
+        slope = gap.diff(symbol)
+        try:
+            roots |= {-gap.subs(symbol, 0) / slope} if slope.is_number else {*solve(gap, symbol)}
+        except NotImplementedError:
+            continue
+    return sorted((root for root in roots if root.is_real and lo < root < hi), key=float)
+
+
+def _candidates(edges: list[Expr], whole: bool, position: int, turn: int) -> Iterator[Expr]:
+    gaps = list(pairwise(edges))
+    gaps = gaps[turn % len(gaps) :] + gaps[: turn % len(gaps)]
+    first = [(turn + position + k) % _TAME for k in range(_TAME)]
+    for k in (*first, *range(_TAME, len(_FRACTIONS))):
+        yield from (_inside(lo, hi, k, position, whole) for lo, hi in gaps)
+        if k == first[0]:
+            yield from (edge for edge in edges[1:-1] if edge.is_integer or not whole)
+
+
+def _inside(lo: Expr, hi: Expr, k: int, position: int, whole: bool) -> Expr:
+    """The k-th unremarkable number of (lo, hi), short to print and different for each symbol."""
+    own = 1 + 0.047 * (position % 11)
+    width = float(hi - lo)
+    if lo < -3 and hi > 3 and lo < _ON_THE_LINE[k] * own < hi:
+        value, room = Float(_ON_THE_LINE[k] * own), abs(_ON_THE_LINE[k])
+    elif width > 8 * _FROM_AN_END[k] + 8:
+        room = _FROM_AN_END[k] * own * (4 if whole else 1)
+        value = lo + Rational(room) if abs(lo) <= abs(hi) else hi - Rational(room)
+    else:
+        fraction = _FRACTIONS[k] ** own
+        value, room = lo + (hi - lo) * Rational(fraction), width * min(fraction, 1 - fraction)
+    if whole:
+        return ceiling(value) if ceiling(value) < hi else floor(value)
+    unit = S(10) ** min(-2, math.floor(math.log10(room)) - 1)
+    return floor(value / unit + S.Half) * unit

@@ -1,0 +1,149 @@
+"""Testing one claim, d² ~ j ε^α log(1/ε)^m, at one point.
+
+The ratio of d² to the claimed order is computed on ladders of ever smaller ε, until its limit is
+known well enough to agree with j or to exclude it, or until it plainly runs off to 0 or infinity.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from sympy import Expr, Integral, Rational, S, Sum, Symbol
+
+from hellsym.model import AnyModel
+from hellsym.numerics.evaluate import evaluate
+from hellsym.verification.distance import Distance
+from hellsym.verification.formula import Inaccurate, Real, constant, numbers
+from hellsym.verification.limits import limit, runs_away
+from hellsym.verification.panels import Estimate
+from hellsym.verification.points import Point
+from hellsym.verification.verdict import Check, Status
+
+Direction = tuple[tuple[Symbol, Expr], ...]
+
+AGREEMENT = 1e-5
+"""The relative difference within which a claim equals the limit."""
+_CERTAINTY = 1e-4  # the relative error of the limit, above which nothing is confirmed
+_LADDERS = (  # the digits of ε, and the tolerance of the quadrature
+    ((20, 40), 1e-7),
+    ((10, 20, 30, 40), 1e-7),
+    ((10, 20, 30, 40, 50), 1e-10),
+    ((20, 40, 60, 80, 100), 1e-10),
+    ((40, 80, 120, 160, 200), 1e-10),
+)
+
+
+@dataclass(frozen=True)
+class Claim:
+    """That a weighted sum of d² along some directions is ~ value · ε^alpha log(1/ε)^log_power."""
+
+    quantity: str
+    terms: tuple[tuple[Direction, Expr], ...]
+    alpha: Expr
+    log_power: Expr
+    value: Expr
+    other_order: tuple[Expr, Expr] | None = None
+    """For an entry of a matrix, the order along its column: the entry is 0 if the two differ."""
+
+
+class Trial:
+    """The distances from one point, kept for all the claims that are tested there."""
+
+    def __init__(self, model: AnyModel, point: Point) -> None:
+        self._point = point
+        self._distance = Distance(model, point)
+        self._known: dict[tuple[Direction, int], Estimate] = {}
+        self.latest: Check | None = None
+        """What is known so far of the claim under test, should the time run out."""
+
+    def number(self, e: Expr) -> Real:
+        """A claimed formula at the point; nan if it has no real value."""
+        ctx = self._distance.ctx
+        with suppress(Inaccurate), ctx.workdps(60 + self._distance.decades):
+            if not e.has(Integral, Sum):
+                return constant(e, numbers(self._point, ctx), ctx)
+        # An unevaluated integral is part of the claim, so the derivation's own tools may value it.
+        return ctx.mpf(evaluate(e, self._point, 9))
+
+    def check(self, claim: Claim) -> Check:
+        """Confirm or refute a claim, or say why neither can be done."""
+        ctx = self._distance.ctx
+        alpha, power, value = map(self.number, (claim.alpha, claim.log_power, claim.value))
+        check = Check(claim.quantity, self._point, "inconclusive")
+        if not ctx.isfinite(alpha + power + value):
+            return replace(check, reason="The claim has no finite real value at this point.")
+        check = replace(check, alpha=float(alpha), log_power=float(power), claimed=float(value))
+        if claim.other_order is not None:
+            other_alpha, other_power = map(self.number, claim.other_order)
+            if abs(alpha - other_alpha) + abs(power - other_power) > 1e-12:
+                reason = "The entry between parameters of different orders is 0." if value else ""
+                status: Status = "refuted" if value else "confirmed"
+                return Check(
+                    claim.quantity, self._point, status, reason, None, None, float(value), 0.0
+                )
+        offset = self._distance.decades if self._distance.decades > 4 else 0
+        for ladder, tolerance in _LADDERS:
+            self.latest = check
+            digits = [n + offset for n in ladder]
+            logs = [n * ctx.ln10 for n in digits]
+            try:
+                sums = [self._sum(claim, n, tolerance) for n in digits]
+            except Inaccurate as trouble:
+                return replace(check, reason=str(trouble))
+            orders = [ctx.exp(-alpha * L) * L**power for L in logs]
+            ratios = [
+                Estimate(total.value / order, total.error / order)
+                for (total, _), order in zip(sums, orders, strict=True)
+            ]
+            # An entry off the diagonal may be 0, and is judged beside the distances that make it.
+            scale = max(abs(value), sums[-1][1] / orders[-1] / 100 * (len(claim.terms) > 1))
+            check = replace(
+                check,
+                epsilons=tuple(10.0**-n for n in digits),
+                ratios=tuple(float(ratio.value) for ratio in ratios),
+            )
+            check = _judged(check, value, scale, ratios, limit(logs, ratios, power, ctx))
+            if check.status != "inconclusive":
+                break
+        return check
+
+    def _sum(self, claim: Claim, digits: int, tolerance: float) -> tuple[Estimate, Real]:
+        """The claim's sum of distances at ε = 10^(−digits), and the sum of their sizes."""
+        value = error = size = self._distance.ctx.zero
+        for direction, weight in claim.terms:
+            known = self._known.get((direction, digits))
+            if known is None or known.error > 1.5 * tolerance * known.value:
+                known = self._distance(dict(direction), Rational(1, 10**digits), tolerance)
+                self._known[direction, digits] = known
+            value += float(weight) * known.value
+            error += float(abs(weight)) * known.error
+            size += float(abs(weight)) * known.value
+        return Estimate(value, error), size
+
+
+def along(direction: dict[Symbol, Expr], weight: Expr = S.One) -> tuple[Direction, Expr]:
+    """One term of a claim."""
+    return tuple(direction.items()), weight
+
+
+def _judged(check: Check, value: Real, scale: Real, ratios: list[Estimate], end: Estimate) -> Check:
+    gap, last = abs(end.value - value), abs(ratios[-1].value)
+    settled = end.error <= _CERTAINTY * max(last, abs(end.value), scale * (value == 0))
+    measured = replace(check, measured=float(end.value), error=float(end.error))
+    certain = end.error <= (_CERTAINTY if len(ratios) > 2 else AGREEMENT) * scale
+    if scale and certain and gap <= end.error + AGREEMENT * scale:
+        return replace(measured, status="confirmed", reason="")
+    course = (
+        f"from {check.ratios[0]:.4g} at ε = {check.epsilons[0]:.0e} "
+        f"to {check.ratios[-1]:.4g} at ε = {check.epsilons[-1]:.0e}"
+    )
+    wrong_order = f"The order is wrong: d² over the claimed order goes {course}."
+    # Two values alone cannot tell a limit from a slow drift.
+    if settled and len(ratios) > 3 and gap > 30 * end.error + AGREEMENT * scale:
+        if abs(end.value) <= 30 * end.error:
+            return replace(measured, status="refuted", measured=0.0, reason=wrong_order)
+        reason = f"The order is right, but the limit is {float(end.value):.7g}, not the claim."
+        return replace(measured, status="refuted", reason=reason)
+    if scale == abs(value) and runs_away(ratios, value):
+        return replace(check, status="refuted", measured=None, error=None, reason=wrong_order)
+    reason = f"The limit is not settled: d² over the claimed order goes {course}."
+    return replace(measured if settled else check, reason=reason)

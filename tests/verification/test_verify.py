@@ -1,0 +1,306 @@
+"""verify confirms what is right, refutes what is wrong, and does not mistake slowness for error.
+
+The claims here are derived analytically, so most of these tests do not involve the engine at all.
+"""
+
+import pickle
+from dataclasses import replace
+
+import pytest
+from mpmath import MPContext
+from support import K
+from sympy import (
+    Abs,
+    Dummy,
+    E,
+    Heaviside,
+    Integral,
+    Matrix,
+    Max,
+    Piecewise,
+    Rational,
+    Symbol,
+    besselk,
+    exp,
+    factorial,
+    floor,
+    gamma,
+    log,
+    oo,
+    pi,
+    polygamma,
+    sqrt,
+    symbols,
+    zeta,
+)
+
+import hellsym as hs
+from hellsym.verification.distance import Distance
+from hellsym.verification.formula import Inaccurate, formula
+
+x, t, b, m, s = symbols("x t b m s")
+HALF = Rational(1, 2)
+LINE, POSITIVE = (-oo, oo), (0, oo)
+
+
+def model(density, support, range=LINE, **options):
+    return hs.Model(density, x, support, params={t: range}, **options)
+
+
+def shifted_gamma(shape, **options):
+    return model((x - t) ** (shape - 1) * exp(t - x) / gamma(shape), (t, oo), **options)
+
+
+def uniform():
+    return hs.hellinger(model(1 / t, (0, t), POSITIVE))
+
+
+# name: model, point, α, log power, j
+KINDS = {
+    "jump": (lambda: model(1 / (t * (t - 1)), (t, t**2), (1, oo)), 2, 1, 0, Rational(5, 2)),
+    "sharp pole": (
+        lambda: shifted_gamma(HALF / 10),
+        1,
+        HALF / 10,
+        0,
+        K(HALF / 10) / gamma(HALF / 10),
+    ),
+    "log boundary": (lambda: model(Max(0, 1 - (x - t) ** 2) * 3 / 4, LINE), 1, 2, 1, 0.75),
+    "log pole": (lambda: model(-log(x - t), (t, t + 1)), 1, 1, 1, 1),
+    "log peak": (lambda: model(-log(Abs(x - t)) / 2, (t - 1, t + 1)), 1, 1, -1, pi**2 / 8),
+    "indicator": (lambda: model(Heaviside(x - t) * exp(t - x), LINE), 1, 1, 0, 1),
+    "curved switch": (
+        lambda: model(Piecewise((2, exp(x) < t), (1, True)) / (1 + log(t)), (0, 1), (1, E)),
+        2,
+        1,
+        0,
+        (sqrt(2) - 1) ** 2 / (t * (1 + log(t))),
+    ),
+    "touching zero": (
+        lambda: model(exp(-((x**2 - 2 * t * x + t**2) ** (HALF / 4))) / 48, LINE),
+        0.4,
+        1.5,
+        0,
+        K(3 * HALF) * (2 - sqrt(2)) / 192,
+    ),
+    "second order": (lambda: model(exp(t**2 - x), (t**2, oo)), 0, 2, 0, 1),
+    "heavy tail": (lambda: model(t / x ** (t + 1), (1, oo), POSITIVE), 0.01, 2, 0, 2500),
+    "logarithmic tail": (
+        lambda: model(1 / (pi * x * (1 + (log(x) - t) ** 2)), POSITIVE),
+        1,
+        2,
+        0,
+        0.125,
+    ),
+    "extreme scale": (lambda: model(1 / t, (0, t), POSITIVE), 1e-30, 1, 0, 1 / t),
+    "narrow peak": (
+        lambda: model(x ** (t - 1) * exp(-x) / gamma(t), POSITIVE, POSITIVE),
+        10**4,
+        2,
+        0,
+        polygamma(1, t) / 4,
+    ),
+    "atom": (
+        lambda: model(t * exp(-t * x), (0, 1), POSITIVE, atoms={1: exp(-t)}),
+        2,
+        2,
+        0,
+        (1 - exp(-t)) / (4 * t**2),
+    ),
+    "large counts": (
+        lambda: model(t**x * exp(-t) / factorial(x), POSITIVE, POSITIVE, discrete=True),
+        1000,
+        2,
+        0,
+        1 / (4 * t),
+    ),
+    # The variance of log x under the zeta law is (log ζ)″: 3.854963 at 3/2.
+    "heavy sum": (
+        lambda: model(x**-t / zeta(t), (1, oo), (1, oo), discrete=True),
+        1.5,
+        2,
+        0,
+        3.854963 / 4,
+    ),
+}
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_confirms_the_truth_and_refutes_a_j_that_is_off_by_a_fifth_of_a_percent(kind):
+    declare, at, alpha, power, j = KINDS[kind]
+    claim = {"at": {t: at}, "alpha": alpha, "log_power": power, "timeout": None}
+    assert hs.verify(declare(), j=j, **claim).status == "confirmed"
+    wrong = hs.verify(declare(), j=j * 1.002, **claim)
+    assert wrong.status == "refuted"
+    assert wrong.checks[0].claimed / wrong.checks[0].measured == pytest.approx(1.002, rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    "forgery",
+    [{"alpha": 2}, {"alpha": 0.99}, {"alpha": 1.01}, {"log_power": 1}, {"log_power": -1}, {"j": 0},
+     {"j": -1 / t}],
+    ids=str,
+)  # fmt: skip
+def test_refutes_a_wrong_order(forgery):
+    assert hs.verify(uniform(), **forgery).status == "refuted"
+
+
+def test_refutes_a_missing_logarithm():
+    result = hs.hellinger(model(2 * (t - x) / t**2, (0, t), POSITIVE))
+    assert hs.verify(result).status == "confirmed"
+    assert hs.verify(result, log_power=0).status == "refuted"
+
+
+def test_reads_the_claim_from_the_fields():
+    assert hs.verify(replace(uniform(), j=Rational(101, 100) / t)).status == "refuted"
+
+
+def test_refutes_the_printed_constant_of_example_5():
+    result = hs.hellinger(shifted_gamma(b, known={b: (1, 2)}))
+    (check,) = hs.verify(result, at={b: 1.5}, j=1 / (b * gamma(b))).checks
+    assert check.status == "refuted"
+    assert (check.claimed, check.measured) == pytest.approx((0.75225, 0.98623), abs=1e-5)
+
+
+@pytest.mark.parametrize("shape", ["1.99", "2.01"])
+def test_slow_convergence_is_extrapolated(shape):
+    shape = Rational(shape)
+    j = K(shape) / gamma(shape) if shape < 2 else 1 / (4 * (shape - 2))
+    outcome = hs.verify(shifted_gamma(shape), {t: 0}, alpha=min(shape, 2), j=j)
+    assert outcome.status == "confirmed"
+    assert outcome.checks[0].ratios[-1] < 0.7 * float(j)
+
+
+def test_convergence_too_slow_to_extrapolate_is_no_refutation():
+    p, q = Rational("1.99"), Rational("1.995")
+    constant = gamma(p + q) / (gamma(p) * gamma(q))
+    two_ends = model(constant * (x - t) ** (p - 1) * (1 + t - x) ** (q - 1), (t, t + 1))
+    outcome = hs.verify(two_ends, {t: 0}, alpha=p, j=constant * K(p), timeout=None)
+    assert outcome.status == "inconclusive"
+
+
+def test_every_regime_is_visited():
+    result = hs.hellinger(shifted_gamma(b, known={b: POSITIVE}))
+    outcome = hs.verify(result, at={t: 0}, timeout=None)
+    assert outcome.status == "confirmed"
+    assert [bool(c.at[b] < 2) - bool(c.at[b] > 2) for c in outcome.checks] == [1, 0, -1]
+    wrong_at_two = Piecewise((HALF, Abs(b - 2) <= 0), (result.j, True))
+    assert hs.verify(result, at={t: 0}, j=wrong_at_two, timeout=None).status == "refuted"
+
+
+def test_a_border_between_cases_survives_rounding():
+    result = hs.hellinger(shifted_gamma(b * s, known={s: POSITIVE, b: POSITIVE}))
+    for scale in (Rational(137, 100), Rational(49, 10)):
+        (check,) = hs.verify(result, at={s: scale, b: 2 / scale}, timeout=None).checks
+        assert (check.status, check.log_power) == ("confirmed", 1)
+
+
+def test_a_formula_that_holds_on_one_side_only_is_refuted():
+    result = hs.hellinger(model(1 / (1 + t**2), (0, 1 + t**2)))
+    assert hs.verify(result, j=2 * t / (1 + t**2), timeout=None).status == "refuted"
+    assert hs.verify(result, at={t: 0}).status == "inconclusive"
+
+
+def test_directions_and_independent_observations():
+    line = hs.independent(
+        *(hs.Model(exp(m + s * z - x), x, (m + s * z, oo), params=[m, s]) for z in (-1, 0, 2, 2))
+    )
+    result, at = hs.hellinger(line, {m: 1, s: -1}), {m: 0, s: 1}
+    assert hs.verify(result, at, j=5).status == "confirmed"
+    assert hs.verify(result, at, j=4).status == "refuted"
+
+
+def test_hellinger_matrix_and_the_printed_entry_of_example_6():
+    params = {m: LINE, s: (1, oo)}
+    result = hs.hellinger_matrix(hs.Model(s / (s**2 - 1), x, (m + 1 / s, m + s), params=params))
+    assert hs.verify(result).status == "confirmed"
+    for entry in [(0, 0), (0, 1), (1, 0)]:
+        printed = Matrix(result.distance)
+        printed[entry] /= 2
+        last = hs.verify(result, j=printed).checks[-1]
+        assert (last.status, last.quantity) == ("refuted", f"D{list(entry)}")
+    assert hs.verify(replace(result, information=result.distance)).status == "refuted"
+
+
+def test_fisher_matrix():
+    lomax = hs.Model(b * s**b / (s + x) ** (b + 1), x, POSITIVE, params={b: POSITIVE, s: POSITIVE})
+    result, at = hs.fisher(lomax), {b: 2, s: 3}
+    cross = -1 / (s * (b + 1))
+    known = Matrix([[1 / b**2, cross], [cross, b / (s**2 * (b + 2))]])
+    assert hs.verify(result, at, j=known).status == hs.verify(result, at).status == "confirmed"
+    assert hs.verify(result, at, j=known.subs(cross, -cross)).status == "refuted"
+
+
+def test_what_quadrature_cannot_do_is_inconclusive():
+    stairs = model(HALF ** (floor(x - t) + 1), (t, oo))
+    outcome = hs.verify(stairs, alpha=1, j=2 - sqrt(2))
+    assert outcome.status == "inconclusive" and "floor" in repr(outcome)
+
+
+def test_no_time_is_inconclusive():
+    outcome = hs.verify(uniform(), timeout=0)
+    assert outcome.status == "inconclusive" and not outcome and "timeout=" in repr(outcome)
+
+
+def test_the_outcome_pickles_and_prints():
+    outcome = hs.verify(uniform(), at=[{"t": 2}, {Symbol("t", positive=True): 0.25}])
+    assert outcome and pickle.loads(pickle.dumps(outcome)) == outcome
+    assert [check.measured for check in outcome.checks] == pytest.approx([0.5, 4])
+    assert "t = 0.25" in repr(outcome) and "|" in outcome._repr_markdown_()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"at": {t: -1}}, "outside its range"),
+        ({"at": {b: 1}}, "the symbols are t"),
+        ({"at": {t: float("nan")}}, "finite real"),
+        ({"at": 2}, "no point"),
+        ({"j": "1/t"}, "SymPy expression"),
+        ({"j": b / t}, "holds b"),
+    ],
+)
+def test_bad_input_is_named(arguments, message):
+    with pytest.raises(hs.HellsymError, match=message):
+        hs.verify(uniform(), **arguments)
+
+
+def test_a_formula_is_no_result():
+    with pytest.raises(hs.HellsymError, match="result of hellinger"):
+        hs.verify(1 / t)
+
+
+def test_distance_at_a_large_step():
+    # For a shifted gamma of shape 2, d² = 2 − ε K₁(ε/2).
+    found = Distance(shifted_gamma(Rational(2)), {t: Rational(0)})({t: Rational(1)}, Rational(1))
+    assert float(found.value) == pytest.approx(float(2 - besselk(1, HALF)), rel=1e-8)
+
+
+def test_a_break_point_that_the_search_misses_gives_no_number(monkeypatch):
+    step = model(Piecewise((2, x < t), (1, True)) / (1 + t), (0, 1), (0, 1))
+    monkeypatch.setattr("hellsym.verification.cuts._critical", lambda _: [])
+    with pytest.raises(Inaccurate):
+        Distance(step, {t: Rational(3, 10)})({t: Rational(1)}, Rational(1, 10**20))
+
+
+@pytest.mark.parametrize("order", [0, 1, -3])
+def test_bessel_k_at_whole_orders(order):
+    ctx = MPContext()
+    ctx.dps = 30
+    for z in map(ctx.mpf, (1e-9, 0.7, 30)):
+        assert ctx.almosteq(
+            formula(besselk(order, x), x, {}, ctx)(z), ctx.besselk(order, z), 1e-28, 0
+        )
+
+
+def test_an_unevaluated_normaliser():
+    ctx, u = MPContext(), Dummy("u")
+    density = formula(
+        exp(-(x**4) / t) / Integral(exp(-(u**4) / t), (u, -oo, oo)), x, {t: ctx.one}, ctx
+    )
+    assert float(density(ctx.zero)) == pytest.approx(float(2 / gamma(HALF / 2)))
+
+
+def test_a_lost_abs_is_refuted_far_from_the_usual_points():
+    model = hs.Model(exp((t - 5) ** 2 - x), x, ((t - 5) ** 2, oo), params=t)
+    assert hs.verify(model, alpha=1, j=10 - 2 * t).status == "refuted"
