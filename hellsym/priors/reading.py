@@ -1,0 +1,171 @@
+"""The one reader of priors: whatever a user passes as ``prior=``, as a density."""
+
+from decimal import Decimal
+from numbers import Real
+from typing import Any, TypeAlias
+
+from sympy import And, Expr, I, Piecewise, S, Symbol, nan, oo, zoo
+
+from hellsym.errors import InvalidModel, Unsupported
+from hellsym.expressions.calculus import symbols_in
+from hellsym.model import AnyModel, Model
+from hellsym.model.declaration import require_model, require_parametric
+from hellsym.model.layout import at
+from hellsym.model.reading import Names, assumed
+from hellsym.numerics.evaluate import evaluate
+from hellsym.priors.derive import KINDS, derive_prior
+from hellsym.results.prior import Prior
+from hellsym.symbolic.signs.domain import Domain, Point
+
+PriorLike: TypeAlias = Prior | Expr | Model | str | float | None
+"""What a call takes as a prior."""
+
+_SAMPLES = 40  # points at which a prior is looked at, if its sign is not proved
+_DIGITS = 30  # to which a negative value must hold, so that it is not rounding noise
+
+
+def read_prior(model: AnyModel, prior: PriorLike, interest: Any = None) -> Expr:
+    """The prior as a formula in the model's own symbols, up to a constant factor.
+
+    Args:
+        model: The model.
+        prior: ``None`` for the Hellinger prior, the name of a kind, a ``Prior``, a formula or its
+            text, a number for a flat prior, or a distribution as a ``Model``.
+        interest: The order of the parameters, beside the name of a kind.
+
+    >>> waiting = hs.Model("t*exp(-t*x)", "x", (0, None), params={"t": (0, None)})
+    >>> [read_prior(waiting, each) for each in (None, "Jeffreys", "exp(-t)", 1)]
+    [1/t, 1/t, exp(-t), 1]
+    """
+    source, _ = read_prior_with_constants(model, prior, interest)
+    density = _density_of(source, model) if isinstance(source, Model) else source
+    declared = [*model.params, *model.known]
+    for symbol in sorted(symbols_in(density) - {*declared}, key=str):
+        raise InvalidModel(
+            f"The prior {density} holds {symbol}, which is not a parameter of the model. "
+            f"Write it in the model's own symbols: {', '.join(map(str, declared))}."
+        )
+    if density == 0:
+        raise InvalidModel("The prior is 0 everywhere. Give 1 for a flat prior.")
+    if not (isinstance(prior, Prior | Model) or _kind(prior)):
+        _require_nonnegative(density, model.domain)
+    return density
+
+
+def read_prior_with_constants(
+    model: AnyModel, prior: PriorLike, interest: Any = None
+) -> tuple[Expr | Model, Domain]:
+    """The same for a symbolic answer, in which a prior may have constants of its own.
+
+    Returns the formula, or the distribution as it was given, and the ranges of those constants.
+    The sign of a formula may depend on them, and is left for the caller to check.
+    """
+    require_parametric(model)
+    if kind := _kind(prior):
+        return derive_prior(model, kind, interest, timeout=None).expr, Domain({})
+    if interest is not None:
+        raise InvalidModel(
+            f"interest={interest!r} orders the parameters for a kind of prior, and this prior is "
+            "given already. Leave interest= out, or name a kind, as in prior='joint'."
+        )
+    source: Expr | Model
+    if isinstance(prior, Model):
+        require_model(prior)
+        source, own = prior, prior.domain
+    else:
+        source = _formula(model, prior.expr if isinstance(prior, Prior) else prior)
+        new = sorted(symbols_in(source).difference(model.domain.ranges), key=str)
+        own = Domain({s: assumed(s) for s in new}, [s for s in new if s.is_integer])
+    taken = {*model.params, *(factor.x for factor in model.factors)}
+    for symbol in sorted(taken.intersection(own.ranges), key=str):
+        raise InvalidModel(
+            f"The prior holds {symbol} as a constant, which is the model's "
+            f"{'parameter' if symbol in model.params else 'variable'}. Write the prior as a "
+            f"density in {', '.join(map(str, model.params))}."
+        )
+    return source, own
+
+
+def _kind(prior: PriorLike) -> str | None:
+    """The kind that is named, if one is."""
+    if prior is None:
+        return "hellinger"
+    return name if isinstance(prior, str) and (name := prior.strip().lower()) in KINDS else None
+
+
+def _formula(model: AnyModel, prior: Any) -> Expr:
+    if isinstance(prior, bool) or not isinstance(prior, str | Expr | Real | Decimal):
+        raise InvalidModel(
+            f"prior={prior!r:.60} is no prior. Give a formula in the parameters, 1 for a flat "
+            "prior, or the name of a kind, such as 'hellinger'."
+        )
+    names = Names(list(model.domain.ranges), [factor.x for factor in model.factors])
+    if isinstance(prior, str):
+        word = prior.strip()
+        if word.isidentifier() and word not in names.symbols:
+            raise Unsupported(
+                f"{word!r} is not a kind of prior. Name one of {', '.join(KINDS)}, or give a "
+                "formula in the parameters; 1 is a flat prior."
+            )
+    elif S(prior).has(nan, zoo, I):
+        raise InvalidModel(f"The prior {prior} is not real and finite. Give a density.")
+    density = names.formula(prior, "The prior")
+    if density in (oo, -oo):
+        raise InvalidModel(f"The prior {density} is not real and finite. Give a density.")
+    for symbol in sorted(symbols_in(density), key=str):
+        if names.symbols.get(symbol.name, symbol) != symbol:
+            raise InvalidModel(
+                f"The prior {density} holds {symbol}, which is not a parameter of the model. It "
+                "has the name of one of its symbols, but other assumptions. Use the model's own."
+            )
+    return density
+
+
+def _density_of(prior: Model, model: AnyModel) -> Expr:
+    """A distribution, as a density in the model's one parameter."""
+    if len(model.params) != 1:
+        raise InvalidModel(
+            f"A distribution of {prior.x} alone is no prior for "
+            f"{', '.join(map(str, model.params))}. Give a formula in all of them, such as a "
+            "product of densities."
+        )
+    ((theta, span),) = model.params.items()
+    _require_same_measure(prior, theta, theta in model.integers)
+    density, (lo, hi) = prior.density.xreplace({prior.x: theta}), prior.support
+    if span == (lo, hi):
+        return density
+    inside = And(theta >= lo, theta <= hi) if prior.discrete else And(theta > lo, theta < hi)
+    return Piecewise((density, inside), (0, True))
+
+
+def _require_same_measure(prior: Model, theta: Symbol, whole: bool) -> None:
+    if prior.atoms or (prior.discrete and not whole):
+        raise InvalidModel(
+            f"A distribution that {'has an atom' if prior.atoms else 'is discrete'} is no prior "
+            f"for {theta}. Give one that has a density."
+        )
+
+
+def _require_nonnegative(density: Expr, domain: Domain) -> None:
+    """Refuse a formula that is shown to be negative or complex; a failed evaluation is neither."""
+    if domain.nonnegative(density):
+        return
+    for point in domain.samples(_SAMPLES):
+        if fault := _fault(density, point):
+            raise InvalidModel(
+                f"The prior {density} is {fault}{at(point)}. "
+                "Give a density (not its logarithm), or narrow the ranges."
+            )
+
+
+def _fault(density: Expr, point: Point) -> str | None:
+    value = evaluate(density, point)
+    if value < 0:
+        return "negative" if evaluate(density, point, _DIGITS) < 0 else None
+    if value != value and _is_complex(density.evalf(_DIGITS, subs=point, chop=True)):
+        return "not real"
+    return None
+
+
+def _is_complex(value: Expr) -> bool:
+    return bool(value.is_number and value.is_finite and value.has(I))
