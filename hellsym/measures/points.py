@@ -15,9 +15,9 @@ from hellsym.expressions.calculus import substitute, symbols_in
 from hellsym.model import AnyModel, Model
 from hellsym.model.declaration import require_model
 from hellsym.model.layout import Region, layout
+from hellsym.model.points import read_values, require_every
 from hellsym.model.ranges import inequalities
 from hellsym.model.reading import Names, assumed
-from hellsym.model.transforms import read_values
 from hellsym.symbolic.regimes.pieces import resolve
 from hellsym.symbolic.regimes.splitting import Cell, regimes
 from hellsym.symbolic.signs.domain import Domain, Point, Range
@@ -54,16 +54,8 @@ class Pair:
         """Where both points lie inside the model's ranges."""
 
     def _read(self, given: Any) -> Point:
-        params = list(self.model.params)
-        if not isinstance(given, Mapping):
-            values = given if isinstance(given, list | tuple) else [given]
-            given = dict(zip(params, values, strict=True)) if len(values) == len(params) else given
         point = read_values(self.model, given, self.names)
-        if missing := [str(symbol) for symbol in params if symbol not in point]:
-            raise InvalidModel(
-                f"The point {point} has no value for {', '.join(missing)}. Give every parameter "
-                f"one; {{{missing[0]}: {missing[0]}}} leaves it symbolic."
-            )
+        require_every(self.model.params, point, "; {t: t} leaves t symbolic")
         for symbol, value in point.items():
             if held := [f.x for f in self.model.factors if f.x in symbols_in(value)]:
                 raise InvalidModel(

@@ -1,11 +1,12 @@
 """Reading the arguments of a model as people write them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal
+from fractions import Fraction
 from numbers import Real
 from typing import Any
 
-from sympy import Basic, Expr, I, Interval, S, Symbol, catalan, gamma, oo
+from sympy import Basic, Expr, Float, I, Interval, Rational, S, Symbol, catalan, gamma, oo
 from sympy.core.symbol import Str
 
 from hellsym.errors import InvalidModel
@@ -47,14 +48,23 @@ class Names:
         return value
 
     def formula(self, value: Any, role: str) -> Expr:
-        """An exact formula. A float is the decimal that it prints as."""
+        """An exact formula. A float is the decimal that it prints as, or the fraction it rounds."""
+        return self._read(value, role, exact)
+
+    def value(self, value: Any, role: str) -> Expr:
+        """As ``formula``, but each float stays the very number that it is, as a datum must."""
+        return self._read(value, role, _to_the_last_bit)
+
+    def _read(self, value: Any, role: str, made_exact: Callable[[Expr], Expr]) -> Expr:
+        if getattr(value, "shape", None) == ():  # a NumPy scalar
+            value = value.item()
         if isinstance(value, str):
             return parse(value, self.symbols)
         if isinstance(value, Decimal):
-            value = float(value)
+            value = Fraction(value) if value.is_finite() else float(value)
         if isinstance(value, bool) or not isinstance(value, Expr | Real):
             raise InvalidModel(f"{role} must be a SymPy expression or a number, not {value!r}.")
-        expr = exact(S(value))
+        expr = made_exact(S(value))
         if expr.has(catalan):  # which is how SymPy writes beta(a, a + 1)
             expr = expr.replace(catalan, lambda n: catalan(n).rewrite(gamma))
         if expr.has(S.NaN, S.ComplexInfinity, I) or not expr.is_commutative:
@@ -91,8 +101,19 @@ class Names:
         return assumed(symbol) if entry is None else self.pair(entry, f"The range of {symbol}")
 
 
+def _to_the_last_bit(expr: Expr) -> Expr:
+    """Each float as a short exact number that converts back to the same float."""
+
+    def kept(number: Float) -> Expr:
+        short = exact(number)
+        return short if float(short) == float(number) else Rational(repr(float(number)))
+
+    return expr.xreplace({number: kept(number) for number in expr.atoms(Float)})
+
+
 def _is_sequence(value: Any) -> bool:
-    return hasattr(value, "__len__") and not isinstance(value, str | Mapping | set)
+    sized = hasattr(value, "__len__") and getattr(value, "shape", None) != ()
+    return sized and not isinstance(value, str | Mapping | set)
 
 
 def is_range(entry: Any) -> bool:

@@ -12,6 +12,7 @@ from hellsym.errors import InvalidModel
 from hellsym.expressions.calculus import gap, substitute, symbols_in, with_own_variables
 from hellsym.model.arguments import Symbols, by_place
 from hellsym.model.layout import layout, where
+from hellsym.model.points import read_values
 from hellsym.model.ranges import sliced
 from hellsym.model.reading import Names
 from hellsym.symbolic.forms.tidy import tidy
@@ -22,7 +23,7 @@ from hellsym.symbolic.regimes.splitting import Cell, regimes
 from hellsym.symbolic.signs.domain import Range
 
 if TYPE_CHECKING:
-    from hellsym.model.declaration import Model, Parametric
+    from hellsym.model.declaration import Model
 
 Arguments = dict[str, Any]
 
@@ -45,19 +46,6 @@ def _arguments(model: Model, values: Mapping[Symbol, Expr] | None = None) -> Arg
         "atoms": by_place((put(place), put(mass)) for place, mass in model.atoms.items()),
         "integer": list(model.integers.difference(values or {})),
     }
-
-
-def read_values(model: Parametric, values: Any, names: Names | None = None) -> dict[Symbol, Expr]:
-    """A mapping from some of a model's symbols, or their names, to formulas."""
-    if not isinstance(values, Mapping):
-        raise InvalidModel(f"Give the values as {{symbol: value}}, not {values!r}.")
-    names = names or Names(list(model.domain.ranges), values)
-    read = names.declared(values, "the values")
-    for symbol in read:
-        if symbol not in model.domain.ranges:
-            declared = ", ".join(map(str, model.domain.ranges)) or "none"
-            raise InvalidModel(f"{symbol} is not a symbol of the model. It has {declared}.")
-    return {symbol: names.formula(v, f"The value of {symbol}") for symbol, v in read.items()}
 
 
 def given(model: Model, values: Mapping[Any, Any]) -> Arguments:
@@ -95,7 +83,8 @@ class _Window:
         if lower is None and upper is None:
             raise InvalidModel("Give at least one of the two bounds.")
         new = Symbols(names, model.x, params, known)
-        self.lower, self.upper = new.put(names.pair((lower, upper), "The pair of bounds"))
+        bounds = [None if end is None else names.value(end, "A bound") for end in (lower, upper)]
+        self.lower, self.upper = new.put(names.pair(bounds, "The pair of bounds"))
         new.params, new.known = (
             {s: ends for s, ends in model.params.items() if s not in new.known} | new.params,
             {s: ends for s, ends in model.known.items() if s not in new.params} | new.known,
