@@ -1,1 +1,5 @@
 """What hellsym knows about each mathematical function."""
+
+from hellsym.functions.normal import Phi
+
+__all__ = ["Phi"]

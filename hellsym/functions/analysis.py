@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 import sympy as sp
 from sympy import Add, Expr, Mul, S, cos, exp, factorial, gamma, log, oo, pi, rf, sin, sqrt
 
+from hellsym.functions.normal import Phi
+
 
 class Remainder(sp.Function):  # type: ignore[misc]
     """Whatever is O(its argument): the end of a truncated series."""
@@ -152,6 +154,15 @@ SMOOTH: Mapping[type, Smooth] = {
         slope=-1,
         inverse=sp.erfcinv,
         near={oo: _erfc, -oo: lambda n, z: 2 - _erfc(n, -z)},
+    ),
+    Phi: Smooth(
+        values=(S.Zero, S.One),
+        slope=1,
+        inverse=lambda p: -sqrt(2) * sp.erfcinv(2 * p),
+        near={
+            oo: lambda n, z: 1 - _erfc(n, z / sqrt(2)) / 2,
+            -oo: lambda n, z: _erfc(n, -z / sqrt(2)) / 2,
+        },
     ),
     sp.erfi: Smooth(slope=1),
     sp.erfinv: Smooth(_UNIT, slope=1, inverse=sp.erf),

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import sympy
 from sympy import Expr
 
+from hellsym.functions import Phi
 from hellsym.parse.limits import bounded, magnitude, power
 from hellsym.parse.tokens import Unreadable
 
@@ -51,6 +52,7 @@ _FACTORIAL = 400
 
 FUNCTIONS: dict[str, Function] = {
     "exp": Function(lambda z: power(sympy.E, z)),
+    "pnorm": Function(Phi),
     "log2": Function(lambda z: sympy.log(z, 2)),
     "log10": Function(lambda z: sympy.log(z, 10)),
     "log1p": Function(lambda z: sympy.log(1 + z)),
@@ -77,7 +79,7 @@ _ALIASES = (
 )
 FUNCTIONS |= {pair.split(":")[0]: FUNCTIONS[pair.split(":")[1]] for pair in _ALIASES.split()}
 
-LETTERS = {"Γ": "gamma", "ψ": "digamma", "ζ": "zeta", "B": "beta"}
+LETTERS = {"Γ": "gamma", "ψ": "digamma", "ζ": "zeta", "B": "beta", "Φ": "pnorm", "Phi": "pnorm"}
 """Letters that name a function, unless they are declared as symbols."""
 
 CONSTANTS: dict[str, Expr] = {
