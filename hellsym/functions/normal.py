@@ -32,7 +32,7 @@ class Phi(Function):  # type: ignore[misc]
         # A relative error in z is magnified z² times in the lower tail.
         extra = 10 + 2 * int(abs(rough)).bit_length()
         value = erfc(-z / sqrt(2), evaluate=False)._eval_evalf(prec + extra)
-        return None if value is None else value._eval_evalf(prec)
+        return None if value is None else (value / 2)._eval_evalf(prec)
 
     def _eval_rewrite_as_erfc(self, z: Expr, **hints: Any) -> Expr:
         return erfc(-z / sqrt(2)) / 2
