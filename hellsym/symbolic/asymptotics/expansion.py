@@ -12,7 +12,6 @@ when leading terms cancel.
 """
 
 from collections.abc import Callable, Iterator
-from functools import lru_cache
 from itertools import count
 from typing import TypeVar
 
@@ -35,6 +34,7 @@ from hellsym.symbolic.asymptotics.scales import (
     largest,
     settled,
 )
+from hellsym.symbolic.evidence import remembered
 from hellsym.symbolic.signs.domain import Domain
 
 T = TypeVar("T")
@@ -63,7 +63,14 @@ class End:
         else:
             terms = {ONE: place, U: S(side)}
         self._x = Series({scale: c for scale, c in terms.items() if c is not S.Zero})
-        self._known: dict[tuple[Expr, int], Series] = {}
+        self._key = (x, place, side, domain, origin if self.infinite else None)
+        self._hash = hash(self._key)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, End) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return self._hash
 
     def leading(self, expr: Expr) -> Term | None:
         """The leading term; ``None`` if the formula is zero."""
@@ -111,10 +118,9 @@ class End:
             return self._x
         if self.x not in symbols_in(expr):
             return Series({ONE: expr} if expr is not S.Zero else {})
-        if (expr, depth) not in self._known:
-            self._known[expr, depth] = self._expand(expr, depth)
-        return self._known[expr, depth]
+        return self._expand(expr, depth)
 
+    @remembered(maxsize=16384)
     def _expand(self, expr: Expr, depth: int) -> Series:
         domain = self.domain
         if expr.is_Add:
@@ -273,14 +279,13 @@ class End:
         )
 
 
-@lru_cache(maxsize=1024)
 def ends(x: Symbol, lo: Expr, hi: Expr, domain: Domain) -> tuple[End, End]:
     """The two ends of the piece (lo, hi), approached from inside."""
     origin = next((end for end in (lo, hi) if end not in (oo, -oo)), S.Zero)
     return End(x, lo, 1, domain, origin), End(x, hi, -1, domain, origin)
 
 
-@lru_cache(maxsize=1024)
+@remembered(maxsize=1024)
 def converges(
     expr: Expr, x: Symbol, lo: Expr, hi: Expr, domain: Domain, discrete: bool = False
 ) -> bool:

@@ -18,11 +18,12 @@ from sympy.logic.boolalg import BooleanAtom, BooleanFunction
 from hellsym.errors import InvalidModel, Unsupported
 from hellsym.expressions.calculus import gap, size, substitute, symbols_in
 from hellsym.functions.analysis import DEFINITIONS, NORMALISERS, SMOOTH
+from hellsym.symbolic.evidence import remembered
 from hellsym.symbolic.signs.domain import Domain, Unsettled
 from hellsym.symbolic.signs.polynomials import factorise
 from hellsym.symbolic.signs.powers import powers, product
-from hellsym.symbolic.signs.proofs import NEGATIVE, POSITIVE, ZERO
 from hellsym.symbolic.signs.roots import cut
+from hellsym.symbolic.signs.sets import TRUE_FOR
 
 MOST_PIECES = 1000
 
@@ -35,7 +36,7 @@ class Piece(NamedTuple):
     formula: Expr
 
 
-@lru_cache(maxsize=1024)
+@remembered(maxsize=1024)
 def pieces(
     expr: Expr, x: Symbol, lo: Expr, hi: Expr, domain: Domain, discrete: bool = False
 ) -> tuple[Piece, ...]:
@@ -191,15 +192,6 @@ _BRANCHES: Mapping[type, Callable[..., Expr]] = {
     sp.conjugate: lambda _, z: z,
 }
 
-_TRUE_FOR = {
-    "<": NEGATIVE,
-    "<=": NEGATIVE | ZERO,
-    ">": POSITIVE,
-    ">=": POSITIVE | ZERO,
-    "==": ZERO,
-    "!=": NEGATIVE | POSITIVE,
-}
-
 
 def _holds(condition: Basic, domain: Domain, x: Symbol | None) -> bool:
     if isinstance(condition, BooleanAtom):
@@ -208,7 +200,7 @@ def _holds(condition: Basic, domain: Domain, x: Symbol | None) -> bool:
         difference = resolve(condition.lhs - condition.rhs, domain, x)
         if condition.rel_op in ("==", "!=") and x in symbols_in(difference) - domain.integers:
             return domain.is_zero(difference) is (condition.rel_op == "==")
-        signs, wanted = domain.signs(difference), _TRUE_FOR[condition.rel_op]
+        signs, wanted = domain.signs(difference), TRUE_FOR[condition.rel_op]
         if signs & wanted and signs & ~wanted:
             raise Unsettled(difference)
         return bool(signs & wanted)

@@ -7,7 +7,7 @@ applied to x, the smooth pieces of a density.
 """
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Generic, NamedTuple, TypeVar
 
@@ -134,7 +134,7 @@ def regimes(
     b > 2 1
     """
     whole = domain if isinstance(domain, Cell) else Cell(domain)
-    pending = [whole]
+    pending = _with_closed_ends(whole, generic)[::-1]
     done: list[Branch[T]] = []
     while pending:
         cell = pending.pop()
@@ -150,6 +150,21 @@ def regimes(
             if cell.values.keys() <= whole.values.keys() | whole.domain.integers:
                 raise
     return done
+
+
+def _with_closed_ends(cell: Cell, generic: Collection[Symbol]) -> list[Cell]:
+    """The cell as open cells: one for its inside, and one for each end that a constant may take."""
+    if not cell.domain.closed:
+        return [cell]
+    (symbol, end), *others = cell.domain.closed
+    inside = replace(cell, domain=cell.domain.replaced(closed=others))
+    parts = [inside]
+    if symbol not in generic:
+        below, above = cell.cuts.get(symbol, (-oo, oo))
+        lowest = end == cell.domain.ranges[symbol][0]
+        rest = replace(inside, cuts={**cell.cuts, symbol: (end, above) if lowest else (below, end)})
+        parts = [inside.fixed(symbol, end), rest][:: 1 if lowest else -1]
+    return [each for part in parts for each in _with_closed_ends(part, generic)]
 
 
 def _parts(cell: Cell, expr: Expr, generic: Collection[Symbol]) -> list[Cell]:

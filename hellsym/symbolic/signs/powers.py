@@ -4,23 +4,18 @@ SymPy will not split (s·y)^k or log(s·y) unless it knows signs. Here the domai
 and a base is turned round where it is negative, so every step is valid on the real numbers.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from functools import lru_cache
-from typing import TYPE_CHECKING
 
 from sympy import Abs, Add, Expr, Mul, Rational, S, exp, factorint, log
 
+from hellsym.symbolic.evidence import remembered
 from hellsym.symbolic.signs.polynomials import factorise
-
-if TYPE_CHECKING:
-    from hellsym.symbolic.signs.domain import Domain
+from hellsym.symbolic.signs.ranges import Ranges
 
 Powers = dict[Expr, Expr]
 
 
-def powers(expr: Expr, domain: Domain) -> Powers:
+def powers(expr: Expr, domain: Ranges) -> Powers:
     """Bases and their exponents. exp(z) is ``{E: z}``, and a minus sign is ``{-1: 1}``.
 
     A base whose sign is not known has an integer exponent, or is kept whole under its power.
@@ -34,8 +29,8 @@ def powers(expr: Expr, domain: Domain) -> Powers:
     return dict(_powers(expr, domain))
 
 
-@lru_cache(maxsize=8192)
-def _powers(expr: Expr, domain: Domain) -> Mapping[Expr, Expr]:
+@remembered(maxsize=8192)
+def _powers(expr: Expr, domain: Ranges) -> Mapping[Expr, Expr]:
     total: Powers = {}
     if expr.is_Rational:
         return _of_number(expr)
@@ -59,7 +54,7 @@ def _powers(expr: Expr, domain: Domain) -> Mapping[Expr, Expr]:
     return total
 
 
-def _signed(base: Expr, domain: Domain) -> Powers:
+def _signed(base: Expr, domain: Ranges) -> Powers:
     if domain.nonnegative(base) or not domain.nonnegative(-base):
         return {base: S.One}
     return {S.NegativeOne: S.One, -base: S.One}
@@ -73,7 +68,7 @@ def _of_number(number: Rational) -> Powers:
     return {S(p): S(k) for p, k in primes.items()}
 
 
-def _of_exponential(exponent: Expr, domain: Domain) -> Powers:
+def _of_exponential(exponent: Expr, domain: Ranges) -> Powers:
     """exp(z), with a term k·log(b) of z read as the power bᵏ."""
     total: Powers = {}
     for term in Add.make_args(exponent):
@@ -85,7 +80,7 @@ def _of_exponential(exponent: Expr, domain: Domain) -> Powers:
     return total
 
 
-def _raised(factors: Mapping[Expr, Expr], exponent: Expr, domain: Domain) -> Mapping[Expr, Expr]:
+def _raised(factors: Mapping[Expr, Expr], exponent: Expr, domain: Ranges) -> Mapping[Expr, Expr]:
     """Regroup factors so that each may be raised to the exponent on its own."""
     if domain.is_integer(exponent):
         even = not exponent.is_Integer and domain.is_integer(exponent / 2)
@@ -136,7 +131,7 @@ def product(factors: Mapping[Expr, Expr]) -> Expr:
     return Mul(*(base**k for base, k in factors.items()))
 
 
-def logarithm(expr: Expr, domain: Domain) -> Expr:
+def logarithm(expr: Expr, domain: Ranges) -> Expr:
     """The logarithm of a positive formula, as a sum.
 
     >>> from sympy import oo

@@ -5,10 +5,7 @@ product with the same sign, until every factor is linear in x or free of it. Eac
 equivalence, so no root is lost; where no step applies, the formula is refused.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from sympy import (
     Add,
@@ -34,9 +31,7 @@ from hellsym.expressions.calculus import gap, symbols_in
 from hellsym.functions.analysis import DEFINITIONS, SMOOTH
 from hellsym.symbolic.signs.polynomials import coefficients, factorise, generators_with
 from hellsym.symbolic.signs.powers import logarithm
-
-if TYPE_CHECKING:
-    from hellsym.symbolic.signs.domain import Domain
+from hellsym.symbolic.signs.ranges import Ranges
 
 _MOST_STEPS = 200
 _MOST_PERIODS = 8
@@ -53,7 +48,7 @@ class Unsolved(Unsupported):
         )
 
 
-def crossings(expr: Expr, x: Symbol, domain: Domain) -> tuple[Expr, dict[Expr, int]]:
+def crossings(expr: Expr, x: Symbol, domain: Ranges) -> tuple[Expr, dict[Expr, int]]:
     """``lead`` and ``roots`` such that, on the domain, expr has the sign of lead·Π(x − r)^k.
 
     Poles count as roots. Some of the roots may lie outside the range of x.
@@ -85,7 +80,7 @@ def crossings(expr: Expr, x: Symbol, domain: Domain) -> tuple[Expr, dict[Expr, i
     raise Unsolved(expr, x)
 
 
-def cut(expr: Expr, symbol: Symbol, domain: Domain) -> Expr:
+def cut(expr: Expr, symbol: Symbol, domain: Ranges) -> Expr:
     """A root of ``expr`` inside the range of ``symbol``.
 
     Raises ``Unsettled`` for a formula in the earlier symbols, if that must be cut first.
@@ -102,14 +97,14 @@ def cut(expr: Expr, symbol: Symbol, domain: Domain) -> Expr:
     raise Unsolved(expr, symbol)
 
 
-def _line(base: Expr, x: Symbol, domain: Domain) -> tuple[Expr, Expr] | None:
+def _line(base: Expr, x: Symbol, domain: Ranges) -> tuple[Expr, Expr] | None:
     terms = coefficients(base, x) if generators_with(base, x) == [x] else None
     if terms is None or len(terms) != 2 or domain.decide(terms[1]) == 0:
         return None
     return terms[1], -terms[0] / terms[1]
 
 
-def _rewritten(base: Expr, x: Symbol, domain: Domain) -> list[Expr]:
+def _rewritten(base: Expr, x: Symbol, domain: Ranges) -> list[Expr]:
     """Simpler formulas whose product has the sign of an irreducible one."""
     for step in _STEPS:
         if (parts := step(base, x, domain)) is not None:
@@ -117,14 +112,14 @@ def _rewritten(base: Expr, x: Symbol, domain: Domain) -> list[Expr]:
     raise Unsolved(base, x)
 
 
-def _by_definition(base: Expr, x: Symbol, domain: Domain) -> list[Expr] | None:
+def _by_definition(base: Expr, x: Symbol, domain: Ranges) -> list[Expr] | None:
     defined = [g for g in generators_with(base, x) if type(g) in DEFINITIONS]
     if not defined:
         return None
     return [base.xreplace({g: DEFINITIONS[type(g)](*g.args) for g in defined})]
 
 
-def _in_one_generator(base: Expr, x: Symbol, domain: Domain) -> list[Expr] | None:
+def _in_one_generator(base: Expr, x: Symbol, domain: Ranges) -> list[Expr] | None:
     """A polynomial in one generator g that is linear, quadratic, or a polynomial in gⁿ."""
     g, *others = generators_with(base, x)
     terms = None if others else coefficients(base, g)
@@ -149,7 +144,7 @@ def _in_one_generator(base: Expr, x: Symbol, domain: Domain) -> list[Expr] | Non
     return [top, *(part for c in levels for part in _binomial(g, n // 2, c, domain))]
 
 
-def _binomial(g: Expr, n: int, level: Expr, domain: Domain) -> list[Expr]:
+def _binomial(g: Expr, n: int, level: Expr, domain: Ranges) -> list[Expr]:
     """gⁿ − level."""
     if n == 1:
         return [g - level]
@@ -160,7 +155,7 @@ def _binomial(g: Expr, n: int, level: Expr, domain: Domain) -> list[Expr]:
     return [g - root, g + root] if side > 0 else []
 
 
-def _compared(g: Expr, level: Expr, x: Symbol, domain: Domain) -> list[Expr] | None:
+def _compared(g: Expr, level: Expr, x: Symbol, domain: Ranges) -> list[Expr] | None:
     """g − level, with the outermost function of g undone."""
     if g.is_Pow:
         base, exponent = g.args
@@ -188,7 +183,7 @@ def _compared(g: Expr, level: Expr, x: Symbol, domain: Domain) -> list[Expr] | N
     return [S(function.slope), z - function.inverse(level)]
 
 
-def _cosine(z: Expr, level: Expr, domain: Domain) -> list[Expr] | None:
+def _cosine(z: Expr, level: Expr, domain: Ranges) -> list[Expr] | None:
     """cos z − level, where z stays within a few periods."""
     if domain.decide(level + 1) < 0:
         return []
@@ -203,7 +198,7 @@ def _cosine(z: Expr, level: Expr, domain: Domain) -> list[Expr] | None:
     return None
 
 
-def _as_one_wave(base: Expr, x: Symbol, domain: Domain) -> list[Expr] | None:
+def _as_one_wave(base: Expr, x: Symbol, domain: Ranges) -> list[Expr] | None:
     """a·cos z + b·sin z + c, as r·cos(z − φ) + c."""
     generators = generators_with(base, x)
     z = next((g.args[0] for g in generators if type(g) is cos), None)
@@ -222,7 +217,7 @@ def _as_one_wave(base: Expr, x: Symbol, domain: Domain) -> list[Expr] | None:
     return None if parts is None else [S(side), *parts]
 
 
-def _two_sides(base: Expr, x: Symbol, domain: Domain) -> list[Expr] | None:
+def _two_sides(base: Expr, x: Symbol, domain: Ranges) -> list[Expr] | None:
     """P − Q, with both positive: compare squares to lose a root, or logarithms to lose powers."""
     generators = generators_with(base, x)
     roots = [g for g in generators if g.is_Pow and g.exp is S.Half]
@@ -252,7 +247,7 @@ def _two_sides(base: Expr, x: Symbol, domain: Domain) -> list[Expr] | None:
     return [S(side), logarithm(side * a * first, domain) - logarithm(-side * b * second, domain)]
 
 
-def _by_lambert(base: Expr, x: Symbol, domain: Domain) -> list[Expr] | None:
+def _by_lambert(base: Expr, x: Symbol, domain: Ranges) -> list[Expr] | None:
     """a·x + b + c·exp(kx) or a·x + b + c·log(x), where it is monotone."""
     others = [g for g in generators_with(base, x) if g != x]
     if len(others) != 1 or not isinstance(g := others[0], exp | log):
@@ -272,7 +267,7 @@ def _by_lambert(base: Expr, x: Symbol, domain: Domain) -> list[Expr] | None:
     return None
 
 
-_STEPS: tuple[Callable[[Expr, Symbol, Domain], list[Expr] | None], ...] = (
+_STEPS: tuple[Callable[[Expr, Symbol, Ranges], list[Expr] | None], ...] = (
     _by_definition,
     _in_one_generator,
     _as_one_wave,
@@ -281,13 +276,13 @@ _STEPS: tuple[Callable[[Expr, Symbol, Domain], list[Expr] | None], ...] = (
 )
 
 
-def inside(z: Expr, interval: tuple[Expr, Expr], domain: Domain) -> bool:
+def inside(z: Expr, interval: tuple[Expr, Expr], domain: Ranges) -> bool:
     """Whether z is proved to lie between the ends of the interval."""
     lo, hi = interval
     return domain.nonnegative(gap(lo, z)) and domain.nonnegative(gap(z, hi))
 
 
-def bounds(g: Expr, domain: Domain) -> tuple[Expr, Expr]:
+def bounds(g: Expr, domain: Ranges) -> tuple[Expr, Expr]:
     """Constant bounds on a generator, from where its argument lies."""
     if g.is_Pow and domain.sign(g.base) == 1:
         side = (domain.sign(g.exp) or 0) * (domain.sign(g.base - 1) or 0)

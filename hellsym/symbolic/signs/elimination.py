@@ -1,0 +1,217 @@
+"""The sign of a sum that does not factor.
+
+Each proof removes the last symbol of the domain, and leaves questions about the earlier ones.
+"""
+
+from math import comb
+
+from sympy import (
+    AccumBounds,
+    Add,
+    Dummy,
+    Expr,
+    Poly,
+    S,
+    Symbol,
+    oo,
+)
+
+from hellsym.errors import HellsymError
+from hellsym.expressions.calculus import (
+    derivative,
+    is_finite,
+    size,
+    substitute,
+    symbols_in,
+)
+from hellsym.functions.analysis import SMOOTH
+from hellsym.numerics.evaluate import evaluate
+from hellsym.symbolic.signs.polynomials import coefficients, factorise, generators_with
+from hellsym.symbolic.signs.ranges import Ranges
+from hellsym.symbolic.signs.roots import bounds, crossings, cut, inside
+from hellsym.symbolic.signs.samples import samples
+from hellsym.symbolic.signs.sets import (
+    ANY,
+    NEGATIVE,
+    POSITIVE,
+    SINGLE,
+    ZERO,
+    of_number,
+    of_power,
+    of_product,
+    of_sum,
+    opposite,
+)
+
+_LONGEST_SLOPE = 60  # leaves
+
+
+def by_elimination(expr: Expr, domain: Ranges, signs: int, cost: int) -> int:
+    """Narrow ``signs`` by each proof that is worth trying at this cost."""
+    for proof, limit in _PROOFS:
+        if signs in SINGLE:
+            break
+        if cost <= limit:
+            if (found := proof(expr, domain)) is None:
+                break
+            signs &= found
+    return signs or ANY
+
+
+def _as_polynomial(expr: Expr, domain: Ranges) -> int | None:
+    """A polynomial in the last symbol."""
+    symbol = domain.last(expr)
+    terms = coefficients(expr, symbol) if generators_with(expr, symbol) == [symbol] else None
+    return ANY if terms is None else by_coefficients(terms, symbol, domain)
+
+
+def by_coefficients(terms: list[Expr], symbol: Symbol, domain: Ranges) -> int:
+    """Map the range to (0, ∞), where a polynomial has the sign that its coefficients share."""
+    lo, hi, closed = domain.ends(symbol)
+    if lo is -oo and hi is oo:
+        return _on_interval(terms, S.Zero, oo, True, domain) | _on_interval(
+            terms, -oo, S.Zero, False, domain
+        )
+    signs = _on_interval(terms, lo, hi, closed, domain)
+    return signs & _on_interval(terms, *domain.ranges[symbol], False, domain) if closed else signs
+
+
+def _on_interval(terms: list[Expr], lo: Expr, hi: Expr, closed: bool, domain: Ranges) -> int:
+    n = len(terms) - 1
+    if lo is -oo:
+        terms, lo, hi = [-c if k % 2 else c for k, c in enumerate(terms)], -hi, oo
+
+    def weight(k: int, i: int) -> Expr:
+        if hi is oo:  # the coefficient of uⁱ in (lo + u)ᵏ
+            return comb(k, i) * lo ** (k - i) if i <= k else S.Zero
+        splits = range(max(0, i - n + k), min(i, k) + 1)  # in (lo + hi·u)ᵏ (1 + u)ⁿ⁻ᵏ
+        return Add(*(comb(k, m) * comb(n - k, i - m) * lo ** (k - m) * hi**m for m in splits))
+
+    found = []
+    for i in range(n + 1):
+        found.append(domain.signs(Add(*(c * weight(k, i) for k, c in enumerate(terms) if c != 0))))
+        if of_sum(found) == ANY:
+            return ANY
+    at_ends = found[0] | (0 if hi is oo else found[-1])
+    return of_sum(found) | (at_ends if closed else 0)
+
+
+def _by_counterexample(expr: Expr, domain: Ranges) -> int | None:
+    """Give up early on a formula that is seen to take both signs."""
+    values = [evaluate(expr, point) for point in samples(domain, 8)]
+    if any(v > 1e-9 for v in values) and any(v < -1e-9 for v in values):
+        return None
+    return ZERO if not any(abs(v) > 1e-9 for v in values) and domain.is_zero(expr) else ANY
+
+
+def by_roots(expr: Expr, domain: Ranges) -> int:
+    """Rewrite as a product of linear factors in the last symbol."""
+    if not symbols_in(expr).issubset(domain.ranges):
+        return ANY
+    symbol = domain.last(expr)
+    try:
+        lead, roots = crossings(expr, symbol, domain)
+    except HellsymError:
+        return ANY
+    linear = (of_power(by_coefficients([-r, S.One], symbol, domain), k) for r, k in roots.items())
+    return of_product([domain.signs(lead), *linear])
+
+
+def _by_bounds(expr: Expr, domain: Ranges) -> int:
+    """Let one function that holds the last symbol range freely between its bounds."""
+    for generator in generators_with(expr, domain.last(expr)):
+        terms = None if generator.is_Symbol else coefficients(expr, generator)
+        if terms is None or generator.is_Add:
+            continue
+        lo, hi = bounds(generator, domain)
+        closed = type(generator) in SMOOTH and SMOOTH[type(generator)].periodic
+        if (lo, hi) != (-oo, oo):
+            signs = _on_interval(terms, lo, hi, closed, domain)
+            if signs != ANY:
+                return signs
+    return ANY
+
+
+def _by_counting(expr: Expr, domain: Ranges) -> int:
+    """Sturm's theorem, for a polynomial in one symbol."""
+    symbol = domain.last(expr)
+    lo, hi, _ = domain.ends(symbol)
+    terms = coefficients(expr, symbol) or [expr]
+    if not all(c.is_Rational for c in terms) or not (lo.is_Number and hi.is_Number):
+        return ANY
+    if Poly(terms[::-1], Dummy()).count_roots(*(e if e.is_Rational else None for e in (lo, hi))):
+        return ANY
+    return of_number(evaluate(expr, samples(domain, 1)[0], 50))
+
+
+def _by_slope(expr: Expr, symbol: Symbol, domain: Ranges, depth: int = 2) -> int:
+    """A monotone formula lies between its values at the ends of the range."""
+    slope = derivative(expr, symbol)
+    if size(slope) > _LONGEST_SLOPE or not _is_continuous(expr, symbol, domain):
+        return ANY
+    number, factors = factorise(slope)
+    parts = [of_number(number.p)]
+    for base, k in factors.items():
+        signs = domain.without_slopes().signs(base)
+        if signs == ANY and depth and base.is_Add and symbol in symbols_in(base):
+            signs = _by_slope(base, symbol, domain, depth - 1)
+        parts.append(of_power(signs, k))
+    direction = of_product(parts) & ~ZERO
+    if direction not in (POSITIVE, NEGATIVE):
+        return ANY
+    lo, hi, closed = domain.ends(symbol)
+    for end, side in ((lo, direction), (hi, opposite(direction))):
+        value = substitute(expr, {symbol: end})
+        if is_finite(value) and not value.has(AccumBounds):
+            signs = domain.signs(value)
+            if not signs & opposite(side):
+                return side | (signs if closed else 0)
+    return ANY
+
+
+def _is_continuous(expr: Expr, symbol: Symbol, domain: Ranges) -> bool:
+    """Whether no pole and no jump lies inside the range of the symbol."""
+    if expr.is_Atom or symbol not in symbols_in(expr):
+        return True
+    if expr.is_Pow:
+        safe = (expr.exp.is_Integer and expr.exp.p > 0) or domain.sign(expr.base) in (1, -1)
+    elif type(expr) in SMOOTH:
+        safe = inside(expr.args[-1], SMOOTH[type(expr)].domain, domain)
+    else:
+        safe = expr.is_Add or expr.is_Mul
+    return safe and all(_is_continuous(arg, symbol, domain) for arg in expr.args)
+
+
+def _by_turning_points(expr: Expr, domain: Ranges) -> int:
+    """Cut the range where the slope changes sign, so that each part is monotone."""
+    if not domain.slopes:
+        return ANY
+    symbol = domain.last(expr)
+    linked = frozenset().union(
+        *(symbols_in(end) for ends in domain.ranges.values() for end in ends)
+    )
+    for free in [symbol, *(s for s in domain.ranges if s in symbols_in(expr) - linked - {symbol})]:
+        if (signs := _by_slope(expr, free, domain)) != ANY:
+            return signs
+    if not _is_continuous(expr, symbol, domain):
+        return ANY
+    try:
+        turn = cut(derivative(expr, symbol), symbol, domain.without_slopes())
+    except HellsymError:
+        return ANY
+    lo, hi = domain.ranges[symbol]
+    if not is_finite(value := substitute(expr, {symbol: turn})):
+        return ANY
+    parts = (domain.extended(symbol, lo, turn), domain.extended(symbol, turn, hi))
+    return domain.signs(value) | parts[0].signs(expr) | parts[1].signs(expr)
+
+
+_PROOFS = (
+    (_as_polynomial, 600),
+    (_by_counterexample, 200),
+    (_by_bounds, 200),
+    (by_roots, 120),
+    (_by_counting, 120),
+    (_by_turning_points, 80),
+)
+"""Each proof, with the largest sum that it is worth trying on: leaves × (1 + functions)."""

@@ -1,0 +1,145 @@
+"""The ranges of the symbols, as the proofs see them.
+
+A proof about one formula asks for the signs of simpler ones. So the proofs are written against
+``Ranges``, which leaves those questions open, and ``Domain`` answers them by the proofs.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple, Self
+
+from sympy import Basic, Expr, S, Symbol, oo
+
+from hellsym.errors import Undecidable
+from hellsym.expressions.calculus import substitute, symbols_in
+from hellsym.symbolic.signs.sets import NEGATIVE, SINGLE
+
+Range = tuple[Expr, Expr]
+
+
+class Unsettled(Undecidable):
+    """The sign of ``expr`` is needed, and is not proved to be the same on the whole domain."""
+
+    def __init__(self, expr: Expr) -> None:
+        super().__init__(expr)
+        self.expr = expr
+
+    def __str__(self) -> str:
+        return (
+            f"The sign of {self.expr} cannot be settled on the declared ranges. Declare ranges "
+            f"on which {self.expr} > 0, or on which {self.expr} < 0."
+        )
+
+
+class Fact(NamedTuple):
+    """That a formula is positive wherever a condition holds."""
+
+    formula: Expr
+    condition: Basic = S.true
+
+
+class Ranges(ABC):
+    """Open ranges, each of which may use the symbols before it."""
+
+    def __init__(
+        self,
+        ranges: Mapping[Symbol, Range],
+        integers: Iterable[Symbol] = (),
+        slopes: bool = True,
+        facts: Iterable[Fact] = (),
+        closed: Iterable[tuple[Symbol, Expr]] = (),
+    ) -> None:
+        self.ranges = {symbol: (S(lo), S(hi)) for symbol, (lo, hi) in ranges.items()}
+        self.integers = frozenset(integers).intersection(self.ranges)
+        self.slopes = slopes
+        """Whether a proof may differentiate; it may not while it examines a derivative."""
+        self.facts = tuple(dict.fromkeys(facts))
+        """What is known to be positive without proof."""
+        self.closed = tuple((s, S(end)) for s, end in closed if end in self.ranges.get(s, ()))
+        """The ends that a symbol may also take. Signs are proved without them: ``regimes``
+        gives each a cell of its own."""
+        self._key = (tuple(self.ranges.items()), self.integers, slopes, self.facts, self.closed)
+        self._hash = hash(self._key)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Ranges) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.ranges, self.integers, self.slopes, self.facts, self.closed)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.ranges})"
+
+    def replaced(self, **changes: Any) -> Self:
+        """A copy with other values for some of the constructor's arguments."""
+        fields = ("ranges", "integers", "slopes", "facts", "closed")
+        return type(self)(**{field: getattr(self, field) for field in fields} | changes)
+
+    def extended(self, symbol: Symbol, lo: Expr, hi: Expr, integer: bool = False) -> Self:
+        """The domain with one more symbol, or with a new range for one that it has."""
+        integers = self.integers | {symbol} if integer else self.integers
+        return self.replaced(ranges={**self.ranges, symbol: (lo, hi)}, integers=integers)
+
+    def given(self, symbol: Symbol, value: Expr) -> Self:
+        """The slice on which a symbol has a value."""
+
+        def put(*parts: Basic) -> tuple[Basic, ...]:
+            return tuple(substitute(part, {symbol: value}) for part in parts)
+
+        return self.replaced(
+            ranges={other: put(*ends) for other, ends in self.ranges.items() if other != symbol},
+            facts=[Fact(*put(*fact)) for fact in self.facts],
+            closed=[(other, *put(end)) for other, end in self.closed],
+        )
+
+    def without_slopes(self) -> Self:
+        """The same ranges, for proofs that must not differentiate."""
+        return self.replaced(slopes=False) if self.slopes else self
+
+    def last(self, expr: Expr) -> Symbol:
+        """The latest of the domain's symbols that occurs in ``expr``."""
+        present = symbols_in(expr)
+        return next(symbol for symbol in reversed(self.ranges) if symbol in present)
+
+    def is_integer(self, expr: Expr) -> bool:
+        """Whether ``expr`` is a whole number by its form."""
+        if expr.is_Add or expr.is_Mul:
+            return all(map(self.is_integer, expr.args))
+        if expr.is_Pow:
+            return self.is_integer(expr.base) and expr.exp.is_Integer and expr.exp.p > 0
+        return bool(expr.is_Integer) or expr in self.integers
+
+    def ends(self, symbol: Symbol) -> tuple[Expr, Expr, bool]:
+        """The ends of a range, and whether they are reached: a whole number's are moved in."""
+        lo, hi = self.ranges[symbol]
+        if symbol not in self.integers:
+            return lo, hi, False
+        return self._next_integer(lo), -self._next_integer(-hi), True
+
+    def _next_integer(self, end: Expr) -> Expr:
+        if self.is_integer(end):
+            return end + 1
+        return end if symbols_in(end) or end is -oo else end // 1 + 1
+
+    @abstractmethod
+    def signs(self, expr: Expr) -> int:
+        """The set of signs that ``expr`` may take. It can be too large, never too small."""
+
+    @abstractmethod
+    def decide(self, expr: Expr) -> int:
+        """The sign, for work that cannot go on without it; else raises ``Unsettled``."""
+
+    @abstractmethod
+    def is_zero(self, expr: Expr) -> bool:
+        """Whether ``expr`` vanishes identically."""
+
+    def sign(self, expr: Expr) -> int | None:
+        """1, −1 or 0 if that is proved on the whole domain, else ``None``."""
+        return SINGLE.get(self.signs(expr))
+
+    def nonnegative(self, expr: Expr) -> bool:
+        """Whether ``expr`` is proved to be at least 0."""
+        return not self.signs(expr) & NEGATIVE
