@@ -14,6 +14,7 @@ from typing import Any
 from sympy import ImmutableDenseMatrix
 
 from hellsym.errors import HellsymError
+from hellsym.families import CATALOG
 from hellsym.model import Model
 from hellsym.model.files import formula, model_from, read_table, symbols_of
 
@@ -90,10 +91,7 @@ class Catalog(Mapping[str, Entry]):
 
     @cached_property
     def _entries(self) -> dict[str, Entry]:
-        package = Path(__file__).parent
-        # A wheel holds a copy of the folder; an editable install uses the checkout's own.
-        folder = package / "_catalog"
-        paths = (folder if folder.is_dir() else package.parent / "catalog").glob("*.toml")
+        paths = CATALOG.glob("*.toml")
         ordered = sorted(paths, key=lambda path: (not path.stem.startswith("example-"), path.stem))
         return {path.stem: Entry(path.stem, path) for path in ordered}
 
