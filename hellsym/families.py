@@ -13,7 +13,7 @@ from typing import Any
 
 from sympy import Expr, Piecewise, S, Symbol, oo, pi
 
-from hellsym.budget import DEFAULT_TIMEOUT, budget
+from hellsym.budget import DEFAULT_TIMEOUT, time_limited
 from hellsym.errors import InvalidModel, Unsupported
 from hellsym.expressions.calculus import substitute
 from hellsym.model import Model
@@ -48,6 +48,7 @@ _SEVERAL_VARIABLES = (
 _X, _LOC, _SCALE = Symbol("x"), Symbol("loc"), Symbol("scale")
 
 
+@time_limited
 def family(name: Any, *, timeout: float | None = DEFAULT_TIMEOUT) -> Model:
     """The model of a ``scipy.stats`` family, by its name or its object.
 
@@ -64,12 +65,11 @@ def family(name: Any, *, timeout: float | None = DEFAULT_TIMEOUT) -> Model:
     Traceback (most recent call last):
     hellsym.errors.InvalidModel: scipy.stats has no family 'weibul'. Did you mean weibull_m...
     """
-    with budget(timeout):
-        if isinstance(name, str):
-            return _model(_known_name(name))
-        if hasattr(name, "dist") and hasattr(name, "kwds"):
-            return _frozen(name)
-        return _model(_known_name(_name_of(name)))
+    if isinstance(name, str):
+        return _model(_known_name(name))
+    if hasattr(name, "dist") and hasattr(name, "kwds"):
+        return _frozen(name)
+    return _model(_known_name(_name_of(name)))
 
 
 @cache
