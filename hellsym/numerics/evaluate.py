@@ -141,7 +141,7 @@ def compiled(e: Basic, numbers: Arithmetic, leaves: Leaves) -> Closure:
     if leaf := leaves(e):
         return leaf
     if not e.args and not isinstance(e, Tuple):
-        return constant(_number(e, numbers))
+        return constant(number_of(e, numbers))
     if isinstance(e, (Integral, Sum)):
         return _nested(e, numbers, leaves)
     if isinstance(e, Subs):
@@ -157,7 +157,7 @@ def compiled(e: Basic, numbers: Arithmetic, leaves: Leaves) -> Closure:
     if e.is_Add and (z := exponent_of_expm1(e)) is not None:
         exponent, sign = compiled(z, numbers, leaves), 1 if S.NegativeOne in e.args else -1
         return lambda u: sign * numbers.expm1(exponent(u))
-    operation = _operation(e, numbers)
+    operation = operation_of(e, numbers)
     parts = [compiled(part, numbers, leaves) for part in e.args]
     if len(parts) == 1:
         (only,) = parts
@@ -190,7 +190,7 @@ def exponent_of_expm1(e: Add) -> Expr | None:
     return power.exp if abs(number) == 1 and isinstance(power, exp) else None
 
 
-def _number(e: Basic, numbers: Arithmetic) -> Number:
+def number_of(e: Basic, numbers: Arithmetic) -> Number:
     if e in _CONSTANTS and (numbers.bits == Arithmetic.bits or not e.is_NumberSymbol):
         return _CONSTANTS[e]
     if e is S.ImaginaryUnit:
@@ -200,7 +200,7 @@ def _number(e: Basic, numbers: Arithmetic) -> Number:
     raise ValueError
 
 
-def _operation(e: Basic, numbers: Arithmetic) -> Callable[..., Number]:
+def operation_of(e: Basic, numbers: Arithmetic) -> Callable[..., Number]:
     if e.is_Add:
         return numbers.add
     if e.is_Mul:
