@@ -1,11 +1,12 @@
 """From the arguments of ``Model`` to exact formulas and a domain. No density is examined here."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from sympy import Eq, Expr, Interval, Piecewise, S, Symbol, oo
+from sympy.logic.boolalg import Boolean
 
-from hellsym.errors import InvalidModel
+from hellsym.errors import InvalidModel, Unsupported
 from hellsym.expressions.calculus import gap, substitute, symbols_in
 from hellsym.model.ranges import domain_of, in_order, inequalities
 from hellsym.model.reading import Names, assumed, check_assumptions, implied, is_range
@@ -13,18 +14,21 @@ from hellsym.symbolic.signs.domain import Domain, Range
 
 Atoms = tuple[tuple[Expr, Expr], ...]
 
+MOST_VARIABLES = 4
+
 
 class Symbols:
     """Declared parameters and constants. A constant with a value is put in as formulas are read."""
 
-    def __init__(self, names: Names, x: Symbol, params: Any, known: Any) -> None:
+    def __init__(self, names: Names, x: Symbol | Sequence[Symbol], params: Any, known: Any) -> None:
         params, known = names.declared(params, "params"), names.declared(known, "known")
-        declared = [x, *params, *known]
+        self._variables = [x] if isinstance(x, Symbol) else list(x)
+        declared = [*self._variables, *params, *known]
         if twice := next((symbol for symbol in declared if declared.count(symbol) > 1), None):
             raise InvalidModel(
                 f"{twice} is declared twice. It is the variable, a parameter or a known constant."
             )
-        self._names, self._x = names, x
+        self._names = names
         self._values = {
             s: names.formula(v, f"The value of {s}") for s, v in known.items() if not is_range(v)
         }
@@ -41,27 +45,27 @@ class Symbols:
         """Two formulas, with the values put in."""
         return substitute(pair[0], self._values), substitute(pair[1], self._values)
 
-    def admit(self, pairs: Iterable[Range], density: Expr = S.One) -> None:
-        """Take note of the symbols in the formulas. Only the density may hold the variable."""
+    def admit(self, pairs: Iterable[Range], density: Expr = S.One, *others: Expr) -> None:
+        """Take note of the symbols in the formulas. The pairs may not hold a variable."""
         ranges = [*self.params.values(), *self.known.values()]
         formulas = [expr for pair in (*pairs, *ranges) for expr in pair]
-        if stray := next((expr for expr in formulas if self._x in symbols_in(expr)), None):
+        for x in self._variables:
+            if stray := next((expr for expr in formulas if x in symbols_in(expr)), None):
+                raise InvalidModel(
+                    f"{stray} holds the variable {x}. Only the density may: a support, a range "
+                    "or an atom is written in the parameters and constants."
+                )
+        declared = {*self._variables, *self.params, *self.known}
+        strange = symbols_in(density) - declared
+        unused = symbols_in(density).isdisjoint(self._variables)
+        if unused and len(self._variables) == len(strange) == 1 and assumed(*strange) == (-oo, oo):
             raise InvalidModel(
-                f"{stray} holds the variable {self._x}. Only the density may: a support, a range "
-                "or an atom is written in the parameters and constants."
+                f"The symbol {min(strange)} is not declared, and the variable {self._variables[0]} "
+                f"does not occur. Name {min(strange)} as the variable, or add it to params= or "
+                "known=."
             )
-        strange = symbols_in(density) - {self._x, *self.params, *self.known}
-        if (
-            self._x not in symbols_in(density)
-            and len(strange) == 1
-            and assumed(*strange) == (-oo, oo)
-        ):
-            raise InvalidModel(
-                f"The symbol {min(strange)} is not declared, and the variable {self._x} does not "
-                f"occur. Name {min(strange)} as the variable, or add it to params= or known=."
-            )
-        used = symbols_in(density).union(*map(symbols_in, formulas))
-        self.known = implied(used, {self._x, *self.params, *self.known}) | self.known
+        used = symbols_in(density).union(*map(symbols_in, [*formulas, *others]))
+        self.known = implied(used, declared) | self.known
 
     def domain(self, integers: Iterable[Symbol]) -> Domain:
         """The ranges of the constants and then of the parameters."""
@@ -70,15 +74,38 @@ class Symbols:
         return domain_of(inequalities(self.known | self.params), order, whole)
 
 
+class Extent(NamedTuple):
+    """A variable between two ends: the open interval, or the whole numbers of the closed one."""
+
+    symbol: Symbol
+    lo: Expr
+    hi: Expr
+    discrete: bool
+
+
 class Declared(NamedTuple):
     """What the arguments say."""
 
     density: Expr
-    x: Symbol
-    support: Range
+    extents: tuple[Extent, ...]
     atoms: Atoms
     domain: Domain
     params: tuple[Symbol, ...]
+    intensity: bool = False
+
+    @property
+    def formulas(self) -> list[Expr]:
+        """The density, the ends of the support, and the places and masses of the atoms."""
+        pairs = [*((extent.lo, extent.hi) for extent in self.extents), *self.atoms]
+        return [self.density, *(expr for pair in pairs for expr in pair)]
+
+    def with_formulas(self, formulas: Iterable[Expr]) -> "Declared":
+        """The same with other ``formulas``, in their order."""
+        density, *rest = formulas
+        pairs = list(zip(rest[::2], rest[1::2], strict=True))
+        extents = (e._replace(lo=lo, hi=hi) for e, (lo, hi) in zip(self.extents, pairs, strict=False))
+        atoms = tuple(pairs[len(self.extents) :])
+        return self._replace(density=density, extents=tuple(extents), atoms=atoms)
 
 
 def read_arguments(
@@ -87,19 +114,117 @@ def read_arguments(
     support: Any,
     params: Any,
     known: Any,
-    discrete: bool,
+    discrete: Any,
     atoms: Any,
     integer: Any,
+    intensity: bool,
 ) -> Declared:
     """Read the arguments of ``Model``."""
     if not isinstance(atoms, Mapping):
         raise InvalidModel(f"atoms must be {{place: mass}}, not {atoms!r}.")
-    names = Names(density, x, support, params, known, atoms, integer)
-    x = names.symbol(x, "The variable")
-    if x.is_integer and not discrete:
-        raise InvalidModel(f"The variable {x} is an integer. Pass discrete=True.")
-    symbols = Symbols(names, x, params, known)
+    names = Names(density, x, support, params, known, discrete, atoms, integer)
+    variables = _variables(names, x)
+    if atoms and len(variables) > 1:
+        raise Unsupported(
+            "A model of several variables takes no atoms=. Make a variable discrete, as an "
+            "indicator of censoring is."
+        )
+    symbols = Symbols(names, variables, params, known)
     density = symbols.formula(density, "The density")
+    if is_condition(support):
+        density, support = _confined(density, support, symbols), None
+    whole = _discrete_variables(names, variables, discrete)
+    extents = tuple(
+        Extent(v, *symbols.put(_ends(names, v, ends, v in whole)), v in whole)
+        for v, ends in _by_variable(names, variables, support).items()
+    )
+    masses = tuple(
+        (symbols.formula(place, "An atom's place"), symbols.formula(mass, "An atom's mass"))
+        for place, mass in atoms.items()
+    )
+    _check_order(extents)
+    later_ends = (end for extent in extents[1:] for end in (extent.lo, extent.hi))
+    symbols.admit([(extents[0].lo, extents[0].hi), *masses], density, *later_ends)
+    # A constant that ends a discrete support, such as a number of trials, is a whole number.
+    ends = [end for e in extents if e.discrete for end in (e.lo, e.hi)]
+    counts = (s for s in symbols.known for end in ends if (end - s).is_Integer)
+    domain = symbols.domain([*names.declared(integer, "integer"), *counts])
+    for symbol, (lo, hi) in domain.ranges.items():
+        check_assumptions(symbol, lo, hi, domain)
+    outer = domain
+    for symbol, lo, hi, counted in extents:
+        check_assumptions(symbol, lo, hi, outer)
+        outer = outer.extended(symbol, lo - int(counted), hi + int(counted), counted)
+    declared = Declared(density, extents, masses, domain, tuple(symbols.params), intensity)
+    return _with_atoms_absorbed(declared) if atoms and whole else declared
+
+
+def is_condition(support: Any) -> bool:
+    """Whether a support is given as a condition, such as x² + y² < r²."""
+    if isinstance(support, str):
+        return any(sign in support for sign in "<>≤≥")
+    return isinstance(support, Boolean) and not isinstance(support, Symbol)
+
+
+def _confined(density: Expr, condition: Any, symbols: Symbols) -> Expr:
+    if isinstance(condition, str):
+        indicator = f"Piecewise((1, {condition}), (0, True))"
+    else:
+        indicator = Piecewise((1, condition), (0, True))
+    read = symbols.formula(indicator, "The support")
+    if not isinstance(read, Piecewise):
+        return density * read
+    return Piecewise(*((density * value, holds) for value, holds in read.args))
+
+
+def _variables(names: Names, x: Any) -> list[Symbol]:
+    if isinstance(x, str) and "," in x:
+        x = x.strip("() ").split(",")
+    several = isinstance(x, list | tuple) and len(x) > 0
+    variables = [names.symbol(each, "The variable") for each in (x if several else [x])]
+    if len(variables) > MOST_VARIABLES:
+        raise Unsupported(
+            f"An observation may have up to {MOST_VARIABLES} variables, and this one has "
+            f"{len(variables)}. Join parts that are independent with independent(...)."
+        )
+    return variables
+
+
+def _discrete_variables(names: Names, variables: list[Symbol], discrete: Any) -> set[Symbol]:
+    if isinstance(discrete, str | Symbol | Iterable):
+        whole = set(names.declared(discrete, "discrete"))
+    else:
+        whole = set(variables if discrete else ())
+    for symbol in whole.difference(variables):
+        raise InvalidModel(
+            f"discrete= names {symbol}, which is not a variable. Give True, or a list of variables. "
+            "A whole-number parameter or constant goes in integer=."
+        )
+    for symbol in variables:
+        if symbol.is_integer and symbol not in whole:
+            advice = f"Name it in discrete=[{symbol}]" if variables[1:] else "Pass discrete=True"
+            raise InvalidModel(f"The variable {symbol} is an integer. {advice}.")
+    return whole
+
+
+def _by_variable(names: Names, variables: list[Symbol], support: Any) -> dict[Symbol, Any]:
+    """The entry of the support for each variable; ``None`` where it has none."""
+    if isinstance(support, Mapping):
+        entries = names.declared(support, "support")
+        for symbol in entries.keys() - set(variables):
+            listed = ", ".join(map(str, variables))
+            raise InvalidModel(f"The support names {symbol}, which is not a variable ({listed}).")
+        return {symbol: entries.get(symbol) for symbol in variables}
+    if support is None or len(variables) == 1:
+        return dict.fromkeys(variables, support)
+    if isinstance(support, list | tuple) and len(support) == len(variables):
+        if all(map(is_range, support)):
+            return dict(zip(variables, support, strict=True))
+    wanted = ", ".join(f"{symbol}: (lo, hi)" for symbol in variables)
+    raise InvalidModel(f"The support must be {{{wanted}}} or a condition, not {support!r}.")
+
+
+def _ends(names: Names, x: Symbol, support: Any, discrete: bool) -> Range:
     if support is None:
         least, most = assumed(x)
         support = (least + 1, most - 1) if x.is_integer else (least, most)
@@ -110,26 +235,26 @@ def read_arguments(
             for end, open_ in zip((lo, hi), opens, strict=True)
         ]
         support = (lo + steps[0], hi - steps[1])
-    support = symbols.put(names.pair(support, "The support"))
-    masses = tuple(
-        (symbols.formula(place, "An atom's place"), symbols.formula(mass, "An atom's mass"))
-        for place, mass in atoms.items()
-    )
-    symbols.admit([support, *masses], density)
-    # A constant that ends a discrete support, such as a number of trials, is a whole number.
-    ends = (s for s in symbols.known for end in support if discrete and (end - s).is_Integer)
-    domain = symbols.domain([*names.declared(integer, "integer"), *ends])
-    for symbol, (lo, hi) in [*domain.ranges.items(), (x, support)]:
-        check_assumptions(symbol, lo, hi, domain)
-    declared = Declared(density, x, support, masses, domain, tuple(symbols.params))
-    return _with_atoms_absorbed(declared) if discrete else declared
+    return names.pair(support, "The support")
+
+
+def _check_order(extents: Sequence[Extent]) -> None:
+    """Refuse an end that holds its own variable or a later one."""
+    for k, (symbol, lo, hi, _) in enumerate(extents if len(extents) > 1 else ()):
+        for later in extents[k:]:
+            if later.symbol in symbols_in(lo) | symbols_in(hi):
+                raise InvalidModel(
+                    f"The support of {symbol}, ({lo}, {hi}), holds {later.symbol}. An end may use "
+                    "only earlier variables: list the variables in that order, or give the "
+                    "support as a condition."
+                )
 
 
 def _with_atoms_absorbed(declared: Declared) -> Declared:
     """An atom on a point of a discrete support is part of that point's probability."""
-    density, x, (lo, hi), atoms, domain, _ = declared
+    density, domain, ((x, lo, hi, _),) = declared.density, declared.domain, declared.extents
     apart = []
-    for place, mass in atoms:
+    for place, mass in declared.atoms:
         margins = (gap(lo, place), gap(place, hi))
         if domain.is_integer(place) and all(domain.decide(m + S.Half) > 0 for m in margins):
             density += Piecewise((mass, Eq(x, place)), (0, True))

@@ -3,74 +3,55 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import FrozenInstanceError
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from sympy import Expr, Symbol
 
 from hellsym.budget import DEFAULT_TIMEOUT, budget
 from hellsym.errors import InvalidModel, Undecidable, Unsupported
-from hellsym.expressions.calculus import symbols_in, with_own_variables
+from hellsym.expressions.calculus import with_own_variables
 from hellsym.model import transforms
-from hellsym.model.arguments import Atoms, by_place, read_arguments
+from hellsym.model.arguments import Declared, read_arguments
 from hellsym.model.checks import check_finite_and_positive
 from hellsym.model.layout import Region, layout, where
 from hellsym.model.mass import check_mass, total_mass
+from hellsym.model.parametric import Observation, require_parametric
 from hellsym.symbolic.regimes.cases import joined
 from hellsym.symbolic.regimes.splitting import Branch, Cell, regimes
-from hellsym.symbolic.signs.domain import Domain, Range
+
+__all__ = ["Model", "RowBlock", "absent", "require_model", "require_parametric"]
 
 
-class Parametric:
-    """What one model and several independent ones have in common: symbols with ranges."""
+@dataclass(frozen=True, eq=False)
+class RowBlock:
+    """Rows that share one formula, and differ in the values of its covariates."""
 
-    domain: Domain
-    """The ranges of the known constants and then of the parameters."""
-    _params: tuple[Symbol, ...]
-
-    @property
-    def params(self) -> dict[Symbol, Range]:
-        """The parameters in their declared order, with their ranges."""
-        return {symbol: self.domain.ranges[symbol] for symbol in self._params}
-
-    @property
-    def known(self) -> dict[Symbol, Range]:
-        """The known constants that have no value, with their ranges."""
-        return {s: ends for s, ends in self.domain.ranges.items() if s not in self._params}
-
-    @property
-    def integers(self) -> frozenset[Symbol]:
-        """The parameters and constants that are whole numbers."""
-        return self.domain.integers
-
-    def _set(self, **fields: Any) -> None:
-        self.__dict__.update(fields)
-
-    def __setattr__(self, name: str, value: object) -> None:
-        raise FrozenInstanceError(f"A model cannot change. Declare one with another {name}.")
-
-    def _key(self) -> tuple[Any, ...]:
-        return self.domain, self._params
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Parametric) and self._key() == other._key()
-
-    def __hash__(self) -> int:
-        return hash(self._key())
+    model: Model
+    """The law of one row. The covariates are among its known constants."""
+    columns: Mapping[Symbol, tuple[float, ...]]
+    """For each covariate, its value on each row."""
+    weights: tuple[float, ...]
+    rows: tuple[int, ...]
+    """The positions of the rows in the whole model, and so in the data."""
 
 
-class Model(Parametric):
+class Model(Observation):
     """A density whose support may depend on its parameters.
 
     Args:
         density: A SymPy expression in ``x``. Floats are read as the decimals they print as.
-        x: The variable.
-        support: ``(lo, hi)``. If left out, it is read from the density, else the real line.
+        x: The variable, or a tuple of up to four.
+        support: ``(lo, hi)``; ``{x: (lo, hi), y: (lo, hi)}``, where a later end may use an earlier
+            variable; or a condition. If left out, it is read from the density.
         params: ``{symbol: (lo, hi)}``, open and ordered; a range may use other symbols. A
             symbol or a list takes ranges from assumptions. ``{}`` declares one distribution.
         known: Constants: ``{symbol: (lo, hi)}``, or ``{symbol: value}``. An undeclared symbol
             with a sign assumption counts as known.
-        discrete: Whether ``x`` runs over the integers of the closed support.
+        discrete: Whether the variables run over the integers of the closed support; or a list of
+            those that do.
+        intensity: Whether the formula is the rate of a Poisson process, of any finite mass.
         atoms: ``{place: mass}``, beside the density.
         normalize: Divide by the total mass. Without it, the mass is checked.
         integer: The symbols that are whole numbers, beside those created with ``integer=True``.
@@ -85,49 +66,50 @@ class Model(Parametric):
     2*x/theta**2
     """
 
-    density: Expr
-    x: Symbol
-    support: Range
-    discrete: bool
-    _atoms: Atoms
-    _regions: tuple[Region, ...] | Unsupported | Undecidable
-
     def __init__(
         self,
         density: Any,
-        x: Symbol | str,
+        x: Any,
         support: Any = None,
         *,
         params: Any,
         known: Any = None,
-        discrete: bool = False,
+        discrete: Any = False,
+        intensity: bool = False,
         atoms: Mapping[Any, Any] | None = None,
         normalize: bool = False,
         integer: Any = None,
         timeout: float | None = DEFAULT_TIMEOUT,
     ) -> None:
         with budget(timeout):
-            discrete = bool(discrete)
+            if intensity and normalize:
+                raise InvalidModel("An intensity has no fixed mass. Leave out normalize=True.")
             read = read_arguments(
-                density, x, support, params, known, discrete, atoms or {}, integer
+                density, x, support, params, known, discrete, atoms or {}, integer, bool(intensity)
             )
-            self._set(density=read.density, x=read.x, support=read.support, discrete=discrete)
-            self._set(_atoms=read.atoms, domain=read.domain, _params=read.params)
+            self._declare(read)
             if read.params and not self.occurring:
                 raise absent(read.params[0])
             if normalize:
                 self._normalize()
             try:
-                self._set(_regions=tuple(branch.result for branch in self._laid_out()))
                 for region in self.regions:
                     for cell in check_finite_and_positive(region, self._params):
-                        check_mass(region, cell)
+                        if not intensity:
+                            check_mass(region, cell)
             except (Unsupported, Undecidable) as doubt:
                 # It may well be a distribution. Whatever needs its break points will refuse.
                 self._set(_regions=type(doubt)(*doubt.args))
             else:
                 if support is None:
                     self._read_support()
+
+    @classmethod
+    def unchecked(cls, declared: Declared) -> Model:
+        """A model that is known to be valid, as one row of a design is."""
+        model = cls.__new__(cls)
+        model._declare(declared)
+        return model
 
     def _laid_out(self) -> list[Branch[Region]]:
         return regimes(self.domain, lambda cell: layout(self, cell), self._params)
@@ -146,20 +128,18 @@ class Model(Parametric):
                     "normalised. Check the support and the ranges."
                 )
         mass = with_own_variables(joined(masses))
-        atoms = tuple((place, weight / mass) for place, weight in self._atoms)
-        self._set(density=self.density / mass, _atoms=atoms)
+        atoms = tuple((place, weight / mass) for place, weight in self.declared.atoms)
+        domain = self.domain.with_positive(mass)
+        self._declare(self.declared._replace(density=self.density / mass, atoms=atoms, domain=domain))
 
     def _read_support(self) -> None:
         if all(region.pieces and not region.values for region in self.regions):
             lows = {region.pieces[0].lo for region in self.regions}
             highs = {region.pieces[-1].hi for region in self.regions}
             ends = zip((lows, highs), self.support, strict=True)
-            self._set(support=tuple(seen.pop() if len(seen) == 1 else far for seen, far in ends))
-
-    @property
-    def atoms(self) -> dict[Expr, Expr]:
-        """The point masses beside the density, by place."""
-        return by_place(self._atoms)
+            lo, hi = (seen.pop() if len(seen) == 1 else far for seen, far in ends)
+            extents = (self.declared.extents[0]._replace(lo=lo, hi=hi),)
+            self._declare(self.declared._replace(extents=extents))
 
     @property
     def factors(self) -> tuple[Model, ...]:
@@ -167,10 +147,23 @@ class Model(Parametric):
         return (self,)
 
     @property
-    def occurring(self) -> frozenset[Symbol]:
-        """The parameters that occur in the density, the support or an atom."""
-        formulas = [self.density, *self.support, *(e for atom in self._atoms for e in atom)]
-        return frozenset().union(*map(symbols_in, formulas)).intersection(self._params)
+    def blocks(self) -> tuple[RowBlock, ...]:
+        """The rows, grouped by their formula: here, one row without covariates."""
+        return (RowBlock(self, {}, (1.0,), (0,)),)
+
+    @property
+    def members(self) -> tuple[Model, ...]:
+        """The models and designs that were joined to make this one: here, only itself."""
+        return (self,)
+
+    @property
+    def row_count(self) -> int:
+        """The number of rows."""
+        return 1
+
+    @cached_property
+    def _regions(self) -> tuple[Region, ...] | Unsupported | Undecidable:
+        return tuple(branch.result for branch in self._laid_out())
 
     @property
     def regions(self) -> tuple[Region, ...]:
@@ -273,28 +266,12 @@ class Model(Parametric):
         with budget(timeout):
             return cls(**declaration(variable, params, known, x), timeout=None)
 
-    def _key(self) -> tuple[Any, ...]:
-        return *super()._key(), self.density, self.x, self.support, self.discrete, self._atoms
-
-    def __repr__(self) -> str:
-        options = {"known": self.known, "discrete": self.discrete, "atoms": self.atoms}
-        extra = "".join(f", {name}={value}" for name, value in options.items() if value)
-        return (
-            f"Model({self.density}, {self.x}, support={self.support}, params={self.params}{extra})"
-        )
-
-
-def require_parametric(model: object) -> None:
-    """Refuse what is not a model."""
-    if not isinstance(model, Parametric):
-        raise InvalidModel(f"{model!r} is not a model. Declare one with hellsym.Model.")
-
 
 def require_model(model: Any) -> None:
     """Refuse what is not a model, or one whose break points were not found."""
     require_parametric(model)
-    for factor in model.factors:
-        _ = factor.regions
+    for observation in model.observations:
+        _ = observation.regions
 
 
 def absent(parameter: Symbol) -> InvalidModel:

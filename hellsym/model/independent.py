@@ -3,35 +3,78 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from hellsym.budget import DEFAULT_TIMEOUT, budget
 from hellsym.errors import InvalidModel
-from hellsym.model.declaration import Model, Parametric
+from hellsym.model.declaration import Model, RowBlock
+from hellsym.model.designs import Design
+from hellsym.model.parametric import Observation, Parametric
+from hellsym.model.points import read_values
 from hellsym.model.ranges import intersected
 from hellsym.model.reading import Names
-from hellsym.model.transforms import read_values
+from hellsym.model.shapes import blocks_by_shape
 
 
 class Independent(Parametric):
     """One observation from each of several models. To leading order their d² add."""
 
-    factors: tuple[Model, ...]
+    members: tuple[Model | Design, ...]
+    """The models and designs that were joined."""
 
-    def __init__(self, factors: Iterable[Model]) -> None:
-        factors = tuple(factors)
-        domains = list(dict.fromkeys(factor.domain for factor in factors))
+    def __init__(self, members: Iterable[Model | Design]) -> None:
+        members = tuple(members)
+        self._set(members=members)
+        domains = list(dict.fromkeys(member.domain for member in members))
         symbols = list(dict.fromkeys(symbol for domain in domains for symbol in domain.ranges))
-        params = list(dict.fromkeys(symbol for factor in factors for symbol in factor.params))
+        params = list(dict.fromkeys(symbol for member in members for symbol in member.params))
         Names(symbols)
-        for factor in factors:
-            for symbol in {factor.x, *factor.known}.intersection(params):
+        for each in self.observations:
+            for symbol in {*each.variables, *each.known}.intersection(params):
                 raise InvalidModel(
                     f"{symbol} is a parameter of one model and not of another that holds it. "
                     "Give it one role in all."
                 )
+            for symbol in set(each.variables).intersection(symbols):
+                raise InvalidModel(
+                    f"{symbol} is the variable of one model and a known constant of another, so "
+                    "the two are not independent. Declare the product of their densities as one "
+                    f"model of several variables, as in Model(p*q, ({symbol}, ...), ...)."
+                )
         order = sorted(symbols, key=lambda symbol: symbol in params)
-        self._set(factors=factors, domain=intersected(domains, order), _params=tuple(params))
+        self._set(domain=intersected(domains, order), _params=tuple(params))
+
+    @cached_property
+    def observations(self) -> tuple[Observation, ...]:
+        """The declared laws of one row, each once."""
+        return tuple(dict.fromkeys(each for m in self.members for each in m.observations))
+
+    @cached_property
+    def factors(self) -> tuple[Model, ...]:
+        """A model for each observation."""
+        return tuple(factor for member in self.members for factor in member.factors)
+
+    @property
+    def row_count(self) -> int:
+        """The number of rows."""
+        return sum(member.row_count for member in self.members)
+
+    @cached_property
+    def blocks(self) -> tuple[RowBlock, ...]:
+        """The rows, grouped by their formula. Numbers in which models differ become covariates."""
+        single: dict[int, Model] = {}
+        blocks, start = [], 0
+        for member in self.members:
+            if isinstance(member, Model):
+                single[start] = member
+            else:
+                rows = tuple(range(start, start + member.row_count))
+                blocks.append(replace(member.blocks[0], rows=rows))
+            start += member.row_count
+        blocks += blocks_by_shape(single, self.domain, self._params)
+        return tuple(sorted(blocks, key=lambda block: block.rows[0]))
 
     def given(
         self, values: Mapping[Any, Any], *, timeout: float | None = DEFAULT_TIMEOUT
@@ -40,10 +83,10 @@ class Independent(Parametric):
         with budget(timeout):
             read = read_values(self, values)
             return Independent(
-                factor.given(
-                    {s: v for s, v in read.items() if s in factor.domain.ranges}, timeout=None
+                member.given(
+                    {s: v for s, v in read.items() if s in member.domain.ranges}, timeout=None
                 )
-                for factor in self.factors
+                for member in self.members
             )
 
     def reparametrize(
@@ -57,23 +100,23 @@ class Independent(Parametric):
         """The models in new parameters, as in ``Model.reparametrize``."""
         with budget(timeout):
             read = read_values(self, old, Names(list(self.domain.ranges), old, params, known))
-            shares = ({s: v for s, v in read.items() if s in f.domain.ranges} for f in self.factors)
+            shares = ({s: v for s, v in read.items() if s in f.domain.ranges} for f in self.members)
             return Independent(
-                factor.reparametrize(share, params, known=known, timeout=None) if share else factor
-                for factor, share in zip(self.factors, shares, strict=True)
+                member.reparametrize(share, params, known=known, timeout=None) if share else member
+                for member, share in zip(self.members, shares, strict=True)
             )
 
     def _key(self) -> tuple[Any, ...]:
-        return self.factors
+        return self.members
 
     def __repr__(self) -> str:
-        shown = [repr(factor) for factor in self.factors[:3]]
-        more = [f"... {len(self.factors) - 3} more"] if len(self.factors) > 3 else []
+        shown = [repr(member) for member in self.members[:3]]
+        more = [f"... {len(self.members) - 3} more"] if len(self.members) > 3 else []
         return f"independent({', '.join(shown + more)})"
 
 
 def independent(
-    *models: Model | Independent | Iterable[Model], timeout: float | None = DEFAULT_TIMEOUT
+    *models: Model | Design | Independent | Iterable[Model], timeout: float | None = DEFAULT_TIMEOUT
 ) -> Independent:
     """Join observations that share parameters, as in a regression.
 
@@ -89,4 +132,4 @@ def independent(
     if not members or not all(isinstance(member, Parametric) for member in members):
         raise InvalidModel("independent() takes one or more models, as in independent(m1, m2).")
     with budget(timeout):
-        return Independent(factor for member in members for factor in member.factors)
+        return Independent(each for member in members for each in member.members)

@@ -3,19 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from sympy import Expr, S, Symbol, oo
 from sympy.logic.boolalg import Boolean
 
 from hellsym.errors import InvalidModel, Unsupported
 from hellsym.expressions.calculus import gap, is_finite, symbols_in
+from hellsym.model.parametric import Observation
 from hellsym.symbolic.regimes.pieces import Piece, pieces, resolve
 from hellsym.symbolic.regimes.splitting import Cell
 from hellsym.symbolic.signs.domain import Domain, Point
-
-if TYPE_CHECKING:
-    from hellsym.model.declaration import Model
 
 _MOST_LISTED = 500
 
@@ -30,6 +27,8 @@ class Region:
     pieces: tuple[Piece, ...]
     """From left to right, without those on which the density is 0."""
     atoms: dict[Expr, Expr]
+    mass: Expr | None = S.One
+    """The total mass, where it is known in advance: an intensity's is not."""
 
     @property
     def domain(self) -> Domain:
@@ -48,11 +47,11 @@ class Region:
 
     @property
     def lone_mass(self) -> Expr | None:
-        """1, if one piece holds the whole mass."""
-        return S.One if len(self.pieces) == 1 and not self.atoms else None
+        """The total mass, if it is known and one piece holds it."""
+        return self.mass if len(self.pieces) == 1 and not self.atoms else None
 
 
-def layout(model: Model, cell: Cell) -> Region:
+def layout(model: Observation, cell: Cell) -> Region:
     """Lay a model out on a cell. Raises ``Unsettled`` where the cell must be cut first."""
     domain, x = cell.domain, model.x
     lo, hi = (resolve(cell.put(end), domain) for end in model.support)
@@ -82,6 +81,7 @@ def layout(model: Model, cell: Cell) -> Region:
         model.discrete,
         tuple(piece for piece in found if piece.formula != 0),
         {place: mass for place, mass in atoms.items() if mass != 0},
+        None if model.intensity else S.One,
     )
 
 
