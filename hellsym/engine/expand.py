@@ -6,7 +6,7 @@ from typing import Any
 from sympy import And, Eq, Expr, Ne, oo
 from sympy.logic.boolalg import Boolean
 
-from hellsym.budget import DEFAULT_TIMEOUT, budget
+from hellsym.budget import DEFAULT_TIMEOUT, time_limited
 from hellsym.engine.analysis import (
     LocalAnalysis,
     analyse_by_cells,
@@ -29,6 +29,7 @@ from hellsym.symbolic.regimes.splitting import Branch
 from hellsym.symbolic.signs.domain import Domain
 
 
+@time_limited
 def hellinger(
     model: AnyModel, direction: Any = None, *, timeout: float | None = DEFAULT_TIMEOUT
 ) -> Hellinger:
@@ -46,14 +47,13 @@ def hellinger(
     >>> h.alpha, h.prior
     (1, (2*theta + 1)/(theta*(theta - 1)))
     """
-    with budget(timeout):
-        check_parameters(model)
-        u, domain = read_direction(model, direction)
+    check_parameters(model)
+    u, domain = read_direction(model, direction)
 
-        def work(analysis: LocalAnalysis) -> Regime:
-            return analysis.regime(tuple((symbol, analysis.cell.put(c)) for symbol, c in u))
+    def work(analysis: LocalAnalysis) -> Regime:
+        return analysis.regime(tuple((symbol, analysis.cell.put(c)) for symbol, c in u))
 
-        return assembled(model, u, analyse_by_cells(model, work, lambda regime: [regime.j], domain))
+    return assembled(model, u, analyse_by_cells(model, work, lambda regime: [regime.j], domain))
 
 
 def read_direction(model: AnyModel, direction: Any) -> tuple[Direction, Domain]:

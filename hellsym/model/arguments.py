@@ -71,7 +71,12 @@ class Symbols:
         """The ranges of the constants and then of the parameters."""
         order = [*in_order(self.known), *in_order(self.params)]
         whole = {*integers, *(symbol for symbol in order if symbol.is_integer)}
-        return domain_of(inequalities(self.known | self.params), order, whole)
+        domain = domain_of(inequalities(self.known | self.params), order, whole)
+        # A constant that was created as nonnegative, or as nonpositive, may be 0.
+        signed = (s for s in self.known if s.is_nonnegative or s.is_nonpositive)
+        return domain.replaced(
+            closed=[(s, 0) for s in signed if s.is_zero is None and s not in whole]
+        )
 
 
 class Extent(NamedTuple):
@@ -103,7 +108,9 @@ class Declared(NamedTuple):
         """The same with other ``formulas``, in their order."""
         density, *rest = formulas
         pairs = list(zip(rest[::2], rest[1::2], strict=True))
-        extents = (e._replace(lo=lo, hi=hi) for e, (lo, hi) in zip(self.extents, pairs, strict=False))
+        extents = (
+            e._replace(lo=lo, hi=hi) for e, (lo, hi) in zip(self.extents, pairs, strict=False)
+        )
         atoms = tuple(pairs[len(self.extents) :])
         return self._replace(density=density, extents=tuple(extents), atoms=atoms)
 
@@ -197,8 +204,8 @@ def _discrete_variables(names: Names, variables: list[Symbol], discrete: Any) ->
         whole = set(variables if discrete else ())
     for symbol in whole.difference(variables):
         raise InvalidModel(
-            f"discrete= names {symbol}, which is not a variable. Give True, or a list of variables. "
-            "A whole-number parameter or constant goes in integer=."
+            f"discrete= names {symbol}, which is not a variable. Give True, or a list of "
+            "variables. A whole-number parameter or constant goes in integer=."
         )
     for symbol in variables:
         if symbol.is_integer and symbol not in whole:
@@ -217,9 +224,9 @@ def _by_variable(names: Names, variables: list[Symbol], support: Any) -> dict[Sy
         return {symbol: entries.get(symbol) for symbol in variables}
     if support is None or len(variables) == 1:
         return dict.fromkeys(variables, support)
-    if isinstance(support, list | tuple) and len(support) == len(variables):
-        if all(map(is_range, support)):
-            return dict(zip(variables, support, strict=True))
+    listed_ranges = isinstance(support, list | tuple) and all(map(is_range, support))
+    if listed_ranges and len(support) == len(variables):
+        return dict(zip(variables, support, strict=True))
     wanted = ", ".join(f"{symbol}: (lo, hi)" for symbol in variables)
     raise InvalidModel(f"The support must be {{{wanted}}} or a condition, not {support!r}.")
 

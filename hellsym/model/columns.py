@@ -52,7 +52,7 @@ def read_column(values: Iterable[Any], role: str) -> Column:
         if not math.isfinite(number):
             if str(value).strip() in ("", "nan", "None", "<NA>", "NA", "NaT"):
                 raise InvalidData(
-                    f"{role} has a missing value in row {row} (from 0). Fill it in, or drop the row."
+                    f"{role} has a missing value in row {row} (from 0). Fill it in, or drop it."
                 )
             raise InvalidData(
                 f"{role} holds {value!r} in row {row} (from 0), which is not a finite number. "
@@ -70,7 +70,9 @@ def read_weights(weights: Any, rows: Any, count: int) -> Column:
         if weights not in (named := _by_name(rows, ())):
             raise InvalidData(f"The rows have no column {weights} to take the weights from.")
         weights = named[weights]
-    column = read_column(weights if _is_column(weights) else [weights] * count, "The list of weights")
+    column = read_column(
+        weights if _is_column(weights) else [weights] * count, "The list of weights"
+    )
     if len(column) != count:
         raise InvalidData(f"There are {len(column)} weights for {count} rows. Give one for each.")
     if min(column) < 0:
@@ -82,7 +84,11 @@ def read_weights(weights: Any, rows: Any, count: int) -> Column:
 
 
 def _is_column(value: Any) -> bool:
-    return isinstance(value, Iterable) and not isinstance(value, str) and getattr(value, "shape", None) != ()
+    return (
+        isinstance(value, Iterable)
+        and not isinstance(value, str)
+        and getattr(value, "shape", None) != ()
+    )
 
 
 def _by_name(rows: Any, covariates: Sequence[Symbol]) -> dict[str, Any]:
@@ -92,7 +98,9 @@ def _by_name(rows: Any, covariates: Sequence[Symbol]) -> dict[str, Any]:
     if hasattr(rows, "keys"):
         keys = rows.keys()
     else:
-        keys = getattr(rows, "columns", None) or getattr(getattr(rows, "dtype", None), "names", None)
+        keys = getattr(rows, "columns", None) or getattr(
+            getattr(rows, "dtype", None), "names", None
+        )
     if keys is not None:
         return {str(key).strip(): rows[key] for key in keys}
     if _is_column(rows) and not isinstance(rows, set):

@@ -9,7 +9,7 @@ from typing import Any
 
 from sympy import Expr, Symbol
 
-from hellsym.budget import DEFAULT_TIMEOUT, budget
+from hellsym.budget import DEFAULT_TIMEOUT, time_limited
 from hellsym.errors import InvalidModel, Undecidable, Unsupported
 from hellsym.expressions.calculus import with_own_variables
 from hellsym.model import transforms
@@ -66,6 +66,7 @@ class Model(Observation):
     2*x/theta**2
     """
 
+    @time_limited
     def __init__(
         self,
         density: Any,
@@ -81,28 +82,27 @@ class Model(Observation):
         integer: Any = None,
         timeout: float | None = DEFAULT_TIMEOUT,
     ) -> None:
-        with budget(timeout):
-            if intensity and normalize:
-                raise InvalidModel("An intensity has no fixed mass. Leave out normalize=True.")
-            read = read_arguments(
-                density, x, support, params, known, discrete, atoms or {}, integer, bool(intensity)
-            )
-            self._declare(read)
-            if read.params and not self.occurring:
-                raise absent(read.params[0])
-            if normalize:
-                self._normalize()
-            try:
-                for region in self.regions:
-                    for cell in check_finite_and_positive(region, self._params):
-                        if not intensity:
-                            check_mass(region, cell)
-            except (Unsupported, Undecidable) as doubt:
-                # It may well be a distribution. Whatever needs its break points will refuse.
-                self._set(_regions=type(doubt)(*doubt.args))
-            else:
-                if support is None:
-                    self._read_support()
+        if intensity and normalize:
+            raise InvalidModel("An intensity has no fixed mass. Leave out normalize=True.")
+        read = read_arguments(
+            density, x, support, params, known, discrete, atoms or {}, integer, bool(intensity)
+        )
+        self._declare(read)
+        if read.params and not self.occurring:
+            raise absent(read.params[0])
+        if normalize:
+            self._normalize()
+        try:
+            for region in self.regions:
+                for cell in check_finite_and_positive(region, self._params):
+                    if not intensity:
+                        check_mass(region, cell)
+        except (Unsupported, Undecidable) as doubt:
+            # It may well be a distribution. Whatever needs its break points will refuse.
+            self._set(_regions=type(doubt)(*doubt.args))
+        else:
+            if support is None:
+                self._read_support()
 
     @classmethod
     def unchecked(cls, declared: Declared) -> Model:
@@ -130,7 +130,9 @@ class Model(Observation):
         mass = with_own_variables(joined(masses))
         atoms = tuple((place, weight / mass) for place, weight in self.declared.atoms)
         domain = self.domain.with_positive(mass)
-        self._declare(self.declared._replace(density=self.density / mass, atoms=atoms, domain=domain))
+        self._declare(
+            self.declared._replace(density=self.density / mass, atoms=atoms, domain=domain)
+        )
 
     def _read_support(self) -> None:
         if all(region.pieces and not region.values for region in self.regions):
@@ -172,6 +174,7 @@ class Model(Observation):
             raise type(self._regions)(*self._regions.args)
         return self._regions
 
+    @time_limited
     def given(self, values: Mapping[Any, Any], *, timeout: float | None = DEFAULT_TIMEOUT) -> Model:
         """The model with values for some of its constants or parameters.
 
@@ -181,9 +184,9 @@ class Model(Observation):
         >>> model.given({s: 0.5}).density
         2*exp(2*t - 2*x)
         """
-        with budget(timeout):
-            return Model(**transforms.given(self, values), timeout=None)
+        return Model(**transforms.given(self, values), timeout=None)
 
+    @time_limited
     def reparametrize(
         self,
         old: Mapping[Any, Any],
@@ -200,9 +203,9 @@ class Model(Observation):
         >>> model.reparametrize({t: exp(phi)}, params={phi: (-oo, oo)}).support
         (0, exp(phi))
         """
-        with budget(timeout):
-            return Model(**transforms.reparametrized(self, old, params, known), timeout=None)
+        return Model(**transforms.reparametrized(self, old, params, known), timeout=None)
 
+    @time_limited
     def truncate(
         self,
         lower: Any = None,
@@ -221,9 +224,9 @@ class Model(Observation):
         >>> hs.Model(exp(-x), x, (0, oo), params={}).truncate(lower=t, params={t: (0, oo)}).density
         exp(t)*exp(-x)
         """
-        with budget(timeout):
-            return Model(**transforms.truncated(self, lower, upper, params, known), timeout=None)
+        return Model(**transforms.truncated(self, lower, upper, params, known), timeout=None)
 
+    @time_limited
     def censor(
         self,
         left: Any = None,
@@ -240,10 +243,10 @@ class Model(Observation):
         >>> hs.Model(t*exp(-t*x), x, (0, oo), params={t: (0, oo)}).censor(right=3).atoms
         {3: exp(-3*t)}
         """
-        with budget(timeout):
-            return Model(**transforms.censored(self, left, right, params, known), timeout=None)
+        return Model(**transforms.censored(self, left, right, params, known), timeout=None)
 
     @classmethod
+    @time_limited
     def from_random_variable(
         cls,
         variable: Expr,
@@ -263,8 +266,7 @@ class Model(Observation):
         """
         from hellsym.model.stats import declaration  # importing sympy.stats is slow
 
-        with budget(timeout):
-            return cls(**declaration(variable, params, known, x), timeout=None)
+        return cls(**declaration(variable, params, known, x), timeout=None)
 
 
 def require_model(model: Any) -> None:

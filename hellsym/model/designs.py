@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
-from sympy import Expr, Float, S, Symbol, oo
+from sympy import Expr, Float, Symbol, oo
 
-from hellsym.budget import DEFAULT_TIMEOUT, budget
+from hellsym.budget import DEFAULT_TIMEOUT, time_limited
 from hellsym.errors import InvalidData, InvalidModel, Unsupported
 from hellsym.expressions.calculus import derivative, substitute, symbols_in
 from hellsym.model.columns import Column, read_columns, read_weights
@@ -17,6 +17,7 @@ from hellsym.model.parametric import Parametric
 from hellsym.model.points import read_values
 from hellsym.model.ranges import Inequality, domain_of, inequalities
 from hellsym.model.reading import Names
+from hellsym.numerics.checked import checked_values
 from hellsym.numerics.evaluate import evaluate
 
 MOST_ROWS = 10**6
@@ -88,12 +89,14 @@ class Design(Parametric):
 
     def _least(self, formula: Expr) -> int:
         """The row on which a formula in the covariates is least."""
-        from hellsym.numerics.arrays import on_arrays
-
-        return int(on_arrays(formula, list(self.columns))(*self.columns.values()).argmin())
+        used = {z: column for z, column in self.columns.items() if z in symbols_in(formula)}
+        return int(checked_values(formula, used).argmin())
 
     def _point(self, row: int) -> dict[Symbol, Expr]:
-        return {z: Names().value(Float(column[row]), "A covariate") for z, column in self.columns.items()}
+        return {
+            z: Names().value(Float(column[row]), "A covariate")
+            for z, column in self.columns.items()
+        }
 
     @property
     def observations(self) -> tuple[Model]:
@@ -131,12 +134,13 @@ class Design(Parametric):
             )
         return tuple(f for k, w in enumerate(self.weights) for f in [self.row(k)] * int(w))
 
+    @time_limited
     def given(self, values: Any, *, timeout: float | None = DEFAULT_TIMEOUT) -> Design:
         """The design with values for some of its constants or parameters."""
-        with budget(timeout):
-            model = self.model.given(read_values(self, values), timeout=None)
-            return Design(model, self.columns, self.weights)
+        model = self.model.given(read_values(self, values), timeout=None)
+        return Design(model, self.columns, self.weights)
 
+    @time_limited
     def reparametrize(
         self,
         old: Mapping[Any, Any],
@@ -146,11 +150,10 @@ class Design(Parametric):
         timeout: float | None = DEFAULT_TIMEOUT,
     ) -> Design:
         """The design in new parameters, as in ``Model.reparametrize``."""
-        with budget(timeout):
-            names = Names(list(self.model.domain.ranges), old, params, known)
-            values = read_values(self, old, names)
-            model = self.model.reparametrize(values, params, known=known, timeout=None)
-            return Design(model, self.columns, self.weights)
+        names = Names(list(self.model.domain.ranges), old, params, known)
+        values = read_values(self, old, names)
+        model = self.model.reparametrize(values, params, known=known, timeout=None)
+        return Design(model, self.columns, self.weights)
 
     def _key(self) -> tuple[Any, ...]:
         return self.model, tuple(self.columns.items()), self.weights
@@ -161,6 +164,7 @@ class Design(Parametric):
         return f"design({self.model!r}, <{rows} of {', '.join(map(str, self.columns))}>)"
 
 
+@time_limited
 def design(
     model: Model,
     rows: Any,
@@ -186,19 +190,17 @@ def design(
     """
     if not isinstance(model, Model):
         raise InvalidModel(f"design() takes the Model of one row, not {model!r}.")
-    with budget(timeout):
-        constants = Names(list(model.domain.ranges)).declared(shared, "shared")
-        for symbol in constants.keys() - model.known.keys():
-            raise InvalidModel(f"shared= names {symbol}, which is not in the model's known=.")
-        if not (covariates := [symbol for symbol in model.known if symbol not in constants]):
-            raise InvalidModel(
-                "The model has no covariate. Declare each with its range, as in "
-                "known={z: (-oo, oo)}."
-            )
-        columns = read_columns(rows, covariates)
-        if (count := len(columns[covariates[0]])) > MOST_ROWS:
-            raise Unsupported(
-                f"A design may have up to {MOST_ROWS:,} rows, and this one has {count:,}. Give "
-                "equal rows once, with their count in weights=."
-            )
-        return Design(model, columns, read_weights(weights, rows, count))
+    constants = Names(list(model.domain.ranges)).declared(shared, "shared")
+    for symbol in constants.keys() - model.known.keys():
+        raise InvalidModel(f"shared= names {symbol}, which is not in the model's known=.")
+    if not (covariates := [symbol for symbol in model.known if symbol not in constants]):
+        raise InvalidModel(
+            "The model has no covariate. Declare each with its range, as in known={z: (-oo, oo)}."
+        )
+    columns = read_columns(rows, covariates)
+    if (count := len(columns[covariates[0]])) > MOST_ROWS:
+        raise Unsupported(
+            f"A design may have up to {MOST_ROWS:,} rows, and this one has {count:,}. Give "
+            "equal rows once, with their count in weights=."
+        )
+    return Design(model, columns, read_weights(weights, rows, count))

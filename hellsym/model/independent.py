@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from hellsym.budget import DEFAULT_TIMEOUT, budget
+from hellsym.budget import DEFAULT_TIMEOUT, time_limited
 from hellsym.errors import InvalidModel
 from hellsym.model.declaration import Model, RowBlock
 from hellsym.model.designs import Design
@@ -76,19 +76,18 @@ class Independent(Parametric):
         blocks += blocks_by_shape(single, self.domain, self._params)
         return tuple(sorted(blocks, key=lambda block: block.rows[0]))
 
+    @time_limited
     def given(
         self, values: Mapping[Any, Any], *, timeout: float | None = DEFAULT_TIMEOUT
     ) -> Independent:
         """The models with values for some of their constants or parameters."""
-        with budget(timeout):
-            read = read_values(self, values)
-            return Independent(
-                member.given(
-                    {s: v for s, v in read.items() if s in member.domain.ranges}, timeout=None
-                )
-                for member in self.members
-            )
+        read = read_values(self, values)
+        return Independent(
+            member.given({s: v for s, v in read.items() if s in member.domain.ranges}, timeout=None)
+            for member in self.members
+        )
 
+    @time_limited
     def reparametrize(
         self,
         old: Mapping[Any, Any],
@@ -98,13 +97,12 @@ class Independent(Parametric):
         timeout: float | None = DEFAULT_TIMEOUT,
     ) -> Independent:
         """The models in new parameters, as in ``Model.reparametrize``."""
-        with budget(timeout):
-            read = read_values(self, old, Names(list(self.domain.ranges), old, params, known))
-            shares = ({s: v for s, v in read.items() if s in f.domain.ranges} for f in self.members)
-            return Independent(
-                member.reparametrize(share, params, known=known, timeout=None) if share else member
-                for member, share in zip(self.members, shares, strict=True)
-            )
+        read = read_values(self, old, Names(list(self.domain.ranges), old, params, known))
+        shares = ({s: v for s, v in read.items() if s in f.domain.ranges} for f in self.members)
+        return Independent(
+            member.reparametrize(share, params, known=known, timeout=None) if share else member
+            for member, share in zip(self.members, shares, strict=True)
+        )
 
     def _key(self) -> tuple[Any, ...]:
         return self.members
@@ -115,6 +113,7 @@ class Independent(Parametric):
         return f"independent({', '.join(shown + more)})"
 
 
+@time_limited
 def independent(
     *models: Model | Design | Independent | Iterable[Model], timeout: float | None = DEFAULT_TIMEOUT
 ) -> Independent:
@@ -131,5 +130,4 @@ def independent(
     members = [m for model in models for m in (model if isinstance(model, Iterable) else [model])]
     if not members or not all(isinstance(member, Parametric) for member in members):
         raise InvalidModel("independent() takes one or more models, as in independent(m1, m2).")
-    with budget(timeout):
-        return Independent(each for member in members for each in member.members)
+    return Independent(each for member in members for each in member.members)

@@ -120,7 +120,13 @@ class Observation(Parametric):
         return used.intersection(self._params)
 
     def _key(self) -> tuple[Any, ...]:
-        return *super()._key(), self.density, self.declared.extents, self.declared.atoms, self.intensity
+        return (
+            *super()._key(),
+            self.density,
+            self.declared.extents,
+            self.declared.atoms,
+            self.intensity,
+        )
 
     def __repr__(self) -> str:
         several = len(self.variables) > 1
