@@ -5,25 +5,23 @@
 3. `rules` lists the base integrals that the monomials reach: Euler's, Gauss's, Bessel's and the
    elementary ones. `series` does the same for sums, and `normaliser` needs only the total mass.
 4. `special` gives the result one spelling, and `witness` compares it with quadrature.
-5. Failing all that, SymPy has a moment to try; then the answer is an `unevaluated` integral, in the
-   variable that `standardise` picks.
+5. Failing all that, the answer is an `unevaluated` integral, in the variable that `standardise`
+   picks.
 
 A formula holds on the whole domain, except that it may be 0/0 at isolated values of a symbol,
 as (1 − exp(−t))/t is at t = 0. Given that value in advance, the rules find the limit.
 """
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from sympy import Add, Dummy, Expr, Mul, S, Symbol, log, oo, sift
 
-from hellsym.budget import attempt
 from hellsym.expressions.calculus import size, substitute, symbols_in
 from hellsym.numerics.unevaluated import Integral, Sum
 from hellsym.symbolic.forms.tidy import tidy
-from hellsym.symbolic.integrals.checks import Range, ask_sympy, is_hopeless
+from hellsym.symbolic.integrals.checks import Range
 from hellsym.symbolic.integrals.moments import Moments
 from hellsym.symbolic.integrals.normaliser import ExponentialFamily
 from hellsym.symbolic.integrals.search import Answers, Search
@@ -41,8 +39,6 @@ Found = Iterator[tuple[Expr, Expr]]
 _LONGEST_TIDIED = 200  # leaves; factoring a longer sum of terms gains nothing
 _FEW_TERMS, _MOST_TERMS = 3, 24
 _SHORT_SUM = 8  # leaves; worth factoring, since it may cancel
-_SYMPY_SECONDS = 1.0
-_SYMPY_POINTS = 10
 
 
 def integral(
@@ -83,12 +79,9 @@ def expectations(
     """
     density, functions = S(density), [with_zeta_derivatives(S(f)) for f in functions]
     where = _range([density, *functions], x, lo, hi, domain, discrete)
-    answers: Answers = {}
-    attempt(lambda: answers.update(_closed(density, functions, where, mass)), math.inf)
-    if left := [f for f in functions if f not in answers]:
-        attempt(lambda: answers.update(_from_sympy(density, left, where)), _SYMPY_SECONDS)
+    answers = dict(_closed(density, functions, where, mass))
     if (left := [f for f in functions if f not in answers]) and not discrete:
-        attempt(lambda: answers.update(_presentable(density, left, where)), math.inf)
+        answers.update(_presentable(density, left, where))
     return [answers[f] if f in answers else _unevaluated(density * f, where) for f in functions]
 
 
@@ -125,7 +118,6 @@ def _range(
 def _closed(
     density: Expr, functions: Sequence[Expr], where: Range, mass: Expr | int | None
 ) -> Found:
-    """Each answer as it is found, so that it is kept if the time runs out on a later one."""
     answers = {f: S.Zero for f in functions if density * f is S.Zero}
     yield from answers.items()
     frame = Frame(where.x, where.lo, where.hi, where.domain)
@@ -187,13 +179,6 @@ def _term_by_term(density: Expr, f: Expr, where: Range, count: int) -> Found:
     total = Add(*(w * substitute(f, at) for w, at in zip(weights, places, strict=True) if w != 0))
     if not total.has(S.NaN, S.ComplexInfinity):
         yield f, finished(total, where.domain) if size(total) < _LONGEST_TIDIED else total
-
-
-def _from_sympy(density: Expr, functions: list[Expr], where: Range) -> Found:
-    for f in functions:
-        value = None if is_hopeless(density * f, where.x) else ask_sympy(density * f, where)
-        if value is not None and where.confirms(value, density * f, _SYMPY_POINTS):
-            yield f, finished(value, where.domain)
 
 
 def _presentable(density: Expr, functions: list[Expr], where: Range) -> Found:

@@ -16,7 +16,6 @@ from sympy import Add, Expr, Float, Function, Mul, S, Symbol, oo
 from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.core.evalf import evalf_table
 
-from hellsym.budget import attempt
 from hellsym.expressions.calculus import outermost, substitute, symbols_in
 from hellsym.numerics.arithmetic import Number, bits_for, context
 from hellsym.numerics.quadrature import quadrature
@@ -126,11 +125,10 @@ def total(terms: Iterable[Expr], domain: Domain) -> Expr:
     terms = [term for each in terms for term in Add.make_args(each)]
     apart = [term for term in terms if term.has(ExprWithLimits)]
     closed = Add(*(term for term in terms if term not in apart))
-    neat = attempt(lambda: tidy(closed, domain), math.inf)
     if any(term.has(NestedIntegral, NestedSum) for term in apart):
         # SymPy would refine the other terms in vain, in search of the digits that one lacks.
         apart = [Mul(*map(_coarse, Mul.make_args(term))) for term in apart]
-    return Add(closed if neat is None else neat, *apart)
+    return Add(tidy(closed, domain), *apart)
 
 
 def _coarse(factor: Expr) -> Expr:
