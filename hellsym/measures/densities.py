@@ -12,7 +12,7 @@ from itertools import pairwise
 
 from sympy import Add, Dummy, Expr, S, Symbol, oo
 
-from hellsym.budget import DEFAULT_TIMEOUT, budget
+from hellsym.budget import DEFAULT_TIMEOUT, time_limited
 from hellsym.errors import Unsupported
 from hellsym.expressions.calculus import log_derivative, substitute
 from hellsym.measures.answers import Undefined, answer, combined, shared
@@ -29,6 +29,7 @@ from hellsym.symbolic.signs.domain import Domain
 from hellsym.symbolic.signs.powers import logarithm
 
 
+@time_limited
 def entropy(d: AnyModel, *, timeout: float | None = DEFAULT_TIMEOUT) -> Expr:
     """Shannon's entropy −∫p log p, in nats; a sum for a discrete distribution.
 
@@ -37,17 +38,16 @@ def entropy(d: AnyModel, *, timeout: float | None = DEFAULT_TIMEOUT) -> Expr:
     >>> hs.entropy(hs.Model(r*exp(-r*x), x, (0, oo), params={}, known={r: (0, oo)}))
     1 - log(r)
     """
-    with budget(timeout):
-        require_model(d)
-        for factor in d.factors:
-            if factor.atoms and not factor.discrete:
-                raise Unsupported(
-                    f"The distribution has a density and an atom at {next(iter(factor.atoms))}, "
-                    "so it has neither a differential nor a discrete entropy. Use divergence to "
-                    "compare it with another."
-                )
-        values = [_entropy(factor, d.domain) for factor in d.factors]
-        return combined(values, lambda each: Add(*each))
+    require_model(d)
+    for factor in d.factors:
+        if factor.atoms and not factor.discrete:
+            raise Unsupported(
+                f"The distribution has a density and an atom at {next(iter(factor.atoms))}, "
+                "so it has neither a differential nor a discrete entropy. Use divergence to "
+                "compare it with another."
+            )
+    values = [_entropy(factor, d.domain) for factor in d.factors]
+    return combined(values, lambda each: Add(*each))
 
 
 def _entropy(model: Model, domain: Domain) -> Expr:
@@ -73,6 +73,7 @@ def entropy_of(region: Region) -> Expr:
     return total([expected(parts, x, domain, discrete, mass), *atoms], domain)
 
 
+@time_limited
 def density_information(d: Model, *, timeout: float | None = DEFAULT_TIMEOUT) -> Expr:
     """Walker's J = ∫p′²/p, the Fisher information for a shift; ``oo`` if the density has a jump.
 
@@ -83,16 +84,16 @@ def density_information(d: Model, *, timeout: float | None = DEFAULT_TIMEOUT) ->
     >>> hs.density_information(hs.Model(exp(-x), x, (0, oo), params={}))
     oo
     """
-    with budget(timeout):
-        _require_density(d, "density_information")
+    _require_density(d, "density_information")
 
-        def work(cell: Cell) -> Expr:
-            region = layout(d, cell)
-            return information_of(positive_pieces(region), d.x, cell.domain, S.One)
+    def work(cell: Cell) -> Expr:
+        region = layout(d, cell)
+        return information_of(positive_pieces(region), d.x, cell.domain, S.One)
 
-        return answer([Cell(d.domain)], work)
+    return answer([Cell(d.domain)], work)
 
 
+@time_limited
 def fisher_distance(d1: Model, d2: Model, *, timeout: float | None = DEFAULT_TIMEOUT) -> Expr:
     """Walker's F = ∫p₁ (∂ log p₁ − ∂ log p₂)².
 
@@ -104,17 +105,16 @@ def fisher_distance(d1: Model, d2: Model, *, timeout: float | None = DEFAULT_TIM
     >>> hs.fisher_distance(slow, hs.Model(3*exp(-3*y), y, (0, oo), params={}))
     4
     """
-    with budget(timeout):
-        for d in (d1, d2):
-            _require_density(d, "fisher_distance")
-        domain = shared(d1.domain, d2.domain)
-        x = Dummy(d1.x.name) if d1.x in domain.ranges else d1.x
+    for d in (d1, d2):
+        _require_density(d, "fisher_distance")
+    domain = shared(d1.domain, d2.domain)
+    x = Dummy(d1.x.name) if d1.x in domain.ranges else d1.x
 
-        def work(cell: Cell) -> Expr:
-            both = overlay(*(renamed(layout(d, cell), x) for d in (d1, d2)))
-            return _relative(both.parts, x, cell.domain, both.mass) if both.dominated else oo
+    def work(cell: Cell) -> Expr:
+        both = overlay(*(renamed(layout(d, cell), x) for d in (d1, d2)))
+        return _relative(both.parts, x, cell.domain, both.mass) if both.dominated else oo
 
-        return answer([Cell(domain)], work)
+    return answer([Cell(domain)], work)
 
 
 def renamed(region: Region, x: Symbol) -> Region:

@@ -14,7 +14,7 @@ from typing import Any
 from sympy import Abs, Add, Expr, Float, Min, Mul, Piecewise, Pow, S, exp, expand_mul, oo, sign
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
-from hellsym.budget import DEFAULT_TIMEOUT, attempt, budget
+from hellsym.budget import DEFAULT_TIMEOUT, attempt, time_limited
 from hellsym.errors import HellsymError, Undecidable, Unsupported
 from hellsym.expressions.calculus import size, symbols_in
 from hellsym.measures.answers import answer, combined, require_count
@@ -33,6 +33,7 @@ _MOST_BITS = 3000  # of a power of a number that is still multiplied out
 _HIGHEST_EXPANDED = 4
 
 
+@time_limited
 def distance2(
     model: AnyModel, a: Any, b: Any, n: Any = 1, *, timeout: float | None = DEFAULT_TIMEOUT
 ) -> Expr:
@@ -53,14 +54,14 @@ def distance2(
     >>> hs.distance2(uniform, {theta: 1}, {theta: 4}, n)
     2 - 2/2**n
     """
-    with budget(timeout):
-        pair = Pair(model, a, b)
-        count = require_count(n, pair.names)
-        found = _by_factor(pair, _affinity)
-        rho = combined(found, lambda values: _product(values, pair))
-        return combined([rho], lambda values: _from_affinity(values[0], count))
+    pair = Pair(model, a, b)
+    count = require_count(n, pair.names)
+    found = _by_factor(pair, _affinity)
+    rho = combined(found, lambda values: _product(values, pair))
+    return combined([rho], lambda values: _from_affinity(values[0], count))
 
 
+@time_limited
 def divergence(
     model: AnyModel, a: Any, b: Any, kind: str, *, timeout: float | None = DEFAULT_TIMEOUT
 ) -> Expr:
@@ -82,19 +83,18 @@ def divergence(
     >>> hs.divergence(uniform, {theta: 3}, {theta: 1}, "kl")
     oo
     """
-    with budget(timeout):
-        name = kind.strip().lower() if isinstance(kind, str) else None
-        if name not in ("kl", "chi2", "tv"):
-            raise HellsymError(f"kind={kind!r} is no divergence. Give 'kl', 'chi2' or 'tv'.")
-        pair = Pair(model, a, b)
-        if name == "tv":
-            return _total_variation(pair)
-        if name == "kl":
-            return combined(_by_factor(pair, _kullback_leibler), lambda kl: _sum(kl, pair))
-        return combined(
-            _by_factor(pair, _chi_square),
-            lambda chi: chi[0] if len(chi) == 1 else _product([1 + c for c in chi], pair) - 1,
-        )
+    name = kind.strip().lower() if isinstance(kind, str) else None
+    if name not in ("kl", "chi2", "tv"):
+        raise HellsymError(f"kind={kind!r} is no divergence. Give 'kl', 'chi2' or 'tv'.")
+    pair = Pair(model, a, b)
+    if name == "tv":
+        return _total_variation(pair)
+    if name == "kl":
+        return combined(_by_factor(pair, _kullback_leibler), lambda kl: _sum(kl, pair))
+    return combined(
+        _by_factor(pair, _chi_square),
+        lambda chi: chi[0] if len(chi) == 1 else _product([1 + c for c in chi], pair) - 1,
+    )
 
 
 def _by_factor(pair: Pair, measure: Callable[[Overlay], Expr]) -> list[Expr]:

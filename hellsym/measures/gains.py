@@ -18,7 +18,7 @@ from typing import Any
 from sympy import Expr, Mul, Piecewise, Pow, S, Symbol, exp_polar, hyper, hyperexpand, log, oo
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
-from hellsym.budget import DEFAULT_TIMEOUT, attempt, budget
+from hellsym.budget import DEFAULT_TIMEOUT, attempt, time_limited
 from hellsym.engine import fisher
 from hellsym.engine.matrices import require_regular
 from hellsym.errors import HellsymError, InvalidModel, Undecidable, Unsupported
@@ -43,6 +43,7 @@ from hellsym.symbolic.signs.domain import Domain, Unsettled
 from hellsym.symbolic.signs.powers import logarithm
 
 
+@time_limited
 def information_gain(
     model: AnyModel, prior: Any, kind: str, *, timeout: float | None = DEFAULT_TIMEOUT
 ) -> Expr:
@@ -63,20 +64,19 @@ def information_gain(
     >>> [hs.information_gain(poisson, rate**3*exp(-rate), kind) for kind in ("fisher", "density")]
     [1/3, 1/3]
     """
-    with budget(timeout):
-        name = kind.strip().lower() if isinstance(kind, str) else None
-        if name not in ("shannon", "fisher", "density"):
-            raise HellsymError(f"kind={kind!r} is no gain. Give 'shannon', 'fisher' or 'density'.")
-        proper = ProperPrior(model, prior)
-        theta = proper.theta
-        if name == "shannon":
-            factor = _only_factor(model)
-            return proper.answer(lambda cell, pi: _shannon(factor, pi, theta, cell))
-        require_regular(model, f", nor does the {name!r} gain (the 'shannon' gain does)")
-        if name == "density":
-            return proper.answer(lambda cell, pi: _density_gain(model, pi, theta, cell))
-        information = fisher(model, timeout=None)[0, 0]
-        return proper.answer(lambda cell, pi: mean(pi, cell.put(information), theta, cell.domain))
+    name = kind.strip().lower() if isinstance(kind, str) else None
+    if name not in ("shannon", "fisher", "density"):
+        raise HellsymError(f"kind={kind!r} is no gain. Give 'shannon', 'fisher' or 'density'.")
+    proper = ProperPrior(model, prior)
+    theta = proper.theta
+    if name == "shannon":
+        factor = _only_factor(model)
+        return proper.answer(lambda cell, pi: _shannon(factor, pi, theta, cell))
+    require_regular(model, f", nor does the {name!r} gain (the 'shannon' gain does)")
+    if name == "density":
+        return proper.answer(lambda cell, pi: _density_gain(model, pi, theta, cell))
+    information = fisher(model, timeout=None)[0, 0]
+    return proper.answer(lambda cell, pi: mean(pi, cell.put(information), theta, cell.domain))
 
 
 def _only_factor(model: AnyModel) -> Model:

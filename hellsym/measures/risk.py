@@ -14,7 +14,7 @@ from typing import Any
 
 from sympy import Dummy, Expr, S, Symbol, exp, factorial, log, oo, sqrt, zeta
 
-from hellsym.budget import DEFAULT_TIMEOUT, budget
+from hellsym.budget import DEFAULT_TIMEOUT, time_limited
 from hellsym.engine import hellinger
 from hellsym.errors import InvalidModel
 from hellsym.expressions.calculus import symbols_in
@@ -33,6 +33,7 @@ from hellsym.symbolic.signs.domain import Domain
 _MOST_DERIVATIVES = 4
 
 
+@time_limited
 def risk_bound(
     model: AnyModel, prior: Any, n: Any, *, timeout: float | None = DEFAULT_TIMEOUT
 ) -> Expr:
@@ -51,38 +52,33 @@ def risk_bound(
     >>> hs.risk_bound(normal, exp(-mu**2), n)
     2*(1 - log(2))/n
     """
-    with budget(timeout):
-        proper = ProperPrior(model, prior)
-        theta = proper.theta
-        count = require_count(n, Names(list(proper.domain.ranges), theta, n))
-        if theta in symbols_in(count):
-            raise InvalidModel(f"n={n!r} holds the parameter {theta}. Use another symbol.")
-        h = hellinger(model, timeout=None)
+    proper = ProperPrior(model, prior)
+    theta = proper.theta
+    count = require_count(n, Names(list(proper.domain.ranges), theta, n))
+    if theta in symbols_in(count):
+        raise InvalidModel(f"n={n!r} holds the parameter {theta}. Use another symbol.")
+    h = hellinger(model, timeout=None)
 
-        def work(cell: Cell, density: Sequence[Piece]) -> Expr:
-            alpha, logs = (
-                _steady(cell.put(e), density, theta, cell) for e in (h.alpha, h.log_power)
+    def work(cell: Cell, density: Sequence[Piece]) -> Expr:
+        alpha, logs = (_steady(cell.put(e), density, theta, cell) for e in (h.alpha, h.log_power))
+        if logs != 0 and count == 1:
+            raise Undefined(
+                "The bound for this model holds log(n), so it has no value at n = 1. "
+                "It is a bound for large n: give one, or a symbol."
             )
-            if logs != 0 and count == 1:
-                raise Undefined(
-                    "The bound for this model holds log(n), so it has no value at n = 1. "
-                    "It is a bound for large n: give one, or a symbol."
-                )
-            inverse = combined([cell.put(h.information)], lambda values: 1 / values[0])
-            spread = mean(density, inverse, theta, cell.domain)
-            if diverges(spread) or (holds_integral(inverse, theta) and _fails(spread, cell.domain)):
-                raise Undefined(
-                    f"The bound needs a finite ∫π/I_H, and with I_H = {1 / inverse} that integral "
-                    f"{'diverges' if diverges(spread) else 'is not found to converge'}"
-                    f"{where(cell)}. The risk may then fall more slowly than n^({-2 / alpha}). "
-                    "Give a prior with less mass where I_H is small."
-                )
-            size = cell.put(count)
-            return (
-                risk_constant(alpha) * spread * (size * (log(size) / alpha) ** logs) ** (-2 / alpha)
+        inverse = combined([cell.put(h.information)], lambda values: 1 / values[0])
+        spread = mean(density, inverse, theta, cell.domain)
+        if diverges(spread) or (holds_integral(inverse, theta) and _fails(spread, cell.domain)):
+            raise Undefined(
+                f"The bound needs a finite ∫π/I_H, and with I_H = {1 / inverse} that integral "
+                f"{'diverges' if diverges(spread) else 'is not found to converge'}"
+                f"{where(cell)}. The risk may then fall more slowly than n^({-2 / alpha}). "
+                "Give a prior with less mass where I_H is small."
             )
+        size = cell.put(count)
+        return risk_constant(alpha) * spread * (size * (log(size) / alpha) ** logs) ** (-2 / alpha)
 
-        return proper.answer(work)
+    return proper.answer(work)
 
 
 def _steady(order: Expr, density: Sequence[Piece], theta: Symbol, cell: Cell) -> Expr:

@@ -10,7 +10,7 @@ from typing import Any
 
 from sympy import Expr, Symbol
 
-from hellsym.budget import DEFAULT_TIMEOUT, budget
+from hellsym.budget import DEFAULT_TIMEOUT, time_limited
 from hellsym.errors import InvalidModel
 from hellsym.model import Model
 from hellsym.parse import parse, symbol
@@ -71,6 +71,7 @@ def read_table(path: str | os.PathLike[str]) -> dict[str, Any]:
     return table
 
 
+@time_limited
 def model_from(table: Mapping[str, Any], *, timeout: float | None = DEFAULT_TIMEOUT) -> Model:
     """The model that a table with the keys of a model file declares.
 
@@ -81,24 +82,21 @@ def model_from(table: Mapping[str, Any], *, timeout: float | None = DEFAULT_TIME
     names = symbols_of(table)
     params, known = _section(table, "params"), _section(table, "known")
     support, atoms = table.get("support"), _section(table, "atoms")
-    with budget(timeout):
-        return Model(
-            formula(table["density"], names, "density"),
-            _variable(table),
-            None if support is None else _pair(support, names, "support"),
-            params={symbol(k): _pair(v, names, f"params.{k}") for k, v in params.items()},
-            known={
-                symbol(k): (_pair if isinstance(v, list | tuple) else formula)(
-                    v, names, f"known.{k}"
-                )
-                for k, v in known.items()
-            },
-            discrete=_flag(table, "discrete"),
-            atoms=_atoms(atoms, names),
-            normalize=_flag(table, "normalize"),
-            integer=_integers(table, names),
-            timeout=None,
-        )
+    return Model(
+        formula(table["density"], names, "density"),
+        _variable(table),
+        None if support is None else _pair(support, names, "support"),
+        params={symbol(k): _pair(v, names, f"params.{k}") for k, v in params.items()},
+        known={
+            symbol(k): (_pair if isinstance(v, list | tuple) else formula)(v, names, f"known.{k}")
+            for k, v in known.items()
+        },
+        discrete=_flag(table, "discrete"),
+        atoms=_atoms(atoms, names),
+        normalize=_flag(table, "normalize"),
+        integer=_integers(table, names),
+        timeout=None,
+    )
 
 
 def symbols_of(table: Mapping[str, Any]) -> dict[str, Symbol]:

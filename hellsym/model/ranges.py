@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from itertools import product
 
-from sympy import Expr, Symbol, oo
+from sympy import Expr, Max, Min, Symbol, oo
 
 from hellsym.errors import InvalidModel, Undecidable
 from hellsym.expressions.calculus import substitute, symbols_in
@@ -21,7 +21,11 @@ Inequality = tuple[Expr, Expr]
 
 def inequalities(ranges: Mapping[Symbol, Range]) -> list[Inequality]:
     """Ranges as a list of inequalities."""
-    return [pair for s, (lo, hi) in ranges.items() for pair in ((lo, s), (s, hi))]
+    found = []
+    for symbol, (lo, hi) in ranges.items():
+        found += [(end, symbol) for end in (lo.args if isinstance(lo, Max) else [lo])]
+        found += [(symbol, end) for end in (hi.args if isinstance(hi, Min) else [hi])]
+    return found
 
 
 def in_order(ranges: Mapping[Symbol, Range]) -> list[Symbol]:
@@ -61,7 +65,7 @@ def domain_of(
         else:
             (lower if solved[0] else upper).append(solved[1])
     domain = domain_of([*passed, *product(lower, upper)], earlier, integers)
-    lo, hi = _tightest(lower, 1, last, domain), _tightest(upper, -1, last, domain)
+    lo, hi = _tightest(lower, 1, domain), _tightest(upper, -1, domain)
     domain = domain.extended(last, lo, hi, last in integers)
     for a, b in checked:
         if not domain.nonnegative(b - a):
@@ -90,16 +94,13 @@ def _solved(a: Expr, b: Expr, symbol: Symbol) -> tuple[bool, Expr] | None:
     return bool(terms[1] > 0), -terms[0] / terms[1]
 
 
-def _tightest(ends: list[Expr], side: int, symbol: Symbol, domain: Domain) -> Expr:
-    if not ends:
-        return -side * oo
+def _tightest(ends: list[Expr], side: int, domain: Domain) -> Expr:
+    """The greatest (side 1) or the least (side −1) of some bounds."""
+    kept: list[Expr] = []
     for end in ends:
-        if all(other == end or domain.nonnegative(side * (end - other)) for other in ends):
-            return end
-    raise Undecidable(
-        f"{symbol} is bounded by each of {', '.join(map(str, ends))}, and none is always the "
-        "tightest. Declare ranges that put them in order."
-    )
+        if not any(other == end or domain.nonnegative(side * (other - end)) for other in kept):
+            kept = [other for other in kept if not domain.nonnegative(side * (end - other))] + [end]
+    return (Max if side > 0 else Min)(*kept) if kept[1:] else kept[0] if kept else -side * oo
 
 
 def sliced(domain: Domain, values: Mapping[Symbol, Expr]) -> Domain:

@@ -7,7 +7,7 @@ from typing import Any
 from sympy import Add, Expr, Mul, Pow, S, default_sort_key, expand_mul, gamma, log
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
-from hellsym.budget import DEFAULT_TIMEOUT, budget
+from hellsym.budget import DEFAULT_TIMEOUT, time_limited
 from hellsym.engine.analysis import (
     LocalAnalysis,
     analyse_by_cells,
@@ -34,6 +34,7 @@ from hellsym.symbolic.signs.domain import Domain
 _MOST_GAMMAS = 6  # a longer sum gains nothing by a common denominator
 
 
+@time_limited
 def distance_series(
     model: AnyModel, order: Any, direction: Any = None, *, timeout: float | None = DEFAULT_TIMEOUT
 ) -> Expr:
@@ -53,25 +54,24 @@ def distance_series(
     >>> hs.distance_series(gamma, 2)
     -epsilon**2*log(epsilon)/4 + O(epsilon**2)
     """
-    with budget(timeout):
-        check_parameters(model)
-        if direction is None and len(model.params) > 1:
-            raise Unsupported(
-                f"The model has several parameters ({', '.join(map(str, model.params))}). Name a "
-                f"direction, as in distance_series(model, {order}, {next(iter(model.params))})."
-            )
-        u, domain = read_direction(model, direction)
-        power = _read_order(order, domain)
-
-        def work(analysis: LocalAnalysis) -> Expr:
-            cell = analysis.cell
-            there = tuple((symbol, cell.put(c)) for symbol, c in u)
-            line = Line(there, cell.put(power), cell.domain)
-            return _written(_distance(_RootAnalysis(model, cell, line), line), line, cell)
-
-        return joined(analyse_by_cells(model, work, _denominators, domain)) + Order(
-            epsilon**power, epsilon
+    check_parameters(model)
+    if direction is None and len(model.params) > 1:
+        raise Unsupported(
+            f"The model has several parameters ({', '.join(map(str, model.params))}). Name a "
+            f"direction, as in distance_series(model, {order}, {next(iter(model.params))})."
         )
+    u, domain = read_direction(model, direction)
+    power = _read_order(order, domain)
+
+    def work(analysis: LocalAnalysis) -> Expr:
+        cell = analysis.cell
+        there = tuple((symbol, cell.put(c)) for symbol, c in u)
+        line = Line(there, cell.put(power), cell.domain)
+        return _written(_distance(_RootAnalysis(model, cell, line), line), line, cell)
+
+    return joined(analyse_by_cells(model, work, _denominators, domain)) + Order(
+        epsilon**power, epsilon
+    )
 
 
 def _denominators(series: Expr) -> list[Expr]:

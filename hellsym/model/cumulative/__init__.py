@@ -1,0 +1,11 @@
+"""A model's distribution function, survival function and quantiles, as formulas.
+
+`tails` integrates one piece up to a value and beyond it, and `stairs` adds the pieces and the atoms
+from left to right. `quantiles` undoes the result. Where there is no closed form, a node of `masses`
+or of `quantiles` stands in; `table` and `inversion` evaluate those on arrays.
+"""
+
+from hellsym.model.cumulative.quantiles import Quantile, quantile
+from hellsym.model.cumulative.stairs import LaidOut, cdf, mass_between, survival
+
+__all__ = ["LaidOut", "Quantile", "cdf", "mass_between", "quantile", "survival"]

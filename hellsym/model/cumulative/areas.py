@@ -1,0 +1,106 @@
+"""The values of the integrals and sums of `masses`, on arrays.
+
+A sum is added term by term near its two ends. Between them the terms change slowly or are
+negligible, and Gregory's formula turns an integral into their sum.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from scipy.special import logsumexp
+from sympy import Expr, Symbol, oo
+
+from hellsym.expressions.calculus import outermost
+from hellsym.model.cumulative.table import Array, MassTable, rays_of
+from hellsym.numerics.arrays import on_arrays
+from hellsym.numerics.logarithm import stable_log
+from hellsym.numerics.unevaluated import Sum
+from hellsym.symbolic.regimes.pieces import Piece
+
+_POINTS_AT_ONCE = 1000  # so that the nodes stay in the processor's cache
+_TERMS = 128  # at each end; a term that still matters after so many changes slowly
+_GREGORY = [1 / 2, -1 / 12, 1 / 24, -19 / 720, 3 / 160, -863 / 60480, 275 / 24192, -33953 / 3628800]
+"""Σ f(k) − ∫ f from an end onwards, in the forward differences of f at that end."""
+_NARROWEST = 4.0  # mass over height; the sum across a narrower peak is not its integral
+_TRUSTED = 1e-9
+
+
+def distinct_points(arrays: Sequence[Any], shape: tuple[int, ...]) -> tuple[Array, Array]:
+    """The distinct points among arrays that broadcast, one to a row, and each element's row."""
+    if not arrays:
+        return np.empty((1, 0)), np.zeros(shape, dtype=int)
+    columns = np.broadcast_arrays(*(np.asarray(array, dtype=float) for array in arrays))
+    points = np.column_stack([column.ravel() for column in columns])
+    order = np.lexsort(points.T)
+    new = np.r_[True, (np.diff(points[order], axis=0) != 0).any(axis=1)][: len(order)]
+    rows = np.empty(len(order), dtype=int)
+    rows[order] = np.cumsum(new) - 1
+    return points[order[new]], np.broadcast_to(rows.reshape(columns[0].shape), shape)
+
+
+def batches(count: int) -> Iterator[slice]:
+    """The rows of a table of points, a few at a time."""
+    return (slice(k, min(k + _POINTS_AT_ONCE, count)) for k in range(0, count, _POINTS_AT_ONCE))
+
+
+def masses(node: Expr, symbols: list[Symbol], as_log: bool, *arrays: Any) -> Array:
+    """The value of a node, or its logarithm, at arrays of its symbols; nan where there is none."""
+    density, x, lo, hi = outermost(node)
+    piece, discrete = Piece(lo, hi, density), isinstance(node, Sum)
+    points, rows = distinct_points(arrays, np.broadcast_shapes(*map(np.shape, arrays)))
+    logs = np.empty(len(points))
+    with np.errstate(all="ignore"):
+        for batch in batches(len(points)):
+            work = _log_sums if discrete else _log_integrals
+            logs[batch] = work(piece, x, tuple(symbols), points[batch])
+        return np.asarray((logs if as_log else np.exp(logs))[rows])
+
+
+def _log_integrals(piece: Piece, x: Symbol, symbols: tuple[Symbol, ...], points: Array) -> Array:
+    return MassTable(rays_of(piece, x, symbols), list(points.T), len(points)).log_mass
+
+
+@lru_cache(maxsize=64)
+def _compiled(piece: Piece, x: Symbol, symbols: tuple[Symbol, ...]) -> list[Callable[..., Any]]:
+    return [
+        on_arrays(list(piece[:2]), symbols),
+        on_arrays(stable_log(piece.formula), [*symbols, x]),
+    ]
+
+
+def _log_sums(piece: Piece, x: Symbol, symbols: tuple[Symbol, ...], points: Array) -> Array:
+    limits, log_terms = _compiled(piece, x, symbols)
+    lo, hi = (np.broadcast_to(end, len(points))[:, None] for end in limits(*points.T))
+    long = (hi - lo >= 2 * _TERMS + 2 * len(_GREGORY))[:, 0]
+    logs = np.full(len(points), np.nan)
+
+    def terms(rows: Array, k: Array) -> Array:
+        return log_terms(*points[rows].T[:, :, None], k) + 0 * k  # type: ignore[no-any-return]
+
+    if (short := np.flatnonzero(~long & np.isfinite(hi - lo)[:, 0])).size:
+        k = lo[short] + np.arange(max(1, (hi - lo)[short].max() + 1))
+        logs[short] = logsumexp(np.where(k <= hi[short], terms(short, k), -np.inf), axis=1)
+    if (rows := np.flatnonzero(long)).size:
+        middle = piece._replace(lo=piece.lo + _TERMS, hi=piece.hi - _TERMS)
+        table = MassTable(rays_of(middle, x, symbols), list(points[rows].T), len(rows))
+        steps = np.arange(_TERMS + len(_GREGORY))
+        ends = [(lo, 1)] * (piece.lo is not -oo) + [(hi, -1)] * (piece.hi is not oo)
+        heads = [terms(rows, end[rows] + side * steps) for end, side in ends]
+        logs[rows] = _with_ends(table, heads)
+    return logs
+
+
+def _with_ends(table: MassTable, heads: list[Array]) -> Array:
+    """The log of a sum, from the integral over its middle and the log terms from each end."""
+    unit = np.max([table.log_mass, *(head.max(axis=1) for head in heads)], axis=0)
+    middle = np.exp(table.log_mass - unit)
+    error = np.where(table.log_mass - table.log_height < np.log(_NARROWEST), middle, 0)
+    total = middle.copy()
+    for head in heads:
+        terms = np.exp(head - unit[:, None])
+        differences = [np.diff(terms[:, _TERMS:], n)[:, 0] for n in range(len(_GREGORY))]
+        total += terms[:, :_TERMS].sum(axis=1) + np.dot(_GREGORY, differences)
+        error += np.abs(_GREGORY[-1] * differences[-1])
+    return np.where(error <= _TRUSTED * total, unit + np.log(total), np.nan)

@@ -1,0 +1,141 @@
+"""Quantiles on arrays, where there is no formula for them.
+
+The stair that holds a probability is found from the stairs' masses. Inside it, a density is
+tabulated, and whole numbers are bisected. Work starts from the nearer tail.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from sympy import Expr, Piecewise, S, Symbol
+
+from hellsym.model.cumulative.areas import batches, distinct_points
+from hellsym.model.cumulative.stairs import LaidOut, Stair, stairs
+from hellsym.model.cumulative.table import Array, MassTable, rays_of
+from hellsym.model.cumulative.tails import VALUE
+from hellsym.numerics.arrays import on_arrays
+from hellsym.numerics.logarithm import stable_value
+
+_FOUND = 1e-7  # a table must find the mass that its piece is known to have, to within this share
+_TIE = 1e-12  # a probability within this share of a jump's top is taken to be at the top
+_LARGEST = 2.0**53  # the last whole number that a float holds
+_HAIR = 1e-13
+"""A step off a value at which the formulas change or are 0/0, such as a shape of exactly 0."""
+
+
+@lru_cache(maxsize=256)
+def compiled(formula: Expr, symbols: tuple[Symbol, ...]) -> Callable[..., Array]:
+    """A formula on arrays, in its stable form and as large as its arguments."""
+    function = on_arrays(stable_value(formula), symbols)
+    return lambda *arrays: np.broadcast_arrays(function(*arrays), *arrays)[0]
+
+
+def quantiles(model: LaidOut, p: Any, *values: Any) -> Array:
+    """The quantiles at arrays of p and of the model's symbols; nan where one cannot be found."""
+    symbols = tuple(model.domain.ranges)
+    with np.errstate(all="ignore"):
+        found = _on_cells(model, symbols, p, values)
+        if (lost := np.isnan(found)).any():
+            p, *rest = (np.broadcast_to(array, lost.shape)[lost] for array in (p, *values))
+            found[lost] = _on_cells(model, symbols, p, a_hair_away(model, rest))
+    return found[()]  # type: ignore[no-any-return]
+
+
+def a_hair_away(model: LaidOut, values: Sequence[Array]) -> list[Array]:
+    """Values of the model's symbols, each moved by its own step, so that equal ones part."""
+    return [
+        value if s in model.domain.integers else value + _HAIR * k * (np.abs(value) + (value == 0))
+        for k, (s, value) in enumerate(zip(model.domain.ranges, values, strict=True), 1)
+    ]
+
+
+def _on_cells(model: LaidOut, symbols: tuple[Symbol, ...], p: Any, values: Sequence[Any]) -> Array:
+    shape = np.broadcast_shapes(np.shape(p), *map(np.shape, values))
+    points, rows = distinct_points(values, shape)
+    p, rows = np.broadcast_to(np.asarray(p, dtype=float), shape).ravel(), rows.ravel()
+    found = np.full(len(p), np.nan)
+    branches = stairs(model)
+    index = Piecewise(
+        *((k, b.cell.condition) for k, b in enumerate(branches)), (S.NegativeOne, True)
+    )
+    cells = np.broadcast_to(compiled(index, symbols)(*points.T), len(points))
+    for k, branch in enumerate(branches):
+        open_ = (cells[rows] == k) & (p > 0) & (p < 1)
+        for stair in branch.result:
+            if not (inside := np.flatnonzero(open_)).size:
+                break
+            used, point = np.unique(rows[inside], return_inverse=True)
+            search = _Search(stair, model.x, symbols, points[used])
+            here = search.holds(point, p[inside]) | (stair is branch.result[-1])
+            found[inside[here]] = search.places(point[here], p[inside[here]])
+            open_[inside[here]] = False
+    return found.reshape(shape)
+
+
+class _Search:
+    """The quantiles in one stair, at a table of points. Each p comes with its row of the table."""
+
+    def __init__(self, stair: Stair, x: Symbol, symbols: tuple[Symbol, ...], points: Array) -> None:
+        self._stair, self._x, self._symbols, self._points = stair, x, symbols, points
+        self._lo, self._hi, self._mass, self._before, self._after = (
+            np.broadcast_to(compiled(formula, symbols)(*points.T), len(points))
+            for formula in (*stair.piece[:2], stair.mass, stair.before, stair.after)
+        )
+
+    def holds(self, point: Array, p: Array) -> Array:
+        """Whether p is reached by the top of this stair."""
+        return ~((self._before + self._mass)[point] < p * (1 - _TIE))  # type: ignore[no-any-return]
+
+    def places(self, point: Array, p: Array) -> Array:
+        """The quantiles."""
+        if self._stair.is_atom:
+            found = self._lo[point]
+        else:
+            found = (self._bisected if self._stair.discrete else self._tabulated)(point, p)
+        return np.where(np.isnan(self._before + self._mass)[point], np.nan, found)
+
+    def _tabulated(self, point: Array, p: Array) -> Array:
+        rays = rays_of(self._stair.piece, self._x, self._symbols)
+        ends = np.where(p < 0.5, -1, 1)
+        mass = np.maximum(np.where(p < 0.5, p - self._before[point], 1 - p - self._after[point]), 0)
+        smallest = np.ones(len(self._points))
+        np.minimum.at(smallest, point, np.minimum(p, 1 - p))
+        found = np.full(len(p), np.nan)
+        for batch in batches(len(self._points)):
+            values = self._points[batch]
+            table = MassTable(rays, list(values.T), len(values), smallest[batch])
+            table.log_mass[np.abs(table.log_mass - np.log(self._mass[batch])) > _FOUND] = np.nan
+            for end in (-1, 1):
+                these = (ends == end) & (point >= batch.start) & (point < batch.stop)
+                found[these] = table.places(point[these] - batch.start, mass[these], end)
+        return found
+
+    def _bisected(self, point: Array, p: Array) -> Array:
+        """Keep lo < quantile ≤ hi. An open side is closed in by steps that double."""
+        lo, hi = self._lo[point] - 1, self._hi[point].copy()
+        origin = np.where(np.isfinite(lo), lo, np.where(np.isfinite(hi), hi, 0))
+        while (open_ := np.flatnonzero(hi - lo > 1)).size:
+            a, b, start = lo[open_], hi[open_], origin[open_]
+            k = np.floor((a + b) / 2)
+            k = np.where(
+                np.isinf(b), 2 * a - start + 2, np.where(np.isinf(a), 2 * b - start - 2, k)
+            )
+            k = np.where(np.isinf(a) & np.isinf(b), 0, k)
+            excess = self._excess(point[open_], p[open_], k)
+            lo[open_], hi[open_] = np.where(excess >= 0, (a, k), (k, b))
+            hi[open_[np.isnan(excess) | (np.abs(k) > _LARGEST)]] = np.nan
+        return hi  # type: ignore[no-any-return]
+
+    def _excess(self, point: Array, p: Array, k: Array) -> Array:
+        """P(X ≤ k) − p. The upper tail is consulted only where 1 − p has lost digits."""
+        excess = np.empty(len(p))
+        upper = 1 - p < _TIE**0.25
+        for side, these, level in ((-1, ~upper, p), (1, upper, 1 - p)):
+            if these.any():
+                pairs, rows = distinct_points([point[these], k[these]], (int(these.sum()),))
+                tail = compiled(self._stair.tail(side, VALUE, self._x), (*self._symbols, VALUE))
+                values = tail(*self._points[pairs[:, 0].astype(int)].T, pairs[:, 1])[rows]
+                excess[these] = side * (level[these] * (1 + side * _TIE) - values)
+        return excess

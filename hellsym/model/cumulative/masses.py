@@ -1,0 +1,55 @@
+"""The mass of a part of a piece, where it has no closed form.
+
+These are an ``Integral`` and a ``Sum`` whose integrand is known to be a density: positive, and
+analytic between the limits. That is what lets thousands of them be computed at once.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from sympy import Dummy, Expr, Symbol, default_sort_key
+
+from hellsym.expressions.calculus import substitute, symbols_in
+from hellsym.numerics.unevaluated import Integral, Sum
+from hellsym.symbolic.regimes.pieces import Piece
+
+ArrayForm = tuple[Callable[..., Any], list[Expr]]
+
+
+class _OnArrays(Expr):  # type: ignore[misc]
+    __slots__ = ()
+
+    def array_form(self) -> ArrayForm:
+        """A NumPy function for the mass, and its arguments."""
+        return self._form(as_log=False)
+
+    def array_log_form(self) -> ArrayForm:
+        """Likewise for the logarithm of the mass, which does not underflow."""
+        return self._form(as_log=True)
+
+    def _form(self, as_log: bool) -> ArrayForm:
+        from hellsym.model.cumulative.areas import masses  # NumPy is slow to import
+
+        symbols = sorted(symbols_in(self), key=default_sort_key)
+        return partial(masses, self, symbols, as_log), symbols
+
+
+class MassIntegral(_OnArrays, Integral):
+    """The integral of a density."""
+
+    __slots__ = ()
+
+
+class MassSum(_OnArrays, Sum):
+    """The sum of probabilities."""
+
+    __slots__ = ()
+
+
+def unevaluated_mass(piece: Piece, x: Symbol, discrete: bool) -> Expr:
+    """The mass of a piece, left as an integral or a sum."""
+    lo, hi, density = piece
+    if x in symbols_in(lo) | symbols_in(hi):
+        density = substitute(density, {x: (x := Dummy(x.name))})
+    return (MassSum if discrete else MassIntegral)(density, (x, lo, hi))

@@ -1,0 +1,225 @@
+"""A density's mass, tabulated at thousands of points of its parameters at once.
+
+The range is cut at its ends and at the formula's centres, and each part is covered by two rays that
+start from those knots and meet half-way. A ray is integrated in u = log(distance), where a pole, a
+heavy tail and any change of scale are all smooth. A coarse scan of the logarithm finds the mass.
+Panels are then halved until a Chebyshev series fits each, and those series give the mass and,
+by Newton's method, the quantiles.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.polynomial import chebyshev
+from sympy import Dummy, S, Symbol, oo
+
+from hellsym.model.cumulative.centres import centres, seen_from
+from hellsym.numerics.arrays import on_arrays
+from hellsym.numerics.logarithm import stable_log
+from hellsym.symbolic.regimes.pieces import Piece
+
+Array = np.ndarray[Any, Any]
+
+_TOLERANCE = 1e-10  # asked of each panel
+_TRUSTED = 1e-8  # of the whole; rounding in the density itself may keep a panel from the former
+_NODES = -np.cos(np.linspace(0, np.pi, 17))
+_TO_SERIES = np.linalg.inv(chebyshev.chebvander(_NODES, len(_NODES) - 1)).T
+_TO_INTEGRAL = chebyshev.chebint(np.eye(len(_NODES)), lbnd=-1).T
+_REACH = 230.0  # a distance of 10^±100, whose cube is still a float; beyond, a power law is assumed
+_OUTWARDS = np.r_[2:16:2, 16:40:4, 40, 48, 64, 100, 150, _REACH, 400, 1e3, 3e3, 1e4, 1e5]
+_SCAN = np.r_[-_OUTWARDS[::-1], 0, _OUTWARDS]
+_MOST_HALVINGS = 40
+_MOST_PANELS = 300  # for one point; more are a sign of noise, which halving does not cure
+_RESOLVED = 2.0  # a peak is seen once its logarithm falls by less than this to the next node
+_NEWTON_STEPS = 40
+
+
+class Rays:
+    """A piece of a density, compiled as seen from each of its knots."""
+
+    def __init__(self, piece: Piece, x: Symbol, symbols: Sequence[Symbol]) -> None:
+        lo, hi, density = piece
+        constant, varying = density.as_independent(x, as_Add=False)
+        ends = [end for end in (lo, hi) if end not in (oo, -oo)]
+        knots = list(dict.fromkeys([*ends, *centres(varying, x)])) or [S.Zero]
+        self.starts = [(k, side) for k in range(len(knots)) for side in (-1, 1)]
+        self.fixed = on_arrays([lo, hi, stable_log(constant), *knots], symbols)
+        distance = Dummy(positive=True)
+        views = (seen_from(varying, x, knots[k], side * distance) for k, side in self.starts)
+        self.logs = [on_arrays(stable_log(view), [*symbols, distance]) for view in views]
+
+
+rays_of: Callable[[Piece, Symbol, tuple[Symbol, ...]], Rays] = lru_cache(maxsize=64)(Rays)
+
+
+class Panels(NamedTuple):
+    """Intervals (a, b) of u, each on one ray of one point, and the integrand's series on them."""
+
+    point: Array
+    ray: Array
+    a: Array
+    b: Array
+    top: Array
+    """The logarithm of the unit in which the series is written."""
+    series: Array
+    error: Array
+
+
+class MassTable:
+    """The mass of a piece at each point. Tails are resolved down to a share ``smallest`` of it."""
+
+    def __init__(self, rays: Rays, values: Sequence[Array], count: int, smallest: Any = 1.0):
+        self._rays, self._values, self._count = rays, values, count
+        lo, hi, log_constant, *knots = (np.broadcast_to(v, count) for v in rays.fixed(*values))
+        self._knots = np.column_stack([knots[k] for k, _ in rays.starts])
+        self._sides = np.array([side for _, side in rays.starts])
+        self._floor = np.log(np.broadcast_to(smallest, count))
+        self._peak = np.full(count, -np.inf)
+        self._panels = panels = self._refined(*self._scanned(_lengths(lo, hi, knots, rays.starts)))
+        self._unit = np.exp(panels.top - self._peak[panels.point]) * (panels.b - panels.a) / 2
+        self._masses = self._unit * (panels.series @ _TO_INTEGRAL.sum(axis=1))
+        total = np.bincount(panels.point, self._masses, count)
+        error = np.bincount(panels.point, self._unit * panels.error, count)
+        self._log_unit = self._peak + log_constant
+        sound = (error <= _TRUSTED * total) & (total > 0) & (lo < hi)
+        self.log_mass = np.where(sound, self._log_unit + np.log(total), np.nan)
+        """The logarithm of the mass, or nan where it cannot be trusted."""
+        self.log_mass[lo == hi] = -np.inf
+        self.log_height = np.full(count, -np.inf)
+        """About the logarithm of the density's greatest value."""
+        heights = panels.top - (panels.a + panels.b) / 2 + log_constant[panels.point]
+        np.maximum.at(self.log_height, panels.point, heights)
+
+    def _log(self, point: Array, ray: Array, u: Array) -> Array:
+        """The logarithm of the integrand in u, for rows of nodes."""
+        near = np.clip(u, -_REACH, _REACH)
+        found = self._within_reach(point, ray, near)
+        for side in (-1, 1):
+            if (far := np.flatnonzero((side * u > _REACH).any(axis=1))).size:
+                at = np.tile(side * _REACH * np.array([1, 0.9, 0.8]), (len(far), 1))
+                last, earlier = -np.diff(self._within_reach(point[far], ray[far], at)).T
+                # Only a power law may be continued; anything else must have died out by here.
+                straight = np.abs(last - earlier) <= _TOLERANCE * _REACH
+                slope = np.where(straight, last / (0.1 * _REACH), np.nan)[:, None]
+                beyond = side * (u[far] - near[far])
+                found[far] += np.where(beyond > 0, slope * beyond, 0)
+        return np.where(found == np.inf, np.nan, found)
+
+    def _within_reach(self, point: Array, ray: Array, u: Array) -> Array:
+        found = np.empty(u.shape)
+        for k in np.unique(ray):
+            rows = np.flatnonzero(ray == k)
+            values = (value[point[rows], None] for value in self._values)
+            found[rows] = self._rays.logs[k](*values, np.exp(u[rows])) + u[rows]
+        return found
+
+    def _scanned(self, lengths: Array) -> tuple[Array, Array, Array, Array]:
+        """The intervals of the scan that hold mass, or that lie beside a summit and may hide it."""
+        point, ray = np.nonzero(lengths > 0)
+        u = np.minimum(_SCAN, np.log(lengths[point, ray])[:, None])
+        logs = np.nan_to_num(self._log(point, ray, u), nan=-np.inf, neginf=-np.inf)
+        np.maximum.at(self._peak, point, logs.max(axis=1))
+        padded = np.pad(logs, ((0, 0), (1, 1)), constant_values=-np.inf)
+        summit = (logs > padded[:, :-2]) & (logs >= padded[:, 2:])
+        matters = summit | (logs > self._negligible(point)[:, None])
+        # Mass at the first or last place of the scan goes on beyond it.
+        self._peak[point[matters[:, 0] | (matters[:, -1] & (u[:, -1] == _SCAN[-1]))]] = np.nan
+        row, k = np.nonzero((matters[:, :-1] | matters[:, 1:]) & (u[:, :-1] < u[:, 1:]))
+        return point[row], ray[row], u[row, k], u[row, k + 1]
+
+    def _negligible(self, point: Array) -> Array:
+        return self._peak[point] + self._floor[point] + np.log(_TOLERANCE / 100)  # type: ignore[no-any-return]
+
+    def _refined(self, point: Array, ray: Array, a: Array, b: Array) -> Panels:
+        done = []
+        for halvings in range(_MOST_HALVINGS + 1):
+            logs = self._log(point, ray, (a + b)[:, None] / 2 + (b - a)[:, None] / 2 * _NODES)
+            broken = np.isnan(logs).any(axis=1)
+            logs[np.isnan(logs)] = -np.inf
+            top = logs.max(axis=1, initial=-np.inf)
+            np.maximum.at(self._peak, point, top)
+            fall = _fall_beside_summit(logs)
+            matters = top + fall > self._negligible(point)
+            series = np.exp(logs - top[:, None]) @ _TO_SERIES
+            error = np.where(broken, 2 / (b - a), np.abs(series[:, -2:]).sum(axis=1))
+            # A panel is fitted well enough beside its own least value, or beside the least tail.
+            scale = np.maximum(logs.min(axis=1, initial=0), self._peak[point] + self._floor[point])
+            rough = (error > _TOLERANCE * np.exp(scale - top)) | (fall > _RESOLVED)
+            crowded = np.bincount(point, minlength=self._count)[point] > _MOST_PANELS
+            halve = matters & rough & ~crowded & (halvings < _MOST_HALVINGS)
+            keep = matters & ~halve
+            done.append([part[keep] for part in (point, ray, a, b, top, series, error)])
+            if not halve.any():
+                break
+            middle = (a + b)[halve] / 2
+            point, ray = np.tile(point[halve], 2), np.tile(ray[halve], 2)
+            a, b = np.r_[a[halve], middle], np.r_[middle, b[halve]]
+        return Panels(*map(np.concatenate, zip(*done, strict=True)))
+
+    def places(self, point: Array, mass: Array, end: int) -> Array:
+        """The x that have these masses between them and the lower (−1) or upper (1) end."""
+        panels, sides = self._panels, self._sides[self._panels.ray]
+        if not len(sides):
+            return np.full(len(point), np.nan)
+        knots = self._knots[panels.point, panels.ray]
+        order = np.lexsort(
+            [-end * key for key in (sides * panels.a, sides, knots)] + [panels.point]
+        )
+        counts = np.bincount(panels.point, minlength=self._count)
+        firsts = np.cumsum(counts) - counts
+        # Each point's sums start afresh, so that a far tail is not lost beside the point before.
+        sums = np.zeros((self._count, counts.max() + 1))
+        rank = np.arange(len(order)) - firsts[panels.point[order]]
+        sums[panels.point[order], rank + 1] = self._masses[order]
+        sums = np.cumsum(sums, axis=1)
+        wanted = np.exp(np.log(mass) - self._log_unit[point])
+        rank = np.zeros(len(point), dtype=int)
+        for bit in reversed(range(int(counts.max()).bit_length())):
+            trial = np.clip(rank + 2**bit, 0, np.maximum(counts[point] - 1, 0))
+            rank = np.where(sums[point, trial] < wanted, trial, rank)
+        k = order[np.minimum(firsts[point] + rank, len(order) - 1)]
+        share = np.clip((wanted - sums[point, rank]) / self._masses[k], 0, 1)
+        t = _solved(panels.series, k, np.where(sides[k] == end, 1 - share, share))
+        u = (panels.a[k] + panels.b[k]) / 2 + (panels.b[k] - panels.a[k]) / 2 * t
+        return np.where(np.isfinite(self.log_mass[point]), knots[k] + sides[k] * np.exp(u), np.nan)
+
+
+def _lengths(lo: Array, hi: Array, knots: list[Array], starts: list[tuple[int, int]]) -> Array:
+    """How far each ray goes: half-way to the next knot. A knot outside, or repeated, has none."""
+    places = np.column_stack(knots)
+    places = np.where((places >= lo[:, None]) & (places <= hi[:, None]), places, np.nan)
+    lengths = []
+    for k, side in starts:
+        ahead = side * (places - places[:, [k]])
+        length = np.where(ahead > 0, ahead, np.inf).min(axis=1) / 2
+        room = side * ((hi if side > 0 else lo) - places[:, k])
+        lengths.append(np.where((room > 0) & ~(ahead[:, :k] == 0).any(axis=1), length, 0))
+    return np.column_stack(lengths)
+
+
+def _fall_beside_summit(logs: Array) -> Array:
+    """How much higher than its top node a peak inside a panel may be, if it is log-concave."""
+    best, rows = logs.argmax(axis=1), np.arange(len(logs))
+    k = np.clip(best, 1, logs.shape[1] - 2)
+    fall = logs[rows, k] - np.minimum(logs[rows, k - 1], logs[rows, k + 1])
+    return np.where(best == k, fall, 0)
+
+
+def _solved(series: Array, k: Array, share: Array) -> Array:
+    """The t up to which series k has this share of its integral, by Newton's method."""
+    slopes, integrals = series.T, (series @ _TO_INTEGRAL).T
+    wanted = share * integrals.sum(axis=0)[k]
+    t, lo, hi = 2 * share - 1, np.full(len(k), -1.0), np.ones(len(k))
+    open_ = np.arange(len(k))
+    for _ in range(_NEWTON_STEPS):
+        now, which = t[open_], k[open_]
+        miss = chebyshev.chebval(now, integrals[:, which], tensor=False) - wanted[open_]
+        step = miss / chebyshev.chebval(now, slopes[:, which], tensor=False)
+        lo[open_], hi[open_] = np.where(miss < 0, (now, hi[open_]), (lo[open_], now))
+        inside = (now - step >= lo[open_]) & (now - step <= hi[open_])
+        t[open_] = np.where(inside, now - step, (lo[open_] + hi[open_]) / 2)
+        if not (open_ := open_[~inside | (np.abs(step) > _TOLERANCE**0.5)]).size:
+            break
+    return t  # type: ignore[no-any-return]

@@ -1,0 +1,220 @@
+"""The mass of one piece on either side of a value, each in a form that keeps its digits.
+
+Each tail is integrated on its own, so that neither is a difference from 1. The exception is a tail
+whose complement is a single power, as in 1 − (s/v)^k, which has a stable logarithm.
+"""
+
+from typing import NamedTuple
+
+from sympy import (
+    Add,
+    Dummy,
+    Expr,
+    Mul,
+    Pow,
+    S,
+    Symbol,
+    betainc,
+    betainc_regularized,
+    erfc,
+    exp,
+    expand_mul,
+    factor_terms,
+    gamma,
+    harmonic,
+    hyper,
+    lerchphi,
+    lowergamma,
+    oo,
+    powsimp,
+    sqrt,
+    uppergamma,
+)
+
+from hellsym.expressions.calculus import size, substitute, symbols_in
+from hellsym.functions import Phi
+from hellsym.model.cumulative.centres import seen_from
+from hellsym.model.cumulative.masses import unevaluated_mass
+from hellsym.symbolic.forms.tidy import tidy
+from hellsym.symbolic.integrals import closed_integral
+from hellsym.symbolic.regimes.pieces import Piece, within
+from hellsym.symbolic.signs.domain import Domain
+from hellsym.symbolic.signs.polynomials import coefficients, factorise
+
+_LONGEST_TERM = 60  # leaves; a longer formula is not rewritten
+_SERIES = (hyper, harmonic, lerchphi)
+"""Names for a series. As a tail, one says no more than the sum or integral, and is slower."""
+
+VALUE = Dummy("v")
+"""Stands for the value at which a piece is divided; a whole number, if the piece is discrete."""
+
+
+class Tails(NamedTuple):
+    """The mass of a piece up to ``VALUE``, and beyond it. ``None`` marks no closed form."""
+
+    below: Expr | None
+    above: Expr | None
+
+
+def closed_tails(
+    piece: Piece, x: Symbol, domain: Domain, discrete: bool, origin: Expr = S.Zero
+) -> Tails:
+    """The two tails for a value inside the piece, found with x measured from an origin."""
+    lo, hi = (end - origin if end.is_finite is not False else end for end in piece[:2])
+    density = seen_from(piece.formula, x, origin, x) if origin != 0 else piece.formula
+    step = int(discrete)
+    inside = within(VALUE, lo, hi - step, domain, discrete)
+    if discrete and (tails := _by_ratio(piece, x, inside)) is not None:
+        return tails
+    below = closed_integral(density, x, lo, VALUE, inside, discrete)
+    onwards = within(VALUE, lo + step, hi, domain, discrete)
+    above = closed_integral(density, x, VALUE, hi, onwards, discrete)
+
+    def usable(tail: Expr | None, value: Expr) -> Expr | None:
+        if tail is None or tail.has(*_SERIES):
+            return None
+        tail = tail.replace(betainc, lambda *args: _regularized(inside, *args))
+        return substitute(shortest_form(tail), {VALUE: value - origin})
+
+    return Tails(usable(below, VALUE), usable(above, VALUE + step))
+
+
+def piece_mass(piece: Piece, x: Symbol, domain: Domain, discrete: bool) -> Expr:
+    """The whole mass of a piece, or of an atom."""
+    lo, hi, density = piece
+    if lo == hi:
+        return density
+    closed = closed_integral(density, x, lo, hi, domain, discrete)
+    if closed is None or closed.has(*_SERIES):
+        return unevaluated_mass(piece, x, discrete)
+    return shortest_form(closed)
+
+
+def is_single_power(expr: Expr) -> bool:
+    """Whether 1 − expr is as good as any formula for the other tail."""
+    rest = expr.as_coeff_Mul()[1]
+    return isinstance(rest, exp) or (rest.is_Pow and not rest.exp.is_Number)
+
+
+def shortest_form(expr: Expr) -> Expr:
+    """The stable form; multiplied out if that is shorter, as e^(−a) − e^(−b) is."""
+    forms = [expr]
+    if expr.has(exp) and size(expr) < _LONGEST_TERM:
+        forms.append(powsimp(expand_mul(expr), combine="exp"))
+    return min(map(in_stable_form, forms), key=size)
+
+
+def _regularized(domain: Domain, a: Expr, b: Expr, lo: Expr, hi: Expr) -> Expr:
+    """An incomplete beta integral as a probability, and from 0 if it reaches either end."""
+    if domain.sign(a) != 1 or domain.sign(b) != 1 or not (lo == 0 or hi == 1):
+        return betainc(a, b, lo, hi)
+    share = _beta(a, b, hi) if lo == 0 else _beta(b, a, tidy(1 - lo, domain))
+    return share * gamma(a) * gamma(b) / gamma(a + b)
+
+
+def in_stable_form(expr: Expr) -> Expr:
+    """With Φ for erfc, and with powers that share an exponent as one, which cannot overflow.
+
+    >>> from sympy.abc import k, s, v
+    >>> in_stable_form(s**(1/k) / (s + k*v)**(1/k)), in_stable_form(1 - erfc(v / sqrt(2))/2)
+    ((k*v/s + 1)**(-1/k), Phi(v))
+    """
+    if expr.is_Atom or not isinstance(expr, Expr):
+        return expr
+    args = [in_stable_form(arg) for arg in expr.args]
+    if isinstance(expr, exp) and args[0].is_Add:  # (v − m)/s keeps digits that v/s − m/s loses
+        args = [min(args[0], factor_terms(args[0]), key=size)]
+    if isinstance(expr, erfc):
+        return 2 * Phi(_without_minus(-sqrt(2) * args[0]))
+    expr = expr if args == list(expr.args) else expr.func(*args)
+    return _shared_exponents(expr) if expr.is_Mul else _reflected(expr) if expr.is_Add else expr
+
+
+def _without_minus(product: Expr) -> Expr:
+    """−(m − v)/s as (v − m)/s."""
+    number, factors = product.as_coeff_mul()
+    sums = [factor for factor in factors if factor.is_Add]
+    if number > 0 or not sums:
+        return product
+    return Mul(-number, -sums[0], *(factor for factor in factors if factor != sums[0]))
+
+
+def _reflected(total: Expr) -> Expr:
+    """c − c·Φ(z) as c·Φ(−z)."""
+    for term in total.args:
+        for normal in (factor for factor in Mul.make_args(term) if isinstance(factor, Phi)):
+            if (c := -term / normal) in total.args:
+                return total - term - c + c * Phi(_without_minus(-normal.args[0]))
+    return total
+
+
+def _shared_exponents(product: Expr) -> Expr:
+    powers = [f for f in product.args if f.is_Pow and not f.exp.is_Number]
+    for top in (power for power in powers if VALUE in symbols_in(power.base) or power.base.is_Add):
+        for bottom in (power for power in powers if power.exp == -top.exp):
+            ratio = top.base / bottom.base
+            if bottom.base in Add.make_args(top.base):
+                ratio = 1 + factor_terms(top.base - bottom.base) / bottom.base
+            rest = Mul(*(factor for factor in product.args if factor not in (top, bottom)))
+            return in_stable_form(rest) * Pow(ratio, top.exp)
+    return product
+
+
+def _by_ratio(piece: Piece, x: Symbol, inside: Domain) -> Tails | None:
+    """The tails of terms whose ratio is c/(x + b) or c(x + a)/(x + b), with b a whole number.
+
+    They are incomplete gamma and beta functions, which keep their digits where the general rules
+    give a hypergeometric series and its difference from 1.
+    """
+    lo, hi, density = piece
+    ratio = _ratio(density, x, inside)
+    if ratio is None or len(ratio[1]) > 1 or len(ratio[2]) != 1:
+        return None
+    c, tops, (b,) = ratio
+    domain = inside.given(VALUE, lo)
+    if not (lo + b).is_Integer or lo + b < 1:
+        return None
+    first = 1 - b  # where the terms would begin, had none been cut off
+    count, end = VALUE - first + 1, oo
+    if not tops and domain.sign(c) == 1:
+        lead = exp(-c)
+        below, above = (f(count, c) / gamma(count) for f in (uppergamma, lowergamma))
+    elif tops and domain.sign(c) == domain.sign(1 - c) == domain.sign(r := tops[0] + first) == 1:
+        lead = (1 - c) ** r
+        below, above = _beta(r, count, tidy(1 - c, domain)), _beta(count, r, c)
+    elif tops and domain.sign(c) == -1 and (hi + tops[0]) == 0:
+        end, p, q = hi, tidy(c / (c - 1), domain), tidy(1 / (1 - c), domain)
+        lead = q ** (hi - first)
+        below, above = _beta(hi - VALUE, count, q), _beta(count, hi - VALUE, p)
+    else:
+        return None
+    steps = (c * Mul(*(k + a for a in tops)) / (k + b) for k in range(first, lo))
+    scale = tidy(substitute(density, {x: lo}) / (lead * Mul(*steps)), domain)
+    if hi != end:
+        above -= substitute(above, {VALUE: hi})
+    if lo != first:
+        below -= substitute(below, {VALUE: lo - 1})
+    return Tails(scale * below, scale * above)
+
+
+def _beta(a: Expr, b: Expr, z: Expr) -> Expr:
+    return betainc_regularized(a, b, 0, z)
+
+
+def _ratio(term: Expr, x: Symbol, domain: Domain) -> tuple[Expr, list[Expr], list[Expr]] | None:
+    """c, the a and the b, if successive terms have the ratio c·Π(x + a)/Π(x + b)."""
+    if not term.has(gamma) or size(term) > _LONGEST_TERM:
+        return None
+    ratio = tidy(substitute(term, {x: VALUE + 1}) / substitute(term, {x: VALUE}), domain)
+    c, factors = factorise(ratio)
+    tops, bottoms = list[Expr](), list[Expr]()
+    for base, k in factors.items():
+        if VALUE not in symbols_in(base):
+            c *= base**k
+            continue
+        line = coefficients(base, VALUE) or []
+        if len(line) != 2 or any(VALUE in symbols_in(part) for part in line):
+            return None
+        c *= line[1] ** k
+        (tops if k > 0 else bottoms).extend([line[0] / line[1]] * abs(k))
+    return c, tops, bottoms
