@@ -4,13 +4,12 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import groupby, permutations
 from typing import TypeVar
 
-from sympy import Basic, Expr, Or, Piecewise, Pow, S, Symbol, log, oo
-from sympy.concrete.expr_with_limits import ExprWithLimits
+from sympy import Expr, Or, Piecewise, S, Symbol, oo
 from sympy.logic.boolalg import Boolean
 
-from hellsym.expressions.calculus import is_finite, symbols_in
-from hellsym.symbolic.regimes.splitting import Branch, Cell, Span, condition_of, spans_of
-from hellsym.symbolic.signs.domain import Domain
+from hellsym.expressions.calculus import size
+from hellsym.symbolic.regimes.agreement import Formulas, can_stand_for, closed_boxes
+from hellsym.symbolic.regimes.splitting import Bounds, Branch, box_of, condition_of
 
 T = TypeVar("T")
 
@@ -35,52 +34,45 @@ def merged(
     """Group the branches whose formulas agree: each group's condition, and its first branch.
 
     A branch that fixes a constant joins one whose formulas take the same values there.
+    Where the formulas on the two sides of a cut meet, one of the conditions includes the cut.
     """
-    groups: list[list[int]] = []
-    for k in sorted(range(len(branches)), key=lambda k: len(branches[k].cell.values)):
-        ours = formulas(branches[k].result)
-        for group in groups:
-            if _agree(formulas(branches[group[0]].result), ours, branches[k].cell):
-                group.append(k)
-                break
-        else:
-            groups.append([k])
+    results = [Branch(branch.cell, tuple(formulas(branch.result))) for branch in branches]
+    groups = _groups(results)
     if len(groups) == 1:
         return [(S.true, branches[groups[0][0]])]
     cuts = [(s, lo, hi) for branch in branches for s, (lo, hi) in branch.cell.cuts.items()]
     # No branch stands for the value at which a parameter's range was cut: it has measure zero.
     gaps = {(s, lo) for s, lo, _ in cuts} - {(s, lo) for s, lo, hi in cuts if lo == hi}
+    shown = {k: Branch(results[k].cell, results[g[0]].result) for g in groups for k in g}
+    boxes = closed_boxes([shown[k] for k in range(len(branches))], gaps)
     return [
-        (_union([branches[k].cell.condition for k in group], gaps), branches[group[0]])
+        (_union([condition_of(boxes[k]) for k in group], gaps), branches[group[0]])
         for group in sorted(groups, key=min)
     ]
 
 
-def _agree(general: Sequence[Expr], special: Sequence[Expr], cell: Cell) -> bool:
-    for ours, theirs in zip(general, special, strict=True):
-        if ours != theirs and not (
-            _is_defined(ours, cell) and _same(cell.put(ours), theirs, cell.domain)
-        ):
-            return False
-    return True
+def _groups(branches: Sequence[Branch[Formulas]]) -> list[list[int]]:
+    """The indices of branches that agree. The first of each group stands for all of it."""
 
+    def stands_for(ours: int, theirs: int) -> bool:
+        pairs = zip(branches[ours].result, branches[theirs].result, strict=True)
+        return all(can_stand_for(a, b, branches[theirs].cell) for a, b in pairs)
 
-def _is_defined(expr: Basic, cell: Cell) -> bool:
-    """Whether every part of a formula is finite at the cell's values, before any can cancel."""
-    if isinstance(expr, ExprWithLimits) or symbols_in(expr).isdisjoint(cell.values):
-        return True
-    return all(_is_defined(arg, cell) for arg in expr.args) and is_finite(cell.put(expr))
+    def rank(k: int) -> tuple[int, int]:
+        return len(branches[k].cell.values), sum(map(size, branches[k].result))
 
-
-def _same(ours: Expr, theirs: Expr, domain: Domain) -> bool:
-    """Whether one formula may stand for another: equal, and real in every part."""
-    if ours == theirs:
-        return True
-    if ours.has(ExprWithLimits) or theirs.has(ExprWithLimits) or not is_finite(ours):
-        return False
-    roots = [power.base for power in ours.atoms(Pow) if not domain.is_integer(power.exp)]
-    arguments = [*roots, *(logarithm.args[0] for logarithm in ours.atoms(log))]
-    return all(map(domain.nonnegative, arguments)) and domain.is_zero(ours - theirs)
+    groups: list[list[int]] = []
+    for k in sorted(range(len(branches)), key=rank):
+        for group in groups:
+            if stands_for(group[0], k):
+                group.append(k)
+                break
+            if not branches[k].cell.values and all(stands_for(k, other) for other in group):
+                group.insert(0, k)
+                break
+        else:
+            groups.append([k])
+    return groups
 
 
 def _union(conditions: list[Boolean], gaps: Collection[tuple[Symbol, Expr]] = ()) -> Boolean:
@@ -88,7 +80,7 @@ def _union(conditions: list[Boolean], gaps: Collection[tuple[Symbol, Expr]] = ()
     if len(conditions) == 1:
         return conditions[0]
     options = [option for condition in conditions for option in Or.make_args(condition)]
-    boxes = [box for box in map(spans_of, options) if box is not None]
+    boxes = [box for box in map(box_of, options) if box is not None]
     while joins := next(
         (
             (a, b, box)
@@ -98,14 +90,12 @@ def _union(conditions: list[Boolean], gaps: Collection[tuple[Symbol, Expr]] = ()
         None,
     ):
         boxes = [box for box in boxes if box not in joins[:2]] + [joins[2]]
-    return Or(
-        *map(condition_of, boxes), *(option for option in options if spans_of(option) is None)
-    )
+    return Or(*map(condition_of, boxes), *(option for option in options if box_of(option) is None))
 
 
 def _together(
-    first: dict[Symbol, Span], second: dict[Symbol, Span], gaps: Collection[tuple[Symbol, Expr]]
-) -> dict[Symbol, Span] | None:
+    first: dict[Symbol, Bounds], second: dict[Symbol, Bounds], gaps: Collection[tuple[Symbol, Expr]]
+) -> dict[Symbol, Bounds] | None:
     differing = [symbol for symbol in first if first[symbol] != second.get(symbol)]
     if first.keys() != second.keys() or len(differing) != 1:
         return None
@@ -113,5 +103,5 @@ def _together(
     a, b = first[symbol], second[symbol]
     if a.hi != b.lo or not (a.with_hi or b.with_lo or (symbol, a.hi) in gaps):
         return None
-    both = {**first, symbol: Span(a.lo, b.hi, a.with_lo, b.with_hi)}
-    return {s: span for s, span in both.items() if (span.lo, span.hi) != (-oo, oo)}
+    both = {**first, symbol: Bounds(a.lo, b.hi, a.with_lo, b.with_hi)}
+    return {s: bounds for s, bounds in both.items() if (bounds.lo, bounds.hi) != (-oo, oo)}

@@ -25,8 +25,8 @@ T = TypeVar("T")
 MOST_REGIMES = 200
 
 
-class Span(NamedTuple):
-    """An interval of one symbol."""
+class Bounds(NamedTuple):
+    """The bounds on one symbol, and whether each is included."""
 
     lo: Expr
     hi: Expr
@@ -34,10 +34,10 @@ class Span(NamedTuple):
     with_hi: bool
 
 
-def condition_of(spans: Mapping[Symbol, Span]) -> Boolean:
-    """That every symbol lies in its span."""
+def condition_of(box: Mapping[Symbol, Bounds]) -> Boolean:
+    """That every symbol lies within its bounds."""
     parts = []
-    for symbol, (lo, hi, with_lo, with_hi) in spans.items():
+    for symbol, (lo, hi, with_lo, with_hi) in box.items():
         if lo == hi:
             parts.append(Eq(symbol, lo, evaluate=False))
             continue
@@ -48,23 +48,23 @@ def condition_of(spans: Mapping[Symbol, Span]) -> Boolean:
     return And(*parts) if parts else S.true
 
 
-def spans_of(condition: Boolean) -> dict[Symbol, Span] | None:
+def box_of(condition: Boolean) -> dict[Symbol, Bounds] | None:
     """The inverse of ``condition_of``; ``None`` for a condition of another form."""
-    spans: dict[Symbol, Span] = {}
+    box: dict[Symbol, Bounds] = {}
     for part in And.make_args(condition):
         if not (isinstance(part, Eq | Ge | Gt | Le | Lt) and part.lhs.is_Symbol):
             return None
-        span, closed = spans.get(part.lhs, Span(-oo, oo, False, False)), "=" in part.rel_op
+        bounds, closed = box.get(part.lhs, Bounds(-oo, oo, False, False)), "=" in part.rel_op
         if not isinstance(part, Le | Lt):
-            if span.lo is not -oo:
+            if bounds.lo is not -oo:
                 return None
-            span = span._replace(lo=part.rhs, with_lo=closed)
+            bounds = bounds._replace(lo=part.rhs, with_lo=closed)
         if not isinstance(part, Ge | Gt):
-            if span.hi is not oo:
+            if bounds.hi is not oo:
                 return None
-            span = span._replace(hi=part.rhs, with_hi=closed)
-        spans[part.lhs] = span
-    return spans
+            bounds = bounds._replace(hi=part.rhs, with_hi=closed)
+        box[part.lhs] = bounds
+    return box
 
 
 @dataclass(frozen=True)
@@ -104,10 +104,14 @@ class Cell:
         )
 
     @property
+    def box(self) -> dict[Symbol, Bounds]:
+        """The bounds on each symbol that was cut."""
+        return {s: Bounds(lo, hi, lo == hi, lo == hi) for s, (lo, hi) in self.cuts.items()}
+
+    @property
     def condition(self) -> Boolean:
         """What singles this cell out within the declared ranges."""
-        spans = {symbol: Span(lo, hi, lo == hi, lo == hi) for symbol, (lo, hi) in self.cuts.items()}
-        return condition_of(spans)
+        return condition_of(self.box)
 
 
 @dataclass(frozen=True)

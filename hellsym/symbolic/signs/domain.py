@@ -4,6 +4,7 @@ from typing import Self
 
 from sympy import Expr
 
+from hellsym.errors import Undecidable
 from hellsym.expressions.calculus import size
 from hellsym.symbolic.evidence import remembered
 from hellsym.symbolic.signs.facts import facts_of
@@ -11,7 +12,7 @@ from hellsym.symbolic.signs.proofs import insist, prove
 from hellsym.symbolic.signs.ranges import Range, Ranges, Unsettled
 from hellsym.symbolic.signs.samples import Point, extremes, samples
 from hellsym.symbolic.signs.sets import SINGLE
-from hellsym.symbolic.signs.zero import is_zero
+from hellsym.symbolic.signs.zero import vanishes
 
 __all__ = ["Domain", "Point", "Range", "Unsettled"]
 
@@ -19,7 +20,7 @@ _SHORT = 8  # leaves; every proof has been tried on a formula this short
 
 _signs = remembered(maxsize=32768)(prove)
 _insisted = remembered(maxsize=1024)(insist)
-_is_zero = remembered(maxsize=8192)(is_zero)
+_vanishes = remembered(maxsize=8192)(vanishes)
 
 
 class Domain(Ranges):
@@ -45,9 +46,20 @@ class Domain(Ranges):
             raise Unsettled(expr)
         return proved
 
+    def vanishes(self, expr: Expr) -> bool | None:
+        """Whether ``expr`` is zero on the whole domain; ``None`` if there is no telling."""
+        return _vanishes(expr, self)
+
     def is_zero(self, expr: Expr) -> bool:
-        """Whether ``expr`` vanishes identically."""
-        return _is_zero(expr, self)
+        """Whether ``expr`` vanishes identically, for work that cannot go on without knowing."""
+        found = _vanishes(expr, self)
+        if found is None and not self.sign(expr):
+            raise Undecidable(
+                f"Cannot tell whether {expr} is zero: it is too small to see on the declared "
+                "ranges, but so are parts of it that are not zero. Simplify the density, or "
+                "give it less extreme constants."
+            )
+        return bool(found)
 
     def with_positive(self, *formulas: Expr) -> Self:
         """The domain on which formulas are known to be positive, as a normaliser is.

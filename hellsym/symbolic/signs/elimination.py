@@ -101,7 +101,7 @@ def _by_counterexample(expr: Expr, domain: Ranges) -> int | None:
     values = [evaluate(expr, point) for point in samples(domain, 8)]
     if any(v > 1e-9 for v in values) and any(v < -1e-9 for v in values):
         return None
-    return ZERO if not any(abs(v) > 1e-9 for v in values) and domain.is_zero(expr) else ANY
+    return ZERO if not any(abs(v) > 1e-9 for v in values) and domain.vanishes(expr) else ANY
 
 
 def by_roots(expr: Expr, domain: Ranges) -> int:
@@ -117,9 +117,13 @@ def by_roots(expr: Expr, domain: Ranges) -> int:
     return of_product([domain.signs(lead), *linear])
 
 
-def _by_bounds(expr: Expr, domain: Ranges) -> int:
-    """Let one function that holds the last symbol range freely between its bounds."""
-    for generator in generators_with(expr, domain.last(expr)):
+def _by_last_bounds(expr: Expr, domain: Ranges) -> int:
+    return by_bounds(expr, generators_with(expr, domain.last(expr)), domain)
+
+
+def by_bounds(expr: Expr, generators: list[Expr], domain: Ranges) -> int:
+    """Let one of the generators range freely between its bounds."""
+    for generator in generators:
         terms = None if generator.is_Symbol else coefficients(expr, generator)
         if terms is None or generator.is_Add:
             continue
@@ -139,9 +143,10 @@ def _by_counting(expr: Expr, domain: Ranges) -> int:
     terms = coefficients(expr, symbol) or [expr]
     if not all(c.is_Rational for c in terms) or not (lo.is_Number and hi.is_Number):
         return ANY
-    if Poly(terms[::-1], Dummy()).count_roots(*(e if e.is_Rational else None for e in (lo, hi))):
+    polynomial = Poly(terms[::-1], Dummy())
+    if polynomial.count_roots(*(end if end.is_Rational else None for end in (lo, hi))):
         return ANY
-    return of_number(evaluate(expr, samples(domain, 1)[0], 50))
+    return of_number(polynomial.eval(samples(domain, 1)[0][symbol]).p)
 
 
 def _by_slope(expr: Expr, symbol: Symbol, domain: Ranges, depth: int = 2) -> int:
@@ -209,7 +214,7 @@ def _by_turning_points(expr: Expr, domain: Ranges) -> int:
 _PROOFS = (
     (_as_polynomial, 600),
     (_by_counterexample, 200),
-    (_by_bounds, 200),
+    (_by_last_bounds, 200),
     (by_roots, 120),
     (_by_counting, 120),
     (_by_turning_points, 80),

@@ -27,10 +27,9 @@ from hellsym.expressions.calculus import (
     with_own_variables,
 )
 from hellsym.functions.analysis import DEFINITIONS, SMOOTH
-from hellsym.numerics.evaluate import evaluate
-from hellsym.symbolic.signs.elimination import by_coefficients, by_elimination, by_roots
+from hellsym.symbolic.signs.elimination import by_bounds, by_coefficients, by_elimination, by_roots
 from hellsym.symbolic.signs.facts import known_signs
-from hellsym.symbolic.signs.polynomials import factorise
+from hellsym.symbolic.signs.polynomials import Factors, factorise
 from hellsym.symbolic.signs.ranges import Ranges
 from hellsym.symbolic.signs.roots import bounds
 from hellsym.symbolic.signs.sets import (
@@ -45,6 +44,7 @@ from hellsym.symbolic.signs.sets import (
     of_sum,
     opposite,
 )
+from hellsym.symbolic.signs.zero import by_definition, signs_of_constant
 
 
 def prove(expr: Expr, domain: Ranges) -> int:
@@ -66,8 +66,24 @@ def prove(expr: Expr, domain: Ranges) -> int:
         return ANY if base & NEGATIVE or (base == ZERO and domain.sign(expr.exp) != 1) else base
     signs = _of_terms(expr, domain) if expr.is_Add else _of_function(expr, domain)
     if signs == ANY and not symbols_in(expr):
-        return ZERO if domain.is_zero(expr) else of_number(evaluate(expr, {}, 50))
+        return _of_constant(expr, domain)
     return signs
+
+
+def _of_constant(expr: Expr, domain: Ranges) -> int:
+    """By its value; one that is too small to see, such as tanh(5000) − 1, by its form."""
+    signs = signs_of_constant(expr, domain)
+    if signs != ANY or not expr.is_Add:
+        return signs
+    number, factors = factorise(by_definition(expr))
+    if expr in factors or -expr in factors:
+        return by_bounds(expr, [g for term in expr.args for g in factorise(term)[1]], domain)
+    return _of_factors(number, factors, domain)
+
+
+def _of_factors(number: Expr, factors: Factors, domain: Ranges) -> int:
+    parts = [of_power(domain.signs(base), k) for base, k in factors.items()]
+    return of_product([of_number(number.p), *parts])
 
 
 def _of_function(expr: Expr, domain: Ranges) -> int:
@@ -131,8 +147,7 @@ def _of_terms(expr: Expr, domain: Ranges) -> int:
         return signs
     number, factors = factorise(expr)
     if expr not in factors:
-        parts = (of_power(domain.signs(base), k) for base, k in factors.items())
-        return signs & of_product([of_number(number.p), *parts]) or ANY
+        return signs & _of_factors(number, factors, domain) or ANY
     # The later proofs branch on every function and root, so they are kept for short sums.
     generators = {g for term in expr.args for g in factorise(term)[1]}
     functions = sum(bool(symbols_in(g)) and not g.is_Symbol for g in generators)

@@ -133,8 +133,8 @@ class Ranges(ABC):
         """The sign, for work that cannot go on without it; else raises ``Unsettled``."""
 
     @abstractmethod
-    def is_zero(self, expr: Expr) -> bool:
-        """Whether ``expr`` vanishes identically."""
+    def vanishes(self, expr: Expr) -> bool | None:
+        """Whether ``expr`` is zero on the whole domain; ``None`` if there is no telling."""
 
     def sign(self, expr: Expr) -> int | None:
         """1, −1 or 0 if that is proved on the whole domain, else ``None``."""

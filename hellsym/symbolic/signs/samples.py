@@ -1,14 +1,23 @@
 """Rational points of a domain, at which a formula is looked at. They prove nothing."""
 
+import math
+from collections.abc import Iterator
 from functools import lru_cache
+from itertools import islice
 
-from sympy import Expr, Function, Pow, Rational, S, Symbol, oo
+from sympy import Basic, Expr, Function, Pow, Rational, S, Symbol, oo
+from sympy.concrete.expr_with_limits import ExprWithLimits
 
-from hellsym.expressions.calculus import substitute
+from hellsym.expressions.calculus import substitute, symbols_in
 from hellsym.numerics.evaluate import evaluate
 from hellsym.symbolic.signs.ranges import Ranges
 
 Point = dict[Symbol, Expr]
+
+_TAME = 4  # no function is saturated at an argument this small
+_DECADES = 15  # how far a search for a turning point looks
+_MOST_STEPS = 80  # enough to narrow its last decade down to 1
+_SHARE = Rational(43, 101)  # near a half, for speed, and not round, so that no point is special
 
 
 def samples(domain: Ranges, count: int) -> list[Point]:
@@ -37,20 +46,31 @@ def _sizes(index: int, count: int) -> tuple[float, ...]:
 @lru_cache(maxsize=4096)
 def _point(domain: Ranges, sizes: tuple[float, ...]) -> Point:
     """Map each size from (0, ∞) to its symbol's range."""
-    point: Point = {}
+    return _completed({}, domain, sizes)
+
+
+def _completed(first: Point, domain: Ranges, sizes: tuple[float, ...]) -> Point:
+    """A point that begins with the given values."""
+    point = dict(first)
     for symbol, reach in zip(domain.ranges, sizes, strict=True):
-        lo, hi = (_value(end, point) for end in domain.ends(symbol)[:2])
-        if symbol in domain.integers:
-            reach *= 4
-        step = Rational(round(reach * 1009), 1009) or Rational(1, round(1 / reach))
-        if lo is -oo:
-            value = step - 1 / step if hi is oo else hi - step
-        elif hi is oo:
-            value = lo + step
-        else:
-            value = lo + (hi - lo) * Rational(round(2003 * reach / (1 + reach)) or 1, 2004)
-        point[symbol] = (value + S.Half) // 1 if symbol in domain.integers else value
+        if symbol not in first:
+            point[symbol] = _place(symbol, reach, point, domain)
     return point
+
+
+def _place(symbol: Symbol, reach: float, point: Point, domain: Ranges) -> Expr:
+    lo, hi = (_value(end, point) for end in domain.ends(symbol)[:2])
+    if symbol in domain.integers:
+        reach *= 4
+    step = Rational(round(reach * 1009), 1009) or Rational(1, round(1 / reach))
+    if lo is -oo:
+        value = step - 1 / step if hi is oo else hi - step
+    elif hi is oo:
+        value = lo + step
+    else:
+        share = Rational(round(2003 * reach / (1 + reach)), 2004)
+        value = lo + (hi - lo) * (share if 1e-3 <= reach <= 1e3 else step / (1 + step))
+    return (value + S.Half) // 1 if symbol in domain.integers else value
 
 
 def _value(end: Expr, point: Point) -> Expr:
@@ -61,3 +81,55 @@ def _value(end: Expr, point: Point) -> Expr:
         return value
     number = float(evaluate(end, point))
     return Rational(f"{number:.14g}") if abs(number) < float("inf") else S.Zero
+
+
+def turning_points(expr: Expr, domain: Ranges) -> list[Point]:
+    """Points at which an argument that is large at the first sample has come near 0."""
+    sizes = _sizes(0, len(domain.ranges))
+    first, found = _point(domain, sizes), []
+    for z in dict.fromkeys(_arguments(expr)):
+        if not symbols_in(z).issubset(domain.ranges) or not abs(evaluate(z, first)) > _TAME:
+            continue
+        for k, symbol in enumerate(domain.ranges):
+            if symbol in symbols_in(z):
+                earlier = dict(islice(first.items(), k))
+                found += _lowest(z, symbol, earlier, domain, sizes)
+    return found
+
+
+def _arguments(expr: Basic) -> Iterator[Expr]:
+    """The arguments of functions, the exponents, and the limits of integrals."""
+    if isinstance(expr, ExprWithLimits):
+        yield from (end for limits in expr.limits for end in limits[1:] if symbols_in(end))
+        yield from _arguments(expr.function.xreplace(dict.fromkeys(expr.variables, S.Half)))
+        return
+    if isinstance(expr, Function | Pow):
+        own = expr.args[1:] if expr.is_Pow else expr.args
+        yield from (z for z in own if isinstance(z, Expr) and symbols_in(z))
+    for arg in expr.args:
+        yield from _arguments(arg)
+
+
+def _lowest(
+    z: Expr, symbol: Symbol, earlier: Point, domain: Ranges, sizes: tuple[float, ...]
+) -> list[Point]:
+    """Two points where |z| is tame, if a ternary search along one symbol finds such."""
+
+    def point(value: Expr) -> Point:
+        whole = value // 1 if symbol in domain.integers else value
+        return _completed({**earlier, symbol: whole}, domain, sizes)
+
+    def height(value: Expr) -> float:
+        found = abs(evaluate(z, point(value)))
+        return found if found == found else math.inf  # type: ignore[no-any-return]
+
+    grid = [_place(symbol, 10.0**k, earlier, domain) for k in range(-_DECADES, _DECADES + 1)]
+    best = min(range(len(grid)), key=lambda k: height(grid[k]))
+    lo, hi = grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)]
+    for _ in range(_MOST_STEPS):
+        left, right = lo + (hi - lo) * _SHARE, hi - (hi - lo) * _SHARE
+        heights = height(left), height(right)
+        if max(heights) <= _TAME:
+            return [point(left), point(right)]
+        lo, hi = (lo, right) if heights[0] < heights[1] else (left, hi)
+    return []

@@ -1,48 +1,67 @@
-"""The zero test."""
+"""The zero test: algebra first, and then values.
 
+One value that survives a rise in precision proves that a formula is not zero. The converse rests
+on a numerical check: a formula that is analytic on the domain, and is zero to many digits at
+several points, is taken to be zero. That covers identities such as Γ(k+1) = kΓ(k).
+
+A zero is evidence only where every part of the formula could have shown itself. At k = 1 the sum
+2 + erf(k − 30) + erf(k − 40) is zero to 360 digits, because its functions are *saturated*. So each
+point is given the digits that its smallest effect needs, and one that needs too many counts for
+nothing. The points include those at which each function turns, and the extremes of the ranges.
+"""
+
+import math
+from collections.abc import Iterator
+from contextlib import suppress
+
+from mpmath import mag
 from sympy import (
     Abs,
     Add,
     Basic,
     Expr,
+    Function,
     Heaviside,
     Max,
     Min,
     Piecewise,
     Pow,
+    Rational,
     S,
     exp,
+    log,
     oo,
     sign,
 )
 from sympy.concrete.expr_with_limits import ExprWithLimits
+from sympy.core.function import ArgumentIndexError
 
-from hellsym.expressions.calculus import derivative, is_finite, symbols_in
-from hellsym.functions.analysis import DEFINITIONS
+from hellsym.expressions.calculus import is_finite, symbols_in
+from hellsym.functions.analysis import DEFINITIONS, SMOOTH
 from hellsym.numerics.evaluate import evaluate
 from hellsym.symbolic.evidence import note
 from hellsym.symbolic.signs.polynomials import factorise
 from hellsym.symbolic.signs.ranges import Ranges
-from hellsym.symbolic.signs.samples import Point, samples
-from hellsym.symbolic.signs.sets import POSITIVE, ZERO
+from hellsym.symbolic.signs.samples import Point, extremes, samples, turning_points
+from hellsym.symbolic.signs.sets import ANY, POSITIVE, ZERO, of_number
 
-_PLAINLY = 1e-3
+_PLAINLY = 1e-3  # not rounding noise: ``evaluate`` makes up for cancellation
+_FAR = 1e4
+_DIGITS, _MOST_DIGITS = 50, 1000
+_DIGITS_OF_INTEGRALS, _MOST_DIGITS_OF_INTEGRALS = 15, 30
+_ORDER = 3  # an effect of size δ may first show as δ³, as in δ − sin δ
+_WITNESSES = 2  # points that must give evidence
 
 
-def is_zero(expr: Expr, domain: Ranges) -> bool:
-    """Algebra first. Failing that, a value that survives a rise in precision is not zero.
-
-    A formula that is analytic on the domain, and is zero to 100 digits at several unremarkable
-    points, is taken to be zero: that covers identities such as Γ(k+1) = kΓ(k).
-    """
+def vanishes(expr: Expr, domain: Ranges) -> bool | None:
+    """Whether ``expr`` is zero on the whole domain; ``None`` if no point gives evidence."""
     if expr.is_Atom:
         return expr is S.Zero
     if expr.is_Mul:
-        return any(map(domain.is_zero, expr.args))
+        return _any_vanishes(list(expr.args), domain)
     if expr.is_Pow or isinstance(expr, exp):
-        return not (expr.is_Pow and expr.exp.is_Number and expr.exp < 0) and domain.is_zero(
-            expr.base
-        )
+        pole = expr.is_Pow and expr.exp.is_Number and expr.exp < 0
+        return not pole and domain.vanishes(expr.base)
     slow = expr.has(ExprWithLimits)
     if slow and symbols_in(expr) and {*map(domain.sign, Add.make_args(expr))} in ({1}, {-1}):
         return False
@@ -51,28 +70,28 @@ def is_zero(expr: Expr, domain: Ranges) -> bool:
     for symbol in sorted(symbols_in(expr).difference(domain.ranges), key=str):
         domain = domain.extended(symbol, -oo, oo)
     (first,) = samples(domain, 1)
-    if abs(evaluate(expr, first)) > _PLAINLY or _survives(expr, first, 15, 25):
+    if abs(evaluate(expr, first)) > _PLAINLY or abs(_value(expr, first, 15)) > 0:
         return False
-    number, factors = factorise(expr.replace(_is_defined, lambda f: DEFINITIONS[type(f)](*f.args)))
+    number, factors = factorise(by_definition(expr))
     if number == 0 or (len(factors) > 1 and expr not in factors):
-        return number == 0 or any(k > 0 and domain.is_zero(base) for base, k in factors.items())
-    if _has_corner(expr, domain):
+        return number == 0 or _any_vanishes([b for b, k in factors.items() if k > 0], domain)
+    if all(k < 0 for k in factors.values()) or _has_corner(expr, domain):
         return False
-    digits = (15, 25) if slow else (100, 200)
-    if any(
-        _survives(expr, point, *digits) for point in samples(domain, 4 if symbols_in(expr) else 1)
-    ):
-        return False
-    # 1 + erf(t − 50) is too small to see, but its slope is a product, which cannot cancel.
-    slopes = () if slow else (derivative(expr, symbol) for symbol in symbols_in(expr))
-    if any(slope.is_Mul and _survives(slope, first, *digits) for slope in slopes):
-        return False
-    note("The identity ${} = 0$ was checked numerically.", expr)
-    return True
+    return _by_values(expr, domain)
 
 
-def _is_defined(expr: Basic) -> bool:
-    return type(expr) in DEFINITIONS
+def _any_vanishes(factors: list[Expr], domain: Ranges) -> bool | None:
+    verdict: bool | None = False
+    for factor in factors:
+        if found := domain.vanishes(factor):
+            return True
+        verdict = None if found is None else verdict
+    return verdict
+
+
+def by_definition(expr: Expr) -> Expr:
+    """A formula with each function that has a definition replaced by it."""
+    return expr.replace(lambda f: type(f) in DEFINITIONS, lambda f: DEFINITIONS[type(f)](*f.args))
 
 
 def _has_corner(expr: Expr, domain: Ranges) -> bool:
@@ -86,8 +105,83 @@ def _has_corner(expr: Expr, domain: Ranges) -> bool:
     )
 
 
-def _survives(expr: Expr, point: Point, digits: int, more: int) -> bool:
-    rough, fine = evaluate(expr, point, digits), evaluate(expr, point, more)
-    if fine != fine:  # no value, so no evidence of a zero
-        return more > 25 or expr.has(ExprWithLimits)
-    return bool(fine != 0 and (rough == fine or abs(rough - fine) < 1e-4 * abs(fine)))
+def _by_values(expr: Expr, domain: Ranges) -> bool | None:
+    slow, varying = expr.has(ExprWithLimits), bool(symbols_in(expr))
+    least, most = _precisions(expr)
+    ordinary = samples(domain, 4 if varying else 1)
+    far = extremes(domain, _FAR) if varying and not slow else []
+    points = [*ordinary, *turning_points(expr, domain), *far]
+    wanted = min(_WITNESSES, len(points))
+    zeros = []
+    for point in points:
+        value = _value(expr, point, least)
+        if abs(value) > 0 or (value != value and point in ordinary):
+            return False
+        if value == 0:
+            zeros.append((_digits_needed(expr, point), point))
+    zeros.sort(key=lambda pair: pair[0])
+    for digits, point in zeros[:wanted]:
+        if digits > least and _value(expr, point, int(min(digits, most))) != 0:
+            return False
+    if zeros[wanted - 1][0] > most:
+        return None
+    note("The identity ${} = 0$ was checked numerically.", expr)
+    return True
+
+
+def signs_of_constant(expr: Expr, domain: Ranges) -> int:
+    """The sign of a formula without symbols, from as many digits as it takes."""
+    value = evaluate(expr, {})
+    if abs(value) > _PLAINLY:
+        return of_number(value)
+    if domain.vanishes(expr):
+        return ZERO
+    least, most = _precisions(expr)
+    value = _value(expr, {}, least) or _value(expr, {}, int(min(_digits_needed(expr, {}), most)))
+    return of_number(value) if value else ANY
+
+
+def _precisions(expr: Expr) -> tuple[int, int]:
+    """The digits at which a zero is first looked at, and the most that it may be given."""
+    if expr.has(ExprWithLimits):
+        return _DIGITS_OF_INTEGRALS, _MOST_DIGITS_OF_INTEGRALS
+    return _DIGITS, _MOST_DIGITS
+
+
+def _value(expr: Expr, point: Point, digits: int) -> float:
+    """The value if it survives a rise in precision; 0 if it does not; nan if there is none."""
+    rough = evaluate(expr, point, digits)
+    if rough == 0 and digits > _DIGITS_OF_INTEGRALS:
+        return 0.0
+    fine = evaluate(expr, point, digits + 10)
+    if fine != fine:
+        return math.nan
+    return fine if rough == fine or abs(rough - fine) < 1e-4 * abs(fine) else 0.0  # type: ignore[no-any-return]
+
+
+def _digits_needed(expr: Expr, point: Point) -> float:
+    """The precision at which every part of a formula has an effect on its value at a point."""
+    decades = [math.log10(max(abs(n.p), n.q)) for n in expr.atoms(Rational)]
+    for effects in _effects(expr):
+        values = (evaluate(effect, point, 20) for effect in effects)
+        bits = [mag(value) for value in values if 0 < abs(value) < math.inf]
+        decades.append(min(max(bits, default=0) - min(bits, default=0), 10**9) * math.log10(2))
+    return _precisions(expr)[0] + _ORDER * max(decades, default=0)
+
+
+def _effects(expr: Basic) -> Iterator[tuple[Expr, ...]]:
+    """Groups of formulas, of which a small one is lost beside a large one."""
+    if isinstance(expr, ExprWithLimits):
+        body, (variable, *ends) = expr.function, expr.limits[-1]
+        moving = [end for end in ends if symbols_in(end) and len(expr.limits) == 1]
+        yield from ((expr, body.xreplace({variable: end})) for end in moving)
+        return
+    if expr.is_Add:
+        yield expr.args
+    elif expr.is_Pow and not expr.exp.is_Rational:
+        yield S.One, expr.exp * log(expr.base)
+    elif isinstance(expr, Function) and (type(expr) in SMOOTH or type(expr) in DEFINITIONS):
+        with suppress(ArgumentIndexError):
+            yield expr, expr.args[-1] * expr.fdiff(len(expr.args))
+    for arg in expr.args:
+        yield from _effects(arg)

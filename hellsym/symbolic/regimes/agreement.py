@@ -1,0 +1,115 @@
+"""Whether the formulas of two cells are one function, and whether they meet at a cut."""
+
+from collections.abc import Collection, Sequence
+
+from sympy import Basic, Expr, Mul, Pow, Symbol, log
+from sympy.concrete.expr_with_limits import ExprWithLimits
+
+from hellsym.expressions.calculus import gap, is_finite, substitute, symbols_in
+from hellsym.symbolic.asymptotics.limits import limit
+from hellsym.symbolic.regimes.splitting import Bounds, Branch, Cell
+from hellsym.symbolic.signs.domain import Domain
+
+Formulas = tuple[Expr, ...]
+
+
+def can_stand_for(ours: Expr, theirs: Expr, cell: Cell) -> bool:
+    """Whether one formula may replace the cell's own: equal there, and real in every part."""
+    if ours == theirs:
+        return True
+    if not _is_defined(ours, cell.values):
+        return False
+    ours, domain = cell.put(ours), cell.domain
+    if ours == theirs:
+        return True
+    if ours.has(ExprWithLimits) or theirs.has(ExprWithLimits) or not is_finite(ours):
+        return False
+    return bool(domain.vanishes(ours - theirs)) and _is_real_like(ours, theirs, domain)
+
+
+def _is_defined(expr: Basic, values: dict[Symbol, Expr]) -> bool:
+    """Whether every part of a formula is finite at some values, before any can cancel."""
+    if isinstance(expr, ExprWithLimits) or symbols_in(expr).isdisjoint(values):
+        return True
+    parts = all(_is_defined(arg, values) for arg in expr.args)
+    return parts and is_finite(substitute(expr, values))
+
+
+def _is_real_like(ours: Expr, theirs: Expr, domain: Domain) -> bool:
+    """Whether a formula that equals a real one at some points is real at all of them."""
+    roots = {power for power in ours.atoms(Pow) if not domain.is_integer(power.exp)}
+    doubtful = [power for power in roots if not domain.nonnegative(power.base)]
+    if not all(domain.nonnegative(each.args[0]) for each in ours.atoms(log)):
+        return False
+    if len(doubtful) != 1 or doubtful[0] not in Mul.make_args(ours):
+        return not doubtful
+    # The one root is theirs over our other factors. If that keeps its sign, the base is its power.
+    factors = (*Mul.make_args(ours), *Mul.make_args(theirs))
+    return all((f.is_Pow and not domain.is_integer(f.exp)) or domain.sign(f) for f in factors)
+
+
+def closed_boxes(
+    branches: Sequence[Branch[Formulas]], gaps: Collection[tuple[Symbol, Expr]]
+) -> list[dict[Symbol, Bounds]]:
+    """Each cell's bounds, which include those of the ``gaps`` at which the formulas meet.
+
+    The cut goes to the cell above it, unless only the formulas below have a value there.
+    """
+    boxes = [branch.cell.box for branch in branches]
+    for symbol, place in gaps:
+        below, above = (
+            [k for k, b in enumerate(branches) if _has_face(b.cell, symbol, place, end)]
+            for end in (1, 0)
+        )
+        at = {symbol: place}
+        plain = {k for k in below + above if all(_is_defined(f, at) for f in branches[k].result)}
+        lower = plain.issuperset(below) and not plain.issuperset(above)
+        for k in below if lower else above:
+            rivals = [branches[other] for other in (above if lower else below)]
+            rivals = [b for b in rivals if _overlap(branches[k].cell, b.cell, symbol, place)]
+            if rivals and all(_meet(branches[k], rival, symbol, place) for rival in rivals):
+                bounds = boxes[k][symbol]
+                boxes[k][symbol] = (
+                    bounds._replace(with_hi=True) if lower else bounds._replace(with_lo=True)
+                )
+    return boxes
+
+
+def _has_face(cell: Cell, symbol: Symbol, place: Expr, end: int) -> bool:
+    """Whether a cell's lower (0) or upper (1) end in a real symbol is the cut."""
+    real = symbol in cell.domain.ranges and symbol not in cell.domain.integers
+    return real and not cell.inset and symbol in cell.cuts and cell.cuts[symbol][end] == place
+
+
+def _overlap(first: Cell, second: Cell, symbol: Symbol, place: Expr) -> bool:
+    """Whether two cells may share a part of the cut."""
+    face = first.domain.given(symbol, place)
+    for other in (first.cuts.keys() & second.cuts.keys()) - {symbol}:
+        ours, theirs = first.cuts[other], second.cuts[other]
+        margins = (gap(ours[0], theirs[1]), gap(theirs[0], ours[1]))
+        if ours != theirs and any(
+            face.nonnegative(-substitute(margin, {symbol: place})) for margin in margins
+        ):
+            return False
+    return True
+
+
+def _meet(first: Branch[Formulas], second: Branch[Formulas], symbol: Symbol, place: Expr) -> bool:
+    face = first.cell.domain.given(symbol, place)
+    for ours, theirs in zip(first.result, second.result, strict=True):
+        if ours == theirs:
+            continue
+        a = _at_cut(first.cell.put(ours), first.cell, symbol, place)
+        b = None if a is None else _at_cut(second.cell.put(theirs), second.cell, symbol, place)
+        if a is None or b is None or not face.vanishes(first.cell.put(a - b)):
+            return False
+    return True
+
+
+def _at_cut(formula: Expr, cell: Cell, symbol: Symbol, place: Expr) -> Expr | None:
+    """The finite value that a formula tends to at one end of its cell."""
+    if _is_defined(formula, {symbol: place}):
+        value = substitute(formula, {symbol: place})
+    else:
+        value = limit(formula, symbol, place, cell.domain)
+    return value if value is not None and is_finite(value) else None
