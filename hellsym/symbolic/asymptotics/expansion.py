@@ -12,14 +12,14 @@ when leading terms cancel.
 """
 
 from collections.abc import Callable, Iterator
-from itertools import count
+from itertools import accumulate, count
 from typing import TypeVar
 
 from sympy import Dummy, Expr, S, Symbol, exp, factorial, log, oo
 
 from hellsym.errors import Unsupported
-from hellsym.expressions.calculus import derivative, substitute, symbols_in
-from hellsym.functions.analysis import DEFINITIONS, SMOOTH, Remainder
+from hellsym.expressions.calculus import derivative, is_finite, substitute, symbols_in
+from hellsym.functions.analysis import DEFINITIONS, NORMALISERS, SMOOTH, Form, Remainder, Smooth
 from hellsym.symbolic.asymptotics.scales import (
     LOG,
     LOG_LOG,
@@ -31,8 +31,8 @@ from hellsym.symbolic.asymptotics.scales import (
     U,
     Unknown,
     compare,
-    largest,
     settled,
+    taylor,
 )
 from hellsym.symbolic.evidence import remembered
 from hellsym.symbolic.signs.domain import Domain
@@ -40,7 +40,7 @@ from hellsym.symbolic.signs.domain import Domain
 T = TypeVar("T")
 
 _DEPTHS = (1, 2, 3, 5, 8)
-_Z = Dummy("z")
+_ARGUMENTS = tuple(Dummy("z") for _ in range(4))
 
 
 class End:
@@ -176,9 +176,9 @@ class End:
                 yield coefficient
                 coefficient *= (k - n) / (n + 1)
 
-        taylor = self._taylor(binomials(), small, depth)
+        rest = taylor(binomials(), small, depth, self.domain)
         amplitude = S.One if lead.coefficient is S.One else lead.coefficient**k
-        return taylor.scaled(amplitude, lead.scale.raised(k))
+        return rest.scaled(amplitude, lead.scale.raised(k))
 
     def _log(self, expr: Expr, depth: int) -> Series:
         (coefficient, scale), small = self._relative(expr, depth)
@@ -186,10 +186,8 @@ class End:
             raise self._refusal(expr, "its logarithm is nested three deep")
         terms = [(ONE, log(coefficient)), (LOG, -scale.power), (LOG_LOG, scale.logs), *scale.growth]
         parts = [Series({}, (s,)) if c.has(Unknown) else Series({s: c}) for s, c in terms]
-        taylor = self._taylor(
-            (S(-1) ** (n + 1) / n if n else S.Zero for n in count()), small, depth
-        )
-        return Series.sum([*parts, taylor], self.domain)
+        mercator = (S(-1) ** (n + 1) / n if n else S.Zero for n in count())
+        return Series.sum([*parts, taylor(mercator, small, depth, self.domain)], self.domain)
 
     def _exp(self, series: Series, depth: int) -> Series:
         domain = self.domain
@@ -213,36 +211,65 @@ class End:
             scale = scale.times(Scale(growth=frozenset(growth.items())))
         if rough:
             return Series({scale: S.One})
-        taylor = self._taylor(
-            (1 / factorial(n) for n in count()), Series(small, series.errors), depth
+        weights = (1 / factorial(n) for n in count())
+        return taylor(weights, Series(small, series.errors), depth, domain).scaled(
+            exp(constant), scale
         )
-        return taylor.scaled(exp(constant), scale)
 
     def _function(self, expr: Expr, depth: int) -> Series:
-        function = SMOOTH.get(type(expr))
-        if function is None or any(self.x in symbols_in(arg) for arg in expr.args[:-1]):
+        function = SMOOTH.get(type(expr), Smooth() if isinstance(expr, NORMALISERS) else None)
+        moving = {k: arg for k, arg in enumerate(expr.args) if self.x in symbols_in(arg)}
+        if function is None or not all(isinstance(arg, Expr) for arg in moving.values()):
             raise self._refusal(expr, "the engine does not know this function there")
-        *others, z = expr.args
-        limit, small = self._limit(self.series(z, depth))
+        limits = {k: self._limit(self.series(arg, depth)) for k, arg in moving.items()}
+        at = [limits[k][0] if k in limits else arg for k, arg in enumerate(expr.args)]
+        if len(at) > 1 and at[0] is oo:
+            return self._of_large_order(expr, getattr(function, "large_order", None), depth)
+        if all(map(is_finite, at[:-1])) and (end := self._reached(at[-1], function)) is not None:
+            if end in function.near:
+                return self.series(function.near[end](depth, *expr.args), depth)
+            if function.periodic:
+                raise self._refusal(expr, "it oscillates")
+        elif all(map(is_finite, at)) and is_finite(expr.func(*at)):
+            return self._taylor_of(expr.func, at, {k: limits[k][1] for k in limits}, depth)
+        raise self._refusal(expr, "no expansion is known there")
+
+    def _reached(self, z: Expr, function: Smooth) -> Expr | None:
+        """The end of a function's domain that z is, if any."""
         for end in function.domain:
-            if limit == end or (not {limit, end} & {oo, -oo} and self.domain.is_zero(limit - end)):
-                if end in function.near:
-                    return self.series(function.near[end](depth, *expr.args), depth)
-                raise self._refusal(
-                    expr, "it oscillates" if function.periodic else "no expansion is known there"
-                )
+            if z == end or (not {z, end} & {oo, -oo} and self.domain.is_zero(z - end)):
+                return end
+        return None
 
-        if limit in (oo, -oo):
-            raise self._refusal(expr, "no expansion is known there")
+    def _of_large_order(self, expr: Expr, form: Form | None, depth: int) -> Series:
+        """The form holds only where the order outgrows the argument: its steps must be small."""
+        steps = [] if form is None else [r.args[0] for r in form(1, *expr.args).atoms(Remainder)]
+        if form is None or any(self._limit(self.series(step, depth))[0] != 0 for step in steps):
+            raise self._refusal(expr, "no expansion is known as its order grows")
+        return self.series(form(depth, *expr.args), depth)
 
-        def derivatives() -> Iterator[Expr]:
-            yield expr.func(*others, limit)
-            f = expr.func(*others, _Z)
-            for n in count(1):
-                f = derivative(f, _Z) / n
-                yield substitute(f, {_Z: limit})
+    def _taylor_of(
+        self, function: Callable[..., Expr], at: list[Expr], small: dict[int, Series], depth: int
+    ) -> Series:
+        """Taylor's series about ``at``, in each argument that has a small part."""
+        if depth == 1:
+            errors = [scale for part in small.values() for scale in part.extent(self.domain)]
+            value = Series({ONE: function(*at)})
+            return Series.sum([value, Series({}, tuple(errors))], self.domain)
+        places = {_ARGUMENTS[k]: at[k] for k in small}
 
-        return self._taylor(derivatives(), small, depth)
+        def expanded(f: Expr, rest: list[int]) -> Series:
+            if not rest:
+                return Series({ONE: substitute(f, places)})
+            slopes = accumulate(
+                count(1), lambda g, n: derivative(g, _ARGUMENTS[rest[0]]) / n, initial=f
+            )
+            return taylor(
+                (expanded(g, rest[1:]) for g in slopes), small[rest[0]], depth, self.domain
+            )
+
+        general = (_ARGUMENTS[k] if k in small else arg for k, arg in enumerate(at))
+        return expanded(function(*general), list(small))
 
     def _limit(self, series: Series) -> tuple[Expr, Series]:
         """The limit of a series and, if that is finite, the small remainder."""
@@ -260,17 +287,6 @@ class End:
             elif settled(s, ONE, domain) == -1 or not domain.is_zero(c):
                 small[s] = c
         return (S.Zero if domain.is_zero(limit) else limit), Series(small, series.errors)
-
-    def _taylor(self, coefficients: Iterator[Expr], small: Series, depth: int) -> Series:
-        """Σ cₙ δⁿ over n < depth, with its error."""
-        domain = self.domain
-        errors = largest((s.raised(S(depth)) for s in small.extent(domain)), domain)
-        parts = [Series({ONE: next(coefficients)}, errors)]
-        power = Series({ONE: S.One}, errors)
-        for _ in range(depth - 1 if errors else 0):
-            power = Series.sum([power.times(small, domain), Series({}, errors)], domain)
-            parts.append(power.scaled(next(coefficients)))
-        return Series.sum(parts, domain)
 
     def _refusal(self, expr: Expr, reason: str) -> Unsupported:
         return Unsupported(

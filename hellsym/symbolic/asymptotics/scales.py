@@ -8,11 +8,12 @@ stay side by side until something needs to know which leads.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import islice, product
 from typing import NamedTuple
 
-from sympy import Dummy, Expr, S
+from sympy import Add, Dummy, Expr, Mul, S
 
 from hellsym.expressions.calculus import symbols_in
 from hellsym.symbolic.signs.domain import Domain, Unsettled
@@ -67,7 +68,7 @@ class Term(NamedTuple):
 
 def _expanded(exponent: Expr) -> Expr:
     if exponent.is_Mul and any(factor.is_Add for factor in exponent.args):
-        return exponent._eval_expand_mul()
+        return Add(*(Mul(*terms) for terms in product(*map(Add.make_args, exponent.args))))
     return exponent
 
 
@@ -181,6 +182,19 @@ class Series:
     def _trimmed(cls, terms: Mapping[Scale, Expr], errors: list[Scale], domain: Domain) -> Series:
         bound = largest(errors, domain)
         return cls({s: c for s, c in terms.items() if _shows(s, bound, domain)}, bound)
+
+
+def taylor(
+    coefficients: Iterator[Expr | Series], small: Series, depth: int, domain: Domain
+) -> Series:
+    """Σ cₙ δⁿ over n < depth, with its error. The coefficients are bounded."""
+    errors = largest((s.raised(S(depth)) for s in small.extent(domain)), domain)
+    parts, power = [Series({}, errors)], Series({ONE: S.One})
+    for n, c in enumerate(islice(coefficients, depth if errors else 1)):
+        if n:
+            power = Series.sum([power.times(small, domain), parts[0]], domain)
+        parts.append(power.times(c, domain) if isinstance(c, Series) else power.scaled(c))
+    return Series.sum(parts, domain)
 
 
 def _shows(scale: Scale, errors: tuple[Scale, ...], domain: Domain) -> bool:

@@ -149,6 +149,12 @@ def resolve(expr: Expr, domain: Domain, x: Symbol | None = None) -> Expr:
         return resolve(DEFINITIONS[kind](*args), domain, x)
     if expr.is_Pow:
         return _power(args[0], args[1], domain, x)
+    if (
+        kind in _EVEN_IN_ORDER
+        and x in symbols_in(args[0])
+        and _EVEN_IN_ORDER[kind](domain, args[0])
+    ):
+        args[0] = _magnitude(domain, args[0])
     if kind in SMOOTH and varying and not (kind is sp.besseli and args[0].is_Integer):
         _check_argument(expr, args, domain, x)
     return expr if args == list(expr.args) else expr.func(*args)
@@ -179,6 +185,11 @@ def _extreme(side: int) -> Callable[..., Expr]:
 
     return branch
 
+
+_EVEN_IN_ORDER: Mapping[type, Callable[[Domain, Expr], bool]] = {
+    sp.besseli: Domain.is_integer,
+    sp.besselk: lambda domain, order: True,
+}
 
 _BRANCHES: Mapping[type, Callable[..., Expr]] = {
     sp.Abs: _magnitude,
@@ -251,10 +262,13 @@ def _power(base: Expr, exponent: Expr, domain: Domain, x: Symbol | None) -> Expr
 
 def _check_argument(expr: Expr, args: list[Expr], domain: Domain, x: Symbol | None) -> None:
     *others, z = args
-    start, end = SMOOTH[type(expr)].domain
+    function = SMOOTH[type(expr)]
+    margins = [gap(function.domain[0], z), gap(z, function.domain[1])]
     if any(x in symbols_in(other) for other in others):
-        raise Unsupported(f"The engine does not know how {expr} varies with {x} in its order.")
-    for margin in (gap(start, z), gap(z, end)):
+        if getattr(function, "large_order", None) is None:
+            raise Unsupported(f"The engine does not know how {expr} varies with {x} in its order.")
+        margins += function.orders(*others)
+    for margin in margins:
         if domain.decide(margin) > 0:
             continue
         if type(expr) in (sp.log, sp.asin, sp.erfinv, sp.erfcinv):

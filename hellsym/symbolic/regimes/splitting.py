@@ -11,12 +11,13 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Generic, NamedTuple, TypeVar
 
-from sympy import And, Eq, Expr, Ge, Gt, Le, Lt, S, Symbol, oo
+from sympy import Abs, And, Eq, Expr, Ge, Gt, Le, Lt, Max, Min, S, Symbol, oo
 from sympy.logic.boolalg import Boolean
 
 from hellsym.errors import InvalidModel, Undecidable, Unsupported
 from hellsym.expressions.calculus import substitute, symbols_in
 from hellsym.numerics.evaluate import evaluate
+from hellsym.symbolic.regimes.pieces import resolve
 from hellsym.symbolic.signs.domain import Domain, Point, Range, Unsettled
 from hellsym.symbolic.signs.roots import cut
 
@@ -128,7 +129,8 @@ def regimes(
     """Do ``work`` on as few cells as its questions of sign allow, from left to right.
 
     A ``generic`` symbol, such as a parameter, gets no cell for the single value at a cut. Nor does
-    a real constant if the model is invalid at that value alone, as where its density is 0/0.
+    a real constant if the model is invalid at that value alone, as where its density is 0/0,
+    or if the value is a closed end of its range and the work is refused there.
 
     >>> from sympy.abc import b
     >>> for branch in regimes(Domain({b: (0, oo)}), lambda c: c.domain.decide(c.put(b**2 - 4))):
@@ -143,6 +145,7 @@ def regimes(
     while pending:
         cell = pending.pop()
         try:
+            cell = _without_corners(cell)
             done.append(Branch(cell, work(cell)))
         except Unsettled as doubt:
             if len(done) + len(pending) > MOST_REGIMES:
@@ -152,6 +155,9 @@ def regimes(
             pending += reversed(_parts(cell, doubt.expr, generic))
         except InvalidModel:
             if cell.values.keys() <= whole.values.keys() | whole.domain.integers:
+                raise
+        except (Undecidable, Unsupported):
+            if not set(cell.values.items()).intersection(whole.domain.closed):
                 raise
     return done
 
@@ -169,6 +175,15 @@ def _with_closed_ends(cell: Cell, generic: Collection[Symbol]) -> list[Cell]:
         rest = replace(inside, cuts={**cell.cuts, symbol: (end, above) if lowest else (below, end)})
         parts = [inside.fixed(symbol, end), rest][:: 1 if lowest else -1]
     return [each for part in parts for each in _with_closed_ends(part, generic)]
+
+
+def _without_corners(cell: Cell) -> Cell:
+    """The cell with the branch chosen of each Max, Min or Abs in the end of a range."""
+    domain = cell.domain
+    for symbol, ends in domain.ranges.items():
+        if any(not end.is_Atom and end.has(Abs, Max, Min) for end in ends):
+            domain = domain.extended(symbol, *(resolve(end, domain) for end in ends))
+    return cell if domain is cell.domain else replace(cell, domain=domain)
 
 
 def _parts(cell: Cell, expr: Expr, generic: Collection[Symbol]) -> list[Cell]:
@@ -207,6 +222,8 @@ def _parts(cell: Cell, expr: Expr, generic: Collection[Symbol]) -> list[Cell]:
 
 def _of_integers(cell: Cell, symbol: Symbol) -> Cell | None:
     """A range of whole numbers may hold one of them, or none."""
+    if any(value.is_Rational for value in cell.domain.whole):
+        return None
     if symbol not in cell.domain.integers:
         return cell
     first, last, _ = cell.domain.ends(symbol)

@@ -6,10 +6,13 @@ Each proof removes the last symbol of the domain, and leaves questions about the
 from math import comb
 
 from sympy import (
+    Abs,
     AccumBounds,
     Add,
     Dummy,
     Expr,
+    Max,
+    Min,
     Poly,
     S,
     Symbol,
@@ -26,9 +29,10 @@ from hellsym.expressions.calculus import (
 )
 from hellsym.functions.analysis import SMOOTH
 from hellsym.numerics.evaluate import evaluate
+from hellsym.symbolic.signs.bounds import bounds, inside
 from hellsym.symbolic.signs.polynomials import coefficients, factorise, generators_with
 from hellsym.symbolic.signs.ranges import Ranges
-from hellsym.symbolic.signs.roots import bounds, crossings, cut, inside
+from hellsym.symbolic.signs.roots import crossings, cut
 from hellsym.symbolic.signs.samples import samples
 from hellsym.symbolic.signs.sets import (
     ANY,
@@ -36,6 +40,7 @@ from hellsym.symbolic.signs.sets import (
     POSITIVE,
     SINGLE,
     ZERO,
+    of_extreme,
     of_number,
     of_power,
     of_product,
@@ -136,6 +141,18 @@ def by_bounds(expr: Expr, generators: list[Expr], domain: Ranges) -> int:
     return ANY
 
 
+def _by_branches(expr: Expr, domain: Ranges) -> int:
+    """a + b·Max(p, q) is the larger, or the smaller, of a + b·p and a + b·q."""
+    generators = (g for term in expr.args for g in factorise(term)[1])
+    corner = next((g for g in generators if isinstance(g, Abs | Max | Min)), None)
+    terms = None if corner is None else coefficients(expr, corner)
+    if corner is None or terms is None or len(terms) != 2 or not (side := domain.sign(terms[1])):
+        return ANY
+    options = (*corner.args, -corner.args[0]) if isinstance(corner, Abs) else corner.args
+    each = [domain.signs(terms[0] + terms[1] * option) for option in options]
+    return of_extreme(each, -side if isinstance(corner, Min) else side)
+
+
 def _by_counting(expr: Expr, domain: Ranges) -> int:
     """Sturm's theorem, for a polynomial in one symbol."""
     symbol = domain.last(expr)
@@ -214,6 +231,7 @@ def _by_turning_points(expr: Expr, domain: Ranges) -> int:
 _PROOFS = (
     (_as_polynomial, 600),
     (_by_counterexample, 200),
+    (_by_branches, 200),
     (_by_last_bounds, 200),
     (by_roots, 120),
     (_by_counting, 120),

@@ -27,22 +27,22 @@ from hellsym.expressions.calculus import (
     with_own_variables,
 )
 from hellsym.functions.analysis import DEFINITIONS, SMOOTH
+from hellsym.symbolic.signs.bounds import bounds
 from hellsym.symbolic.signs.elimination import by_bounds, by_coefficients, by_elimination, by_roots
 from hellsym.symbolic.signs.facts import known_signs
 from hellsym.symbolic.signs.polynomials import Factors, factorise
 from hellsym.symbolic.signs.ranges import Ranges
-from hellsym.symbolic.signs.roots import bounds
 from hellsym.symbolic.signs.sets import (
     ANY,
     NEGATIVE,
     POSITIVE,
     SINGLE,
     ZERO,
+    of_extreme,
     of_number,
     of_power,
     of_product,
     of_sum,
-    opposite,
 )
 from hellsym.symbolic.signs.zero import by_definition, signs_of_constant
 
@@ -95,13 +95,7 @@ def _of_function(expr: Expr, domain: Ranges) -> int:
     if kind is signum:
         return domain.signs(args[0])
     if kind in (Max, Min):
-        each = [domain.signs(arg if kind is Max else -arg) for arg in args]
-        best = (
-            POSITIVE * any(s & POSITIVE for s in each)
-            | ZERO * (POSITIVE not in each and any(s & ZERO for s in each))
-            | NEGATIVE * all(s & NEGATIVE for s in each)
-        )
-        return best if kind is Max else opposite(best)
+        return of_extreme([*map(domain.signs, args)], 1 if kind is Max else -1)
     if kind is polygamma and args[0].is_Integer and args[0] and domain.sign(args[1]) == 1:
         return POSITIVE if args[0].p % 2 else NEGATIVE
     if kind is zeta and all(domain.sign(z) == 1 for z in (args[0] - 1, *args[1:])):

@@ -48,6 +48,7 @@ class Ranges(ABC):
         slopes: bool = True,
         facts: Iterable[Fact] = (),
         closed: Iterable[tuple[Symbol, Expr]] = (),
+        whole: Iterable[Expr] = (),
     ) -> None:
         self.ranges = {symbol: (S(lo), S(hi)) for symbol, (lo, hi) in ranges.items()}
         self.integers = frozenset(integers).intersection(self.ranges)
@@ -58,7 +59,10 @@ class Ranges(ABC):
         self.closed = tuple((s, S(end)) for s, end in closed if end in self.ranges.get(s, ()))
         """The ends that a symbol may also take. Signs are proved without them: ``regimes``
         gives each a cell of its own."""
-        self._key = (tuple(self.ranges.items()), self.integers, slopes, self.facts, self.closed)
+        self.whole = tuple(value for value in whole if not value.is_Integer)
+        """Formulas that are whole though they do not look it, as n/2 on the slice k = n/2."""
+        ordered = tuple(self.ranges.items())
+        self._key = (ordered, self.integers, slopes, self.facts, self.closed, self.whole)
         self._hash = hash(self._key)
 
     def __eq__(self, other: object) -> bool:
@@ -68,14 +72,14 @@ class Ranges(ABC):
         return self._hash
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.ranges, self.integers, self.slopes, self.facts, self.closed)
+        return type(self), (self.ranges, *self._key[1:])
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.ranges})"
 
     def replaced(self, **changes: Any) -> Self:
         """A copy with other values for some of the constructor's arguments."""
-        fields = ("ranges", "integers", "slopes", "facts", "closed")
+        fields = ("ranges", "integers", "slopes", "facts", "closed", "whole")
         return type(self)(**{field: getattr(self, field) for field in fields} | changes)
 
     def extended(self, symbol: Symbol, lo: Expr, hi: Expr, integer: bool = False) -> Self:
@@ -89,7 +93,9 @@ class Ranges(ABC):
         def put(*parts: Basic) -> tuple[Basic, ...]:
             return tuple(substitute(part, {symbol: value}) for part in parts)
 
+        whole = [value] if symbol in self.integers and not self.is_integer(value) else []
         return self.replaced(
+            whole=[*put(*self.whole), *whole],
             ranges={other: put(*ends) for other, ends in self.ranges.items() if other != symbol},
             facts=[Fact(*put(*fact)) for fact in self.facts],
             closed=[(other, *put(end)) for other, end in self.closed],
@@ -106,10 +112,17 @@ class Ranges(ABC):
 
     def is_integer(self, expr: Expr) -> bool:
         """Whether ``expr`` is a whole number by its form."""
+        return self._looks_whole(expr) or any(
+            self._looks_whole(expr - k * value)
+            for value in self.whole
+            for k in range(1, int(value.as_content_primitive()[0].q))
+        )
+
+    def _looks_whole(self, expr: Expr) -> bool:
         if expr.is_Add or expr.is_Mul:
-            return all(map(self.is_integer, expr.args))
+            return all(map(self._looks_whole, expr.args))
         if expr.is_Pow:
-            return self.is_integer(expr.base) and expr.exp.is_Integer and expr.exp.p > 0
+            return self._looks_whole(expr.base) and expr.exp.is_Integer and expr.exp.p > 0
         return bool(expr.is_Integer) or expr in self.integers
 
     def ends(self, symbol: Symbol) -> tuple[Expr, Expr, bool]:

@@ -29,6 +29,7 @@ from sympy import (
 from hellsym.errors import Unsupported
 from hellsym.expressions.calculus import gap, symbols_in
 from hellsym.functions.analysis import DEFINITIONS, SMOOTH
+from hellsym.symbolic.signs.bounds import inside
 from hellsym.symbolic.signs.polynomials import coefficients, factorise, generators_with
 from hellsym.symbolic.signs.powers import logarithm
 from hellsym.symbolic.signs.ranges import Ranges
@@ -217,20 +218,24 @@ def _as_one_wave(base: Expr, x: Symbol, domain: Ranges) -> list[Expr] | None:
     return None if parts is None else [S(side), *parts]
 
 
-def _two_sides(base: Expr, x: Symbol, domain: Ranges) -> list[Expr] | None:
-    """P − Q, with both positive: compare squares to lose a root, or logarithms to lose powers."""
+def _without_a_root(base: Expr, x: Symbol, domain: Ranges) -> list[Expr] | None:
+    """P + Q·√R has the sign of the larger term, and the squares say which that is."""
+    root = next((g for g in generators_with(base, x) if g.is_Pow and g.exp is S.Half), None)
+    terms = None if root is None else coefficients(base, root)
+    if root is None or terms is None or len(terms) != 2:
+        return None
+    rest, scale = terms
+    excess, side = scale**2 * root.base - rest**2, domain.sign(scale)
+    if side and domain.nonnegative(side * rest):
+        return [S(side)]
+    if side and domain.nonnegative(-side * rest):
+        return [S(side), excess]
+    return {1: [scale], -1: [rest]}.get(domain.sign(excess) or 0)
+
+
+def _by_logarithms(base: Expr, x: Symbol, domain: Ranges) -> list[Expr] | None:
+    """P − Q, with both positive products of powers, has the sign of log P − log Q."""
     generators = generators_with(base, x)
-    roots = [g for g in generators if g.is_Pow and g.exp is S.Half]
-    terms = coefficients(base, roots[0]) if roots else None
-    if terms is not None and len(terms) == 2:
-        rest, scale = terms
-        side = domain.sign(scale)
-        if side and domain.nonnegative(side * rest):
-            return [S(side)]
-        if side and domain.nonnegative(-side * rest):
-            return [S(side), scale**2 * roots[0].base - rest**2]
-        if side and domain.sign(scale**2 * roots[0].base - rest**2) == 1:
-            return [S(side)]
     others = [g for g in generators if not g.is_Symbol]
     if not others or not all((g.is_Pow or isinstance(g, exp)) and not g.has(log) for g in others):
         return None
@@ -272,32 +277,6 @@ _STEPS: tuple[Callable[[Expr, Symbol, Ranges], list[Expr] | None], ...] = (
     _in_one_generator,
     _as_one_wave,
     _by_lambert,
-    _two_sides,
+    _without_a_root,
+    _by_logarithms,
 )
-
-
-def inside(z: Expr, interval: tuple[Expr, Expr], domain: Ranges) -> bool:
-    """Whether z is proved to lie between the ends of the interval."""
-    lo, hi = interval
-    return domain.nonnegative(gap(lo, z)) and domain.nonnegative(gap(z, hi))
-
-
-def bounds(g: Expr, domain: Ranges) -> tuple[Expr, Expr]:
-    """Constant bounds on a generator, from where its argument lies."""
-    if g.is_Pow and domain.sign(g.base) == 1:
-        side = (domain.sign(g.exp) or 0) * (domain.sign(g.base - 1) or 0)
-        return (S.One, oo) if side > 0 else (S.Zero, S.One if side < 0 else oo)
-    function = SMOOTH.get(type(g))
-    if function is None:
-        return (S.Zero, oo) if type(g) in DEFINITIONS and domain.sign(g) == 1 else (-oo, oo)
-    *others, z = g.args
-    start, end = function.domain
-    margins = (gap(start, z), gap(z, end), *function.orders(*others))
-    if any(domain.sign(margin) != 1 for margin in margins):
-        return -oo, oo
-    lo, hi = function.values
-    if function.slope:
-        centre = S.Zero if start < 0 else S.One
-        side = (domain.sign(z - centre) or 0) * function.slope
-        return (g.func(centre), hi) if side > 0 else (lo, g.func(centre) if side < 0 else hi)
-    return lo, hi

@@ -56,3 +56,14 @@ def of_sum(terms: Iterable[int]) -> int:
 def of_power(signs: int, exponent: int) -> int:
     """The signs of a whole power; those of |z| are those of z²."""
     return signs if exponent % 2 else signs & ZERO | (POSITIVE if signs != ZERO else 0)
+
+
+def of_extreme(options: list[int], side: int) -> int:
+    """The signs of a maximum (side 1) or a minimum (side −1)."""
+    if side < 0:
+        return opposite(of_extreme([*map(opposite, options)], 1))
+    return (
+        POSITIVE * any(signs & POSITIVE for signs in options)
+        | ZERO * (POSITIVE not in options and any(signs & ZERO for signs in options))
+        | NEGATIVE * all(signs & NEGATIVE for signs in options)
+    )
