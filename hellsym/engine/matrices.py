@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from sympy import Add, Expr, ImmutableDenseMatrix, S, sign
 
-from hellsym.budget import DEFAULT_TIMEOUT, budget
+from hellsym.budget import DEFAULT_TIMEOUT, time_limited
 from hellsym.engine.analysis import REGULAR, LocalAnalysis, Site, analyse_by_cells, axis, order_of
 from hellsym.engine.expand import assembled
 from hellsym.errors import Unsupported
@@ -82,6 +82,7 @@ def _symmetric(size: int, entry: Callable[[int, int], Expr]) -> Rows:
     return [[upper[min(i, k), max(i, k)] for k in range(size)] for i in range(size)]
 
 
+@time_limited
 def hellinger_matrix(
     model: AnyModel, *, timeout: float | None = DEFAULT_TIMEOUT
 ) -> HellingerMatrix:
@@ -94,16 +95,16 @@ def hellinger_matrix(
     >>> result.alpha, result.distance.tolist()
     ((1, 2), [[a/m, 0], [0, 1/(4*a**2)]])
     """
-    with budget(timeout):
-        branches = analyse_by_cells(model, matrices, _along_axes)
-        return HellingerMatrix(
-            model,
-            _axes(model, branches),
-            _joined(branches, lambda found: found.distance),
-            _joined(branches, lambda found: found.information),
-        )
+    branches = analyse_by_cells(model, matrices, _along_axes)
+    return HellingerMatrix(
+        model,
+        _axes(model, branches),
+        _joined(branches, lambda found: found.distance),
+        _joined(branches, lambda found: found.information),
+    )
 
 
+@time_limited
 def fisher(model: AnyModel, *, timeout: float | None = DEFAULT_TIMEOUT) -> FisherMatrix:
     """The Fisher information matrix of a regular model.
 
@@ -115,19 +116,16 @@ def fisher(model: AnyModel, *, timeout: float | None = DEFAULT_TIMEOUT) -> Fishe
     Traceback (most recent call last):
     hellsym.errors.Unsupported: The Fisher information does not exist: ...
     """
-    with budget(timeout):
-        require_regular(model)
-        branches = analyse_by_cells(model, matrices, _along_axes)
-        entries = _joined(
-            [
-                Branch(
-                    b.cell, [[tidy(4 * e, b.cell.domain) for e in row] for row in b.result.distance]
-                )
-                for b in branches
-            ],
-            lambda rows: rows,
-        )
-        return FisherMatrix.of(entries, model, _axes(model, branches))
+    require_regular(model)
+    branches = analyse_by_cells(model, matrices, _along_axes)
+    entries = _joined(
+        [
+            Branch(b.cell, [[tidy(4 * e, b.cell.domain) for e in row] for row in b.result.distance])
+            for b in branches
+        ],
+        lambda rows: rows,
+    )
+    return FisherMatrix.of(entries, model, _axes(model, branches))
 
 
 def require_regular(model: AnyModel, consequence: str = "") -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from sympy import Expr, S, Symbol
 
-from hellsym.budget import DEFAULT_TIMEOUT, budget
+from hellsym.budget import DEFAULT_TIMEOUT, time_limited
 from hellsym.engine import hellinger
 from hellsym.engine.analysis import (
     LocalAnalysis,
@@ -39,6 +39,7 @@ KINDS = {
 }
 
 
+@time_limited
 def prior(
     model: AnyModel,
     kind: str = "hellinger",
@@ -63,26 +64,25 @@ def prior(
     >>> hs.prior(pareto, "full"), hs.prior(pareto, "joint")
     (1/m, 1/(a*m))
     """
-    with budget(timeout):
-        check_parameters(model)
-        several = len(model.params) > 1
-        name = kind.strip().lower() if isinstance(kind, str) else kind
-        if name not in list(KINDS) or (name == "hellinger" and several):
-            raise _choose_a_kind(model, kind)
-        groups = read_order(model, interest) or ()
-        if any(group[1:] for group in groups):
-            raise Unsupported("Groups of parameters have no joint prior yet.")
-        order = [symbol for group in groups for symbol in group]
-        if name == "jeffreys" or (name == "reference" and several):
-            label = "Jeffreys' prior" if name == "jeffreys" else "the reference prior"
-            require_regular(model, f", and so neither does {label}")
-        if name == "reference" and not several:
-            return _assembled(model, reference)
-        if not several:
-            return hellinger(model, timeout=None).prior
-        if name in ("joint", "reference"):
-            return _joint(model, [order] if order else list(permutations(model.params)))
-        return _assembled(model, full if name == "full" else volume)
+    check_parameters(model)
+    several = len(model.params) > 1
+    name = kind.strip().lower() if isinstance(kind, str) else kind
+    if name not in list(KINDS) or (name == "hellinger" and several):
+        raise _choose_a_kind(model, kind)
+    groups = read_order(model, interest) or ()
+    if any(group[1:] for group in groups):
+        raise Unsupported("Groups of parameters have no joint prior yet.")
+    order = [symbol for group in groups for symbol in group]
+    if name == "jeffreys" or (name == "reference" and several):
+        label = "Jeffreys' prior" if name == "jeffreys" else "the reference prior"
+        require_regular(model, f", and so neither does {label}")
+    if name == "reference" and not several:
+        return _assembled(model, reference)
+    if not several:
+        return hellinger(model, timeout=None).prior
+    if name in ("joint", "reference"):
+        return _joint(model, [order] if order else list(permutations(model.params)))
+    return _assembled(model, full if name == "full" else volume)
 
 
 def _choose_a_kind(model: AnyModel, kind: object) -> Unsupported:
