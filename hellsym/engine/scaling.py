@@ -8,7 +8,6 @@ from sympy import Expr, S
 from hellsym.expressions.calculus import size, symbols_in
 from hellsym.model import AnyModel
 from hellsym.symbolic.forms.tidy import proportional, tidy
-from hellsym.symbolic.regimes.cases import merged
 from hellsym.symbolic.regimes.splitting import Branch, Cell
 
 
@@ -27,7 +26,7 @@ def unscaled(model: AnyModel, priors: Sequence[Branch[Expr]]) -> list[Expr]:
 def _on_one_scale(model: AnyModel, priors: Sequence[Branch[Expr]]) -> list[Expr]:
     params = list(model.params)
     free = [proportional(branch.result, params, branch.cell.domain) for branch in priors]
-    if all(symbols_in(c).isdisjoint(params) for c, _ in merged(priors, lambda value: [value])):
+    if all(symbols_in(branch.cell.condition).isdisjoint(params) for branch in priors):
         return free
     factors = (tidy(f / b.result, b.cell.domain) for f, b in zip(free, priors, strict=True))
     options = (
