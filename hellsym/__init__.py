@@ -13,13 +13,17 @@ from hellsym.errors import (
     Undecidable,
     Unsupported,
 )
-from hellsym.model import Independent, Model, independent
+from hellsym.families import family
+from hellsym.functions import Phi
+from hellsym.model import Design, Independent, Model, design, independent
 from hellsym.model.files import load
-from hellsym.priors import prior
+from hellsym.priors import Prior, derive_prior, prior
 
 if TYPE_CHECKING:
+    from hellsym.evaluation import evaluate
     from hellsym.export import to_pymc, to_stan
     from hellsym.inference import coverage, is_proper, posterior
+    from hellsym.likelihood.data import Data
     from hellsym.measures.densities import density_information, entropy, fisher_distance
     from hellsym.measures.distances import distance2, divergence
     from hellsym.measures.gains import information_gain
@@ -32,21 +36,29 @@ __version__ = "0.1.0"
 
 __all__ = [
     "BudgetExceeded",
+    "Data",
+    "Design",
     "HellsymError",
     "Independent",
     "InvalidData",
     "InvalidModel",
     "Model",
+    "Phi",
+    "Prior",
     "Undecidable",
     "Unsupported",
     "catalog",
     "coverage",
     "density_information",
+    "derive_prior",
+    "design",
     "distance2",
     "distance_series",
     "divergence",
     "entropy",
     "epsilon",
+    "evaluate",
+    "family",
     "fisher",
     "fisher_distance",
     "hellinger",
@@ -67,8 +79,18 @@ __all__ = [
 
 # These are imported when first used: a derivation needs none of them, and some need NumPy.
 _LAZY = {
-    "export": ("to_pymc", "to_stan"),
-    "inference": ("coverage", "is_proper", "posterior"),
+    "evaluation": ("evaluate",),
+    "likelihood.data": ("Data",),
+    "export": ("stan_data", "to_pymc", "to_stan"),
+    "inference": (
+        "Coverage",
+        "Posterior",
+        "Predictive",
+        "Summary",
+        "coverage",
+        "is_proper",
+        "posterior",
+    ),
     "measures.densities": ("density_information", "entropy", "fisher_distance"),
     "measures.distances": ("distance2", "divergence"),
     "measures.gains": ("information_gain",),

@@ -1,0 +1,116 @@
+"""The log of a prior, in a form that floats and samplers can evaluate.
+
+A factor in one parameter is replaced by a table if it holds an integral or a sum, or if floats lose
+its digits, as they do beside a removable 0/0.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from sympy import Abs, Expr, Integral, Max, Min, Mul, Piecewise, Sum, Symbol, factor_terms, log, oo
+
+from hellsym.errors import HellsymError, Unsupported
+from hellsym.expressions.calculus import symbols_in
+from hellsym.likelihood.interpolant import TOLERANCE, Interpolant, interpolate
+from hellsym.likelihood.needs import indicated
+from hellsym.likelihood.tables import Floats
+from hellsym.likelihood.vocabulary import is_sayable
+from hellsym.numerics.arrays import with_errors
+from hellsym.numerics.checked import checked_value, checked_values
+from hellsym.numerics.logarithm import stable_log
+from hellsym.symbolic.evidence import remembered
+from hellsym.symbolic.regimes.degeneracies import zeros_and_poles
+from hellsym.symbolic.regimes.pieces import resolve
+from hellsym.symbolic.regimes.splitting import Cell, regimes
+from hellsym.symbolic.signs.domain import Domain
+
+_PROBES = 10.0 ** np.arange(-6, 6.1, 0.5)
+"""The distances from each cut at which the floats' rounding error is examined."""
+
+
+class LogPrior(NamedTuple):
+    """The log of the prior is ``formula`` plus each of the ``interpolants`` at its parameter."""
+
+    formula: Expr
+    interpolants: tuple[Interpolant, ...] = ()
+
+
+@remembered(maxsize=64)
+def log_prior_of(prior: Expr, domain: Domain, params: tuple[Symbol, ...]) -> LogPrior:
+    """Take the log, with a table for each parameter whose own factor needs one."""
+    factors, tables = list(_factors(prior)), []
+    for symbol in (s for s in params if s not in domain.integers):
+        own = [factor for factor in factors if symbols_in(factor) == {symbol}]
+        if (table := _tabulated(Mul(*own), symbol, domain)) is not None:
+            tables.append(table)
+            factors = [factor for factor in factors if factor not in own]
+    rest = Mul(*factors) if tables else prior
+    return LogPrior(stable_log(rest, domain.nonnegative), tuple(tables))
+
+
+def _factors(e: Expr) -> Iterator[Expr]:
+    """The factors of a product, with those that all the cases of a Piecewise share taken out."""
+    for factor in Mul.make_args(e):
+        if isinstance(factor, Piecewise):
+            values = [factor_terms(value) for value, _ in factor.args]
+            shared = set.intersection(*({*Mul.make_args(value)} for value in values))
+            rests = (Mul(*(f for f in Mul.make_args(value) if f not in shared)) for value in values)
+            yield from sorted(shared, key=str)
+            yield Piecewise(*zip(rests, (case for _, case in factor.args), strict=True))
+        else:
+            yield factor
+
+
+def _tabulated(factor: Expr, symbol: Symbol, domain: Domain) -> Interpolant | None:
+    """The table of a factor's log; ``None`` if the formula will do, or if no table can be made."""
+    if factor.is_rational_function(symbol) or any(indicated(factor)):
+        return None
+    ends = zip(domain.ranges[symbol], (-oo, oo), strict=True)
+    alone = Domain({symbol: tuple(far if symbols_in(end) else end for end, far in ends)})
+    with suppress(HellsymError):
+        cuts, removable = _cuts(factor, symbol, alone)
+        if (
+            factor.has(Integral, Sum)
+            or not is_sayable(factor)
+            or _cancels(stable_log(factor, alone.nonnegative), symbol, sorted(cuts + removable))
+        ):
+            logarithm = log(abs(factor) if alone.sign(factor) == -1 else factor, evaluate=False)
+            return interpolate(lambda at: checked_values(logarithm, {symbol: at}), symbol, cuts)
+    return None
+
+
+def _cuts(factor: Expr, symbol: Symbol, alone: Domain) -> tuple[list[float], list[float]]:
+    """The ends of the stretches on which a factor is smooth; and where it is only 0/0."""
+
+    def special(cell: Cell) -> list[Expr]:
+        formula = resolve(factor, cell.domain) if factor.has(Piecewise, Abs, Max, Min) else factor
+        return [place for _, place in zeros_and_poles(formula, cell.domain)]
+
+    branches = regimes(alone, special, generic=[symbol])
+    cuts = {end for branch in branches for end in branch.cell.domain.ranges[symbol]}
+    inner = {place for branch in branches for place in branch.result}
+    removable = {place for place in inner if _has_value(factor, symbol, place)}
+    return sorted(map(float, cuts | inner - removable)), sorted(map(float, removable))
+
+
+def _has_value(factor: Expr, symbol: Symbol, place: Expr) -> bool:
+    try:
+        return checked_value(factor, {symbol: place}) != 0
+    except Unsupported:
+        return False
+
+
+def _cancels(logarithm: Expr, symbol: Symbol, cuts: list[float]) -> bool:
+    """Whether floats lose the digits of a log somewhere between the cuts."""
+    places = np.concatenate([_probes(lo, hi) for lo, hi in pairwise(cuts)])
+    values, errors = with_errors(logarithm, [symbol])(places)
+    return not np.all(np.isfinite(values) & (errors < TOLERANCE * np.maximum(1, np.abs(values))))
+
+
+def _probes(lo: float, hi: float) -> Floats:
+    origins = [end for end in (lo, hi) if np.isfinite(end)] or [0.0]
+    places = np.add.outer(origins, np.r_[-_PROBES, _PROBES] * min(1, hi - lo)).ravel()
+    return np.asarray(places[(lo < places) & (places < hi)])

@@ -1,0 +1,142 @@
+"""The log likelihood as a few formulas: one for each kind of row in each block of a model."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from sympy import And, Dummy, Expr, Ge, Le, Piecewise, S, Symbol, exp, oo
+from sympy.logic.boolalg import Boolean
+
+from hellsym.errors import Unsupported
+from hellsym.expressions.calculus import symbols_in
+from hellsym.model import AnyModel, RowBlock, cumulative
+from hellsym.numerics.logarithm import log_interval, stable_log
+from hellsym.symbolic.evidence import remembered
+from hellsym.symbolic.regimes.pieces import within
+from hellsym.symbolic.signs.domain import Domain
+
+RowKind = Literal["exact", "atom", "right", "left", "interval", "exposure"]
+
+
+@dataclass(frozen=True, eq=False)
+class LogTerm:
+    """What one row of one kind adds to the log likelihood. Its formulas are found when first used.
+
+    | Kind | Values | Probability |
+    |---|---|---|
+    | exact | the variables | the density, or the intensity |
+    | atom | none | the mass at ``place`` |
+    | right | y | P(X > y) |
+    | left | y | P(X ≤ y) |
+    | interval | lo, hi | P(lo < X ≤ hi) |
+    | exposure | none | exp(−∫λ): that a Poisson process has no other events |
+    """
+
+    kind: RowKind
+    block: RowBlock
+    values: tuple[Symbol, ...] = ()
+    """The symbols that stand for the recorded numbers."""
+    place: Expr | None = None
+
+    @property
+    def covariates(self) -> tuple[Symbol, ...]:
+        """The symbols that stand for the block's columns."""
+        return tuple(self.block.columns)
+
+    @property
+    def columns(self) -> tuple[Symbol, ...]:
+        """Every symbol that has a value for each row."""
+        return (*self.values, *self.covariates)
+
+    @cached_property
+    def inside(self) -> Boolean:
+        """Where ``log`` holds. Elsewhere the row is impossible."""
+        if self.kind != "exact":
+            return S.true
+        ends = self.block.model.supports.items()
+        return And(
+            *(Ge(x, lo, evaluate=False) for x, (lo, _) in ends if lo is not -oo),
+            *(Le(x, hi, evaluate=False) for x, (_, hi) in ends if hi is not oo),
+        )
+
+    @cached_property
+    def probability(self) -> Expr:
+        """The row's probability, or its density."""
+        model = self.block.model
+        match self.kind:
+            case "exact":
+                return model.density
+            case "atom":
+                return self._atom_mass()
+            case "right":
+                return cumulative.survival(model, *self.values)
+            case "left":
+                return cumulative.cdf(model, *self.values)
+            case "interval":
+                return cumulative.mass_between(model, *self.values)
+            case "exposure":
+                return exp(self.log)
+
+    @cached_property
+    def log(self) -> Expr:
+        """The log of ``probability``, in functions that keep their digits."""
+        model, positive = self.block.model, self._domain.nonnegative
+        if self.kind == "exposure":
+            return -cumulative.total(model)
+        if self.kind == "interval":
+            below = (cumulative.cdf(model, end) for end in self.values)
+            above = (cumulative.survival(model, end) for end in self.values)
+            return log_interval(*below, *above, positive)
+        return stable_log(self.probability, positive)
+
+    @cached_property
+    def _domain(self) -> Domain:
+        """The ranges of the model's symbols, and of the recorded numbers."""
+        model = self.block.model
+        domain = model.domain
+        for y in self.values:
+            lo, hi = model.supports[y] if self.kind == "exact" else (-oo, oo)
+            domain = within(y, lo, hi, domain, y in model.discrete_variables or bool(y.is_integer))
+        return domain
+
+    def _atom_mass(self) -> Expr:
+        """A discrete model has a probability of its own at the place of an atom."""
+        model, place = self.block.model, self.place
+        mass = model.atoms[place]
+        if not (model.discrete and model.domain.is_integer(place)):
+            return mass
+        counted = (model.support[0] <= place) & (place <= model.support[1])
+        return mass + Piecewise((model.density.subs(model.x, place), counted), (0, True))
+
+    def __repr__(self) -> str:
+        return f"<{self.kind} rows{'' if self.place is None else f' at {self.place}'}>"
+
+
+@remembered(maxsize=64)
+def terms_of(model: AnyModel) -> tuple[LogTerm, ...]:
+    """A term for every kind of row that data for the model may have."""
+    return tuple(term for block in model.blocks for term in _of_block(block, model))
+
+
+def _of_block(block: RowBlock, whole: AnyModel) -> list[LogTerm]:
+    model = block.model
+    exact = LogTerm("exact", block, model.variables)
+    if model.intensity:
+        return [exact, LogTerm("exposure", block)]
+    if len(model.variables) > 1:
+        return [exact]
+    for place in model.atoms:
+        if not symbols_in(place).isdisjoint(whole.params):
+            raise Unsupported(
+                f"The atom at {place} moves with the parameters, so the data have no likelihood. "
+                "Give it a fixed place."
+            )
+    number = {"integer": True} if model.discrete and not model.atoms else {"real": True}
+    y, lo, hi = (Dummy(name, **number) for name in ("y", "lo", "hi"))
+    return [
+        exact,
+        *(LogTerm("atom", block, place=place) for place in model.atoms),
+        LogTerm("right", block, (y,)),
+        LogTerm("left", block, (y,)),
+        LogTerm("interval", block, (lo, hi)),
+    ]
