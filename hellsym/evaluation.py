@@ -8,7 +8,7 @@ from typing import Any
 
 from sympy import Basic, Expr, MatrixBase, Rational, Symbol
 
-from hellsym.budget import budget
+from hellsym.budget import time_limited
 from hellsym.errors import InvalidData, InvalidModel
 from hellsym.expressions.calculus import symbols_in
 from hellsym.numerics.checked import checked_values
@@ -17,6 +17,7 @@ from hellsym.parse import parse
 _WHOLE_IN_A_FLOAT = 2**53
 
 
+@time_limited
 def evaluate(formula: Any, values: Any = None, *, timeout: float | None = None) -> Any:
     """The value of a formula, right to 8 digits; where that cannot be had, an error.
 
@@ -46,8 +47,7 @@ def evaluate(formula: Any, values: Any = None, *, timeout: float | None = None) 
     grid = _common_shape({symbol.name: np.shape(value) for symbol, value in point.items()})
     if not symbols:  # a flat prior still has a value at each point of the grid
         grid = _common_shape({name: np.shape(value) for name, value in given.items()})
-    with budget(timeout):
-        found = {entry: checked_values(entry, point) for entry in dict.fromkeys(entries)}
+    found = {entry: checked_values(entry, point) for entry in dict.fromkeys(entries)}
     result = np.empty((*grid, len(entries)))
     for k, entry in enumerate(entries):
         result[..., k] = found[entry]

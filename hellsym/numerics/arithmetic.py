@@ -8,7 +8,8 @@ complex values, so a caller can try floats first and knows when to start again w
 import math
 import operator
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from mpmath import MPContext, mp
@@ -61,6 +62,14 @@ class Arithmetic:
     def activate(self) -> None:
         """Start an evaluation."""
         self.loss = 1.0
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Let another evaluation run in the middle of this one."""
+        loss = self.loss
+        yield
+        self.activate()
+        self.loss = loss
 
     def number(self, value: Number) -> Number:
         return self._in_range(float(value)) if value else 0.0

@@ -14,10 +14,13 @@ from typing import Any, NamedTuple
 from sympy import Basic, Expr, Function, Integral, Piecewise, S, Sum, Tuple, exp
 from sympy.logic.boolalg import BooleanAtom, BooleanFunction
 
-from hellsym.expressions.calculus import outermost, symbols_in
+from hellsym.expressions.calculus import symbols_in
 from hellsym.numerics.arithmetic import FAILURES, Number, Precise
-from hellsym.numerics.evaluate import Point, evaluate, number_of, operation_of
-from hellsym.numerics.quadrature import estimate
+from hellsym.numerics.closures import Assignment
+from hellsym.numerics.evaluate import evaluate
+from hellsym.numerics.operations import number_of, operation_of
+from hellsym.numerics.quadrature import estimate_of
+from hellsym.numerics.tails import gauges, pattern, terms_in_tails
 
 _OWN_ERROR = 16  # of a function of mpmath, in units of the last bit
 _SPARE_BITS = 56  # a quadrature is asked for this many fewer than the arithmetic has
@@ -49,7 +52,7 @@ class Balls:
     With ``last``, no more bits are to come, and sides of a condition that still overlap are equal.
     """
 
-    def __init__(self, point: Point, bits: int, last: bool = False) -> None:
+    def __init__(self, point: Assignment, bits: int, last: bool = False) -> None:
         self._point, self._last = point, last
         self._numbers = Precise(bits)
         self._ctx = self._numbers.library
@@ -80,7 +83,8 @@ class Balls:
             value = self._numbers.number(number_of(e, self._numbers))
             return Ball(value, 0 if e.is_infinite else abs(value) * self._unit)
         if e.is_Add:
-            return reduce(self._add, [*map(self, e.args)])
+            sides = pattern([self(gauge).middle for gauge in gauges(e)])
+            return reduce(self._add, [*map(self, terms_in_tails(e, sides))])
         if e.is_Mul:
             return reduce(self._multiply, [*map(self, e.args)])
         if e.is_Pow:
@@ -190,7 +194,8 @@ class Balls:
 
     def _integral(self, e: Integral | Sum) -> Ball:
         digits = self._digits()
-        value, scale = estimate(*outermost(e), self._point, digits, isinstance(e, Sum))
+        values = frozenset((symbol, self._point[symbol]) for symbol in symbols_in(e))
+        value, scale = estimate_of(e, values, digits)
         self._numbers.activate()
         return Ball(self._numbers.number(value), self._numbers.number(scale) / 10**digits)
 

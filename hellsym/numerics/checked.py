@@ -19,7 +19,7 @@ from hellsym.errors import Unsupported
 from hellsym.expressions.calculus import symbols_in
 from hellsym.numerics.arithmetic import Number
 from hellsym.numerics.balls import Ball, Balls, TooCoarse, Undefined
-from hellsym.numerics.evaluate import Point
+from hellsym.numerics.closures import Assignment
 
 if TYPE_CHECKING:
     import numpy as np
@@ -73,7 +73,7 @@ def checked_values(expr: Expr, values: Mapping[Symbol, Any]) -> "NDArray[np.floa
     return result.reshape(shape)
 
 
-def checked_value(expr: Expr, point: Point) -> float:
+def checked_value(expr: Expr, point: Assignment) -> float:
     """The same at one point, by mpmath alone."""
     point = {symbol: point[symbol] for symbol in sorted(symbols_in(expr), key=default_sort_key)}
     try:
@@ -92,7 +92,7 @@ def _shown(value: Any, length: int = 70) -> str:
     return text if len(text) <= length else text[:length] + "..."
 
 
-def _on_cuts(expr: Expr, point: Point) -> Point:
+def _on_cuts(expr: Expr, point: Assignment) -> Assignment:
     """The float 0.3 is not 3/10, but where a condition asks whether t ≤ 3/10 it is meant to be."""
     sides = (pair for e in expr.atoms(Relational) for pair in (e.args, e.args[::-1]))
     return {
@@ -102,7 +102,7 @@ def _on_cuts(expr: Expr, point: Point) -> Point:
     }
 
 
-def _at_or_near(expr: Expr, point: Point) -> Number:
+def _at_or_near(expr: Expr, point: Assignment) -> Number:
     if any(value != value for value in point.values()):
         raise _NoValue("nan is not a number")
     moved = {symbol for symbol, value in point.items() if _is_infinite(value)}
@@ -130,7 +130,7 @@ def _is_infinite(value: Any) -> bool:
     return bool(value.is_infinite if isinstance(value, Basic) else abs(value) == math.inf)
 
 
-def _value(expr: Expr, point: Point, fewest_bits: int = 0) -> Number:
+def _value(expr: Expr, point: Assignment, fewest_bits: int = 0) -> Number:
     """The value at the point itself."""
     has_integrals = expr.has(Integral, Sum)
     ladder = [b for b in (_BITS_OF_INTEGRALS if has_integrals else _BITS) if b > fewest_bits]
@@ -157,7 +157,7 @@ def _settled(ball: Ball) -> Number | None:
     return 0.0 if abs(middle) + radius < NEGLIGIBLE else None
 
 
-def _limit(expr: Expr, point: Point, moved: set[Symbol]) -> Number:
+def _limit(expr: Expr, point: Assignment, moved: set[Symbol]) -> Number:
     """The common limit from every side on which the formula is real."""
     sizes = [abs(float(value)) for value in point.values()]
     scale = max((abs(math.log2(size)) for size in sizes if 0 < size < math.inf), default=0)
@@ -185,7 +185,7 @@ def _limit(expr: Expr, point: Point, moved: set[Symbol]) -> Number:
     raise _NoValue("it has no finite limit there")
 
 
-def _values_near(expr: Expr, point: Point, moved: set[Symbol], depth: int) -> Iterator[Number]:
+def _values_near(expr: Expr, point: Assignment, moved: set[Symbol], depth: int) -> Iterator[Number]:
     """At the ends of a short line through the point; with several symbols, of two lines."""
     order = sorted(moved, key=default_sort_key)
     for line in range(min(len(order), 2)):

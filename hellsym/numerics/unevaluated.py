@@ -1,39 +1,94 @@
-"""``Integral`` and ``Sum`` that evaluate correctly.
+"""Integrals, sums and derivatives that have no closed form, and yet evaluate correctly.
 
-SymPy's own ``evalf`` gives 9.9963 for ∫₀¹u^(−0.9), misses narrow peaks, and finds values for
-divergent integrals. These subclasses use hellsym's quadrature, and give nan where it fails.
+SymPy's own ``evalf`` gives 9.9963 for ∫₀¹u^(−0.9), misses narrow peaks, finds values for divergent
+integrals, and has none for a derivative in the order of a Bessel function. These subclasses use
+hellsym's numerics under ``evalf`` and ``lambdify``, and give nan where those fail.
 """
 
 import math
+import operator
 from collections.abc import Callable, Mapping
+from functools import lru_cache, partial
 from typing import Any
 
 import sympy
-from sympy import Basic, Expr, Float, Rational, S, Tuple
+from sympy import Basic, Expr, Float, Rational, S, Symbol, Tuple, default_sort_key
 
 from hellsym.expressions.calculus import is_finite
 from hellsym.expressions.decimals import as_printed
-from hellsym.numerics.evaluate import evaluate, integrated
+from hellsym.numerics.evaluate import evaluate
+from hellsym.numerics.quadrature import integrated
 
-
-def _value(e: Expr, bits: int) -> Expr:
-    value = integrated(as_printed(e), frozenset(), max(9, math.ceil(bits * math.log10(2))))
-    return Float(value, precision=bits) if value == value else S.NaN
-
-
-def _weight(e: Expr, density: Expr, mass: Any) -> Tuple | None:
-    """The density and its mass, as far as the symbols of the integral determine them."""
-    known = {*e.free_symbols, *e.variables}
-    constant, shape = density.as_independent(*e.variables, as_Add=False)
-    if not shape.free_symbols <= known or shape.has(S.NaN, S.ComplexInfinity) or constant == 0:
-        return None
-    mass = S.NaN if mass is None else mass / constant
-    checkable = mass.free_symbols <= e.free_symbols and is_finite(mass)
-    return Tuple(shape, mass) if checkable else Tuple(shape)
+_ARRAY_DIGITS = 11
+_FEWEST_DIGITS = 9
 
 
 class _Evaluable(Expr):  # type: ignore[misc]
-    """The ``weight`` is no argument, so that it is neither printed nor counted."""
+    """Has a value as soon as its symbols have."""
+
+    __slots__ = ()
+
+    def value(self, point: Mapping[Symbol, Any], digits: int) -> Any:
+        """The value to so many digits, or nan."""
+        return evaluate(self, point, digits)
+
+    def array_form(self) -> tuple[Callable[..., Any], list[Symbol], float]:
+        """A function of arrays, the symbols that it takes, and its relative error."""
+        symbols = sorted(self.free_symbols, key=default_sort_key)
+        return partial(_on_arrays, self, symbols), symbols, 10.0 ** (1 - _ARRAY_DIGITS)
+
+    def _eval_evalf(self, prec: int) -> Expr | None:
+        if self.free_symbols or any(len(ends) != 3 for ends in getattr(self, "limits", ())):
+            return None
+        digits = max(_FEWEST_DIGITS, math.ceil(prec * math.log10(2)))
+        value = as_printed(self).value({}, digits)
+        return Float(value, precision=prec) if value == value else S.NaN
+
+    def _pythoncode(self, printer: Any) -> str:
+        """For ``lambdify``: a call of `lambdified`, which carries the expression as bytes."""
+        import pickle
+
+        function = printer._module_format(f"{__name__}.{lambdified.__name__}")
+        symbols = self.array_form()[1]
+        arguments = [repr(pickle.dumps((self, symbols))), *map(printer._print, symbols)]
+        return f"{function}({', '.join(arguments)})"
+
+    _numpycode = _mpmathcode = _lambdacode = _pythoncode
+
+
+def lambdified(packed: bytes, *values: Any) -> Any:
+    """What ``lambdify`` calls for an expression of this module. The values may be arrays."""
+    return _on_arrays(*_unpacked(packed), *values)[()]
+
+
+@lru_cache(maxsize=64)
+def _unpacked(packed: bytes) -> Any:
+    import pickle
+
+    return pickle.loads(packed)
+
+
+def _on_arrays(e: _Evaluable, symbols: list[Symbol], *values: Any) -> Any:
+    import numpy as np
+
+    columns = np.broadcast_arrays(*(np.asarray(value, dtype=float) for value in values))
+    places = list(zip(*(column.ravel().tolist() for column in columns), strict=True))
+    with np.errstate(all="ignore"):  # the quadrature meets overflows, and mends them
+        found = {
+            place: float(e.value(dict(zip(symbols, place, strict=True)), _ARRAY_DIGITS))
+            for place in dict.fromkeys(places if symbols else [()])
+        }
+    if not symbols:
+        return np.array(found[()])
+    return np.array([found[place] for place in places]).reshape(columns[0].shape)
+
+
+class _Average(_Evaluable):
+    """An integral or a sum, which may carry the density that it averages over.
+
+    The density, and its mass if that is known, are the ``weight``. It is no argument of the
+    expression, so it is neither printed nor counted, but it follows every substitution.
+    """
 
     __slots__ = ()
     weight: Tuple | None
@@ -42,11 +97,14 @@ class _Evaluable(Expr):  # type: ignore[misc]
         cls, function: Expr, *limits: Any, density: Any = None, mass: Any = None, **options: Any
     ) -> Any:
         made = super().__new__(cls, function, *limits, **options)
-        if isinstance(made, _Evaluable):
+        if isinstance(made, _Average):
             made.weight = None if density is None else _weight(made, S(density), mass)
         return made
 
-    def _weighted(self, changed: Any, change: Callable[[Basic], Basic]) -> Any:
+    def value(self, point: Mapping[Symbol, Any], digits: int) -> Any:
+        return integrated(self, frozenset(point.items()), digits)
+
+    def with_weight(self, changed: Any, change: Callable[[Basic], Basic]) -> Any:
         """The result of a substitution, with the same substitution made in the weight."""
         if self.weight is None or changed is self or type(changed) is not type(self):
             return changed
@@ -59,57 +117,40 @@ class _Evaluable(Expr):  # type: ignore[misc]
     def _hashable_content(self) -> tuple[Any, ...]:
         return (*self.args, *(self.weight or ()))
 
-    def _eval_evalf(self, prec: int) -> Expr | None:
-        definite = all(len(limit) == 3 for limit in self.limits)
-        return None if self.free_symbols or not definite else _value(self, prec)
-
     def _eval_subs(self, old: Basic, new: Basic) -> Any:
         # Rounding t**2 and t separately would move a root of t**2 - x**2 off the end of the range.
         new = as_printed(new)
-        if self.free_symbols.isdisjoint(old.free_symbols) and old.free_symbols:
-            return self if old.is_Symbol else super()._eval_subs(old, new)
         changed = super()._eval_subs(old, new)
+        if changed.args == self.args:
+            return self
         if not old.is_Symbol or old in self.variables:
             return changed
-        return self._weighted(changed, lambda part: part.subs(old, new))
+        return self.with_weight(changed, lambda part: part.subs(old, new))
 
     def _xreplace(self, rule: Mapping[Basic, Any]) -> Any:
         if self in rule:
             return rule[self], True
         floats = {old for old in self.free_symbols if isinstance(rule.get(old), (float, Float))}
-        rule = {**rule, **{old: Rational(str(rule[old])) for old in floats}}
-        changed, did = super()._xreplace(rule)
-        return self._weighted(changed, lambda part: S(part.xreplace(rule))), did
-
-    def _pythoncode(self, printer: Any) -> str:
-        """For ``lambdify``: a call of hellsym's quadrature, which carries the integral as bytes."""
-        import pickle
-
-        symbols = sorted(self.free_symbols, key=sympy.default_sort_key)
-        function = printer._module_format(f"{__name__}.{lambdified.__name__}")
-        arguments = [repr(pickle.dumps((self, symbols))), *map(printer._print, symbols)]
-        return f"{function}({', '.join(arguments)})"
-
-    _numpycode = _mpmathcode = _lambdacode = _pythoncode
+        rule = {**rule, **{old: Rational(str(rule[old])) for old in floats}} if floats else rule
+        changed, differs = super()._xreplace(rule)
+        if not all(isinstance(old, Symbol) for old in rule):  # which may change the integrand alone
+            return changed, differs
+        return self.with_weight(changed, lambda part: S(part.xreplace(rule))), differs
 
 
-def lambdified(packed: bytes, *values: Any) -> Any:
-    """What ``lambdify`` calls for an integral. The values may be arrays."""
-    import pickle
-
-    import numpy
-
-    e, symbols = pickle.loads(packed)
-
-    def value(*point: float) -> float:
-        return float(evaluate(e, dict(zip(symbols, map(float, point), strict=True))))
-
-    with numpy.errstate(all="ignore"):  # the quadrature meets overflows, and mends them
-        return numpy.vectorize(value)(*values)[()]
+def _weight(e: Expr, density: Expr, mass: Any) -> Tuple | None:
+    """The density and its mass, as far as the symbols of the integral determine them."""
+    constant, shape = density.as_independent(*e.variables, as_Add=False)
+    foreign = shape.free_symbols - e.free_symbols - set(e.variables)
+    if foreign or shape.has(S.NaN, S.ComplexInfinity) or constant == 0:
+        return None
+    mass = S.NaN if mass is None else mass / constant
+    checkable = mass.free_symbols <= e.free_symbols and is_finite(mass)
+    return Tuple(shape, mass) if checkable else Tuple(shape)
 
 
-class Integral(_Evaluable, sympy.Integral):  # type: ignore[misc]
-    """A definite integral.
+class Integral(_Average, sympy.Integral):  # type: ignore[misc]
+    """A definite integral. ``density=`` and ``mass=`` tell the quadrature where to look.
 
     >>> from sympy import Rational
     >>> from sympy.abc import t, x
@@ -120,7 +161,7 @@ class Integral(_Evaluable, sympy.Integral):  # type: ignore[misc]
     __slots__ = ("weight",)
 
 
-class Sum(_Evaluable, sympy.Sum):  # type: ignore[misc]
+class Sum(_Average, sympy.Sum):  # type: ignore[misc]
     """A sum over the integers.
 
     >>> from sympy import oo
@@ -130,3 +171,69 @@ class Sum(_Evaluable, sympy.Sum):  # type: ignore[misc]
     """
 
     __slots__ = ("weight",)
+
+
+class _Slope(_Evaluable):
+    """SymPy builds its own classes in these operations, and they are turned back into ours."""
+
+    __slots__ = ()
+
+    def doit(self, **hints: Any) -> Expr:
+        return evaluable(super().doit(**hints))
+
+    def _eval_derivative(self, symbol: Symbol) -> Expr | None:
+        slope = super()._eval_derivative(symbol)
+        return None if slope is None else evaluable(slope)
+
+    def _eval_subs(self, old: Basic, new: Basic) -> Any:
+        changed = super()._eval_subs(old, as_printed(new))
+        return None if changed is None else evaluable(changed)
+
+
+class Derivative(_Slope, sympy.Derivative):  # type: ignore[misc]
+    """A derivative that has no formula.
+
+    >>> from sympy import besseli
+    >>> from sympy.abc import n
+    >>> Derivative(besseli(n, 1), n).subs(n, 0).evalf()
+    -0.421024438240708
+    """
+
+    def _xreplace(self, rule: Mapping[Basic, Any]) -> Any:
+        if self in rule or all(isinstance(rule.get(v, v), Symbol) for v in self.variables):
+            return super()._xreplace(rule)
+        own = {v: sympy.Dummy(v.name) for v in self.variables}
+        return Subs(self.xreplace(own), [*own.values()], [*own]).xreplace(rule), True
+
+
+class Subs(_Slope, sympy.Subs):  # type: ignore[misc]
+    """Such a derivative at a point."""
+
+    evalf = n = Expr.evalf
+
+    @property
+    def is_number(self) -> bool:
+        return not self.free_symbols
+
+    def _hashable_content(self) -> tuple[Any, ...]:
+        """Unequal to SymPy's own, which its cache would otherwise put in our place."""
+        return (*super()._hashable_content(), S.true)
+
+
+_OURS = {
+    sympy.Integral: Integral,
+    sympy.Sum: Sum,
+    sympy.Derivative: Derivative,
+    sympy.Subs: Subs,
+}
+
+
+def evaluable(e: Basic) -> Basic:
+    """The same formula, with SymPy's integrals, sums and derivatives replaced by ours."""
+    if not e.args:
+        return e
+    args = tuple(map(evaluable, e.args))
+    if type(e) not in _OURS and all(map(operator.is_, args, e.args)):
+        return e
+    rebuilt = _OURS.get(type(e), e.func)(*args)
+    return e.with_weight(rebuilt, evaluable) if isinstance(e, _Average) else rebuilt

@@ -7,28 +7,45 @@ as sums of logs, so floats seldom overflow; where they do, or cancel, mpmath tak
 """
 
 import math
+from collections.abc import Sequence
 from functools import lru_cache
+from typing import NamedTuple
 
-from sympy import Add, Basic, Expr, Mul, Rational, S, Symbol, beta, binomial, exp, factorial, gamma
+from sympy import (
+    Abs,
+    Add,
+    Basic,
+    Expr,
+    Function,
+    Mul,
+    Piecewise,
+    Rational,
+    S,
+    Symbol,
+    beta,
+    binomial,
+    exp,
+    factorial,
+    gamma,
+    log,
+    sign,
+)
+from sympy.functions.elementary.trigonometric import (
+    InverseTrigonometricFunction,
+    TrigonometricFunction,
+)
 
 from hellsym.expressions.calculus import substitute, symbols_in
 from hellsym.numerics.arithmetic import FAILURES, Arithmetic, Number, Precise, context
-from hellsym.numerics.evaluate import (
-    Closure,
-    Point,
-    compiled,
-    complemented,
-    constant,
-    evaluate,
-    exponent_of_expm1,
-    real,
-)
+from hellsym.numerics.closures import Closure, Evaluator, by_tails, constant, real
+from hellsym.numerics.operations import exponent_of_expm1
 from hellsym.numerics.quadrature import logs
 from hellsym.numerics.quadrature.logs import FLOAT_RANGE, SignedLog, signed_log
 
 _TAIL = (96, 112, 128)  # values of s at which the logarithm of a power law is a straight line
 _MOST_BITS = 5000
 _ROUNDING = 2.0**-52
+_GENTLE = (log, Abs, sign, Piecewise, TrigonometricFunction, InverseTrigonometricFunction)
 
 
 class Unreachable(ArithmeticError):
@@ -62,11 +79,16 @@ def value_at(e: Expr, x: Symbol, place: Expr) -> Expr:
 
 
 @lru_cache(maxsize=4096)
+def _difference(a: Expr, b: Expr) -> Expr:
+    return a - b
+
+
+@lru_cache(maxsize=4096)
 def is_steep(e: Basic, x: Symbol) -> bool:
     """Whether ``e`` is built from factors that can leave the range of floats."""
     if not varies(e, x):
         return False
-    if isinstance(e, (exp, gamma, factorial, binomial, beta)):
+    if isinstance(e, Function) and not isinstance(e, _GENTLE):
         return True
     if e.is_Pow and not (e.exp.is_Integer and abs(e.exp.p) < 10):
         return True
@@ -76,8 +98,10 @@ def is_steep(e: Basic, x: Symbol) -> bool:
 class Near:
     """An expression as a function of the offset u in x = anchor + u."""
 
-    def __init__(self, e: Expr, x: Symbol, anchor: Expr, point: Point) -> None:
-        self._e, self._x, self._anchor, self._point = e, x, anchor, point
+    def __init__(self, e: Expr, x: Symbol, anchor: Expr, at: Evaluator) -> None:
+        self._e, self._x, self._anchor, self._at = e, x, anchor, at
+        self.leaders: list[Expr] = []
+        """The largest term of each sum of steep terms, in the last call of `roughly`."""
         self._floats = Arithmetic()
         self._precise: dict[int, tuple[Precise, Closure]] = {}
         try:
@@ -89,6 +113,7 @@ class Near:
         """The sign, the log of the size and the relative error, in floats; nan if they fail."""
         if self._signed_log is not None:
             self._floats.loss = 1.0
+            self.leaders.clear()
             try:
                 sign, size = self._signed_log(u)
                 return sign, size, self._floats.loss * _ROUNDING
@@ -126,8 +151,8 @@ class Near:
         digits = 15 if numbers is self._floats else int(numbers.bits * math.log10(2)) + 1
 
         def fixed(part: Expr) -> Number:
-            value = evaluate(part, self._point, digits)
-            numbers.activate()
+            with numbers.paused():
+                value = self._at(part, digits)
             if value != value and numbers is self._floats:
                 raise ValueError
             return numbers.number(value)
@@ -143,21 +168,19 @@ class Near:
             a, b = fixed(rate), fixed(value_at(part, self._x, self._anchor))
             return lambda u: a * u + b
 
-        return compiled(e, numbers, leaves)
+        return self._at.compiled(e, numbers, leaves)
 
     def _logarithm(self, e: Expr) -> SignedLog:
         x, floats = self._x, self._floats
         if not varies(e, x):
-            fixed = signed_log(evaluate(e, self._point))
+            fixed = signed_log(self._at(e))
             return lambda _: fixed
         if e.is_Mul:
             return logs.product([self._logarithm(part) for part in e.args], floats)
-        if e.is_Add and (other := complemented(e)) is not None:
-            return self._logarithm(other)
         if e.is_Add and (z := exponent_of_expm1(e)) is not None:
             return logs.expm1(self._logarithm(z), 1.0 if S.NegativeOne in e.args else -1.0)
         if e.is_Add and is_steep(e, x):
-            return logs.summed([self._logarithm(part) for part in e.args], floats)
+            return by_tails(e, floats, lambda part: self._closure(part, floats), self._summed)
         if e.is_Pow:
             return logs.power(self._logarithm(e.base), self._closure(e.exp, floats), floats)
         if isinstance(e, (gamma, factorial, binomial, beta)):
@@ -171,23 +194,49 @@ class Near:
         plain = self._closure(e, floats)
         return lambda u: signed_log(plain(u))
 
+    def _summed(self, terms: Sequence[Expr]) -> SignedLog:
+        parts = [self._logarithm(term) for term in terms]
+
+        def total(u: float) -> tuple[float, float]:
+            signs, sizes = zip(*[part(u) for part in parts], strict=True)
+            if (top := max(sizes)) == -math.inf:
+                return 0.0, top
+            self.leaders.append(terms[sizes.index(top)])
+            scaled = sum([a * math.exp(size - top) for a, size in zip(signs, sizes, strict=True)])
+            self._floats.magnify(1, scaled)
+            side, size = signed_log(scaled)
+            return side, size + top
+
+        return total
+
+
+class Place(NamedTuple):
+    """A value of x, as an exact anchor and an offset from it."""
+
+    anchor: Expr
+    offset: float = 0.0
+
+    @property
+    def exact(self) -> Expr:
+        return self.anchor + Rational(self.offset)
+
 
 class Integrand:
     """f(x) dx/ds on (lo, hi), as a function of s on the whole line."""
 
-    def __init__(self, e: Expr, x: Symbol, lo: Expr, hi: Expr, point: Point) -> None:
-        self._point = point
+    def __init__(self, e: Expr, x: Symbol, lo: Expr, hi: Expr, at: Evaluator) -> None:
+        self._at = at
         bounded = lo is not S.NegativeInfinity, hi is not S.Infinity
         self._anchors = (
             lo if bounded[0] else hi if bounded[1] else S.Zero,
             hi if bounded[1] else lo if bounded[0] else S.Zero,
         )
         self._bounded = bounded
-        left = Near(e, x, self._anchors[0], point)
-        self._sides = left, Near(e, x, hi, point) if all(bounded) else left
+        left = Near(e, x, self._anchors[0], at)
+        self._sides = left, Near(e, x, hi, at) if all(bounded) else left
         self._width = hi - lo if all(bounded) else S.One
         self._tails: dict[tuple[int, int], tuple[Number, Number] | None] = {}
-        self._widths = {53: evaluate(self._width, point)}
+        self._widths = {53: at(self._width)}
 
     def _offset(self, s: Number, exp: Closure, width: Number) -> tuple[Number, Number]:
         """The offset from the nearer anchor, and dx/ds."""
@@ -202,10 +251,26 @@ class Integrand:
         u = exp(s)
         return (u - 1 / u) / 2, (u + 1 / u) / 2
 
-    def place(self, s: float) -> Expr:
-        """The x at ``s``, as an exact expression."""
+    def place(self, s: float) -> Place:
+        """The x at ``s``."""
         u, _ = self._offset(s, math.exp, float(self._widths[53]))
-        return self._anchors[s > 0] + Rational(u)
+        return Place(self._anchors[s > 0], u)
+
+    def coordinate(self, place: Place) -> float | None:
+        """The s at a value of x; ``None`` if that is not inside the range."""
+        above, below = (
+            side * (float(self._at(_difference(place.anchor, anchor))) + place.offset)
+            for side, anchor in zip((1, -1), self._anchors, strict=True)
+        )
+        if not any(self._bounded):
+            return math.asinh(above) if math.isfinite(above) else None
+        above, below = (above if self._bounded[0] else 1), (below if self._bounded[1] else 1)
+        inside = 0 < above < math.inf and 0 < below < math.inf
+        return math.log(above) - math.log(below) if inside else None
+
+    def leaders(self, s: float) -> tuple[Expr, ...]:
+        """`Near.leaders`, just after a value at ``s``."""
+        return tuple(self._sides[s > 0].leaders)
 
     def roughly(self, s: float) -> tuple[float, float, float]:
         """As `Near.roughly`."""
@@ -232,7 +297,7 @@ class Integrand:
 
     def _directly(self, s: Number, bits: int) -> Number:
         if bits not in self._widths:
-            self._widths[bits] = evaluate(self._width, self._point, bits // 3 + 10)
+            self._widths[bits] = self._at(self._width, bits // 3 + 10)
         numbers = Precise(bits + 32)
         width = numbers.number(self._widths[bits])
         u, rate = self._offset(numbers.number(s), numbers.library.exp, width)

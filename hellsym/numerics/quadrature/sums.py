@@ -11,28 +11,33 @@ from sympy import Expr, Integer, Mod, S, Symbol, ceiling, floor
 
 from hellsym.expressions.calculus import symbols_in
 from hellsym.numerics.arithmetic import Number, bits_for, context
-from hellsym.numerics.evaluate import Point, evaluate
+from hellsym.numerics.closures import FLOAT_DIGITS, Evaluator
+from hellsym.numerics.quadrature.features import landmarks
 from hellsym.numerics.quadrature.integrand import Integrand, Near, Unreachable, varies
-from hellsym.numerics.quadrature.survey import landmarks, survey
-from hellsym.numerics.quadrature.trapezoid import FLOAT_DIGITS, Estimate, combined, integrate
+from hellsym.numerics.quadrature.survey import peaks
+from hellsym.numerics.quadrature.trapezoid import IntegralEstimate, Integrator, combined
 
 _SHORT = 200
 _WIDE = 30  # a peak this many integers across is smooth enough to integrate
 
 
-def add_up(e: Expr, x: Symbol, lo: Number, hi: Number, point: Point, digits: int) -> Estimate:
+def add_up(e: Expr, lo: Number, hi: Number, integrator: Integrator) -> IntegralEstimate:
     """The sum over the integers of [lo, hi], whose ends are numbers."""
     lo, hi = -_floor(-lo), _floor(hi)
-    terms = _Terms(e, x, point, digits)
+    x, at, digits = integrator.x, integrator.at, integrator.digits
+    terms = _Terms(e, integrator)
     if hi - lo < _SHORT:
         return terms.total(range(lo, hi + 1))
     ends = _exact(lo), _exact(hi)
     centres = {end for end in (lo, hi) if abs(end) < math.inf} or {0}
-    centres |= {round(evaluate(at, point)) for at in landmarks(e, x, *ends, point, digits)}
-    size = _size(e, x, point)
-    g = Integrand(size, x, *ends, point)
-    for peak in survey(g, 3.0 * digits, tails=False).peaks:
-        a, b = (evaluate(g.place(peak.place + k * peak.width), point) for k in (0, 1))
+    size = _size(e, x, at)
+    cuts, hints = landmarks(size, x, *ends, at, digits)
+    centres |= {round(at(cut)) for cut in cuts}
+    g = Integrand(size, x, *ends, at)
+    for peak in peaks(g, integrator.modes + hints):
+        places = [g.place(peak.place + k * peak.width) for k in (0, 1)]
+        integrator.modes += places
+        a, b = (at(place.exact) for place in places)
         if abs(b - a) < _WIDE:
             centres.add(round(a))
     for reach in (4 * digits, 32 * digits, 256 * digits):
@@ -53,23 +58,23 @@ def _exact(k: Number) -> Expr:
     return Integer(k) if abs(k) < math.inf else S.Infinity * k
 
 
-def _size(e: Expr, x: Symbol, point: Point) -> Expr:
+def _size(e: Expr, x: Symbol, at: Evaluator) -> Expr:
     """``e`` with the sign taken from each power of a negative constant, such as (-1)**x."""
     return e.replace(
         lambda p: (
             p.is_Pow
             and varies(p.exp, x)
-            and symbols_in(p.base) <= point.keys() - {x}
-            and evaluate(p.base, point) < 0
+            and symbols_in(p.base) <= at.point.keys() - {x}
+            and at(p.base) < 0
         ),
         lambda p: (-p.base) ** p.exp,
     )
 
 
 class _Terms:
-    def __init__(self, e: Expr, x: Symbol, point: Point, digits: int) -> None:
-        self._e, self._x, self._point, self._digits = e, x, point, digits
-        self._near = Near(e, x, S.Zero, point)
+    def __init__(self, e: Expr, integrator: Integrator) -> None:
+        self._e, self._integrator, self._digits = e, integrator, integrator.digits
+        self._near = Near(e, integrator.x, S.Zero, integrator.at)
 
     def term(self, k: int) -> Number:
         if self._digits <= FLOAT_DIGITS and abs(k) < 2**53:
@@ -78,26 +83,26 @@ class _Terms:
                 return sign * (math.exp(size) if size > -600 else context(64).exp(size))
         return self._near.precisely(context(256).mpf(k), bits_for(1.5 * self._digits + 5))
 
-    def total(self, places: range | list[int]) -> Estimate:
+    def total(self, places: range | list[int]) -> IntegralEstimate:
         values = map(self.term, places)
-        return combined([Estimate(value, abs(value)) for value in values], self._digits)
+        return combined([IntegralEstimate(value, abs(value)) for value in values], self._digits)
 
-    def gap(self, lo: Number, hi: Number, beside: Number, size: Expr) -> Estimate | None:
+    def gap(self, lo: Number, hi: Number, beside: Number, size: Expr) -> IntegralEstimate | None:
         """The sum from lo to hi, or None if the terms vary too fast at an end."""
         if hi - lo < _SHORT:
             return self.total(range(lo, hi + 1))
-        x, point, digits = self._x, self._point, self._digits
+        digits = self._digits
         ends = [(end, side) for end, side in ((lo, 1), (hi, -1)) if abs(end) < math.inf]
-        body = integrate(size, x, _exact(lo), _exact(hi), point, digits, beside)
+        body = self._integrator.integrate(size, _exact(lo), _exact(hi), beside)
         allowed = (beside + body.scale) / 10 ** (digits + 1)
         if body.scale + sum(abs(self.term(end)) for end, _ in ends) <= allowed:
-            return Estimate(0.0, 0.0)
+            return IntegralEstimate(0.0, 0.0)
         if size != self._e or self._e.has(floor, ceiling, Mod):
             return None
         corrections = [self._gregory(end, side, allowed) for end, side in ends]
         if None in corrections:
             return None
-        return combined([body, *(Estimate(c, abs(c)) for c in corrections if c)], digits)
+        return combined([body, *(IntegralEstimate(c, abs(c)) for c in corrections if c)], digits)
 
     def _gregory(self, end: int, side: int, allowed: Number) -> Number | None:
         """Σ G(j+1) Δ^j f(end), where z/log(1 + z) = Σ G(j) z^j."""

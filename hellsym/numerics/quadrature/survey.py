@@ -1,48 +1,31 @@
-"""Where an integrand has its mass, and where it is not smooth.
+"""Where an integrand has its mass.
 
 The survey reads the log of the integrand, which still has a slope where the integrand has
-underflowed, so it climbs to a narrow peak from far away. It also looks far out on both sides:
+underflowed, so it climbs to a narrow peak from far away. One climb finds one peak, and a mixture
+has several. Its peaks are parted by the places where another term of a sum takes the lead, so the
+survey finds those places, and looks on both sides of each. It also looks far out on both sides:
 an integrand that does not die away there has no integral.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import combinations, pairwise
+from itertools import pairwise
 
-from sympy import (
-    Abs,
-    Basic,
-    Expr,
-    Heaviside,
-    KroneckerDelta,
-    Max,
-    Min,
-    Mul,
-    Rational,
-    S,
-    Symbol,
-    log,
-    sign,
-)
+from sympy import Expr
 
-from hellsym.numerics.evaluate import Point, evaluate
-from hellsym.numerics.quadrature.integrand import (
-    Integrand,
-    Unreachable,
-    is_steep,
-    slope,
-    value_at,
-    varies,
-)
+from hellsym.numerics.arithmetic import FAILURES
+from hellsym.numerics.quadrature.integrand import Integrand, Place, Unreachable
 
-_ORIGIN = 0.0917  # off the round numbers, at which factors tend to vanish
+ORIGIN = 0.0917  # off the round numbers, at which factors tend to vanish
 _STEPS = (1, 2, 4, 8, 32, 128, 512)
+_NEAR = 8  # further out than this, a search for mere hints does not call on mpmath
 _NOTHING = -1e12  # a logarithm whose rounding hides the shape of the integrand
 _GOLDEN = 0.382
-_FINEST = 1e-14
-_ROOT_GRID = [_ORIGIN + math.sinh(k / 40) for k in range(-160, 161)]
+_FINEST = 1e-14  # the relative distance at which two values of s are one
+_LEVEL = 2.0  # logarithms that differ by less than this leave no room for a valley between them
+_MOST_SAMPLES = 3000
 
 
 class Negligible(Unreachable):
@@ -71,149 +54,124 @@ class Survey:
     right: float
 
 
-def survey(g: Integrand, depth: float, tails: bool = True, drop: float = 1) -> Survey:
-    """Look down to exp(-depth) of the largest peak; with ``tails``, insist that ``g`` dies away.
+def survey(g: Integrand, depth: float, hints: Iterable[Place], drop: float) -> Survey:
+    """Look down to exp(-depth) of the largest peak, and insist that ``g`` dies away.
 
-    A peak is found once the logarithm falls by less than ``drop`` across its bracket.
+    ``hints`` are further places to look at. A peak is found once the logarithm falls by less than
+    ``drop`` across its bracket.
     """
-    seen = {_ORIGIN: g.log_size(_ORIGIN)}
+    seen = _Samples(g)
+    seen.look(ORIGIN)
     for side in (-1, 1):
-        _walk(g, seen, side, depth, tails)
-    grid = sorted(seen)
-    peaks = [
-        _climb(g, seen, a, b, c, drop)
-        for a, b, c in zip(grid, grid[1:], grid[2:], strict=False)
-        if seen[a] < seen[b] >= seen[c]
-    ]
-    if not peaks:
-        if tails and max(seen.values()) > -math.inf:
+        _walk(seen, side, depth)
+    if not (found := [_climb(seen, *bracket, drop) for bracket in _brackets(seen, hints)]):
+        if max(seen.values()) > -math.inf:
             raise Unreachable
         return Survey([], 0.0, 0.0)
-    peaks.sort(key=lambda peak: -peak.mass)
-    top, grid = peaks[0], sorted(seen)
-    if tails and top.height < _NOTHING:
+    found.sort(key=lambda peak: -peak.mass)
+    top, grid = found[0], sorted(seen)
+    if top.height < _NOTHING:
         raise Negligible
     level = top.mass - depth
     live = [
         i for i, s in enumerate(grid) if seen[s] + math.log(abs(s - top.place) + top.width) > level
     ]
-    if tails and (not live or live[0] == 0 or live[-1] == len(grid) - 1):
+    if not live or live[0] == 0 or live[-1] == len(grid) - 1:
         raise Unreachable
-    ends = (grid[live[0] - 1], grid[live[-1] + 1]) if tails else (grid[0], grid[-1])
-    return Survey([peak for peak in peaks if peak.mass > level], *ends)
+    return Survey([p for p in found if p.mass > level], grid[live[0] - 1], grid[live[-1] + 1])
 
 
-def _walk(g: Integrand, seen: dict[float, float], side: int, depth: float, tails: bool) -> None:
+def peaks(g: Integrand, hints: Iterable[Place]) -> list[Peak]:
+    """The peaks of something that need not die away, nor have a value everywhere."""
+    seen, found = _Samples(g), []
+    for distance in (0, *_STEPS, *(-step for step in _STEPS)):
+        with suppress(*FAILURES):
+            seen.look(ORIGIN + distance, cheaply=abs(distance) > _NEAR)
+    for bracket in _brackets(seen, hints):
+        with suppress(*FAILURES):
+            found.append(_climb(seen, *bracket, drop=1))
+    return [peak for peak in found if peak.height > _NOTHING]
+
+
+class _Samples(dict[float, float]):
+    """The logarithm of the integrand at each s that has been looked at."""
+
+    def __init__(self, g: Integrand) -> None:
+        self.g = g
+        self.leaders: dict[float, tuple[Expr, ...]] = {}
+
+    def look(self, s: float, cheaply: bool = False) -> float:
+        """As `Integrand.log_size`. Only a size below infinity is kept."""
+        size = self.g.log_size(s, cheaply)
+        if size < math.inf:
+            self[s], self.leaders[s] = size, self.g.leaders(s)
+        return size
+
+
+def _walk(seen: _Samples, side: int, depth: float) -> None:
     """Sample outwards until the integrand has died, and then as far as floats reach."""
     steps = iter(_STEPS)
-    distance, last, dead = 0.0, seen[_ORIGIN], False
-    while (distance := next(steps, 4 * distance)) <= _STEPS[-1] or (tails and not dead):
+    distance, last, dead = 0.0, seen.get(ORIGIN, math.inf), False
+    while (distance := next(steps, 4 * distance)) <= _STEPS[-1] or not dead:
         if math.log(distance) > depth + 16:
             raise Unreachable
-        s = _ORIGIN + side * distance
-        size = g.log_size(s, cheaply=dead or (not tails and distance > 8))
-        if size == math.inf and tails:
+        s = ORIGIN + side * distance
+        size = seen.look(s, cheaply=dead)
+        if size == math.inf:
             raise Unreachable
         if size < math.inf:
-            seen[s] = size
             low = size + math.log(distance) < max(seen.values()) - depth - 3
             # Zero everywhere so far may be underflow, with the mass still farther out.
-            gone = size == -math.inf and (low or distance > _STEPS[-1] or g.roughly(s)[0] == 0)
+            far = distance > _STEPS[-1]
+            gone = size == -math.inf and (low or far or seen.g.roughly(s)[0] == 0)
             last, dead = size, gone or (low and size < last - 1)
 
 
-def _climb(
-    g: Integrand, seen: dict[float, float], a: float, b: float, c: float, drop: float
-) -> Peak:
+def _brackets(seen: _Samples, hints: Iterable[Place]) -> list[tuple[float, float, float]]:
+    """Each sample that is higher than both its neighbours, once all likely places are sampled."""
+    for s in map(seen.g.coordinate, hints):
+        if s is not None and all(abs(s - other) > _FINEST * abs(s) for other in seen):
+            with suppress(*FAILURES):
+                seen.look(s)
+    _find_changes_of_lead(seen)
+    grid = sorted(seen)
+    triples = zip(grid, grid[1:], grid[2:], strict=False)
+    return [(a, b, c) for a, b, c in triples if seen[a] < seen[b] >= seen[c]]
+
+
+def _find_changes_of_lead(seen: _Samples) -> None:
+    """Bisect where the leading terms change, and then sample the slopes on both sides."""
+    pending = [(a, c, False) for a, c in pairwise(sorted(seen))]
+    while pending:
+        a, c, narrowed = pending.pop()
+        if seen.leaders[a] == seen.leaders[c]:
+            continue
+        if len(seen) > _MOST_SAMPLES:
+            raise Unreachable
+        b = (a + c) / 2
+        if not seen.look(b, cheaply=True) < math.inf:
+            continue
+        sizes = seen[a], seen[b], seen[c]
+        if max(sizes) - min(sizes) > _LEVEL and c - a > _FINEST * max(abs(b), 1):
+            pending += [(a, b, True), (b, c, True)]
+        elif narrowed:
+            for reach in (-16, -4, 4, 16):
+                seen.look(b + reach * (c - a), cheaply=True)
+
+
+def _climb(seen: _Samples, a: float, b: float, c: float, drop: float) -> Peak:
     """Golden sections, until the peak is so well bracketed that little is hidden."""
     while True:
         drops = seen[b] - seen[a], seen[b] - seen[c]
-        if max(drops) < drop:
-            return Peak(b, min((c - a) * 0.75, 2 + abs(b) / 4), seen[b])
-        if c - a < _FINEST * abs(b) or seen[b] == math.inf:
+        unresolved = c - a < _FINEST * abs(b)
+        if unresolved and drop < 1:  # a closer look has not helped, so this is a pole
             raise Unreachable
+        if max(drops) < drop or unresolved:
+            return Peak(b, min((c - a) * 0.75, 2 + abs(b) / 4), seen[b])
         s = b + _GOLDEN * ((a if b - a > c - b else c) - b)
-        seen[s] = g.log_size(s)
+        if not seen.look(s) < math.inf:
+            raise Unreachable
         if seen[s] > seen[b]:
             a, b, c = (a, s, b) if s < b else (b, s, c)
         else:
             a, c = (s, c) if s < b else (a, s)
-
-
-@lru_cache(maxsize=512)
-def _features(e: Expr, x: Symbol) -> tuple[frozenset[Expr], frozenset[Expr]]:
-    """The expressions at whose zeros ``e`` is not smooth, and the summands that may hide a peak."""
-    edges: set[Expr] = set()
-    bumps: set[Expr] = set()
-
-    def visit(part: Basic) -> None:
-        if not varies(part, x) or hasattr(part, "limits"):
-            return
-        if part.is_Relational or isinstance(part, (Max, Min, KroneckerDelta)):
-            edges.update(a - b for a, b in combinations(part.args, 2))
-        elif isinstance(part, (Abs, sign, Heaviside)):
-            edges.add(part.args[0])
-        elif isinstance(part, log) or (part.is_Pow and not (part.exp.is_Integer and part.exp > 0)):
-            edges.update(z for z in part.args[:1] if slope(z, x) is not None)
-        elif part.is_Add:
-            bumps.update(term for term in part.args if is_steep(term, x) and _may_peak(term, x))
-        for inner in part.args:
-            visit(inner)
-
-    visit(e)
-    return frozenset(z for z in edges if varies(z, x)), frozenset(bumps)
-
-
-def landmarks(e: Expr, x: Symbol, lo: Expr, hi: Expr, point: Point, digits: int) -> list[Expr]:
-    """The kinks, jumps and poles inside (lo, hi), and the narrow peaks of summands, in order."""
-    edges, bumps = _features(e, x)
-    places: list[Expr] = []
-    for edge in edges:
-        rate = slope(edge, x)
-        if rate is None:
-            places += _sign_changes(edge, x, lo, hi, point, digits)
-        elif evaluate(rate, point):
-            places.append(_root(edge, x, rate))
-    for bump in bumps:
-        g = Integrand(bump, x, lo, hi, point)
-        for peak in survey(g, 3.0 * digits, tails=False).peaks:
-            if peak.width < (2 if abs(peak.place) > 8 else 0.1):
-                places += [g.place(peak.place + k * peak.width) for k in (-12, 0, 12)]
-    inside = [lo]
-    for place in sorted(places, key=lambda place: evaluate(place, point)):
-        if _precedes(inside[-1], place, point) and _precedes(place, hi, point):
-            inside.append(place)
-    return inside[1:]
-
-
-def _precedes(a: Expr, b: Expr, point: Point) -> bool:
-    """Whether a < b, for two formulas that may be different spellings of one number."""
-    if a == b:
-        return False
-    first, second = evaluate(a, point), evaluate(b, point)
-    return bool(evaluate(b - a, point) > 0 if math.isclose(first, second) else first < second)
-
-
-@lru_cache(maxsize=512)
-def _root(edge: Expr, x: Symbol, rate: Expr) -> Expr:
-    return -value_at(edge, x, S.Zero) / rate
-
-
-def _sign_changes(
-    edge: Expr, x: Symbol, lo: Expr, hi: Expr, point: Point, digits: int
-) -> Iterator[Expr]:
-    g = Integrand(edge, x, lo, hi, point)
-    for (s, before), (t, after) in pairwise((s, g.roughly(s)[0]) for s in _ROOT_GRID):
-        if before * after < 0:
-            a, b = (Rational(evaluate(g.place(end), point)) for end in (s, t))
-            for _ in range(4 * digits + 30):
-                middle = (a + b) / 2
-                same = evaluate(edge, {**point, x: middle}) * before > 0
-                a, b = (middle, b) if same else (a, middle)
-            yield a
-
-
-def _may_peak(term: Expr, x: Symbol) -> bool:
-    """A lone power or exponential of an affine function is monotone; anything else may peak."""
-    moving = [factor for factor in Mul.make_args(term) if varies(factor, x)]
-    return len(moving) > 1 or any(slope(part, x) is None for part in moving[0].args)

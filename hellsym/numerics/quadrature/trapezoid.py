@@ -2,10 +2,12 @@
 
 With s = place + width * sinh(t), an integrand that decays exponentially in s decays doubly
 exponentially in t, and each halving of the step doubles the digits (Takahasi and Mori's rule).
-Where that fails to settle, the range is cut and each part is tried in turn.
+The range is first cut between peaks that lie apart. Where the rule fails to settle, it is cut at
+the peak, and each part is tried in turn.
 """
 
 import math
+from collections.abc import Iterable
 from contextlib import suppress
 from itertools import pairwise
 from typing import NamedTuple
@@ -13,76 +15,95 @@ from typing import NamedTuple
 from sympy import Expr, Symbol
 
 from hellsym.numerics.arithmetic import Arithmetic, Number, Precise, bits_for, context
-from hellsym.numerics.evaluate import Point
-from hellsym.numerics.quadrature.integrand import Integrand, Unreachable
-from hellsym.numerics.quadrature.logs import signed_log
-from hellsym.numerics.quadrature.survey import Negligible, Peak, Survey, landmarks, survey
+from hellsym.numerics.closures import FLOAT_DIGITS, Evaluator
+from hellsym.numerics.quadrature.features import landmarks
+from hellsym.numerics.quadrature.integrand import Integrand, Place, Unreachable
+from hellsym.numerics.quadrature.logs import FLOAT_RANGE, signed_log
+from hellsym.numerics.quadrature.survey import Negligible, Peak, Survey, survey
 
-FLOAT_DIGITS = 12  # more than this needs mpmath at every node
 _HALVINGS = 8
-_MOST_CUTS = 3
+_MOST_CUTS = 4  # of a part that is itself the result of a cut
+_APART = 20  # widths; a peak further than this from the largest falls between the nodes
 
 
-class Estimate(NamedTuple):
+class IntegralEstimate(NamedTuple):
     """An integral, and the integral of the absolute value, to which its error is relative."""
 
     value: Number
     scale: Number
 
 
-def combined(parts: list[Estimate], digits: int) -> Estimate:
+def combined(parts: list[IntegralEstimate], digits: int) -> IntegralEstimate:
     """The sum of several estimates."""
-    if all(isinstance(part.value, float) for part in parts):
-        return Estimate(math.fsum(p.value for p in parts), math.fsum(p.scale for p in parts))
-    add = context(bits_for(digits) + 32).fsum
-    return Estimate(add(p.value for p in parts), add(p.scale for p in parts))
+    in_floats = all(isinstance(part.value, float) for part in parts)
+    add = math.fsum if in_floats else context(bits_for(digits) + 32).fsum
+    return IntegralEstimate(add(p.value for p in parts), add(p.scale for p in parts))
 
 
-def integrate(
-    e: Expr, x: Symbol, lo: Expr, hi: Expr, point: Point, digits: int, beside: Number = 0.0
-) -> Estimate:
-    """The integral over lo < x < hi, which is to be added to something of size ``beside``."""
-    cuts = [lo, *landmarks(e, x, lo, hi, point, digits), hi]
-    floor, parts = signed_log(beside)[1], []
-    for ends in pairwise(cuts):
-        with suppress(Negligible):
-            parts.append(_segment(e, x, *ends, point, digits, floor))
-    total = combined(parts, digits)
-    if len(parts) < len(cuts) - 1 and not (total.scale or beside):
-        raise Unreachable
-    return total
+class Integrator:
+    """Integrates over x at one point, and remembers where it has found mass."""
+
+    def __init__(self, x: Symbol, at: Evaluator, digits: int, modes: Iterable[Place] = ()) -> None:
+        self.x, self.at, self.digits = x, at, digits
+        self.modes = list(modes)
+
+    def integrate(self, e: Expr, lo: Expr, hi: Expr, beside: Number = 0.0) -> IntegralEstimate:
+        """The integral over lo < x < hi, which is to be added to something of size ``beside``."""
+        inside, hints = landmarks(e, self.x, lo, hi, self.at, self.digits)
+        cuts, hints = [lo, *inside, hi], self.modes + hints
+        floor, parts = signed_log(beside)[1], []
+        for ends in pairwise(cuts):
+            with suppress(Negligible):
+                parts.append(self._segment(e, *ends, hints, floor))
+        total = combined(parts, self.digits)
+        if len(parts) < len(cuts) - 1 and not (total.scale or beside):
+            raise Unreachable
+        return total
+
+    def _segment(
+        self, e: Expr, lo: Expr, hi: Expr, hints: list[Place], floor: float, cuts: int = 0
+    ) -> IntegralEstimate:
+        g = Integrand(e, self.x, lo, hi, self.at)
+        depth = (self.digits + 2) * math.log(10)
+        found = survey(g, depth, hints, drop=0.1 if cuts else 1)  # after a cut, look for spikes
+        if not found.peaks or found.peaks[0].mass < floor - depth:
+            return IntegralEstimate(0.0, 0.0)
+        top, *others = found.peaks
+        # On the flanks, since the integrand of a Fisher information is 0 at a mode itself.
+        flanks = [p.place + side * p.width / 2 for p in found.peaks for side in (-1, 1)]
+        modes = [g.place(s) for s in flanks if abs(s) < FLOAT_RANGE]
+        apart = [p for p in others if abs(p.place - top.place) > _APART * p.width]
+        # Measured from the peak itself, a sharp peak is within the reach of floats.
+        recentre = _is_sharp(top, min(self.digits, FLOAT_DIGITS)) and cuts < _MOST_CUTS - 1
+        if not (apart or recentre) and (result := _trapezoid(g, found, self.digits, floor)):
+            self.modes += modes
+            return result
+        if cuts == _MOST_CUTS:
+            raise Unreachable
+        tops = sorted(peak.place for peak in (top, *apart))
+        places = [(a + b) / 2 for a, b in pairwise(tops)] or tops
+        ends = [lo, *(g.place(s).exact for s in places), hi]
+        try:
+            parts = [
+                self._segment(e, *two, hints + modes, floor, cuts + 1) for two in pairwise(ends)
+            ]
+        except Negligible:  # of one part, which says nothing of the whole
+            raise Unreachable from None
+        return combined(parts, self.digits)
 
 
-def _segment(
-    e: Expr, x: Symbol, lo: Expr, hi: Expr, point: Point, digits: int, floor: float, cuts: int = 0
-) -> Estimate:
-    g = Integrand(e, x, lo, hi, point)
-    depth = (digits + 2) * math.log(10)
-    found = survey(g, depth, drop=0.1 if cuts else 1)  # after a failure, look for sharp spikes
-    if not found.peaks or found.peaks[0].mass < floor - depth:
-        return Estimate(0.0, 0.0)
-    top = found.peaks[0]
-    apart = [p for p in found.peaks if abs(p.place - top.place) > 20 * p.width]
-    if not apart and (result := _trapezoid(g, found, digits, floor)) is not None:
-        return result
-    if cuts == _MOST_CUTS:
-        raise Unreachable
-    cut = g.place((top.place + apart[0].place) / 2 if apart else top.place)
-    halves = (lo, cut), (cut, hi)
-    try:
-        parts = [_segment(e, x, *half, point, digits, floor, cuts + 1) for half in halves]
-    except Negligible:  # of one half, which says nothing of the whole
-        raise Unreachable from None
-    return combined(parts, digits)
+def _is_sharp(peak: Peak, digits: int) -> bool:
+    """Whether the nodes about a peak need more digits than a float gives s."""
+    return bool(peak.width < abs(peak.place) * 10.0 ** (min(digits, 300) - 15))
 
 
-def _trapezoid(g: Integrand, found: Survey, digits: int, floor: float) -> Estimate | None:
+def _trapezoid(g: Integrand, found: Survey, digits: int, floor: float) -> IntegralEstimate | None:
     top = found.peaks[0]
     if top.width > 4 + abs(top.place) / 10:  # the finest detail is then where the coordinate bends
         top = Peak(0.0, 2.0, top.mass - math.log(2))
     tolerance = 10.0 ** -min(digits, 300)
     bits = bits_for(digits + 3)
-    sharp = top.width < abs(top.place) * 1e-15 / tolerance  # s itself needs more than a float
+    sharp = _is_sharp(top, digits)
     numbers = Precise(bits + 48) if digits > FLOAT_DIGITS or sharp else Arithmetic()
     in_floats, library = not isinstance(numbers, Precise), numbers.library
     slack = math.exp(min(max(floor - top.mass, 0), 600))
@@ -121,5 +142,5 @@ def _trapezoid(g: Integrand, found: Survey, digits: int, floor: float) -> Estima
                 unit = math.exp(top.height) * top.width
             else:
                 unit = context(bits + 48).exp(top.height) * top.width
-            return Estimate(total * unit, scale * unit)
+            return IntegralEstimate(total * unit, scale * unit)
     return None

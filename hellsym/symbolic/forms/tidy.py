@@ -12,11 +12,13 @@ from sympy import (
     Abs,
     Add,
     Basic,
+    Derivative,
     Expr,
     Mul,
     Piecewise,
     Pow,
     S,
+    Subs,
     Symbol,
     exp,
     expand_mul,
@@ -29,6 +31,7 @@ from sympy import sign as signum
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.expressions.calculus import size, symbols_in
+from hellsym.numerics.unevaluated import evaluable
 from hellsym.symbolic.forms.regroup import regrouped, written
 from hellsym.symbolic.signs.domain import Domain
 from hellsym.symbolic.signs.powers import Powers, logarithm, magnitude, powers, product
@@ -104,8 +107,10 @@ def proportional(expr: Expr, symbols: Collection[Symbol], domain: Domain) -> Exp
 @lru_cache(maxsize=4096)
 def _inside(expr: Expr, domain: Domain, summed: bool = False) -> Expr:
     """Tidy the arguments of functions, and split the roots that are ``summed``."""
-    if expr.is_Atom or not isinstance(expr, Expr) or isinstance(expr, ExprWithLimits | Piecewise):
+    if expr.is_Atom or not isinstance(expr, Expr):
         return expr
+    if isinstance(expr, ExprWithLimits | Piecewise | Derivative | Subs):
+        return evaluable(expr)
     if expr.is_Add or expr.is_Mul or (expr.is_Pow and expr.exp.is_Integer):
         args = [_inside(arg, domain, summed or expr.is_Add) for arg in expr.args]
     elif expr.is_Pow or isinstance(expr, Abs | exp):
@@ -164,7 +169,7 @@ def _aligned(expr: Expr) -> Expr:
 def _gammas(expr: Basic) -> frozenset[Expr]:
     if isinstance(expr, gamma | polygamma):
         return frozenset([expr])
-    if isinstance(expr, ExprWithLimits):
+    if isinstance(expr, ExprWithLimits | Derivative | Subs):
         return frozenset()
     return frozenset().union(*map(_gammas, expr.args))
 

@@ -1,0 +1,71 @@
+"""What each node of an expression does to numbers, in a given arithmetic."""
+
+import math
+import operator
+from collections.abc import Callable
+
+from sympy import Add, Basic, Expr, Float, Integer, S, Tuple, exp
+
+from hellsym.numerics.arithmetic import Arithmetic, Number, Precise
+
+_COMPARISONS = {
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+    "==": operator.eq,
+    "!=": operator.ne,
+}
+_CONSTANTS = {
+    S.Pi: math.pi,
+    S.Exp1: math.e,
+    S.EulerGamma: float(S.EulerGamma),
+    S.Infinity: math.inf,
+    S.NegativeInfinity: -math.inf,
+    S.true: True,
+    S.false: False,
+}
+
+
+def exponent_of_expm1(e: Add) -> Expr | None:
+    """z, if ``e`` is ±(exp(z) − 1)."""
+    number, rest = e.as_coeff_Add()
+    power = -rest if number == 1 else rest
+    return power.exp if abs(number) == 1 and isinstance(power, exp) else None
+
+
+def number_of(e: Basic, numbers: Arithmetic) -> Number:
+    if e in _CONSTANTS and (numbers.bits == Arithmetic.bits or not e.is_NumberSymbol):
+        return _CONSTANTS[e]
+    if e is S.ImaginaryUnit:
+        return numbers.number(1j)
+    if e.is_Float or e.is_NumberSymbol:
+        return numbers.number(e._to_mpmath(numbers.bits, allow_ints=False))
+    raise ValueError
+
+
+def operation_of(e: Basic, numbers: Arithmetic) -> Callable[..., Number]:
+    if e.is_Add:
+        return numbers.add
+    if e.is_Mul:
+        return numbers.multiply
+    if e.is_Pow:
+        return numbers.power
+    if isinstance(e, exp):
+        return numbers.exp
+    if e.is_Relational:
+        return lambda left, right: _COMPARISONS[e.rel_op](left, right)
+    if isinstance(e, Tuple):
+        return lambda *entries: list(entries)
+    if known := numbers.function(type(e).__name__):
+        return known
+    if not isinstance(numbers, Precise) or not e.is_Function:
+        raise NotImplementedError
+
+    def through_sympy(*values: Number) -> Number:
+        exact = [
+            Integer(int(v)) if v % 1 == 0 else Float(v, precision=numbers.bits) for v in values
+        ]
+        return numbers.number(e.func(*exact)._to_mpmath(numbers.bits))
+
+    return through_sympy

@@ -1,0 +1,177 @@
+"""What the formula of an integrand tells before it is sampled: its kinks, and where it may peak."""
+
+import math
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import combinations, pairwise
+from typing import NamedTuple
+
+from sympy import (
+    Abs,
+    Basic,
+    Expr,
+    Heaviside,
+    KroneckerDelta,
+    Max,
+    Min,
+    Mul,
+    Rational,
+    S,
+    Symbol,
+    log,
+    sign,
+)
+
+from hellsym.expressions.calculus import derivative
+from hellsym.numerics.closures import Evaluator
+from hellsym.numerics.quadrature.integrand import (
+    Integrand,
+    Place,
+    is_steep,
+    slope,
+    value_at,
+    varies,
+)
+from hellsym.numerics.quadrature.survey import ORIGIN, peaks
+
+_NARROW = 0.05  # the width in s of a peak that could lie unseen on the slope of another
+_ROOT_GRID = [ORIGIN + math.sinh(k / 40) for k in range(-160, 161)]
+
+
+class _Features(NamedTuple):
+    edges: tuple[Expr, ...]
+    """At their zeros the integrand is not smooth."""
+    bumps: tuple[Expr, ...]
+    """Terms of sums, and their reciprocals, that may take the lead on a short stretch only."""
+    vertices: tuple[Expr, ...]
+    """Where its quadratic parts turn, as those of a normal or a Cauchy density do at the mode."""
+    lines: tuple[Expr, ...]
+    """Affine arguments of functions in sums: Φ(z) and 1/(1 + eᶻ) do all their rising near z = 0."""
+
+
+@lru_cache(maxsize=512)
+def _features(e: Expr, x: Symbol) -> _Features:
+    edges: list[Expr] = []
+    bumps: list[Expr] = []
+    dips: list[Expr] = []
+    vertices: list[Expr] = []
+    lines: list[Expr] = []
+
+    def visit(part: Basic, summed: bool) -> None:
+        if not varies(part, x) or hasattr(part, "limits"):
+            return
+        if part.is_Relational or isinstance(part, (Max, Min, KroneckerDelta)):
+            edges.extend(a - b for a, b in combinations(part.args, 2))
+        elif isinstance(part, (Abs, sign, Heaviside)):
+            edges.append(part.args[0])
+        elif isinstance(part, log) or (part.is_Pow and not (part.exp.is_Integer and part.exp > 0)):
+            edges.extend(z for z in part.args[:1] if slope(z, x) is not None)
+            if _degree(part.args[0], x) == 2:
+                dips.append(1 / part.args[0])
+        elif part.is_Add:
+            bumps.extend(bump for term in part.args for bump in _bumps(term, x))
+        if _degree(part, x) == 2 and (rate := slope(line := derivative(part, x), x)):
+            vertices.append(_root(line, x, rate))
+        if summed and part.is_Function and is_steep(part, x) and slope(part.args[-1], x):
+            lines.append(part.args[-1])
+        for inner in part.args:
+            visit(inner, summed or part.is_Add)
+
+    visit(e, False)
+    if len(set(dips)) > 1 or (dips and is_steep(e, x)):  # a lone one is the integrand's own peak
+        bumps += dips
+    edges = [z for z in edges if varies(z, x)]
+    return _Features(*(tuple(dict.fromkeys(found)) for found in (edges, bumps, vertices, lines)))
+
+
+@lru_cache(maxsize=4096)
+def _degree(e: Basic, x: Symbol) -> float:
+    """The degree in x of what is visibly a polynomial, else infinity."""
+    if not varies(e, x) or e == x:
+        return int(e == x)
+    if e.is_Add or e.is_Mul:
+        return (max if e.is_Add else sum)([_degree(part, x) for part in e.args])
+    whole = e.is_Pow and e.exp.is_Integer and e.exp.p > 0
+    return _degree(e.base, x) * e.exp.p if whole else math.inf
+
+
+def _bumps(term: Expr, x: Symbol) -> list[Expr]:
+    """The steep part of a term, unless it is a lone function of an affine one, and so monotone.
+
+    Where a common factor has been taken out of a sum, a peak of one term is a trough of another.
+    """
+    steep = [factor for factor in Mul.make_args(term) if is_steep(factor, x)]
+    if len(steep) < 2 and all(slope(part, x) is not None for f in steep for part in f.args):
+        return []
+    may_vanish = any(factor.as_base_exp()[0].is_Add for factor in steep)
+    return [Mul(*steep)] if may_vanish else [Mul(*steep), 1 / Mul(*steep)]
+
+
+class Landmarks(NamedTuple):
+    """What a quadrature must not step over."""
+
+    cuts: list[Expr]
+    """Kinks, jumps, poles and narrow peaks inside the range, in order."""
+    hints: list[Place]
+    """Places at which a survey should look."""
+
+
+def landmarks(e: Expr, x: Symbol, lo: Expr, hi: Expr, at: Evaluator, digits: int) -> Landmarks:
+    """The landmarks of ``e`` on (lo, hi)."""
+    edges, bumps, vertices, lines = _features(e, x)
+    hints = [Place(vertex) for vertex in vertices]
+    places: list[Expr] = []
+    for edge in edges:
+        rate = slope(edge, x)
+        if rate is None:
+            places += _sign_changes(edge, x, lo, hi, at, digits)
+        elif at(rate):
+            places.append(_root(edge, x, rate))
+    for bump in bumps:
+        g = Integrand(bump, x, lo, hi, at)
+        for peak in peaks(g, hints[: len(vertices)]):
+            if peak.width < _NARROW:
+                places += [g.place(peak.place + k * peak.width).exact for k in (-12, 0, 12)]
+            else:
+                hints.append(g.place(peak.place))
+    for line in (line for line in lines if at(slope(line, x))):
+        root, width = _root(line, x, slope(line, x)), 1 / abs(at(slope(line, x)))
+        ends = [at(end) for end in (lo, hi) if not end.is_infinite] or [0]
+        if width < _NARROW * min(abs(at(root) - end) for end in ends):
+            places.append(root)
+        else:
+            hints.append(Place(root))
+    inside = [lo]
+    for place in sorted(places, key=at):
+        if _precedes(inside[-1], place, at) and _precedes(place, hi, at):
+            inside.append(place)
+    return Landmarks(inside[1:], hints)
+
+
+def _precedes(a: Expr, b: Expr, at: Evaluator) -> bool:
+    """Whether a < b, for two formulas that may be different spellings of one number."""
+    if a == b:
+        return False
+    first, second = at(a), at(b)
+    return bool(at(b - a) > 0 if math.isclose(first, second) else first < second)
+
+
+@lru_cache(maxsize=512)
+def _root(line: Expr, x: Symbol, rate: Expr) -> Expr:
+    return -value_at(line, x, S.Zero) / rate
+
+
+def _sign_changes(
+    edge: Expr, x: Symbol, lo: Expr, hi: Expr, at: Evaluator, digits: int
+) -> Iterator[Expr]:
+    g = Integrand(edge, x, lo, hi, at)
+    turns = (g.coordinate(Place(vertex)) for vertex in _features(edge, x).vertices)
+    grid = sorted({*_ROOT_GRID, *(s for s in turns if s is not None)})
+    for (s, before), (t, after) in pairwise((s, g.roughly(s)[0]) for s in grid):
+        if before * after < 0:
+            a, b = (Rational(at(g.place(end).exact)) for end in (s, t))
+            for _ in range(4 * digits + 30):
+                middle = (a + b) / 2
+                same = at.given({x: middle})(edge) * before > 0
+                a, b = (middle, b) if same else (a, middle)
+            yield a

@@ -1,0 +1,107 @@
+"""Sums of functions that level off, written so that their levels cancel exactly.
+
+At z = 40, Φ(z + 1) − Φ(z) is a difference of two numbers that agree to 350 digits, and further
+out no precision is enough. Written as Φ(−z) − Φ(−z − 1) it loses nothing. Which way to write a
+function depends on its argument, so a sum has one form for each pattern of tails.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from sympy import (
+    Add,
+    Expr,
+    Mul,
+    S,
+    atan,
+    erf,
+    erfc,
+    exp,
+    gamma,
+    lowergamma,
+    pi,
+    sqrt,
+    tanh,
+    uppergamma,
+)
+
+from hellsym.functions import Phi
+
+Level = tuple[Expr, Expr]
+"""A limit, and the small remainder that is added to it."""
+
+
+class _Tails(NamedTuple):
+    """A function as a level and a remainder: where ``gauge`` is below −1, and where above 1."""
+
+    gauge: Expr
+    low: Level | None
+    high: Level | None
+
+
+def _normal(z: Expr, low: int, high: int) -> _Tails:
+    """For low + (high − low)·Φ(z)."""
+    return _Tails(z, (S(low), (high - low) * Phi(z)), (S(high), (low - high) * Phi(-z)))
+
+
+def _logistic(z: Expr, low: Expr, high: Expr) -> _Tails:
+    """For low + (high − low)/(1 + e⁻ᶻ)."""
+    return _Tails(z, (low, (high - low) / (1 + exp(-z))), (high, (low - high) / (1 + exp(z))))
+
+
+_TAILS: dict[type, Callable[..., _Tails]] = {
+    Phi: lambda z: _normal(z, 0, 1),
+    erf: lambda z: _normal(sqrt(2) * z, -1, 1),
+    erfc: lambda z: _normal(-sqrt(2) * z, 0, 2),
+    tanh: lambda z: _logistic(2 * z, S.NegativeOne, S.One),
+    atan: lambda z: _Tails(z, (-pi / 2, -atan(1 / z)), (pi / 2, -atan(1 / z))),
+    lowergamma: lambda a, z: _Tails(z - a, None, (gamma(a), -uppergamma(a, z))),
+    uppergamma: lambda a, z: _Tails(z - a - 1, (gamma(a), -lowergamma(a, z)), None),
+}
+
+
+@lru_cache(maxsize=4096)
+def _tails(factor: Expr) -> _Tails | None:
+    if type(factor) in _TAILS:
+        return _TAILS[type(factor)](*factor.args)
+    if factor.is_Pow and factor.exp == -1:
+        one, rest = factor.base.as_coeff_Add()
+        if one == 1 and isinstance(rest, exp):
+            return _logistic(-rest.exp, S.Zero, S.One)
+    return None
+
+
+@lru_cache(maxsize=4096)
+def _levelling(e: Add) -> tuple[Expr, ...]:
+    """The first such factor of each term that has one."""
+    firsts = (next(filter(_tails, Mul.make_args(term)), None) for term in e.args)
+    return tuple(dict.fromkeys(factor for factor in firsts if factor is not None))
+
+
+@lru_cache(maxsize=4096)
+def gauges(e: Add) -> tuple[Expr, ...]:
+    """The formulas whose values choose the form of a sum; none if it has only one."""
+    return tuple(tails.gauge for factor in _levelling(e) if (tails := _tails(factor)))
+
+
+def pattern(values: Sequence[Any]) -> tuple[int, ...]:
+    """For the value of each gauge: −1 in the low tail, 1 in the high one, and 0 between."""
+    return tuple([(value.real > 1) - (value.real < -1) for value in values])
+
+
+@lru_cache(maxsize=4096)
+def terms_in_tails(e: Add, sides: tuple[int, ...]) -> tuple[Expr, ...]:
+    """The terms of a sum at a `pattern` of its gauges; its own, unless some levels cancel."""
+    levels = {
+        factor: tails.high if side > 0 else tails.low
+        for factor, side in zip(_levelling(e), sides, strict=True)
+        if side and (tails := _tails(factor))
+    }
+    terms: list[Expr] = []
+    for term in e.args:
+        factor = next(filter(_tails, Mul.make_args(term)), None)
+        level = levels.get(factor)
+        terms += [term / factor * part for part in level] if level else [term]
+    rewritten = Add.make_args(Add(*terms))
+    return tuple(rewritten if len(rewritten) <= len(e.args) else e.args)
