@@ -1,10 +1,10 @@
 """What a document is made of, before it is set in any style."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from sympy import Symbol
+from sympy import Expr, Symbol
 
 
 class Line:
@@ -25,7 +25,17 @@ class Line:
 
 
 class Display(Line):
-    """A formula on a line of its own. The whole template is mathematics."""
+    """A formula on a line of its own. The whole template is mathematics.
+
+    Long and repeated parts get names, which are defined below it. ``names`` chooses some, as in
+    ``{"I₁₁": entry}``; each is used only if its part occurs.
+    """
+
+    def __init__(
+        self, template: str, *values: object, names: Mapping[str, Expr] | None = None
+    ) -> None:
+        super().__init__(template, *values)
+        self.names = names or {}
 
 
 class Table(NamedTuple):

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from sympy import And, Basic, Symbol
+from sympy import Add, And, Basic, Function, Mul, Rational, Symbol
+from sympy.core.function import AppliedUndef
 from sympy.core.relational import Relational
 from sympy.printing.latex import LatexPrinter
 from sympy.printing.str import StrPrinter
@@ -16,6 +17,9 @@ def text(e: Basic) -> str:
     >>> from sympy.abc import b
     >>> text((b > 0) & (b < 2))
     '0 < b < 2'
+    >>> from sympy import gamma, polygamma
+    >>> text(gamma((b + 1) / 2) * polygamma(1, b))
+    'Γ((b + 1)/2)*ψ′(b)'
     """
     return str(_Text().doprint(e))
 
@@ -25,7 +29,7 @@ def latex(e: Basic) -> str:
 
     >>> from sympy import Symbol, polygamma
     >>> print(latex(polygamma(1, Symbol("ν"))))
-    \psi^{(1)}\left(\nu\right)
+    \psi'\left(\nu\right)
     """
     return str(_Latex().doprint(e))
 
@@ -40,7 +44,42 @@ def _chain(both: And) -> tuple[Any, ...] | None:
     return None
 
 
-class _Text(StrPrinter):  # type: ignore[misc]
+def _over_one_denominator(e: Add) -> Basic:
+    """(b + 1)/2, which SymPy always multiplies out."""
+    denominators = {term.as_coeff_Mul(rational=True)[0].q for term in e.args}
+    if len(denominators) > 1 or (q := denominators.pop()) == 1:
+        return e
+    if all(term.could_extract_minus_sign() for term in e.args):
+        q = -q
+    return Mul(Rational(1, q), Add(*(term * q for term in e.args)), evaluate=False)
+
+
+class _Fractions:
+    """Prints the argument of a function, and an exponent, over one denominator."""
+
+    _parent: Any = None
+
+    def _print(self, e: Any, **options: Any) -> str:
+        parent = self._parent
+        if isinstance(e, Add) and (isinstance(parent, Function) or getattr(parent, "exp", 0) is e):
+            e = _over_one_denominator(e)
+        self._parent = e
+        printed = super()._print(e, **options)  # type: ignore[misc]
+        self._parent = parent
+        return str(printed)
+
+
+class _Text(_Fractions, StrPrinter):  # type: ignore[misc]
+    def _print_gamma(self, e: Basic) -> str:
+        return f"Γ({self._print(e.args[0])})"
+
+    def _print_Phi(self, e: Basic) -> str:
+        return f"Φ({self._print(e.args[0])})"
+
+    def _print_polygamma(self, e: Basic) -> str:
+        name = {0: "ψ", 1: "ψ′"}.get(e.args[0])
+        return f"{name}({self._print(e.args[1])})" if name else str(self._print_Function(e))
+
     def _print_And(self, both: And) -> str:
         chain = _chain(both)
         return " ".join(map(self._print, chain)) if chain else str(super()._print_And(both))
@@ -49,7 +88,7 @@ class _Text(StrPrinter):  # type: ignore[misc]
         return f"{self._print(e.lhs)} {e.rel_op.replace('==', '=')} {self._print(e.rhs)}"
 
 
-class _Latex(LatexPrinter):  # type: ignore[misc]
+class _Latex(_Fractions, LatexPrinter):  # type: ignore[misc]
     def _print_Symbol(self, symbol: Symbol, style: str = "plain") -> str:
         return name_in_math(symbol.name)
 
@@ -65,11 +104,15 @@ class _Latex(LatexPrinter):  # type: ignore[misc]
         first = next((k for k, term in enumerate(terms) if not term.could_extract_minus_sign()), 0)
         return [terms.pop(first), *terms]
 
+    def _print_AppliedUndef(self, e: AppliedUndef, exp: str | None = None) -> str:
+        arguments = ", ".join(map(self._print, e.args))
+        return f"{name_in_math(e.name)}\\left({arguments}\\right)" + (f"^{{{exp}}}" if exp else "")
+
     def _print_log(self, e: Basic, exp: str | None = None) -> str:
         power = f"^{{{exp}}}" if exp else ""
         return f"\\log{power}\\left({self._print(e.args[0])}\\right)"
 
     def _print_polygamma(self, e: Basic, exp: str | None = None) -> str:
         order, z = map(self._print, e.args)
-        name = "\\psi" if order == "0" else f"\\psi^{{({order})}}"
+        name = "\\psi" + {"0": "", "1": "'", "2": "''"}.get(order, f"^{{({order})}}")
         return f"{name}\\left({z}\\right)" + (f"^{{{exp}}}" if exp else "")

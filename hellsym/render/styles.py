@@ -4,14 +4,15 @@ import re
 import textwrap
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import Any
 
-from sympy import Basic, MatrixBase
+from sympy import Basic, Expr, MatrixBase
 
 from hellsym.render import formulas
 from hellsym.render.characters import in_math, in_text, letter_of
 from hellsym.render.document import Block, Display, Document, Line, Section, Table
+from hellsym.render.naming import Namer
 
 WIDTH = 88
 
@@ -21,6 +22,8 @@ _STAND_INS = {
     "I": "FGM", "e": "vbz",
 }  # fmt: skip
 """For each letter of our notation, what replaces it where the user has a symbol of that name."""
+
+_FOR_PARTS = "TWUVYZ"  # letters that no notation of ours uses
 
 
 class Style(ABC):
@@ -35,6 +38,8 @@ class Style(ABC):
                 used = taken | set(self.letters.values())
                 free = [other for other in others if other not in used and "_" not in others]
                 self.letters[letter] = free[0] if free else f"{letter}_H"
+        initials = {name[:1] for name in taken}
+        self._namer = Namer(next((c for c in _FOR_PARTS if c not in initials), "Part"))
 
     def __str__(self) -> str:
         return "\n\n".join(self.sections())
@@ -46,9 +51,16 @@ class Style(ABC):
         return [self._section(f"{k}. " * several, section) for k, section in numbered]
 
     def _section(self, number: str, section: Section) -> str:
-        return self.section(
-            number + self._line(section.heading), [*map(self._block, section.blocks)]
-        )
+        """A section defines each name that it uses, once, so that it can be read by itself."""
+        blocks: list[Block] = []
+        known: set[Expr] = set()
+        for displayed, run in groupby(section.blocks, lambda block: isinstance(block, Display)):
+            for group in [[*run]] if displayed else [[block] for block in run]:
+                short, definitions = self._namer.in_blocks(group)
+                new = [Display("{} = {}", *each) for each in definitions if each.name not in known]
+                blocks += [*short, Line("where"), *new] if new else short
+                known.update(each.name for each in definitions)
+        return self.section(number + self._line(section.heading), [*map(self._block, blocks)])
 
     def _block(self, block: Block) -> str:
         if isinstance(block, Table):
