@@ -1,27 +1,31 @@
 """Integrals and sums in closed form, by general rules on the integrand.
 
-1. `terms` writes the integrand as a sum of monomials in a few bases.
+1. `units` takes a location and a scale out, and `terms` writes what is left as a sum of monomials
+   in a few bases.
 2. `substitutions` reads changes of variable off those bases, and `search` follows them.
 3. `rules` lists the base integrals that the monomials reach: Euler's, Gauss's, Bessel's and the
    elementary ones. `series` does the same for sums, and `normaliser` needs only the total mass.
-4. `special` gives the result one spelling, and `witness` compares it with quadrature.
-5. Failing all that, the answer is an `unevaluated` integral, in the variable that `standardise`
-   picks.
+4. `special` gives the result one spelling, and `checks` compares it with quadrature.
+5. Failing all that, the answer is left unevaluated, in the variable that `standardise` picks.
+
+Every search is limited by a count of its steps, so no answer depends on the clock. SymPy's own
+``integrate`` is never called: it has no such limit.
 
 A formula holds on the whole domain, except that it may be 0/0 at isolated values of a symbol,
 as (1 − exp(−t))/t is at t = 0. Given that value in advance, the rules find the limit.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+import math
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from sympy import Add, Dummy, Expr, Mul, S, Symbol, log, oo, sift
+from sympy import Add, Expr, Mul, S, Symbol, log, oo, sift
 
 from hellsym.expressions.calculus import size, substitute, symbols_in
 from hellsym.numerics.unevaluated import Integral, Sum
-from hellsym.symbolic.forms.tidy import tidy
-from hellsym.symbolic.integrals.checks import Range
+from hellsym.symbolic.evidence import remembered
+from hellsym.symbolic.integrals.checks import Limits
 from hellsym.symbolic.integrals.moments import Moments
 from hellsym.symbolic.integrals.normaliser import ExponentialFamily
 from hellsym.symbolic.integrals.search import Answers, Search
@@ -29,15 +33,16 @@ from hellsym.symbolic.integrals.series import SUM_RULES
 from hellsym.symbolic.integrals.special import finished
 from hellsym.symbolic.integrals.standardise import standardised
 from hellsym.symbolic.integrals.terms import Frame, Stuck, is_natural, multiplied
+from hellsym.symbolic.integrals.units import Integrands, in_standard_units
 from hellsym.symbolic.integrals.zetas import with_zeta_derivatives
 from hellsym.symbolic.signs.domain import Domain, Unsettled
 
 __all__ = ["Integral", "Sum", "closed_integral", "expectations", "integral"]
 
-Found = Iterator[tuple[Expr, Expr]]
-
+_FEW_TERMS = 3  # a sum of so few terms is always written out
+_MOST_TERMS = 24  # and one of more is never written out
+_SHORT_TOTAL = 16  # leaves; a sum that comes to no more reads better written out
 _LONGEST_TIDIED = 200  # leaves; factoring a longer sum of terms gains nothing
-_FEW_TERMS, _MOST_TERMS = 3, 24
 _SHORT_SUM = 8  # leaves; worth factoring, since it may cancel
 
 
@@ -77,12 +82,15 @@ def expectations(
     >>> expectations(poisson, [x, (x / t - 1) ** 2], x, 0, oo, Domain({t: (0, oo)}), True, mass=1)
     [t, 1/t]
     """
-    density, functions = S(density), [with_zeta_derivatives(S(f)) for f in functions]
-    where = _range([density, *functions], x, lo, hi, domain, discrete)
-    answers = dict(_closed(density, functions, where, mass))
-    if (left := [f for f in functions if f not in answers]) and not discrete:
-        answers.update(_presentable(density, left, where))
-    return [answers[f] if f in answers else _unevaluated(density * f, where) for f in functions]
+    given = _integrands(density, functions, Limits(x, S(lo), S(hi), domain, discrete))
+    mass = None if mass is None else S(mass)
+    standard = given if discrete else in_standard_units(given)
+    answers = _closed(given, standard, mass)
+    density, parts, limits = standard
+    left = [f for f in dict.fromkeys(parts) if f not in answers or _is_long(answers[f], standard)]
+    if left:
+        answers |= _standardised(density, tuple(left), limits.restricted([density, *left]), mass)
+    return [answers[f] for f in parts]
 
 
 def closed_integral(
@@ -93,7 +101,7 @@ def closed_integral(
     domain: Domain,
     discrete: bool = False,
 ) -> Expr | None:
-    """As `integral`, by hellsym's rules alone; ``None`` if they find no closed form.
+    """As `integral`, but ``None`` if the rules find no closed form.
 
     >>> from sympy import exp, sqrt
     >>> from sympy.abc import x
@@ -101,56 +109,103 @@ def closed_integral(
     sqrt(pi)
     """
     weight, sums = _parted(S(e), x)
-    where = _range([weight, sums], x, lo, hi, domain, discrete)
-    return dict(_closed(weight, [sums], where, None)).get(sums)
+    given = _integrands(weight, [sums], Limits(x, S(lo), S(hi), domain, discrete))
+    standard = given if discrete else in_standard_units(given)
+    return _closed(given, standard, None).get(standard.functions[0])
 
 
-def _range(
-    parts: list[Expr], x: Symbol, lo: Expr, hi: Expr, domain: Domain, discrete: bool
-) -> Range:
-    lo, hi = S(lo), S(hi)
+def _integrands(density: Expr, functions: Sequence[Expr], limits: Limits) -> Integrands:
+    """The arguments as formulas, on a domain that has all their symbols and not the variable."""
+    density, functions = S(density), [with_zeta_derivatives(S(f)) for f in functions]
+    x, domain = limits.x, limits.domain
     ranges = {symbol: ends for symbol, ends in domain.ranges.items() if symbol != x}
-    present = frozenset().union(*map(symbols_in, [*parts, lo, hi]))
+    present = frozenset().union(*map(symbols_in, [density, *functions, limits.lo, limits.hi]))
     ranges |= dict.fromkeys(sorted(present - {x, *ranges}, key=str), (-oo, oo))
-    return Range(x, lo, hi, Domain(ranges, domain.integers), discrete)
+    facts = [fact for fact in domain.facts if not any(x in symbols_in(part) for part in fact)]
+    domain = domain.replaced(ranges=ranges, facts=facts, slopes=True)
+    return Integrands(density, functions, replace(limits, domain=domain))
 
 
-def _closed(
-    density: Expr, functions: Sequence[Expr], where: Range, mass: Expr | int | None
-) -> Found:
+def _closed(given: Integrands, standard: Integrands, mass: Expr | None) -> Answers:
+    """The closed forms that are found and confirmed, by the functions of ``standard``."""
+    density, functions, limits = standard
     answers = {f: S.Zero for f in functions if density * f is S.Zero}
-    yield from answers.items()
-    frame = Frame(where.x, where.lo, where.hi, where.domain)
-    count = where.hi - where.lo + 1 if where.discrete else oo
-    terms = int(count) if count.is_Integer else oo
+    count = _count(limits)
 
     def by_mass(left: list[Expr]) -> Answers:
+        # Each parameter reveals a statistic, so this route keeps the location and the scale.
         if mass is None:
             return {}
-        family = ExponentialFamily(density, S(mass), frame)
-        return _each(left, lambda f: family.total(frame.terms(f)))
+        frame = _frame(given.limits)
+        family = ExponentialFamily(given.density, mass, frame)
+        original = dict(zip(functions, given.functions, strict=True))
+        totals = _each(left, lambda f: family.total(frame.terms(original[f])))
+        return _confirmed(totals, density, limits)
 
-    def by_substitution(left: list[Expr]) -> Answers:
-        return Search().start(density, left, frame)
+    def by_rules(left: list[Expr]) -> Answers:
+        # Constant factors stay outside, so that integrals which differ in them share the work.
+        parted = {f: f.as_independent(limits.x, as_Add=False) for f in left}
+        varying = tuple(dict.fromkeys(rest for _, rest in parted.values()))
+        found = _by_rules(density, varying, limits.restricted([density, *varying]))
+        return {f: c * found[rest] for f, (c, rest) in parted.items() if rest in found}
 
-    def by_ratio(left: list[Expr]) -> Answers:
-        if where.lo is -oo and where.hi is oo:
-            return {}
-        forwards = frame.changed(-frame.v, -where.hi, oo) if where.lo is -oo else frame
-        moments, weight = Moments(forwards, SUM_RULES), dict([forwards.factored(density)])
-        return _each(left, lambda f: moments.total(multiplied(weight, forwards.terms(f))))
+    def by_terms(left: list[Expr]) -> Answers:
+        return _each(left, lambda f: _written_out(density, f, limits))
 
-    routes = [by_mass, by_ratio] if where.discrete else [by_substitution, by_mass]
-    for route in routes if terms > _FEW_TERMS else ():
-        with suppress(Stuck, Unsettled):
-            left = [f for f in dict.fromkeys(functions) if f not in answers]
-            for f, raw in (route(left) if left else {}).items():
-                if where.confirms(value := finished(raw, where.domain), density * f):
-                    answers[f] = value
-                    yield f, value
-    for f in functions if terms <= _MOST_TERMS else ():
-        if f not in answers:
-            yield from _term_by_term(density, f, where, terms)
+    routes = [by_mass, by_rules] if limits.discrete else [by_rules, by_mass]
+    for route in [*routes * (count > _FEW_TERMS), *[by_terms] * (count <= _MOST_TERMS)]:
+        if left := [f for f in dict.fromkeys(functions) if f not in answers]:
+            with suppress(Stuck, Unsettled):
+                answers |= route(left)
+    return answers
+
+
+@remembered(maxsize=512)
+def _by_rules(density: Expr, functions: tuple[Expr, ...], limits: Limits) -> Answers:
+    frame = _frame(limits)
+    if not limits.discrete:
+        return _confirmed(Search().start(density, functions, frame), density, limits)
+    if limits.lo is -oo and limits.hi is oo:
+        return {}
+    forwards = frame.changed(-frame.v, -limits.hi, oo) if limits.lo is -oo else frame
+    moments, weight = Moments(forwards, SUM_RULES), dict([forwards.factored(density)])
+    totals = _each(functions, lambda f: moments.total(multiplied(weight, forwards.terms(f))))
+    return _confirmed(totals, density, limits)
+
+
+_standardised = remembered(maxsize=512)(standardised)
+
+
+def _confirmed(totals: Answers, density: Expr, limits: Limits) -> Answers:
+    values = {f: finished(total, limits.domain) for f, total in totals.items()}
+    return {f: value for f, value in values.items() if limits.confirms(value, density * f)}
+
+
+def _frame(limits: Limits) -> Frame:
+    return Frame(limits.x, limits.lo, limits.hi, limits.domain)
+
+
+def _count(limits: Limits) -> float:
+    """The number of terms, if this is a sum and that is a number."""
+    count = limits.hi - limits.lo + 1 if limits.discrete else oo
+    return int(count) if count.is_Integer else math.inf
+
+
+def _written_out(density: Expr, f: Expr, limits: Limits) -> Expr:
+    places = [{limits.x: limits.lo + k} for k in range(int(_count(limits)))]
+    weights = [substitute(density, at) for at in places]
+    total = Add(*(w * substitute(f, at) for w, at in zip(weights, places, strict=True) if w != 0))
+    if total.has(S.NaN, S.ComplexInfinity):
+        raise Stuck
+    return finished(total, limits.domain) if size(total) < _LONGEST_TIDIED else total
+
+
+def _is_long(total: Expr, integrands: Integrands) -> bool:
+    """Whether the value of a finite sum is no more than its terms, and reads better as a sum."""
+    density, functions, limits = integrands
+    if not _FEW_TERMS < _count(limits) <= _MOST_TERMS or not symbols_in(total):
+        return False
+    return size(total) > max(_SHORT_TOTAL, size(density) + max(map(size, functions)))
 
 
 def _parted(e: Expr, x: Symbol) -> tuple[Expr, Expr]:
@@ -165,40 +220,9 @@ def _parted(e: Expr, x: Symbol) -> tuple[Expr, Expr]:
     return Mul(*others), Mul(*sums)
 
 
-def _each(functions: list[Expr], solve: Callable[[Expr], Expr]) -> Answers:
+def _each(functions: Sequence[Expr], solve: Callable[[Expr], Expr]) -> Answers:
     answers = {}
     for f in functions:
         with suppress(Stuck):
             answers[f] = solve(f)
     return answers
-
-
-def _term_by_term(density: Expr, f: Expr, where: Range, count: int) -> Found:
-    places = [{where.x: where.lo + k} for k in range(count)]
-    weights = [substitute(density, at) for at in places]
-    total = Add(*(w * substitute(f, at) for w, at in zip(weights, places, strict=True) if w != 0))
-    if not total.has(S.NaN, S.ComplexInfinity):
-        yield f, finished(total, where.domain) if size(total) < _LONGEST_TIDIED else total
-
-
-def _presentable(density: Expr, functions: list[Expr], where: Range) -> Found:
-    """Unevaluated integrals, standardised where that is confirmed, and tidied where it helps."""
-    standard = standardised(density, functions, Frame(where.x, where.lo, where.hi, where.domain))
-
-    def shortest(integrand: Expr, lo: Expr, hi: Expr) -> Expr:
-        tidied = tidy(integrand, where.domain.extended(where.x, lo, hi).without_slopes())
-        return _unevaluated(min(integrand, tidied, key=size), replace(where, lo=lo, hi=hi))
-
-    for f in functions:
-        if f in standard and where.confirms(value := shortest(*standard[f]), density * f):
-            yield f, value
-        else:
-            yield f, shortest(density * f, where.lo, where.hi)
-
-
-def _unevaluated(integrand: Expr, where: Range) -> Expr:
-    x = where.x
-    if x in symbols_in(where.lo) | symbols_in(where.hi):
-        integrand = substitute(integrand, {x: (x := Dummy(x.name))})
-    constant, rest = integrand.as_independent(x, as_Add=False)
-    return constant * (Sum if where.discrete else Integral)(rest, (x, where.lo, where.hi))

@@ -9,7 +9,7 @@ from math import perm
 
 from sympy import Add, Expr, Poly, S, asin, asinh, atan, binomial, log, oo, pi, sqrt
 
-from hellsym.symbolic.integrals.moments import Factors, Moments, Power
+from hellsym.symbolic.integrals.moments import Anatomy, Moments, Power
 from hellsym.symbolic.integrals.terms import (
     HIGHEST_POWER,
     ONE,
@@ -38,7 +38,7 @@ def by_parts(a: Expr, m: int, log_u: Expr) -> Expr:
     return Add(*((-1) ** k * perm(m, k) * log_u ** (m - k) / a ** (k + 1) for k in range(m + 1)))
 
 
-def linear_power(f: Factors, moments: Moments) -> Expr | None:
+def linear_power(f: Anatomy, moments: Moments) -> Expr | None:
     """L^p log(L)^m for one linear L."""
     frame = moments.frame
     if not f.is_algebraic or len(f.polynomials) > 1:
@@ -63,7 +63,7 @@ def linear_power(f: Factors, moments: Moments) -> Expr | None:
     return moments.between(antiderivative) / rate
 
 
-def whole_power(f: Factors, moments: Moments) -> Expr | None:
+def whole_power(f: Anatomy, moments: Moments) -> Expr | None:
     """Write a whole power of a sum, or of u, in terms of the linear factor that is awkward."""
     frame = moments.frame
     awkward = [b for b, p in f.polynomials.items() if p.logs or not is_natural(p.exponent)]
@@ -82,7 +82,7 @@ def whole_power(f: Factors, moments: Moments) -> Expr | None:
     return None
 
 
-def partial_fractions(f: Factors, moments: Moments) -> Expr | None:
+def partial_fractions(f: Anatomy, moments: Moments) -> Expr | None:
     """Part two denominators P and Q by 1 = S·P + T·Q."""
     below = [b for b, p in f.polynomials.items() if p.exponent.is_Integer and p.exponent < 0]
     for p, q in combinations(below, 2):
@@ -108,7 +108,7 @@ def partial_fractions(f: Factors, moments: Moments) -> Expr | None:
     return None
 
 
-def quadratic_power(f: Factors, moments: Moments) -> Expr | None:
+def quadratic_power(f: Anatomy, moments: Moments) -> Expr | None:
     """uⁿ Q^p for one quadratic Q = A + Bu + Cu², by the classical recursions."""
     if not f.is_algebraic or len(f.sums) != 1 or f.logs or not is_natural(f.p):
         return None
@@ -186,7 +186,7 @@ def _inverse_function(power: Power, discriminant: Expr, moments: Moments) -> Exp
     return moments.between(antiderivative)
 
 
-def poisson_kernel(f: Factors, moments: Moments) -> Expr | None:
+def poisson_kernel(f: Anatomy, moments: Moments) -> Expr | None:
     """log(P)/Q on the line, for positive quadratics: log |P| is harmonic above the axis."""
     frame = moments.frame
     powers = list(f.polynomials.values())

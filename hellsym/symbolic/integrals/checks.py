@@ -1,20 +1,26 @@
-"""Every closed form is compared with quadrature before it is returned."""
+"""Every closed form is compared with quadrature before it is returned.
 
-from dataclasses import dataclass
+A rule may have used a formula that holds only on a part of the ranges, such as one branch of a
+root. So the comparison is made at a tame point, and then far out towards the ends of the ranges.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 from sympy import Expr, S, Symbol
 
 from hellsym.expressions.calculus import symbols_in
 from hellsym.numerics.evaluate import evaluate
 from hellsym.numerics.quadrature import estimate
-from hellsym.symbolic.signs.domain import Domain
+from hellsym.symbolic.signs.domain import Domain, Point
 
-_DIGITS = 7
-_TOLERANCE = 1e-6
+_DIGITS, _FAR_DIGITS = 7, 4  # of the quadrature; the two values may differ in the last of them
+_TAME_POINTS = 4  # that are tried, until the quadrature succeeds at one
+_FAR = 23.7  # not whole, since a general formula is often 0/0 at a whole number
 
 
 @dataclass(frozen=True)
-class Range:
+class Limits:
     """Where x runs, and the ranges of the other symbols."""
 
     x: Symbol
@@ -23,22 +29,33 @@ class Range:
     domain: Domain
     discrete: bool
 
-    def confirms(self, value: Expr, integrand: Expr, points: int = 1) -> bool:
-        """Whether quadrature agrees at ``points`` samples, and disagrees at none on the way."""
+    def restricted(self, formulas: Iterable[Expr]) -> "Limits":
+        """Without the symbols that neither the formulas, the limits nor their ranges use."""
+        used = set().union(*map(symbols_in, [*formulas, self.lo, self.hi])) - {self.x}
+        for symbol, ends in reversed(self.domain.ranges.items()):
+            if symbol in used:
+                used.update(*map(symbols_in, ends))
+        ranges = {symbol: ends for symbol, ends in self.domain.ranges.items() if symbol in used}
+        facts = [f for f in self.domain.facts if all(symbols_in(part) <= used for part in f)]
+        return replace(self, domain=self.domain.replaced(ranges=ranges, facts=facts, closed=()))
+
+    def confirms(self, value: Expr, integrand: Expr, far: bool = True) -> bool:
+        """Whether quadrature agrees at a tame point, and disagrees at none of the far ones."""
         if value.has(S.NaN, S.ComplexInfinity):
             return False
-        ranges = (integrand, self.lo, self.hi)
-        if not any(symbols_in(part) - {self.x} for part in ranges):
-            points, samples = 1, self.domain.samples(1)
-        else:
-            samples = self.domain.samples(2 * points + 2)
-        for point in samples:
-            number, scale = estimate(
-                integrand, self.x, self.lo, self.hi, point, _DIGITS, self.discrete
-            )
-            if number == number:
-                if not abs(evaluate(value, point) - number) <= _TOLERANCE * scale:
-                    return False
-                if not (points := points - 1):
-                    return True
-        return False
+        domain = self.restricted([value, integrand]).domain
+        tame = domain.samples(_TAME_POINTS if domain.ranges else 1)
+        verdicts = (self._agrees(value, integrand, point, _DIGITS) for point in tame)
+        if not next((verdict for verdict in verdicts if verdict is not None), False):
+            return False
+        points = domain.extremes(_FAR) if far else []
+        return all(self._agrees(value, integrand, at, _FAR_DIGITS) is not False for at in points)
+
+    def _agrees(self, value: Expr, integrand: Expr, point: Point, digits: int) -> bool | None:
+        """``None`` if either side has no value at the point."""
+        if (claimed := evaluate(value, point)) != claimed:
+            return None
+        number, scale = estimate(integrand, self.x, self.lo, self.hi, point, digits, self.discrete)
+        if number != number:
+            return None
+        return bool(abs(claimed - number) <= 10.0 ** (1 - digits) * scale)

@@ -13,7 +13,7 @@ from math import comb, factorial
 
 from sympy import Add, Expr, Rational, S, betainc, hyper, oo
 
-from hellsym.symbolic.integrals.moments import Factors, Moments, Power
+from hellsym.symbolic.integrals.moments import Anatomy, Moments, Power
 from hellsym.symbolic.integrals.special import gamma_of, polygamma_of
 from hellsym.symbolic.integrals.terms import is_natural
 from hellsym.symbolic.signs.powers import logarithm
@@ -40,7 +40,7 @@ def from_cumulants(cumulant: Callable[[int, int], Expr]) -> Callable[[int, int],
     return lambda i, j: moment(i, j) / (factorial(i) * factorial(j)) if min(i, j) >= 0 else S.Zero
 
 
-def gamma_integral(f: Factors, moments: Moments) -> Expr | None:
+def gamma_integral(f: Anatomy, moments: Moments) -> Expr | None:
     """u^p log(u)^m e^(−cu) on (0, ∞)."""
     frame, domain = moments.frame, moments.frame.constants
     if not f.has_rates(1) or (frame.lo, frame.hi) != (0, oo):
@@ -56,13 +56,13 @@ def gamma_integral(f: Factors, moments: Moments) -> Expr | None:
     return factorial(f.logs) * coefficient * gamma_of(a, domain) * frame.power(c, -a)
 
 
-def _complement(f: Factors) -> tuple[Power, list[Power]]:
+def _complement(f: Anatomy) -> tuple[Power, list[Power]]:
     """The power of 1 − u, and the other polynomials."""
     found = [power for power in f.sums.values() if power.coefficients == [1, -1]]
     return (found or [_ABSENT])[0], [power for power in f.sums.values() if power not in found]
 
 
-def beta_integral(f: Factors, moments: Moments) -> Expr | None:
+def beta_integral(f: Anatomy, moments: Moments) -> Expr | None:
     """u^p (1−u)^q log(u)^m log(1−u)^n on (0, 1)."""
     frame, domain = moments.frame, moments.frame.constants
     complement, others = _complement(f)
@@ -81,7 +81,7 @@ def beta_integral(f: Factors, moments: Moments) -> Expr | None:
     return factorial(m) * factorial(n) * coefficient * size
 
 
-def hypergeometric_integral(f: Factors, moments: Moments) -> Expr | None:
+def hypergeometric_integral(f: Anatomy, moments: Moments) -> Expr | None:
     """A beta integral cut short, or with one more factor: (A + Bu)^r for Gauss, e^(cu) for Kummer.
 
     Whole and half exponents are left to the rules that give elementary functions.

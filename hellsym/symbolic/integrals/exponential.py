@@ -1,8 +1,9 @@
 """Powers times an exponential: incomplete gamma functions, Gaussians and Bessel functions."""
 
-from math import factorial
+from math import factorial, perm
 
 from sympy import (
+    Add,
     Ei,
     Expr,
     S,
@@ -11,6 +12,7 @@ from sympy import (
     erf,
     erfc,
     exp,
+    hyper,
     log,
     lowergamma,
     oo,
@@ -19,18 +21,20 @@ from sympy import (
     uppergamma,
 )
 
-from hellsym.symbolic.integrals.moments import Factors, Moments
+from hellsym.symbolic.integrals.moments import Anatomy, Moments
 from hellsym.symbolic.integrals.special import bessel_of, gamma_of
-from hellsym.symbolic.integrals.terms import Stuck, compact, flat, is_natural
+from hellsym.symbolic.integrals.terms import Frame, Stuck, compact, flat, is_natural
 from hellsym.symbolic.signs.powers import logarithm
 
 
-def incomplete_gamma(f: Factors, moments: Moments) -> Expr | None:
+def incomplete_gamma(f: Anatomy, moments: Moments) -> Expr | None:
     """u^p log(u)^m e^(cu) on any range: by parts for whole p, else an incomplete gamma function."""
     if not f.has_rates(1):
         return None
     frame, domain, here = moments.frame, moments.frame.constants, f.monomial
     u, c, p, m = frame.u, f.rates[S.One], f.p, f.logs
+    if m and frame.lo is S.Zero and frame.hi is not oo and (p == -1 or not p.is_Integer):
+        return _logarithms_from_zero(p + 1, m, c, frame)
     if not p.is_Integer:
         if m or domain.sign(c) != -1:
             return None
@@ -72,7 +76,21 @@ def incomplete_gamma(f: Factors, moments: Moments) -> Expr | None:
     return None if m else moments.between(exponential_integral)
 
 
-def gaussian(f: Factors, moments: Moments) -> Expr | None:
+def _logarithms_from_zero(a: Expr, m: int, c: Expr, frame: Frame) -> Expr:
+    """∫ u^(a−1) log(u)^m e^(cu) from 0: the exponential series, integrated term by term."""
+    z, size = compact(c * frame.hi), logarithm(frame.hi, frame.constants)
+
+    def series(j: int) -> Expr:
+        """Σ zⁿ/(n! (a + n)^j), without a term that divides by 0."""
+        if a is S.Zero:
+            return z * hyper([1] * (j + 1), [2] * (j + 1), z)
+        return hyper([a] * j, [a + 1] * j, z) / a**j
+
+    terms = ((-1) ** j * perm(m, j) * size ** (m - j) * series(j + 1) for j in range(m + 1))
+    return frame.power(frame.hi, a) * Add(*terms) + (size ** (m + 1) / (m + 1) if a == 0 else 0)
+
+
+def gaussian(f: Anatomy, moments: Moments) -> Expr | None:
     """uⁿ exp(bu − au²) on any range."""
     if not f.has_rates(2, 1) or f.logs or not is_natural(f.p):
         return None
@@ -99,7 +117,7 @@ def gaussian(f: Factors, moments: Moments) -> Expr | None:
     return sqrt(pi) * exp(compact(b**2 / (4 * a))) * mass / (2 * root)
 
 
-def bessel(f: Factors, moments: Moments) -> Expr | None:
+def bessel(f: Anatomy, moments: Moments) -> Expr | None:
     """u^p exp(−au − b/u), and (u(u + d))^p e^(−au), on (0, ∞)."""
     frame, domain = moments.frame, moments.frame.constants
     if (frame.lo, frame.hi) != (0, oo) or f.logs or f.others or S.One not in f.rates:
@@ -129,7 +147,7 @@ def bessel(f: Factors, moments: Moments) -> Expr | None:
     return size * d * (bessel_of(besselk, nu + 1, z) - bessel_of(besselk, nu, z)) / 2
 
 
-def finite_bessel(f: Factors, moments: Moments) -> Expr | None:
+def finite_bessel(f: Anatomy, moments: Moments) -> Expr | None:
     """(u(1 − u))^p e^(cu) on (0, 1), times whole powers of u and 1 − u: Poisson's integral."""
     frame, domain = moments.frame, moments.frame.constants
     if (frame.lo, frame.hi) != (0, 1) or f.logs or f.others or f.rates.keys() != {1}:
@@ -149,16 +167,18 @@ def finite_bessel(f: Factors, moments: Moments) -> Expr | None:
     return size * (bessel_of(besseli, nu, z) + sign * bessel_of(besseli, nu + 1, z)) / 2
 
 
-def _with_nearer_exponents(f: Factors, gap: Expr, moments: Moments) -> Expr:
-    """u^(q + gap) (A + Bu)^q in terms of integrals whose gap is nearer to 0 or 1."""
+def _with_nearer_exponents(f: Anatomy, gap: Expr, moments: Moments) -> Expr:
+    """u^p (A + Bu)^q, where p is too high by ``gap``, in terms of integrals where it is less so."""
     ((base, power),) = f.sums.items()
     (a, b), here, u = power.coefficients, f.monomial, moments.frame.u
+    if gap < 0 and is_natural(-power.exponent):
+        return (moments.of(here, (base, 1)) - b * moments.of(here, (u, 1))) / a
     if gap < 0:
         return a * moments.of(here, (base, -1)) + b * moments.of(here, (base, -1), (u, 1))
     return (moments.of(here, (base, 1), (u, -1)) - a * moments.of(here, (u, -1))) / b
 
 
-def stieltjes(f: Factors, moments: Moments) -> Expr | None:
+def stieltjes(f: Anatomy, moments: Moments) -> Expr | None:
     """u^p e^(−au) / (A + Bu)^k on (0, ∞), for whole k and a p that is not whole."""
     frame, domain = moments.frame, moments.frame.constants
     if (frame.lo, frame.hi) != (0, oo) or f.logs or f.others or f.rates.keys() != {1}:
@@ -174,11 +194,35 @@ def stieltjes(f: Factors, moments: Moments) -> Expr | None:
             here, (base, 1), (frame.u, -1)
         )
         return by_parts / ((k + 1) * line[1])
-    d, shift = compact(line[0] / line[1]), f.p.as_coeff_Add()[0] // 1
-    if shift > 0:  # down to one member of the family, by u = (A + Bu − A)/B
-        lower = moments.of(here, (frame.u, -1))
-        return moments.of(here, (base, 1), (frame.u, -1)) / line[1] - d * lower
-    if shift < 0:
-        return moments.of(here, (base, 1)) / line[0] - moments.of(here, (frame.u, 1)) / d
+    if gap := f.p.as_coeff_Add()[0] // 1:
+        return _with_nearer_exponents(f, gap, moments)
+    d = compact(line[0] / line[1])
     size = gamma_of(f.p + 1, domain) * frame.power(d, f.p) * exp(a * d)
     return size * uppergamma(-f.p, a * d) / line[1]
+
+
+def reciprocal_pole(f: Anatomy, moments: Moments) -> Expr | None:
+    """u^p exp(−au − b/u) / (u + d)^k on (0, ∞), for whole k and 2p, where d² = b/a.
+
+    The map u → d²/u then leaves the exponent and the pole alone (Cauchy and Schlömilch).
+    """
+    frame, here, u, p = moments.frame, f.monomial, moments.frame.u, f.p
+    if (frame.lo, frame.hi) != (0, oo) or f.logs or f.others or f.rates.keys() != {1, -1}:
+        return None
+    if len(f.sums) != 1 or not (2 * p).is_Integer:
+        return None
+    ((base, (k, logs, line)),) = f.sums.items()
+    if logs or len(line) != 2 or not is_natural(-k):
+        return None
+    a, b, d = -f.rates[S.One], -f.rates[S.NegativeOne], compact(line[0] / line[1])
+    if compact(a * d**2 - b) is not S.Zero or not all(frame.constants.sign(z) == 1 for z in (a, d)):
+        return None
+    if k < -1:
+        by_parts = ((a, 0), (-p, -1), (-b, -2))
+        total = Add(*(c * moments.of(here, (base, 1), (u, j)) for c, j in by_parts if c != 0))
+        return total / ((k + 1) * line[1])
+    if gap := (p + S.Half) // 1:
+        return _with_nearer_exponents(f, gap, moments)
+    if p == 0:
+        return moments.of(here, (base, 1), (u, -1)) / (2 * line[1])
+    return pi * exp(2 * a * d) * erfc(2 * frame.power(a * d)) / (line[1] * frame.power(d))

@@ -37,7 +37,7 @@ class Power(NamedTuple):
     coefficients: list[Expr]
 
 
-class Factors:
+class Anatomy:
     """A monomial taken apart as u^p · log(u)^logs · polynomials · exp(Σ rate·u^j) · others."""
 
     def __init__(self, monomial: Monomial, frame: Frame) -> None:
@@ -91,7 +91,7 @@ class Moments:
             if len(self._known) > _MOST_MONOMIALS or self._chain > _LONGEST_CHAIN:
                 raise Stuck
             self._known[monomial] = None  # also stops a rule that would go round in a circle
-            factors = Factors(monomial, self.frame)
+            factors = Anatomy(monomial, self.frame)
             self._chain += 1
             try:
                 values = (rule(factors, self) for rule in self._rules)
@@ -116,4 +116,4 @@ class Moments:
         return antiderivative(self.frame.hi) - antiderivative(self.frame.lo)
 
 
-Rule = Callable[[Factors, Moments], Expr | None]
+Rule = Callable[[Anatomy, Moments], Expr | None]

@@ -3,11 +3,14 @@
 If the limits are fixed and ∫p = M(θ), then for any g free of θ, ∂/∂θ ∫ g p = ∫ g·score·p. Where
 the score is c + c′T(x), that gives ∫ g T p from ∫ g p, and so every polynomial moment of the
 statistics T, with no integration at all.
+
+The score of any other parameter η has mean ∂M/∂η too. So what varies in it counts as one more
+statistic, though it holds η; its products with the others are found by differentiating in theirs.
 """
 
 from contextlib import suppress
 from functools import reduce
-from itertools import product
+from itertools import compress, product
 from operator import add, sub
 from typing import Any, NamedTuple
 
@@ -20,11 +23,11 @@ from hellsym.symbolic.integrals.terms import (
     Monomial,
     Stuck,
     Terms,
+    as_formula,
     collected,
     compact,
     multiplied,
     times,
-    written,
 )
 
 _HIGHEST = 4  # degree of a moment
@@ -33,7 +36,7 @@ Degrees = tuple[int, ...]
 """The powers of the statistics in a product of them."""
 
 
-class Statistic(NamedTuple):
+class SufficientStatistic(NamedTuple):
     """A sum of monomials in which ``pivot`` has coefficient 1, and the score that reveals it."""
 
     terms: Terms
@@ -41,39 +44,41 @@ class Statistic(NamedTuple):
     theta: Symbol
     score: Terms
 
+    def holds(self, symbol: Symbol) -> bool:
+        """Whether the statistic itself changes with a symbol."""
+        return symbol in symbols_in(as_formula(self.terms))
+
 
 class ExponentialFamily:
     """Expectations of polynomials in the statistics of a density."""
 
     def __init__(self, density: Expr, mass: Expr, frame: Frame) -> None:
-        self._statistics: list[Statistic] = []
+        self._statistics: list[SufficientStatistic] = []
         fixed = symbols_in(frame.lo) | symbols_in(frame.hi) | frame.constants.integers
-        logarithm = written(frame.logarithm(density))
+        logarithm = as_formula(frame.logarithm(density))
         scores = {}
         for theta in frame.constants.ranges:
             if theta in symbols_in(density) - fixed:
                 with suppress(Stuck):
                     scores[theta] = frame.terms(derivative(logarithm, theta))
-        for _ in range(
-            min(len(scores), _HIGHEST)
-        ):  # the simplest first, so that the others can build on it
+        while len(self._statistics) < _HIGHEST:
             options = [s for item in scores.items() if (s := self._new_statistic(*item))]
-            if options:
-                self._statistics.append(best := min(options, key=lambda s: len(s.terms)))
-                del scores[best.theta]
+            # The simplest first, so that the others can build on it.
+            best = min(options, key=lambda s: (s.holds(s.theta), len(s.terms)), default=None)
+            if best is None or (best.holds(best.theta) and not self._statistics):
+                break
+            self._statistics.append(best)
+            del scores[best.theta]
         self._moments = {(0,) * len(self._statistics): mass}
 
-    def _new_statistic(self, theta: Symbol, score: Terms) -> Statistic | None:
+    def _new_statistic(self, theta: Symbol, score: Terms) -> SufficientStatistic | None:
         rest = score
         for known in self._statistics:
             rest = _minus(rest, rest.get(known.pivot, S.Zero), known.terms)
         if not (monomials := sorted(rest.keys() - {ONE}, key=_order)):
             return None
         terms = {m: compact(rest[m] / rest[monomials[0]]) for m in monomials}
-        found = Statistic(terms, monomials[0], theta, score)
-        everything = [*self._statistics, found]
-        held = symbols_in(Add(*(written(statistic.terms) for statistic in everything)))
-        return found if held.isdisjoint(statistic.theta for statistic in everything) else None
+        return SufficientStatistic(terms, monomials[0], theta, score)
 
     def total(self, terms: Terms) -> Expr:
         """The integral of the density times a polynomial in the statistics."""
@@ -96,10 +101,8 @@ class ExponentialFamily:
 
     def _moment(self, degrees: Degrees) -> Expr:
         if degrees not in self._moments:
-            index = next(i for i, k in enumerate(degrees) if k)
+            index, unit, rest = self._last_factor(degrees)
             statistic = self._statistics[index]
-            unit = tuple(int(i == index) for i in range(len(degrees)))
-            rest = tuple(map(sub, degrees, unit))
             score = self._polynomial(statistic.score)
             if unit not in score or any(sum(d) > 1 or any(d[index + 1 :]) for d in score):
                 raise Stuck
@@ -109,6 +112,16 @@ class ExponentialFamily:
             self._moments[degrees] = compact((change - others) / slope)
         return self._moments[degrees]
 
+    def _last_factor(self, degrees: Degrees) -> tuple[int, Degrees, Degrees]:
+        """A factor whose parameter the other factors do not hold, its degrees and theirs."""
+        for index, statistic in enumerate(self._statistics):
+            unit = tuple(int(i == index) for i in range(len(degrees)))
+            rest = tuple(map(sub, degrees, unit))
+            others = compress(self._statistics, rest)
+            if degrees[index] and not any(other.holds(statistic.theta) for other in others):
+                return index, unit, rest
+        raise Stuck
+
 
 def _minus(terms: Terms, multiple: Expr, other: Terms) -> Terms:
     return collected([*terms.items(), *((m, -multiple * c) for m, c in other.items())])
@@ -117,4 +130,4 @@ def _minus(terms: Terms, multiple: Expr, other: Terms) -> Terms:
 def _order(monomial: Monomial) -> Any:
     """Higher powers first, so that the pivot of a product is the product of the pivots."""
     degree = sum(abs(k) for _, k in monomial if k.is_Rational)
-    return -degree, written({monomial: S.One}).sort_key()
+    return -degree, as_formula({monomial: S.One}).sort_key()

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from sympy import Add, Dummy, Expr, S, besseli, chebyshevt, chebyshevu, cos, exp, pi, sin, sqrt
 
-from hellsym.symbolic.integrals.moments import Factors, Moments
+from hellsym.symbolic.integrals.moments import Anatomy, Moments
 from hellsym.symbolic.integrals.special import bessel_of
 from hellsym.symbolic.integrals.terms import HIGHEST_POWER, ONE, Frame, compact, is_natural, single
 
@@ -17,7 +17,7 @@ Harmonics = dict[tuple[Expr, Expr], Expr]
 """Σ amplitude·cos(frequency·u + phase), as {(frequency, phase): amplitude}."""
 
 
-def _harmonics(f: Factors, frame: Frame) -> tuple[Harmonics, dict[Expr, Expr]]:
+def _harmonics(f: Anatomy, frame: Frame) -> tuple[Harmonics, dict[Expr, Expr]]:
     """The trigonometric polynomial among the factors, and the other factors."""
     total: Harmonics = {(S.Zero, S.Zero): S.One}
     rest = {}
@@ -36,7 +36,7 @@ def _harmonics(f: Factors, frame: Frame) -> tuple[Harmonics, dict[Expr, Expr]]:
     return total, rest
 
 
-def pythagoras(f: Factors, moments: Moments) -> Expr | None:
+def pythagoras(f: Anatomy, moments: Moments) -> Expr | None:
     """sin² = (1 − cos)(1 + cos), and likewise cos², where that cancels a denominator."""
     for base, k in f.others.items():
         if isinstance(base, (sin, cos)) and k.is_Integer and k > 1:
@@ -47,7 +47,7 @@ def pythagoras(f: Factors, moments: Moments) -> Expr | None:
     return None
 
 
-def damped_wave(f: Factors, moments: Moments) -> Expr | None:
+def damped_wave(f: Anatomy, moments: Moments) -> Expr | None:
     """uⁿ e^(cu) times a trigonometric polynomial, on any range."""
     if not f.others or f.sums or f.logs or not is_natural(f.p) or f.rates.keys() - {1}:
         return None
@@ -75,7 +75,7 @@ def damped_wave(f: Factors, moments: Moments) -> Expr | None:
     return Add(*(amplitude * wave(*key) for key, amplitude in harmonics.items()))
 
 
-def whole_periods(f: Factors, moments: Moments) -> Expr | None:
+def whole_periods(f: Anatomy, moments: Moments) -> Expr | None:
     """A trigonometric polynomial times exp(w) or (A + w)^(−k), for w = a·cos u + b·sin u."""
     frame = moments.frame
     if f.polynomials or f.rates or frame.lo.is_infinite or frame.hi.is_infinite:

@@ -1,6 +1,6 @@
 """The base integrals, in the order in which they are tried. To add one, list it here."""
 
-from hellsym.symbolic.integrals import algebraic, eulerian, exponential, periodic, zetas
+from hellsym.symbolic.integrals import algebraic, eulerian, exponential, parts, periodic, zetas
 from hellsym.symbolic.integrals.moments import Rule
 
 RULES: tuple[Rule, ...] = (
@@ -12,6 +12,7 @@ RULES: tuple[Rule, ...] = (
     exponential.bessel,
     exponential.finite_bessel,
     exponential.stieltjes,
+    exponential.reciprocal_pole,
     zetas.bose_integral,
     periodic.pythagoras,
     periodic.damped_wave,
@@ -21,4 +22,6 @@ RULES: tuple[Rule, ...] = (
     algebraic.partial_fractions,
     algebraic.poisson_kernel,
     eulerian.hypergeometric_integral,
+    parts.smoothed_step,
+    parts.simpler_derivative,
 )

@@ -21,10 +21,10 @@ from hellsym.symbolic.integrals.substitutions import (
     EAGER,
     LATE,
     REPEATABLE,
-    Branch,
     Change,
-    Rule,
+    Proposer,
     Shape,
+    Substitution,
     shifted,
 )
 from hellsym.symbolic.integrals.terms import (
@@ -32,10 +32,10 @@ from hellsym.symbolic.integrals.terms import (
     Monomial,
     Stuck,
     Terms,
+    as_formula,
     compact,
     multiplied,
     ordered,
-    written,
 )
 
 Answers = dict[Expr, Expr]
@@ -47,7 +47,7 @@ _MOST_FRAMES = 40  # a count, not a time, so that no answer depends on the machi
 class Route(NamedTuple):
     """The rules followed so far, and whether the density alone may choose the next."""
 
-    rules: tuple[Rule, ...]
+    rules: tuple[Proposer, ...]
     eager: bool
 
 
@@ -83,7 +83,7 @@ class Search:
         def unsolved() -> list[Expr]:
             return [f for f in functions if f not in answers]
 
-        def follow(rules: Iterable[Rule], monomials: Iterable[Monomial], eager: bool) -> None:
+        def follow(rules: Iterable[Proposer], monomials: Iterable[Monomial], eager: bool) -> None:
             shape = Shape(frame, monomials)
             for rule in rules:
                 allowed = unsolved() and path.count(rule) <= (rule in REPEATABLE)
@@ -136,7 +136,7 @@ class Search:
                 not isinstance(f, (exp, log, sin, cos)) for f in rate.atoms(Function) if f.has(u)
             ):
                 continue
-            rest = written(multiplied(terms, dict([frame.factored(1 / rate)]))).xreplace({g: v})
+            rest = as_formula(multiplied(terms, dict([frame.factored(1 / rate)]))).xreplace({g: v})
             if u not in symbols_in(rest) and (sign := frame.domain.sign(rate)):
                 ends = [substitute(g, {u: end}) for end in (frame.lo, frame.hi)][::sign]
                 if all(z in (oo, -oo) or not z.has(oo, -oo, S.NaN, zoo) for z in ends):
@@ -152,10 +152,10 @@ class Search:
             groups.setdefault(_kernel(monomial), {})[monomial] = c
         if len(groups) < 2:
             raise Stuck
-        return Add(*(self._afresh(written(group), frame) for group in groups.values()))
+        return Add(*(self._afresh(as_formula(group), frame) for group in groups.values()))
 
 
-def entered(frame: Frame, branch: Branch) -> tuple[Frame, Expr]:
+def entered(frame: Frame, branch: Substitution) -> tuple[Frame, Expr]:
     """The frame that a change of variable leads to, and its Jacobian."""
     inner = frame.changed(branch.u, *branch.ends[:: branch.slope])
     return inner, branch.slope * derivative(branch.u, frame.v)

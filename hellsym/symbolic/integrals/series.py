@@ -28,25 +28,26 @@ from sympy import (
 
 from hellsym.expressions.calculus import substitute
 from hellsym.symbolic.integrals.algebraic import partial_fractions, whole_power
-from hellsym.symbolic.integrals.moments import Factors, Moments, Rule
+from hellsym.symbolic.integrals.lagrange import abel_sum
+from hellsym.symbolic.integrals.moments import Anatomy, Moments, Rule
 from hellsym.symbolic.integrals.terms import (
     HIGHEST_POWER,
     Frame,
     Stuck,
+    as_formula,
     compact,
     flat,
     is_natural,
     single,
-    written,
 )
 
 
-def _base(f: Factors, frame: Frame) -> Expr:
+def _base(f: Anatomy, frame: Frame) -> Expr:
     """The z in z^x."""
     return frame.simplified(exp(flat(f.rates.get(S.One, S.Zero))))
 
 
-def power_sum(f: Factors, moments: Moments) -> Expr | None:
+def power_sum(f: Anatomy, moments: Moments) -> Expr | None:
     """z^x (A + Bx)^p: Bernoulli's polynomials, harmonic numbers, ζ and its relatives."""
     frame = moments.frame
     if f.others or f.rates.keys() - {1} or len(f.polynomials) > 1:
@@ -54,6 +55,8 @@ def power_sum(f: Factors, moments: Moments) -> Expr | None:
     p, logs, coefficients = next(iter(f.polynomials.values()), (S.Zero, 0, [S.Zero, S.One]))
     if logs or len(coefficients) != 2 or (f.rates and p.is_Integer and p >= -1):
         return None
+    if frame.hi is not oo and not p.is_Integer:
+        return None  # a difference of two infinite series says less than the finite sum itself
     offset, z = compact(coefficients[0] / coefficients[1]), _base(f, frame)
 
     def tail(start: Expr) -> Expr:
@@ -73,7 +76,7 @@ def power_sum(f: Factors, moments: Moments) -> Expr | None:
     return coefficients[1] ** p * (tail(frame.lo) - tail(frame.hi + 1))
 
 
-def _ratio(f: Factors, frame: Frame) -> tuple[list[Expr], list[Expr], Expr]:
+def _ratio(f: Anatomy, frame: Frame) -> tuple[list[Expr], list[Expr], Expr]:
     """The a, the b and the z of the ratio of successive terms, leaving out a whole power of x."""
     z = _base(f, frame)
     roots: dict[Expr, Expr] = {}
@@ -99,7 +102,7 @@ def _ratio(f: Factors, frame: Frame) -> tuple[list[Expr], list[Expr], Expr]:
     return upper, lower, z
 
 
-def hypergeometric_sum(f: Factors, moments: Moments) -> Expr | None:
+def hypergeometric_sum(f: Anatomy, moments: Moments) -> Expr | None:
     """xⁿ times a term whose ratio is rational in x. A rational term is left to be parted."""
     frame = moments.frame
     if f.is_algebraic:
@@ -108,7 +111,7 @@ def hypergeometric_sum(f: Factors, moments: Moments) -> Expr | None:
         return None
     upper, lower, z = _ratio(f, frame)
     n = max(int(f.p), 0)
-    term = written({f.monomial - single(frame.u, S(n)): S.One})
+    term = as_formula({f.monomial - single(frame.u, S(n)): S.One})
 
     def tail(start: Expr) -> Expr:
         first, head = substitute(term, {frame.u: start}), S.Zero
@@ -160,4 +163,10 @@ def _named(upper: list[Expr], lower: list[Expr], z: Expr, frame: Frame) -> Expr:
     return hyper(upper, lower, z)
 
 
-SUM_RULES: tuple[Rule, ...] = (power_sum, hypergeometric_sum, whole_power, partial_fractions)
+SUM_RULES: tuple[Rule, ...] = (
+    power_sum,
+    abel_sum,
+    hypergeometric_sum,
+    whole_power,
+    partial_fractions,
+)

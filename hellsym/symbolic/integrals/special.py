@@ -50,8 +50,9 @@ from hellsym.functions.analysis import DEFINITIONS
 from hellsym.symbolic.forms.tidy import tidy
 from hellsym.symbolic.integrals.terms import (
     Monomial,
-    Term,
+    Summand,
     Terms,
+    as_formula,
     collected,
     compact,
     flat,
@@ -59,7 +60,6 @@ from hellsym.symbolic.integrals.terms import (
     multiplied,
     single,
     times,
-    written,
 )
 from hellsym.symbolic.integrals.zetas import with_zeta_derivatives
 from hellsym.symbolic.signs.domain import Domain
@@ -131,13 +131,35 @@ def finished(e: Expr, domain: Domain) -> Expr:
     for basic, derived in _RELATIVES:
         if e.has(*basic) and (found := e.atoms(*derived)):
             e = e.xreplace({f: DEFINITIONS[type(f)](*f.args) for f in found})
-    terms = _by_functions(_standard(with_zeta_derivatives(e), domain))
-    domain = domain.without_slopes()  # the sign of the answer is not worth a long proof
-    e = tidy(written(collected(_whole_powers_out(*term) for term in terms.items())), domain)
+    quick = domain.without_slopes()  # the sign of the answer is not worth a long proof
+
+    def gathered(raw: Expr) -> Expr:
+        terms = _by_functions(_standard(raw, domain))
+        return tidy(as_formula(collected(_whole_powers_out(*t) for t in terms.items())), quick)
+
+    e = gathered(with_zeta_derivatives(e))
+    if (other := _duplicated(e)) != e:
+        e = min(gathered(other), e, key=size)
     for identity in (_reflected, _pythagorean):
         if (other := identity(e)) != e:
-            e = min(tidy(other, domain), e, key=size)
+            e = min(tidy(other, quick), e, key=size)
     return e
+
+
+def _duplicated(e: Expr) -> Expr:
+    """Legendre's Γ(2z) = 2^(2z−1) Γ(z) Γ(z + ½)/√π and its derivatives, where all three occur."""
+    rules, found = {}, e.atoms(gamma, polygamma)
+    for f in found:
+        z = flat(f.args[-1] / 2)
+        gaps = [2 * (g.args[-1] - z) for g in found]
+        if {gap % 2 for gap in gaps if gap.is_Integer} != {0, 1}:
+            continue
+        low, high = (f.func(*f.args[:-1], half) for half in (z, z + S.Half))
+        if isinstance(f, gamma):
+            rules[f] = 2 ** (2 * z - 1) * low * high / sqrt(pi)
+        else:
+            rules[f] = (low + high) / 2 ** (f.args[0] + 1) + (log(2) if f.args[0] == 0 else 0)
+    return e.xreplace(rules)
 
 
 def _reflected(e: Expr) -> Expr:
@@ -160,7 +182,7 @@ def _pythagorean(e: Expr) -> Expr:
     return e.xreplace({sin(*wave.args) ** 2: 1 - wave**2 for wave in e.atoms(cos)})
 
 
-def _whole_powers_out(monomial: Monomial, c: Expr) -> Term:
+def _whole_powers_out(monomial: Monomial, c: Expr) -> Summand:
     """Move the squares of roots to the coefficient, where they can cancel."""
     roots = [(base, k // 1) for base, k in monomial if base.is_Add]
     return times(monomial, [(b, -k) for b, k in roots]), Mul(c, *(b**k for b, k in roots))

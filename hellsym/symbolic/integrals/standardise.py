@@ -1,16 +1,19 @@
 """An integral with no closed form, in the variable that leaves the fewest symbols inside it.
 
-For a location or scale family that makes the integral a pure number, and the dependence on the
-parameter a visible factor. A few shifts, scalings and substitutions are tried, best first.
+A parameter that comes out is then a visible factor of the answer. A few shifts, scalings and
+substitutions are tried, best first. The integrand keeps the form density × function.
 """
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain, islice
 
-from sympy import Expr, S
+from sympy import Dummy, Expr, Mul, S
 
 from hellsym.expressions.calculus import size, substitute, symbols_in
+from hellsym.numerics.unevaluated import Integral, Sum
+from hellsym.symbolic.integrals.checks import Limits
 from hellsym.symbolic.integrals.search import entered, origins
 from hellsym.symbolic.integrals.substitutions import (
     Change,
@@ -21,25 +24,75 @@ from hellsym.symbolic.integrals.substitutions import (
     scaled,
     shifted,
 )
-from hellsym.symbolic.integrals.terms import ONE, Frame, Stuck, written
+from hellsym.symbolic.integrals.terms import ONE, Frame, Stuck, as_formula, compact, is_natural
+from hellsym.symbolic.signs.domain import Unsettled
+from hellsym.symbolic.signs.polynomials import factorise
 from hellsym.symbolic.signs.powers import powers, product
 
 _MOST_FRAMES = 12
 
 
+def unevaluated(density: Expr, f: Expr, limits: Limits, mass: Expr | None = None) -> Expr:
+    """The integral or the sum as it stands. It carries the density, to guide the quadrature."""
+    x = limits.x
+    if x in symbols_in(limits.lo) | symbols_in(limits.hi):
+        renamed = {x: (x := Dummy(x.name))}
+        density, f = substitute(density, renamed), substitute(f, renamed)
+    constant, rest = (density * f).as_independent(x, as_Add=False)
+    kind = Sum if limits.discrete else Integral
+    weight = density if x in symbols_in(density) else None
+    return constant * kind(rest, (x, limits.lo, limits.hi), density=weight, mass=mass)
+
+
 def standardised(
-    density: Expr, functions: Sequence[Expr], frame: Frame
-) -> dict[Expr, tuple[Expr, Expr, Expr]]:
-    """A new integrand and limits for each function, where that takes symbols out."""
-    found = {}
-    with suppress(Stuck):
+    density: Expr, functions: Sequence[Expr], limits: Limits, mass: Expr | None
+) -> dict[Expr, Expr]:
+    """An unevaluated integral or sum for each function, with as few symbols inside as it allows."""
+    frame = Frame(limits.x, limits.lo, limits.hi, limits.domain)
+    found = {f: unevaluated(density, _collected(f, frame), limits, mass) for f in functions}
+    with suppress(Stuck, Unsettled):
+        if limits.discrete or not _count(density, frame):
+            return found
         weight, best = min(islice(_frames(density, frame), _MOST_FRAMES), key=lambda s: _cost(*s))
-        for f in functions if best is not frame else ():
-            with suppress(Stuck):
-                if _count(weight * f, best) < _count(density * f, frame):
-                    integrand = written(dict([best.factored(weight * f)]))
-                    found[f] = substitute(integrand, {best.u: frame.u}), best.lo, best.hi
+        for f in functions if _count(weight, best) < _count(density, frame) else ():
+            parts = as_formula(dict([best.factored(weight)])), _collected(f, best)
+            new_density, new_f = (substitute(part, {best.u: limits.x}) for part in parts)
+            changed = unevaluated(new_density, new_f, replace(limits, lo=best.lo, hi=best.hi), mass)
+            if _inside(changed) < _inside(found[f]) and limits.confirms(
+                changed, density * f, False
+            ):
+                found[f] = changed
     return found
+
+
+def _inside(value: Expr) -> int:
+    return len(frozenset().union(*map(symbols_in, value.atoms(Integral))))
+
+
+def _collected(f: Expr, frame: Frame) -> Expr:
+    """A product of sums in the frame's variable, each with its like terms added up."""
+    factors = []
+    for factor in Mul.make_args(f):
+        base, k = factor.as_base_exp()
+        base, k = (base, k) if is_natural(k) else (factor, S.One)
+        forms = [] if frame.depth else [(S.One, base)]
+        try:
+            terms = frame.terms(base)
+            common = _common_factor(list(terms.values()))
+            forms.append((common, as_formula({m: compact(c / common) for m, c in terms.items()})))
+        except (Stuck, Unsettled):
+            if not forms:
+                raise
+        constant, rest = min(forms, key=lambda form: (len(symbols_in(form[1])), size(form[1])))
+        factors += [constant**k, rest**k]
+    return Mul(*factors)
+
+
+def _common_factor(coefficients: Sequence[Expr]) -> Expr:
+    """The powers that all the coefficients share."""
+    first, *others = [factorise(c)[1] for c in coefficients] or [{}]
+    exponents = {base: [k, *(other.get(base, 0) for other in others)] for base, k in first.items()}
+    return product({base: min(ks, key=abs) for base, ks in exponents.items()})
 
 
 def _count(integrand: Expr, frame: Frame) -> int:
@@ -48,7 +101,7 @@ def _count(integrand: Expr, frame: Frame) -> int:
 
 
 def _cost(density: Expr, frame: Frame) -> tuple[int, int]:
-    return _count(density, frame), size(written({frame.factored(density)[0]: S.One}))
+    return _count(density, frame), size(as_formula({frame.factored(density)[0]: S.One}))
 
 
 def _frames(density: Expr, frame: Frame) -> Iterator[tuple[Expr, Frame]]:
@@ -69,7 +122,7 @@ def _frames(density: Expr, frame: Frame) -> Iterator[tuple[Expr, Frame]]:
 def _changes(density: Expr, frame: Frame) -> Iterator[Change]:
     monomial = frame.factored(density)[0]
     shape = Shape(frame, [monomial])
-    visible = written({monomial: S.One}) if frame.depth else density
+    visible = as_formula({monomial: S.One}) if frame.depth else density
     shifts = [origin for origin in origins(visible, frame.u) if symbols_in(origin)]
     yield from (shifted(frame, origin) for origin in shifts)
     for site in (*shape.exponents, *shape.arguments, *map(frame.terms, shape.sums)):

@@ -16,17 +16,17 @@ from hellsym.symbolic.integrals.terms import (
     Frame,
     Monomial,
     Terms,
+    as_formula,
     compact,
     flat,
     is_natural,
     ordered,
     single,
-    written,
 )
 from hellsym.symbolic.signs.powers import logarithm
 
 
-class Branch(NamedTuple):
+class Substitution(NamedTuple):
     """u as a function of v; the values of v at the lower and upper limits; the sign of du/dv."""
 
     u: Expr
@@ -34,7 +34,7 @@ class Branch(NamedTuple):
     slope: int = 1
 
 
-Change = tuple[Branch, ...]
+Change = tuple[Substitution, ...]
 
 
 class Shape:
@@ -117,14 +117,14 @@ def shifted(frame: Frame, origin: Expr) -> Change:
     """v = u − origin, or origin − u if that makes v positive."""
     lo, hi = _moved(frame.lo, origin), _moved(frame.hi, origin)
     if hi is not oo and frame.constants.nonnegative(-hi):
-        return (Branch(origin - frame.v, (-lo, -hi), -1),)
-    return (Branch(origin + frame.v, (lo, hi)),)
+        return (Substitution(origin - frame.v, (-lo, -hi), -1),)
+    return (Substitution(origin + frame.v, (lo, hi)),)
 
 
 def scaled(frame: Frame, c: Expr) -> Change:
     """v = c·u, for a positive c."""
     ends = (z if z.is_infinite else compact(c * z) for z in (frame.lo, frame.hi))
-    return (Branch(frame.v / c, tuple(ends)),)
+    return (Substitution(frame.v / c, tuple(ends)),)
 
 
 def _is_positive(frame: Frame) -> bool:
@@ -137,7 +137,7 @@ def centre(shape: Shape) -> Iterator[Change]:
     if frame.hi is not oo and frame.constants.nonnegative(-frame.hi):
         yield shifted(frame, S.Zero)
     elif not shape.singular:
-        exponents = [frame.polynomial(written(terms)) for terms in shape.exponents]
+        exponents = [frame.polynomial(as_formula(terms)) for terms in shape.exponents]
         quadratics = [cs for cs in exponents if cs and len(cs) == 3]
         vertices = [
             compact(-b / (2 * a)) for _, b, a in quadratics or shape.polynomials(2).values()
@@ -162,7 +162,7 @@ def argument(shape: Shape) -> Iterator[Change]:
                 ends = (
                     slope * z if z.is_infinite else compact(a + b * z) for z in (frame.lo, frame.hi)
                 )
-                yield (Branch((frame.v - a) / b, tuple(ends), slope),)
+                yield (Substitution((frame.v - a) / b, tuple(ends), slope),)
 
 
 def exponential(shape: Shape) -> Iterator[Change]:
@@ -177,7 +177,9 @@ def exponential(shape: Shape) -> Iterator[Change]:
             exp(slope * z) if z.is_infinite else frame.simplified(c * exp(flat(k * z)))
             for z in (frame.lo, frame.hi)
         )
-        yield (Branch((log(frame.v) - logarithm(c, frame.constants)) / k, tuple(ends), slope),)
+        yield (
+            Substitution((log(frame.v) - logarithm(c, frame.constants)) / k, tuple(ends), slope),
+        )
 
 
 def odds(shape: Shape) -> Iterator[Change]:
@@ -188,7 +190,7 @@ def odds(shape: Shape) -> Iterator[Change]:
         root = compact(-a / b)
         if within and _is_positive(frame) and _beyond(frame, root):
             ends = (_ratio(z, root - z) for z in (frame.lo, frame.hi))
-            yield (Branch(root * frame.v / (1 + frame.v), tuple(ends)),)
+            yield (Substitution(root * frame.v / (1 + frame.v), tuple(ends)),)
 
 
 def _beyond(frame: Frame, place: Expr) -> bool:
@@ -208,7 +210,7 @@ def logarithmic(shape: Shape) -> Iterator[Change]:
             -oo if z is S.Zero else oo if z is oo else logarithm(z, frame.constants)
             for z in (frame.lo, frame.hi)
         )
-        yield (Branch(exp(frame.v), tuple(ends)),)
+        yield (Substitution(exp(frame.v), tuple(ends)),)
 
 
 def _power(shape: Shape, k: Expr, c: Expr) -> Iterator[Change]:
@@ -218,7 +220,7 @@ def _power(shape: Shape, k: Expr, c: Expr) -> Iterator[Change]:
             (oo if (z is oo) == (slope > 0) else S.Zero) if z in (0, oo) else c * frame.power(z, k)
             for z in (frame.lo, frame.hi)
         )
-        yield (Branch(frame.v ** (1 / k) * frame.power(c, -1 / k), tuple(ends), slope),)
+        yield (Substitution(frame.v ** (1 / k) * frame.power(c, -1 / k), tuple(ends), slope),)
 
 
 def power(shape: Shape) -> Iterator[Change]:
@@ -257,13 +259,15 @@ def moebius(shape: Shape) -> Iterator[Change]:
     if ends != (0, oo) and frame.hi is not oo and (last := [r for r in roots if _beyond(frame, r)]):
         root = next((r for r in last if compact(r - frame.hi) is S.Zero), last[0])
         if root != 1:
-            yield (Branch(root * v, tuple(compact(z / root) for z in ends)),)
+            yield (Substitution(root * v, tuple(compact(z / root) for z in ends)),)
     elif sign(root := roots[0]) == -1 and frame.hi != 1:
         images = (S.One if z is oo else compact(z / (z - root)) for z in ends)
-        yield (Branch(-root * v / (1 - v), tuple(images)),)
+        yield (Substitution(-root * v / (1 - v), tuple(images)),)
     elif sign(root) == 1 and frame.constants.nonnegative(frame.lo - root):
         yield (
-            Branch(root / v, tuple(compact(root / z) if z is not oo else S.Zero for z in ends), -1),
+            Substitution(
+                root / v, tuple(compact(root / z) if z is not oo else S.Zero for z in ends), -1
+            ),
         )
 
 
@@ -273,14 +277,17 @@ def third_root(shape: Shape) -> Iterator[Change]:
     others = [root for root in shape.roots if root != 1]
     if shape.is_linear and (frame.lo, frame.hi) == (0, 1) and len(others) == 1:
         (r,), v = others, frame.v
-        yield (Branch(r * v / (r - 1 + v), (S.Zero, S.One)),)
+        yield (Substitution(r * v / (r - 1 + v), (S.Zero, S.One)),)
 
 
 def halves(shape: Shape) -> Iterator[Change]:
     """Fold the range at u = 0."""
     frame, sign = shape.frame, shape.frame.constants.sign
     if (frame.lo is -oo or sign(frame.lo) == -1) and (frame.hi is oo or sign(frame.hi) == 1):
-        yield Branch(-frame.v, (-frame.lo, S.Zero), -1), Branch(frame.v, (S.Zero, frame.hi))
+        yield (
+            Substitution(-frame.v, (-frame.lo, S.Zero), -1),
+            Substitution(frame.v, (S.Zero, frame.hi)),
+        )
 
 
 def rationalise(shape: Shape) -> Iterator[Change]:
@@ -295,15 +302,18 @@ def rationalise(shape: Shape) -> Iterator[Change]:
             yield from _power(shape, S.Half, S.One)
         elif shape.roots == [1] and _is_positive(frame) and _beyond(frame, S.One):
             ends = (sqrt(_ratio(z, 1 - z)) for z in (frame.lo, frame.hi))
-            yield (Branch(v**2 / (1 + v**2), tuple(ends)),)
-    if (frame.lo, frame.hi) == (-oo, oo) and any(isinstance(base, log) for base in shape.inner):
+            yield (Substitution(v**2 / (1 + v**2), tuple(ends)),)
+    if (frame.lo, frame.hi) == (-oo, oo) and (
+        any(isinstance(base, log) for base in shape.inner)
+        or any(base.is_Add for base in shape.inner)
+    ):
         for a, b, c in shape.polynomials(2).values():
             if b is S.Zero and frame.constants.sign(a / c) == 1:
-                yield (Branch(frame.power(a / c) * (v - 1 / v) / 2, (S.Zero, oo)),)
+                yield (Substitution(frame.power(a / c) * (v - 1 / v) / 2, (S.Zero, oo)),)
 
 
-Rule = Callable[[Shape], Iterator[Change]]
+Proposer = Callable[[Shape], Iterator[Change]]
 
-EAGER: tuple[Rule, ...] = (centre, argument, odds, logarithmic, power, exponential, moebius)
-REPEATABLE: tuple[Rule, ...] = (centre, power)  # twice on one route; any other rule, once
-LATE: tuple[Rule, ...] = (rationalise, unit_range, halves, square, third_root)
+EAGER: tuple[Proposer, ...] = (centre, argument, odds, logarithmic, power, exponential, moebius)
+REPEATABLE: tuple[Proposer, ...] = (centre, power)  # twice on one route; any other rule, once
+LATE: tuple[Proposer, ...] = (rationalise, unit_range, halves, square, third_root)

@@ -23,7 +23,7 @@ from hellsym.symbolic.signs.polynomials import factorise
 from hellsym.symbolic.signs.powers import logarithm, powers, product
 
 Monomial = frozenset[tuple[Expr, Expr]]
-Term = tuple[Monomial, Expr]
+Summand = tuple[Monomial, Expr]
 Terms = dict[Monomial, Expr]
 
 ONE: Monomial = frozenset()
@@ -71,7 +71,7 @@ def times(a: Monomial, b: Iterable[tuple[Expr, Expr]]) -> Monomial:
     return frozenset(item for item in factors.items() if item[1] is not S.Zero)
 
 
-def collected(terms: Iterable[Term]) -> Terms:
+def collected(terms: Iterable[Summand]) -> Terms:
     """The sum of some terms."""
     groups: dict[Monomial, list[Expr]] = {}
     for monomial, c in terms:
@@ -85,7 +85,7 @@ def multiplied(a: Terms, b: Terms) -> Terms:
     return collected((times(m, n), c * d) for m, c in a.items() for n, d in b.items())
 
 
-def written(terms: Terms) -> Expr:
+def as_formula(terms: Terms) -> Expr:
     """Terms as a SymPy expression."""
 
     def power(base: Expr, k: Expr) -> Expr:
@@ -126,7 +126,7 @@ class Frame:
         self.earlier, self.depth = dict(earlier or {}), depth
         self._variables = {u, *self.earlier}
         self._terms: dict[Expr, Terms] = {u: {single(u): S.One}}
-        self._factored: dict[Expr, Term] = {}
+        self._factored: dict[Expr, Summand] = {}
 
     @property
     def v(self) -> Symbol:
@@ -181,7 +181,7 @@ class Frame:
             return self.terms(DEFINITIONS[type(e)](*e.args))
         if not isinstance(e, Function) or not all(isinstance(part, Expr) for part in e.args):
             raise Stuck
-        rebuilt = e.func(*(written(self.opened(self.terms(part))) for part in e.args))
+        rebuilt = e.func(*(as_formula(self.opened(self.terms(part))) for part in e.args))
         if rebuilt.func is e.func and self.varies(rebuilt):
             return {single(rebuilt): S.One}
         return self.terms(rebuilt)
@@ -189,7 +189,7 @@ class Frame:
     def opened(self, terms: Terms) -> Terms:
         """The terms, with the whole powers of sums that are left in them multiplied out."""
 
-        def pieces(monomial: Monomial, c: Expr) -> Iterable[Term]:
+        def pieces(monomial: Monomial, c: Expr) -> Iterable[Summand]:
             for base, k in monomial:
                 if base.is_Add and is_natural(k) and k.p <= HIGHEST_POWER:
                     rest = {monomial - single(base, k): c}
@@ -198,13 +198,13 @@ class Frame:
 
         return collected(term for item in terms.items() for term in pieces(*item))
 
-    def factored(self, e: Expr) -> Term:
+    def factored(self, e: Expr) -> Summand:
         """``e`` as one term, its sums factored and not multiplied out."""
         if e not in self._factored:
             self._factored[e] = self._as_term(e)
         return self._factored[e]
 
-    def _as_term(self, e: Expr) -> Term:
+    def _as_term(self, e: Expr) -> Summand:
         if not self.varies(e):
             return ONE, e
         if e.is_Mul:
@@ -220,20 +220,20 @@ class Frame:
         terms = self.terms(e)
         if len(terms) == 1:
             return next(iter(terms.items()))
-        return self._from_powers(written(terms))
+        return self._from_powers(as_formula(terms))
 
-    def _rejoined(self, monomial: Monomial, c: Expr) -> Term:
+    def _rejoined(self, monomial: Monomial, c: Expr) -> Summand:
         """(1 − √u)^k (1 + √u)^k is (1 − u)^k."""
         sums = [(base, k) for base, k in monomial if base.is_Add and not k.is_Integer]
         for (a, j), (b, k) in combinations(sums, 2):
             if j == k and self.polynomial(a) is None:
-                both = written(multiplied(self.terms(a), self.terms(b)))
+                both = as_formula(multiplied(self.terms(a), self.terms(b)))
                 if len(self.polynomial(both) or ()) == 2:
                     return _product([(monomial - {(a, k), (b, k)}, c), self.factored(both**k)])
         return monomial, c
 
-    def _from_powers(self, e: Expr) -> Term:
-        def part(base: Expr, k: Expr) -> Term:
+    def _from_powers(self, e: Expr) -> Summand:
+        def part(base: Expr, k: Expr) -> Summand:
             if self.varies(base) and not self.varies(k) and (base.is_Add or base.is_Mul):
                 return single(base, flat(k)), S.One
             if self.varies(base) and not self.varies(k) and len(self.terms(base)) == 1:
@@ -249,18 +249,18 @@ class Frame:
             for base, k in monomial
         )
 
-    def _raised(self, term: Term, k: Expr) -> Term:
+    def _raised(self, term: Summand, k: Expr) -> Summand:
         monomial, c = term
         if k.is_Integer:
             return frozenset((base, flat(j * k)) for base, j in monomial), c**k
         if not self._is_positive(monomial):
-            return self._from_powers(Pow(written({monomial: c}), k))
+            return self._from_powers(Pow(as_formula({monomial: c}), k))
         return frozenset((base, flat(j * k)) for base, j in monomial), self.power(c, k)
 
-    def _exponential(self, exponent: Terms) -> Term:
-        parts: list[Term] = []
+    def _exponential(self, exponent: Terms) -> Summand:
+        parts: list[Summand] = []
         for monomial, c in self.opened(exponent).items():
-            inner = written({monomial: S.One})
+            inner = as_formula({monomial: S.One})
             if not monomial:
                 parts.append((ONE, self.simplified(exp(flat(c)))))
             elif isinstance(inner, log):
@@ -273,7 +273,7 @@ class Frame:
         """The logarithm of a positive formula."""
         monomial, c = self.factored(e)
         if not self._is_positive(monomial):
-            monomial, c = self._from_powers(written({monomial: c}))
+            monomial, c = self._from_powers(as_formula({monomial: c}))
             if len(monomial) > 1 and not self._is_positive(monomial):
                 raise Stuck
         parts = [(ONE, logarithm(c, self.constants))]
@@ -297,7 +297,7 @@ class Frame:
         return [degrees.get(k, S.Zero) for k in range(max(degrees, default=0) + 1)]
 
 
-def _product(terms: Iterable[Term]) -> Term:
+def _product(terms: Iterable[Summand]) -> Summand:
     monomial, coefficients = ONE, []
     for factors, c in terms:
         monomial = times(monomial, factors)

@@ -23,7 +23,7 @@ from sympy import (
 
 from hellsym.expressions.calculus import derivative
 from hellsym.numerics.evaluate import evaluate
-from hellsym.symbolic.integrals.moments import Factors, Moments
+from hellsym.symbolic.integrals.moments import Anatomy, Moments
 from hellsym.symbolic.integrals.terms import ONE, compact, is_natural
 
 
@@ -69,7 +69,7 @@ def with_zeta_derivatives(e: Expr) -> Expr:
     )
 
 
-def bose_integral(f: Factors, moments: Moments) -> Expr | None:
+def bose_integral(f: Anatomy, moments: Moments) -> Expr | None:
     """u^p log(u)^m e^(cu) / (e^(ku) ± 1)ⁿ on (0, ∞), as a binomial series of gamma integrals."""
     frame = moments.frame
     if (frame.lo, frame.hi) != (0, oo) or f.sums or f.rates.keys() - {1} or len(f.others) != 1:

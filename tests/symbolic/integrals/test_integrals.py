@@ -26,7 +26,7 @@ from sympy import (
 from sympy import Rational as R
 
 from hellsym.symbolic.integrals import Integral, Sum, closed_integral, expectations, integral
-from hellsym.symbolic.integrals.checks import Range
+from hellsym.symbolic.integrals.checks import Limits
 from hellsym.symbolic.signs.domain import Domain
 
 x, y, a, b, m, n, p, t = sp.symbols("x y a b m n p t")
@@ -250,7 +250,7 @@ def test_a_divergent_integral_has_no_closed_form(e, lo, hi):
 
 
 def test_quadrature_rejects_a_wrong_closed_form():
-    where = Range(x, sp.S.Zero, oo, DOMAIN, False)
+    where = Limits(x, sp.S.Zero, oo, DOMAIN, False)
     assert where.confirms(1 / t, exp(-t * x))
     assert not where.confirms(R(10001, 10000) / t, exp(-t * x))
 

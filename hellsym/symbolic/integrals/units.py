@@ -1,0 +1,126 @@
+"""Taking a location and a scale out of an integral, before any other work on it.
+
+If a formula depends on x and m through x − m alone, it may be read at m = 0. If it is homogeneous
+of degree k in x and s, it is sᵏ times its value at s = 1. Both are seen from the shape of the
+formula, so nothing is simplified, and every later step has two symbols fewer.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from sympy import Add, Expr, Function, Mul, S, Symbol
+
+from hellsym.expressions.calculus import (
+    derivative,
+    is_finite,
+    log_derivative,
+    substitute,
+    symbols_in,
+)
+from hellsym.symbolic.integrals.checks import Limits
+from hellsym.symbolic.integrals.terms import compact, flat
+
+
+class Integrands(NamedTuple):
+    """A density, the functions that it multiplies one at a time, and the range of all of them."""
+
+    density: Expr
+    functions: Sequence[Expr]
+    limits: Limits
+
+
+def in_standard_units(given: Integrands) -> Integrands:
+    """The same integrals, in (x − location)/scale where the density and the limits allow it.
+
+    >>> from sympy import oo
+    >>> from sympy.abc import m, s, x
+    >>> from hellsym.symbolic.signs.domain import Domain
+    >>> limits = Limits(x, m, oo, Domain({m: (-oo, oo), s: (0, oo)}), False)
+    >>> in_standard_units(Integrands(s/(s**2 + (x - m)**2), [x], limits))[:2]
+    (1/(x**2 + 1), [m + s*x])
+    """
+    domain = given.limits.domain
+    varying = symbols_in(given.density.as_independent(given.limits.x, as_Add=False)[1])
+    # The latest first: by custom a location and a scale follow the shapes.
+    symbols = [s for s in reversed(domain.ranges) if s in varying and s not in domain.integers]
+    given = next(filter(None, (_shifted(given, m) for m in symbols)), given)
+    scales = (_scaled(given, s, k) for s in symbols if domain.sign(s) == 1 for k in (1, -1))
+    return next(filter(None, scales), given)
+
+
+def _shifted(given: Integrands, m: Symbol) -> Integrands | None:
+    density, functions, limits = given
+    x = limits.x
+    if m not in symbols_in(density) or not _holds_difference(density, x, m):
+        return None
+    lo, hi = (end if end.is_infinite else compact(end - m) for end in (limits.lo, limits.hi))
+    if m in symbols_in(lo) | symbols_in(hi):
+        return None
+
+    def moved(e: Expr) -> Expr:
+        if _holds_difference(e, x, m) and is_finite(at_zero := substitute(e, {m: S.Zero})):
+            return at_zero
+        return substitute(e, {x: x + m})
+
+    return Integrands(moved(density), list(map(moved, functions)), replace(limits, lo=lo, hi=hi))
+
+
+def _holds_difference(e: Expr, x: Symbol, m: Symbol) -> bool:
+    """Whether ``e`` is seen to depend on x and m through x − m alone."""
+    if symbols_in(e).isdisjoint((x, m)):
+        return True
+    others = [part for part in e.args if not _holds_difference(part, x, m)]
+    if not (e.is_Add or e.is_Mul) or not others:
+        return not others and (e.is_Add or e.is_Mul or e.is_Pow or isinstance(e, Function))
+    rest, slope = (Add(*others), derivative) if e.is_Add else (Mul(*others), log_derivative)
+    # Only a polynomial, or its exponential, hides the difference by being multiplied out.
+    change = slope(rest, x) + slope(rest, m)
+    return len(others) > 1 and bool(change.is_polynomial(x, m)) and compact(change) is S.Zero
+
+
+def _scaled(given: Integrands, s: Symbol, k: int) -> Integrands | None:
+    """In x/s if k is 1, and in s·x if k is −1."""
+    density, functions, limits = given
+    x, degrees = limits.x, {limits.x: S(k), s: S.One}
+    if s not in symbols_in(density.as_independent(x, as_Add=False)[1]):
+        return None
+    if _degree(density, degrees) is None:
+        return None
+    lo, hi = (end if end.is_infinite else compact(end / s**k) for end in (limits.lo, limits.hi))
+    if s in symbols_in(lo) | symbols_in(hi):
+        return None
+
+    def stretched(e: Expr, jacobian: int = 0) -> Expr:
+        constant, rest = e.as_independent(x, as_Add=False)
+        for fixed, part in ((S.One, e), (constant, rest)):
+            if (degree := _degree(part, degrees)) is not None:
+                return fixed * s ** flat(degree + jacobian) * substitute(part, {s: S.One})
+        return s**jacobian * substitute(e, {x: s**k * x})
+
+    return Integrands(
+        stretched(density, k), list(map(stretched, functions)), replace(limits, lo=lo, hi=hi)
+    )
+
+
+def _degree(e: Expr, degrees: Mapping[Symbol, Expr]) -> Expr | None:
+    """The degree of ``e``, if it is seen to be homogeneous in symbols of the given degrees."""
+    if symbols_in(e).isdisjoint(degrees):
+        return S.Zero
+    if e.is_Symbol:
+        return degrees[e]
+    if not (e.is_Add or e.is_Mul or e.is_Pow or isinstance(e, Function)):
+        return None
+    found = []
+    for part in e.args:
+        if (degree := _degree(part, degrees)) is None:
+            return None
+        found.append(degree)
+    if e.is_Mul:
+        return flat(Add(*found))
+    if e.is_Add:
+        return found[0] if len(set(found)) == 1 else None
+    if e.is_Pow:
+        fixed = found[0] is S.Zero or symbols_in(e.exp).isdisjoint(degrees)
+        return flat(found[0] * e.exp) if fixed and found[1] is S.Zero else None
+    return S.Zero if set(found) == {S.Zero} else None
