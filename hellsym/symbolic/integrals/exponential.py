@@ -33,7 +33,8 @@ def incomplete_gamma(f: Anatomy, moments: Moments) -> Expr | None:
         return None
     frame, domain, here = moments.frame, moments.frame.constants, f.monomial
     u, c, p, m = frame.u, f.rates[S.One], f.p, f.logs
-    if m and frame.lo is S.Zero and frame.hi is not oo and (p == -1 or not p.is_Integer):
+    by_parts = p.is_Integer and (p < -1 or (m == 1 and p >= 0 and domain.sign(c)))  # which gives Ei
+    if m and frame.lo is S.Zero and frame.hi is not oo and not by_parts:
         return _logarithms_from_zero(p + 1, m, c, frame)
     if not p.is_Integer:
         if m or domain.sign(c) != -1:
@@ -96,7 +97,7 @@ def gaussian(f: Anatomy, moments: Moments) -> Expr | None:
         return None
     frame, here, n = moments.frame, f.monomial, f.p.p
     a, b = compact(-f.rates[S(2)]), compact(f.rates.get(S.One, S.Zero))
-    if frame.constants.sign(a) != 1:
+    if not frame.constants.nonnegative(a):
         return None
     if n:
         edge = moments.between(

@@ -18,6 +18,7 @@ from hellsym.symbolic.integrals.terms import (
     Monomial,
     Stuck,
     Terms,
+    as_formula,
     is_natural,
     multiplied,
     ordered,
@@ -79,8 +80,10 @@ class Anatomy:
 class Moments:
     """Applies the first rule that fits to each monomial."""
 
-    def __init__(self, frame: Frame, rules: Sequence[Rule]) -> None:
-        self.frame, self._rules = frame, rules
+    def __init__(
+        self, frame: Frame, rules: Sequence[Rule], search: Callable[[Expr], Expr] | None = None
+    ) -> None:
+        self.frame, self._rules, self._search = frame, rules, search
         self._known: dict[Monomial, Expr | None] = {}
         self._chain = 0
 
@@ -106,6 +109,15 @@ class Moments:
         """The integral of a sum."""
         values = [self.of(monomial) for monomial in terms]
         return Add(*(c * value for c, value in zip(terms.values(), values, strict=True)))
+
+    def by_any_route(self, terms: Terms) -> Expr:
+        """The integral of a sum that is of a new kind, and may need a change of variable."""
+        try:
+            return self.total(terms)
+        except Stuck:
+            if self._search is None:
+                raise
+        return self._search(as_formula(terms))
 
     def replacing(self, monomial: Monomial, base: Expr, terms: Terms) -> Expr:
         """The integral, with one factor of ``base`` written as ``terms``."""

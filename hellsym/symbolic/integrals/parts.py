@@ -58,7 +58,7 @@ def simpler_derivative(f: Anatomy, moments: Moments) -> Expr | None:
     weights = {-1: q, 0: b, 1: 2 * r}
     leading = weights.pop(-step)
     lower = sum(c * moments.of(whole, (u, shift)) for shift, c in weights.items() if c != 0)
-    return (moments.between(at) - moments.total(slope) - lower) / leading
+    return (moments.between(at) - moments.by_any_route(slope) - lower) / leading
 
 
 def smoothed_step(f: Anatomy, moments: Moments) -> Expr | None:

@@ -97,7 +97,7 @@ class Search:
             weight = frame.factored(density)
             if route.eager:
                 follow(EAGER, [weight[0]], True)
-            moments = Moments(frame, RULES)
+            moments = Moments(frame, RULES, lambda integrand: self._afresh(integrand, frame))
             products = {}
             for f in unsolved():
                 with suppress(Stuck):

@@ -58,9 +58,8 @@ def standardised(
             parts = as_formula(dict([best.factored(weight)])), _collected(f, best)
             new_density, new_f = (substitute(part, {best.u: limits.x}) for part in parts)
             changed = unevaluated(new_density, new_f, replace(limits, lo=best.lo, hi=best.hi), mass)
-            if _inside(changed) < _inside(found[f]) and limits.confirms(
-                changed, density * f, False
-            ):
+            simpler = _inside(changed) < _inside(found[f])
+            if simpler and limits.confirms(changed, density * f, far=False):
                 found[f] = changed
     return found
 
