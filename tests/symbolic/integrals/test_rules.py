@@ -60,7 +60,7 @@ INTEGRALS = {
     ],
     "logarithms from zero": [
         (x * log(x) ** 2 * exp(m * x), 0, 1),
-        (x**a * log(x) ** 2 * exp(-b * x), 0, t),
+        (sqrt(x) * log(x) ** 2 * exp(-b * x), 0, t),
         (log(x) ** 3 * exp(b * x), 0, t),
     ],
     "a power of x + √(1 + x²)": [(x * exp(p * sp.asinh(x)) * (1 + x**2) ** (-a - 2), -oo, oo)],
