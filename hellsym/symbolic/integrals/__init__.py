@@ -30,7 +30,7 @@ from hellsym.symbolic.integrals.moments import Moments
 from hellsym.symbolic.integrals.normaliser import ExponentialFamily
 from hellsym.symbolic.integrals.search import Answers, Search
 from hellsym.symbolic.integrals.series import SUM_RULES
-from hellsym.symbolic.integrals.special import finished
+from hellsym.symbolic.integrals.special import in_standard_form
 from hellsym.symbolic.integrals.standardise import standardised
 from hellsym.symbolic.integrals.terms import Frame, Stuck, is_natural, multiplied
 from hellsym.symbolic.integrals.units import Integrands, in_standard_units
@@ -177,7 +177,7 @@ _standardised = remembered(maxsize=512)(standardised)
 
 
 def _confirmed(totals: Answers, density: Expr, limits: Limits) -> Answers:
-    values = {f: finished(total, limits.domain) for f, total in totals.items()}
+    values = {f: in_standard_form(total, limits.domain) for f, total in totals.items()}
     return {f: value for f, value in values.items() if limits.confirms(value, density * f)}
 
 
@@ -197,7 +197,7 @@ def _written_out(density: Expr, f: Expr, limits: Limits) -> Expr:
     total = Add(*(w * substitute(f, at) for w, at in zip(weights, places, strict=True) if w != 0))
     if total.has(S.NaN, S.ComplexInfinity):
         raise Stuck
-    return finished(total, limits.domain) if size(total) < _LONGEST_TIDIED else total
+    return in_standard_form(total, limits.domain) if size(total) < _LONGEST_TIDIED else total
 
 
 def _is_long(total: Expr, integrands: Integrands) -> bool:

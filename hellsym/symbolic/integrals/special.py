@@ -123,7 +123,7 @@ def bessel_of(kind: type, order: Expr, z: Expr) -> Expr:
     return low
 
 
-def finished(e: Expr, domain: Domain) -> Expr:
+def in_standard_form(e: Expr, domain: Domain) -> Expr:
     """A raw result, as a paper would print it."""
     for first, second, rewrite in _COMPLEMENTS:
         if e.has(first) and e.has(second):
@@ -254,3 +254,6 @@ def _by_functions(e: Expr) -> Terms:
     for part in filter(_is_additive, e.args):
         total = multiplied(total, _by_functions(part))
     return total
+
+
+finished = in_standard_form
