@@ -9,15 +9,36 @@ that touch zero, as in (x² − 2tx + t²)^(1/8). One cut too many costs time an
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import combinations, pairwise
 from typing import NamedTuple
 
-from sympy import Basic, Expr, Function, Max, Min, Piecewise, Symbol, postorder_traversal
+from sympy import Basic, Expr, Function, Max, Min, Piecewise, S, Symbol, Tuple
 
-from hellsym.verification.formula import Context, Formula, Inaccurate, Real, Values, formula
+from hellsym.verification.formula import (
+    Context,
+    Formula,
+    Inaccurate,
+    Real,
+    Values,
+    formula,
+    symbols_of,
+)
 
 _SMOOTH = {"exp", "sin", "cos", "sinh", "cosh", "tanh", "sech", "atan", "asinh", "erf", "erfc"}
-_NEVER_ZERO = {"exp", "cosh", "sech", "erfc", "gamma", "factorial", "besselk", "Heaviside", "sign"}
+_SMOOTH |= {"Phi"}
+_NEVER_ZERO = {
+    "Phi",
+    "exp",
+    "cosh",
+    "sech",
+    "erfc",
+    "gamma",
+    "factorial",
+    "besselk",
+    "Heaviside",
+    "sign",
+}
 _BREAK_AT_ONE = {"asin", "acos", "atanh", "acosh", "erfinv", "hyper", "polylog", "elliptic_k"}
 _STEPS = {"floor", "ceiling", "frac", "Mod"}
 _GUARD_DIGITS = 12
@@ -42,14 +63,15 @@ class Switches:
     """Linear terms such as x − μ in a smooth place: no break, but the mass may gather there."""
 
     @classmethod
-    def of(cls, density: Expr, x: Symbol, discrete: bool) -> "Switches":
-        """Read them from a formula, innermost first."""
-        nodes = [node for node in postorder_traversal(density) if node.has_free(x)]
+    def of(cls, density: Basic, x: Symbol, discrete: bool) -> "Switches":
+        """Read them from a formula or a ``Tuple`` of formulas, innermost first."""
+        nodes = list(dict.fromkeys(_nodes(density, x)))
         for node in nodes:
             if type(node).__name__ in _STEPS and not discrete:
                 raise Inaccurate(f"Quadrature cannot list the steps of {node}.")
         arguments = [argument for node in nodes for argument in _critical(node)]
-        found = dict.fromkeys(g for e in (*arguments, density) for g in _factors(e, x))
+        whole = density.args if isinstance(density, Tuple) else [density]
+        found = dict.fromkeys(g for e in (*arguments, *whole) for g in _factors(e, x))
         linear = tuple(g for g in found if _is_linear(g, x))
         centres = {e: None for e in nodes if e.is_Add and e not in found and _is_linear(e, x)}
         return cls(x, linear, tuple(g for g in found if g not in linear), tuple(centres))
@@ -98,6 +120,16 @@ def merged(cuts: list[Cut]) -> list[Cut]:
     return kept
 
 
+def _nodes(e: Basic, x: Symbol) -> Iterator[Basic]:
+    """The parts of a formula that hold x, innermost first. An integral counts by its limits."""
+    if x in symbols_of(e):
+        for arg in (
+            [end for each in e.limits for end in each[1:]] if hasattr(e, "limits") else e.args
+        ):
+            yield from _nodes(arg, x)
+        yield e
+
+
 def _critical(node: Basic) -> list[Expr]:
     """The expressions at whose zeros this node may not be smooth."""
     name = type(node).__name__
@@ -118,7 +150,7 @@ def _critical(node: Basic) -> list[Expr]:
 def _factors(e: Expr, x: Symbol) -> Iterator[Expr]:
     """Simpler expressions whose zeros include those of ``e``."""
     name = type(e).__name__
-    if not e.has_free(x) or name in _NEVER_ZERO:
+    if x not in symbols_of(e) or name in _NEVER_ZERO:
         return
     if isinstance(e, Piecewise):
         parts = [branch.expr for branch in e.args]
@@ -135,8 +167,16 @@ def _factors(e: Expr, x: Symbol) -> Iterator[Expr]:
         yield from _factors(part, x)
 
 
+@lru_cache(maxsize=4096)
+def root_of(e: Expr, x: Symbol) -> tuple[Expr, Expr] | None:
+    """The slope and the root of a formula that is linear in x."""
+    if not _is_linear(e, x) or (slope := e.diff(x)) == 0:
+        return None
+    return slope, -e.xreplace({x: S.Zero}) / slope
+
+
 def _is_linear(e: Expr, x: Symbol) -> bool:
-    varying = [argument for argument in e.args if argument.has_free(x)]
+    varying = [argument for argument in e.args if x in symbols_of(argument)]
     if e.is_Add or (e.is_Mul and len(varying) == 1):
         return all(_is_linear(argument, x) for argument in varying)
     return bool(e == x)

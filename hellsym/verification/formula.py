@@ -6,11 +6,25 @@ Nothing is printed or executed, so the names of the symbols do not matter.
 
 import operator
 from collections.abc import Callable, Mapping
-from functools import partial, reduce
-from math import factorial
+from dataclasses import dataclass
+from functools import lru_cache, partial, reduce
+from math import factorial, inf
 from typing import Any, TypeAlias
 
-from sympy import Basic, Function, Integral, NumberSymbol, Piecewise, Pow, Sum, Symbol, Tuple, oo
+from sympy import (
+    Basic,
+    Derivative,
+    Function,
+    Integral,
+    NumberSymbol,
+    Piecewise,
+    Pow,
+    Subs,
+    Sum,
+    Symbol,
+    Tuple,
+    oo,
+)
 
 from hellsym.errors import Unsupported
 
@@ -21,6 +35,7 @@ Values: TypeAlias = Mapping[Symbol, Real]
 Formula: TypeAlias = Callable[[Real], Real]
 
 _HUGE_BITS = 3000  # mpmath would need all the digits of a larger argument of exp or sin
+_KNOWN_MODULES = ("sympy.functions.", "hellsym.functions.")
 _MPMATH_NAMES = {
     "Abs": "fabs",
     "ceiling": "ceil",
@@ -32,6 +47,7 @@ _MPMATH_NAMES = {
     "elliptic_k": "ellipk",
     "FallingFactorial": "ff",
     "LambertW": "lambertw",
+    "Phi": "ncdf",
     "polygamma": "psi",
     "RisingFactorial": "rf",
     "Shi": "shi",
@@ -44,6 +60,23 @@ class Inaccurate(Unsupported):
     """Quadrature cannot reach a number that can be trusted."""
 
 
+@dataclass
+class Meter:
+    """Counts the work of quadrature, so that what is checked does not depend on a clock.
+
+    A unit is about one elementary operation at 100 digits.
+    """
+
+    spent: float = 0
+    limit: float = inf
+
+    def spend(self, units: float) -> None:
+        """Count some work, or refuse it."""
+        self.spent += units
+        if self.spent > self.limit:
+            raise Inaccurate("Quadrature needs too much work at this point.")
+
+
 class _Varying:
     """A part of a formula that depends on the variable."""
 
@@ -51,6 +84,14 @@ class _Varying:
 
     def __init__(self, at: Formula) -> None:
         self.at = at
+
+
+@lru_cache(maxsize=16384)
+def symbols_of(e: Basic) -> frozenset[Symbol]:
+    """The free symbols, remembered."""
+    if e.is_Atom or hasattr(e, "bound_symbols"):
+        return frozenset(e.free_symbols)
+    return frozenset().union(*map(symbols_of, e.args))
 
 
 def formula(e: Basic, x: Symbol, values: Values, ctx: Context) -> Formula:
@@ -103,6 +144,8 @@ def _build(e: Basic, values: Values, ctx: Context) -> Any:
         return _piecewise(e, values, ctx)
     if isinstance(e, Integral | Sum):
         return _total(e, values, ctx)
+    if isinstance(e, Subs | Derivative):
+        return _derivative(e, values, ctx)
     parts = [_build(argument, values, ctx) for argument in e.args]
     if e.is_Add or e.is_Mul:
         join = operator.add if e.is_Add else operator.mul
@@ -141,7 +184,7 @@ def _atom(e: Any, values: Values, ctx: Context) -> Any:
     if e in (oo, -oo):
         return ctx.inf if e == oo else ctx.ninf
     if e.is_Float or isinstance(e, NumberSymbol):
-        return ctx.mpf(e._as_mpf_val(ctx.prec))
+        return ctx.convert(e.evalf(ctx.dps + 5))
     return ctx.j if e.is_imaginary else ctx.nan
 
 
@@ -173,6 +216,25 @@ def _total(e: Integral | Sum, values: Values, ctx: Context) -> Any:
     if any(isinstance(values[symbol], _Varying) for symbol in e.free_symbols):
         return _Varying(total)
     return _guarded(total, ctx, None)
+
+
+def _derivative(e: Subs | Derivative, values: Values, ctx: Context) -> Any:
+    """A derivative that SymPy leaves unevaluated, such as that of ζ(s), by differences."""
+    places = dict(zip(e.variables, e.point, strict=True)) if isinstance(e, Subs) else {}
+    inner = e.expr if isinstance(e, Subs) else e
+    body, counts = (
+        (inner.expr, inner.variable_count) if isinstance(inner, Derivative) else (inner, ())
+    )
+    orders = {symbol: int(n) for symbol, n in counts}
+    symbols = list(symbols_of(body))
+
+    def at(*point: Real) -> Real:
+        return constant(body, dict(zip(symbols, point, strict=True)), ctx)
+
+    def value(*point: Real) -> Real:
+        return ctx.diff(at, point, [orders.get(symbol, 0) for symbol in symbols])
+
+    return _apply(value, [_build(places.get(s, s), values, ctx) for s in symbols], ctx)
 
 
 def _bounded(function: Callable[..., Any], which: slice, ctx: Context) -> Callable[..., Any]:
@@ -239,7 +301,7 @@ def _operation(e: Any, ctx: Context) -> Callable[..., Any]:
     }
     if name in own:
         return own[name]
-    if isinstance(e, Function) and (type(e).__module__ or "").startswith("sympy.functions."):
+    if isinstance(e, Function) and (type(e).__module__ or "").startswith(_KNOWN_MODULES):
         function: Callable[..., Any] | None = getattr(ctx, _MPMATH_NAMES.get(name, name), None)
         if function is not None:
             tame = name in ("log", "Abs", "sign", "atan", "asinh")

@@ -1,35 +1,44 @@
 """Checking a result against the definition of the Hellinger distance.
 
-A result is read as claims about d² (``numeric.trial``), and these are tested at a point of every
-case, then at further points while time allows. One refuted check refutes the result.
+A result is read as claims about d² (``claims``), and these are tested (``trial``) at a point of
+every case, where the functions of the formulas turn, and then at further points, as far as a fixed
+allowance of work goes. One refuted check refutes the result.
 """
 
-import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice, product
+from types import SimpleNamespace
 from typing import Any
 
-from sympy import And, Basic, Expr, Integral, MatrixBase, Not, Piecewise, S, Sum, oo
+from mpmath import MPContext
+from sympy import And, Basic, Expr, Not, Piecewise, S
 
-from hellsym.budget import DEFAULT_TIMEOUT, budget, remaining
+from hellsym.budget import DEFAULT_TIMEOUT, budget
 from hellsym.errors import BudgetExceeded, HellsymError
 from hellsym.model import AnyModel
-from hellsym.numerics.evaluate import evaluate
+from hellsym.model.points import read_point
 from hellsym.results.answers import FisherMatrix, Hellinger, HellingerMatrix
-from hellsym.symbolic.signs.domain import Domain
-from hellsym.verification.formula import Inaccurate
-from hellsym.verification.points import Point, exact, holds, points, read_point
-from hellsym.verification.trial import AGREEMENT, Claim, Trial, along
+from hellsym.verification.claims import Assertion, read_assertion
+from hellsym.verification.formula import Context, Inaccurate, Meter, constant, numbers
+from hellsym.verification.points import Point, holds, points
+from hellsym.verification.precise import formulas_of
+from hellsym.verification.totals import is_closed
+from hellsym.verification.trial import PRECISE, Trial
 from hellsym.verification.verdict import Check, Status, Verification
+from hellsym.verification.visits import extreme_points, scattered_points, turning_places
 
 _SIGN_POINTS = 48
 _POINTS_PER_CASE = 3
+_MOST_TURNS = 6
+_ALLOWANCE = 300_000  # units of a ``Meter``, about a second, up to which further points are tried
+_HARDER = 4  # an unusual point may take this many times the work of a usual one
 
 
 def verify(
     result: Hellinger | HellingerMatrix | FisherMatrix | AnyModel,
-    at: Mapping[Any, Any] | Sequence[Mapping[Any, Any]] | None = None,
+    at: Any = None,
     *,
     alpha: Any = None,
     j: Any = None,
@@ -53,9 +62,8 @@ def verify(
     ('refuted', 1.0, 0.5)
     """
     forged = {"alpha": alpha, "log_power": log_power, "j": j}
-    case = _read(result, {name: value for name, value in forged.items() if value is not None})
-    given = at if isinstance(at, Sequence) and at and not isinstance(at, str) else [at]
-    inquiry = _Inquiry(case, None if at is None else [read_point(p, case.domain) for p in given])
+    assertion = read_assertion(result, {k: v for k, v in forged.items() if v is not None})
+    inquiry = _Inquiry(assertion, None if at is None else _read_points(at, assertion))
     try:
         with budget(timeout):
             inquiry.run()
@@ -64,220 +72,191 @@ def verify(
     return inquiry.verdict()
 
 
-@dataclass(frozen=True)
-class _Case:
-    """What a result asserts, and where."""
+def _read_points(at: Any, assertion: Assertion) -> list[Point]:
+    """One point or a list of them. A list of bare values is a list only with one parameter."""
+    ranges: Any = SimpleNamespace(domain=assertion.domain, params=assertion.model.params)
 
-    model: AnyModel
-    domain: Domain
-    claims: list[Claim]
-    axes: tuple[Hellinger, ...]
-    """The analyses whose conditions say where to look."""
-    matrix: HellingerMatrix | None = None
-
-
-def _read(result: Any, forged: dict[str, Any]) -> _Case:
-    if isinstance(result, HellingerMatrix | FisherMatrix):
-        return _read_matrix(result, forged)
-    axes: tuple[Hellinger, ...] = ()
-    if isinstance(result, Hellinger):
-        model, direction, axes = result.model, result.direction, (result,)
-        forged = {"alpha": result.alpha, "log_power": result.log_power, "j": result.j} | forged
-    elif isinstance(result, AnyModel) and len(result.params) == 1 and {"alpha", "j"} <= {*forged}:
-        model, direction = result, dict.fromkeys(result.params, S.One)
-        forged = {"log_power": 0} | forged
-    else:
-        raise HellsymError(
-            f"verify cannot check this {type(result).__name__}. Give it the result of hellinger, "
-            "hellinger_matrix or fisher, or a model with one parameter, alpha= and j=."
+    def is_bare(entry: Any) -> bool:
+        return (
+            isinstance(entry, str)
+            or getattr(entry, "shape", 0) == ()
+            or not hasattr(entry, "__len__")
         )
-    domain = model.domain
-    extra = {symbol for e in direction.values() for symbol in e.free_symbols} - {*domain.ranges}
-    for symbol in sorted(extra, key=str):
-        ends = (S.Zero if symbol.is_nonnegative else -oo, S.Zero if symbol.is_nonpositive else oo)
-        domain = domain.extended(symbol, *ends, integer=bool(symbol.is_integer))
-    fields = [_formula(forged[name], name, domain) for name in ("alpha", "log_power", "j")]
-    return _Case(model, domain, [Claim("j", (along(direction),), *fields)], axes)
 
-
-def _read_matrix(result: HellingerMatrix | FisherMatrix, forged: dict[str, Any]) -> _Case:
-    model, params = result.model, list(result.model.params)
-    size = len(params)
-    orders: dict[str, Any]
-    if isinstance(result, FisherMatrix):
-        name, weight, entries, orders = "I", S(4), result, {"alpha": 2, "log_power": 0}
-    else:
-        name, weight, entries = "D", S.One, result.distance
-        orders = {"alpha": result.alpha, "log_power": result.log_power}
-    entries = forged.get("j", entries)
-    if not isinstance(entries, MatrixBase) or entries.shape != (size, size):
-        raise HellsymError(f"j is {entries!r}. Give a SymPy matrix of {size} rows and columns.")
-
-    def per_axis(field: str) -> list[Expr]:
-        values = forged.get(field, orders[field])
-        values = values if isinstance(values, list | tuple) else [values] * size
-        if len(values) != size:
-            raise HellsymError(f"{field} is {values!r}. Give one for each of {size} parameters.")
-        return [_formula(value, field, model.domain) for value in values]
-
-    alphas, powers = per_axis("alpha"), per_axis("log_power")
-    claims = []
-    for i, k in sorted(product(range(size), repeat=2), key=lambda pair: pair[0] != pair[1]):
-        if i > k and entries[i, k] == entries[k, i]:
-            continue
-        first, second = {params[i]: S.One}, {params[k]: S.One}
-        terms = (along(first, weight),) if i == k else (
-            along(first, weight / 2),
-            along(second, weight / 2),
-            along({params[i]: S.One, params[k]: -S.One}, -weight / 2),
-        )  # fmt: skip
-        value = _formula(entries[i, k], "j", model.domain)
-        other = (alphas[k], powers[k])
-        claims.append(Claim(f"{name}[{i}, {k}]", terms, alphas[i], powers[i], value, other))
-    whole = result if isinstance(result, HellingerMatrix) and not forged else None
-    return _Case(model, model.domain, claims, result.axes, whole)
-
-
-def _formula(value: Any, name: str, domain: Domain) -> Expr:
-    """A claimed formula, in the model's symbols even if it has others of the same names."""
-    e = exact(value, name)
-    names = {symbol.name: symbol for symbol in domain.ranges}
-    strangers = e.free_symbols - {*domain.ranges}
-    for symbol in sorted(strangers, key=str):
-        if symbol.name not in names:
-            raise HellsymError(
-                f"{name} = {e} holds {symbol}, which is not among the model's symbols "
-                f"({', '.join(names)}). Give it a value."
-            )
-    return e.xreplace({symbol: names[symbol.name] for symbol in strangers})
+    listed = not is_bare(at) and not hasattr(at, "keys") and len(at) > 0
+    several = listed and (len(ranges.params) == 1 or not any(map(is_bare, at)))
+    return [read_point(ranges, each, complete=False) for each in (at if several else [at])]
 
 
 @dataclass
 class _Inquiry:
     """The checks made so far; they survive the end of the time."""
 
-    case: _Case
+    assertion: Assertion
     given: list[Point] | None
     checks: list[Check] = field(default_factory=list)
     covered: bool = False
     """Whether every case has been confirmed at one point."""
     note: str = ""
     trial: Trial | None = None
+    meter: Meter = field(default_factory=Meter)
+    visited: dict[tuple[Expr, ...], tuple[Point, Status]] = field(default_factory=dict)
 
     def run(self) -> None:
-        """First what a confirmation needs; then more points, while they fit into the time."""
-        start, allowed = time.monotonic(), remaining()
-        cases = self._conditions("cases")
-        visited: dict[tuple[Expr, ...], tuple[Point, Status]] = {}
+        """First what a confirmation needs; then whatever else might refute the result."""
+        self.covered = all([self._cover(fixed) for fixed in self.given or [{}]])  # noqa: C419
+        if self.given or self._is_refuted():
+            return
+        for point in self._negative():
+            self._visit(point)
+            self.covered, self.note = False, f"The claim is negative at {point}."
+        if not self.covered:
+            return
+        usual = self.meter.spent / max(1, len(self.visited))
+        for point in self._turning():
+            self._probe(point, max(_HARDER * usual, _ALLOWANCE))
+        for point in self._further():
+            if self.meter.spent + usual > _ALLOWANCE:
+                break
+            self._probe(point, _HARDER * usual)
 
-        def visit(point: Point) -> Status:
-            key = tuple(point.values())
-            if key not in visited:
-                visited[key] = point, self._try(point)
-            return visited[key][1]
+    def _cover(self, fixed: Point) -> bool:
+        """Whether every case in which the ``fixed`` values occur is confirmed at a point."""
+        if fixed and next(points(self.assertion.domain, S.true, fixed, 0), None) is None:
+            raise HellsymError(f"No point of the ranges has {fixed}. Give other values.")
+        covered, cases = True, self._conditions("cases")
+        if self.given and next(self._points(S.true, fixed, 0), None) is None:
+            covered, self.note = False, f"The result makes no claim at {fixed}."
+        for condition in (*cases, *self._branches()):
+            if self._is_refuted() or (not self.given and self._is_confirmed_in(condition)):
+                continue
+            statuses: list[Status] = []
+            for turn in range(2):  # where an integral fails, a second point
+                statuses += map(self._visit, islice(self._points(condition, fixed, turn), 1))
+                if statuses != ["inconclusive"] or self.checks[-1].ratios:
+                    break
+            if not statuses and not self.given and condition in cases:
+                covered, self.note = False, f"No point was found with {condition}: give at=."
+            covered &= not statuses or "confirmed" in statuses
+        return covered
 
-        def confirmed_in(condition: Basic) -> bool:
-            return any(s == "confirmed" and holds(condition, p) for p, s in visited.values())
+    def _visit(self, point: Point) -> Status:
+        key = tuple(point.values())
+        if key not in self.visited:
+            self.visited[key] = point, self._try(point)
+        return self.visited[key][1]
 
-        covered, wanted = True, self.given or [{}]
-        for fixed in wanted:
-            if next(points(self.case.domain, S.true, fixed, 0), None) is None and fixed:
-                raise HellsymError(f"No point of the ranges has {fixed}. Give other values.")
-            if self.given and next(self._points(S.true, fixed, 0), None) is None:
-                covered, self.note = False, f"The result makes no claim at {fixed}."
-            for condition in (*cases, *self._branches()):
-                if not self.given and confirmed_in(condition):
-                    continue
-                statuses = []
-                for turn in range(2):
-                    statuses += [*map(visit, islice(self._points(condition, fixed, turn), 1))]
-                    if "refuted" in statuses:
-                        return
-                    if statuses != ["inconclusive"] or self.checks[-1].ratios:
-                        break
-                if not statuses and not self.given and condition in cases:
-                    covered, self.note = False, f"No point was found with {condition}: give at=."
-                covered &= not statuses or "confirmed" in statuses
-        for point in () if self.given else self._negative():
-            if visit(point) == "refuted":
-                return
-            covered, self.note = False, f"The claim is negative at {point}."
-        self.covered = covered
-        further = [(condition, 0) for condition in self._conditions("regimes")]
-        further += [(c, turn) for turn in range(1, _POINTS_PER_CASE) for c in cases]
-        for condition, turn in further if covered and not self.given else ():
-            if (time.monotonic() - start) * (1 + 1 / len(visited)) > allowed / 2:
-                return
-            if turn or not confirmed_in(condition):
-                fresh = (
-                    p for p in self._points(condition, {}, turn) if (*p.values(),) not in visited
-                )
-                if "refuted" in map(visit, islice(fresh, 1)):
-                    return
+    def _probe(self, point: Point, work: float) -> None:
+        """Try a point that a confirmation does not need. It is dropped if it tells nothing."""
+        count, self.meter.limit = len(self.checks), self.meter.spent + work
+        if not self._is_refuted() and self._visit(point) == "inconclusive":
+            del self.checks[count:]
+
+    def _is_refuted(self) -> bool:
+        return any(check.status == "refuted" for check in self.checks)
+
+    def _is_confirmed_in(self, condition: Basic) -> bool:
+        return any(s == "confirmed" and holds(condition, p) for p, s in self.visited.values())
 
     def interrupted(self) -> None:
         """Keep what the unfinished check had found."""
-        if not self.covered:
-            self.note = "The time ran out. Pass a larger timeout=, or one point in at=."
-            if self.trial is not None and self.trial.latest is not None:
-                self.checks.append(self.trial.latest)
+        self.covered = False
+        self.note = "The time ran out. Pass a larger timeout=, or one point in at=."
+        if self.trial is not None and self.trial.latest is not None:
+            self.checks.append(self.trial.latest)
 
     def verdict(self) -> Verification:
         """Numbers that do not settle stand in the way of a confirmation; failed integrals not."""
         doubts = any(check.status == "inconclusive" and check.ratios for check in self.checks)
         status: Status = "confirmed" if self.covered and not doubts else "inconclusive"
-        if any(check.status == "refuted" for check in self.checks):
-            status = "refuted"
+        if self._is_refuted():
+            return Verification("refuted", tuple(self.checks))
         return Verification(status, tuple(self.checks), self.note)
 
+    def _declared(self) -> list[Basic]:
+        return [e for block in self.assertion.model.blocks for e in formulas_of(block.model)]
+
+    def _turning(self) -> Iterator[Point]:
+        formulas = [*self._declared(), *(claim.value for claim in self.assertion.claims)]
+        for base in islice(self._points(S.true, {}, 0), 1):
+            places = turning_places(formulas, self.assertion.domain, base)
+            for fixed in islice(places, _MOST_TURNS):
+                yield from islice(self._points(S.true, fixed, 0), 1)
+
+    def _further(self) -> Iterator[Point]:
+        """A point in each regime that has had none, the extremes, and more points in each case."""
+        for condition in self._conditions("regimes"):
+            if not self._is_confirmed_in(condition):
+                yield from islice(self._points(condition, {}, 0), 1)
+        for fixed in extreme_points(self._declared(), self.assertion.domain):
+            yield from islice(self._points(S.true, fixed, 0), 1)
+        for turn, condition in product(range(1, _POINTS_PER_CASE), self._conditions("cases")):
+            fresh = (
+                p for p in self._points(condition, {}, turn) if (*p.values(),) not in self.visited
+            )
+            yield from islice(fresh, 1)
+
     def _conditions(self, kind: str) -> list[Basic]:
-        parts = [part for axis in self.case.axes for part in getattr(axis, kind)]
+        parts = [part for axis in self.assertion.axes for part in getattr(axis, kind)]
         conditions = dict.fromkeys(part.condition for part in parts)
         return [condition for condition in conditions if condition is not S.true] or [S.true]
 
     def _branches(self) -> Iterator[Basic]:
         """The condition under which each branch of a claim is the one that applies."""
-        formulas = [e for c in self.case.claims for e in (c.alpha, c.log_power, c.value)]
+        formulas = [e for c in self.assertion.claims for e in (c.alpha, c.log_power, c.value)]
         for table in sorted({p for e in formulas for p in e.atoms(Piecewise)}, key=str):
             conditions = [branch.cond for branch in table.args]
-            if all(c.free_symbols <= {*self.case.domain.ranges} for c in conditions):
+            if all(c.free_symbols <= {*self.assertion.domain.ranges} for c in conditions):
                 for k, condition in enumerate(conditions):
                     yield And(condition, *map(Not, conditions[:k]))
 
     def _negative(self) -> list[Point]:
         """A point, however far out, at which a claimed j is negative, as when an Abs is lost."""
-        domain = self.case.domain
-        squares = [
-            c.value
-            for c in self.case.claims
-            if len(c.terms) == 1 and not c.value.has(Integral, Sum)
-        ]
-        suspects = (p for p in domain.samples(_SIGN_POINTS) for e in squares if evaluate(e, p) < 0)
+        ctx, claims = MPContext(), self.assertion.claims
+        ctx.dps = 60
+        squares = [c.value for c in claims if len(c.terms) == 1 and is_closed(c.value)]
+        suspects = (
+            inside
+            for point in scattered_points(self.assertion.domain, _SIGN_POINTS * bool(squares))
+            if any(_is_negative(square, point, ctx) for square in squares)
+            for inside in points(self.assertion.domain, S.true, point, 0)
+        )
         return list(islice(suspects, 1))
 
     def _points(self, condition: Basic, fixed: Point, turn: int) -> Iterator[Point]:
-        exceptions = [place for axis in self.case.axes for place in axis.exceptions]
-        for point in points(self.case.domain, condition, fixed, turn):
+        exceptions = [place for axis in self.assertion.axes for place in axis.exceptions]
+        for point in points(self.assertion.domain, condition, fixed, turn):
             if not any(holds(place, point) for place in exceptions):
                 yield point
 
     def _try(self, point: Point) -> Status:
         try:
-            self.trial = trial = Trial(self.case.model, point)
+            self.trial = trial = Trial(self.assertion.model, point, self.meter)
         except Inaccurate as trouble:
             self.checks.append(
-                Check(self.case.claims[0].quantity, point, "inconclusive", str(trouble))
+                Check(self.assertion.claims[0].quantity, point, "inconclusive", str(trouble))
             )
             return "inconclusive"
-        for claim in self.case.claims:
+        for claim in self.assertion.claims:
             self.checks.append(trial.check(claim))
             trial.latest = None
             if self.checks[-1].status != "confirmed":
                 return self.checks[-1].status
-        if self.case.matrix is not None and (wrong := _information(self.case.matrix, trial, point)):
+        if self.assertion.matrix is not None and (
+            wrong := _information(self.assertion.matrix, trial, point)
+        ):
             self.checks.append(wrong)
             return "refuted"
         return "confirmed"
+
+
+def _is_negative(e: Expr, point: Point, ctx: Context) -> bool:
+    """Whether a value is negative, and the same at twice the digits: rounding noise is not."""
+    with suppress(Inaccurate):
+        if (rough := constant(e, numbers(point, ctx), ctx)) < 0:
+            with ctx.workdps(2 * ctx.dps):
+                return bool(abs(constant(e, numbers(point, ctx), ctx) - rough) < -rough / 1000)
+    return False
 
 
 def _information(result: HellingerMatrix, trial: Trial, point: Point) -> Check | None:
@@ -286,7 +265,7 @@ def _information(result: HellingerMatrix, trial: Trial, point: Point) -> Check |
     for i, k in product(range(len(alphas)), repeat=2):
         entry, claimed = (trial.number(m[i, k]) for m in (result.distance, result.information))
         due = abs(entry) ** (1 / alphas[i] + 1 / alphas[k]) * (1 if entry > 0 else -1)
-        if abs(claimed - due) > AGREEMENT * abs(due) + 1e-100:
+        if abs(claimed - due) > PRECISE.agreement * abs(due) + 1e-100:
             reason = "I_H does not follow from D."
             return Check(
                 f"I_H[{i}, {k}]",

@@ -18,24 +18,35 @@ from functools import partial
 from typing import TypeAlias
 
 from hellsym.verification.formula import Context, Real
-from hellsym.verification.panels import Estimate
+from hellsym.verification.panels import Approximation
 
 _Fit: TypeAlias = Callable[[Sequence[Real], Sequence[Real]], Callable[[Real], Real]]
 """From values of L and R to the curve R(L) through them, which is defined at infinity too."""
 
 
-def limit(logs: list[Real], ratios: list[Estimate], log_power: Real, ctx: Context) -> Estimate:
+def limit(
+    logs: list[Real],
+    ratios: list[Approximation],
+    log_power: Real,
+    ctx: Context,
+    noisy: bool = False,
+) -> Approximation:
     """The limit of the ratios as ``logs`` grows; the error is infinite if they have none.
+
+    ``noisy`` values would mislead a fit of many terms. They get one term in 1/L at most, and that
+    only if the claim has a logarithm.
 
     >>> from mpmath import mp
     >>> logs = [mp.mpf(k) for k in (10, 20, 30, 40)]
-    >>> slow = [Estimate(25 - 24 * mp.exp(-L / 100), 1e-12) for L in logs]
+    >>> slow = [Approximation(25 - 24 * mp.exp(-L / 100), 1e-12) for L in logs]
     >>> round(float(limit(logs, slow, 0, mp).value), 6)
     25.0
     """
     bases = [list(range(size)) for size in range(1, len(logs))]
     if log_power > 0:
         bases += [[*base, log_power] for base in bases[:-1] if log_power not in base]
+    if noisy:
+        bases = [base for base in bases if len(base) <= 1 + bool(log_power)]
     fits: list[tuple[int, _Fit]] = [(len(b), partial(_in_logs, b, ctx)) for b in bases]
     if len(logs) > 3:
         fits.insert(2, (3, partial(_aitken, ctx)))
@@ -47,16 +58,16 @@ def limit(logs: list[Real], ratios: list[Estimate], log_power: Real, ctx: Contex
     n, fit = fits[best]
     value = fit(logs[-n:], values[-n:])(ctx.inf)
     if not ctx.isfinite(value):
-        return Estimate(values[-1], ctx.inf)
+        return Approximation(values[-1], ctx.inf)
     error = abs(fit(logs[-n - 1 : -1], values[-n - 1 : -1])(ctx.inf) - value)
     for k in range(len(values) - n, len(values)):
         for nudge in (ratios[k].error, -ratios[k].error):
             nudged = [*values[:k], values[k] + nudge, *values[k + 1 :]]
             error += abs(fit(logs[-n:], nudged[-n:])(ctx.inf) - value) / 2
-    return Estimate(value, error)
+    return Approximation(value, error)
 
 
-def runs_away(ratios: list[Estimate], claim: Real) -> bool:
+def runs_away(ratios: list[Approximation], claim: Real) -> bool:
     """Whether R, or 1/R, is past the claim and grows by steps that do not shrink."""
     if len(ratios) < 4 or not all(ratio.value > 0 for ratio in ratios):
         return False

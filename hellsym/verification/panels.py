@@ -49,7 +49,7 @@ _NARROWEST = 1e-5  # in w: what needs less is a break point that the search did 
 _MOST_REFINEMENTS = 400
 
 
-class Estimate(NamedTuple):
+class Approximation(NamedTuple):
     """A number, and how far off it may be."""
 
     value: Real
@@ -78,7 +78,7 @@ class _Panel:
     lo: float
     hi: float
     """Infinite for what is left of an open ray."""
-    estimates: tuple[Estimate, ...]
+    estimates: tuple[Approximation, ...]
 
 
 def integrate(
@@ -86,8 +86,12 @@ def integrate(
     rest: tuple[Real, ...],
     tolerances: tuple[float, ...],
     ctx: Context,
-) -> list[Estimate]:
-    """``rest`` plus the integrals over the intervals, each function to its relative tolerance."""
+    together: bool = False,
+) -> list[Approximation]:
+    """``rest`` plus the integrals over the intervals, each function to its relative tolerance.
+
+    If ``together``, each tolerance is relative to the sum of all the integrals.
+    """
     places = sorted({cut.place for lo, hi, _ in intervals for cut in (lo, hi)})
     gaps = [ctx.inf, *(b - a for a, b in pairwise(places)), ctx.inf]
     index = {place: k for k, place in enumerate(places)}
@@ -103,7 +107,8 @@ def integrate(
     ]
     for _ in range(_MOST_REFINEMENTS + len(panels)):
         totals = [_total(panels, k, extra, ctx) for k, extra in enumerate(rest)]
-        k = next((k for k, t in enumerate(totals) if t.error > tolerances[k] * t.value), None)
+        sizes = [sum(t.value for t in totals) if together else total.value for total in totals]
+        k = next((k for k, t in enumerate(totals) if t.error > tolerances[k] * sizes[k]), None)
         if k is None:
             break
         worst = max(panels, key=lambda panel: panel.estimates[k].error)
@@ -115,9 +120,9 @@ def integrate(
     return totals
 
 
-def _total(panels: list[_Panel], k: int, extra: Real, ctx: Context) -> Estimate:
+def _total(panels: list[_Panel], k: int, extra: Real, ctx: Context) -> Approximation:
     value = ctx.fsum(panel.estimates[k].value for panel in panels)
-    return Estimate(value + extra, ctx.fsum(panel.estimates[k].error for panel in panels))
+    return Approximation(value + extra, ctx.fsum(panel.estimates[k].error for panel in panels))
 
 
 def _rays(
@@ -187,19 +192,21 @@ def _panel(ray: _Ray, lo: float, hi: float, ctx: Context) -> tuple[_Panel, list[
         # The difference is the error of the coarse rule; the fine one gains on it as it shrinks.
         gap = abs(fine - coarse)
         error = gap * min(1, 3 * (gap / (fine or 1)) ** 0.3) + 1e-14 * fine
-        estimates.append(Estimate(largest * fine, largest * error))
+        estimates.append(Approximation(largest * fine, largest * error))
     return _Panel(ray, lo, hi, tuple(estimates)), columns
 
 
-def _remainder(column: list[Real], lengths: list[float], final: bool, ctx: Context) -> Estimate:
+def _remainder(
+    column: list[Real], lengths: list[float], final: bool, ctx: Context
+) -> Approximation:
     """The rest of an integrand that decays exponentially, from its last values."""
     if not column[-1]:
-        return Estimate(ctx.zero, ctx.zero)
+        return Approximation(ctx.zero, ctx.zero)
     if not column[-7] > column[-4] > column[-1]:
-        return Estimate(ctx.zero, ctx.inf)
+        return Approximation(ctx.zero, ctx.inf)
     earlier, rate = (
         ctx.ln(column[a] / column[b]) / (lengths[a] - lengths[b]) for a, b in ((-7, -4), (-4, -1))
     )
     value = column[-1] * ctx.exp(-rate * lengths[-1]) / rate
     drift = abs(earlier / rate - 1) * (2 + 4 / (rate * lengths[-7]))
-    return Estimate(value, value * (drift if final else 1))
+    return Approximation(value, value * (drift if final else 1))

@@ -6,18 +6,12 @@ tries the places where the condition changes, and one place in every gap between
 """
 
 import math
-from collections.abc import Iterator, Mapping
-from decimal import Decimal
-from itertools import islice, pairwise
-from numbers import Real
-from typing import TypeAlias
+from collections.abc import Iterator
+from itertools import chain, islice, pairwise
+from typing import Protocol, TypeAlias
 
-from sympy import Basic, Expr, Float, Rational, S, Symbol, ceiling, floor, solve, sympify
+from sympy import Basic, Expr, Float, Rational, S, Symbol, ceiling, floor, solve
 from sympy.core.relational import Relational
-
-from hellsym.errors import HellsymError
-from hellsym.expressions.decimals import as_printed
-from hellsym.symbolic.signs.domain import Domain
 
 Point: TypeAlias = dict[Symbol, Expr]
 
@@ -28,39 +22,12 @@ _TAME = 3  # how many of each are tried unless the condition needs more
 _MOST_TRIES = 2000
 
 
-def exact(value: object, name: str) -> Expr:
-    """A number or a formula, with floats read as the decimals that they print as."""
-    if isinstance(value, bool) or not isinstance(value, Expr | Real | Decimal):
-        raise HellsymError(f"{name} is {value!r}. Give a number or a SymPy expression.")
-    e = sympify(value, strict=True) if isinstance(value, Expr | int) else None
-    if e is None:
-        return Rational(str(value)) if math.isfinite(float(value)) else sympify(float(value))
-    return as_printed(e)
+class HasRanges(Protocol):
+    """The declared ranges of the symbols. The witness reads them, and asks them nothing."""
 
-
-def read_point(at: object, domain: Domain) -> Point:
-    """The values that a user gives to some of the symbols, or to their names."""
-    names = {symbol.name: symbol for symbol in domain.ranges}
-    if not isinstance(at, Mapping):
-        raise HellsymError(f"at={at!r} is no point. Give {{symbol: value}} for {', '.join(names)}.")
-    point: Point = {}
-    for key, given in at.items():
-        if str(key) not in names:
-            raise HellsymError(f"at= names {key}, but the symbols are {', '.join(names)}.")
-        symbol, value = names[str(key)], exact(given, f"The value of {key}")
-        if not (value.is_number and value.is_real):
-            raise HellsymError(f"at= gives {key} the value {value}. Give a finite real number.")
-        if symbol in domain.integers and not value.is_integer:
-            raise HellsymError(f"at= gives {key} the value {value}. Give a whole number.")
-        point[symbol] = value
-    for symbol, value in point.items():
-        lo, hi = domain.ranges[symbol]
-        if S.false in (lo.subs(point) < value, value < hi.subs(point)):
-            raise HellsymError(
-                f"at= gives {symbol} the value {value}, outside its range {lo} < {symbol} < {hi}. "
-                "Give a value inside."
-            )
-    return point
+    ranges: dict[Symbol, tuple[Expr, Expr]]
+    integers: frozenset[Symbol]
+    closed: tuple[tuple[Symbol, Expr], ...]
 
 
 def holds(condition: Basic, point: Point) -> bool:
@@ -71,12 +38,13 @@ def holds(condition: Basic, point: Point) -> bool:
         return False
 
 
-def points(domain: Domain, condition: Basic, fixed: Point, turn: int) -> Iterator[Point]:
+def points(domain: HasRanges, condition: Basic, fixed: Point, turn: int) -> Iterator[Point]:
     """Points that have the ``fixed`` values and meet the condition; each turn starts elsewhere.
 
     >>> from sympy import Eq, oo
     >>> from sympy.abc import b, t
-    >>> next(points(Domain({b: (0, oo), t: (b, oo)}), Eq(b**2, 2), {}, 0))
+    >>> domain = hs.Model(1, "x", (t, t + 1), params={t: (b, oo)}, known={b: (0, oo)}).domain
+    >>> next(points(domain, Eq(b**2, 2), {}, 0))
     {b: sqrt(2), t: 93/50}
     """
     symbols = list(domain.ranges)
@@ -97,8 +65,9 @@ def points(domain: Domain, condition: Basic, fixed: Point, turn: int) -> Iterato
             symbol in domain.integers, len(point), turn,
         )  # fmt: skip
         yield None
-        for value in values:
-            if lo < value < hi:
+        ends = [end.subs(point) for other, end in domain.closed if other == symbol]
+        for value in values if symbol in fixed else chain(values, ends):
+            if lo < value < hi or value in ends:
                 yield from extend({**point, symbol: value})
 
     return (point for point in islice(extend({}), _MOST_TRIES) if point is not None)
@@ -147,3 +116,12 @@ def _inside(lo: Expr, hi: Expr, k: int, position: int, whole: bool) -> Expr:
         return ceiling(value) if ceiling(value) < hi else floor(value)
     unit = S(10) ** min(-2, math.floor(math.log10(room)) - 1)
     return floor(value / unit + S.Half) * unit
+
+
+def read_point(at: object, domain: HasRanges) -> Point:
+    """For ``plots``."""
+    from types import SimpleNamespace
+
+    from hellsym.model import points as reader
+
+    return reader.read_point(SimpleNamespace(domain=domain, params={}), at, complete=False)

@@ -4,31 +4,58 @@ The ratio of d² to the claimed order is computed on ladders of ever smaller ε,
 known well enough to agree with j or to exclude it, or until it plainly runs off to 0 or infinity.
 """
 
-from contextlib import suppress
+import math
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-from sympy import Expr, Integral, Rational, S, Sum, Symbol
+from sympy import Expr, S, Symbol
 
 from hellsym.model import AnyModel
-from hellsym.numerics.evaluate import evaluate
 from hellsym.verification.distance import Distance
-from hellsym.verification.formula import Inaccurate, Real, constant, numbers
+from hellsym.verification.formula import Inaccurate, Meter, Real, numbers
 from hellsym.verification.limits import limit, runs_away
-from hellsym.verification.panels import Estimate
+from hellsym.verification.panels import Approximation
 from hellsym.verification.points import Point
+from hellsym.verification.totals import claimed_value
 from hellsym.verification.verdict import Check, Status
 
 Direction = tuple[tuple[Symbol, Expr], ...]
 
-AGREEMENT = 1e-5
-"""The relative difference within which a claim equals the limit."""
-_CERTAINTY = 1e-4  # the relative error of the limit, above which nothing is confirmed
-_LADDERS = (  # the digits of ε, and the tolerance of the quadrature
-    ((20, 40), 1e-7),
-    ((10, 20, 30, 40), 1e-7),
-    ((10, 20, 30, 40, 50), 1e-10),
-    ((20, 40, 60, 80, 100), 1e-10),
-    ((40, 80, 120, 160, 200), 1e-10),
+
+class Standard(NamedTuple):
+    """What one kind of quadrature is asked for."""
+
+    ladders: tuple[tuple[tuple[int, ...], float], ...]
+    """The digits of each ε, and the tolerance of the quadrature."""
+    agreement: float
+    """The relative difference within which a claim equals the limit."""
+    certainty: float
+    """The relative error of the limit, above which nothing is confirmed."""
+    margin: float
+    """By how many times that error a claim must miss, to be refuted."""
+    resolution: float
+    """The share of its distances, beside which a small entry off the diagonal is judged."""
+
+
+PRECISE = Standard(
+    (
+        ((20, 40), 1e-7),
+        ((10, 20, 30, 40), 1e-7),
+        ((10, 20, 30, 40, 50), 1e-10),
+        ((20, 40, 60, 80, 100), 1e-10),
+        ((40, 80, 120, 160, 200), 1e-10),
+    ),
+    agreement=1e-5,
+    certainty=1e-4,
+    margin=30,
+    resolution=0.01,
+)
+SAMPLED = Standard(
+    (((8, 10), 4e-4), ((4, 6, 8, 10), 4e-4), ((4, 6, 8, 10), 6e-5)),
+    agreement=1e-3,
+    certainty=2e-3,
+    margin=4,
+    resolution=1,
 )
 
 
@@ -48,27 +75,28 @@ class Claim:
 class Trial:
     """The distances from one point, kept for all the claims that are tested there."""
 
-    def __init__(self, model: AnyModel, point: Point) -> None:
-        self._point = point
-        self._distance = Distance(model, point)
-        self._known: dict[tuple[Direction, int], Estimate] = {}
+    def __init__(self, model: AnyModel, point: Point, meter: Meter) -> None:
+        self._point, self._ranges = point, model.domain.ranges
+        self._distance = Distance(model, point, meter=meter)
+        self._standard = SAMPLED if self._distance.sampled else PRECISE
+        self._known: dict[tuple[Direction, int], tuple[Approximation, float]] = {}
         self.latest: Check | None = None
         """What is known so far of the claim under test, should the time run out."""
 
     def number(self, e: Expr) -> Real:
         """A claimed formula at the point; nan if it has no real value."""
         ctx = self._distance.ctx
-        with suppress(Inaccurate), ctx.workdps(60 + self._distance.decades):
-            if not e.has(Integral, Sum):
-                return constant(e, numbers(self._point, ctx), ctx)
-        # An unevaluated integral is part of the claim, so the derivation's own tools may value it.
-        return ctx.mpf(evaluate(e, self._point, 9))
+        with ctx.workdps(60 + self._distance.decades):
+            return claimed_value(e, numbers(self._point, ctx), ctx)
 
     def check(self, claim: Claim) -> Check:
         """Confirm or refute a claim, or say why neither can be done."""
         ctx = self._distance.ctx
-        alpha, power, value = map(self.number, (claim.alpha, claim.log_power, claim.value))
         check = Check(claim.quantity, self._point, "inconclusive")
+        try:
+            alpha, power, value = map(self.number, (claim.alpha, claim.log_power, claim.value))
+        except Inaccurate as trouble:
+            return replace(check, reason=str(trouble))
         if not ctx.isfinite(alpha + power + value):
             return replace(check, reason="The claim has no finite real value at this point.")
         check = replace(check, alpha=float(alpha), log_power=float(power), claimed=float(value))
@@ -80,8 +108,8 @@ class Trial:
                 return Check(
                     claim.quantity, self._point, status, reason, None, None, float(value), 0.0
                 )
-        offset = self._distance.decades if self._distance.decades > 4 else 0
-        for ladder, tolerance in _LADDERS:
+        offset, standard = self._offset(claim), self._standard
+        for ladder, tolerance in standard.ladders:
             self.latest = check
             digits = [n + offset for n in ladder]
             logs = [n * ctx.ln10 for n in digits]
@@ -91,33 +119,51 @@ class Trial:
                 return replace(check, reason=str(trouble))
             orders = [ctx.exp(-alpha * L) * L**power for L in logs]
             ratios = [
-                Estimate(total.value / order, total.error / order)
+                Approximation(total.value / order, total.error / order)
                 for (total, _), order in zip(sums, orders, strict=True)
             ]
             # An entry off the diagonal may be 0, and is judged beside the distances that make it.
-            scale = max(abs(value), sums[-1][1] / orders[-1] / 100 * (len(claim.terms) > 1))
+            beside = sums[-1][1] / orders[-1] * standard.resolution * (len(claim.terms) > 1)
             check = replace(
                 check,
                 epsilons=tuple(10.0**-n for n in digits),
                 ratios=tuple(float(ratio.value) for ratio in ratios),
             )
-            check = _judged(check, value, scale, ratios, limit(logs, ratios, power, ctx))
+            check = _judged(
+                check,
+                value,
+                max(abs(value), beside),
+                ratios,
+                limit(logs, ratios, power, ctx, self._distance.sampled),
+                standard,
+            )
             if check.status != "inconclusive":
                 break
         return check
 
-    def _sum(self, claim: Claim, digits: int, tolerance: float) -> tuple[Estimate, Real]:
+    def _offset(self, claim: Claim) -> int:
+        """The decades by which ε must be smaller than for a problem of unit scale."""
+        if not self._distance.sampled:
+            return self._distance.decades if self._distance.decades > 4 else 0
+        units = []
+        for symbol, component in (pair for direction, _ in claim.terms for pair in direction):
+            value, speed = self._point[symbol], abs(self.number(component))
+            room = (abs(self.number(value - end)) for end in self._ranges[symbol])
+            units += [min(max(1, abs(value)), *room) / speed] if speed else []
+        return -round(math.log10(min(units, default=1)))
+
+    def _sum(self, claim: Claim, digits: int, tolerance: float) -> tuple[Approximation, Real]:
         """The claim's sum of distances at ε = 10^(−digits), and the sum of their sizes."""
         value = error = size = self._distance.ctx.zero
         for direction, weight in claim.terms:
-            known = self._known.get((direction, digits))
-            if known is None or known.error > 1.5 * tolerance * known.value:
-                known = self._distance(dict(direction), Rational(1, 10**digits), tolerance)
-                self._known[direction, digits] = known
+            known, asked = self._known.get((direction, digits), (None, math.inf))
+            if known is None or (tolerance < asked and known.error > 1.5 * tolerance * known.value):
+                known = self._distance.summed(dict(direction), S(10) ** -digits, tolerance)
+                self._known[direction, digits] = known, tolerance
             value += float(weight) * known.value
             error += float(abs(weight)) * known.error
             size += float(abs(weight)) * known.value
-        return Estimate(value, error), size
+        return Approximation(value, error), size
 
 
 def along(direction: dict[Symbol, Expr], weight: Expr = S.One) -> tuple[Direction, Expr]:
@@ -125,12 +171,20 @@ def along(direction: dict[Symbol, Expr], weight: Expr = S.One) -> tuple[Directio
     return tuple(direction.items()), weight
 
 
-def _judged(check: Check, value: Real, scale: Real, ratios: list[Estimate], end: Estimate) -> Check:
+def _judged(
+    check: Check,
+    value: Real,
+    scale: Real,
+    ratios: list[Approximation],
+    end: Approximation,
+    standard: Standard,
+) -> Check:
+    _, agreement, certainty, margin, _ = standard
     gap, last = abs(end.value - value), abs(ratios[-1].value)
-    settled = end.error <= _CERTAINTY * max(last, abs(end.value), scale * (value == 0))
+    settled = end.error <= certainty * max(last, abs(end.value), scale * (scale > abs(value)))
     measured = replace(check, measured=float(end.value), error=float(end.error))
-    certain = end.error <= (_CERTAINTY if len(ratios) > 2 else AGREEMENT) * scale
-    if scale and certain and gap <= end.error + AGREEMENT * scale:
+    certain = end.error <= (certainty if len(ratios) > 2 else agreement) * scale
+    if scale and certain and gap <= end.error + agreement * scale:
         return replace(measured, status="confirmed", reason="")
     course = (
         f"from {check.ratios[0]:.4g} at ε = {check.epsilons[0]:.0e} "
@@ -138,8 +192,8 @@ def _judged(check: Check, value: Real, scale: Real, ratios: list[Estimate], end:
     )
     wrong_order = f"The order is wrong: d² over the claimed order goes {course}."
     # Two values alone cannot tell a limit from a slow drift.
-    if settled and len(ratios) > 3 and gap > 30 * end.error + AGREEMENT * scale:
-        if abs(end.value) <= 30 * end.error:
+    if settled and len(ratios) > 3 and gap > margin * end.error + agreement * scale:
+        if abs(end.value) <= margin * end.error:
             return replace(measured, status="refuted", measured=0.0, reason=wrong_order)
         reason = f"The order is right, but the limit is {float(end.value):.7g}, not the claim."
         return replace(measured, status="refuted", reason=reason)

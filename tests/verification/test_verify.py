@@ -253,10 +253,9 @@ def test_the_outcome_pickles_and_prints():
     ("arguments", "message"),
     [
         ({"at": {t: -1}}, "outside its range"),
-        ({"at": {b: 1}}, "the symbols are t"),
-        ({"at": {t: float("nan")}}, "finite real"),
-        ({"at": 2}, "no point"),
-        ({"j": "1/t"}, "SymPy expression"),
+        ({"at": {b: 1}}, "It has t"),
+        ({"at": {t: float("nan")}}, "real number"),
+        ({"j": [1]}, "SymPy expression"),
         ({"j": b / t}, "holds b"),
     ],
 )

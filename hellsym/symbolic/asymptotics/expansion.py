@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator
 from itertools import accumulate, count
 from typing import TypeVar
 
-from sympy import Dummy, Expr, S, Symbol, exp, factorial, log, oo
+from sympy import Derivative, Dummy, Expr, S, Symbol, exp, factorial, log, oo
 
 from hellsym.errors import Unsupported
 from hellsym.expressions.calculus import derivative, is_finite, substitute, symbols_in
@@ -260,7 +260,8 @@ class End:
 
         def expanded(f: Expr, rest: list[int]) -> Series:
             if not rest:
-                return Series({ONE: substitute(f, places)})
+                value = f.subs(places) if f.has(Derivative) else substitute(f, places)
+                return Series({ONE: value})
             slopes = accumulate(
                 count(1), lambda g, n: derivative(g, _ARGUMENTS[rest[0]]) / n, initial=f
             )

@@ -5,12 +5,16 @@ from collections.abc import Collection, Sequence
 from sympy import Basic, Expr, Mul, Pow, Symbol, log
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
-from hellsym.expressions.calculus import gap, is_finite, substitute, symbols_in
+from hellsym.expressions.calculus import gap, is_finite, size, substitute, symbols_in
+from hellsym.numerics.evaluate import evaluate
 from hellsym.symbolic.asymptotics.limits import limit
 from hellsym.symbolic.regimes.splitting import Bounds, Branch, Cell
 from hellsym.symbolic.signs.domain import Domain
 
 Formulas = tuple[Expr, ...]
+
+_CLOSE = 1e-8
+_LONGEST_LIMIT = 150  # leaves; a longer formula with a 0/0 at a cut is not expanded there
 
 
 def can_stand_for(ours: Expr, theirs: Expr, cell: Cell) -> bool:
@@ -24,7 +28,18 @@ def can_stand_for(ours: Expr, theirs: Expr, cell: Cell) -> bool:
         return True
     if ours.has(ExprWithLimits) or theirs.has(ExprWithLimits) or not is_finite(ours):
         return False
+    if not _are_close(ours, theirs, domain):
+        return False
     return bool(domain.vanishes(ours - theirs)) and _is_real_like(ours, theirs, domain)
+
+
+def _are_close(ours: Expr, theirs: Expr, domain: Domain) -> bool:
+    """A quick look at one point, which also finds a formula that is not real there."""
+    if not symbols_in(ours).union(symbols_in(theirs)).issubset(domain.ranges):
+        return True
+    (point,) = domain.samples(1)
+    value = evaluate(ours, point)
+    return bool(value == value and abs(value - evaluate(theirs, point)) <= _CLOSE * abs(value))
 
 
 def _is_defined(expr: Basic, values: dict[Symbol, Expr]) -> bool:
@@ -49,7 +64,7 @@ def _is_real_like(ours: Expr, theirs: Expr, domain: Domain) -> bool:
 
 
 def closed_boxes(
-    branches: Sequence[Branch[Formulas]], gaps: Collection[tuple[Symbol, Expr]]
+    branches: Sequence[Branch[Formulas]], gaps: Collection[tuple[Symbol, Expr]], close_all: bool
 ) -> list[dict[Symbol, Bounds]]:
     """Each cell's bounds, which include those of the ``gaps`` at which the formulas meet.
 
@@ -67,7 +82,8 @@ def closed_boxes(
         for k in below if lower else above:
             rivals = [branches[other] for other in (above if lower else below)]
             rivals = [b for b in rivals if _overlap(branches[k].cell, b.cell, symbol, place)]
-            if rivals and all(_meet(branches[k], rival, symbol, place) for rival in rivals):
+            met = close_all or all(_meet(branches[k], b, symbol, place) for b in rivals)
+            if rivals and met:
                 bounds = boxes[k][symbol]
                 boxes[k][symbol] = (
                     bounds._replace(with_hi=True) if lower else bounds._replace(with_lo=True)
@@ -110,6 +126,8 @@ def _at_cut(formula: Expr, cell: Cell, symbol: Symbol, place: Expr) -> Expr | No
     """The finite value that a formula tends to at one end of its cell."""
     if _is_defined(formula, {symbol: place}):
         value = substitute(formula, {symbol: place})
+    elif size(formula) > _LONGEST_LIMIT:
+        return None
     else:
         value = limit(formula, symbol, place, cell.domain)
     return value if value is not None and is_finite(value) else None

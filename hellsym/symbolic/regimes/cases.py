@@ -23,18 +23,21 @@ def by_cases(cases: Iterable[tuple[Expr, Boolean]]) -> Expr:
     return pairs[0][0] if len(pairs) == 1 else Piecewise(*pairs)
 
 
-def joined(branches: Sequence[Branch[Expr]]) -> Expr:
+def joined(branches: Sequence[Branch[Expr]], close_all: bool = False) -> Expr:
     """One formula for all the branches."""
-    return by_cases((b.result, condition) for condition, b in merged(branches, lambda e: (e,)))
+    return by_cases(
+        (b.result, condition) for condition, b in merged(branches, lambda e: (e,), close_all)
+    )
 
 
 def merged(
-    branches: Sequence[Branch[T]], formulas: Callable[[T], Sequence[Expr]]
+    branches: Sequence[Branch[T]], formulas: Callable[[T], Sequence[Expr]], close_all: bool = False
 ) -> list[tuple[Boolean, Branch[T]]]:
     """Group the branches whose formulas agree: each group's condition, and its first branch.
 
     A branch that fixes a constant joins one whose formulas take the same values there.
     Where the formulas on the two sides of a cut meet, one of the conditions includes the cut.
+    With ``close_all`` one always does, as suits a density, which is defined almost everywhere.
     """
     results = [Branch(branch.cell, tuple(formulas(branch.result))) for branch in branches]
     groups = _groups(results)
@@ -44,7 +47,7 @@ def merged(
     # No branch stands for the value at which a parameter's range was cut: it has measure zero.
     gaps = {(s, lo) for s, lo, _ in cuts} - {(s, lo) for s, lo, hi in cuts if lo == hi}
     shown = {k: Branch(results[k].cell, results[g[0]].result) for g in groups for k in g}
-    boxes = closed_boxes([shown[k] for k in range(len(branches))], gaps)
+    boxes = closed_boxes([shown[k] for k in range(len(branches))], gaps, close_all)
     return [
         (_union([condition_of(boxes[k]) for k in group], gaps), branches[group[0]])
         for group in sorted(groups, key=min)

@@ -24,6 +24,7 @@ from hellsym.symbolic.signs.polynomials import factorise
 from hellsym.symbolic.signs.powers import powers, product
 from hellsym.symbolic.signs.roots import cut
 from hellsym.symbolic.signs.sets import TRUE_FOR
+from hellsym.symbolic.signs.zero import is_opaque
 
 MOST_PIECES = 1000
 
@@ -116,7 +117,7 @@ def _integer_parts(lo: Expr, root: Expr, hi: Expr, domain: Domain) -> list[tuple
 
 def resolve(expr: Expr, domain: Domain, x: Symbol | None = None) -> Expr:
     """The analytic formula that ``expr`` equals on the domain, or ``Unsettled``."""
-    if expr.is_Atom or isinstance(expr, sp.Tuple):
+    if expr.is_Atom or isinstance(expr, sp.Tuple) or is_opaque(expr):
         return expr
     if isinstance(expr, sp.Piecewise):
         for value, condition in expr.args:

@@ -44,7 +44,7 @@ from hellsym.symbolic.signs.sets import (
     of_product,
     of_sum,
 )
-from hellsym.symbolic.signs.zero import by_definition, signs_of_constant
+from hellsym.symbolic.signs.zero import by_definition, is_opaque, signs_of_constant
 
 
 def prove(expr: Expr, domain: Ranges) -> int:
@@ -90,6 +90,8 @@ def _of_function(expr: Expr, domain: Ranges) -> int:
     kind, args = type(expr), expr.args
     if kind is exp:
         return POSITIVE
+    if is_opaque(expr):
+        return POSITIVE if expr.is_known_nonnegative() else ANY
     if kind is Abs:
         return of_power(domain.signs(args[0]), 2)
     if kind is signum:

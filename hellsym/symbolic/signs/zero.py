@@ -62,7 +62,7 @@ def vanishes(expr: Expr, domain: Ranges) -> bool | None:
     if expr.is_Pow or isinstance(expr, exp):
         pole = expr.is_Pow and expr.exp.is_Number and expr.exp < 0
         return not pole and domain.vanishes(expr.base)
-    slow = expr.has(ExprWithLimits)
+    slow = _is_slow(expr)
     if slow and symbols_in(expr) and {*map(domain.sign, Add.make_args(expr))} in ({1}, {-1}):
         return False
     if not is_finite(expr):
@@ -89,6 +89,16 @@ def _any_vanishes(factors: list[Expr], domain: Ranges) -> bool | None:
     return verdict
 
 
+def is_opaque(expr: Basic) -> bool:
+    """Whether a formula is a smooth function that only knows its own sign, as a sum over rows."""
+    return hasattr(expr, "is_known_nonnegative")
+
+
+def _is_slow(expr: Basic) -> bool:
+    """Whether many digits of a formula are costly."""
+    return isinstance(expr, ExprWithLimits) or is_opaque(expr) or any(map(_is_slow, expr.args))
+
+
 def by_definition(expr: Expr) -> Expr:
     """A formula with each function that has a definition replaced by it."""
     return expr.replace(lambda f: type(f) in DEFINITIONS, lambda f: DEFINITIONS[type(f)](*f.args))
@@ -106,7 +116,7 @@ def _has_corner(expr: Expr, domain: Ranges) -> bool:
 
 
 def _by_values(expr: Expr, domain: Ranges) -> bool | None:
-    slow, varying = expr.has(ExprWithLimits), bool(symbols_in(expr))
+    slow, varying = _is_slow(expr), bool(symbols_in(expr))
     least, most = _precisions(expr)
     ordinary = samples(domain, 4 if varying else 1)
     far = extremes(domain, _FAR) if varying and not slow else []
@@ -143,7 +153,7 @@ def signs_of_constant(expr: Expr, domain: Ranges) -> int:
 
 def _precisions(expr: Expr) -> tuple[int, int]:
     """The digits at which a zero is first looked at, and the most that it may be given."""
-    if expr.has(ExprWithLimits):
+    if _is_slow(expr):
         return _DIGITS_OF_INTEGRALS, _MOST_DIGITS_OF_INTEGRALS
     return _DIGITS, _MOST_DIGITS
 

@@ -1,0 +1,106 @@
+"""Reading a result, or a formula from elsewhere, as claims about d²."""
+
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+from sympy import Expr, Float, S, oo
+
+from hellsym.errors import HellsymError
+from hellsym.model import AnyModel
+from hellsym.model.reading import Names
+from hellsym.results.answers import FisherMatrix, Hellinger, HellingerMatrix
+from hellsym.verification.points import HasRanges
+from hellsym.verification.trial import Claim, along
+
+
+@dataclass(frozen=True)
+class Assertion:
+    """What a result asserts, and where."""
+
+    model: AnyModel
+    domain: HasRanges
+    claims: list[Claim]
+    axes: tuple[Hellinger, ...]
+    """The analyses whose conditions say where to look."""
+    matrix: HellingerMatrix | None = None
+
+
+def read_assertion(result: Any, forged: dict[str, Any]) -> Assertion:
+    """What a result asserts, with the ``forged`` fields in place of its own."""
+    if isinstance(result, HellingerMatrix | FisherMatrix):
+        return _read_matrix(result, forged)
+    axes: tuple[Hellinger, ...] = ()
+    if isinstance(result, Hellinger):
+        model, direction, axes = result.model, result.direction, (result,)
+        forged = {"alpha": result.alpha, "log_power": result.log_power, "j": result.j} | forged
+    elif isinstance(result, AnyModel) and len(result.params) == 1 and {"alpha", "j"} <= {*forged}:
+        model, direction = result, dict.fromkeys(result.params, S.One)
+        forged = {"log_power": 0} | forged
+    else:
+        raise HellsymError(
+            f"verify cannot check this {type(result).__name__}. Give it the result of hellinger, "
+            "hellinger_matrix or fisher, or a model with one parameter, alpha= and j=."
+        )
+    domain = model.domain
+    extra = {symbol for e in direction.values() for symbol in e.free_symbols} - {*domain.ranges}
+    for symbol in sorted(extra, key=str):
+        ends = (S.Zero if symbol.is_nonnegative else -oo, S.Zero if symbol.is_nonpositive else oo)
+        domain = domain.extended(symbol, *ends, integer=bool(symbol.is_integer))
+    fields = [_formula(forged[name], name, domain) for name in ("alpha", "log_power", "j")]
+    return Assertion(model, domain, [Claim("j", (along(direction),), *fields)], axes)
+
+
+def _read_matrix(result: HellingerMatrix | FisherMatrix, forged: dict[str, Any]) -> Assertion:
+    model, params = result.model, list(result.model.params)
+    size = len(params)
+    orders: dict[str, Any]
+    if isinstance(result, FisherMatrix):
+        name, weight, entries, orders = "I", S(4), result, {"alpha": 2, "log_power": 0}
+    else:
+        name, weight, entries = "D", S.One, result.distance
+        orders = {"alpha": result.alpha, "log_power": result.log_power}
+    entries = forged.get("j", entries)
+    table = entries.tolist() if hasattr(entries, "tolist") else entries
+    rows = table if isinstance(table, list | tuple) else []
+    if [len(row) if isinstance(row, list | tuple) else 0 for row in rows] != [size] * size:
+        raise HellsymError(f"j is {entries!r}. Give a matrix of {size} rows and columns.")
+
+    def per_axis(field: str) -> list[Expr]:
+        values = forged.get(field, orders[field])
+        values = values if isinstance(values, list | tuple) else [values] * size
+        if len(values) != size:
+            raise HellsymError(f"{field} is {values!r}. Give one for each of {size} parameters.")
+        return [_formula(value, field, model.domain) for value in values]
+
+    alphas, powers = per_axis("alpha"), per_axis("log_power")
+    claims = []
+    for i, k in sorted(product(range(size), repeat=2), key=lambda pair: pair[0] != pair[1]):
+        if i > k and table[i][k] == table[k][i]:
+            continue
+        first, second = {params[i]: S.One}, {params[k]: S.One}
+        terms = (along(first, weight),) if i == k else (
+            along(first, weight / 2),
+            along(second, weight / 2),
+            along({params[i]: S.One, params[k]: -S.One}, -weight / 2),
+        )  # fmt: skip
+        value = _formula(table[i][k], "j", model.domain)
+        other = (alphas[k], powers[k])
+        claims.append(Claim(f"{name}[{i}, {k}]", terms, alphas[i], powers[i], value, other))
+    whole = result if isinstance(result, HellingerMatrix) and not forged else None
+    return Assertion(model, model.domain, claims, result.axes, whole)
+
+
+def _formula(value: Any, name: str, domain: HasRanges) -> Expr:
+    """A claimed formula, in the model's symbols even if it has others of the same names."""
+    exact = isinstance(value, Expr) and not value.has(Float)
+    e = value if exact else Names(list(domain.ranges)).value(value, name)
+    names = {symbol.name: symbol for symbol in domain.ranges}
+    strangers = e.free_symbols - {*domain.ranges}
+    for symbol in sorted(strangers, key=str):
+        if symbol.name not in names:
+            raise HellsymError(
+                f"{name} = {e} holds {symbol}, which is not among the model's symbols "
+                f"({', '.join(names)}). Give it a value."
+            )
+    return e.xreplace({symbol: names[symbol.name] for symbol in strangers})

@@ -1,0 +1,111 @@
+"""Where to cut the range of each of several variables, given the variables before it.
+
+The switches of the last variable are those of the density. An earlier variable has its own, and
+those at which the cuts of a later one meet or appear: their differences and discriminants.
+"""
+
+from collections.abc import Iterator
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+from sympy import Expr, Poly, PolynomialError, S, Symbol, Tuple, sqrt
+
+from hellsym.model import Model
+from hellsym.verification.cuts import Switches, root_of
+from hellsym.verification.floats import Array, Place, Scope, placed
+from hellsym.verification.formula import symbols_of
+
+_MOST_ZEROS = 2  # of a switch that is no quadratic; any more show in the error
+_MOST_PAIRED = 8  # cuts, whose pairs are searched for meetings
+_SCAN = np.linspace(0.15, 0.85, 25)
+_BISECTIONS = 56
+
+
+class Faces(NamedTuple):
+    """The cuts in the range of one variable, as formulas in the earlier ones."""
+
+    variable: Symbol
+    lo: Expr
+    hi: Expr
+    discrete: bool
+    breaks: tuple[Expr, ...]
+    curves: tuple[Expr, ...]
+    """Switches whose zeros must be searched for."""
+    centres: tuple[Expr, ...]
+
+
+def faces_of(model: Model) -> list[Faces]:
+    """The faces of each variable, in the order of the support."""
+    found: list[Faces] = []
+    meetings: list[Expr] = []
+    for x, (lo, hi) in reversed(model.supports.items()):
+        later, discrete = {each.variable for each in found}, x in model.discrete_variables
+        switches = Switches.of(Tuple(model.density, *meetings), x, discrete)
+        own, centres = (
+            [g for g in group if later.isdisjoint(symbols_of(g))]
+            for group in ((*switches.linear, *switches.curved), switches.centres)
+        )
+        solved = {g: _solved(g, x) for g in ([] if discrete else own) if not _is_positive(g)}
+        roots = [root for each in solved.values() if each for root in each[0]]
+        breaks = tuple(root for root in dict.fromkeys(roots) if root not in (lo, hi))
+        curves = tuple(g for g, each in solved.items() if each is None)
+        middles = dict.fromkeys(line[1] for g in centres if (line := root_of(g, x)))
+        found.append(Faces(x, lo, hi, discrete, breaks, curves, tuple(middles)))
+        places = [place for place in (lo, hi, *breaks) if place.is_finite is not False]
+        meetings += [a - b for a, b in combinations(places[:_MOST_PAIRED], 2)]
+        # A curve meets the ends; and it is likely to turn back at a centre, or at 0.
+        meetings += [g.xreplace({x: at}) for g in curves for at in (*places, *middles, S.Zero)]
+        meetings += [each[1] for each in solved.values() if each]
+    return found[::-1]
+
+
+def _solved(switch: Expr, x: Symbol) -> tuple[list[Expr], Expr] | None:
+    """The roots of a line or a quadratic, and what is zero where they appear."""
+    if line := root_of(switch, x):
+        return [line[1]], line[0]
+    try:
+        terms = Poly(switch, x).all_coeffs()
+    except PolynomialError:
+        return None
+    if len(terms) != 3:
+        return None
+    a, b, c = terms
+    discriminant = (b**2 - 4 * a * c).expand()
+    return [(-b + side * sqrt(discriminant)) / (2 * a) for side in (1, -1)], discriminant
+
+
+def _is_positive(e: Expr) -> bool:
+    """Whether a formula plainly has no zero, as 1 + x² has none."""
+    if e.is_Add:
+        return any(map(_is_positive, e.args)) and all(map(_is_nonnegative, e.args))
+    if e.is_Mul:
+        return all(map(_is_positive, e.args))
+    return type(e).__name__ in ("exp", "cosh") or bool(e.is_number and e.is_positive)
+
+
+def _is_nonnegative(e: Expr) -> bool:
+    if e.is_Mul:
+        return all(map(_is_nonnegative, e.args))
+    return bool(e.is_Pow and e.exp.is_even) or _is_positive(e)
+
+
+def zeros(curve: Expr, x: Symbol, lo: Array, hi: Array, scope: Scope) -> Iterator[Array]:
+    """The first changes of sign on a grid, refined by bisection; nan where there is none."""
+    middle = np.where(np.isfinite(hi - lo), (lo + hi) / 2, np.clip(0, lo + 1, hi - 1))
+    halves = (placed(*ends, scope.across(_SCAN))[0] for ends in ((lo, middle), (middle, hi)))
+    grid = np.concatenate(np.broadcast_arrays(*(anchor + offset for anchor, offset in halves)))
+
+    def signs(places: Array, new_axes: int = 0) -> Array:
+        return np.sign(scope.within(x, Place(places, 0.0), new_axes).value(curve))
+
+    grid, seen = np.broadcast_arrays(grid, signs(grid, 1))
+    changes = np.cumsum(seen[1:] * seen[:-1] < 0, 0)
+    for number in range(1, _MOST_ZEROS + 1):
+        index = np.argmax(changes >= number, 0)[None]
+        a, b, side = (np.take_along_axis(v, index, 0)[0] for v in (grid, grid[1:], seen))
+        exists = changes[-1] >= number
+        for _ in range(_BISECTIONS if exists.any() else 0):
+            before = signs(between := (a + b) / 2) == side
+            a, b = np.where(before, between, a), np.where(before, b, between)
+        yield np.where(exists, a, np.nan)

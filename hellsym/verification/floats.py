@@ -1,0 +1,240 @@
+"""Formulas on arrays of floats, for the rows of a design and for several variables.
+
+A variable is held as an *anchor*, which is a cut, and an offset from it. A linear term such as
+x − a − b·z is then exactly the offset beside its own root, so that a pole keeps its digits however
+near one comes. A density is evaluated by its logarithm, so that a factorial does not overflow.
+"""
+
+import operator
+from collections.abc import Callable, Mapping
+from functools import lru_cache, reduce
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from mpmath import MPContext
+from scipy import special
+from sympy import Basic, Dummy, Expr, Integral, Piecewise, Sum, Symbol
+
+from hellsym.verification.cuts import Switches, root_of
+from hellsym.verification.formula import Inaccurate, constant, symbols_of
+
+Array: TypeAlias = Any
+
+REACH = 6.4
+"""Of t, where the logarithm of the distance from a cut is sinh t: 130 decades either way."""
+_SAME = 2e-15  # an anchor and a root that agree to rounding are one place
+_MOST_POINTWISE = 2000  # values of a function that only mpmath has
+_MOST_NODES = 2**21
+_RULE_TOLERANCE = 1e-5  # between a fixed rule and that of half the nodes, whose error is far larger
+
+
+class Place(NamedTuple):
+    """anchor + offset."""
+
+    anchor: Array
+    offset: Array
+
+
+def placed(lo: Array, hi: Array, share: Array, scale: Array = 1.0) -> tuple[Place, Array]:
+    """The double-exponential map from (0, 1) to an interval with a finite end, and log slope."""
+    t = REACH * (2 * share - 1)
+    s, width = np.sinh(t), hi - lo
+    bounded = np.isfinite(width)
+    from_lo = np.where(bounded, s < 0, np.isfinite(lo))
+    bend = np.log1p(np.exp(-abs(s)))
+    free = np.log(scale) + np.where(from_lo, s, -s)
+    log_distance = np.where(bounded, np.log(width) - abs(s) - bend, free)
+    offset = np.exp(log_distance) * np.where(from_lo, 1, -1)
+    log_slope = log_distance - bounded * bend + np.log(2 * REACH * np.cosh(t))
+    return Place(np.where(from_lo, lo, hi), offset), log_slope
+
+
+class Scope:
+    """The values of some symbols, and of the formulas that have been asked for."""
+
+    def __init__(self, values: Mapping[Symbol, Array], axes: int = 2) -> None:
+        self._known: dict[Basic, Array] = dict(values)
+        self._logs: dict[Basic, Array] = {}
+        self._outer: tuple[Scope, Symbol, Place] | None = None
+        self._axes = axes
+
+    def within(self, variable: Symbol, place: Place, new_axes: int = 0) -> "Scope":
+        """The scope with one more variable. What is free of it is not computed again."""
+        inner = Scope({variable: place.anchor + place.offset}, self._axes + new_axes)
+        inner._outer = self, variable, place
+        return inner
+
+    def across(self, values: Array) -> Array:
+        """A list of numbers along a new first axis."""
+        return np.reshape(values, (-1,) + (1,) * self._axes)
+
+    def value(self, e: Basic) -> Array:
+        """The values of a formula; nan where it is not real."""
+        if e not in self._known:
+            if self._outer and self._outer[1] not in symbols_of(e):
+                return self._outer[0].value(e)
+            self._known[e] = self._value(e)
+        return self._known[e]
+
+    def log(self, e: Basic) -> Array:
+        """The logarithm of its size."""
+        if e not in self._logs:
+            if self._outer and self._outer[1] not in symbols_of(e):
+                return self._outer[0].log(e)
+            self._logs[e] = self._log(e)
+        return self._logs[e]
+
+    def _value(self, e: Any) -> Array:
+        if e.is_Atom:
+            return np.bool_(bool(e)) if e.is_Boolean else np.float64(e)
+        if isinstance(e, Piecewise):
+            return self._chosen(e, self.value)
+        if isinstance(e, Integral | Sum):
+            return self._total(e)
+        if hasattr(e, "summand"):  # a sum over the rows of a design
+            columns = {z: self.across(column) for z, column in e.columns.items()}
+            rows = Scope({s: self.value(s) for s in symbols_of(e)} | columns, self._axes + 1)
+            return (rows.value(e.summand) * self.across(e.counts)).sum(0)
+        if e.is_Relational:
+            return _COMPARISONS[e.rel_op](self.value(_difference(e)), 0)
+        if e.is_Add and self._outer and (line := root_of(e, self._outer[1])):
+            slope, root = map(self.value, line)
+            if np.isfinite(root).all():
+                anchor, offset = self._outer[2]
+                apart = anchor - root
+                return slope * (np.where(abs(apart) > _SAME * abs(root), apart, 0) + offset)
+        if (function := _FUNCTIONS.get(type(e).__name__)) is None:
+            return self._pointwise(e)
+        return function(*map(self.value, e.args))
+
+    def _log(self, e: Any) -> Array:
+        if e.is_Mul:
+            return sum(map(self.log, e.args))
+        if e.is_Pow:
+            exponent = self.value(e.exp)
+            return np.where(exponent == 0, 0, exponent * self.log(e.base))
+        if isinstance(e, Piecewise):
+            return self._chosen(e, self.log)
+        if function := _LOGARITHMS.get(type(e).__name__):
+            return function(*map(self.value, e.args))
+        return np.log(abs(self.value(e)))
+
+    def _chosen(self, e: Piecewise, measure: Callable[[Basic], Array]) -> Array:
+        chosen = np.float64(np.nan)
+        for value, holds in reversed(e.args):
+            chosen = np.where(self.value(holds), measure(value), chosen)
+        return chosen
+
+    def _pointwise(self, e: Basic) -> Array:
+        symbols, ctx = list(symbols_of(e)), MPContext()
+        columns = np.broadcast_arrays(0.0, *map(self.value, symbols))
+        if columns[0].size > _MOST_POINTWISE:
+            raise Inaccurate(f"Quadrature cannot evaluate {e} at so many points.")
+
+        def one(_: float, *values: float) -> float:
+            return float(constant(e, dict(zip(symbols, map(ctx.mpf, values), strict=True)), ctx))
+
+        return np.vectorize(one)(*columns)
+
+    def _total(self, e: Integral | Sum) -> Array:
+        """By a fixed rule, whose small error is smooth in the parameters."""
+        *inner, (x, lo, hi) = e.limits
+        body, own = (e.func(e.function, *inner) if inner else e.function), Dummy()
+        body, (lo, hi) = body.xreplace({x: own}), map(self.value, (lo, hi))
+        size = np.broadcast(0.0, *map(self.value, symbols_of(e))).size
+        depth = sum(len(each.limits) for each in body.atoms(Integral, Sum)) + 1
+        count = 2 * int(min(256, max(32, (_MOST_NODES / size) ** (1 / depth) / 4)))
+        if isinstance(e, Sum):
+            places = lo + self.across(np.arange(count))
+            values = self.within(own, Place(places, 0.0), 1).value(body)
+            terms = np.where(places <= hi, values, 0) + 0 * places
+            rough = np.where(hi - lo < count, terms.sum(0), terms[: count // 2].sum(0))
+        else:
+            centres = Switches.of(body, own, False).centres
+            middle = self.value(root_of(centres[0], own)[1]) if centres else 0.0  # type: ignore[index]
+            open_line = np.isinf(lo).any() and np.isinf(hi).any()
+            terms = 0.0
+            for ends in ((lo, middle), (middle, hi)) if open_line else ((lo, hi),):
+                place, log_slope = placed(*ends, self.across(np.arange(1, count + 1) / count))
+                values = self.within(own, place, 1).value(body) * np.exp(log_slope) / count
+                terms = terms + np.where(np.isfinite(values), values, 0)
+            rough = 2 * terms[::2].sum(0)
+        if not np.all(abs(terms.sum(0) - rough) <= _RULE_TOLERANCE * abs(terms).sum(0)):
+            raise Inaccurate(f"Quadrature cannot evaluate {e} on arrays.")
+        return terms.sum(0)
+
+
+def in_floats(e: Any, values: Mapping[Symbol, float]) -> float:
+    """The value of a multiple integral, or of a sum over the rows of a design."""
+    known = {symbol: np.float64(value) for symbol, value in values.items()}
+    with np.errstate(all="ignore"):
+        return float(np.squeeze(Scope(known).value(e)))
+
+
+@lru_cache(maxsize=1024)
+def _difference(relation: Any) -> Expr:
+    return relation.lhs - relation.rhs
+
+
+def _folded(operation: Callable[..., Array]) -> Callable[..., Array]:
+    return lambda *parts: reduce(operation, sorted(parts, key=np.size))
+
+
+def _log_binomial(n: Array, k: Array) -> Array:
+    return special.gammaln(n + 1) - special.gammaln(k + 1) - special.gammaln(n - k + 1)
+
+
+_COMPARISONS = {
+    "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,
+    "==": operator.eq, "!=": operator.ne,
+}  # fmt: skip
+_AS_IN_NUMPY = "exp log sin cos tan sinh cosh tanh sign floor"
+_AS_IN_SCIPY = "erf erfc erfi erfinv erfcinv gamma beta loggamma"
+_FUNCTIONS: dict[str, Callable[..., Array]] = {
+    **{name: getattr(np, name) for name in _AS_IN_NUMPY.split()},
+    **{name: getattr(special, name) for name in _AS_IN_SCIPY.split()},
+    **{f"a{name}": getattr(np, f"arc{name}") for name in "sin cos tan sinh cosh tanh".split()},
+    "Add": _folded(operator.add),
+    "Mul": _folded(operator.mul),
+    "Pow": operator.pow,
+    "Max": _folded(np.maximum),
+    "Min": _folded(np.minimum),
+    "And": _folded(operator.and_),
+    "Or": _folded(operator.or_),
+    "Not": np.logical_not,
+    "ITE": np.where,
+    "Abs": np.abs,
+    "ceiling": np.ceil,
+    "Heaviside": np.heaviside,
+    "KroneckerDelta": lambda a, b: 1.0 * (a == b),
+    "cot": lambda z: 1 / np.tan(z),
+    "sec": lambda z: 1 / np.cos(z),
+    "csc": lambda z: 1 / np.sin(z),
+    "coth": lambda z: 1 / np.tanh(z),
+    "sech": lambda z: 1 / np.cosh(z),
+    "csch": lambda z: 1 / np.sinh(z),
+    "Phi": special.ndtr,
+    "factorial": lambda n: special.gamma(n + 1),
+    "binomial": special.binom,
+    "RisingFactorial": special.poch,
+    "FallingFactorial": lambda a, k: special.poch(a - k + 1, k),
+    "polygamma": special.polygamma,
+    "lowergamma": lambda a, z: special.gammainc(a, z) * special.gamma(a),
+    "uppergamma": lambda a, z: special.gammaincc(a, z) * special.gamma(a),
+    "zeta": lambda s, a=1: special.zeta(s, a),
+    "besseli": special.iv,
+    "besselj": special.jv,
+    "besselk": special.kv,
+    "Ei": special.expi,
+    "LambertW": lambda z, branch=0: special.lambertw(z, int(branch)).real,
+}
+_LOGARITHMS: dict[str, Callable[..., Array]] = {
+    "exp": lambda z: z,
+    "gamma": special.gammaln,
+    "factorial": lambda n: special.gammaln(n + 1),
+    "binomial": _log_binomial,
+    "beta": special.betaln,
+    "Phi": special.log_ndtr,
+    "besseli": lambda order, z: np.log(abs(special.ive(order, z))) + abs(z),
+    "besselk": lambda order, z: np.log(special.kve(order, z)) - z,
+}

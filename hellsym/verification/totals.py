@@ -1,0 +1,79 @@
+"""The value of a claimed formula, with the integrals and sums that it leaves unevaluated."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+from sympy import Basic, Dummy, Expr, Integral, Piecewise, Sum, Tuple
+
+from hellsym.verification.cuts import Switches, merged, sharp
+from hellsym.verification.formula import Context, Inaccurate, Real, Values, constant, formula
+from hellsym.verification.panels import integrate
+from hellsym.verification.sums import summed_near
+
+_TOLERANCE, _LOOSEST = 1e-10, 1e-7
+
+
+def claimed_value(e: Expr, values: Values, ctx: Context) -> Real:
+    """A formula's value; nan if it has none. Raises ``Inaccurate`` if it cannot be found."""
+    if isinstance(e, Piecewise):  # the integrals of another branch may diverge
+        chosen = (value for value, holds in e.args if constant(holds, values, ctx) is True)
+        return next((claimed_value(value, values, ctx) for value in chosen), ctx.nan)
+    names = {part: Dummy() for part in _unevaluated(e)}
+    found = {name: _total(part, values, ctx) for part, name in names.items()}
+    return constant(e.xreplace(names), {**values, **found}, ctx)
+
+
+def is_closed(e: Basic) -> bool:
+    """Whether a formula leaves nothing unevaluated."""
+    return not any(True for _ in _unevaluated(e))
+
+
+def _unevaluated(e: Basic) -> Iterator[Any]:
+    if isinstance(e, Integral | Sum) or hasattr(e, "summand"):
+        yield e
+    else:
+        yield from (part for arg in e.args for part in _unevaluated(arg))
+
+
+def _total(e: Any, values: Values, ctx: Context) -> Real:
+    if isinstance(e, Integral | Sum) and len(e.limits) == 1:
+        x = e.limits[0][0]
+        if not any(x in part.free_symbols for part in _unevaluated(e.function)):
+            return _in_one_variable(e, values, ctx)
+    from hellsym.verification.floats import in_floats  # SciPy is slow to import
+
+    return ctx.mpf(in_floats(e, {symbol: float(value) for symbol, value in values.items()}))
+
+
+def _in_one_variable(e: Any, values: Values, ctx: Context) -> Real:
+    ((x, *limits),), discrete = e.limits, isinstance(e, Sum)
+    names = {part: Dummy() for part in _unevaluated(e.function)}
+    values = {**values, **{name: _total(part, values, ctx) for part, name in names.items()}}
+    body, (lo, hi) = e.function.xreplace(names), (constant(end, values, ctx) for end in limits)
+    if not lo < hi:
+        if discrete or not lo > hi:
+            return constant(body, {**values, x: lo}, ctx) * (lo == hi) * discrete
+        return -_in_one_variable(e.func(e.function, (x, *limits[::-1])), values, ctx)
+    f = formula(body, x, values, ctx)
+    # The density that an integral carries shows where its mass lies, which its own form may hide.
+    weight = getattr(e, "weight", None) or ()
+    shown = [part for part in weight[:1] if is_closed(part)]
+    switches = Switches.of(Tuple(body, *shown), x, discrete)
+    cuts = switches.breaks(lo, hi, values, ctx) + switches.landmarks(lo, hi, values, ctx)
+    cuts = merged(
+        [sharp(lo, ctx), *(cuts or [sharp(ctx.zero, ctx)] * (lo < 0 < hi)), sharp(hi, ctx)]
+    )
+
+    def both_signs(place: Real) -> tuple[Real, Real]:
+        value = f(place) if lo <= place <= hi else ctx.zero
+        return (ctx.zero, -value) if value < 0 else (value, ctx.zero)
+
+    rest, error, intervals = [ctx.zero] * 2, ctx.zero, list(pairwise(cuts))
+    if discrete:
+        rest, error, intervals = summed_near(both_signs, cuts, (), lambda *_: False, ctx)
+    parts = [(a, b, both_signs) for a, b in intervals]
+    plus, minus = integrate(parts, tuple(rest), (_TOLERANCE,) * 2, ctx, together=True)
+    if not error + plus.error + minus.error <= _LOOSEST * (plus.value + minus.value):
+        raise Inaccurate(f"Quadrature cannot evaluate the claim's {e}.")
+    return plus.value - minus.value
