@@ -8,7 +8,23 @@ from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache
 
-from sympy import Abs, Add, Basic, Dummy, Expr, Function, Integral, Mul, S, Symbol, exp, log, sign
+from sympy import (
+    Abs,
+    Add,
+    Basic,
+    Derivative,
+    Dummy,
+    Expr,
+    Function,
+    Integral,
+    Mul,
+    S,
+    Subs,
+    Symbol,
+    exp,
+    log,
+    sign,
+)
 from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.core.function import ArgumentIndexError
 
@@ -18,7 +34,7 @@ _NOT_FINITE = frozenset([S.NaN, S.ComplexInfinity, S.Infinity, S.NegativeInfinit
 @lru_cache(maxsize=16384)
 def symbols_in(expr: Basic) -> frozenset[Symbol]:
     """The free symbols, remembered."""
-    if expr.is_Symbol or isinstance(expr, ExprWithLimits):
+    if expr.is_Symbol or isinstance(expr, ExprWithLimits | Subs):
         return frozenset(expr.free_symbols)
     return frozenset().union(*map(symbols_in, expr.args))
 
@@ -131,6 +147,6 @@ def substitute(expr: Basic, values: Mapping[Symbol, Expr]) -> Basic:
         return expr
     if expr.is_Symbol:
         return values[expr]
-    if isinstance(expr, ExprWithLimits):
+    if isinstance(expr, ExprWithLimits | Subs | Derivative):
         return expr.subs({s: values[s] for s in symbols_in(expr) if s in values}, simultaneous=True)
     return expr.func(*(substitute(arg, values) for arg in expr.args))

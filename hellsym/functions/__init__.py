@@ -1,5 +1,29 @@
-"""What hellsym knows about each mathematical function."""
+"""What hellsym knows about each mathematical function: one record for all routes.
 
+To add a function, call ``record`` in the module of its kin. The fields are described in
+``record.py``. The engine reads the three views below, and refuses a function that is in none.
+"""
+
+from hellsym.functions import bessel, hypergeometric, incomplete, trigonometric
+from hellsym.functions.expansions import Remainder
 from hellsym.functions.normal import Phi
+from hellsym.functions.record import RECORDS, Record, Smooth
 
-__all__ = ["Phi"]
+__all__ = [
+    "DEFINITIONS",
+    "NORMALISERS",
+    "RECORDS",
+    "SMOOTH",
+    "Phi",
+    "Record",
+    "Remainder",
+    "Smooth",
+]
+__all__ += ["bessel", "hypergeometric", "incomplete", "trigonometric"]
+
+SMOOTH = {function: r.smooth for function, r in RECORDS.items() if r.smooth}
+"""The functions whose singularities the engine knows."""
+DEFINITIONS = {function: r.definition for function, r in RECORDS.items() if r.definition}
+"""Functions that the engine reads as formulas in the smooth ones."""
+NORMALISERS = tuple(function for function, r in RECORDS.items() if r.normaliser)
+"""Functions of the parameters alone that are analytic wherever they are finite and real."""

@@ -19,9 +19,10 @@ from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any
 
-from sympy import Abs, Add, And, Expr, Not, Or, Piecewise, S, Symbol
+from sympy import Abs, Add, And, Expr, Not, Or, Piecewise, S, Symbol, hyper
 from sympy.logic.boolalg import Boolean
 
+from hellsym.numerics.unevaluated import Sum
 from hellsym.parse import limits
 from hellsym.parse.tokens import Token, Unreadable, spelling, tokens
 from hellsym.parse.vocabulary import (
@@ -182,7 +183,7 @@ class Reader:
             return limits.number(token.text) if token.kind == "number" else self._named(token.text)
         if token.text in _BRACKETS:
             items = self._list()
-            return items if items[1:] else items[0]
+            return items[0] if len(items) == 1 else items
         if self._take("√"):
             if self.next.text in _BRACKETS:
                 return FUNCTIONS["sqrt"]("√", [_expression(item) for item in self._list()])
@@ -198,7 +199,7 @@ class Reader:
     def _list(self) -> list[Value]:
         closing = _BRACKETS[self._take(*_BRACKETS)]
         outer, self.in_bars = self.in_bars, False
-        items = [self._either()]
+        items = [] if self.next.text == closing else [self._either()]
         while self._take(",") and self.next.text != closing:
             items.append(self._either())
         self._expect(closing)
@@ -213,7 +214,7 @@ class Reader:
                 raise Unreadable(f"{name} is a function. Write {name}(...), or {name}(...)^2.")
             return TRUTHS.get(name, Symbol(name)) if meaning is None else meaning
         if meaning is None and name in LETTERS:
-            function = FUNCTIONS[LETTERS[name]]
+            function = LETTERS[name]
         if function:
             if name in self.names:
                 self.called_symbol = name
@@ -222,6 +223,10 @@ class Reader:
             return meaning
         if name.lower() == "piecewise":
             return _piecewise(self._list())
+        if name.lower() == "sum":
+            return _sum(self._list())
+        if name == "hyper":
+            return _hyper(self._list())
         if name in RELATIONS:
             return RELATIONS[name](
                 *map(_expression if name in ("Eq", "Ne") else _condition, self._list())
@@ -259,7 +264,7 @@ def _is_condition(value: Value) -> bool:
 def _expression(value: Value) -> Expr:
     """A condition among numbers, as in (x > 0)*exp(-x), is its indicator."""
     if isinstance(value, list):
-        raise Unreadable(_ADVICE[","])
+        raise Unreadable(_ADVICE[","] if value else "a pair of brackets is empty.")
     return Piecewise((1, value), (0, True)) if _is_condition(value) else value
 
 
@@ -269,8 +274,22 @@ def _condition(value: Value) -> Boolean:
     return value
 
 
+def _sum(items: list[Value]) -> Expr:
+    ends = items[1] if len(items) == 2 else None
+    if not (isinstance(ends, list) and len(ends) == 3 and isinstance(ends[0], Symbol)):
+        raise Unreadable("Sum takes a term and a range, as in Sum(k^-s, (k, 1, n)).")
+    return Sum(_expression(items[0]), tuple(map(_expression, ends)))
+
+
+def _hyper(items: list[Value]) -> Expr:
+    if len(items) != 3:
+        raise Unreadable("hyper takes two lists and a formula, as in hyper([a, b], [c], z).")
+    top, bottom = ([*map(_expression, v if isinstance(v, list) else [v])] for v in items[:2])
+    return hyper(top, bottom, _expression(items[2]))
+
+
 def _piecewise(branches: list[Value]) -> Expr:
-    if not all(isinstance(branch, list) and len(branch) == 2 for branch in branches):
+    if {isinstance(branch, list) and len(branch) for branch in branches} != {2}:
         raise Unreadable("Piecewise takes pairs, as in Piecewise((2*x, x < t), (1, True)).")
     if any(_condition(condition).has(Piecewise) for _, condition in branches):
         raise Unreadable("a condition holds another Piecewise. Join conditions with & and |.")

@@ -1,18 +1,17 @@
-"""The functions and constants that a formula may name."""
+"""The functions and constants that a formula may name. The functions come from their records."""
 
-import math
 from collections.abc import Callable
 from typing import NamedTuple
 
 import sympy
 from sympy import Expr
 
-from hellsym.functions import Phi
+from hellsym.functions import RECORDS
 from hellsym.parse.limits import bounded, magnitude, power
 from hellsym.parse.tokens import Unreadable
 
 
-class Function(NamedTuple):
+class Spelling(NamedTuple):
     """A function, the numbers of arguments that it takes, and how large those may be."""
 
     build: Callable[..., Expr]
@@ -34,12 +33,6 @@ class Function(NamedTuple):
         return bounded(self.build(*arguments))
 
 
-def _sympy(names: str, arities: range, *largest: float) -> dict[str, Function]:
-    return {
-        name.lower(): Function(getattr(sympy, name), arities, largest) for name in names.split()
-    }
-
-
 def _binomial(n: Expr, k: Expr) -> Expr:
     if n.is_number and k.is_number and not (n.is_Rational and k.is_Integer):
         top, *below = (FUNCTIONS["factorial"]("binomial", [z]) for z in (n, k, n - k))
@@ -47,39 +40,43 @@ def _binomial(n: Expr, k: Expr) -> Expr:
     return sympy.binomial(n, k)
 
 
-_ONE, _TWO = range(1, 2), range(2, 3)
-_FACTORIAL = 400
+def _hypergeometric(top: int) -> Spelling:
+    """``hyp2f1`` and its kin, which name SymPy's ``hyper`` without its lists."""
+    return Spelling(lambda *a: sympy.hyper(a[:top], a[top:-1], a[-1]), range(top + 2, top + 3))
 
-FUNCTIONS: dict[str, Function] = {
-    "exp": Function(lambda z: power(sympy.E, z)),
-    "pnorm": Function(Phi),
-    "log2": Function(lambda z: sympy.log(z, 2)),
-    "log10": Function(lambda z: sympy.log(z, 10)),
-    "log1p": Function(lambda z: sympy.log(1 + z)),
-    "expm1": Function(lambda z: power(sympy.E, z) - 1),
-    "pow": Function(power, _TWO),
-    "rational": Function(lambda p, q: p / q, _TWO),
-    **_sympy("sqrt cbrt Abs sign floor ceiling sin cos tan cot sec csc sinc", _ONE),
-    **_sympy("asin acos atan acot asinh acosh atanh", _ONE),
-    **_sympy("sinh cosh tanh coth sech csch erf erfc erfi erfinv Ei LambertW", _ONE, 2000),
-    **_sympy("gamma loggamma digamma trigamma factorial harmonic", _ONE, _FACTORIAL),
-    **_sympy("log Heaviside", range(1, 3)),
-    **_sympy("Max Min", range(1, 21)),
-    **_sympy("atan2 Mod", _TWO),
-    **_sympy("beta", _TWO, _FACTORIAL, _FACTORIAL),
-    "binomial": Function(_binomial, _TWO, (math.inf, _FACTORIAL)),
-    **_sympy("RisingFactorial FallingFactorial", _TWO, math.inf, _FACTORIAL),
-    **_sympy("zeta", range(1, 3), 100, 100),
-    **_sympy("polygamma polylog", _TWO, 20, _FACTORIAL),
-    **_sympy("lowergamma uppergamma expint besseli besselj besselk bessely", _TWO, 100, 2000),
+
+_TWO = range(2, 3)
+_GUARDED = {sympy.exp: lambda z: power(sympy.E, z), sympy.binomial: _binomial}
+"""Builders that check the size of the result first."""
+_RECORDED = {
+    record: Spelling(_GUARDED.get(function, function), record.arities, record.largest)
+    for function, record in RECORDS.items()
 }
-_ALIASES = (
-    "ln:log sgn:sign ceil:ceiling arcsin:asin arccos:acos arctan:atan arcsinh:asinh "
-    "arccosh:acosh arctanh:atanh lgamma:loggamma choose:binomial"
-)
-FUNCTIONS |= {pair.split(":")[0]: FUNCTIONS[pair.split(":")[1]] for pair in _ALIASES.split()}
+_SHORTHANDS = {
+    "sqrt": Spelling(sympy.sqrt),
+    "cbrt": Spelling(sympy.cbrt),
+    "log2": Spelling(lambda z: sympy.log(z, 2)),
+    "log10": Spelling(lambda z: sympy.log(z, 10)),
+    "log1p": Spelling(lambda z: sympy.log(1 + z)),
+    "expm1": Spelling(lambda z: power(sympy.E, z) - 1),
+    "pow": Spelling(power, _TWO),
+    "rational": Spelling(lambda p, q: p / q, _TWO),
+    "digamma": Spelling(sympy.digamma, largest=RECORDS[sympy.polygamma].largest[1:]),
+    "trigamma": Spelling(sympy.trigamma, largest=RECORDS[sympy.polygamma].largest[1:]),
+    "hyp0f1": _hypergeometric(0),
+    "hyp2f1": _hypergeometric(2),
+}
+"""Names for formulas, which are not functions of their own."""
 
-LETTERS = {"Γ": "gamma", "ψ": "digamma", "ζ": "zeta", "B": "beta", "Φ": "pnorm", "Phi": "pnorm"}
+FUNCTIONS = _SHORTHANDS | {
+    name: spelling
+    for record, spelling in _RECORDED.items()
+    for name in record.names.lower().split()
+}
+
+LETTERS = {"ψ": FUNCTIONS["digamma"]} | {
+    letter: spelling for record, spelling in _RECORDED.items() for letter in record.letters.split()
+}
 """Letters that name a function, unless they are declared as symbols."""
 
 CONSTANTS: dict[str, Expr] = {

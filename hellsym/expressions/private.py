@@ -1,0 +1,85 @@
+"""Every use of SymPy's private interface, so that a new SymPy can break this file only.
+
+SymPy lets a class take part in ``evalf``, printing and ``lambdify`` through methods whose names
+begin with an underscore. The mixins here map those to public names.
+"""
+
+from typing import Any
+
+from sympy import Basic, Expr, Float, Function
+
+
+def to_mpmath(number: Expr, bits: int) -> Any:
+    """A SymPy number, or a formula without symbols, as an mpf or mpc."""
+    return number._to_mpmath(bits, allow_ints=False)
+
+
+def from_mpmath(value: Any, bits: int) -> Expr:
+    """An mpf or mpc of any context as a SymPy number."""
+    return Expr._from_mpmath(value, bits)
+
+
+def bits_of(number: Float) -> int:
+    """The precision of a SymPy float."""
+    return int(number._prec)
+
+
+def printed(printer: Any, e: Basic) -> Any:
+    """A part of a formula, from inside one of SymPy's printers."""
+    return printer._print(e)
+
+
+def imported(printer: Any, name: str) -> str:
+    """How the code that ``lambdify`` writes may call ``module.function``."""
+    return str(printer._module_format(name))
+
+
+class OwnFunction(Function):  # type: ignore[misc]
+    """A function that SymPy lacks."""
+
+    def value(self, bits: int) -> Expr | None:
+        """The value for ``evalf``, or ``None`` if there is none."""
+        raise NotImplementedError
+
+    def rewritten(self, target: Any, *args: Expr) -> Expr | None:
+        """The function of ``args`` in terms of a class, or ``"tractable"`` for limits."""
+        return None
+
+    def is_known_positive(self) -> bool:
+        """Whether SymPy may take the value to be positive."""
+        return False
+
+    def latex_name(self, *args: str) -> tuple[str, tuple[str, ...]]:
+        """Given the LaTeX of the arguments, that of the name and of those left in brackets."""
+        return rf"\operatorname{{{type(self).__name__}}}".replace("_", r"\_"), args
+
+    def code(self, printer: Any, library: str) -> str:
+        """Python for ``lambdify``, on the numbers of ``"math"``, ``"mpmath"`` or ``"numpy"``."""
+        raise NotImplementedError
+
+    def _eval_evalf(self, prec: int) -> Expr | None:
+        return self.value(prec)
+
+    def _eval_rewrite(self, rule: Any, args: tuple[Expr, ...], **hints: Any) -> Expr | None:
+        return self.rewritten(rule, *args)
+
+    def _eval_is_positive(self) -> bool | None:
+        return self.is_known_positive() or None
+
+    def _latex(self, printer: Any, exp: str | None = None) -> str:
+        name, args = self.latex_name(*map(printer._print, self.args))
+        call = rf"\left({', '.join(args)}\right)"
+        if exp is None:
+            return name + call
+        return f"{{{name}{call}}}^{{{exp}}}" if "^" in name else f"{name}^{{{exp}}}{call}"
+
+    def _pythoncode(self, printer: Any) -> str:
+        return self.code(printer, "math")
+
+    def _mpmathcode(self, printer: Any) -> str:
+        return self.code(printer, "mpmath")
+
+    def _numpycode(self, printer: Any) -> str:
+        return self.code(printer, "numpy")
+
+    _lambdacode = _pythoncode

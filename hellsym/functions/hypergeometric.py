@@ -1,0 +1,258 @@
+"""The hypergeometric functions, and the other special functions that densities meet."""
+
+import math
+from typing import Any
+
+import sympy as sp
+from sympy import Expr, S, exp, log, oo, pi, sqrt
+from sympy.core.function import ArgumentIndexError
+
+from hellsym.functions import expansions
+from hellsym.functions.gammas import log_gamma, log_rising
+from hellsym.functions.logarithms import expm1, log1p, log_abs
+from hellsym.functions.record import Recorded, Smooth, below, choose, record
+from hellsym.functions.switches import larger, magnitude
+
+
+class hyp1f1(Recorded):
+    """Kummer's function ₁F₁(a; b; z).
+
+    >>> hyp1f1(1, 2, 1).evalf(6)
+    1.71828
+    """
+
+    nargs = 3
+
+    @classmethod
+    def eval(cls, a: Expr, b: Expr, z: Expr) -> Expr | None:
+        return S.One if z == 0 or a == 0 else exp(z) if a == b else None
+
+    def fdiff(self, argindex: int = 3) -> Expr:
+        if argindex != 3:
+            raise ArgumentIndexError(self, argindex)
+        a, b, z = self.args
+        return a / b * hyp1f1(a + 1, b + 1, z)
+
+    def latex_name(self, *args: str) -> tuple[str, tuple[str, ...]]:
+        return "{}_1F_1", ("; ".join(args),)
+
+
+class hyp2f1(Recorded):
+    """Gauss's function ₂F₁(a, b; c; z), with its parameters as plain arguments."""
+
+
+class pcfd(Recorded):
+    """The parabolic cylinder function Dᵥ(z).
+
+    >>> pcfd(-1, 0).evalf(6)
+    1.25331
+    """
+
+    nargs = 2
+
+    def fdiff(self, argindex: int = 2) -> Expr:
+        if argindex != 2:
+            raise ArgumentIndexError(self, argindex)
+        v, z = self.args
+        return v * pcfd(v - 1, z) - z * self / 2
+
+    def latex_name(self, *args: str) -> tuple[str, tuple[str, ...]]:
+        return f"D_{{{args[0]}}}", args[1:]
+
+
+class log_hyp1f1(Recorded):
+    """log ₁F₁(a; b; z), for a > 0, b > 0 and z > 0."""
+
+
+class log_pcfd(Recorded):
+    """log Dᵥ(z), for v < 0."""
+
+
+def with_plain_arguments(top: sp.Tuple, bottom: sp.Tuple, z: Expr) -> Expr | None:
+    """SymPy's ``hyper``, whose arguments are lists, as one of the two functions above."""
+    function = {(1, 1): hyp1f1, (2, 1): hyp2f1}.get((len(top), len(bottom)))
+    return function and function(*top, *bottom, z)
+
+
+def _log_kummer(a: Expr, b: Expr, z: Expr) -> Expr:
+    """The power series about its largest term.
+
+    Where the terms form a wide bell, its sum is also that of every h-th term times h.
+    """
+    j, reach = sp.Dummy("j"), 160
+    peak = larger(z - b + sqrt(larger((z - b) ** 2 + 4 * a * z, 0)), 0) / 2
+    stride = larger(sqrt(peak) / 12, 1)
+    centre = larger(sp.floor(peak), reach)
+
+    def log_term(k: Expr) -> Expr:
+        return log_rising(a, k) - log_rising(b, k) + k * log(z) - log_gamma(k + 1)
+
+    top = larger(log_term(peak), 0)
+    terms = sp.Sum(exp(log_term(centre + j * stride) - top, evaluate=False), (j, -reach, reach))
+    return choose((top + log(stride * terms), below(0, z)), otherwise=0)
+
+
+def _log_hyp1f1(ln: Any, a: Expr, b: Expr, z: Expr) -> Expr:
+    """Kummer's transformation makes the terms of the series positive for a negative z."""
+    return choose(
+        (log_hyp1f1(a, b, z), below(0, z) & below(0, a) & below(0, b)),
+        (z + log_hyp1f1(b - a, b, -z), below(z, 0) & below(a, b) & below(0, b)),
+        otherwise=log_abs(hyp1f1(a, b, z)),
+    )
+
+
+def _kummer_in_scipy(np: Any, a: Any, b: Any, z: Any) -> Any:
+    """SciPy's value is far off where the function oscillates quickly."""
+    return np.where(np.where(z < 0, a - b, -a) > 10, np.nan, _scipy().hyp1f1(a, b, z))
+
+
+def _log_cylinder(v: Expr, z: Expr) -> Expr:
+    """The trapezoid rule about the peak of ∫ t^(−v−1)·exp(−zt − t²/2) dt (DLMF 12.5.1)."""
+    k, step, a = sp.Dummy("k"), sp.Rational(1, 20), -v
+    root = sqrt(z**2 + 4 * a)
+    peak = choose((2 * a / (root + z), below(0, z)), otherwise=(root - z) / 2)
+    width = 1 / sqrt(1 + a + peak**2)
+    u = width * (k * step - expm1(-k * step))  # log(t/peak): the long tail is on the left
+    fall = a * u - z * peak * expm1(u) - peak**2 * expm1(2 * u) / 2
+    integral = width * step * sp.Sum(exp(fall) * (1 + exp(-k * step)), (k, -200, 200))
+    return a * log(peak) - z * peak - peak**2 / 2 - z**2 / 4 - log_gamma(a) + log(integral)
+
+
+def _lambert(z: Expr) -> Expr:
+    """Halley's iteration, from the series at the branch point or from a logarithmic guess."""
+    p, size = sqrt(2 * (sp.E * z + 1)), log1p(z)
+    w = choose(
+        (p - 1 - p**2 / 3 + 11 * p**3 / 72, below(z, -S.One / 4)),
+        otherwise=size * (1 - log1p(size) / (2 + size)),
+    )
+    for _ in range(3):
+        miss = w - z * exp(-w, evaluate=False)
+        w = w - miss / (w + 1 - (w + 2) * miss / (2 * w + 2))
+    return w
+
+
+def _lerch(z: Expr, s: Expr, a: Expr) -> Expr:
+    """For |z| < 1 and a > 0: 20 terms, and the rest by the Abel–Plana formula if z > 1/8."""
+    k, step, start = sp.Dummy("k"), sp.Rational(1, 16), a + 20
+    t, rate = exp(k * step - exp(-k * step)), -log(magnitude(z))
+    dt = t * (1 + exp(-k * step)) * step
+    length = 1 / (rate + 1 / start)
+    along = length * dt * exp(-rate * length * t) * (start + length * t) ** -s
+    angle = rate * t + s * sp.atan(t / start)
+    across = 2 * dt * sp.sin(angle) * exp(-s * log(start**2 + t**2) / 2) / expm1(2 * pi * t)
+    rest = start**-s / 2 + sp.Sum(along, (k, -64, 320)) + sp.Sum(across, (k, -64, 40))
+    terms = sp.Sum(z**k * (a + k) ** -s, (k, 0, 19))
+    return choose((terms + z**20 * rest, below(0, z)), otherwise=S.NaN)
+
+
+_POSITIVE, _UNRELIABLE = (S.Zero, oo), math.inf
+
+record(
+    sp.hyper,
+    normaliser=True,
+    names="",  # its arguments are lists, which the grammar reads
+    arities=range(3, 4),
+    stable=with_plain_arguments,
+)
+record(
+    hyp1f1,
+    smooth=Smooth(
+        _POSITIVE,
+        _POSITIVE,
+        near={S.Zero: expansions.kummer_at_zero, oo: expansions.kummer_at_infinity},
+        orders=lambda a, b: [a, b],
+    ),
+    names="hyp1f1",
+    arities=range(3, 4),
+    numpy=_kummer_in_scipy,
+    numpy_error=_UNRELIABLE,
+    formula=lambda a, b, z: choose(
+        (exp(log_hyp1f1(a, b, z)), below(0, z) & below(0, a) & below(0, b)),
+        (exp(z + log_hyp1f1(b - a, b, -z)), below(a, b) & below(0, b)),
+        otherwise=S.NaN,
+    ),
+    log=_log_hyp1f1,
+)
+record(
+    log_hyp1f1,
+    lambda ctx, a, b, z: ctx.log(ctx.hyp1f1(a, b, z)),
+    arities=range(3, 4),
+    formula=_log_kummer,
+)
+record(
+    hyp2f1,
+    arities=range(4, 5),
+    numpy="special.hyp2f1",
+    numpy_error=_UNRELIABLE,
+    stan="hypergeometric_2F1",
+    pytensor="hyp2f1",
+)
+record(
+    pcfd,
+    smooth=Smooth(
+        values=_POSITIVE,
+        near={oo: expansions.cylinder_at_infinity, -oo: expansions.cylinder_at_minus_infinity},
+        orders=lambda v: [-v],
+    ),
+    names="pcfd",
+    arities=range(2, 3),
+    formula=lambda v, z: exp(log_pcfd(v, z)),
+    log=lambda ln, v, z: log_pcfd(v, z),
+    positive=True,
+)
+record(
+    log_pcfd, lambda ctx, v, z: ctx.log(ctx.pcfd(v, z)), arities=range(2, 3), formula=_log_cylinder
+)
+record(
+    sp.LambertW,
+    lambda ctx, z, k=0: ctx.lambertw(z, int(k)),
+    smooth=Smooth((-exp(-1), oo), (S.NegativeOne, oo), 1, lambda w: w * exp(w)),
+    largest=(2000,),
+    numpy=lambda np, z, k=0: _real(np, _scipy().lambertw(z, np.asarray(k, int), tol=1e-15)),
+    formula=lambda z, k=S.Zero: None if k else _lambert(z),
+    literal=(1,),
+)
+record(
+    sp.lerchphi,
+    normaliser=True,
+    arities=range(3, 4),
+    largest=(400, 20, 400),
+    formula=_lerch,
+    numpy_error=_UNRELIABLE,
+)
+record(
+    sp.polylog,
+    normaliser=True,
+    arities=range(2, 3),
+    largest=(20, 400),
+    formula=lambda s, z: z * sp.lerchphi(z, s, 1, evaluate=False),
+)
+record(
+    sp.Si,
+    "si",
+    normaliser=True,
+    names="",
+    letters="Si",
+    largest=(2000,),
+    numpy=lambda np, z: _scipy().sici(z)[0],
+)
+record(sp.Ci, "ci", names="", letters="Ci", largest=(2000,), has_zeros=True)
+
+# SymPy's integrator may answer in these. mpmath alone evaluates them.
+for _function, _name in {
+    sp.elliptic_k: "ellipk",
+    sp.elliptic_e: "ellipe",
+    sp.exp_polar: "exp",
+    **dict.fromkeys([sp.li, sp.airyai, sp.airybi, sp.meijerg, sp.re, sp.im, sp.arg], ""),
+}.items():
+    record(_function, _name, names="")
+
+
+def _scipy() -> Any:
+    from scipy import special
+
+    return special
+
+
+def _real(np: Any, values: Any) -> Any:
+    return np.where(values.imag == 0, values.real, np.nan)

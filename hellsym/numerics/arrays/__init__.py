@@ -1,0 +1,66 @@
+"""Formulas on NumPy arrays, quickly. Importing this package imports NumPy and SciPy.
+
+A formula becomes a tree of closures, never source text. It is evaluated as it is written, so pass
+it through ``numerics.logarithm`` first if it may overflow or cancel.
+
+Functions come from their records. A node of another kind takes part through a method
+``array_form()``, which returns a NumPy function, the formulas whose values that takes, and
+optionally its relative error. ``array_log_form()`` does the same for the node's logarithm.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from sympy import Basic, S, Symbol
+
+from hellsym.numerics.arrays.closures import Closures
+from hellsym.numerics.arrays.errors import BoundedClosures
+
+__all__ = ["on_arrays", "with_errors"]
+
+
+def on_arrays(formulas: Basic | Sequence[Basic], symbols: Sequence[Symbol]) -> Callable[..., Any]:
+    """The function from arrays for the symbols to the values of a formula, or of each in a list.
+
+    The arrays broadcast. List the symbols with the longest arrays last. A value has the shape of
+    the arrays that it needed, which may be fewer than all. It is nan where it is not real, and
+    nothing is raised or warned of.
+
+    >>> from sympy import exp, symbols
+    >>> t, x = symbols("t x")
+    >>> on_arrays(t * exp(-t * x), [t, x])(2, [0, 1]).round(4)
+    array([2.    , 0.2707])
+    """
+    several = isinstance(formulas, list | tuple)
+    closures = Closures([*map(S, formulas)] if several else [S(formulas)], symbols)
+
+    def values(*arrays: Any) -> Any:
+        with np.errstate(all="ignore"):
+            found = closures(*_floats(arrays, symbols))
+        return found if several else found[0]
+
+    return values
+
+
+def with_errors(formula: Basic, symbols: Sequence[Symbol]) -> Callable[..., tuple[Any, Any]]:
+    """As ``on_arrays``, but each value comes with a bound on its error, for exact inputs.
+
+    >>> from sympy import exp, symbols
+    >>> t = symbols("t")
+    >>> value, error = with_errors(exp(t) - 1, [t])([1, 1e-12])
+    >>> error < 1e-9 * value
+    array([ True, False])
+    """
+    closures = BoundedClosures([S(formula)], symbols)
+
+    def values(*arrays: Any) -> tuple[Any, Any]:
+        with np.errstate(all="ignore"):
+            value, error = closures(*((a, np.float64(0)) for a in _floats(arrays, symbols)))[0]
+            return value, np.where(np.isfinite(value) & (error == error), error, np.inf)
+
+    return values
+
+
+def _floats(arrays: Sequence[Any], symbols: Sequence[Symbol]) -> list[Any]:
+    return [np.asarray(array, dtype=float) for array, _ in zip(arrays, symbols, strict=True)]

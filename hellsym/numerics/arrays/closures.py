@@ -1,0 +1,168 @@
+"""A formula as a tree of closures, in which a part that occurs twice is computed once."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from sympy import Basic, Piecewise, Sum, Symbol, log
+
+from hellsym.expressions.calculus import symbols_in
+from hellsym.functions import RECORDS
+from hellsym.functions.logarithms import log_abs
+from hellsym.functions.record import in_other_functions
+from hellsym.numerics.arrays.steps import Step, constant_value, point_by_point, step_of
+
+Slots = list[Any]
+"""The values of the symbols, and then of the shared parts; ``None`` for one not yet needed."""
+Reader = Callable[[Slots], Any]
+
+_LONGEST_SUM = 10**5
+_BATCH = 2**18  # terms of a sum that are held at once
+
+
+class Closures:
+    """The values of several formulas. A subclass may carry more than values through the tree."""
+
+    def __init__(self, formulas: Sequence[Basic], symbols: Sequence[Symbol]) -> None:
+        self._rank = {symbol: k for k, symbol in enumerate(symbols)}
+        self._steps: dict[Basic, Step | None] = {}
+        self._uses: Counter[Basic] = Counter()
+        self._readers: dict[Basic, Reader] = {s: _slot(k) for s, k in self._rank.items()}
+        self._inputs, self._shared = len(symbols), 0
+        for formula in formulas:
+            self._count(formula)
+        self._outputs = [self._reader(formula) for formula in formulas]
+
+    def __call__(self, *inputs: Any) -> list[Any]:
+        slots = [*inputs, *[None] * self._shared]
+        return [output(slots) for output in self._outputs]
+
+    def constant(self, e: Basic) -> Reader:
+        """The closure of a formula without symbols."""
+        value = constant_value(e)
+        return lambda _: value
+
+    def apply(self, e: Basic, step: Step, parts: list[Reader]) -> Reader:
+        """The closure of one step."""
+        return applied(step.function, parts)
+
+    def select(self, cases: list[tuple[Reader, Reader]]) -> Reader:
+        """The closure of a ``Piecewise``. A branch that applies nowhere is not computed."""
+
+        def selected(slots: Slots) -> Any:
+            chosen, total = [], np.nan
+            for value, condition in cases:
+                holds = condition(slots)
+                if (count := np.count_nonzero(holds)) == holds.size:
+                    total = value(slots)
+                    break
+                if count:
+                    chosen.append((holds, value))
+                    if len(chosen) > 1 and _covered(chosen):
+                        break
+            for holds, value in reversed(chosen):
+                total = np.where(holds, value(slots), total)
+            return total
+
+        return selected
+
+    def add_up(self, body: "Closures", indices: Any, *values: Any) -> Any:
+        """A finite sum, along a new last axis."""
+        size = max(1, np.broadcast(0, *values).size)
+        batches = np.array_split(indices, min(len(indices), 1 + size * len(indices) // _BATCH))
+        spread = [np.asarray(value)[..., None] for value in values]
+        return sum((body(*spread, k)[0] + 0 * k).sum(axis=-1) for k in batches)
+
+    def _step(self, e: Basic) -> Step | None:
+        """``None`` for a ``Piecewise``, whose parts are not all computed."""
+        if isinstance(e, Piecewise):
+            return None
+        if isinstance(e, log | log_abs) and hasattr(e.args[0], "array_log_form"):
+            return Step(*e.args[0].array_log_form())
+        if _is_finite_sum(e):
+            k, lo, hi = e.limits[0]
+            symbols = tuple(sorted(symbols_in(e), key=self._rank.__getitem__))
+            body, indices = (
+                _inner(type(self), e.function, (*symbols, k)),
+                np.arange(lo.p, hi.p + 1.0),
+            )
+            return Nested(lambda *values: self.add_up(body, indices, *values), symbols)
+        if step := step_of(e, self._rank):
+            return step
+        if type(e) in RECORDS and (formula := in_other_functions(e)):
+            body = _inner(type(self), *formula[:2])
+            return Nested(lambda *values: body(*values)[0], formula[2])
+        return point_by_point(e)
+
+    def _count(self, e: Basic) -> None:
+        self._uses[e] += 1
+        if self._uses[e] > 1 or e.is_Symbol or not symbols_in(e):
+            return
+        step = self._steps[e] = self._step(e)
+        for part in step.parts if step else (part for case in e.args for part in case.args):
+            self._count(part)
+
+    def _reader(self, e: Basic) -> Reader:
+        if e not in self._readers:
+            self._readers[e] = self._computed(e) if symbols_in(e) else self.constant(e)
+        return self._readers[e]
+
+    def _computed(self, e: Basic) -> Reader:
+        step = self._steps[e]
+        if step is None:
+            reader = self.select([(self._reader(v), self._reader(c)) for v, c in e.args])
+        else:
+            reader = self.apply(e, step, [self._reader(part) for part in step.parts])
+        if self._uses[e] == 1:
+            return reader
+        self._shared += 1
+        return _remembered(reader, self._inputs + self._shared - 1)
+
+
+class Nested(Step):
+    """A step that runs closures of its own: a finite sum, or a function's formula in others."""
+
+
+def applied(function: Callable[..., Any], parts: list[Reader]) -> Reader:
+    """The closure that calls a function on the values of others."""
+    if len(parts) == 1:
+        (only,) = parts
+        return lambda slots: function(only(slots))
+    if len(parts) == 2:
+        left, right = parts
+        return lambda slots: function(left(slots), right(slots))
+    return lambda slots: function(*[part(slots) for part in parts])
+
+
+@lru_cache(maxsize=512)
+def _inner(kind: type[Closures], body: Basic, symbols: tuple[Symbol, ...]) -> Closures:
+    return kind([body], symbols)
+
+
+def _slot(place: int) -> Reader:
+    return lambda slots: slots[place]
+
+
+def _remembered(reader: Reader, place: int) -> Reader:
+    def remembered(slots: Slots) -> Any:
+        if slots[place] is None:
+            slots[place] = reader(slots)
+        return slots[place]
+
+    return remembered
+
+
+def _covered(chosen: list[tuple[Any, Reader]]) -> bool:
+    somewhere = chosen[0][0]
+    for holds, _ in chosen[1:]:
+        somewhere = somewhere | holds
+    return bool(somewhere.all())
+
+
+def _is_finite_sum(e: Basic) -> bool:
+    if not isinstance(e, Sum) or len(e.limits) > 1:
+        return False
+    _, lo, hi = e.limits[0]
+    return bool(lo.is_Integer and hi.is_Integer and 0 <= hi - lo < _LONGEST_SUM)
