@@ -4,9 +4,10 @@ SymPy lets a class take part in ``evalf``, printing and ``lambdify`` through met
 begin with an underscore. The mixins here map those to public names.
 """
 
+from collections.abc import Callable
 from typing import Any
 
-from sympy import Basic, Expr, Float, Function
+from sympy import Basic, Expr, Float, Function, Symbol
 
 
 def to_mpmath(number: Expr, bits: int) -> Any:
@@ -83,3 +84,45 @@ class OwnFunction(Function):  # type: ignore[misc]
         return self.code(printer, "numpy")
 
     _lambdacode = _pythoncode
+
+
+class DataFunction(Function):  # type: ignore[misc]
+    """A function with data, or with a layout of its own. ``lambdify`` calls ``on_arrays``."""
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls._imp_ = staticmethod(cls.on_arrays)
+
+    def value(self, bits: int) -> Expr | None:
+        """The value for ``evalf``, or ``None`` if there is none."""
+        raise NotImplementedError
+
+    def is_known_nonnegative(self) -> bool:
+        """Whether SymPy may take the value to be at least 0."""
+        return False
+
+    def text(self, show: Callable[[Basic], str]) -> str:
+        """The node as plain text; ``show`` prints a part."""
+        raise NotImplementedError
+
+    def tex(self, show: Callable[[Basic], str]) -> str:
+        """The node in LaTeX; ``show`` prints a part."""
+        raise NotImplementedError
+
+    def _eval_evalf(self, prec: int) -> Expr | None:
+        return self.value(prec)
+
+    def _eval_is_extended_real(self) -> bool:
+        return True
+
+    def _eval_is_extended_nonnegative(self) -> bool | None:
+        return self.is_known_nonnegative() or None
+
+    def _sympystr(self, printer: Any) -> str:
+        return self.text(printer._print)
+
+    def _pretty(self, printer: Any) -> Any:
+        return printer._print(Symbol(self.text(str)))
+
+    def _latex(self, printer: Any, exp: str | None = None) -> str:
+        return self.tex(printer._print) + (f"^{{{exp}}}" if exp else "")

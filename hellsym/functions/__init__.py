@@ -6,18 +6,22 @@ To add a function, call ``record`` in the module of its kin. The fields are desc
 
 from hellsym.functions import bessel, hypergeometric, incomplete, trigonometric
 from hellsym.functions.expansions import Remainder
-from hellsym.functions.normal import Phi
-from hellsym.functions.record import RECORDS, Record, Smooth
+from hellsym.functions.normal import Phi, PhiBetween
+from hellsym.functions.record import RECORDS, EndForm, Record, Smooth
+from hellsym.functions.routes import is_sayable
 
 __all__ = [
     "DEFINITIONS",
     "NORMALISERS",
     "RECORDS",
     "SMOOTH",
+    "EndForm",
     "Phi",
+    "PhiBetween",
     "Record",
     "Remainder",
     "Smooth",
+    "is_sayable",
 ]
 __all__ += ["bessel", "hypergeometric", "incomplete", "trigonometric"]
 

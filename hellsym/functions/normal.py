@@ -52,6 +52,35 @@ class Phi(Recorded):
         return f"({printed(printer, erfc(-self.args[0] / sqrt(2), evaluate=False))}/2)"
 
 
+class PhiBetween(Recorded):
+    """Φ(b) − Φ(a), which keeps its digits in both tails, as no plain difference does.
+
+    >>> PhiBetween(30, 31).evalf(6)
+    4.90671e-198
+    """
+
+    nargs = 2
+
+    def fdiff(self, argindex: int = 1) -> Expr:
+        return (-1) ** argindex * Phi(self.args[argindex - 1], evaluate=False).fdiff()
+
+    def rewritten(self, target: Any, *args: Expr) -> Expr | None:
+        known = target in (Phi, erf, erfc, "tractable")
+        return (Phi(args[1]) - Phi(args[0])).rewrite(target) if known else None
+
+    def latex_name(self, *args: str) -> tuple[str, tuple[str, ...]]:
+        return "", (rf"\Phi\left({args[1]}\right) - \Phi\left({args[0]}\right)",)
+
+    def code(self, printer: Any, library: str) -> str:
+        a, b = self.args
+        upper, lower, middle = (
+            printed(printer, e) for e in (Phi(-a) - Phi(-b), Phi(b) - Phi(a), a + b)
+        )
+        if library == "numpy":
+            return f"{imported(printer, 'numpy.where')}({middle} > 0, {upper}, {lower})[()]"
+        return f"({upper} if {middle} > 0 else {lower})"
+
+
 class log_Phi(Recorded):
     """log Φ(z)."""
 
@@ -83,6 +112,20 @@ def _log_erfi(z: Expr) -> Expr:
     return choose((far, below(8, size)), otherwise=log(2 * sp.Sum(term, (k, 0, 150)) / sqrt(pi)))
 
 
+def _between(ctx: Any, a: Any, b: Any) -> Any:
+    a, b = (-b, -a) if a + b > 0 else (a, b)
+    with ctx.extraprec(min(max(-ctx.mag(b - a), 0), 4096) + 10):  # the bits that cancel
+        return ctx.ncdf(b) - ctx.ncdf(a)
+
+
+def _between_in_floats(a: float, b: float) -> float:
+    a, b = (-b, -a) if a + b > 0 else (a, b)
+    top, bottom = (math.erfc(-z / math.sqrt(2)) / 2 for z in (b, a))
+    if not abs(top - bottom) > top / 100:
+        raise ValueError
+    return top - bottom
+
+
 def _erfcinv(ctx: Any, z: Any) -> Any:
     with ctx.extraprec(min(max(-ctx.mag(z), 0), 4096)):  # the bits that tell 1 − z from 1
         return ctx.erfinv(1 - z)
@@ -111,6 +154,16 @@ record(
     positive=True,
     complement=lambda z: Phi(-z),
     centred=lambda z: erf(z / sqrt(2), evaluate=False) / 2,
+)
+record(
+    PhiBetween,
+    _between,
+    definition=lambda a, b: Phi(b) - Phi(a),
+    names="PhiBetween",
+    arities=range(2, 3),
+    floats=_between_in_floats,
+    formula=lambda a, b: choose((Phi(-a) - Phi(-b), below(-a, b)), otherwise=Phi(b) - Phi(a)),
+    stable=lambda a, b: Phi(b) - Phi(a),
 )
 record(
     log_Phi,

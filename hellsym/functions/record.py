@@ -7,7 +7,6 @@ PyTensor) that lack it use its ``formula`` in other recorded functions.
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Any
 
 from mpmath import MPContext
@@ -135,28 +134,6 @@ def choose(*cases: tuple[Any, Any], otherwise: Any) -> Expr:
 def below(a: Any, b: Any) -> Basic:
     """a < b, which SymPy does not try to decide."""
     return StrictLessThan(a, b, evaluate=False)
-
-
-def in_other_functions(call: Expr) -> tuple[Expr, tuple[Dummy, ...], tuple[Basic, ...]] | None:
-    """The ``formula`` of a call: its body, the symbols in that, and the arguments they stand for.
-
-    The body is built once for a function, so SymPy never works on large arguments.
-    """
-    literal = RECORDS[type(call)].literal
-    fixed = tuple(a if k in literal and a.is_Number else None for k, a in enumerate(call.args))
-    body, symbols = _template(type(call), fixed)
-    others = tuple(a for a, value in zip(call.args, fixed, strict=True) if value is None)
-    return None if body is None else (body, symbols, others)
-
-
-@lru_cache(maxsize=512)
-def _template(function: type, fixed: tuple[Expr | None, ...]) -> tuple[Any, tuple[Dummy, ...]]:
-    names = "abcde"[: len(fixed) - 1] + "z"
-    arguments = [
-        Dummy(n) if value is None else value for n, value in zip(names, fixed, strict=True)
-    ]
-    formula = RECORDS[function].formula
-    return formula and formula(*arguments), tuple(a for a in arguments if a.is_Symbol)
 
 
 def whole(n: Any) -> int:

@@ -38,6 +38,7 @@ Value = Any
 """An expression, a condition, or a list of these in brackets."""
 
 _BRACKETS = {"(": ")", "[": "]", "{": "}"}
+_PRIMES = ("'", "′", "’")
 _ADVICE = {
     "": "it ends too early.",
     ",": "a comma is out of place. Write decimals with a point.",
@@ -209,6 +210,13 @@ class Reader:
     def _named(self, name: str) -> Value:
         meaning = self._meaning(name)
         function = FUNCTIONS.get(name.lower())
+        if spelling(name) == "psi" and self.next.text in _PRIMES:
+            order = S.Zero
+            while self._take(*_PRIMES):
+                order += 1
+            if self.next.text not in _BRACKETS:
+                raise self._unexpected()
+            return FUNCTIONS["polygamma"](name, [order, *map(_expression, self._list())])
         if self.next.text not in _BRACKETS:
             if meaning is None and name in FUNCTIONS and name not in ("beta", "gamma", "zeta"):
                 raise Unreadable(f"{name} is a function. Write {name}(...), or {name}(...)^2.")

@@ -74,7 +74,7 @@ FUNCTIONS = _SHORTHANDS | {
     for name in record.names.lower().split()
 }
 
-LETTERS = {"ψ": FUNCTIONS["digamma"]} | {
+LETTERS = dict.fromkeys(["ψ", "psi"], FUNCTIONS["digamma"]) | {
     letter: spelling for record, spelling in _RECORDED.items() for letter in record.letters.split()
 }
 """Letters that name a function, unless they are declared as symbols."""

@@ -6,19 +6,18 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from sympy import Basic, Piecewise, Sum, Symbol, log
+from sympy import Basic, Piecewise, Symbol, log
 
 from hellsym.expressions.calculus import symbols_in
 from hellsym.functions import RECORDS
 from hellsym.functions.logarithms import log_abs
-from hellsym.functions.record import in_other_functions
+from hellsym.functions.routes import in_other_functions, is_finite_sum
 from hellsym.numerics.arrays.steps import Step, constant_value, point_by_point, step_of
 
 Slots = list[Any]
 """The values of the symbols, and then of the shared parts; ``None`` for one not yet needed."""
 Reader = Callable[[Slots], Any]
 
-_LONGEST_SUM = 10**5
 _BATCH = 2**18  # terms of a sum that are held at once
 
 
@@ -81,7 +80,7 @@ class Closures:
             return None
         if isinstance(e, log | log_abs) and hasattr(e.args[0], "array_log_form"):
             return Step(*e.args[0].array_log_form())
-        if _is_finite_sum(e):
+        if is_finite_sum(e):
             k, lo, hi = e.limits[0]
             symbols = tuple(sorted(symbols_in(e), key=self._rank.__getitem__))
             body, indices = (
@@ -159,10 +158,3 @@ def _covered(chosen: list[tuple[Any, Reader]]) -> bool:
     for holds, _ in chosen[1:]:
         somewhere = somewhere | holds
     return bool(somewhere.all())
-
-
-def _is_finite_sum(e: Basic) -> bool:
-    if not isinstance(e, Sum) or len(e.limits) > 1:
-        return False
-    _, lo, hi = e.limits[0]
-    return bool(lo.is_Integer and hi.is_Integer and 0 <= hi - lo < _LONGEST_SUM)

@@ -33,6 +33,8 @@ class BoundedClosures(Closures):
             return applied(partial(_compared if e.is_Relational else _logical, step), parts)
         if step.error == np.inf and not e.is_Function:
             return lambda _: (np.float64(np.nan), np.float64(np.inf))
+        if hasattr(e, "array_error"):
+            return applied(partial(_perturbed, step, own=e.array_error), parts)
         return applied(partial(_RULES.get(step.function, _perturbed), step), parts)
 
     def select(self, cases: list[tuple[Reader, Reader]]) -> Reader:
@@ -79,13 +81,13 @@ def _quotient(step: Step, a: Bounded, b: Bounded) -> Bounded:
     return value, carried + ROUNDING * abs(value) + _UNDERFLOW * ((a[0] != 0) | (a[1] != 0))
 
 
-def _perturbed(step: Step, *parts: Bounded) -> Bounded:
+def _perturbed(step: Step, *parts: Bounded, own: Any = None) -> Bounded:
     """Move each argument to both ends of its interval, and see how far the function moves."""
     values = [value for value, _ in parts]
     result = step.function(*values)
-    bound = step.error * abs(result)
+    bound = own(*values) if own else step.error * abs(result)
     for k, (value, error) in enumerate(parts):
-        if step.error > 2 * ROUNDING and step.parts[k].free_symbols and step.function is not np.log:
+        if not own and step.error > 2 * ROUNDING and step.function is not np.log:
             error = error + ROUNDING * abs(value) * (value % 1 != 0)  # as a library may round it
         if not np.any(error):
             continue

@@ -28,7 +28,7 @@ def stable_log(expr: Expr, is_positive: IsPositive = None, data: Collection[Symb
     >>> stable_log(x**a * exp(-x) / gamma(a + 1))
     a*log(x) - x - log_gamma(a + 1)
     >>> stable_log(1 + erf(z))
-    log(2) + log_Phi(sqrt(2)*z)
+    log_Phi(sqrt(2)*z) + log(2)
     >>> stable_log((1 + k * z) ** (-1 / k - 1))
     -z*log1p_ratio(k*z) - log1p(k*z)
     """
