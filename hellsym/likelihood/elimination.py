@@ -191,8 +191,8 @@ class Elimination:
         domain = self._domain(earlier)
         bounds = Bounds(self._tightest(lower, 1, domain), self._tightest(upper, -1, domain))
         for lo, hi in product(*bounds):
-            if (need := self._below(lo, hi, s in self.model.integers)) is not None:
-                remaining.append(need)
+            if (ordered := self._below(lo, hi, s in self.model.integers)) is not None:
+                remaining.append(ordered)
             elif earlier:  # otherwise it is only a check
                 refusals.append(
                     "The data bound three or more parameters of a regression from both sides, "

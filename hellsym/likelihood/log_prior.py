@@ -4,30 +4,43 @@ A factor in one parameter is replaced by a table if it holds an integral or a su
 its digits, as they do beside a removable 0/0.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from itertools import pairwise
+from itertools import combinations, pairwise
 from typing import NamedTuple
 
 import numpy as np
-from sympy import Abs, Expr, Integral, Max, Min, Mul, Piecewise, Sum, Symbol, factor_terms, log, oo
+from sympy import (
+    Abs,
+    Expr,
+    Integral,
+    Max,
+    Min,
+    Mul,
+    Piecewise,
+    Pow,
+    Sum,
+    Symbol,
+    factor_terms,
+    log,
+    oo,
+)
+from sympy.core.relational import Relational
 
 from hellsym.errors import HellsymError, Unsupported
 from hellsym.expressions.calculus import symbols_in
+from hellsym.functions import is_sayable
 from hellsym.likelihood.interpolant import TOLERANCE, Interpolant, interpolate
 from hellsym.likelihood.needs import indicated
 from hellsym.likelihood.tables import Floats
-from hellsym.likelihood.vocabulary import is_sayable
 from hellsym.numerics.arrays import with_errors
 from hellsym.numerics.checked import checked_value, checked_values
 from hellsym.numerics.logarithm import stable_log
 from hellsym.symbolic.evidence import remembered
 from hellsym.symbolic.regimes.degeneracies import zeros_and_poles
-from hellsym.symbolic.regimes.pieces import resolve
-from hellsym.symbolic.regimes.splitting import Cell, regimes
 from hellsym.symbolic.signs.domain import Domain
 
-_PROBES = 10.0 ** np.arange(-6, 6.1, 0.5)
+_PROBES = 10.0 ** np.arange(-11, 12.0)
 """The distances from each cut at which the floats' rounding error is examined."""
 
 
@@ -85,13 +98,14 @@ def _tabulated(factor: Expr, symbol: Symbol, domain: Domain) -> Interpolant | No
 def _cuts(factor: Expr, symbol: Symbol, alone: Domain) -> tuple[list[float], list[float]]:
     """The ends of the stretches on which a factor is smooth; and where it is only 0/0."""
 
-    def special(cell: Cell) -> list[Expr]:
-        formula = resolve(factor, cell.domain) if factor.has(Piecewise, Abs, Max, Min) else factor
-        return [place for _, place in zeros_and_poles(formula, cell.domain)]
+    def roots(formulas: Iterable[Expr]) -> set[Expr]:
+        return {place for e in formulas for _, place in zeros_and_poles(e, alone)}
 
-    branches = regimes(alone, special, generic=[symbol])
-    cuts = {end for branch in branches for end in branch.cell.domain.ranges[symbol]}
-    inner = {place for branch in branches for place in branch.result}
+    switches = [e.lhs - e.rhs for e in factor.atoms(Relational)]
+    switches += [e.args[0] for e in factor.atoms(Abs)]
+    switches += [a - b for e in factor.atoms(Max, Min) for a, b in combinations(e.args, 2)]
+    cuts = {*alone.ranges[symbol], *roots(switches)}
+    inner = roots([factor, *(power.base for power in factor.atoms(Pow))]) - cuts
     removable = {place for place in inner if _has_value(factor, symbol, place)}
     return sorted(map(float, cuts | inner - removable)), sorted(map(float, removable))
 

@@ -21,7 +21,7 @@ from sympy import (
 
 from hellsym.errors import Undecidable, Unsupported
 from hellsym.expressions.calculus import derivative, symbols_in
-from hellsym.likelihood.vocabulary import is_sayable
+from hellsym.functions import is_sayable
 from hellsym.symbolic.regimes.pieces import resolve
 from hellsym.symbolic.regimes.splitting import Cell, regimes
 from hellsym.symbolic.signs.domain import Domain, Unsettled

@@ -84,10 +84,11 @@ class LogTerm:
         if self.kind == "exposure":
             return -cumulative.total(model)
         if self.kind == "interval":
-            below = (cumulative.cdf(model, end) for end in self.values)
-            above = (cumulative.survival(model, end) for end in self.values)
-            return log_interval(*below, *above, positive)
-        return stable_log(self.probability, positive)
+            lo, hi = self.values
+            below = cumulative.cdf(model, lo), cumulative.cdf(model, hi)
+            above = cumulative.survival(model, lo), cumulative.survival(model, hi)
+            return log_interval(*below, *above, positive, self.columns)
+        return stable_log(self.probability, positive, self.columns)
 
     @cached_property
     def _domain(self) -> Domain:

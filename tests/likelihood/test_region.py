@@ -56,7 +56,7 @@ def test_families_with_exact_and_censored_rows(name, ends):
     assert np.array_equal(inside(model, hs.Data.between(lo, hi), points), possible)
 
 
-@pytest.mark.parametrize("order", permutations([a, b]))
+@pytest.mark.parametrize("order", list(permutations([a, b])))
 def test_any_order_of_linked_ranges(order):
     model = hs.Model(1 / (b - a), x, (a, b), params={a: LINE, b: (a, oo)})
     points = cloud(model)
@@ -64,7 +64,7 @@ def test_any_order_of_linked_ranges(order):
     assert np.array_equal(inside(model, [0.2, 1], points, order), possible)
 
 
-@pytest.mark.parametrize("params", permutations([a, b, c]))
+@pytest.mark.parametrize("params", list(permutations([a, b, c])))
 def test_a_frontier_in_any_declared_order(params):
     line = a + b * z + c * w
     row = hs.Model(exp(line - x), x, (line, oo), params=list(params), known=[z, w])
