@@ -6,15 +6,19 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sympy import Expr, Rational, S, Symbol
 
-from hellsym.budget import DEFAULT_TIMEOUT, budget
+from hellsym.budget import DEFAULT_TIMEOUT, within_time
 from hellsym.engine import hellinger
 from hellsym.errors import HellsymError, Unsupported
-from hellsym.inference.inputs import Prior, choose_parameter, require_values, resolve_prior
+from hellsym.likelihood.statement import require_parameters
 from hellsym.model import AnyModel
+from hellsym.model.points import read_point
+from hellsym.numerics.checked import checked_values
 from hellsym.numerics.evaluate import evaluate
+from hellsym.priors import KINDS, Prior
+from hellsym.priors.reading import PriorLike, read_prior
 from hellsym.render.figures import label, new_axes
 from hellsym.verification.distance import Distance
-from hellsym.verification.points import Point, holds, points, read_point
+from hellsym.verification.points import Point, holds, points
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -26,17 +30,18 @@ _DECADES, _PER_DECADE = 4, 4  # of ε
 
 def plot_priors(
     model: AnyModel,
-    kinds: Prior | Iterable[Prior] | Mapping[str, Prior] = "hellinger",
+    kinds: PriorLike | Iterable[PriorLike] | Mapping[str, PriorLike] = "hellinger",
     *,
+    interest: Any = None,
     param: Symbol | str | None = None,
-    at: Mapping[Any, Any] | None = None,
+    at: Any = None,
     limits: tuple[float, float] | None = None,
     ax: "Axes | None" = None,
     timeout: float | None = DEFAULT_TIMEOUT,
 ) -> "Axes":
     """Priors against one parameter, each scaled to 1 at the same point.
 
-    ``kinds`` holds names of kinds or expressions, or maps labels to them. The other symbols are
+    ``kinds`` holds priors in any form, or maps labels to them. The other symbols are
     held at the values in ``at``, or else at ours, which the title gives. ``param`` is by default
     the first parameter along which the priors differ.
 
@@ -44,16 +49,21 @@ def plot_priors(
     >>> [line.get_label() for line in ax.lines]
     ['Hellinger', 'flat']
     """
-    with budget(timeout):
-        point = _point(model, at)
-        priors = _labelled(model, kinds)
-        order = list(model.params) if param is None else [choose_parameter(model.params, param)]
-        slices = [(s, *_curves(model, priors, point, s, limits)) for s in order]
+
+    def work() -> tuple[Point, Any, Any]:
+        point, priors = _point(model, at), _labelled(model, kinds, interest)
+        order = [s for s in model.params if param is None or s.name == str(param).strip()]
+        if not order:
+            names = ", ".join(map(str, model.params))
+            raise HellsymError(f"{param} is not a parameter. Give param= as one of {names}.")
+        return point, priors, [(s, *_curves(model, priors, point, s, limits)) for s in order]
+
+    point, priors, slices = within_time(timeout, work)
     differing = (one for one in slices if not np.allclose(one[2], one[2][0], equal_nan=True))
     s, grid, curves, anchor = next(differing, slices[0])
     ax = new_axes(ax)
     for (name, _), curve in zip(priors, curves, strict=True):
-        ax.plot(grid, curve, label=name if isinstance(name, str) else label(name))
+        ax.plot(grid, curve, label=name)
     shown = curves[np.isfinite(curves) & (curves > 0)]
     if shown.max() > 10 * np.median(shown):
         ax.set_yscale("log")
@@ -62,12 +72,13 @@ def plot_priors(
     ax.set_xlim(grid[0], grid[-1])
     ax.set_xlabel(label(s))
     ax.set_ylabel(f"prior, relative to its value at {label(s)} = {anchor:.3g}")
-    return _finished(ax, {other: value for other, value in point.items() if other != s})
+    _add_legend(ax, len(priors), {other: value for other, value in point.items() if other != s})
+    return ax
 
 
 def plot_distance(
     model: AnyModel,
-    at: Mapping[Any, Any] | float | None = None,
+    at: Any = None,
     direction: Any = None,
     *,
     ax: "Axes | None" = None,
@@ -81,63 +92,76 @@ def plot_distance(
     >>> ax.get_xscale(), len(ax.lines)
     ('log', 2)
     """
-    with budget(timeout):
-        point = _point(model, at)
-        result = hellinger(model, direction, timeout=None)
-        fields = (result.alpha, result.log_power, result.j)
-        alpha, power, j = (float(evaluate(e, point)) for e in fields)
-        if not (0 < j < np.inf and alpha > 0) or any(holds(e, point) for e in result.exceptions):
-            raise Unsupported(
-                f"The leading term, with α = {result.alpha} and j = {result.j}, gives no asymptote "
-                f"at {point}. Choose another point, and give numbers as the direction."
-            )
-        # From where d² saturates, or the range ends, or log(1/ε) nears 0, a few decades down.
-        top = min(3 * j ** (-1 / alpha), 0.3 if power else np.inf)
-        while not _inside(model, point, result.direction, top):
-            top /= 2
-        steps = np.geomspace(top / 10**_DECADES, top, _DECADES * _PER_DECADE + 1)
-        distance = Distance(model, point)
-        measured = [float(distance(result.direction, Rational(e), 1e-6).value) for e in steps]
+    point, (alpha, power, j), steps, measured = within_time(
+        timeout, lambda: _distances(model, at, direction)
+    )
     ax = new_axes(ax)
     term = rf"{_scientific(j)}\,\varepsilon" + f"^{{{alpha:.4g}}}" * (alpha != 1)
     if power:
         term += r"\,\log" + f"^{{{power:.4g}}}" * (power != 1) + r"(1/\varepsilon)"
-    fine = np.geomspace(steps[0], top, _CURVE)
+    fine = np.geomspace(steps[0], steps[-1], _CURVE)
     predicted = j * fine**alpha * (np.log(1 / fine) ** power if power else 1)
     ax.loglog(steps, measured, marker="o", markersize=4, label="quadrature of the definition")
     ax.loglog(fine, predicted, linestyle="--", label=f"leading term, ${term}$")
     ax.set_xlabel(r"step $\varepsilon$")
     ax.set_ylabel("squared Hellinger distance $d^2$")
-    return _finished(ax, point)
+    _add_legend(ax, 2, point)
+    return ax
+
+
+def _distances(model: AnyModel, at: Any, direction: Any) -> tuple[Point, Any, Any, list[float]]:
+    """The point; α, m and j there; some steps; and d² at each."""
+    point = _point(model, at)
+    result = hellinger(model, direction, timeout=None)
+    fields = (result.alpha, result.log_power, result.j)
+    alpha, power, j = (float(evaluate(e, point)) for e in fields)
+    if not (0 < j < np.inf and alpha > 0) or any(holds(e, point) for e in result.exceptions):
+        raise Unsupported(
+            f"The leading term, with α = {result.alpha} and j = {result.j}, gives no asymptote "
+            f"at {point}. Choose another point, and give numbers as the direction."
+        )
+    # From where d² saturates, or the range ends, or log(1/ε) nears 0, a few decades down.
+    top = min(3 * j ** (-1 / alpha), 0.3 if power else np.inf)
+    while not _inside(model, point, result.direction, top):
+        top /= 2
+    steps = np.geomspace(top / 10**_DECADES, top, _DECADES * _PER_DECADE + 1)
+    distance = Distance(model, point, rough=True)
+    tolerance = 1e-3 if distance.sampled else 1e-6
+    measured = [float(distance(result.direction, Rational(e), tolerance).value) for e in steps]
+    return point, (alpha, power, j), steps, measured
 
 
 def _point(model: AnyModel, at: Any) -> Point:
     """The user's values, and ours for the symbols that they leave out."""
-    if not getattr(model, "params", None):
-        require_values(model)
-    if at is not None and not isinstance(at, Mapping) and len(model.params) == 1:
-        at = dict.fromkeys(model.params, at)
-    given = {} if at is None else read_point(at, model.domain)
+    require_parameters(model)
+    given = read_point(model, at, complete=False)
     point = next(points(model.domain, S.true, given, 0), None)
     if point is None:
         raise HellsymError(f"No point of the ranges has {given}. Give other values.")
     return point
 
 
-def _labelled(model: AnyModel, kinds: Any) -> list[tuple[str | Expr, Expr]]:
-    if isinstance(kinds, Mapping):
-        priors = [(str(name), resolve_prior(model, kind)) for name, kind in kinds.items()]
-    else:
-        priors = []
-        for kind in (
-            kinds if isinstance(kinds, Iterable) and not isinstance(kinds, str) else [kinds]
-        ):
-            prior, kind = resolve_prior(model, kind), "hellinger" if kind is None else kind
-            name = kind if isinstance(kind, str) else "flat" if prior.is_number else prior
-            priors.append((_NAMES.get(name, name), prior))
-    if not priors:
+def _labelled(model: AnyModel, kinds: Any, interest: Any) -> list[tuple[str, Expr]]:
+    """Each prior with its label. ``interest`` is for those that are named by their kind."""
+    several = isinstance(kinds, Iterable) and not isinstance(kinds, str)
+    given = [*kinds.values()] if isinstance(kinds, Mapping) else [*kinds] if several else [kinds]
+    if not given:
         raise HellsymError("There is no prior to plot. Give kinds such as ['hellinger'].")
-    return list(priors)
+    priors = [read_prior(model, each, interest if _kind(each) else None) for each in given]
+    if isinstance(kinds, Mapping):
+        return list(zip(map(str, kinds), priors, strict=True))
+    return [(_name(each, prior), prior) for each, prior in zip(given, priors, strict=True)]
+
+
+def _kind(given: PriorLike) -> str | None:
+    name = "hellinger" if given is None else given.strip().lower() if isinstance(given, str) else ""
+    return name if name in KINDS else None
+
+
+def _name(given: PriorLike, prior: Expr) -> str:
+    if kind := given.kind if isinstance(given, Prior) else _kind(given):
+        return _NAMES.get(kind, kind)
+    return "flat" if prior.is_number else label(prior)
 
 
 def _curves(
@@ -156,13 +180,21 @@ def _curves(
     grid = np.linspace(float(limits[0]), float(limits[1]), _CURVE)
     curves = np.full((len(priors), _CURVE), np.nan)
     for k, value in enumerate(grid):
-        if _inside(model, {**point, s: value}, {}, 0):
-            curves[:, k] = [evaluate(prior, {**point, s: value}, 6) for _, prior in priors]
+        if _inside(model, moved := {**point, s: value}, {}, 0):
+            curves[:, k] = [_height(prior, moved) for _, prior in priors]
     usable = np.flatnonzero(np.all(np.isfinite(curves) & (curves > 0), axis=0))
     if not usable.size:
         raise Unsupported(f"The priors are nowhere all positive for {s} in {limits}. Give limits=.")
     anchor = usable[len(usable) // 2]
     return grid, curves / curves[:, anchor, None], grid[anchor]
+
+
+def _height(prior: Expr, point: Mapping[Symbol, Any]) -> float:
+    """A gap in the curve stands where the prior has no value."""
+    try:
+        return float(checked_values(prior, point))
+    except Unsupported:
+        return np.nan
 
 
 def _inside(
@@ -182,9 +214,14 @@ def _scientific(value: float) -> str:
     return rf"{digits} \times 10^{{{int(exponent)}}}" if exponent else digits
 
 
-def _finished(ax: "Axes", held: Point) -> "Axes":
-    ax.legend(frameon=False)
+def _add_legend(ax: "Axes", count: int, held: Point) -> None:
+    """Label the last ``count`` lines, and any that the user labelled before."""
+    # Left to itself, Matplotlib leaves out a label that starts with an underscore.
+    ours = ax.get_lines()[-count:]
+    lines = [*(line for line in ax.get_legend_handles_labels()[0] if line not in ours), *ours]
+    legend = ax.legend(lines, ["?"] * len(lines), frameon=False)
+    for text, line in zip(legend.get_texts(), lines, strict=True):
+        text.set_text(str(line.get_label()))
     if held:
         values = ", ".join(f"{label(s)} = {float(value):.4g}" for s, value in held.items())
         ax.set_title(f"at {values}", fontsize="medium")
-    return ax

@@ -84,3 +84,9 @@ def test_without_matplotlib(monkeypatch):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     with pytest.raises(hs.Unsupported, match="pip install matplotlib"):
         hs.plot_priors(uniform())
+
+
+def test_a_label_may_start_with_an_underscore():
+    priors = {"_mine": 1, "text": "exp(-theta)", "h": "hellinger"}
+    ax = hs.plot_priors(hs.catalog["example-1"].model, priors, limits=(1, 2))
+    assert [text.get_text() for text in ax.get_legend().get_texts()] == list(priors)
