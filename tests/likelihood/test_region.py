@@ -4,12 +4,12 @@ from itertools import permutations
 
 import numpy as np
 import pytest
-from hellsym.numerics.arrays import on_arrays
 from scipy import stats
 from sympy import Piecewise, S, exp, oo, symbols
 
 import hellsym as hs
 from hellsym.likelihood import Likelihood
+from hellsym.numerics.arrays import on_arrays
 
 x, y, a, b, c, s, t, z, w = symbols("x y a b c s t z w")
 POSITIVE, LINE, inf = (0, oo), (-oo, oo), np.inf
