@@ -48,6 +48,26 @@ def test_several_parameters(case):
             assert_equal(ours, parse(theirs), points)
 
 
+@pytest.mark.parametrize("case", cases("vectors") + cases("literature-vectors"))
+def test_several_variables_and_intensities(case):
+    model = model_from(case)
+    if case.get("may_refuse"):
+        with pytest.raises(hs.Unsupported, match=r"over the face y = t\*x diverges as x → oo"):
+            hs.hellinger(model)
+    elif "j" in case:
+        h = hs.hellinger(model)
+        assert (h.alpha, h.log_power) == (parse(case["alpha"]), 0)
+        assert_equal(h.j, parse(case["j"]), [point(case["at"])])
+    else:
+        requests = [(kind, None, case[kind]) for kind in ("jeffreys", "volume") if kind in case]
+        requests += [("joint", *each) for each in case.get("joint", {}).items()]
+        assert requests
+        for kind, interest, expected in requests:
+            prior = hs.prior(model, kind, interest)
+            assert is_closed(prior)
+            assert_proportional(prior, parse(expected), [point(at) for at in case["at"]])
+
+
 @pytest.mark.parametrize("case", cases("literature"))
 def test_models_from_the_literature(case):
     h = hs.hellinger(model_from(case))

@@ -6,54 +6,45 @@ answer depends on are asked for, and the ranges are split no further than they m
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from typing import TypeVar
 
-from sympy import Add, Dummy, Expr, S, Symbol, factorial
+from sympy import Add, Expr, S, Symbol
 
 from hellsym.engine.information import (
     Direction,
-    along,
     atom_information,
     check_tails,
-    smooth_information,
-    written_out,
+    fisher_integral,
+    information_on_rows,
 )
-from hellsym.engine.local import Side, term
+from hellsym.engine.joint import joint_information, require_smaller_remainder
+from hellsym.engine.motion import (
+    MovedTerm,
+    moved_terms,
+    require_fixed_masses,
+    require_leading_rows,
+    spread_of,
+)
+from hellsym.engine.sites import Site, sites_of
 from hellsym.errors import InvalidModel, Undecidable, Unsupported
-from hellsym.expressions.calculus import derivative, is_finite, substitute, symbols_in
+from hellsym.expressions.calculus import is_finite
 from hellsym.model import AnyModel
 from hellsym.model.declaration import absent, require_model, require_parametric
-from hellsym.model.layout import Region, layout, where
+from hellsym.model.layout import where
+from hellsym.model.scopes import over_rows
 from hellsym.results.records import Contribution, Kind, Regime
-from hellsym.symbolic.asymptotics.expansion import ends
 from hellsym.symbolic.asymptotics.scales import Scale, compare, largest, settled
 from hellsym.symbolic.forms.tidy import tidy
 from hellsym.symbolic.regimes.degeneracies import zeros_and_poles
 from hellsym.symbolic.regimes.splitting import Branch, Cell, regimes
 from hellsym.symbolic.signs.domain import Domain
-from hellsym.symbolic.signs.powers import magnitude
+
+__all__ = ["REGULAR", "LocalAnalysis", "Site", "analyse_by_cells", "axis", "order_of", "roughest"]
 
 T = TypeVar("T")
 
 REGULAR = Scale(S(2))
-_LONGEST_DELAY = 12
-
-
-@dataclass(frozen=True)
-class Site:
-    """A break point that depends on the parameters."""
-
-    region: Region
-    place: Expr
-    gradient: tuple[Expr, ...]
-    sides: tuple[Side | None, Side | None]
-
-    @cached_property
-    def term(self) -> Contribution:
-        """Its contribution at unit speed."""
-        return term(self.place, self.gradient, self.sides, self.region.domain)
 
 
 def order_of(contribution: Contribution | Regime) -> Scale:
@@ -84,63 +75,32 @@ def axis(parameter: Symbol) -> Direction:
 
 
 class LocalAnalysis:
-    """The local picture of a model on a cell."""
+    """The local picture of a model on a cell. No result holds a covariate or a variable."""
 
     def __init__(self, model: AnyModel, cell: Cell) -> None:
         self.params = tuple(model.params)
         self.cell, self.domain = cell, cell.domain
-        self.regions = [layout(factor, cell) for factor in model.factors]
-        self.sites = [site for region in self.regions for site in self._sites(region)]
+        self.layouts = [layout for member in model.members for layout in member.layouts(cell)]
+        self.sites = [site for layout in self.layouts for site in sites_of(layout, self.params)]
         self._checked: set[Direction] = set()
         self._information: dict[tuple[Direction, Direction], Expr] = {}
-
-    def _sites(self, region: Region) -> list[Site]:
-        sides: dict[Expr, list[Side | None]] = {}
-        for lo, hi, density in () if region.discrete else region.pieces:
-            for which, end in enumerate(ends(region.x, lo, hi, self.domain)):
-                if not symbols_in(end.place).isdisjoint(self.params):
-                    sides.setdefault(end.place, [None, None])[1 - which] = Side(end, density)
-        return [
-            Site(region, place, self._gradient(place), (left, right))
-            for place, (left, right) in sides.items()
-        ]
-
-    def _gradient(self, place: Expr) -> tuple[Expr, ...]:
-        return tuple(tidy(derivative(place, symbol), self.domain) for symbol in self.params)
-
-    def motion(self, place: Expr, direction: Direction) -> tuple[int, Expr] | None:
-        """(k, g) if the place moves by g·εᵏ along the line θ + εu; ``None`` if it stays."""
-        speed = along(place, direction)
-        if not self.domain.is_zero(speed):
-            return 1, tidy(speed, self.domain)
-        if len(direction) == 1:
-            return None
-        step = Dummy()
-        path = substitute(place, {symbol: symbol + step * u for symbol, u in direction})
-        for k in range(1, _LONGEST_DELAY):
-            path = derivative(path, step)
-            if self.domain.is_zero(path):
-                return None
-            if not self.domain.is_zero(speed := substitute(path, {step: S.Zero})):
-                return k, tidy(speed / factorial(k), self.domain)
-        return None
+        self._terms: dict[Direction, list[MovedTerm]] = {}
 
     def check(self, direction: Direction) -> None:
         """Refuse a direction along which the break points and the Fisher term are not all."""
         if direction in self._checked:
             return
-        for region in self.regions:
-            points = [*region.atoms, *(e for p in region.pieces if region.discrete for e in p[:2])]
-            for place in points:
-                if self.motion(place, direction):
-                    raise Unsupported(
-                        f"A point mass lies at {place}, which moves with the parameter. Then d² "
-                        "does not tend to 0: α = 0, and there is no Hellinger prior. Fix its "
-                        "place, or use a continuous model."
-                    )
-            places = {end for piece in region.pieces for end in piece[:2]}
-            moving = {c for c in places if not self.domain.is_zero(along(c, direction))}
-            check_tails(region, direction, moving, self.params)
+        for layout in self.layouts:
+            require_fixed_masses(layout, direction)
+            if layout.region is not None:
+                check_tails(layout.scope, layout.region, direction, self.params)
+        if several := [layout for layout in self.layouts if layout.region is None]:
+            rough = [each for each in self._moved(direction) if each.term.weight is not None]
+            top = roughest([order_of(each.term) for each in rough], self.domain)
+            faces = {(each.site.x, each.site.place): False for each in self._moved(direction)}
+            faces |= {(each.site.x, each.site.place): True for each in rough}
+            for layout in several if top != REGULAR else ():
+                require_smaller_remainder(layout, direction, top.power, faces)
         self._checked.add(direction)
 
     def information(self, directions: Sequence[Direction]) -> list[list[Expr]]:
@@ -148,33 +108,40 @@ class LocalAnalysis:
         pairs = [(u, v) for k, u in enumerate(directions) for v in directions[k:]]
         known = self._information
         if needed := [pair for pair in pairs if pair not in known]:
-            smooth = [smooth_information(region, needed) for region in self.regions]
+            parts = [
+                joint_information(layout, needed)
+                if layout.region is None
+                else information_on_rows(layout.scope, layout.region, needed)
+                for layout in self.layouts
+            ]
             for k, (u, v) in enumerate(needed):
-                atoms = (atom_information(w, u, v) for r in self.regions for w in r.atoms.values())
-                total = tidy(Add(*(part[k] for part in smooth), *atoms), self.domain)
-                known[u, v] = known[v, u] = total
+                total = over_rows(each for part in parts for each in part[k])
+                known[u, v] = known[v, u] = tidy(total, self.domain)
         return [[known[u, v] for v in directions] for u in directions]
 
     def order(self, direction: Direction) -> tuple[Scale, list[Contribution]]:
         """The order of d² along a direction, and the terms of the break points."""
         self.check(direction)
-        terms = [
-            self._moved(site.term, *motion)
-            for site in self.sites
-            if (motion := self.motion(site.place, direction))
-        ]
-        orders = [order_of(each) for each in terms if each.weight is not None]
-        return roughest(orders, self.domain), terms
+        moved = self._moved(direction)
+        rough = [each for each in moved if each.term.weight is not None]
+        top = roughest([order_of(each.term) for each in rough], self.domain)
+        if top != REGULAR:
+            leading = [e for e in rough if settled(order_of(e.term), top, self.domain) == 0]
+            require_leading_rows(leading, self.layouts, direction, self.domain)
+        return top, [each.term for each in moved]
 
     def regime(self, direction: Direction) -> Regime:
         """All the terms of d² along a direction, and their leading sum."""
         top, terms = self.order(direction)
         terms = [self._judged(each, top) for each in terms]
+        judged = zip(terms, self._moved(direction), strict=True)
+        j = over_rows(part for term, moved in judged if term.leading for part in moved.on_rows)
         if settled(top, REGULAR, self.domain) == 0:
             terms += self._regular_terms(direction)
+            j += self.information([direction])[0][0] / 4
         else:
             terms.append(Contribution(Kind.FISHER, S(2), S.Zero, None))
-        j = tidy(Add(*(each.coefficient for each in terms if each.leading)), self.domain)
+        j = tidy(j, self.domain)
         require_finite(j, self.cell)
         if self.domain.is_zero(j):
             name = (
@@ -186,20 +153,11 @@ class LocalAnalysis:
             )
         return Regime(self.cell.condition, tuple(terms), top.power, top.logs, j)
 
-    def _moved(self, unit: Contribution, delay: int, speed: Expr) -> Contribution:
-        if unit.weight is None:
-            return replace(unit, alpha=delay * unit.alpha, speed=speed, delay=delay)
-        scale = magnitude(speed) ** unit.alpha * S(delay) ** unit.log_power
-        outside = None if unit.outside is None else tidy(unit.outside * scale, self.domain)
-        return replace(
-            unit,
-            alpha=delay * unit.alpha,
-            coefficient=tidy(unit.weight * scale, self.domain),
-            speed=speed,
-            delay=delay,
-            weight=tidy(unit.weight, self.domain),
-            outside=outside,
-        )
+    def _moved(self, direction: Direction) -> list[MovedTerm]:
+        if direction not in self._terms:
+            terms = (moved_terms(site, direction, self.domain) for site in self.sites)
+            self._terms[direction] = [each for found in terms for each in found]
+        return self._terms[direction]
 
     def _judged(self, each: Contribution, top: Scale) -> Contribution:
         if each.weight is None:
@@ -212,18 +170,22 @@ class LocalAnalysis:
         return each
 
     def _regular_terms(self, direction: Direction) -> list[Contribution]:
+        atoms = []
+        for scope, region in (leaf for layout in self.layouts for leaf in layout.leaves()):
+            for place, mass in region.atoms.items():
+                local = tidy(atom_information(mass, direction, direction) / 4, scope.domain)
+                value = over_rows([(scope, local)])
+                atom = Contribution(Kind.ATOM, S(2), S.Zero, value, True, place)
+                atoms.append(replace(atom, over=spread_of(scope)))
         total = self.information([direction])[0][0]
-        atoms = [
-            (place, tidy(atom_information(mass, direction, direction) / 4, self.domain))
-            for region in self.regions
-            for place, mass in region.atoms.items()
-        ]
-        smooth = tidy(total / 4 - Add(*(value for _, value in atoms)), self.domain)
-        integral = Add(*(written_out(region, direction) for region in self.regions))
-        return [
-            Contribution(Kind.FISHER, S(2), S.Zero, smooth, leading=True, integral=integral),
-            *(Contribution(Kind.ATOM, S(2), S.Zero, value, True, place) for place, value in atoms),
-        ]
+        smooth = tidy(total / 4 - Add(*(atom.coefficient for atom in atoms)), self.domain)
+        fisher = Contribution(Kind.FISHER, S(2), S.Zero, smooth, leading=True)
+        if all(layout.region and not layout.scope.table for layout in self.layouts):
+            regions = (layout.region for layout in self.layouts if layout.region)
+            fisher = replace(
+                fisher, integral=Add(*(fisher_integral(r, direction) for r in regions))
+            )
+        return [fisher, *atoms]
 
 
 def analyse_by_cells(
@@ -260,7 +222,7 @@ def check_parameters(model: AnyModel) -> None:
     require_parametric(model)
     if not model.params:
         raise InvalidModel("The model has no parameter. Declare one in params=.")
-    occurring = frozenset().union(*(factor.occurring for factor in model.factors))
+    occurring = frozenset().union(*(each.occurring for each in model.observations))
     for symbol in model.params:
         if symbol not in occurring:
             raise absent(symbol)

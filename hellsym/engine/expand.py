@@ -1,6 +1,6 @@
 """``hellinger``: the leading term of d² along one direction, over the whole of the ranges."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from sympy import And, Eq, Expr, Ne, oo
@@ -22,6 +22,7 @@ from hellsym.model import AnyModel
 from hellsym.model.reading import Names, assumed
 from hellsym.results.answers import Hellinger
 from hellsym.results.records import Case, Regime
+from hellsym.symbolic.evidence import NumericalCheck, recording
 from hellsym.symbolic.forms.tidy import raised
 from hellsym.symbolic.regimes.cases import by_cases, merged
 from hellsym.symbolic.regimes.degeneracies import zeros_and_poles
@@ -53,7 +54,9 @@ def hellinger(
     def work(analysis: LocalAnalysis) -> Regime:
         return analysis.regime(tuple((symbol, analysis.cell.put(c)) for symbol, c in u))
 
-    return assembled(model, u, analyse_by_cells(model, work, lambda regime: [regime.j], domain))
+    with recording() as checks:
+        branches = analyse_by_cells(model, work, lambda regime: [regime.j], domain)
+    return assembled(model, u, branches, checks)
 
 
 def read_direction(model: AnyModel, direction: Any) -> tuple[Direction, Domain]:
@@ -81,15 +84,20 @@ def read_direction(model: AnyModel, direction: Any) -> tuple[Direction, Domain]:
     domain = model.domain
     for _, component in u:
         for symbol in sorted(symbols_in(component).difference(domain.ranges), key=str):
-            if any(symbol == factor.x for factor in model.factors):
-                raise InvalidModel(f"A direction cannot hold the variable {symbol}.")
+            if any(symbol in (*each.variables, *each.known) for each in model.observations):
+                raise InvalidModel(f"A direction cannot hold the variable or covariate {symbol}.")
             domain = domain.extended(symbol, *assumed(symbol))
     if not (moving := tuple((symbol, c) for symbol, c in u if c != 0)):
         raise InvalidModel(f"The direction is zero. Give one of {listed} a component.")
     return moving, domain
 
 
-def assembled(model: AnyModel, u: Direction, branches: Sequence[Branch[Regime]]) -> Hellinger:
+def assembled(
+    model: AnyModel,
+    u: Direction,
+    branches: Sequence[Branch[Regime]],
+    checks: Iterable[NumericalCheck] = (),
+) -> Hellinger:
     """Read the answer from the regimes."""
     refusal = order_refusal(model, [(b.cell, order_of(b.result)[:2]) for b in branches])
     priors: Sequence[Expr | None] = [None] * len(branches)
@@ -118,6 +126,7 @@ def assembled(model: AnyModel, u: Direction, branches: Sequence[Branch[Regime]])
         cases=tuple(cases),
         exceptions=_exceptions(model, branches, len(cases) > 1),
         refusal=refusal,
+        checks=tuple(checks),
     )
 
 

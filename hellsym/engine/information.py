@@ -1,14 +1,16 @@
 """The Fisher information of the smooth pieces, and the proof that it is finite."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from dataclasses import replace
 
 from sympy import Add, Expr, Integral, Mul, S, Sum, Symbol
 
 from hellsym.errors import Unsupported
 from hellsym.expressions.calculus import derivative, log_derivative, symbols_in
 from hellsym.model.layout import Region, require_value, where
+from hellsym.model.scopes import Scope
 from hellsym.symbolic.asymptotics.expansion import ends
+from hellsym.symbolic.evidence import remembered
 from hellsym.symbolic.forms.tidy import tidy
 from hellsym.symbolic.integrals import expectations
 from hellsym.symbolic.regimes.pieces import Piece, centred, within
@@ -33,7 +35,7 @@ def score(region: Region, piece: Piece, direction: Direction) -> Expr:
     return _score(density, used, within(x, lo, hi, region.domain, region.discrete))
 
 
-@lru_cache(maxsize=4096)
+@remembered(maxsize=4096)
 def _score(density: Expr, direction: Direction, domain: Domain) -> Expr:
     terms = []
     for factor in Mul.make_args(density):
@@ -45,33 +47,37 @@ def _score(density: Expr, direction: Direction, domain: Domain) -> Expr:
 
 
 def check_tails(
-    region: Region, direction: Direction, moving: set[Expr], generic: tuple[Symbol, ...]
+    whole: Scope, region: Region, direction: Direction, generic: tuple[Symbol, ...]
 ) -> None:
-    """Refuse unless ∫ score²·p converges at every end of a piece but the ``moving`` ones.
+    """Refuse unless ∫ score²·p converges at every end of a piece that does not move.
 
     Otherwise a tail or a fixed point has a term of its own, which may exceed all the others.
     """
+    x = region.x
     for piece in region.pieces:
         slope = score(region, piece, direction)
-        if region.x not in symbols_in(slope):
+        if x not in symbols_in(slope):
             continue
-        standard, slope = centred(piece, region.x, region.discrete)[0], _factored(slope)[1]
+        standard, slope = centred(piece, x, region.discrete)[0], _factored(slope)[1]
         for which, place in enumerate(piece[:2]):
-            if place in moving or (region.discrete and not place.is_infinite):
+            moving = not region.domain.is_zero(along(place, direction))
+            if moving or (region.discrete and not place.is_infinite):
                 continue
-            if cell := _divergence(standard, slope, which, region.x, region.cell, generic):
-                raise Unsupported(
-                    f"The Fisher integral of {piece.formula} diverges as {region.x} → {place}"
-                    f"{where(cell)}, where no break point moves. So α is not 2, and the engine "
-                    "has no rule for it. Narrow the ranges, or truncate the model."
-                )
+            for cell in _divergences(standard, slope, which, x, region.cell, generic):
+                rows = replace(whole, cell=cell).selection
+                if not (rows and rows.is_empty()):
+                    raise Unsupported(
+                        f"The Fisher integral of {piece.formula} diverges as {x} → {place}"
+                        f"{where(cell)}, where no break point moves. So α is not 2, and the engine "
+                        "has no rule for it. Narrow the ranges, or truncate the model."
+                    )
 
 
-@lru_cache(maxsize=1024)
-def _divergence(
+@remembered(maxsize=1024)
+def _divergences(
     piece: Piece, slope: Expr, which: int, x: Symbol, whole: Cell, generic: tuple[Symbol, ...]
-) -> Cell | None:
-    """A part of the ranges on which ∫ score²·p diverges at one end of a piece."""
+) -> list[Cell]:
+    """The parts of the ranges on which ∫ score²·p diverges at one end of a piece."""
 
     def finite(cell: Cell) -> bool:
         lo, hi, density = map(cell.put, piece)
@@ -79,9 +85,31 @@ def _divergence(
         end = ends(x, lo, hi, cell.domain)[which]
         return end.integrable(density, cell.put(slope), cell.put(slope))
 
-    return next(
-        (branch.cell for branch in regimes(whole, finite, generic) if not branch.result), None
-    )
+    return [branch.cell for branch in regimes(whole, finite, generic) if not branch.result]
+
+
+def information_on_rows(
+    whole: Scope, region: Region, pairs: Sequence[tuple[Direction, Direction]]
+) -> list[list[tuple[Scope, Expr]]]:
+    """The information of one variable's pieces and atoms, for each pair on each set of rows."""
+
+    def work(scope: Scope) -> list[Expr]:
+        part = region.within(scope.cell)
+        atoms = (Add(*(atom_information(w, u, v) for w in part.atoms.values())) for u, v in pairs)
+        if scope.selection is None:
+            return [s + a for s, a in zip(smooth_information(part, pairs), atoms, strict=True)]
+        # On these rows a direction may hold an end still, though it moves it on others.
+        for u in dict.fromkeys(u for pair in pairs for u in pair):
+            for end in (end for piece in part.pieces for end in piece[:2]):
+                scope.selection.separate_if_zero(along(end, u))
+        smooth = smooth_information(part, pairs)
+        found = [tidy(s + a, scope.domain) for s, a in zip(smooth, atoms, strict=True)]
+        for formula in found:
+            scope.selection.separate_poles(formula)
+        return found
+
+    parts = whole.split(work)
+    return [[(scope, found[k]) for scope, found in parts] for k in range(len(pairs))]
 
 
 def smooth_information(region: Region, pairs: Sequence[tuple[Direction, Direction]]) -> list[Expr]:
@@ -110,7 +138,7 @@ def _factored(slope: Expr) -> tuple[Expr, Expr]:
     return number, rest
 
 
-@lru_cache(maxsize=256)
+@remembered(maxsize=256)
 def _means(
     piece: Piece,
     functions: tuple[Expr, ...],
@@ -131,7 +159,7 @@ def atom_information(mass: Expr, u: Direction, v: Direction) -> Expr:
     return mass * first * second
 
 
-def written_out(region: Region, direction: Direction) -> Expr:
+def fisher_integral(region: Region, direction: Direction) -> Expr:
     """The Fisher integral, unevaluated, for the derivation."""
     operator = Sum if region.discrete else Integral
     parts = []

@@ -56,7 +56,8 @@ def term(
     """What a break point contributes at unit speed. A side outside the support is ``None``."""
     level, leads = _leading_terms(sides, domain)
     left, right = (_form(lead, level, place, domain) for lead in leads)
-    point = BreakPoint(place, gradient, left, right, raised(level, S.Half, domain))
+    x = next(side.end.x for side in sides if side)
+    point = BreakPoint(place, gradient, left, right, raised(level, S.Half, domain), x)
     nothing = Contribution(Kind.NEGLIGIBLE, oo, S.Zero, None, place=place, point=point)
     rough = [
         form.exponent != oo and domain.sign(form.exponent - S.Half) != 1 for form in (left, right)

@@ -43,6 +43,10 @@ def read_column(values: Iterable[Any], role: str) -> Column:
         values = values.values()
     if len(getattr(values, "shape", ())) > 1:
         raise InvalidData(f"{role} is a table. Give it one number for each row, under one name.")
+    if getattr(getattr(values, "dtype", None), "kind", "") in ("m", "M"):
+        raise InvalidData(
+            f"{role} holds dates or durations. Give numbers, such as days from a start."
+        )
     column = []
     for row, value in enumerate(values.tolist() if hasattr(values, "tolist") else values):
         try:
@@ -93,8 +97,8 @@ def _is_column(value: Any) -> bool:
 
 def _by_name(rows: Any, covariates: Sequence[Symbol]) -> dict[str, Any]:
     """The columns under their names. A lone covariate may have a bare list."""
-    if getattr(rows, "ndim", None) == 1 and not rows.dtype.names:
-        rows = rows.tolist()  # a Series has keys too, but they name its rows
+    if getattr(rows, "ndim", None) == 1 and not getattr(rows.dtype, "names", None):
+        return {z.name: rows for z in covariates[:1]}  # a Series has keys too, but for its rows
     if hasattr(rows, "keys"):
         keys = rows.keys()
     else:

@@ -13,11 +13,20 @@ from hellsym.budget import DEFAULT_TIMEOUT, time_limited
 from hellsym.errors import InvalidModel, Undecidable, Unsupported
 from hellsym.expressions.calculus import with_own_variables
 from hellsym.model import transforms
-from hellsym.model.arguments import Declared, read_arguments
+from hellsym.model.arguments import Declared, is_condition, read_arguments
 from hellsym.model.checks import check_finite_and_positive
 from hellsym.model.layout import Region, layout, where
 from hellsym.model.mass import check_mass, total_mass
+from hellsym.model.nested import (
+    Layout,
+    check_joint_mass,
+    joint_mass,
+    nested_layout,
+    occupied_extents,
+)
 from hellsym.model.parametric import Observation, require_parametric
+from hellsym.model.scopes import Scope
+from hellsym.symbolic.evidence import NumericalCheck, recording
 from hellsym.symbolic.regimes.cases import joined
 from hellsym.symbolic.regimes.splitting import Branch, Cell, regimes
 
@@ -66,6 +75,10 @@ class Model(Observation):
     2*x/theta**2
     """
 
+    checks: tuple[NumericalCheck, ...] = ()
+    """The steps of its validation that rest on numbers."""
+    _doubt: Unsupported | Undecidable | None = None
+
     @time_limited
     def __init__(
         self,
@@ -90,19 +103,19 @@ class Model(Observation):
         self._declare(read)
         if read.params and not self.occurring:
             raise absent(read.params[0])
-        if normalize:
-            self._normalize()
-        try:
-            for region in self.regions:
-                for cell in check_finite_and_positive(region, self._params):
-                    if not intensity:
-                        check_mass(region, cell)
-        except (Unsupported, Undecidable) as doubt:
-            # It may well be a distribution. Whatever needs its break points will refuse.
-            self._set(_regions=type(doubt)(*doubt.args))
-        else:
-            if support is None:
-                self._read_support()
+        with recording() as checks:
+            if normalize:
+                self._normalize()
+            try:
+                self._check()
+            except (Unsupported, Undecidable) as doubt:
+                # It may well be a distribution. Whatever needs its break points will refuse.
+                self._set(_doubt=type(doubt)(*doubt.args))
+                self.__dict__.pop("regions", None)
+            else:
+                if support is None or is_condition(support):
+                    self._read_support()
+        self._set(checks=tuple(checks))
 
     @classmethod
     def unchecked(cls, declared: Declared) -> Model:
@@ -111,16 +124,30 @@ class Model(Observation):
         model._declare(declared)
         return model
 
-    def _laid_out(self) -> list[Branch[Region]]:
-        return regimes(self.domain, lambda cell: layout(self, cell), self._params)
+    def _check(self) -> None:
+        if len(self.variables) > 1:
+            for branch in self._masses():
+                if not self.intensity:
+                    check_joint_mass(branch.result, branch.cell)
+            return
+        for region in self.regions:
+            for cell in check_finite_and_positive(region, self._params):
+                if not self.intensity:
+                    check_mass(region, cell)
+
+    def _masses(self) -> list[Branch[Expr]]:
+        """The total mass on each cell, once the density is seen to be positive and integrable."""
+        if len(self.variables) > 1:
+            return regimes(self.domain, lambda cell: joint_mass(self.declared, cell), self._params)
+        for region in self.regions:
+            check_finite_and_positive(region, self._params)
+        return regimes(
+            self.domain, lambda c: total_mass(layout(self, c), self._params), self._params
+        )
 
     def _normalize(self) -> None:
-        def work(cell: Cell) -> Expr:
-            return total_mass(layout(self, cell), self._params)
-
-        for laid in self._laid_out():
-            check_finite_and_positive(laid.result, self._params)
-        masses = regimes(self.domain, work, self._params)
+        masses = self._masses()
+        self.__dict__.pop("regions", None)
         for branch in masses:
             if branch.result == 0:
                 raise InvalidModel(
@@ -135,13 +162,15 @@ class Model(Observation):
         )
 
     def _read_support(self) -> None:
-        if all(region.pieces and not region.values for region in self.regions):
-            lows = {region.pieces[0].lo for region in self.regions}
-            highs = {region.pieces[-1].hi for region in self.regions}
-            ends = zip((lows, highs), self.support, strict=True)
-            lo, hi = (seen.pop() if len(seen) == 1 else far for seen, far in ends)
-            extents = (self.declared.extents[0]._replace(lo=lo, hi=hi),)
+        """Narrow each range to the stretch that has mass, where one formula gives its end."""
+        branches = regimes(self.domain, self.layouts, self._params)
+        if not any(branch.cell.values for branch in branches):
+            extents = occupied_extents(self.declared, [branch.result[0] for branch in branches])
             self._declare(self.declared._replace(extents=extents))
+
+    def layouts(self, cell: Cell) -> tuple[Layout, ...]:
+        """Where the mass lies on a cell. Raises ``Unsettled`` if the cell must be cut first."""
+        return (nested_layout(self.declared, Scope(cell)),)
 
     @property
     def factors(self) -> tuple[Model, ...]:
@@ -163,16 +192,17 @@ class Model(Observation):
         """The number of rows."""
         return 1
 
-    @cached_property
-    def _regions(self) -> tuple[Region, ...] | Unsupported | Undecidable:
-        return tuple(branch.result for branch in self._laid_out())
+    def require_checked(self) -> None:
+        """Refuse if the checks could not be made, as when the break points were not found."""
+        if self._doubt is not None:
+            raise type(self._doubt)(*self._doubt.args)
 
-    @property
+    @cached_property
     def regions(self) -> tuple[Region, ...]:
-        """The ranges, split so that the break points keep one order on each part."""
-        if isinstance(self._regions, Exception):
-            raise type(self._regions)(*self._regions.args)
-        return self._regions
+        """For one variable: the ranges, split so that the break points keep one order on each."""
+        self.require_checked()
+        branches = regimes(self.domain, lambda cell: layout(self, cell), self._params)
+        return tuple(branch.result for branch in branches)
 
     @time_limited
     def given(self, values: Mapping[Any, Any], *, timeout: float | None = DEFAULT_TIMEOUT) -> Model:
@@ -273,7 +303,7 @@ def require_model(model: Any) -> None:
     """Refuse what is not a model, or one whose break points were not found."""
     require_parametric(model)
     for observation in model.observations:
-        _ = observation.regions
+        observation.require_checked()
 
 
 def absent(parameter: Symbol) -> InvalidModel:

@@ -3,22 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property
+from itertools import count
 from typing import Any
 
-from sympy import Expr, Float, Symbol, oo
+from sympy import Expr, Symbol, oo
 
 from hellsym.budget import DEFAULT_TIMEOUT, time_limited
-from hellsym.errors import InvalidData, InvalidModel, Unsupported
+from hellsym.errors import InvalidData, InvalidModel, Undecidable, Unsupported
 from hellsym.expressions.calculus import derivative, substitute, symbols_in
 from hellsym.model.columns import Column, read_columns, read_weights
 from hellsym.model.declaration import Model, RowBlock
+from hellsym.model.nested import Layout
 from hellsym.model.parametric import Parametric
 from hellsym.model.points import read_values
 from hellsym.model.ranges import Inequality, domain_of, inequalities
 from hellsym.model.reading import Names
-from hellsym.numerics.checked import checked_values
+from hellsym.model.row_layout import row_layouts
+from hellsym.model.selection import WeightedRows
 from hellsym.numerics.evaluate import evaluate
+from hellsym.numerics.row_table import Rows, exact_entry
+from hellsym.symbolic.regimes.splitting import Cell, regimes
 
 MOST_ROWS = 10**6
 
@@ -49,6 +55,20 @@ class Design(Parametric):
         order = [symbol for symbol in ranges if symbol not in columns]
         others = domain_of(bounds, order, model.integers)
         self._set(domain=model.domain.replaced(ranges=others.ranges))
+        with suppress(Unsupported, Undecidable):  # whatever needs the layout will refuse
+            regimes(self.domain, self.layouts, self._params)
+
+    @cached_property
+    def _table(self) -> WeightedRows:
+        taken = {symbol.name for symbol in (*self.model.domain.ranges, *self.model.variables)}
+        weight = Symbol(next(name for k in count(1) if (name := "w" * k) not in taken))
+        rows = Rows({**self.columns, weight: self.weights})
+        covariates = tuple(symbol for symbol in self.model.known if symbol in self.columns)
+        return WeightedRows(rows.where(rows.columns[weight] > 0), covariates, weight)
+
+    def layouts(self, cell: Cell) -> tuple[Layout, ...]:
+        """Where the mass lies on a cell, for each set of rows on which that has one form."""
+        return row_layouts(self.model.declared, self._table, cell)
 
     def _on_every_row(self, bound: Inequality, symbol: Symbol) -> Iterator[Inequality]:
         """What one end of a symbol's range asks of the other symbols, once the rows are put in."""
@@ -89,14 +109,10 @@ class Design(Parametric):
 
     def _least(self, formula: Expr) -> int:
         """The row on which a formula in the covariates is least."""
-        used = {z: column for z, column in self.columns.items() if z in symbols_in(formula)}
-        return int(checked_values(formula, used).argmin())
+        return int(Rows(self.columns).values(formula).argmin())
 
     def _point(self, row: int) -> dict[Symbol, Expr]:
-        return {
-            z: Names().value(Float(column[row]), "A covariate")
-            for z, column in self.columns.items()
-        }
+        return {z: exact_entry(column[row]) for z, column in self.columns.items()}
 
     @property
     def observations(self) -> tuple[Model]:
@@ -198,9 +214,9 @@ def design(
             "The model has no covariate. Declare each with its range, as in known={z: (-oo, oo)}."
         )
     columns = read_columns(rows, covariates)
-    if (count := len(columns[covariates[0]])) > MOST_ROWS:
+    if (length := len(columns[covariates[0]])) > MOST_ROWS:
         raise Unsupported(
-            f"A design may have up to {MOST_ROWS:,} rows, and this one has {count:,}. Give "
+            f"A design may have up to {MOST_ROWS:,} rows, and this one has {length:,}. Give "
             "equal rows once, with their count in weights=."
         )
-    return Design(model, columns, read_weights(weights, rows, count))
+    return Design(model, columns, read_weights(weights, rows, length))

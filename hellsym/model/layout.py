@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sympy import Expr, S, Symbol, oo
 from sympy.logic.boolalg import Boolean
 
 from hellsym.errors import InvalidModel, Unsupported
 from hellsym.expressions.calculus import gap, is_finite, symbols_in
-from hellsym.model.parametric import Observation
+from hellsym.model.arguments import Declared, Extent, by_place
+from hellsym.model.parametric import Observation, require_one_variable
 from hellsym.symbolic.regimes.pieces import Piece, pieces, resolve
 from hellsym.symbolic.regimes.splitting import Cell
 from hellsym.symbolic.signs.domain import Domain, Point
@@ -28,7 +29,7 @@ class Region:
     """From left to right, without those on which the density is 0."""
     atoms: dict[Expr, Expr]
     mass: Expr | None = S.One
-    """The total mass, where it is known in advance: an intensity's is not."""
+    """The total mass, where it is known in advance: not an intensity's, nor one variable's."""
 
     @property
     def domain(self) -> Domain:
@@ -45,6 +46,16 @@ class Region:
         """The known constants that are fixed here."""
         return self.cell.values
 
+    def within(self, cell: Cell) -> Region:
+        """The same layout on a part of its cell."""
+        if cell == self.cell:
+            return self
+        found = [Piece(*map(cell.put, piece)) for piece in self.pieces]
+        for piece in found:
+            require_value(piece.formula, piece, cell)
+        atoms = {cell.put(place): cell.put(mass) for place, mass in self.atoms.items()}
+        return replace(self, cell=cell, pieces=tuple(found), atoms=atoms)
+
     @property
     def lone_mass(self) -> Expr | None:
         """The total mass, if it is known and one piece holds it."""
@@ -52,37 +63,50 @@ class Region:
 
 
 def layout(model: Observation, cell: Cell) -> Region:
-    """Lay a model out on a cell. Raises ``Unsettled`` where the cell must be cut first."""
-    domain, x = cell.domain, model.x
-    lo, hi = (resolve(cell.put(end), domain) for end in model.support)
-    if lo.has(S.NaN, S.ComplexInfinity) or hi.has(S.NaN, S.ComplexInfinity):
-        raise InvalidModel(
-            f"The support {model.support} has no value{where(cell)}. Narrow the ranges."
-        )
-    if model.discrete:
-        lo, hi = -_floor(-lo, domain), _floor(hi, domain)
+    """Lay a model of one variable out on a cell. Raises ``Unsettled`` if it must be cut first."""
+    require_one_variable(model, "This call")
+    return laid_out(model.declared, cell)
+
+
+def laid_out(declared: Declared, cell: Cell) -> Region:
+    """Lay out the last variable, on a cell whose domain holds the earlier ones."""
+    domain = cell.domain
+    x, lo, hi, discrete = resolved_extent(declared.extents[-1], cell)
     atoms: dict[Expr, Expr] = {}
-    for place, mass in model.atoms.items():
+    for place, mass in by_place(declared.atoms).items():
         place, mass = resolve(cell.put(place), domain), resolve(cell.put(mass), domain)
         if symbols_in(place) or any(map(symbols_in, atoms)):  # it may meet another
             place = next((other for other in atoms if domain.decide(place - other) == 0), place)
         atoms[place] = atoms.get(place, S.Zero) + mass
-    if domain.decide(gap(lo, hi) + int(model.discrete)) <= 0:
-        raise InvalidModel(
-            f"The support ({lo}, {hi}) is empty or reversed{where(cell)}. Write it as "
-            f"(lower, upper), and declare ranges on which {lo} < {hi}."
-        )
-    found = _pieces(cell.put(model.density), x, lo, hi, domain, model.discrete)
+    found = _pieces(cell.put(declared.density), x, lo, hi, domain, discrete)
     for piece in found:
         require_value(piece.formula, piece, cell)
     return Region(
         cell,
         x,
-        model.discrete,
+        discrete,
         tuple(piece for piece in found if piece.formula != 0),
         {place: mass for place, mass in atoms.items() if mass != 0},
-        None if model.intensity else S.One,
+        None if declared.intensity or len(declared.extents) > 1 else S.One,
     )
+
+
+def resolved_extent(extent: Extent, cell: Cell) -> Extent:
+    """A variable's range on a cell, with ends that are analytic there."""
+    domain = cell.domain
+    lo, hi = (resolve(cell.put(end), domain) for end in (extent.lo, extent.hi))
+    if lo.has(S.NaN, S.ComplexInfinity) or hi.has(S.NaN, S.ComplexInfinity):
+        raise InvalidModel(
+            f"The support {extent.lo, extent.hi} has no value{where(cell)}. Narrow the ranges."
+        )
+    if extent.discrete:
+        lo, hi = -_floor(-lo, domain), _floor(hi, domain)
+    if domain.decide(gap(lo, hi) + int(extent.discrete)) <= 0:
+        raise InvalidModel(
+            f"The support ({lo}, {hi}) is empty or reversed{where(cell)}. Write it as "
+            f"(lower, upper), and declare ranges on which {lo} < {hi}."
+        )
+    return extent._replace(lo=lo, hi=hi)
 
 
 def require_value(formula: Expr, piece: Piece, cell: Cell) -> None:

@@ -1,16 +1,18 @@
 """The volume of the Hellinger ball across break points of one order."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from sympy import Add, Dummy, Expr, Mul, S, gamma, oo
+from sympy import Add, Dummy, Expr, Mul, S, Symbol, gamma, oo
 
 from hellsym.engine.analysis import LocalAnalysis, Site
 from hellsym.errors import Unsupported
-from hellsym.expressions.calculus import symbols_in
+from hellsym.expressions.calculus import gap, log_derivative, substitute, symbols_in
+from hellsym.model.arguments import Extent
+from hellsym.model.iterated import Integrand, totals
+from hellsym.model.scopes import Scope, over_rows
+from hellsym.model.spanning import standardised
 from hellsym.symbolic.forms.linear import Vector, determinant, dot
 from hellsym.symbolic.forms.tidy import raised, tidy
-from hellsym.symbolic.integrals import integral
-from hellsym.symbolic.regimes.pieces import pieces
 from hellsym.symbolic.signs.domain import Domain
 from hellsym.symbolic.signs.powers import magnitude
 
@@ -28,46 +30,66 @@ def inverse_volume(
     axes stretch, the constant of that shape is left out unless ``exact`` is asked for. That
     constant may depend on α. The second result says whether it was left out.
     """
-    domain, rank = analysis.domain, len(pivots)
-    speeds = [[dot(site.gradient, vector, domain) for _, vector in pivots] for site in group]
-    weights = [tidy(site.term.weight, domain) for site in group]
-    if rank == 1:
-        j = Add(
-            *(
-                tidy(w * magnitude(s[0]) ** alpha, domain)
-                for w, s in zip(weights, speeds, strict=True)
-            )
-        )
+    domain, vectors = analysis.domain, [vector for _, vector in pivots]
+    if len(vectors) == 1:
+        j = Add(*(tidy(site.along(vectors[0]), domain) for site in group))
         return raised(tidy(j, domain), 1 / alpha, domain), False
     # In the coordinates y = δc of the pivots, each break point moves by λ·y.
-    triangle = [speeds[index] for index, _ in pivots]
-    jacobian = magnitude(Mul(*(triangle[k][k] for k in range(rank))))
-    forms = [_coordinates(speed, triangle, domain) for speed in speeds]
-    on_axes, oblique = [S.Zero] * rank, []
-    for weight, form in zip(weights, forms, strict=True):
-        used = [k for k, entry in enumerate(form) if entry != 0]
-        if len(used) == 1:
-            on_axes[used[0]] += weight * magnitude(form[used[0]]) ** alpha
-        else:
-            oblique.append((weight, form))
+    gradients = [gradient for site in group for gradient in site.spanning]
+    triangle = [[dot(gradients[index], v, domain) for v in vectors] for index, _ in pivots]
+    jacobian = magnitude(Mul(*(row[k] for k, row in enumerate(triangle))))
+
+    def form_of(gradient: Vector, within: Domain) -> list[Expr]:
+        return _coordinates([dot(gradient, v, within) for v in vectors], triangle, within)
+
+    on_axes, oblique = [S.Zero] * len(vectors), []
+    for site in group:
+        at, stretch, within = standardised(site.scope)
+        for place, gradient in zip(site.examples, site.spanning, strict=True):
+            weight = substitute(site.term.weight, place) * _width(site, place)
+            form = form_of(gradient, domain)
+            used = [k for k, entry in enumerate(form) if entry != 0]
+            if len(used) == 1 and not (site.spread and on_axes[used[0]] != 0):
+                on_axes[used[0]] += tidy(weight, domain) * magnitude(form[used[0]]) ** alpha
+            elif not site.spread:
+                oblique.append((tidy(weight, domain), form, domain))
+        if site.spread:
+            gradient = [tidy(substitute(entry, at), within) for entry in site.gradient]
+            weight = tidy(substitute(site.term.weight, at) * stretch, within)
+            oblique.append((weight, form_of(gradient, within), within))
     on_axes = [tidy(weight, domain) for weight in on_axes]
-    proportions = (
-        tidy(weight * magnitude(entry) ** alpha / on_axes[k], domain)
-        for weight, form in oblique
-        for k, entry in enumerate(form)
-    )
-    if not oblique or (
-        not exact
-        and all(symbols_in(ratio).isdisjoint(analysis.params) for ratio in proportions)
-        and all(
-            domain.sign(e) is not None or symbols_in(e).isdisjoint(analysis.params)
-            for _, f in oblique
-            for e in f
+
+    def keeps_shape(weight: Expr, form: Vector, within: Domain) -> bool:
+        shares = (weight * magnitude(e) ** alpha / on_axes[k] for k, e in enumerate(form) if e != 0)
+        signed = all(
+            within.sign(e) is not None or _has_fixed_sign(e, analysis, within) for e in form
         )
-    ):
+        return signed and all(_is_constant(share, analysis, within) for share in shares)
+
+    fixed_rows = not any(site.scope.selection and site.scope.selection.moves for site in group)
+    if not oblique or (not exact and fixed_rows and all(keeps_shape(*each) for each in oblique)):
         stretch = Mul(*(raised(weight, 1 / alpha, domain) for weight in on_axes))
         return jacobian * stretch, bool(oblique)
-    return jacobian / _ball(list(zip(weights, forms, strict=True)), alpha, domain), False
+    terms = [(site, form_of(site.gradient, site.scope.domain)) for site in group]
+    return jacobian / _ball(terms, alpha, analysis), False
+
+
+def _width(site: Site, place: Mapping[Symbol, Expr]) -> Expr:
+    """The size of a face about one of its points, as far as its ranges are finite."""
+    extents = (site.scope.extent(x) for x in site.scope.variables)
+    widths = (gap(lo, hi) for _, lo, hi, discrete in extents if not discrete)
+    return Mul(*(substitute(width, place) for width in widths if width is not oo))
+
+
+def _is_constant(formula: Expr, analysis: LocalAnalysis, domain: Domain) -> bool:
+    held = symbols_in(formula := tidy(formula, domain)).intersection(analysis.params)
+    return all(domain.is_zero(log_derivative(formula, symbol)) for symbol in held)
+
+
+def _has_fixed_sign(formula: Expr, analysis: LocalAnalysis, domain: Domain) -> bool:
+    """Whether the parameters have no say in the sign."""
+    varying = formula.as_independent(*analysis.params, as_Add=False)[1]
+    return domain.sign(varying) is not None or _is_constant(formula, analysis, domain)
 
 
 def _coordinates(speed: Vector, triangle: Sequence[Vector], domain: Domain) -> list[Expr]:
@@ -79,12 +101,21 @@ def _coordinates(speed: Vector, triangle: Sequence[Vector], domain: Domain) -> l
     return [form[k] for k in range(len(triangle))]
 
 
-def _ball(terms: Sequence[tuple[Expr, Vector]], alpha: Expr, domain: Domain) -> Expr:
+def _ball(terms: Sequence[tuple[Site, Vector]], alpha: Expr, analysis: LocalAnalysis) -> Expr:
     """The volume of {Σ C|λ·y|^α ≤ 1}, in units of that of {Σ |yₖ|^α ≤ 1}."""
-    rank = range(len(terms[0][1]))
+    domain, rank = analysis.domain, range(len(terms[0][1]))
     if alpha == 2:
-        gram = [[Add(*(c * form[i] * form[k] for c, form in terms)) for k in rank] for i in rank]
-        return raised(determinant(gram, domain), -S.Half, domain)
+
+        def square(i: int, k: int) -> Expr:
+            sums = (site.total(site.term.weight * (f[i] + f[k]) ** 2) for site, f in terms)
+            return Add(*sums)
+
+        gram = [
+            [(square(i, k) - (square(i, i) + square(k, k)) / 4) / 2 for k in rank] for i in rank
+        ]
+        return raised(
+            determinant([[tidy(e, domain) for e in row] for row in gram], domain), -S.Half, domain
+        )
     if len(rank) > 2:
         raise Unsupported(
             f"The break points move in {len(rank)} independent directions, and the shape of the "
@@ -92,7 +123,18 @@ def _ball(terms: Sequence[tuple[Expr, Vector]], alpha: Expr, domain: Domain) -> 
             "dimensions only. Declare a parameter in known=."
         )
     s = Dummy("s")  # the area is ∫ J(1, s)^(−2/α) ds
-    radius = Add(*(c * magnitude(form[0] + form[1] * s) ** alpha for c, form in terms))
-    parts = pieces(radius, s, -oo, oo, domain)
-    area = Add(*(integral(j ** (-2 / alpha), s, lo, hi, domain) for lo, hi, j in parts))
+
+    def radius(part: Scope) -> Expr:
+        return over_rows(
+            each
+            for site, (first, second) in terms
+            for each in site.on_rows(
+                site.term.weight * magnitude(first + second * s) ** alpha,
+                site.scope.with_outer(s, *part.domain.ranges[s]),
+            )
+        )
+
+    line = Scope(analysis.cell).extended(Extent(s, -oo, oo, False))
+    parts = (totals(Integrand(part, j ** (-2 / alpha)))[0] for part, j in line.split(radius))
+    area = Add(*(value for part in parts for _, value in part))
     return tidy(area * gamma(1 + 2 / alpha) / (2 * gamma(1 + 1 / alpha)) ** 2, domain)

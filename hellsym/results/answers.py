@@ -3,38 +3,23 @@
 from dataclasses import dataclass
 from typing import Any
 
-from sympy import Expr, ImmutableDenseMatrix, Symbol
-from sympy.logic.boolalg import Boolean
+from sympy import Expr, ImmutableDenseMatrix
 
 from hellsym.errors import Unsupported
 from hellsym.model import AnyModel
 from hellsym.render import Document
 from hellsym.results import derivation
-from hellsym.results.records import Case, Contribution, Regime
+from hellsym.results.records import AxisMatrices, Expansion
 from hellsym.results.steps import Derived, Summarised
 from hellsym.symbolic.regimes.cases import by_cases
 
 
 @dataclass(frozen=True, repr=False)
-class Hellinger(Summarised):
+class Hellinger(Expansion, Summarised):
     """The leading term d²(θ, θ+εu) ~ j |ε|^alpha log(1/|ε|)^log_power, and how it was found.
 
     With several cases the fields are ``Piecewise``.
     """
-
-    model: AnyModel
-    direction: dict[Symbol, Expr]
-    """The components of u that are not zero."""
-    alpha: Expr
-    log_power: Expr
-    j: Expr
-    regimes: tuple[Regime, ...]
-    cases: tuple[Case, ...]
-    """The first whose condition holds applies."""
-    exceptions: tuple[Boolean, ...]
-    """Isolated places found, such as ``Eq(t, 0)``, where j is 0 or infinite or cases meet."""
-    refusal: str | None
-    """Why there is no prior, if there is none."""
 
     @property
     def information(self) -> Expr:
@@ -48,11 +33,6 @@ class Hellinger(Summarised):
             raise Unsupported(self.refusal)
         return by_cases((case.prior, case.condition) for case in self.cases)
 
-    @property
-    def contributions(self) -> tuple[Contribution, ...]:
-        """The terms of d², regime after regime."""
-        return tuple(term for regime in self.regimes for term in regime.contributions)
-
     def _derivation(self) -> Document:
         return derivation.of_hellinger(self)
 
@@ -61,26 +41,10 @@ class Hellinger(Summarised):
 
 
 @dataclass(frozen=True, repr=False)
-class HellingerMatrix(Summarised):
+class HellingerMatrix(AxisMatrices, Summarised):
     """The matrices of section 5 of Shemyakin (2014), in the order of the model's parameters."""
 
-    model: AnyModel
     axes: tuple[Hellinger, ...]
-    """The analysis along each parameter."""
-    distance: ImmutableDenseMatrix
-    """D: [J(eᵢ) + J(eⱼ) − J(eᵢ − eⱼ)]/2 where the orders of i and j agree, else 0."""
-    information: ImmutableDenseMatrix
-    """I_H: sign(Dᵢⱼ) |Dᵢⱼ|^(1/αᵢ + 1/αⱼ)."""
-
-    @property
-    def alpha(self) -> tuple[Expr, ...]:
-        """The order along each parameter."""
-        return tuple(axis.alpha for axis in self.axes)
-
-    @property
-    def log_power(self) -> tuple[Expr, ...]:
-        """The power of log(1/|ε|) along each parameter."""
-        return tuple(axis.log_power for axis in self.axes)
 
     def _derivation(self) -> Document:
         return derivation.of_matrix(self)
@@ -111,7 +75,7 @@ class FisherMatrix(ImmutableDenseMatrix, Derived):  # type: ignore[misc]
         return ImmutableDenseMatrix._fromrep(rep)
 
     def _derivation(self) -> Document:
-        return derivation.of_fisher(self)
+        return derivation.of_fisher(self, self.model, self.axes)
 
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
         return FisherMatrix.of, (self.tolist(), self.model, self.axes)

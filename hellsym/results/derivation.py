@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from sympy import Expr, MatrixBase, S, Symbol, count_ops
 
@@ -12,23 +11,21 @@ from hellsym.results.preamble import (
     LONG,
     MANY,
     abridged,
+    checks_section,
     convention,
     document,
     math,
     model_section,
     ranges,
 )
-from hellsym.results.records import Case
+from hellsym.results.records import AxisMatrices, Case, Expansion
 from hellsym.results.terms import Narrator
-
-if TYPE_CHECKING:
-    from hellsym.results.answers import FisherMatrix, Hellinger, HellingerMatrix
 
 _WIDE = 80  # characters in the rows of a matrix that no longer fits on a line
 _AXIS = Line("one parameter move by $ε$")
 
 
-def of_hellinger(result: "Hellinger") -> Document:
+def of_hellinger(result: Expansion) -> Document:
     """The derivation of α, j and the prior."""
     model = result.model
     definitions = [
@@ -40,14 +37,15 @@ def of_hellinger(result: "Hellinger") -> Document:
         [
             model_section(model),
             Section(Line("Convention"), definitions),
-            *_regimes(result, Narrator(model.factors[0].x), []),
+            *_regimes(result, Narrator(model), []),
+            *checks_section(result.checks, model),
             Section(Line("Result"), _conclusion(result)),
         ],
         *result.direction.values(),
     )
 
 
-def summary_of_hellinger(result: "Hellinger") -> Document:
+def summary_of_hellinger(result: Expansion) -> Document:
     """α, j, the information and the prior, with the ranges on which they hold."""
     heading = Line("Hellinger information along {}", _along(result))
     return document(
@@ -55,7 +53,7 @@ def summary_of_hellinger(result: "Hellinger") -> Document:
     )
 
 
-def of_matrix(result: "HellingerMatrix") -> Document:
+def of_matrix(result: AxisMatrices) -> Document:
     """The derivation of D and I_H."""
     definitions = [
         *convention(result.model, _AXIS),
@@ -69,37 +67,38 @@ def of_matrix(result: "HellingerMatrix") -> Document:
     )
 
 
-def summary_of_matrix(result: "HellingerMatrix") -> Document:
+def summary_of_matrix(result: AxisMatrices) -> Document:
     """The orders, D and I_H."""
     return document(result.model, [Section(Line("Hellinger matrices"), _matrices(result))])
 
 
-def of_fisher(matrix: "FisherMatrix") -> Document:
+def of_fisher(matrix: MatrixBase, model: AnyModel, axes: Sequence[Expansion]) -> Document:
     """The derivation of the Fisher information, which shows first that the model is regular."""
     definitions = [
-        *convention(matrix.model, _AXIS),
+        *convention(model, _AXIS),
         Line("A regular model has $α = 2$ and $m = 0$, and $4j$ is on the diagonal of the matrix"),
         Display("I_ik = ∫ (∂_i log p)·(∂_k log p)·p"),
     ]
-    conclusion = [_in_order(matrix.model), *_matrix("I", matrix)]
-    return _by_axes(matrix.model, definitions, matrix.axes, conclusion)
+    conclusion = [_in_order(model), *_matrix("I", matrix)]
+    return _by_axes(model, definitions, axes, conclusion)
 
 
 def _by_axes(
     model: AnyModel,
     definitions: Sequence[Block],
-    axes: Sequence["Hellinger"],
+    axes: Sequence[Expansion],
     conclusion: Sequence[Block],
     between: Iterable[Section] = (),
 ) -> Document:
-    narrator = Narrator(model.factors[0].x)
+    narrator = Narrator(model)
     sections = [model_section(model), Section(Line("Convention"), definitions)]
     for axis in axes:
         sections += _regimes(axis, narrator, [Line("along {}", _along(axis))] * (len(axes) > 1))
-    return document(model, [*sections, *between, Section(Line("Result"), conclusion)])
+    checks = checks_section([check for axis in axes for check in axis.checks], model)
+    return document(model, [*sections, *between, *checks, Section(Line("Result"), conclusion)])
 
 
-def _between_axes(result: "HellingerMatrix") -> Iterator[Section]:
+def _between_axes(result: AxisMatrices) -> Iterator[Section]:
     """Where the entries off the diagonal come from."""
     orders = list(zip(result.alpha, result.log_power, strict=True))
     shared = [order for order in orders if orders.count(order) > 1]
@@ -114,8 +113,10 @@ def _between_axes(result: "HellingerMatrix") -> Iterator[Section]:
                 (t.place, t.alpha, t.weight, *t.point.gradient) for t in moving if t.point
             )
     if points:
+        spread = any(term.over for axis in result.axes for term in axis.contributions)
         blocks += [
             Line("Along $e$, a break point $c$ of order $α$ adds $A·|⟨∇c, e⟩|^α$ to $J(e)$."),
+            *[Line("This is summed over its rows, or integrated over its face.")] * spread,
             abridged(
                 ["$c$", "$α$", "$A$", "$∇c$"],
                 [*points.elements()],
@@ -126,7 +127,7 @@ def _between_axes(result: "HellingerMatrix") -> Iterator[Section]:
         yield Section(Line("Between the axes"), blocks)
 
 
-def _regimes(result: "Hellinger", narrator: Narrator, context: list[Line]) -> Iterator[Section]:
+def _regimes(result: Expansion, narrator: Narrator, context: list[Line]) -> Iterator[Section]:
     for regime in result.regimes[:MANY]:
         where = context + [Line("where ${}$", regime.condition)] * (regime.condition is not S.true)
         for heading, blocks in narrator.sections(regime):
@@ -140,7 +141,7 @@ def _regimes(result: "Hellinger", narrator: Narrator, context: list[Line]) -> It
         yield Section(Line.joined(", ", [Line("The other regimes"), *context]), [table])
 
 
-def _conclusion(result: "Hellinger") -> list[Block]:
+def _conclusion(result: Expansion) -> list[Block]:
     cases = result.cases
     blocks: list[Block] = [Line("For {}:", ranges(result.model))]
     if len(cases) == 1:
@@ -182,7 +183,7 @@ def _exceptions(places: Sequence[object]) -> list[Block]:
     return [Line("This holds almost everywhere. Exceptional points: {}{}.", listed, more)]
 
 
-def _matrices(result: "HellingerMatrix") -> list[Block]:
+def _matrices(result: AxisMatrices) -> list[Block]:
     blocks: list[Block] = [_in_order(result.model), Display("α = {}", _row(result.alpha))]
     if any(power != 0 for power in result.log_power):
         blocks.append(Display("m = {}", _row(result.log_power)))
@@ -210,7 +211,7 @@ def _row(values: Sequence[Expr]) -> Line:
     return Line("({})", Line.joined(", ", values))
 
 
-def _along(result: "Hellinger") -> Line:
+def _along(result: Expansion) -> Line:
     if list(result.direction.values()) == [1]:
         return math(*result.direction)
     params = result.model.params

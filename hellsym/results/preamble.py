@@ -3,10 +3,12 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeVar
 
-from sympy import Expr, S, Symbol
+from sympy import Basic, Expr, S, Symbol, count_ops
 
-from hellsym.model import AnyModel, Model
+from hellsym.model import AnyModel, Design, Model
+from hellsym.model.arguments import Extent
 from hellsym.render import Block, Display, Document, Line, Section, Table
+from hellsym.symbolic.evidence import NumericalCheck
 
 T = TypeVar("T")
 
@@ -18,7 +20,11 @@ LONG = 50
 
 def document(model: AnyModel, sections: Iterable[Section], *others: Expr) -> Document:
     """Sections about a model, in a notation that keeps clear of its and others' symbols."""
-    symbols = {*model.params, *model.known, *(factor.x for factor in model.factors)}
+    symbols = {
+        *model.params,
+        *model.known,
+        *(s for m in model.observations for s in (*m.variables, *m.known)),
+    }
     return Document(tuple(sections), frozenset(symbols).union(*(e.free_symbols for e in others)))
 
 
@@ -42,28 +48,22 @@ def ranges(model: AnyModel) -> Line:
 
 def model_section(model: AnyModel) -> Section:
     """The density, its support and its atoms, and what the symbols range over."""
-    factors = model.factors
+    members = model.members
     blocks: list[Block]
-    if len(factors) == 1:
-        (only,) = factors
+    if len(members) == 1:
+        (only,) = members[0].observations
+        kind = "probability" if only.discrete else "density"
         blocks = [
-            Line(
-                "For {}, the {} is", _support(only), "probability" if only.discrete else "density"
-            ),
+            *(_rows(member) for member in members if isinstance(member, Design)),
+            *[Line("The observation is a Poisson process.")] * only.intensity,
+            Line("For {}, the {} is", _support(only), "intensity" if only.intensity else kind),
             Display("p = {}", only.density),
             Line("and elsewhere it is 0{}.", _atoms(only, ", except for ")),
         ]
     else:
         blocks = [
-            Line("There are {} independent observations, with joint density $p$.", len(factors)),
-            abridged(
-                ["support", "density"],
-                factors,
-                lambda each: [
-                    _support(each),
-                    Line("${}${}", each.density, _atoms(each, ", with ")),
-                ],
-            ),
+            Line("There are {} independent observations, with joint density $p$.", model.row_count),
+            abridged(["support", "density"], members, _member_row),
         ]
     names = Line("Parameter{}: {}.", "s" * (len(model.params) > 1), _ranges(model, model.params))
     if model.known:
@@ -71,20 +71,73 @@ def model_section(model: AnyModel) -> Section:
     return Section(Line("Model"), [*blocks, names])
 
 
+def _rows(design: Design) -> Line:
+    weighted = ", each counted by its weight $w$" * (set(design.weights) != {1.0})
+    return Line(
+        "There is an independent observation for each of {} rows of {}{}.",
+        f"{design.row_count:,}",
+        Line.joined(", ", map(math, design.columns)),
+        Line(weighted),
+    )
+
+
+def _member_row(member: Model | Design) -> list[Line]:
+    (law,) = member.observations
+    rows = f", on each of {member.row_count:,} rows" * isinstance(member, Design)
+    notes = ", as an intensity" * law.intensity + rows
+    return [_support(law), Line("${}${}{}", law.density, _atoms(law, ", with "), notes)]
+
+
 def convention(model: AnyModel, move: Line) -> list[Block]:
     """The definitions of d², α and j, for the given move of the parameters."""
-    discrete = all(factor.discrete for factor in model.factors)
-    atoms = not discrete and any(factor.atoms or factor.discrete for factor in model.factors)
+    laws = model.observations
+    discrete = all(law.discrete for law in laws)
+    atoms = not discrete and any(law.atoms or law.discrete for law in laws)
+    counts = not discrete and not atoms and any(law.discrete_variables for law in laws)
+    sums = ", and with a sum over the atoms" * atoms + ", and with sums for whole numbers" * counts
+    process = any(law.intensity for law in laws)
+    distance = "To leading order, the" if process else "The"
     return [
-        Line("Let {}, so that $p$ becomes $p_ε$. The squared Hellinger distance is", move),
+        Line(
+            f"Let {{}}, so that $p$ becomes $p_ε$. {distance} squared Hellinger distance is", move
+        ),
         Display(f"d² = {'∑' if discrete else '∫'} (√p − √p_ε)²"),
-        Line(f"with no factor $½${', and with a sum over the atoms' * atoms}. As $ε → 0$,"),
+        Line(f"with no factor $½${sums}. As $ε → 0$,"),
         Display("d² ~ j·|ε|^α·log(1/|ε|)^m"),
+        *[Line("To leading order, the $d²$ of the rows add.")]
+        * any(isinstance(member, Design) for member in model.members),
     ]
 
 
+def checks_section(
+    checks: Iterable[NumericalCheck], model: AnyModel | None = None
+) -> list[Section]:
+    """The steps that rest on a numerical check, after those of the model, if there are any."""
+    declared = (check for law in (model.observations if model else ()) for check in law.checks)
+    steps = list(dict.fromkeys([*declared, *checks]))
+    if not steps:
+        return []
+    lines = [Line(check.text, *map(_if_short, check.formulas)) for check in steps[: 2 * MANY]]
+    if more := len(steps) - len(lines):
+        lines.append(Line("There are {} more such steps.", more))
+    return [Section(Line("Steps that rest on a numerical check"), lines)]
+
+
+def _if_short(formula: Basic) -> object:
+    return formula if count_ops(formula) <= LONG else Line("(…)")
+
+
+def extents_line(extents: Iterable[Extent]) -> Line:
+    """The ranges of some variables."""
+    each = (
+        Line("${} = {}$", x, lo) if lo == hi else _interval(x, lo, hi, whole, closed=whole)
+        for x, lo, hi, whole in extents
+    )
+    return Line.joined(" and ", each)
+
+
 def _support(model: Model) -> Line:
-    return _interval(model.x, *model.support, whole=model.discrete, closed=model.discrete)
+    return extents_line(model.declared.extents)
 
 
 def _atoms(model: Model, opening: str) -> Line:

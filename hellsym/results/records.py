@@ -6,8 +6,12 @@ The answer, the printed derivation and the misprints are all read from these rec
 from dataclasses import dataclass
 from enum import StrEnum
 
-from sympy import Expr
+from sympy import Expr, ImmutableDenseMatrix, Symbol
 from sympy.logic.boolalg import Boolean
+
+from hellsym.model import AnyModel
+from hellsym.model.arguments import Extent
+from hellsym.symbolic.evidence import NumericalCheck
 
 
 class Kind(StrEnum):
@@ -53,6 +57,17 @@ class BreakPoint:
     right: LocalForm
     level: Expr
     """The value of √p where it is continuous and not zero; otherwise 0."""
+    variable: Symbol
+    """The variable in which it is a break point."""
+
+
+@dataclass(frozen=True)
+class Spread:
+    """What the local form of a term is summed over: rows of a design, and other variables."""
+
+    rows: Boolean | None
+    """Which rows; ``None`` outside a design."""
+    extents: tuple[Extent, ...]
 
 
 @dataclass(frozen=True)
@@ -79,6 +94,8 @@ class Contribution:
     """At an end of the support, the part of the coefficient that is mass outside the overlap."""
     integral: Expr | None = None
     """For the Fisher term, the unevaluated ∫ (∂ log p)² p, piece by piece."""
+    over: Spread | None = None
+    """In a design or on a face. The coefficient is the total; the other fields are local."""
 
 
 @dataclass(frozen=True)
@@ -103,3 +120,52 @@ class Case:
     information: Expr
     prior: Expr | None
     """``None`` where the model has no Hellinger prior."""
+
+
+@dataclass(frozen=True, repr=False)
+class Expansion:
+    """The leading term of d² along one direction, over the whole of the ranges."""
+
+    model: AnyModel
+    direction: dict[Symbol, Expr]
+    """The components of u that are not zero."""
+    alpha: Expr
+    log_power: Expr
+    j: Expr
+    regimes: tuple[Regime, ...]
+    cases: tuple[Case, ...]
+    """The first whose condition holds applies."""
+    exceptions: tuple[Boolean, ...]
+    """Isolated places found, such as ``Eq(t, 0)``, where j is 0 or infinite or cases meet."""
+    refusal: str | None
+    """Why there is no prior, if there is none."""
+    checks: tuple[NumericalCheck, ...] = ()
+    """The steps that rest on a numerical check."""
+
+    @property
+    def contributions(self) -> tuple[Contribution, ...]:
+        """The terms of d², regime after regime."""
+        return tuple(term for regime in self.regimes for term in regime.contributions)
+
+
+@dataclass(frozen=True, repr=False)
+class AxisMatrices:
+    """The expansions along the axes, and the matrices that they lead to."""
+
+    model: AnyModel
+    axes: tuple[Expansion, ...]
+    """The analysis along each parameter."""
+    distance: ImmutableDenseMatrix
+    """D: [J(eᵢ) + J(eⱼ) − J(eᵢ − eⱼ)]/2 where the orders of i and j agree, else 0."""
+    information: ImmutableDenseMatrix
+    """I_H: sign(Dᵢⱼ) |Dᵢⱼ|^(1/αᵢ + 1/αⱼ)."""
+
+    @property
+    def alpha(self) -> tuple[Expr, ...]:
+        """The order along each parameter."""
+        return tuple(axis.alpha for axis in self.axes)
+
+    @property
+    def log_power(self) -> tuple[Expr, ...]:
+        """The power of log(1/|ε|) along each parameter."""
+        return tuple(axis.log_power for axis in self.axes)

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from sympy import Expr, S, Symbol, count_ops
+from sympy import Expr, S, count_ops
 
+from hellsym.model import AnyModel
 from hellsym.render import Block, Display, Line, Section
-from hellsym.results.preamble import LONG, MANY, abridged, math
-from hellsym.results.records import BreakPoint, Contribution, Kind, LocalForm, Regime
+from hellsym.results.preamble import LONG, MANY, abridged, extents_line, math
+from hellsym.results.records import BreakPoint, Contribution, Kind, LocalForm, Regime, Spread
 
 _RULES: dict[Kind, tuple[Block, ...]] = {
     Kind.JUMP: (
@@ -37,8 +38,8 @@ _LOG_RULES[Kind.POWER] = _LOG_RULES[Kind.JUMP]
 class Narrator:
     """Tells the regimes of one derivation. Each rule is stated where it is first used."""
 
-    def __init__(self, x: Symbol) -> None:
-        self.x = x
+    def __init__(self, model: AnyModel) -> None:
+        self.x = model.observations[0].variables[0]
         self._stated: set[int] = set()
 
     def sections(self, regime: Regime) -> Iterator[Section]:
@@ -49,7 +50,7 @@ class Narrator:
         if len(points) > MANY:
             yield self._many_points(points)
         else:
-            yield from (self._break_point(t, t.point, regime) for t in points if t.point)
+            yield from (self.break_point(term, regime) for term in points)
         if len(others) > MANY:
             rows = abridged(["source", "term"], others, lambda t: [self._source(t), _cell(t)])
             yield Section(
@@ -59,18 +60,28 @@ class Narrator:
             yield from map(self._regular, others)
         yield self._comparison(regime)
 
-    def _break_point(self, term: Contribution, point: BreakPoint, regime: Regime) -> Section:
+    def break_point(self, term: Contribution, regime: Regime | None = None) -> Section:
+        """The local form at a break point, and its term; at unit speed if it has no speed."""
+        assert term.point is not None
+        point, x = term.point, term.point.variable
         still = "stands still to first order, and " * (term.delay > 1)
         move = (
             Line(" {}moves by $Δ = {}$", still, _move(term)) if term.speed is not None else " moves"
         )
         blocks: list[Block] = [
             Line("It{}. At a distance $u$ from it,", move),
-            Display("{},  {} < {}", _local(point.left, point.level), self.x, point.place),
-            Display("{},  {} > {}", _local(point.right, point.level), self.x, point.place),
+            Display("{},  {} < {}", _local(point.left, point.level), x, point.place),
+            Display("{},  {} > {}", _local(point.right, point.level), x, point.place),
         ]
-        if term.coefficient is None:
+        if term.speed is None and term.weight is not None:
+            unit = _monomial(term.weight, "|Δ|", term.alpha, term.log_power)
+            blocks += [*self._rules(term, point), Line("A move by $Δ$ adds"), Display("{}", unit)]
+        elif term.coefficient is None:
             blocks.append(_negligible(term, point, regime))
+        elif term.over is not None:
+            unit = _monomial(term.weight, "|Δ|", term.alpha / term.delay, term.log_power)
+            blocks += [*self._rules(term, point), Line("That is"), Display("{}", unit)]
+            blocks += [Line("{}, its term is", _summed(term.over)), Display("{}", _term(term))]
         else:
             blocks += self._rules(term, point)
             blocks += [Line("Its term is"), Display("{}", _term(term))]
@@ -79,7 +90,8 @@ class Narrator:
                     "Of the coefficient, ${}$ is the mass outside the overlap of the supports."
                 )
                 blocks.append(Line(overlap, term.outside))
-        return Section(Line("Break point ${} = {}$", self.x, point.place), blocks)
+        name = "Face" if term.over and term.over.extents else "Break point"
+        return Section(Line(name + " ${} = {}$", x, point.place), blocks)
 
     def _many_points(self, terms: Sequence[Contribution]) -> Section:
         def row(term: Contribution) -> list[Line]:
@@ -94,13 +106,14 @@ class Narrator:
             [
                 Line("Each moves by $Δ$. The table gives $√p$ at a distance $u$ from it."),
                 *rules,
+                *[_TOTALS] * any(term.over for term in terms),
                 abridged(["place", "$Δ$", "left", "right", "term"], terms, row),
                 *[_ALL_TERMS] * (len(terms) > 2 * MANY),
             ],
         )
 
     def _rules(self, term: Contribution, point: BreakPoint) -> list[Block]:
-        if term.coefficient is None:
+        if term.weight is None:
             return []
         rules = [*_RULES.get(term.kind, ())]
         sides = [side for side in (point.left, point.right) if side.amplitude != 0]
@@ -129,7 +142,8 @@ class Narrator:
             return Section(heading, [*blocks, Line("Here it does not reach the leading order.")])
         if term.integral is not None and count_ops(term.integral) <= LONG:
             blocks += [Line("The Fisher information is"), Display("I = {}", term.integral)]
-        return Section(heading, [*blocks, Line("Its term is"), Display("{}", _term(term))])
+        opening = Line("{}, its", _summed(term.over)) if term.over else "Its"
+        return Section(heading, [*blocks, Line("{} term is", opening), Display("{}", _term(term))])
 
     def _comparison(self, regime: Regime) -> Section:
         winners = [term for term in regime.contributions if term.leading]
@@ -150,7 +164,8 @@ class Narrator:
     def _source(self, term: Contribution) -> Line:
         if term.place is None:
             return Line("the smooth part")
-        what = "atom" if term.kind is Kind.ATOM else "break point"
+        what = "face" if term.over and term.over.extents else "break point"
+        what = "atom" if term.kind is Kind.ATOM else what
         return Line("the {} at ${}$", what, term.place)
 
 
@@ -159,12 +174,24 @@ _ATOM = Line("An atom of mass $w$ that stays in place adds $w′²·ε²/(4w)$."
 _LEVEL = Line("As $√p$ is continuous there, its value is subtracted first.")
 _UNEQUAL = Line("The side that vanishes faster counts as 0.")
 _HIDDEN = Line("The two sides agree in their leading forms; a jump in a lower term counts too.")
+_TOTALS = Line("Each term is summed over its rows, or integrated over its face.")
 _ALL_TERMS = Line("The result keeps every term among its contributions.")
 
 
-def _negligible(term: Contribution, point: BreakPoint, regime: Regime) -> Line:
+def _summed(over: Spread) -> Line:
+    ways = []
+    if over.extents:
+        verb = "summed" if all(extent.discrete for extent in over.extents) else "integrated"
+        ways.append(Line(verb + " over {}", extents_line(over.extents)))
+    if over.rows is not None:
+        which = Line("") if over.rows is S.true else Line(" with ${}$", over.rows)
+        ways.append(Line("summed over the rows{}", which))
+    return Line("Once {}", Line.joined(", and ", ways))
+
+
+def _negligible(term: Contribution, point: BreakPoint, regime: Regime | None) -> Line:
     # A plain power with an exponent of ½ or less would have beaten ε².
-    loses_to_square = (regime.alpha, regime.log_power, term.delay) == (2, 0, 1)
+    loses_to_square = regime and (regime.alpha, regime.log_power, term.delay) == (2, 0, 1)
     if all(
         (side.exponent - S.Half).is_positive or (loses_to_square and side.logs == 0)
         for side in (point.left, point.right)

@@ -1,0 +1,172 @@
+"""Integrals over several variables, one variable at a time, from the last to the first.
+
+Each step conditions on the earlier variables: it leaves their marginal density, and the
+conditional mean of each function. A factor that is free of the variable passes through untouched,
+so independent variables cost no more than they would apart. Convergence is established at each
+end before the integral is taken.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sympy import Expr, Mul, S, Symbol
+from sympy.concrete.expr_with_limits import ExprWithLimits
+
+from hellsym.errors import Unsupported
+from hellsym.expressions.calculus import substitute, symbols_in
+from hellsym.model.arguments import Extent
+from hellsym.model.scopes import Scope
+from hellsym.numerics.evaluate import evaluate
+from hellsym.numerics.rows import RowSum
+from hellsym.numerics.unevaluated import Integral, Sum
+from hellsym.symbolic.asymptotics.expansion import End, ends
+from hellsym.symbolic.evidence import note, remembered
+from hellsym.symbolic.forms.tidy import tidy
+from hellsym.symbolic.integrals import expectations, integral
+from hellsym.symbolic.regimes.pieces import Piece, centred, resolve
+from hellsym.symbolic.signs.domain import Point
+
+_NEAR, _FAR = (S(10) ** -3, S(10) ** -6), (S(30), S(3000))  # where a tail's decay is measured
+_LEAST_DECAY = 0.2  # the power by which a measured tail must beat the border of convergence
+_TRIALS, _TRIAL_REACH = 4, 12.0
+
+
+class Integrand(NamedTuple):
+    """A density on a scope, and the functions by which it is to be multiplied."""
+
+    scope: Scope
+    density: Expr
+    functions: tuple[Expr, ...] = (S.One,)
+
+
+class Diverges(Unsupported):
+    """An integral is infinite at one end of a variable's range."""
+
+    def __init__(self, x: Symbol, place: Expr) -> None:
+        super().__init__(x, place)
+
+    def __str__(self) -> str:
+        return "diverges as {} → {}".format(*self.args)
+
+
+@remembered(maxsize=512)
+def integrated(
+    integrand: Integrand, positive: tuple[int, ...] = (0,), keep: int = 0
+) -> tuple[Integrand, ...]:
+    """What is left on each part of the scope, with all but the first ``keep`` variables gone.
+
+    The functions at the positions ``positive`` are at least 0, and bound the others. Raises
+    ``Diverges`` unless their integrals are finite.
+    """
+    if not integrand.scope.variables:
+        return (integrand,)
+    parts = _analytic(integrand)
+    if len(integrand.scope.variables) <= keep:
+        return tuple(parts)
+    inner = (each for part in parts for each in _over_last(part, positive))
+    return tuple(found for each in inner for found in integrated(each, positive, keep))
+
+
+def totals(
+    integrand: Integrand, positive: tuple[int, ...] = (0,)
+) -> list[list[tuple[Scope, Expr]]]:
+    """For each function, its integral on each part of the scope, still to be summed over rows."""
+    parts = integrated(integrand, positive)
+    return [
+        [(part.scope, tidy(part.density * part.functions[k], part.scope.domain)) for part in parts]
+        for k in range(len(integrand.functions))
+    ]
+
+
+def _analytic(integrand: Integrand) -> list[Integrand]:
+    """The integrand on parts of its scope where it is analytic in the last variable."""
+    x, formulas = integrand.scope.variables[-1], (integrand.density, *integrand.functions)
+
+    def work(scope: Scope) -> list[Expr]:
+        placed = map(scope.cell.put, formulas)
+        return [f if _is_opaque(f, x) else resolve(f, scope.domain, x) for f in placed]
+
+    return [Integrand(scope, p, tuple(fs)) for scope, (p, *fs) in integrand.scope.split(work)]
+
+
+def _is_opaque(formula: Expr, x: Symbol) -> bool:
+    """Whether a formula holds an unevaluated integral or sum that varies with x."""
+    return any(x in symbols_in(part) for part in formula.atoms(ExprWithLimits, RowSum))
+
+
+def _over_last(integrand: Integrand, positive: tuple[int, ...]) -> list[Integrand]:
+    x, lo, hi, discrete = integrand.scope.extent(integrand.scope.variables[-1])
+    if discrete and lo == hi:
+        formulas = (substitute(f, {x: lo}) for f in (integrand.density, *integrand.functions))
+        return [Integrand(integrand.scope.without_last(), next(formulas), tuple(formulas))]
+
+    def work(scope: Scope) -> tuple[Expr, tuple[Expr, ...]]:
+        put = scope.cell.put
+        piece, origin = centred(Piece(put(lo), put(hi), put(integrand.density)), x, discrete)
+        functions = [substitute(put(f), {x: x + origin}) for f in integrand.functions]
+        both = ends(x, piece.lo, piece.hi, scope.domain)
+        for end, side, place in zip(both, (1, -1), (lo, hi), strict=True):
+            for k in positive if end.infinite or not discrete else ():
+                if functions[k] != 0 and not converges_at(end, side, piece.formula, functions[k]):
+                    raise Diverges(x, place)
+        return _conditioned(
+            piece.formula, functions, Extent(x, piece.lo, piece.hi, discrete), scope
+        )
+
+    return [Integrand(scope, *found) for scope, found in integrand.scope.without_last().split(work)]
+
+
+def _conditioned(
+    density: Expr, functions: Sequence[Expr], extent: Extent, scope: Scope
+) -> tuple[Expr, tuple[Expr, ...]]:
+    """The marginal density of the earlier variables, and the conditional means."""
+    x, lo, hi, discrete = extent
+    domain = scope.domain
+    constant, shape = density.as_independent(x, as_Add=False)
+    if any(_is_opaque(f, x) for f in (density, *functions)):
+        operator = Sum if discrete else Integral
+        return constant, tuple(operator(shape * f, (x, lo, hi)) if f != 0 else f for f in functions)
+    if list(functions) == [1]:
+        return constant * tidy(integral(shape, x, lo, hi, domain, discrete), domain), (S.One,)
+    varying = [f for f in dict.fromkeys(functions) if x in symbols_in(f)]
+    mass, *sums = expectations(shape, [S.One, *varying], x, lo, hi, domain, discrete)
+    found = dict(zip(varying, sums, strict=True))
+    if mass.has(ExprWithLimits):  # which is no simpler to divide by
+        return constant, tuple(found.get(f, f * mass) for f in functions)
+    means = {f: tidy(total / mass, domain) for f, total in found.items()}
+    return tidy(constant * mass, domain), tuple(means.get(f, f) for f in functions)
+
+
+def converges_at(end: End, side: int, *factors: Expr) -> bool:
+    """Whether a product of factors that are at least 0 can be integrated up to an end.
+
+    ``side`` is 1 at a lower end and −1 at an upper one. Where an inner integral has no closed
+    form, the decay is measured instead.
+    """
+    product = Mul(*factors)
+    if not _is_opaque(product, end.x):
+        return end.integrable(*factors)
+    points = [*end.domain.samples(_TRIALS), *end.domain.extremes(_TRIAL_REACH)]
+    used = symbols_in(product) | symbols_in(end.place)
+    for point in {tuple(v for s, v in p.items() if s in used): p for p in points}.values():
+        if not _decay(product, end, side, point) >= _LEAST_DECAY:
+            raise Unsupported(
+                f"Cannot establish that the integral over {end.x} converges as {end.x} → "
+                f"{end.place}: the integral over the later variables has no closed form, and does "
+                f"not fall fast enough to show it. Truncate {end.x}, or narrow the ranges."
+            )
+    note("That an integral converges as ${} → {}$ was checked numerically.", end.x, end.place)
+    return True
+
+
+def _decay(formula: Expr, end: End, side: int, point: Point) -> float:
+    """The power of u by which u·formula falls at a distance u from an end, or as x = 1/u grows."""
+    start = S.Zero if end.infinite else substitute(end.place, point)
+    steps, way = (_FAR, -side) if end.infinite else (_NEAR, side)
+    first, second = (
+        abs(evaluate(formula, {**point, end.x: start + way * u})) * float(u) for u in steps
+    )
+    if not (first and second):
+        return -math.inf if second else math.inf
+    return math.log(min(first / second, 1e300) or 1e-300) / abs(math.log(steps[0] / steps[1]))

@@ -1,0 +1,146 @@
+"""The determinant of a positive definite matrix, kept unexpanded.
+
+The information of a regression on five covariates has 21 different sums, and its determinant has
+388 terms that nearly cancel. Elimination on the numbers is both shorter and more accurate.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from sympy import Basic, Expr, Float, ImmutableDenseMatrix, S
+
+from hellsym.expressions.private import DataFunction
+from hellsym.numerics.arithmetic import context
+from hellsym.numerics.evaluate import evaluate
+
+_EXTRA_BITS = (48, 192, 768)
+_FLOAT_TOLERANCE = 1e-12
+
+
+def _square(upper: Sequence[Any]) -> list[list[Any]]:
+    """The symmetric matrix with an upper triangle, given row by row."""
+    size = range(math.isqrt(2 * len(upper)))
+    entries = dict(zip(((i, k) for i in size for k in size[i:]), upper, strict=True))
+    return [[entries[min(i, k), max(i, k)] for k in size] for i in size]
+
+
+class Determinant(DataFunction):
+    """The determinant of a positive definite matrix. Its arguments are the upper triangle.
+
+    >>> from sympy.abc import t
+    >>> spread = Determinant.of([[2, t], [t, 3]])
+    >>> spread, spread.doit(), spread.diff(t), spread.subs(t, 1).evalf(5)
+    (det([[2, t], [t, 3]]), 6 - t**2, -2*t, 5.0000)
+    """
+
+    @classmethod
+    def of(cls, rows: Sequence[Sequence[Expr]]) -> "Determinant":
+        """From all the rows of the matrix."""
+        return cls(*(entry for k, row in enumerate(rows) for entry in row[k:]))
+
+    @property
+    def matrix(self) -> ImmutableDenseMatrix:
+        """The whole matrix."""
+        return ImmutableDenseMatrix(_square(self.args))
+
+    def doit(self, **hints: Any) -> Expr:
+        """The determinant, expanded by minors."""
+        matrix = self.matrix.doit(**hints) if hints.get("deep", True) else self.matrix
+        return matrix.det(method="laplace")
+
+    def fdiff(self, argindex: int = 1) -> Expr:
+        """The cofactors of the places at which an entry stands."""
+        matrix, places = self.matrix, _square(range(1, len(self.args) + 1))
+        i, k = next((i, row.index(argindex)) for i, row in enumerate(places) if argindex in row)
+        return matrix.cofactor(i, k, method="laplace") * (1 if i == k else 2)
+
+    def is_known_nonnegative(self) -> bool:
+        """It is positive on the ranges for which it was made."""
+        return True
+
+    @staticmethod
+    def _scaled(*upper: Any) -> tuple[Any, Any]:
+        """The logarithm of the diagonal's product, and the determinant with that divided out."""
+        import numpy as np
+
+        entries = np.broadcast_arrays(*(np.asarray(entry, float) for entry in upper))
+        matrix = np.moveaxis(np.array(_square(entries)), (0, 1), (-2, -1))
+        with np.errstate(all="ignore"):
+            roots = np.sqrt(np.diagonal(matrix, axis1=-2, axis2=-1))
+            correlations = matrix / roots[..., None] / roots[..., None, :]
+            return 2 * np.log(roots).sum(axis=-1), np.linalg.det(correlations)
+
+    @classmethod
+    def on_arrays(cls, *upper: Any) -> Any:
+        """The values at arrays of entries that broadcast."""
+        import numpy as np
+
+        scale, rest = cls._scaled(*upper)
+        return np.exp(scale) * rest
+
+    @classmethod
+    def log_on_arrays(cls, *upper: Any) -> Any:
+        """Their logarithms."""
+        import numpy as np
+
+        scale, rest = cls._scaled(*upper)
+        return scale + np.log(np.maximum(rest, 0))
+
+    @classmethod
+    def array_error(cls, *upper: Any) -> Any:
+        """A bound on their rounding errors. No cofactor of a correlation matrix exceeds e."""
+        import numpy as np
+
+        scale, rest = cls._scaled(*upper)
+        return np.exp(scale) * 2.0**-52 * (8 * len(upper) + abs(scale * rest))
+
+    def array_form(self) -> tuple[Callable[..., Any], list[Expr], float]:
+        """For ``numerics.arrays``."""
+        return self.on_arrays, list(self.args), math.inf
+
+    def array_log_form(self) -> tuple[Callable[..., Any], list[Expr], float]:
+        """The same for the logarithm."""
+        return self.log_on_arrays, list(self.args), math.inf
+
+    @classmethod
+    def in_floats(cls, *upper: float) -> float:
+        """The value to twelve digits, or an ``ArithmeticError``."""
+        value = float(cls.on_arrays(*upper))
+        if not 0 < cls.array_error(*upper) <= _FLOAT_TOLERANCE * value < math.inf:
+            raise ArithmeticError
+        return value
+
+    def value(self, bits: int) -> Expr | None:
+        """With more bits until the cancellation leaves enough."""
+        if self.free_symbols:
+            return None
+        for extra in _EXTRA_BITS:
+            digits = math.ceil((bits + extra) * math.log10(2))
+            entries = [evaluate(entry, {}, digits) for entry in self.args]
+            if not all(abs(entry) < math.inf for entry in entries):
+                return S.NaN
+            ctx = context(bits + extra)
+            rows = _square([*map(ctx.mpf, entries)])
+            if not all(diagonal := [abs(row[k]) for k, row in enumerate(rows)]):
+                break
+            roots = [*map(ctx.sqrt, diagonal)]
+            rest = ctx.det(
+                [
+                    [e / a / b for e, b in zip(row, roots, strict=True)]
+                    for row, a in zip(rows, roots, strict=True)
+                ]
+            )
+            if abs(rest) > 2.0 ** (12 - extra):
+                return Float(rest * ctx.fprod(diagonal), precision=bits)
+        return S.Zero
+
+    def text(self, show: Callable[[Basic], str]) -> str:
+        """As plain text."""
+        rows = (f"[{', '.join(map(show, row))}]" for row in _square(self.args))
+        return f"det([{', '.join(rows)}])"
+
+    def tex(self, show: Callable[[Basic], str]) -> str:
+        """As LaTeX."""
+        rows = r" \\ ".join(" & ".join(map(show, row)) for row in _square(self.args))
+        return rf"\left|\begin{{matrix}} {rows} \end{{matrix}}\right|"
