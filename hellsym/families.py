@@ -25,14 +25,12 @@ CATALOG = _PACKAGE / "_catalog" if (_PACKAGE / "_catalog").is_dir() else _PACKAG
 """A wheel holds a copy of the folder; an editable install uses the checkout's own."""
 
 NO_EXPLICIT_DENSITY = {
-    "irwinhall": "it is a spline whose number of pieces depends on n",
     "ksone": "it is a spline whose number of pieces depends on n",
     "kstwo": "it is computed by a recursion",
     "kstwobign": "it is an infinite series",
     "landau": "it is an integral",
     "levy_stable": "it is the Fourier inverse of the characteristic function",
     "nchypergeom_wallenius": "it is an integral",
-    "nct": "it is an integral",
     "poisson_binom": "it is a sum over all subsets of the trials",
     "studentized_range": "it is a double integral",
     "tukeylambda": "only the quantile function is explicit",

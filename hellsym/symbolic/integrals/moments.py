@@ -13,12 +13,14 @@ from typing import NamedTuple
 
 from sympy import Add, Expr, S, exp, log
 
+from hellsym.expressions.calculus import size
 from hellsym.symbolic.integrals.terms import (
     Frame,
     Monomial,
     Stuck,
     Terms,
     as_formula,
+    compact,
     is_natural,
     multiplied,
     ordered,
@@ -28,6 +30,7 @@ from hellsym.symbolic.integrals.terms import (
 
 _MOST_MONOMIALS = 600
 _LONGEST_CHAIN = 80
+_LONGEST_RAW = 100  # leaves; a recursion doubles its formulas at each step unless they are factored
 
 
 class Power(NamedTuple):
@@ -98,7 +101,9 @@ class Moments:
             self._chain += 1
             try:
                 values = (rule(factors, self) for rule in self._rules)
-                self._known[monomial] = next((v for v in values if v is not None), None)
+                found = next((v for v in values if v is not None), None)
+                long = found is not None and size(found) > _LONGEST_RAW
+                self._known[monomial] = compact(found) if long else found
             finally:
                 self._chain -= 1
         if (value := self._known[monomial]) is None:

@@ -46,7 +46,7 @@ from sympy import (
 )
 
 from hellsym.expressions.calculus import derivative, size
-from hellsym.functions.analysis import DEFINITIONS
+from hellsym.functions import DEFINITIONS
 from hellsym.symbolic.forms.tidy import tidy
 from hellsym.symbolic.integrals.terms import (
     Monomial,

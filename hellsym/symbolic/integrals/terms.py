@@ -17,7 +17,7 @@ from itertools import combinations
 from sympy import Add, Dummy, Expr, Function, Mul, Pow, S, Symbol, exp, log
 
 from hellsym.expressions.calculus import symbols_in
-from hellsym.functions.analysis import DEFINITIONS
+from hellsym.functions import DEFINITIONS
 from hellsym.symbolic.signs.domain import Domain
 from hellsym.symbolic.signs.polynomials import factorise
 from hellsym.symbolic.signs.powers import logarithm, powers, product

@@ -1,7 +1,6 @@
 """The derivatives of ζ, and the Bose and Fermi integrals that lead to them."""
 
 from math import factorial
-from typing import Any
 
 from sympy import (
     Add,
@@ -9,8 +8,6 @@ from sympy import (
     Derivative,
     Dummy,
     Expr,
-    Float,
-    Function,
     Mul,
     Poly,
     S,
@@ -22,37 +19,9 @@ from sympy import (
 )
 
 from hellsym.expressions.calculus import derivative
-from hellsym.numerics.evaluate import evaluate
+from hellsym.functions.gammas import zeta_derivative
 from hellsym.symbolic.integrals.moments import Anatomy, Moments
 from hellsym.symbolic.integrals.terms import ONE, compact, is_natural
-
-
-class zeta_derivative(Function):  # type: ignore[misc]
-    """The n-th derivative of Riemann's ζ at s. SymPy's own ``Derivative`` of it does not evaluate.
-
-    >>> zeta_derivative(1, 2).evalf(6)
-    -0.937548
-    """
-
-    nargs = 2
-
-    @staticmethod
-    def _imp_(n: int, s: float) -> float:
-        """For ``lambdify``."""
-        return float(evaluate(zeta_derivative(n, s), {}))
-
-    def fdiff(self, argindex: int = 2) -> Expr:
-        return zeta_derivative(self.args[0] + 1, self.args[1])
-
-    def _eval_evalf(self, prec: int) -> Expr | None:
-        return (
-            None if self.free_symbols else Float(evaluate(self, {}, prec // 3 + 16), precision=prec)
-        )
-
-    def _latex(self, printer: Any, exp: str | None = None) -> str:
-        n, s = map(printer._print, self.args)
-        text = rf"\zeta^{{({n})}}\left({s}\right)"
-        return text if exp is None else rf"{{{text}}}^{{{exp}}}"
 
 
 def with_zeta_derivatives(e: Expr) -> Expr:
