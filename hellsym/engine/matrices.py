@@ -9,6 +9,7 @@ from sympy import Add, Expr, ImmutableDenseMatrix, S, sign
 from hellsym.budget import DEFAULT_TIMEOUT, time_limited
 from hellsym.engine.analysis import REGULAR, LocalAnalysis, Site, analyse_by_cells, axis, order_of
 from hellsym.engine.expand import assembled
+from hellsym.engine.rates import way_out
 from hellsym.errors import Unsupported
 from hellsym.model import AnyModel
 from hellsym.model.layout import where
@@ -22,6 +23,8 @@ from hellsym.symbolic.signs.powers import magnitude
 
 T = TypeVar("T")
 Rows = list[list[Expr]]
+
+_FOR_OTHER_MODELS = "Use hellinger(model) for one parameter, or prior(model, 'volume') for several."
 
 
 @dataclass(frozen=True)
@@ -95,7 +98,11 @@ def hellinger_matrix(
     >>> result.alpha, result.distance.tolist()
     ((1, 2), [[a/m, 0], [0, 1/(4*a**2)]])
     """
-    branches = analyse_by_cells(model, matrices, _along_axes)
+    return matrix_result(model, analyse_by_cells(model, matrices, _along_axes))
+
+
+def matrix_result(model: AnyModel, branches: Sequence[Branch[Matrices]]) -> HellingerMatrix:
+    """The matrices of all cells, as one result."""
     return HellingerMatrix(
         model,
         _axes(model, branches),
@@ -149,7 +156,7 @@ def require_regular(model: AnyModel, consequence: str = "") -> None:
         raise Unsupported(
             f"The Fisher information does not exist{consequence}: {reason}. "
             + (f"It is regular where {regular}. " if regular else "")
-            + "Use hellinger(model) for one parameter, or prior(model, 'volume') for several."
+            + (way_out(model) or _FOR_OTHER_MODELS)
         )
 
 

@@ -3,12 +3,36 @@
 from collections.abc import Sequence
 from itertools import combinations
 
-from sympy import Expr, S
+from sympy import Expr, S, default_sort_key
 
+from hellsym.engine.analysis import LocalAnalysis, analyse_by_cells, require_finite
+from hellsym.engine.rates import ball_axes, way_out
+from hellsym.errors import Unsupported
 from hellsym.expressions.calculus import size, symbols_in
 from hellsym.model import AnyModel
-from hellsym.symbolic.forms.tidy import proportional, tidy
+from hellsym.symbolic.forms.products import tidy_product, without_constants
+from hellsym.symbolic.regimes.cases import joined
 from hellsym.symbolic.regimes.splitting import Branch, Cell
+
+
+def as_one_prior(model: AnyModel, priors: Sequence[Branch[Expr]]) -> Expr:
+    """The priors of all cells as one formula, free of constant factors."""
+    for branch in priors:
+        require_finite(branch.result, branch.cell)
+    scaled = zip(priors, unscaled(model, priors), strict=True)
+    return joined([Branch(branch.cell, value) for branch, value in scaled], close_all=True)
+
+
+def require_steady(model: AnyModel) -> None:
+    """Refuse a model of which the ball has orders that depend on an unknown parameter."""
+
+    def orders(analysis: LocalAnalysis) -> list[Expr]:
+        found = (order[:2] for order, _ in ball_axes(analysis, model.params).orders)
+        return [exponent for order in sorted(found, key=default_sort_key) for exponent in order]
+
+    branches = analyse_by_cells(model, orders)
+    if refusal := order_refusal(model, [(branch.cell, branch.result) for branch in branches]):
+        raise Unsupported(refusal)
 
 
 def unscaled(model: AnyModel, priors: Sequence[Branch[Expr]]) -> list[Expr]:
@@ -25,12 +49,15 @@ def unscaled(model: AnyModel, priors: Sequence[Branch[Expr]]) -> list[Expr]:
 
 def _on_one_scale(model: AnyModel, priors: Sequence[Branch[Expr]]) -> list[Expr]:
     params = list(model.params)
-    free = [proportional(branch.result, params, branch.cell.domain) for branch in priors]
+    free = [without_constants(branch.result, params, branch.cell.domain) for branch in priors]
     if all(symbols_in(branch.cell.condition).isdisjoint(params) for branch in priors):
         return free
-    factors = (tidy(f / b.result, b.cell.domain) for f, b in zip(free, priors, strict=True))
+    factors = (tidy_product(f / b.result, b.cell.domain) for f, b in zip(free, priors, strict=True))
     options = (
-        [tidy(branch.cell.put(factor) * branch.result, branch.cell.domain) for branch in priors]
+        [
+            tidy_product(branch.cell.put(factor) * branch.result, branch.cell.domain)
+            for branch in priors
+        ]
         for factor in dict.fromkeys([*factors, S.One])
         if symbols_in(factor).isdisjoint(params)
         and all(branch.cell.domain.sign(branch.cell.put(factor)) == 1 for branch in priors)
@@ -68,6 +95,7 @@ def order_refusal(
     return (
         f"{found} on an unknown parameter, so there is no prior: j^(1/α) would change shape with "
         f"the sample size.{ranges} declare the parameter that sets α in known=."
+        + (f" {advice}" if (advice := way_out(model)) else "")
     )
 
 

@@ -1,7 +1,7 @@
 """Reading ``interest=``: the parameters in their order of importance, some of them in groups."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from sympy import Symbol
@@ -9,11 +9,7 @@ from sympy import Symbol
 from hellsym.errors import InvalidModel
 from hellsym.model import AnyModel
 from hellsym.parse import symbol
-
-Group = tuple[Symbol, ...]
-"""The parameters of one step of an order, as the model declares them."""
-Order = tuple[Group, ...]
-"""Every parameter once, the most important first."""
+from hellsym.results.prior_records import Order
 
 _STEP = re.compile(r"[(\[{]([^()\[\]{}]*)[)\]}]|([^,;\s]+)")
 """In text, a step is a bracket of names, or one name."""
@@ -38,12 +34,6 @@ def read_order(model: AnyModel, interest: Any) -> Order | None:
         raise _refusal(interest, params, f"{repeated[0]} occurs twice")
     steps += [[name] for name in params if name not in names]
     return tuple(tuple(p for name, p in params.items() if name in step) for step in steps)
-
-
-def order_text(order: Sequence[Group]) -> str:
-    """An order as it is typed in Python: ``[(a, b), s]``."""
-    steps = (", ".join(map(str, group)) for group in order)
-    return f"[{', '.join(f'({step})' if ',' in step else step for step in steps)}]"
 
 
 def _steps(interest: Any, params: Mapping[str, Symbol]) -> Iterator[list[str]]:

@@ -13,7 +13,8 @@ from hellsym.model.declaration import require_model, require_parametric
 from hellsym.model.layout import at
 from hellsym.model.reading import Names, assumed
 from hellsym.numerics.evaluate import evaluate
-from hellsym.priors.derive import KINDS, derive_prior
+from hellsym.priors.derive import derive_prior
+from hellsym.priors.kinds import KINDS
 from hellsym.results.prior import Prior
 from hellsym.symbolic.signs.domain import Domain, Point
 

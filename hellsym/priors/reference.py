@@ -6,23 +6,67 @@ on the two sides, the prior is (λ₂ − λ₁) exp ψ(λ₂/(λ₂ − λ₁))
 the support only grows or only shrinks, and tends to λ where the rates meet.
 """
 
-from sympy import Add, Expr, S, exp, polygamma
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
 
-from hellsym.engine.analysis import REGULAR, LocalAnalysis, axis
+from sympy import Add, Expr, exp, polygamma
+
+from hellsym.engine.analysis import REGULAR, LocalAnalysis, analyse_by_cells, axis, order_of
+from hellsym.engine.expand import assembled
+from hellsym.engine.scaling import as_one_prior, order_refusal
 from hellsym.errors import Unsupported
+from hellsym.model import AnyModel
 from hellsym.model.layout import where
-from hellsym.priors.volume import Density, volume
-from hellsym.results.records import Kind
+from hellsym.priors.account import on_cell, steps_of
+from hellsym.render import Block, Display, Line, Section
+from hellsym.results.preamble import MANY
+from hellsym.results.prior import Working
+from hellsym.results.records import Kind, Regime
+from hellsym.symbolic.forms.products import square_root
 from hellsym.symbolic.forms.tidy import tidy
+from hellsym.symbolic.regimes.splitting import Branch
 
 
-def reference(analysis: LocalAnalysis) -> Density:
-    """The prior on one cell."""
-    domain, direction = analysis.domain, axis(*analysis.params)
-    if analysis.order(direction)[0] == REGULAR:
-        return volume(analysis)
+class _Found(NamedTuple):
+    """The prior on one cell, and what it rests on."""
+
+    regime: Regime
+    rates: tuple[Expr, Expr] | None
+    """λ₁ ≤ λ₂; ``None`` where the model is regular."""
+    value: Expr
+
+
+def reference_prior(model: AnyModel) -> Working:
+    """The prior on the whole of the range."""
+    branches = analyse_by_cells(model, _on_cell, lambda found: [found.value])
+    orders = [Branch(branch.cell, order_of(branch.result.regime)) for branch in branches]
+    if refusal := order_refusal(model, [(each.cell, each.result[:2]) for each in orders]):
+        raise Unsupported(refusal)
+    return Working(
+        as_one_prior(model, [Branch(branch.cell, branch.result.value) for branch in branches]),
+        [Branch(each.cell, dict.fromkeys(model.params, each.result)) for each in orders],
+        partial(_account, model, branches),
+    )
+
+
+def _on_cell(analysis: LocalAnalysis) -> _Found:
+    domain, regime = analysis.domain, analysis.regime(axis(*analysis.params))
+    if order_of(regime) == REGULAR:
+        return _Found(regime, None, square_root(tidy(4 * regime.j, domain), domain))
+    low, high = _arrival_rates(regime, analysis)
+    if (side := domain.decide(high - low)) < 0:
+        low, high = high, low
+    gap = tidy(high - low, domain)
+    value = high if side == 0 else gap * exp(polygamma(0, tidy(high / gap, domain)))
+    return _Found(regime, (low, high), value)
+
+
+def _arrival_rates(regime: Regime, analysis: LocalAnalysis) -> tuple[Expr, Expr]:
+    """The total rate at the ends that give way as the parameter grows, and at the others."""
+    domain = analysis.domain
     rates: dict[int, list[Expr]] = {1: [], -1: []}
-    for term in analysis.regime(direction).contributions:
+    for term in regime.contributions:
         if not term.leading:
             continue
         assert term.point is not None
@@ -41,8 +85,26 @@ def reference(analysis: LocalAnalysis) -> Density:
             )
         outward = 1 if domain.sign(right) == 1 else -1
         rates[outward * domain.decide(term.speed)].append(term.coefficient)
-    low, high = (tidy(Add(*each), domain) for each in rates.values())
-    side = domain.decide(high - low)
-    gap, larger = tidy(side * (high - low), domain), high if side > 0 else low
-    value = larger if side == 0 else gap * exp(polygamma(0, tidy(larger / gap, domain)))
-    return Density(value, (S.One, S.Zero))
+    return tidy(Add(*rates[1]), domain), tidy(Add(*rates[-1]), domain)
+
+
+def _account(model: AnyModel, branches: Sequence[Branch[_Found]]) -> Iterator[Section]:
+    regimes = [Branch(branch.cell, branch.result.regime) for branch in branches]
+    yield from steps_of(assembled(model, axis(*model.params), regimes))
+    for branch in branches[:MANY]:
+        _, rates, value = branch.result
+        blocks: list[Block] = [Line("The model is regular, so it is Jeffreys' prior, $√(4j)$.")]
+        if rates is not None:
+            blocks = [
+                Line(
+                    "At an end $c$ of the support, observations arrive at the rate $p(c)·|c′|$ per "
+                    "unit of the parameter. Those at the ends that give way as it grows bound it "
+                    "from below, and the others from above. The two total rates are"
+                ),
+                Display("λ_1 = {},  λ_2 = {}", *rates),
+                Line("and with $λ_1 ≤ λ_2$ the prior of Berger, Bernardo and Sun (2009) is"),
+                Display("π ∝ (λ_2 − λ_1)·exp(ψ(λ_2/(λ_2 − λ_1)))"),
+                Line("or its limit $λ_2$ if the rates are equal."),
+            ]
+        heading = on_cell(Line("The reference prior"), branch.cell)
+        yield Section(heading, [*blocks, Display("π ∝ {}", value)])

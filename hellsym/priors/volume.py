@@ -10,59 +10,88 @@ volume of {Σ Cₖ|∇cₖ·u|^α ≤ 1} replaces their part of the product.
 """
 
 from collections.abc import Collection
-from typing import NamedTuple
+from functools import partial
 
-from sympy import Expr, Mul, S, Symbol
+from sympy import Expr, Mul, Symbol
 
-from hellsym.engine.analysis import REGULAR, LocalAnalysis, axis, order_of, roughest
+from hellsym.engine.analysis import LocalAnalysis, analyse_by_cells
+from hellsym.engine.rates import RoughAxes, ball_axes
+from hellsym.engine.scaling import as_one_prior, require_steady
 from hellsym.errors import InvalidModel
+from hellsym.model import AnyModel
 from hellsym.model.layout import where
+from hellsym.priors.account import volume_account
 from hellsym.priors.ball import inverse_volume
-from hellsym.symbolic.asymptotics.scales import settled
-from hellsym.symbolic.forms.linear import determinant, dot, eliminate, unit_vectors
-from hellsym.symbolic.forms.tidy import raised, tidy
+from hellsym.results.prior import Working
+from hellsym.results.prior_records import Order, RoughFactor, Volume
+from hellsym.symbolic.forms.linear import determinant
+from hellsym.symbolic.forms.products import square_root, tidy_product
+from hellsym.symbolic.regimes.splitting import Branch
+from hellsym.symbolic.signs.domain import Domain
 
 
-class Density(NamedTuple):
-    """A prior on one cell, and the orders that it rests on."""
+def volume_prior(model: AnyModel, order: Order | None = None) -> Working:
+    """The prior in all the parameters. It has no use for an order."""
+    require_steady(model)
 
-    value: Expr
-    orders: tuple[Expr, ...]
+    def work(analysis: LocalAnalysis) -> tuple[Volume, Expr]:
+        in_pieces = not analysis.cell.cuts.keys().isdisjoint(model.params)
+        found = volume(analysis, model.params, exact=in_pieces)
+        return found, density(found, analysis.domain)
+
+    branches = analyse_by_cells(model, work, lambda result: result[1:])
+    return Working(
+        as_one_prior(model, [Branch(branch.cell, branch.result[1]) for branch in branches]),
+        [Branch(branch.cell, branch.result[0].orders) for branch in branches],
+        partial(volume_account, model, branches),
+    )
 
 
-def volume(analysis: LocalAnalysis, free: Collection[Symbol] | None = None) -> Density:
-    """The prior in the ``free`` parameters, with the others held. Only constants are dropped."""
+def volume(analysis: LocalAnalysis, free: Collection[Symbol], exact: bool = False) -> Volume:
+    """The prior in the ``free`` parameters, with the others held.
+
+    Unless it is asked to be ``exact``, it may lack a constant that depends on α.
+    """
     domain, params = analysis.domain, analysis.params
-    chosen = [k for k, symbol in enumerate(params) if free is None or symbol in free]
-    for k in chosen:
-        analysis.check(axis(params[k]))
-    basis = unit_vectors(len(params), chosen)
-    sites, factors, orders = analysis.sites, [], []
-    while True:
-        sites = [s for s in sites if any(dot(s.gradient, v, domain) != 0 for v in basis)]
-        sites = [site for site in sites if site.term.weight is not None]
-        top = roughest([order_of(site.term) for site in sites], domain)
-        if top == REGULAR:
-            break
-        group = [site for site in sites if settled(order_of(site.term), top, domain) == 0]
-        pivots, basis = eliminate([site.gradient for site in group], basis, domain)
-        cut = not analysis.cell.cuts.keys().isdisjoint(params)
-        factors.append(inverse_volume(group, pivots, top.power, analysis, cut)[0])
-        orders += [top.power, top.logs] * len(pivots)
-    directions = [tuple((s, c) for s, c in zip(params, v, strict=True) if c != 0) for v in basis]
+    axes = ball_axes(analysis, free)
+    directions = tuple(
+        tuple((s, c) for s, c in zip(params, vector, strict=True) if c != 0)
+        for vector in axes.regular
+    )
     for direction in directions:
         analysis.check(direction)
-    spread = determinant(analysis.information(directions), domain)
-    check_identifiable(spread, analysis)
-    value = tidy(Mul(*factors, raised(spread, S.Half, domain)), domain)
-    return Density(value, (*orders, *[S(2), S.Zero] * len(basis)))
-
-
-def check_identifiable(spread: Expr, analysis: LocalAnalysis) -> None:
-    """Refuse a determinant of information that is zero."""
-    if analysis.domain.is_zero(spread):
-        names = ", ".join(map(str, analysis.params))
+    information = analysis.information(directions)
+    if (spread := determinant(information, domain)) == 0:
         raise InvalidModel(
-            f"The parameters {names} are not identifiable{where(analysis.cell)}: the distribution "
-            "does not change along some combination of them. Merge them, or declare one in known=."
+            f"The parameters {', '.join(map(str, params))} are not identifiable"
+            f"{where(analysis.cell)}: the distribution does not change along some combination of "
+            "them. Merge them, or declare one in known=."
         )
+    return Volume(
+        free=tuple(param for param in params if param in free),
+        rough=tuple(_across(each, analysis, exact) for each in axes.rough),
+        directions=directions,
+        information=information,
+        determinant=spread,
+        power=axes.power,
+        orders={p: axes.order_along(k, domain) for k, p in enumerate(params) if p in free},
+    )
+
+
+def _across(axes: RoughAxes, analysis: LocalAnalysis, exact: bool) -> RoughFactor:
+    value, left_out = inverse_volume(axes.sites, axes.pivots, axes.order.power, analysis, exact)
+    terms = tuple(site.term for site in axes.sites)
+    return RoughFactor(terms, axes.order, len(axes.pivots), value, left_out)
+
+
+def density(found: Volume, domain: Domain, held: Volume | None = None) -> Expr:
+    """The volume prior as a formula; or its ratio to one in which more parameters are ``held``."""
+    rough, spread = Mul(*(factor.value for factor in found.rough)), found.determinant
+    if held is not None:
+        rough, spread = rough / Mul(*(f.value for f in held.rough)), spread / held.determinant
+    return tidy_product(rough * square_root(spread, domain), domain)
+
+
+def formulas_of(found: Volume) -> list[Expr]:
+    """The formulas whose zeros and poles are the places where a volume prior changes its form."""
+    return [found.determinant, *(factor.value for factor in found.rough)]

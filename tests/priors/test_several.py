@@ -102,11 +102,6 @@ def test_a_proper_conditional_prior_is_averaged_over(first, second):
     assert_proportional(hs.prior(model, "reference", first), expected, AT)
 
 
-def test_an_improper_conditional_prior_that_does_not_factor_is_refused():
-    with pytest.raises(hs.Unsupported, match="does not factor"):
-        hs.prior(UNIFORM, "joint", a)
-
-
 def test_a_hidden_direction_points_to_volume():
     with pytest.raises(hs.Unsupported, match=r"smoother.*volume"):
         hs.prior(hs.catalog["shifted-exponential-by-mean"].model, "full")
@@ -114,7 +109,8 @@ def test_a_hidden_direction_points_to_volume():
 
 @pytest.mark.parametrize("kind", ["volume", "full", "joint"])
 def test_refusals_of_every_kind(kind):
-    with pytest.raises(hs.Unsupported, match="constant where k > 2"):
+    cause = "depends on the order" if kind == "joint" else "constant where k > 2"
+    with pytest.raises(hs.Unsupported, match=cause):
         hs.prior(weibull(POSITIVE), kind)
     product = Model(1 / (a * b), x, (0, a * b), params={a: POSITIVE, b: POSITIVE})
     with pytest.raises(hs.InvalidModel, match="not identifiable"):

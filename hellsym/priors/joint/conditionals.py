@@ -1,0 +1,244 @@
+"""Normalising the prior of one parameter given the earlier ones, and averaging over it.
+
+An improper prior is the limit of proper ones on growing boxes: each end of the range is approached
+to a distance u, or to 1/u if it is infinite, and each at a speed of its own. The mass then gathers
+at the ends where the integral diverges. So the prior is divided by the coefficient of that
+divergence, and an average over it is read from the same ends. A limit counts only if it is the
+same however fast the sides of the box grow (compare Berger and Bernardo 1992).
+
+An average is needed up to a term that is free of the *watched* symbols, and that term may well be
+infinite. Let the density be a/u at an end, the mass a·L + z with L = log(1/u), and the averaged
+formula c·L + d. Then the average is c·L/2 + d − c·z/(2a) + o(1). Where the density is steeper, the
+mass lies so close to the end that z does not count.
+"""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import NamedTuple, TypeVar
+
+from sympy import Add, Expr, Piecewise, S, Symbol, log, oo
+
+from hellsym.errors import Unsupported
+from hellsym.expressions.calculus import derivative, symbols_in
+from hellsym.results.prior_records import Conditional
+from hellsym.symbolic.asymptotics.expansion import End
+from hellsym.symbolic.asymptotics.scales import LOG, ONE, Scale, Term, TooShallow, compare, settled
+from hellsym.symbolic.forms.products import tidy_product
+from hellsym.symbolic.forms.tidy import tidy
+from hellsym.symbolic.integrals.definite import diverges, expected
+from hellsym.symbolic.regimes.cases import joined
+from hellsym.symbolic.regimes.pieces import Piece, pieces, within
+from hellsym.symbolic.regimes.splitting import Branch, Cell, regimes
+from hellsym.symbolic.signs.domain import Domain, Unsettled
+
+T = TypeVar("T")
+
+_DEPENDS_ON_SPEED = "the limit depends on how fast the two ends of the range of {} are approached"
+
+
+class NoLimit(Unsupported):
+    """A normaliser or an average does not exist. The message ends a sentence that says which."""
+
+
+class _Divergence(NamedTuple):
+    """An end of the range at which the integral of a density diverges."""
+
+    end: End
+    index: int
+    """Of the piece that reaches this end: 0 or −1."""
+    lead: Term
+
+    @property
+    def is_logarithmic(self) -> bool:
+        return self.lead.scale == Scale(S.One if self.end.infinite else S.NegativeOne)
+
+
+def normalised(
+    shape: Expr, theta: Symbol, domain: Domain, params: Collection[Symbol]
+) -> Conditional:
+    """The prior of θ given the symbols before it in the domain.
+
+    >>> from sympy.abc import a, b
+    >>> normalised(1/(a*b + 1), b, Domain({a: (0, oo), b: (0, oo)}), [a, b])
+    Conditional(symbol=b, density=a/(a*b + 1), mass=1/a, proper=False)
+    """
+
+    def work(cell: Cell) -> tuple[Expr, list[tuple[int, Scale, Expr]]]:
+        parts = pieces(shape, theta, *domain.ranges[theta], cell.domain)
+        if not (ends := _divergences(parts, theta, cell.domain)):
+            return expected([(part, S.One) for part in parts], theta, cell.domain), []
+        mass = tidy(ends[0].lead.coefficient, cell.domain)
+        shares = [tidy(each.lead.coefficient / mass, cell.domain) for each in ends]
+        if any(_varies(share, params, cell.domain) for share in shares):
+            raise NoLimit(_DEPENDS_ON_SPEED.format(theta))
+        return mass, [(e.index, e.lead.scale, s) for e, s in zip(ends, shares, strict=True)]
+
+    branches = _before(theta, domain, params, work)
+    divergences = branches[0].result[1]
+    if any(branch.result[1] != divergences for branch in branches) or any(
+        not _symbols_of(scale).isdisjoint(params) for _, scale, _ in divergences
+    ):
+        raise NoLimit(f"the rate at which its mass in {theta} diverges depends on other parameters")
+    mass = joined([Branch(branch.cell, branch.result[0]) for branch in branches], close_all=True)
+    return Conditional(theta, tidy_product(shape / mass, domain), mass, not divergences)
+
+
+def average(
+    formula: Expr,
+    prior: Conditional,
+    domain: Domain,
+    params: Collection[Symbol],
+    watched: Collection[Symbol],
+) -> Expr:
+    """The mean of a formula, up to a term free of the watched symbols.
+
+    The prior's own symbol is among those if the prior, or its range, depends on one.
+    """
+    theta = prior.symbol
+
+    def work(cell: Cell) -> Expr:
+        parts = [
+            (Piece(lo, hi, density), value)
+            for start, stop, density in pieces(
+                prior.density, theta, *domain.ranges[theta], cell.domain
+            )
+            for lo, hi, value in pieces(formula, theta, start, stop, cell.domain)
+        ]
+        if not prior.proper:
+            return _in_the_limit(parts, theta, cell.domain, watched)
+        if diverges(mean := expected(parts, theta, cell.domain)):
+            raise NoLimit(f"its average over {theta} diverges")
+        return mean
+
+    branches = _before(theta, domain, params, work)
+    if not prior.proper and len(branches) > 1:
+        # Each has lost an infinite term of its own, and these need not agree.
+        raise NoLimit(f"its average over {theta} is not found to have one limit throughout")
+    return joined(branches, close_all=True)
+
+
+def _before(
+    theta: Symbol, domain: Domain, params: Collection[Symbol], work: Callable[[Cell], T]
+) -> list[Branch[T]]:
+    """Do work on the ranges of the symbols before θ. The caller cuts those of known constants."""
+    symbols = list(domain.ranges)
+    outer = domain.replaced(ranges={s: domain.ranges[s] for s in symbols[: symbols.index(theta)]})
+    branches = regimes(outer, work, symbols)
+    for symbol, ends in (cut for branch in branches for cut in branch.cell.cuts.items()):
+        if symbol not in params:
+            raise Unsettled(symbol - next(end for end in ends if end not in (oo, -oo)))
+    return branches
+
+
+def _divergences(parts: Sequence[Piece], theta: Symbol, domain: Domain) -> list[_Divergence]:
+    found = []
+    for k, side, end in _ends(parts, theta, domain):
+        if end.integrable(parts[k].formula):
+            continue
+        if k != (0 if side == 1 else len(parts) - 1):
+            raise NoLimit(f"its mass is infinite at {theta} = {end.place}, inside the range")
+        lead = end.leading(parts[k].formula)
+        assert lead is not None
+        found.append(_Divergence(end, 0 if side == 1 else -1, lead))
+    return found
+
+
+def _ends(parts: Sequence[Piece], theta: Symbol, domain: Domain) -> Iterator[tuple[int, int, End]]:
+    """Both ends of each piece. An infinite one is measured from 0, as the boxes are."""
+    for k, (lo, hi, _) in enumerate(parts):
+        yield k, 1, End(theta, lo, 1, domain)
+        yield k, -1, End(theta, hi, -1, domain)
+
+
+def _in_the_limit(
+    parts: Sequence[tuple[Piece, Expr]], theta: Symbol, domain: Domain, watched: Collection[Symbol]
+) -> Expr:
+    """The average over an improper prior, from pieces of its density and the formula on each."""
+    densities, values = zip(*parts, strict=True)
+    ends = _divergences(densities, theta, domain)
+    for k, _, end in _ends(densities, theta, domain):
+        if end.integrable(densities[k].formula) and not end.integrable(
+            values[k], densities[k].formula
+        ):
+            raise NoLimit(f"its average over {theta} diverges at {end.place}")
+    limits, slopes = [], []
+    for each in ends:
+        large, constant = _large_and_constant(values[each.index], each.end)
+        if any(
+            _varies(c, watched, domain) or _symbols_of(s) & {*watched} for s, c in large.items()
+        ):
+            raise NoLimit(f"its average grows without bound as {theta} → {each.end.place}")
+        if theta in watched and large and not _is_simple(each, densities, large):
+            raise NoLimit(f"its average is not found to have a limit as {theta} → {each.end.place}")
+        slope = large.get(LOG, S.Zero) if theta in watched and each.is_logarithmic else S.Zero
+        limits.append(constant)
+        slopes.append(slope / each.lead.coefficient)
+    if any(slopes) and _varies(
+        rest := _finite_mass(densities, ends, theta, domain), watched, domain
+    ):
+        limits = [limit - slope * rest / 2 for limit, slope in zip(limits, slopes, strict=True)]
+        if ends[1:] and not domain.is_zero(Add(*slopes)):
+            raise NoLimit(_DEPENDS_ON_SPEED.format(theta))
+    if _varies(limits[0] - limits[-1], watched, domain):
+        raise NoLimit(_DEPENDS_ON_SPEED.format(theta))
+    return limits[0]
+
+
+def _large_and_constant(formula: Expr, end: End) -> tuple[dict[Scale, Expr], Expr]:
+    """The terms of a formula that grow at an end, and the one that stays."""
+
+    def find(depth: int) -> tuple[dict[Scale, Expr], Expr]:
+        series = end.series(formula, depth)
+        if any(settled(error, ONE, end.domain) != -1 for error in series.errors):
+            raise TooShallow
+        terms = [(s, c) for s, c in series.terms.items() if not end.domain.is_zero(c)]
+        large = {s: c for s, c in terms if compare(s, ONE, end.domain) > 0}
+        return large, Add(*(c for s, c in terms if compare(s, ONE, end.domain) == 0))
+
+    return end.deepen(formula, find)
+
+
+def _is_simple(each: _Divergence, parts: Sequence[Piece], large: Collection[Scale]) -> bool:
+    """Whether the formula is c·L + d, and the density a power of u times 1 + o(1/L²)."""
+    end, density, lead = each.end, parts[each.index].formula, each.lead.scale
+
+    def check(depth: int) -> bool:
+        series = end.series(density, depth)
+        lower = [s for s in (*series.terms, *series.errors) if s != lead]
+        return all(settled(s.times(LOG).times(LOG), lead, end.domain) == -1 for s in lower)
+
+    return {*large} == {LOG} and lead == Scale(lead.power) and end.deepen(density, check)
+
+
+def _finite_mass(
+    parts: Sequence[Piece], ends: Sequence[_Divergence], theta: Symbol, domain: Domain
+) -> Expr:
+    """The z of the mass Σ a·L + z, by subtracting densities for which it is known."""
+    if not all(each.is_logarithmic for each in ends):
+        raise NoLimit(_DEPENDS_ON_SPEED.format(theta))
+    lo, hi = parts[0].lo, parts[-1].hi
+    model, known = S.Zero, S.Zero
+    for each in ends:
+        near, far, side = (lo, hi, 1) if each.index == 0 else (hi, lo, -1)
+        if near.is_infinite:
+            beyond = side * ((S.Zero if far.is_infinite else far) - theta)
+            model += each.lead.coefficient * Piecewise((1 / (1 + beyond), beyond > 0), (0, True))
+        else:
+            u = side * (theta - near)
+            model += each.lead.coefficient / (u * (1 + u) if far.is_infinite else u)
+            known += S.Zero if far.is_infinite else each.lead.coefficient * log(hi - lo)
+    rest = [
+        (Piece(a, b, tidy(value, within(theta, a, b, domain))), S.One)
+        for start, stop, density in parts
+        for a, b, value in pieces(density - model, theta, start, stop, domain)
+    ]
+    return known + expected(rest, theta, domain)
+
+
+def _varies(formula: Expr, symbols: Collection[Symbol], domain: Domain) -> bool:
+    present = symbols_in(formula).intersection(symbols)
+    return not all(domain.is_zero(derivative(formula, s)) for s in sorted(present, key=str))
+
+
+def _symbols_of(scale: Scale) -> frozenset[Symbol]:
+    inner = (symbols for s, c in scale.growth for symbols in (_symbols_of(s), symbols_in(c)))
+    return frozenset().union(*map(symbols_in, scale[:3]), *inner)

@@ -1,0 +1,102 @@
+"""Splitting a ratio of volumes by the parameters that each of its factors holds.
+
+The ratio has a formula on each cell of the ranges. A factor holds a parameter if one of its
+formulas does, or if it passes from one formula to another along that parameter. So the constants
+of a prior in pieces count as long as they differ, and the pieces keep one scale.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+
+from sympy import Expr, Mul, S, Symbol, sift
+
+from hellsym.engine.rates import varying_with
+from hellsym.expressions.calculus import substitute, symbols_in
+from hellsym.symbolic.forms.products import factors_of, tidy_product
+from hellsym.symbolic.regimes.splitting import Branch
+from hellsym.symbolic.signs.domain import Domain
+from hellsym.symbolic.signs.powers import magnitude
+
+Product = list[Branch[Expr]]
+"""A positive formula on each cell."""
+
+
+def separated(
+    ratio: Product, watched: Collection[Symbol], others: Collection[Symbol]
+) -> tuple[Product, Product]:
+    """The factor that holds watched symbols and none of the others, and that which holds both.
+
+    What holds no watched symbol is dropped.
+    """
+
+    def holds(symbols: frozenset[Symbol]) -> tuple[bool, bool]:
+        return not symbols.isdisjoint(watched), not symbols.isdisjoint(others)
+
+    each = [_factors(b.result, watched, others, b.cell.domain) for b in ratio]
+    common = [factor for factor in each[0] if all(factor in factors for factors in each)]
+    kept: dict[tuple[bool, bool], list[list[Expr]]] = defaultdict(lambda: [[] for _ in ratio])
+    for factor in common:
+        for factors in kept[holds(symbols_in(factor))]:
+            factors.append(factor)
+    sorted_out = [
+        sift((f for f in fs if f not in common), lambda f: holds(symbols_in(f))) for fs in each
+    ]
+    for key in dict.fromkeys(key for found in sorted_out for key in found):
+        part = [
+            Branch(branch.cell, _positive(found[key], branch.cell.domain))
+            for branch, found in zip(ratio, sorted_out, strict=True)
+        ]
+        for factors, branch in zip(kept[holds(varying_with(part))], part, strict=True):
+            factors.append(branch.result)
+    own, mixed = (
+        [
+            Branch(b.cell, _positive(fs, b.cell.domain))
+            for b, fs in zip(ratio, kept[key], strict=True)
+        ]
+        for key in ((True, False), (True, True))
+    )
+    return own, mixed
+
+
+def _factors(
+    product: Expr, watched: Collection[Symbol], others: Collection[Symbol], domain: Domain
+) -> list[Expr]:
+    """Positive factors, of which as few as possible mix the watched symbols with the others."""
+    factors = [f for f in factors_of(product, domain) if f is not S.NegativeOne]
+    signed, factors = sift(factors, lambda f: _may_be_negative(f, domain), binary=True)
+    if len({symbols_in(factor) for factor in signed}) > 1:
+        factors += map(magnitude, signed)
+    elif signed:  # together they are positive, as the others are
+        negated = S.NegativeOne in factors_of(product, domain)
+        factors.append(-Mul(*signed) if negated else Mul(*signed))
+    mixed, factors = sift(
+        factors,
+        lambda f: not (symbols_in(f).isdisjoint(watched) or symbols_in(f).isdisjoint(others)),
+        binary=True,
+    )
+    return factors + (_by_sections(Mul(*mixed), watched, others, domain) or mixed)
+
+
+def _may_be_negative(factor: Expr, domain: Domain) -> bool:
+    exponent = factor.as_base_exp()[1]
+    return bool(exponent.is_odd) and not domain.nonnegative(factor)
+
+
+def _by_sections(
+    mixed: Expr, watched: Collection[Symbol], others: Collection[Symbol], domain: Domain
+) -> list[Expr]:
+    """f(x, y) as f(x, y₀) · f(x₀, y)/f(x₀, y₀), if it is so: an integral may factor unseen."""
+    ours, theirs = symbols_in(mixed).intersection(watched), symbols_in(mixed).intersection(others)
+    if not ours or ours & theirs:
+        return []
+    if any(symbols_in(end) for symbol in ours | theirs for end in domain.ranges[symbol]):
+        return []
+    (point,) = domain.samples(1)
+    here, there = ({symbol: point[symbol] for symbol in each} for each in (ours, theirs))
+    section, across = substitute(mixed, there), substitute(mixed, here)
+    corner = substitute(section, here)
+    return [section, across / corner] if domain.is_zero(mixed * corner - section * across) else []
+
+
+def _positive(factors: Sequence[Expr], domain: Domain) -> Expr:
+    return tidy_product(Mul(*factors), domain)
