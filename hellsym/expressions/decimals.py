@@ -1,40 +1,69 @@
 """Floats as exact numbers."""
 
-import math
+from collections.abc import Iterator
 from fractions import Fraction
 
+from mpmath.libmp import from_rational, to_str
 from sympy import Basic, Expr, Float, Rational, S, pi, sqrt
 
+from hellsym.expressions.private import bits_of, mantissa_and_exponent
+
 _ROUNDING = 2e-14  # a few operations, and printing to 15 digits
+_COINCIDENCE = 1e-7  # the chance that an arbitrary float is taken for a rounded fraction
+_ALL_DIGITS = {24: range(6, 10), 53: range(15, 18)}
+"""For float32 and float64, from the digits that SymPy prints to those that always suffice."""
 
 
 def as_printed(expr: Basic) -> Basic:
-    """Each float as the decimal that it prints as, however many digits that has."""
-    return expr.xreplace({number: Rational(str(number)) for number in expr.atoms(Float)})
+    """Each float as the decimal that Python prints: the shortest that is the same float."""
+    return expr.xreplace({number: _decimal(number) for number in expr.atoms(Float)})
 
 
 def exact(expr: Basic) -> Basic:
-    """Each float as the decimal that it prints as.
+    """Each float as its decimal, unless it plainly is the rounding of a simple number.
 
-    One that fills all its digits was computed, not typed. It is read as the simple fraction, or
-    multiple of π, that it is a rounding of: left as it is, it would turn a zero into a tiny jump.
+    A computed 1/3 or 1/(2π) left as it is would turn a zero of a density into a tiny jump. Any
+    float is near *some* fraction, so one is taken only if it is too simple for a coincidence.
 
-    >>> exact(S(0.1) + 0), exact(S(0.75 / 1.7)), exact(S(1 / (2 * math.pi)))
-    (1/10, 15/34, 1/(2*pi))
+    >>> from math import pi
+    >>> exact(S(0.1 + 0.2)), exact(S(0.75 / 1.7)), exact(S(1 / (2 * pi)))
+    (3/10, 15/34, 1/(2*pi))
+    >>> float(exact(S(78.49328632469069)))
+    78.49328632469069
     """
     floats = expr.atoms(Float)
     return expr.xreplace({number: _exact(number) for number in floats}) if floats else expr
 
 
+def _decimal(number: Float) -> Rational:
+    bits, parts = bits_of(number), mantissa_and_exponent(number)
+    for digits in _ALL_DIGITS.get(bits, ()):
+        decimal = Rational(to_str(parts, digits))
+        if from_rational(decimal.p, decimal.q, bits, "n") == parts:
+            return decimal
+    return Rational(str(number))
+
+
 def _exact(number: Float) -> Expr:
-    decimal = Rational(str(number))
-    digits = str(number).partition("e")[0].replace(".", "").strip("-0")
-    if len(digits) < 13 or number._prec > 53:
+    decimal = _decimal(number)
+    if bits_of(number) != 53 or _digits(decimal) < 13 or not 1e-300 < abs(number) < 1e300:
         return decimal
+    return next(_simple_numbers_near(number), decimal)
+
+
+def _digits(decimal: Rational) -> int:
+    while not decimal.is_Integer:
+        decimal *= 10
+    return len(str(abs(decimal.p)).rstrip("0"))
+
+
+def _simple_numbers_near(number: Float) -> Iterator[Expr]:
+    if 10 ** _digits(short := Rational(str(number))) * _ROUNDING < _COINCIDENCE:
+        yield short
     for unit in (S.One, pi, 1 / pi, 1 / sqrt(pi), 1 / sqrt(2 * pi)):
-        largest = 10**6 if unit is S.One else 1000
         value = float(number) / float(unit)
-        near = Fraction(value).limit_denominator(largest)
-        if abs(near.numerator) < 1000 * largest and math.isclose(near, value, rel_tol=_ROUNDING):
-            return Rational(near) * unit
-    return decimal
+        near = Fraction(value).limit_denominator(10**6 if unit is S.One else 1000)
+        # About pq·δ of all numbers are within a relative δ of a fraction as simple as p/q.
+        miss = max(abs(float(near / Fraction(value) - 1)), 1e-16)
+        if miss < _ROUNDING and abs(near.numerator) * near.denominator * miss < _COINCIDENCE:
+            yield Rational(near) * unit

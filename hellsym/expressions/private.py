@@ -25,6 +25,11 @@ def bits_of(number: Float) -> int:
     return int(number._prec)
 
 
+def mantissa_and_exponent(number: Float) -> Any:
+    """A SymPy float as the tuple that ``mpmath.libmp`` works on."""
+    return number._mpf_
+
+
 def printed(printer: Any, e: Basic) -> Any:
     """A part of a formula, from inside one of SymPy's printers."""
     return printer._print(e)

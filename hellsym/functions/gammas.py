@@ -25,6 +25,10 @@ class log_gamma(Recorded):
     """log |Γ(z)|. SymPy's ``loggamma`` is complex below 0, and multiplies a factorial out."""
 
 
+class gamma_sign(Recorded):
+    """The sign of Γ(z); at a pole, that on its right."""
+
+
 class log_rising(Recorded):
     """log |Γ(a + d)/Γ(a)|, which keeps its digits where a is large."""
 
@@ -120,7 +124,13 @@ def _log_rising(a: Expr, d: Expr) -> Expr:
 def _ratio(function: type, definition: Callable[..., Expr], precise: Any, **fields: Any) -> None:
     """A ratio of gamma functions."""
     fields.setdefault("arities", range(2, 3))
-    record(function, precise, definition=definition, stable=definition, **fields)
+
+    def from_logs(*args: Expr) -> Expr:
+        powers = [(f.args[0], n) for f, n in definition(*args).as_powers_dict().items()]
+        size = exp(Add(*(n * log_gamma(z) for z, n in powers)))
+        return sp.Mul(*(gamma_sign(z) for z, _ in powers), size)
+
+    record(function, precise, definition=definition, stable=definition, formula=from_logs, **fields)
 
 
 _POSITIVE = (S.Zero, oo)
@@ -144,6 +154,12 @@ record(
     stan="tgamma",
     pytensor="gamma",
     log=lambda ln, z: log_gamma(z),
+    sign=gamma_sign,
+)
+record(
+    gamma_sign,
+    lambda ctx, z: ctx.one if z > 0 else (-ctx.one) ** ctx.floor(z),
+    formula=lambda z: choose((1, below(0, z)), otherwise=sp.cos(sp.pi * sp.floor(z))),
 )
 _ratio(
     factorial,
@@ -249,6 +265,7 @@ record(
     numpy="special.zeta",
     numpy_error=1e-14,
     formula=_euler_maclaurin,
+    partial=True,
 )
 record(
     zeta_derivative,

@@ -65,7 +65,11 @@ class log_hyp1f1(Recorded):
 
 
 class log_pcfd(Recorded):
-    """log Dᵥ(z), for v < 0."""
+    """log |Dᵥ(z)|."""
+
+
+class positive_lerch(Recorded):
+    """Lerch's Σ zᵏ/(a + k)ˢ, for 0 ≤ z < 1."""
 
 
 def with_plain_arguments(top: sp.Tuple, bottom: sp.Tuple, z: Expr) -> Expr | None:
@@ -132,7 +136,7 @@ def _lambert(z: Expr) -> Expr:
 
 
 def _lerch(z: Expr, s: Expr, a: Expr) -> Expr:
-    """For |z| < 1 and a > 0: 20 terms, and the rest by the Abel–Plana formula if z > 1/8."""
+    """For 0 < z < 1 and a > 0: 20 terms, and the rest by the Abel–Plana formula."""
     k, step, start = sp.Dummy("k"), sp.Rational(1, 16), a + 20
     t, rate = exp(k * step - exp(-k * step)), -log(magnitude(z))
     dt = t * (1 + exp(-k * step)) * step
@@ -142,7 +146,11 @@ def _lerch(z: Expr, s: Expr, a: Expr) -> Expr:
     across = 2 * dt * sp.sin(angle) * exp(-s * log(start**2 + t**2) / 2) / expm1(2 * pi * t)
     rest = start**-s / 2 + sp.Sum(along, (k, -64, 320)) + sp.Sum(across, (k, -64, 40))
     terms = sp.Sum(z**k * (a + k) ** -s, (k, 0, 19))
-    return choose((terms + z**20 * rest, below(0, z)), otherwise=S.NaN)
+    return choose(
+        (terms, below(magnitude(z), S.One / 16)),
+        (terms + z**20 * rest, below(0, z) & below(z, 1 - S(10) ** -7)),
+        otherwise=S.NaN,
+    )
 
 
 _POSITIVE, _UNRELIABLE = (S.Zero, oo), math.inf
@@ -171,6 +179,7 @@ record(
         (exp(z + log_hyp1f1(b - a, b, -z)), below(a, b) & below(0, b)),
         otherwise=S.NaN,
     ),
+    partial=True,
     log=_log_hyp1f1,
 )
 record(
@@ -196,12 +205,16 @@ record(
     ),
     names="pcfd",
     arities=range(2, 3),
-    formula=lambda v, z: exp(log_pcfd(v, z)),
+    formula=lambda v, z: choose((exp(log_pcfd(v, z)), below(v, 0)), otherwise=S.NaN),
+    partial=True,
     log=lambda ln, v, z: log_pcfd(v, z),
-    positive=True,
 )
 record(
-    log_pcfd, lambda ctx, v, z: ctx.log(ctx.pcfd(v, z)), arities=range(2, 3), formula=_log_cylinder
+    log_pcfd,
+    lambda ctx, v, z: ctx.log(abs(ctx.pcfd(v, z))),
+    arities=range(2, 3),
+    formula=_log_cylinder,
+    partial=True,
 )
 record(
     sp.LambertW,
@@ -217,9 +230,14 @@ record(
     normaliser=True,
     arities=range(3, 4),
     largest=(400, 20, 400),
-    formula=_lerch,
-    numpy_error=_UNRELIABLE,
+    formula=lambda z, s, a: choose(
+        (positive_lerch(z, s, a), below(0, z)),
+        otherwise=(positive_lerch(z**2, s, a / 2) + z * positive_lerch(z**2, s, (a + 1) / 2))
+        / 2**s,
+    ),
+    partial=True,
 )
+record(positive_lerch, "lerchphi", arities=range(3, 4), formula=_lerch)
 record(
     sp.polylog,
     normaliser=True,

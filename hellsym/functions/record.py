@@ -88,6 +88,8 @@ class Record:
     """A name in ``pytensor.tensor``, or (that module, *arguments) -> tensor."""
     formula: Rewrite | None = None
     """The function in other recorded ones, good in floats; ``None`` for arguments it lacks."""
+    partial: bool = False
+    """Whether floats give nan for some arguments, at which NumPy then calls on mpmath."""
     literal: tuple[int, ...] = ()
     """The arguments whose value, if it is a number, selects the formula."""
 
@@ -96,6 +98,8 @@ class Record:
     """(stable logarithm, *arguments) -> log |f|, for a function that leaves the range of floats."""
     positive: bool = False
     """Whether it is never negative where a density would use it."""
+    sign: Rewrite | None = None
+    """Otherwise its sign, if that is known where its value is out of range."""
     stable: Rewrite | None = None
     """The form in which the stable logarithm reads it, if that is another."""
     tails: Rewrite | None = None
@@ -118,7 +122,8 @@ def record(function: type, precise: str | Callable[..., Any] = "", **fields: Any
     if isinstance(precise, str):
         precise = _in_mpmath(precise or function.__name__)
     fields.setdefault("names", "" if issubclass(function, Recorded) else function.__name__)
-    fields.setdefault("formula", fields.get("definition"))
+    if not fields.keys() >= {"numpy", "stan", "pytensor"}:
+        fields.setdefault("formula", fields.get("definition"))
     RECORDS[function] = Record(function, precise=precise, **fields)
 
 

@@ -12,7 +12,7 @@ from hellsym.expressions.calculus import symbols_in
 from hellsym.functions import RECORDS
 from hellsym.functions.logarithms import log_abs
 from hellsym.functions.routes import in_other_functions, is_finite_sum
-from hellsym.numerics.arrays.steps import Step, constant_value, point_by_point, step_of
+from hellsym.numerics.arrays.steps import Step, completed, constant_value, point_by_point, step_of
 
 Slots = list[Any]
 """The values of the symbols, and then of the shared parts; ``None`` for one not yet needed."""
@@ -45,6 +45,8 @@ class Closures:
 
     def apply(self, e: Basic, step: Step, parts: list[Reader]) -> Reader:
         """The closure of one step."""
+        if type(e) in RECORDS and RECORDS[type(e)].partial and len(parts) == len(e.args):
+            return applied(completed(step.function, e), parts)
         return applied(step.function, parts)
 
     def select(self, cases: list[tuple[Reader, Reader]]) -> Reader:

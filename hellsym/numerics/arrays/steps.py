@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
-from sympy import ITE, And, Basic, Expr, Float, Mul, Not, Or, S, Symbol, Xor, hyper
+from sympy import ITE, And, Basic, Dummy, Expr, Float, Mul, Not, Or, S, Symbol, Xor, hyper
 
 from hellsym.expressions.calculus import symbols_in
 from hellsym.functions import RECORDS
@@ -89,12 +89,28 @@ def point_by_point(e: Expr) -> Step:
     return Step(np.vectorize(value, otypes=[float]), symbols, math.inf)
 
 
+def completed(function: Callable[..., Any], call: Expr) -> Callable[..., Any]:
+    """The NumPy function of a call's arguments, with mpmath's value wherever it has none."""
+    symbols = [Dummy(f"a{k}") for k in range(len(call.args))]
+    slow = point_by_point(call.func(*symbols)).function
+
+    def values(*arguments: Any) -> Any:
+        found = function(*arguments)
+        if np.isnan(found).any():
+            found, *arguments = map(np.array, np.broadcast_arrays(found, *arguments))  # type: ignore[assignment]
+            missing = np.isnan(found)
+            found[missing] = slow(*(argument[missing] for argument in arguments))
+        return found
+
+    return values
+
+
 def constant_value(e: Basic) -> Any:
     """A formula without symbols as a float or a truth; nan if it is not real."""
     if not isinstance(e, Expr):
         return np.bool_(bool(e.simplify()))
     try:
-        return np.float64(float(e if e.is_Number else e.evalf(20, maxn=400)))
+        return np.float64(float(e if e.is_Number else e.evalf(20, maxn=400, strict=True)))
     except (TypeError, ValueError, ArithmeticError):
         return np.float64(np.nan)
 

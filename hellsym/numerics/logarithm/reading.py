@@ -103,9 +103,11 @@ class Stabiliser:
             return _each_branch(e, self._formed)
         if not (e.is_Mul or e.is_Pow):
             return e
-        steep = [f for f in Mul.make_args(e) if is_steep(f) and self.positive(f)]
+        steep = [f for f in Mul.make_args(e) if is_steep(f) and (self.positive(f) or _sign(f))]
         if steep[1:] or any(f.is_Pow and _is_steep_power(f) and not _is_plain(f) for f in steep):
-            rest = (self._formed(f) for f in Mul.make_args(e) if f not in steep)
+            rest = (
+                (self._coefficient if f in steep else self._formed)(f) for f in Mul.make_args(e)
+            )
             return Mul(exp(self.log(Mul(*steep)), evaluate=False), *rest)
         return Mul(*map(self._formed, e.args)) if e.is_Mul else self._formed(e.base) ** e.exp
 
@@ -221,7 +223,7 @@ class Stabiliser:
         if self.positive(factor):
             return S.One
         base, n = factor.args if factor.is_Pow else (factor, S.One)
-        return sign(self._formed(base), evaluate=False) ** n
+        return _sign(factor) or sign(self._formed(base), evaluate=False) ** n
 
 
 @lru_cache(maxsize=4096)
@@ -233,6 +235,13 @@ def is_steep(e: Basic) -> bool:
     if record and not record.exact and not isinstance(e, fn.log1p):
         return bool(record.log or record.stable or isinstance(e, fn.expm1))
     return any(map(is_steep, e.args)) or hasattr(e, "array_log_form")
+
+
+def _sign(factor: Expr) -> Expr | None:
+    """The sign of a whole power of a function, if its record has one."""
+    f, n = factor.args if factor.is_Pow else (factor, S.One)
+    record = RECORDS.get(type(f))
+    return record.sign(*f.args) ** abs(n) if record and record.sign and n.is_Integer else None
 
 
 def _is_steep_power(power: Expr) -> bool:

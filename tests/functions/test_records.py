@@ -1,0 +1,110 @@
+"""Every recorded function, by every route, against mpmath."""
+
+import math
+
+import mpmath
+import numpy as np
+import pytest
+import sympy as sp
+from function_points import FUNCTIONS, SYMBOLS, call, points, true_value
+
+from hellsym.expressions.calculus import derivative
+from hellsym.functions import RECORDS, Phi, PhiBetween, Remainder, is_sayable
+from hellsym.functions.routes import in_other_functions
+from hellsym.numerics.arrays import on_arrays, with_errors
+from hellsym.numerics.evaluate import evaluate
+from hellsym.numerics.logarithm import stable_log, stable_value
+from hellsym.parse import parse
+
+every_function = pytest.mark.parametrize("function", FUNCTIONS, ids=lambda f: f.__name__)
+
+
+def routes(function):
+    """For each route that gives values, a function of the arguments."""
+    e, record = call(function), RECORDS[function]
+    symbols = sorted(e.free_symbols, key=SYMBOLS.index)
+    found = {
+        "scalars": lambda *at: float(evaluate(e, dict(zip(symbols, at, strict=True)))),
+        "NumPy": on_arrays(e, symbols),
+        "stable value": on_arrays(stable_value(e), symbols),
+    }
+    if record.formula and (formula := in_other_functions(e)):
+        body = on_arrays(formula[0], formula[1])
+        arguments = on_arrays(formula[2], symbols)
+        found["formula"] = lambda *at: body(*arguments(*at))
+    if record.definition:
+        plain = record.definition(*e.args)
+        found["definition"] = lambda *at: float(
+            evaluate(plain, dict(zip(symbols, at, strict=True)))
+        )
+    return symbols, found
+
+
+@every_function
+def test_every_route_gives_the_true_value(function):
+    symbols, found = routes(function)
+    logarithm = on_arrays(stable_log(call(function)), symbols)
+    bounded = with_errors(call(function), symbols)
+    for at in points(function):
+        true = true_value(function, *at)
+        if true:
+            assert logarithm(*at) == pytest.approx(float(mpmath.log(abs(true))), 1e-10, 1e-10), at
+        if true == 0 or 1e-280 < abs(true) < 1e280:
+            for route, value in found.items():
+                if route != "definition" or abs(true) > 1e-100:  # else it cancels entirely
+                    assert value(*at) == pytest.approx(float(true), 2e-10, 0), (route, at)
+            value, error = bounded(*at)
+            assert error == np.inf or abs(value - true) <= error, at
+
+
+@every_function
+def test_every_function_that_the_engine_knows_can_be_typed_and_printed_back(function):
+    record = RECORDS[function]
+    own = function.__module__.startswith("hellsym")
+    if record.smooth or record.normaliser or (record.definition and not own):
+        assert parse(str(call(function)), {s.name: s for s in SYMBOLS}) == call(function)
+    for name in (*record.names.split(), *record.letters.split()):
+        assert parse(f"{name}({', '.join(map(str, call(function).args))})") == call(function)
+
+
+@pytest.mark.parametrize("function", [f for f in FUNCTIONS if RECORDS[f].smooth], ids=str)
+def test_the_analysis_is_true(function):
+    """The range, the slope, the inverse and the forms at the ends."""
+    smooth, e = RECORDS[function].smooth, call(function)
+    z, *others = sorted(e.free_symbols, key=SYMBOLS.index, reverse=True)
+    for *orders, at in points(function):
+        fixed = dict(zip(others[::-1], map(sp.Rational, orders), strict=True))
+        positive = all(c > 0 for c in smooth.orders(*(a.subs(fixed) for a in e.args[:-1])))
+        if smooth.domain[0] < at < smooth.domain[1] and positive and 0.01 < abs(at) < 5:
+            value = true_value(function, *orders, at)
+            assert smooth.values[0] < value < smooth.values[1]
+            if smooth.slope:
+                assert smooth.slope * evaluate(derivative(e, z), {z: at}) > 0
+            if smooth.inverse:
+                assert evaluate(smooth.inverse(z), {z: float(value)}) == pytest.approx(at, 1e-6)
+    *orders, _ = points(function)[0]
+    fixed = dict(zip(others[::-1], map(sp.Rational, orders), strict=True))
+    for end, form in smooth.near.items():
+        inward = 1 if end == smooth.domain[0] else -1
+        at = -60 * inward if end.is_infinite else end + sp.Rational(inward, 100)
+        series = form(6, *(a.subs(fixed) for a in e.args)).replace(Remainder, lambda _: 0)
+        ratio = evaluate(series, {z: at}) / true_value(function, *orders, float(at))
+        assert ratio == pytest.approx(1, abs=1e-5), end
+
+
+def test_the_samplers_have_the_functions_of_the_engine():
+    known = [f for f in FUNCTIONS if RECORDS[f].smooth or RECORDS[f].definition]
+    assert [f for f in known if not is_sayable(call(f))] == []
+
+
+@pytest.mark.parametrize("module", [None, "numpy", "math", "mpmath"])
+@pytest.mark.parametrize("z", [-30.0, 30.0])
+def test_phi_keeps_its_digits_under_lambdify_and_evalf(module, z):
+    a = sp.Symbol("a")
+    tail = math.erfc(30 / math.sqrt(2)) / 2
+    assert sp.lambdify(a, Phi(-a * a / 30), module)(z) == pytest.approx(tail, 1e-12, 0)
+    between = PhiBetween(a, 2 * a)
+    assert abs(sp.lambdify(a, between, module)(z)) == pytest.approx(tail, 1e-12, 0)
+    assert float((1 - Phi(a)).evalf(subs={a: 10})) == pytest.approx(7.619853024160527e-24, 1e-14, 0)
+    assert Phi(a).rewrite(sp.erfc) == sp.erfc(-a / sp.sqrt(2)) / 2
+    assert sp.latex(Phi(a) ** 2) == r"\Phi^{2}\left(a\right)"
