@@ -12,14 +12,15 @@ when leading terms cancel.
 """
 
 from collections.abc import Callable, Iterator
-from itertools import accumulate, count
+from itertools import count
 from typing import TypeVar
 
-from sympy import Derivative, Dummy, Expr, S, Symbol, exp, factorial, log, oo
+from sympy import Expr, S, Symbol, exp, factorial, log, oo
 
 from hellsym.errors import Unsupported
-from hellsym.expressions.calculus import derivative, is_finite, substitute, symbols_in
-from hellsym.functions.analysis import DEFINITIONS, NORMALISERS, SMOOTH, Form, Remainder, Smooth
+from hellsym.expressions.calculus import is_finite, symbols_in
+from hellsym.functions import DEFINITIONS, NORMALISERS, SMOOTH, EndForm, Remainder, Smooth
+from hellsym.symbolic.asymptotics.calls import Call
 from hellsym.symbolic.asymptotics.scales import (
     LOG,
     LOG_LOG,
@@ -40,7 +41,6 @@ from hellsym.symbolic.signs.domain import Domain
 T = TypeVar("T")
 
 _DEPTHS = (1, 2, 3, 5, 8)
-_ARGUMENTS = tuple(Dummy("z") for _ in range(4))
 
 
 class End:
@@ -217,22 +217,25 @@ class End:
         )
 
     def _function(self, expr: Expr, depth: int) -> Series:
-        function = SMOOTH.get(type(expr), Smooth() if isinstance(expr, NORMALISERS) else None)
-        moving = {k: arg for k, arg in enumerate(expr.args) if self.x in symbols_in(arg)}
+        call = Call.of(expr)
+        function = SMOOTH.get(call.function, Smooth() if call.function in NORMALISERS else None)
+        moving = {k: arg for k, arg in enumerate(call.args) if self.x in symbols_in(arg)}
         if function is None or not all(isinstance(arg, Expr) for arg in moving.values()):
             raise self._refusal(expr, "the engine does not know this function there")
         limits = {k: self._limit(self.series(arg, depth)) for k, arg in moving.items()}
-        at = [limits[k][0] if k in limits else arg for k, arg in enumerate(expr.args)]
+        at = [limits[k][0] if k in limits else arg for k, arg in enumerate(call.args)]
+        form = None
         if len(at) > 1 and at[0] is oo:
-            return self._of_large_order(expr, getattr(function, "large_order", None), depth)
-        if all(map(is_finite, at[:-1])) and (end := self._reached(at[-1], function)) is not None:
-            if end in function.near:
-                return self.series(function.near[end](depth, *expr.args), depth)
+            form = function.large_order if self._outgrows(call, function.large_order) else None
+        elif all(map(is_finite, at[:-1])) and (end := self._reached(at[-1], function)) is not None:
             if function.periodic:
                 raise self._refusal(expr, "it oscillates")
-        elif all(map(is_finite, at)) and is_finite(expr.func(*at)):
-            return self._taylor_of(expr.func, at, {k: limits[k][1] for k in limits}, depth)
-        raise self._refusal(expr, "no expansion is known there")
+            form = function.near.get(end)
+        elif all(map(is_finite, at)) and is_finite(call.at(at)):
+            return self._taylor(call, at, {k: limits[k][1] for k in limits}, depth)
+        if form is None or not is_finite(near := call.near(form, depth)):
+            raise self._refusal(expr, "no expansion is known there")
+        return self.series(near, depth)
 
     def _reached(self, z: Expr, function: Smooth) -> Expr | None:
         """The end of a function's domain that z is, if any."""
@@ -241,36 +244,31 @@ class End:
                 return end
         return None
 
-    def _of_large_order(self, expr: Expr, form: Form | None, depth: int) -> Series:
-        """The form holds only where the order outgrows the argument: its steps must be small."""
-        steps = [] if form is None else [r.args[0] for r in form(1, *expr.args).atoms(Remainder)]
-        if form is None or any(self._limit(self.series(step, depth))[0] != 0 for step in steps):
-            raise self._refusal(expr, "no expansion is known as its order grows")
-        return self.series(form(depth, *expr.args), depth)
+    def _outgrows(self, call: Call, form: EndForm | None) -> bool:
+        """Whether the order outgrows the argument, so that the steps of its form are small."""
+        return form is not None and all(
+            self._limit(self.series(remainder.args[0], 1))[0] == 0
+            for remainder in form(1, *call.args).atoms(Remainder)
+        )
 
-    def _taylor_of(
-        self, function: Callable[..., Expr], at: list[Expr], small: dict[int, Series], depth: int
+    def _taylor(
+        self,
+        call: Call,
+        at: list[Expr],
+        small: dict[int, Series],
+        depth: int,
+        slopes: tuple[int, ...] = (),
     ) -> Series:
         """Taylor's series about ``at``, in each argument that has a small part."""
-        if depth == 1:
-            errors = [scale for part in small.values() for scale in part.extent(self.domain)]
-            value = Series({ONE: function(*at)})
-            return Series.sum([value, Series({}, tuple(errors))], self.domain)
-        places = {_ARGUMENTS[k]: at[k] for k in small}
-
-        def expanded(f: Expr, rest: list[int]) -> Series:
-            if not rest:
-                value = f.subs(places) if f.has(Derivative) else substitute(f, places)
-                return Series({ONE: value})
-            slopes = accumulate(
-                count(1), lambda g, n: derivative(g, _ARGUMENTS[rest[0]]) / n, initial=f
-            )
-            return taylor(
-                (expanded(g, rest[1:]) for g in slopes), small[rest[0]], depth, self.domain
-            )
-
-        general = (_ARGUMENTS[k] if k in small else arg for k, arg in enumerate(at))
-        return expanded(function(*general), list(small))
+        if not small:
+            value = call.at(at, slopes)
+            return Series({ONE: value} if value is not S.Zero else {})
+        (k, step), *others = small.items()
+        coefficients = (
+            self._taylor(call, at, dict(others), depth, slopes + (k,) * n).scaled(1 / factorial(n))
+            for n in count()
+        )
+        return taylor(coefficients, step, depth, self.domain)
 
     def _limit(self, series: Series) -> tuple[Expr, Series]:
         """The limit of a series and, if that is finite, the small remainder."""

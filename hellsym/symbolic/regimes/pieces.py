@@ -17,7 +17,7 @@ from sympy.logic.boolalg import BooleanAtom, BooleanFunction
 
 from hellsym.errors import InvalidModel, Unsupported
 from hellsym.expressions.calculus import gap, size, substitute, symbols_in
-from hellsym.functions.analysis import DEFINITIONS, NORMALISERS, SMOOTH
+from hellsym.functions import DEFINITIONS, NORMALISERS, SMOOTH
 from hellsym.symbolic.evidence import remembered
 from hellsym.symbolic.signs.domain import Domain, Unsettled
 from hellsym.symbolic.signs.polynomials import factorise
@@ -266,7 +266,7 @@ def _check_argument(expr: Expr, args: list[Expr], domain: Domain, x: Symbol | No
     function = SMOOTH[type(expr)]
     margins = [gap(function.domain[0], z), gap(z, function.domain[1])]
     if any(x in symbols_in(other) for other in others):
-        if getattr(function, "large_order", None) is None:
+        if function.large_order is None:
             raise Unsupported(f"The engine does not know how {expr} varies with {x} in its order.")
         margins += function.orders(*others)
     for margin in margins:

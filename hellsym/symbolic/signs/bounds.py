@@ -3,7 +3,7 @@
 from sympy import Expr, S, oo
 
 from hellsym.expressions.calculus import gap
-from hellsym.functions.analysis import DEFINITIONS, SMOOTH
+from hellsym.functions import DEFINITIONS, SMOOTH
 from hellsym.symbolic.signs.ranges import Ranges
 
 

@@ -3,6 +3,7 @@
 Each proof removes the last symbol of the domain, and leaves questions about the earlier ones.
 """
 
+from collections.abc import Iterator
 from math import comb
 
 from sympy import (
@@ -27,7 +28,7 @@ from hellsym.expressions.calculus import (
     substitute,
     symbols_in,
 )
-from hellsym.functions.analysis import SMOOTH
+from hellsym.functions import SMOOTH
 from hellsym.numerics.evaluate import evaluate
 from hellsym.symbolic.signs.bounds import bounds, inside
 from hellsym.symbolic.signs.polynomials import coefficients, factorise, generators_with
@@ -83,6 +84,8 @@ def by_coefficients(terms: list[Expr], symbol: Symbol, domain: Ranges) -> int:
 
 def _on_interval(terms: list[Expr], lo: Expr, hi: Expr, closed: bool, domain: Ranges) -> int:
     n = len(terms) - 1
+    if n == 1 and not closed and (lo is not -oo or hi is not oo):
+        return of_sum(domain.signs(value) for value in _at_the_ends(*terms, lo, hi))
     if lo is -oo:
         terms, lo, hi = [-c if k % 2 else c for k, c in enumerate(terms)], -hi, oo
 
@@ -99,6 +102,15 @@ def _on_interval(terms: list[Expr], lo: Expr, hi: Expr, closed: bool, domain: Ra
             return ANY
     at_ends = found[0] | (0 if hi is oo else found[-1])
     return of_sum(found) | (at_ends if closed else 0)
+
+
+def _at_the_ends(intercept: Expr, slope: Expr, lo: Expr, hi: Expr) -> Iterator[Expr]:
+    """What has the signs of a line at the two ends of an interval."""
+    for end in (lo, hi):
+        if end is oo or end is -oo:
+            yield slope if end is oo else -slope
+        else:
+            yield intercept if end is S.Zero else intercept + slope * end
 
 
 def _by_counterexample(expr: Expr, domain: Ranges) -> int | None:

@@ -5,25 +5,24 @@ A generator is whatever arithmetic does not take apart: a symbol, ``log(t)``, ``
 though one that needs an identity between them is missed.
 
 Products stay factored throughout. Only a sum is multiplied out, after its common factors have
-been removed, and in one of SymPy's sparse rings, which is far quicker than ``sympy.factor``.
+been removed, and as a ``sparse`` polynomial, which is far quicker than ``sympy.factor``.
 """
 
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from math import lcm
-from typing import Any
 
-from sympy import ZZ, Add, Dummy, Expr, Integer, Mul, Rational, S, Symbol, exp
-from sympy.polys.rings import PolyRing
+from sympy import Add, Expr, Integer, Mul, Rational, S, Symbol, exp
 
 from hellsym.expressions.calculus import symbols_in
+from hellsym.symbolic.signs import sparse
+from hellsym.symbolic.signs.sparse import Sparse
 
 Factors = Mapping[Expr, int]
 
 _MOST_GENERATORS = 14  # beyond these, multiplying out costs more than it can reveal
 _HIGHEST_DEGREE = 24
 _HIGHEST_POWER = 40
-_HARDEST = 2000  # terms × degree × generators
 
 
 @lru_cache(maxsize=8192)
@@ -90,23 +89,24 @@ def _factorise_sum(expr: Expr) -> tuple[Rational, Factors]:
         return _left_as_a_sum(expr, common)
     roots = _common_roots(generators)
     generators = list(dict.fromkeys(root for root, _ in roots.values()))
-    ring = _ring(len(generators))
-    names = {g: ring.gens[generators.index(root)] ** k for g, (root, k) in roots.items()}
-    denominator = lcm(*(number.q for number, _ in terms))
-    total = ring.zero
+    places = {g: (generators.index(root), k) for g, (root, k) in roots.items()}
+    denominator, constant = lcm(*(number.q for number, _ in terms)), (0,) * len(generators)
+    total: Sparse = {}
     for (number, _), rest in zip(terms, rests, strict=True):
-        term = ring(number.p * denominator // number.q)
+        term = {constant: number.p * denominator // number.q}
         for base, k in rest.items():
-            term *= _element(base, names, ring) ** k
-        total += term
+            factor = _sparse(base, places, len(generators))
+            for _ in range(k):
+                term = sparse.product(term, factor)
+        total = sparse.total(total, term)
     if not total:
         return S.Zero, {}
     for base in common:  # what cancels a denominator is found by division, not by factoring
-        if common[base] < 0 and base.is_Add and names.keys() >= {*_generators(base)}:
-            divisor = _element(base, names, ring)
-            while common[base] < 0 and not (division := total.div(divisor))[1]:
-                total, common[base] = division[0], common[base] + 1
-    content, irreducibles = _irreducibles(total)
+        if common[base] < 0 and base.is_Add and places.keys() >= {*_generators(base)}:
+            divisor = _sparse(base, places, len(generators))
+            while common[base] < 0 and (quotient := sparse.quotient(total, divisor)):
+                total, common[base] = quotient, common[base] + 1
+    content, irreducibles = sparse.irreducibles(total)
     parts = [((Rational(content, denominator), common), 1)]
     return _multiply(parts + [(_rebuilt(f, generators), k) for f, k in irreducibles])
 
@@ -150,9 +150,12 @@ def _primitive(polynomial: Expr) -> tuple[Rational, Factors]:
     return content, {polynomial: 1}
 
 
-def _rebuilt(element: Any, generators: list[Expr]) -> tuple[Rational, Factors]:
+def _rebuilt(element: Sparse, generators: list[Expr]) -> tuple[Rational, Factors]:
     terms = [
-        Mul(Integer(c), *(g**k for g, k in zip(generators, powers, strict=False) if k))
+        Mul(
+            Integer(c),
+            *(g if k == 1 else g**k for g, k in zip(generators, powers, strict=True) if k),
+        )
         for powers, c in element.items()
     ]
     expr = Add(*terms)
@@ -177,47 +180,16 @@ def _is_expanded(polynomial: Expr) -> bool:
     return all(c.is_Integer and all(k > 0 for k in factors.values()) for c, factors in terms)
 
 
-def _element(polynomial: Expr, names: Mapping[Expr, Any], ring: PolyRing) -> Any:
-    if polynomial in names:
-        return names[polynomial]
-    total = ring.zero
-    for number, factors in map(factorise, polynomial.args):
-        term = ring(number.p)
+def _sparse(polynomial: Expr, places: Mapping[Expr, tuple[int, int]], size: int) -> Sparse:
+    """``places`` gives each generator as a power of the variable at some position."""
+    terms = [(S.One, {polynomial: 1})] if polynomial in places else map(factorise, polynomial.args)
+    total: Sparse = {}
+    for number, factors in terms:
+        powers = [0] * size
         for generator, k in factors.items():
-            term *= names[generator] ** k
-        total += term
+            powers[places[generator][0]] += k * places[generator][1]
+        total = sparse.total(total, {tuple(powers): number.p})
     return total
-
-
-def _ring(size: int) -> PolyRing:
-    return _ring_of(max(size, 1))
-
-
-@lru_cache(maxsize=_MOST_GENERATORS)
-def _ring_of(size: int) -> PolyRing:
-    return PolyRing([Dummy() for _ in range(size)], ZZ)
-
-
-def _irreducibles(element: Any) -> tuple[int, list[tuple[Any, int]]]:
-    """``factor_list``, with a short cut: A·g + B is irreducible once gcd(A, B) is removed."""
-    ring = element.ring
-    lowest = tuple(map(min, zip(*element, strict=True)))
-    found = [(g, k) for g, k in zip(ring.gens, lowest, strict=True) if k]
-    element = element.quo_term((lowest, 1)) if found else element
-    if element.is_ground:
-        return int(element.LC), found
-    degrees = element.degrees()
-    if len(element) * max(degrees) * sum(map(bool, degrees)) > _HARDEST:
-        return 1, [*found, (element, 1)]
-    if 1 not in degrees:
-        content, rest = element.factor_list()
-        return int(content), found + rest
-    slope, intercept = (element.coeff_wrt(degrees.index(1), k) for k in (1, 0))
-    if min(len(slope), len(intercept)) == 1:
-        return 1, [*found, (element, 1)]
-    shared = slope.gcd(intercept)
-    content, rest = _irreducibles(shared)
-    return content, [*found, *rest, (element.exquo(shared), 1)]
 
 
 def generators_with(polynomial: Expr, symbol: Symbol) -> list[Expr]:

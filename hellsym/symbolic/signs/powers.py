@@ -24,7 +24,7 @@ def powers(expr: Expr, domain: Ranges) -> Powers:
     >>> from sympy.abc import t
     >>> from hellsym.symbolic.signs.domain import Domain
     >>> powers(sqrt(t**2 - t**4), Domain({t: (-1, 0)}))
-    {-t: 1, 1 - t: 1/2, t + 1: 1/2}
+    {-t: 1, t + 1: 1/2, 1 - t: 1/2}
     """
     return dict(_powers(expr, domain))
 
@@ -128,7 +128,7 @@ def times(first: Mapping[Expr, Expr], second: Mapping[Expr, Expr]) -> Powers:
 
 def product(factors: Mapping[Expr, Expr]) -> Expr:
     """Multiply powers back together."""
-    return Mul(*(base**k for base, k in factors.items()))
+    return Mul(*(base if k is S.One else base**k for base, k in factors.items()))
 
 
 def logarithm(expr: Expr, domain: Ranges) -> Expr:

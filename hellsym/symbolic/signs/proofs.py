@@ -26,7 +26,7 @@ from hellsym.expressions.calculus import (
     symbols_in,
     with_own_variables,
 )
-from hellsym.functions.analysis import DEFINITIONS, SMOOTH
+from hellsym.functions import DEFINITIONS, SMOOTH
 from hellsym.symbolic.signs.bounds import bounds
 from hellsym.symbolic.signs.elimination import by_bounds, by_coefficients, by_elimination, by_roots
 from hellsym.symbolic.signs.facts import known_signs

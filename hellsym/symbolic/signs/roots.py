@@ -28,7 +28,7 @@ from sympy import (
 
 from hellsym.errors import Unsupported
 from hellsym.expressions.calculus import gap, symbols_in
-from hellsym.functions.analysis import DEFINITIONS, SMOOTH
+from hellsym.functions import DEFINITIONS, SMOOTH
 from hellsym.symbolic.signs.bounds import inside
 from hellsym.symbolic.signs.polynomials import coefficients, factorise, generators_with
 from hellsym.symbolic.signs.powers import logarithm

@@ -15,6 +15,7 @@ from hellsym.symbolic.signs.ranges import Ranges
 Point = dict[Symbol, Expr]
 
 _TAME = 4  # no function is saturated at an argument this small
+_LONGEST_PERIOD = 12
 _DECADES = 15  # how far a search for a turning point looks
 _MOST_STEPS = 80  # enough to narrow its last decade down to 1
 _SHARE = Rational(43, 101)  # near a half, for speed, and not round, so that no point is special
@@ -55,7 +56,20 @@ def _completed(first: Point, domain: Ranges, sizes: tuple[float, ...]) -> Point:
     for symbol, reach in zip(domain.ranges, sizes, strict=True):
         if symbol not in first:
             point[symbol] = _place(symbol, reach, point, domain)
+            if domain.whole and symbol in domain.integers:
+                point[symbol] = _keeping_whole(symbol, point, domain)
     return point
+
+
+def _keeping_whole(symbol: Symbol, point: Point, domain: Ranges) -> Expr:
+    """The nearest value in the range at which the domain's whole formulas are whole."""
+    lo, hi = (_value(end, point) for end in domain.ends(symbol)[:2])
+    for step in sorted(range(-_LONGEST_PERIOD, _LONGEST_PERIOD), key=abs):
+        moved = point | {symbol: point[symbol] + step}
+        values = (substitute(formula, moved) for formula in domain.whole)
+        if lo <= moved[symbol] <= hi and all(v.is_Integer or symbols_in(v) for v in values):
+            return moved[symbol]
+    return point[symbol]
 
 
 def _place(symbol: Symbol, reach: float, point: Point, domain: Ranges) -> Expr:

@@ -37,7 +37,7 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.core.function import ArgumentIndexError
 
 from hellsym.expressions.calculus import is_finite, symbols_in
-from hellsym.functions.analysis import DEFINITIONS, SMOOTH
+from hellsym.functions import DEFINITIONS, SMOOTH
 from hellsym.numerics.evaluate import evaluate
 from hellsym.symbolic.evidence import note
 from hellsym.symbolic.signs.polynomials import factorise
