@@ -116,12 +116,3 @@ def _inside(lo: Expr, hi: Expr, k: int, position: int, whole: bool) -> Expr:
         return ceiling(value) if ceiling(value) < hi else floor(value)
     unit = S(10) ** min(-2, math.floor(math.log10(room)) - 1)
     return floor(value / unit + S.Half) * unit
-
-
-def read_point(at: object, domain: HasRanges) -> Point:
-    """For ``plots``."""
-    from types import SimpleNamespace
-
-    from hellsym.model import points as reader
-
-    return reader.read_point(SimpleNamespace(domain=domain, params={}), at, complete=False)

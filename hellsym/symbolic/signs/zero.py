@@ -1,6 +1,6 @@
 """The zero test: algebra first, and then values.
 
-One value that survives a rise in precision proves that a formula is not zero. The converse rests
+One value whose terms do not cancel proves that a formula is not zero. The converse rests
 on a numerical check: a formula that is analytic on the domain, and is zero to many digits at
 several points, is taken to be zero. That covers identities such as Γ(k+1) = kΓ(k).
 
@@ -13,8 +13,10 @@ nothing. The points include those at which each function turns, and the extremes
 import math
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial, reduce
+from typing import NamedTuple
 
-from mpmath import mag
+from mpmath import fadd, mag
 from sympy import (
     Abs,
     Add,
@@ -38,18 +40,26 @@ from sympy.core.function import ArgumentIndexError
 
 from hellsym.expressions.calculus import is_finite, symbols_in
 from hellsym.functions import DEFINITIONS, SMOOTH
+from hellsym.numerics.arithmetic import Number, bits_for
 from hellsym.numerics.evaluate import evaluate
 from hellsym.symbolic.evidence import note
 from hellsym.symbolic.signs.polynomials import factorise
 from hellsym.symbolic.signs.ranges import Ranges
 from hellsym.symbolic.signs.samples import Point, extremes, samples, turning_points
-from hellsym.symbolic.signs.sets import ANY, POSITIVE, ZERO, of_number
+from hellsym.symbolic.signs.sets import POSITIVE, ZERO, of_number
 
-_PLAINLY = 1e-3  # not rounding noise: ``evaluate`` makes up for cancellation
+
+class _Precisions(NamedTuple):
+    least: int
+    """The digits at which a zero is first looked at."""
+    most: int
+    order: int
+    """An effect of size δ may first show as this power of δ, as δ − sin δ shows δ³."""
+
+
+_OF_CLOSED_FORMULAS, _OF_SLOW_FORMULAS = _Precisions(60, 1000, 3), _Precisions(15, 40, 1)
+_DIGITS_IN_FLOATS, _GUARD_DIGITS = 8, 7
 _FAR = 1e4
-_DIGITS, _MOST_DIGITS = 50, 1000
-_DIGITS_OF_INTEGRALS, _MOST_DIGITS_OF_INTEGRALS = 15, 30
-_ORDER = 3  # an effect of size δ may first show as δ³, as in δ − sin δ
 _WITNESSES = 2  # points that must give evidence
 
 
@@ -70,7 +80,7 @@ def vanishes(expr: Expr, domain: Ranges) -> bool | None:
     for symbol in sorted(symbols_in(expr).difference(domain.ranges), key=str):
         domain = domain.extended(symbol, -oo, oo)
     (first,) = samples(domain, 1)
-    if abs(evaluate(expr, first)) > _PLAINLY or abs(_value(expr, first, 15)) > 0:
+    if abs(_value(expr, first, _DIGITS_IN_FLOATS)) > 0:
         return False
     number, factors = factorise(by_definition(expr))
     if number == 0 or (len(factors) > 1 and expr not in factors):
@@ -116,67 +126,55 @@ def _has_corner(expr: Expr, domain: Ranges) -> bool:
 
 
 def _by_values(expr: Expr, domain: Ranges) -> bool | None:
-    slow, varying = _is_slow(expr), bool(symbols_in(expr))
-    least, most = _precisions(expr)
-    ordinary = samples(domain, 4 if varying else 1)
-    far = extremes(domain, _FAR) if varying and not slow else []
-    points = [*ordinary, *turning_points(expr, domain), *far]
-    wanted = min(_WITNESSES, len(points))
-    zeros = []
-    for point in points:
+    least, most, _ = _precisions(expr)
+    ordinary = samples(domain, 4 if symbols_in(expr) else 1)
+    far = extremes(domain, _FAR) if symbols_in(expr) and not _is_slow(expr) else []
+    wanted = min(_WITNESSES, len(ordinary))
+    for point in [*ordinary, *turning_points(expr, domain), *far]:
         value = _value(expr, point, least)
+        if value == 0 and wanted and (digits := _digits_needed(expr, point)) <= most:
+            value, wanted = _value(expr, point, digits), wanted - 1
         if abs(value) > 0 or (value != value and point in ordinary):
             return False
-        if value == 0:
-            zeros.append((_digits_needed(expr, point), point))
-    zeros.sort(key=lambda pair: pair[0])
-    for digits, point in zeros[:wanted]:
-        if digits > least and _value(expr, point, int(min(digits, most))) != 0:
-            return False
-    if zeros[wanted - 1][0] > most:
-        return None
+    if wanted:
+        return False if abs(_value(expr, ordinary[0], most)) > 0 else None
     note("The identity ${} = 0$ was checked numerically.", expr)
     return True
 
 
 def signs_of_constant(expr: Expr, domain: Ranges) -> int:
     """The sign of a formula without symbols, from as many digits as it takes."""
-    value = evaluate(expr, {})
-    if abs(value) > _PLAINLY:
-        return of_number(value)
     if domain.vanishes(expr):
         return ZERO
-    least, most = _precisions(expr)
-    value = _value(expr, {}, least) or _value(expr, {}, int(min(_digits_needed(expr, {}), most)))
-    return of_number(value) if value else ANY
+    values = (_value(expr, {}, n) for n in (_DIGITS_IN_FLOATS, *_precisions(expr)[:2]))
+    return of_number(next((value for value in values if value != 0), math.nan))
 
 
-def _precisions(expr: Expr) -> tuple[int, int]:
-    """The digits at which a zero is first looked at, and the most that it may be given."""
-    if _is_slow(expr):
-        return _DIGITS_OF_INTEGRALS, _MOST_DIGITS_OF_INTEGRALS
-    return _DIGITS, _MOST_DIGITS
+def _precisions(expr: Expr) -> _Precisions:
+    return _OF_SLOW_FORMULAS if _is_slow(expr) else _OF_CLOSED_FORMULAS
 
 
-def _value(expr: Expr, point: Point, digits: int) -> float:
-    """The value if it survives a rise in precision; 0 if it does not; nan if there is none."""
-    rough = evaluate(expr, point, digits)
-    if rough == 0 and digits > _DIGITS_OF_INTEGRALS:
-        return 0.0
-    fine = evaluate(expr, point, digits + 10)
-    if fine != fine:
+def _value(expr: Expr, point: Point, digits: int) -> Number:
+    """The value; 0 if its terms cancel to so many digits; nan if there is none."""
+    terms = [evaluate(term, point, digits + _GUARD_DIGITS) for term in Add.make_args(expr)]
+    if any(not abs(term) < math.inf for term in terms):
         return math.nan
-    return fine if rough == fine or abs(rough - fine) < 1e-4 * abs(fine) else 0.0  # type: ignore[no-any-return]
+    if all(isinstance(term, float) for term in terms):
+        total = sum(terms)
+    else:
+        total = reduce(partial(fadd, dps=digits + _GUARD_DIGITS), terms)
+    return total if total and mag(total) - mag(max(map(abs, terms))) > -bits_for(digits) else 0
 
 
-def _digits_needed(expr: Expr, point: Point) -> float:
+def _digits_needed(expr: Expr, point: Point) -> int:
     """The precision at which every part of a formula has an effect on its value at a point."""
-    decades = [math.log10(max(abs(n.p), n.q)) for n in expr.atoms(Rational)]
-    for effects in _effects(expr):
-        values = (evaluate(effect, point, 20) for effect in effects)
-        bits = [mag(value) for value in values if 0 < abs(value) < math.inf]
-        decades.append(min(max(bits, default=0) - min(bits, default=0), 10**9) * math.log10(2))
-    return _precisions(expr)[0] + _ORDER * max(decades, default=0)
+    bits = [max(abs(n.p), n.q).bit_length() for n in expr.atoms(Rational)]
+    for effects in set(_effects(expr)):
+        values = (evaluate(effect, point) for effect in effects)
+        sizes = [mag(value) for value in values if 0 < abs(value) < math.inf]
+        bits.append(max(sizes, default=0) - min(sizes, default=0))
+    least, _, order = _precisions(expr)
+    return least + order * int(max(bits, default=0)) * 3 // 10
 
 
 def _effects(expr: Basic) -> Iterator[tuple[Expr, ...]]:
