@@ -1,6 +1,6 @@
 """Several parameters: the matrices of section 5 of Shemyakin (2014), and Fisher's."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -16,6 +16,7 @@ from hellsym.model.layout import where
 from hellsym.results.answers import FisherMatrix, Hellinger, HellingerMatrix
 from hellsym.results.records import Regime
 from hellsym.symbolic.asymptotics.scales import Scale, compare, settled
+from hellsym.symbolic.evidence import NumericalCheck, recording
 from hellsym.symbolic.forms.tidy import raised, tidy
 from hellsym.symbolic.regimes.cases import joined
 from hellsym.symbolic.regimes.splitting import Branch
@@ -57,15 +58,9 @@ def matrices(analysis: LocalAnalysis) -> Matrices:
             return S.Zero
         if orders[i] == REGULAR:
             return tidy(analysis.information([axes[i], axes[k]])[0][1] / 4, domain)
-        across = Add(
-            *(
-                tidy(
-                    s.term.weight * magnitude(s.gradient[i] - s.gradient[k]) ** orders[i].power,
-                    domain,
-                )
-                for s in sites_of_order(analysis, orders[i])
-            )
-        )
+        between = [S((index == i) - (index == k)) for index in range(size)]
+        sites = sites_of_order(analysis, orders[i])
+        across = Add(*(tidy(site.along(between), domain) for site in sites))
         return tidy((regimes[i].j + regimes[k].j - across) / 2, domain)
 
     def information(i: int, k: int) -> Expr:
@@ -98,14 +93,18 @@ def hellinger_matrix(
     >>> result.alpha, result.distance.tolist()
     ((1, 2), [[a/m, 0], [0, 1/(4*a**2)]])
     """
-    return matrix_result(model, analyse_by_cells(model, matrices, _along_axes))
+    with recording() as checks:
+        branches = analyse_by_cells(model, matrices, _along_axes)
+    return matrix_result(model, branches, checks)
 
 
-def matrix_result(model: AnyModel, branches: Sequence[Branch[Matrices]]) -> HellingerMatrix:
+def matrix_result(
+    model: AnyModel, branches: Sequence[Branch[Matrices]], checks: Iterable[NumericalCheck] = ()
+) -> HellingerMatrix:
     """The matrices of all cells, as one result."""
     return HellingerMatrix(
         model,
-        _axes(model, branches),
+        _axes(model, branches, checks),
         _joined(branches, lambda found: found.distance),
         _joined(branches, lambda found: found.information),
     )
@@ -123,8 +122,9 @@ def fisher(model: AnyModel, *, timeout: float | None = DEFAULT_TIMEOUT) -> Fishe
     Traceback (most recent call last):
     hellsym.errors.Unsupported: The Fisher information does not exist: ...
     """
-    require_regular(model)
-    branches = analyse_by_cells(model, matrices, _along_axes)
+    with recording() as checks:
+        require_regular(model)
+        branches = analyse_by_cells(model, matrices, _along_axes)
     entries = _joined(
         [
             Branch(b.cell, [[tidy(4 * e, b.cell.domain) for e in row] for row in b.result.distance])
@@ -132,7 +132,7 @@ def fisher(model: AnyModel, *, timeout: float | None = DEFAULT_TIMEOUT) -> Fishe
         ],
         lambda rows: rows,
     )
-    return FisherMatrix.of(entries, model, _axes(model, branches))
+    return FisherMatrix.of(entries, model, _axes(model, branches, checks))
 
 
 def require_regular(model: AnyModel, consequence: str = "") -> None:
@@ -164,11 +164,13 @@ def _along_axes(found: Matrices) -> list[Expr]:
     return [regime.j for regime in found.axes]
 
 
-def _axes(model: AnyModel, branches: Sequence[Branch[Matrices]]) -> tuple[Hellinger, ...]:
+def _axes(
+    model: AnyModel, branches: Sequence[Branch[Matrices]], checks: Iterable[NumericalCheck]
+) -> tuple[Hellinger, ...]:
     results = []
     for k, symbol in enumerate(model.params):
         along = [Branch(branch.cell, branch.result.axes[k]) for branch in branches]
-        results.append(assembled(model, axis(symbol), along))
+        results.append(assembled(model, axis(symbol), along, checks))
     return tuple(results)
 
 

@@ -78,8 +78,11 @@ def ball_axes(analysis: LocalAnalysis, free: Collection[Symbol]) -> BallAxes:
     """
     domain, params = analysis.domain, analysis.params
     chosen = [k for k, symbol in enumerate(params) if symbol in free]
+    rows_move = any(site.scope.selection and site.scope.selection.moves for site in analysis.sites)
     for k in chosen:
         analysis.check(axis(params[k]))
+        if rows_move:  # this cuts the ranges where no row is left to have a break point
+            analysis.order(axis(params[k]))
     basis, rough = unit_vectors(len(params), chosen), list[RoughAxes]()
     while sites := _moving(analysis, basis):
         if _are_independent(sites, basis, domain):
@@ -90,13 +93,9 @@ def ball_axes(analysis: LocalAnalysis, free: Collection[Symbol]) -> BallAxes:
         if top == REGULAR:
             break
         sites = [site for site in sites if settled(order_of(site.term), top, domain) == 0]
-        pivots, basis = eliminate([g for site in sites for g in _spanning(site)], basis, domain)
+        pivots, basis = eliminate([g for site in sites for g in site.spanning], basis, domain)
         rough.append(RoughAxes(top, sites, pivots))
     return BallAxes(rough, basis)
-
-
-def _spanning(site: Site) -> list[Vector]:
-    return [site.gradient]
 
 
 def _moving(analysis: LocalAnalysis, basis: Sequence[Vector]) -> list[Site]:
@@ -104,13 +103,13 @@ def _moving(analysis: LocalAnalysis, basis: Sequence[Vector]) -> list[Site]:
     return [
         site
         for site in analysis.sites
-        if any(dot(g, v, analysis.domain) != 0 for g in _spanning(site) for v in basis)
+        if any(dot(g, v, analysis.domain) != 0 for g in site.spanning for v in basis)
         and site.term.weight is not None
     ]
 
 
 def _are_independent(sites: Sequence[Site], basis: Sequence[Vector], domain: Domain) -> bool:
-    if len(sites) > len(basis):
+    if len(sites) > len(basis) or any(site.spread for site in sites):
         return False
     return len(eliminate([site.gradient for site in sites], basis, domain)[0]) == len(sites)
 

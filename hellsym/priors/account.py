@@ -6,18 +6,19 @@ from sympy import Expr, ImmutableDenseMatrix, S
 
 from hellsym.model import AnyModel
 from hellsym.render import Block, Display, Line, Section
-from hellsym.results.preamble import MANY, abridged, convention, math
+from hellsym.results.preamble import MANY, abridged, checks_section, convention, math
 from hellsym.results.prior_records import RoughFactor, Volume, row_line
 from hellsym.results.records import Contribution
 from hellsym.results.steps import Derived
+from hellsym.results.terms import Narrator
 from hellsym.symbolic.regimes.splitting import Branch, Cell
 
 _WIDE = 80  # characters in the rows of a matrix that no longer fits on a line
 
 
-def steps_of(result: Derived) -> Sequence[Section]:
-    """The derivation of another result, without its model and its conclusion."""
-    return result.steps.document.sections[1:-1]
+def steps_of(result: Derived, model: AnyModel) -> Sequence[Section]:
+    """The derivation of another result, without its model, the model's checks and its end."""
+    return result.steps.document.sections[1 : -1 - len(checks_section((), model))]
 
 
 def on_cell(heading: Line, cell: Cell) -> Line:
@@ -75,11 +76,21 @@ def definitions(model: AnyModel, volumes: Sequence[Volume]) -> Iterator[Section]
             ),
         ]
     yield Section(Line("Convention"), blocks)
-    if terms:
-        yield _break_points(model, terms)
+    narrator = Narrator(model)
+    for term in terms[:MANY]:
+        heading, blocks = narrator.break_point(term)
+        yield Section(heading, [*blocks, _gradient(model, term)])
+    if terms[MANY:]:
+        yield _other_break_points(model, terms[MANY:])
 
 
-def _break_points(model: AnyModel, terms: Sequence[Contribution]) -> Section:
+def _gradient(model: AnyModel, term: Contribution) -> Line:
+    assert term.point is not None
+    gradient = row_line(term.point.gradient)
+    return Line("to $d²$. Its gradient in ${}$ is ${}$.", row_line(model.params), gradient)
+
+
+def _other_break_points(model: AnyModel, terms: Sequence[Contribution]) -> Section:
     def row(term: Contribution) -> list[Line]:
         assert term.point is not None
         cells = (term.place, term.alpha, term.log_power, term.weight, row_line(term.point.gradient))
@@ -87,7 +98,7 @@ def _break_points(model: AnyModel, terms: Sequence[Contribution]) -> Section:
 
     table = abridged(["$c$", "$α$", "$m$", "$A$", "$∇c$"], terms, row)
     return Section(
-        Line("Break points"), [Line("In the order ${}$:", row_line(model.params)), table]
+        Line("The other break points"), [Line("In the order ${}$:", row_line(model.params)), table]
     )
 
 

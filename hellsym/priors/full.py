@@ -60,7 +60,7 @@ def _on_cell(analysis: LocalAnalysis) -> _Found:
     orders = [analysis.order(axis(symbol))[0] for symbol in params]
     for order in dict.fromkeys(order for order in orders if order != REGULAR):
         block = [k for k, other in enumerate(orders) if compare(order, other, domain) == 0]
-        gradients = [site.gradient for site in sites_of_order(analysis, order)]
+        gradients = [g for site in sites_of_order(analysis, order) for g in site.spanning]
         if hidden := eliminate(gradients, unit_vectors(len(params), block), domain)[1]:
             volume(analysis, params)  # which says so if that direction is not identifiable at all
             direction = {s: c for s, c in zip(params, hidden[0], strict=True) if c != 0}
@@ -93,7 +93,8 @@ def _magnitude(product: Expr, domain: Domain) -> Expr:
 
 
 def _account(model: AnyModel, branches: Sequence[Branch[_Found]]) -> Iterator[Section]:
-    yield from steps_of(matrix_result(model, [Branch(b.cell, b.result.matrices) for b in branches]))
+    result = matrix_result(model, [Branch(b.cell, b.result.matrices) for b in branches])
+    yield from steps_of(result, model)
     for branch in branches[:MANY]:
         yield Section(
             on_cell(Line("The determinant"), branch.cell),

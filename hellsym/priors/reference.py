@@ -90,7 +90,7 @@ def _arrival_rates(regime: Regime, analysis: LocalAnalysis) -> tuple[Expr, Expr]
 
 def _account(model: AnyModel, branches: Sequence[Branch[_Found]]) -> Iterator[Section]:
     regimes = [Branch(branch.cell, branch.result.regime) for branch in branches]
-    yield from steps_of(assembled(model, axis(*model.params), regimes))
+    yield from steps_of(assembled(model, axis(*model.params), regimes), model)
     for branch in branches[:MANY]:
         _, rates, value = branch.result
         blocks: list[Block] = [Line("The model is regular, so it is Jeffreys' prior, $√(4j)$.")]

@@ -23,7 +23,7 @@ def hellinger_prior(model: AnyModel) -> Working:
 
 
 def _account(result: Hellinger) -> Iterator[Section]:
-    yield from steps_of(result)
+    yield from steps_of(result, result.model)
     yield Section(
         Line("The prior"),
         [

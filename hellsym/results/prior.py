@@ -13,7 +13,7 @@ from hellsym.expressions.calculus import symbols_in
 from hellsym.model import AnyModel
 from hellsym.numerics.checked import checked_value, checked_values
 from hellsym.render import Block, Display, Document, Line, Section
-from hellsym.results.preamble import abridged, document, math, model_section, ranges
+from hellsym.results.preamble import abridged, checks_section, document, math, model_section, ranges
 from hellsym.results.prior_records import Order, order_line, sample_size_power
 from hellsym.results.steps import Summarised
 from hellsym.symbolic.asymptotics.scales import Scale
@@ -91,9 +91,7 @@ class Prior(Summarised):
 
     def _derivation(self) -> Document:
         sections = [model_section(self.model), *self.working.account(), self._rates()]
-        if self.checks:
-            lines = [Line(check.text, *check.formulas) for check in self.checks]
-            sections.append(Section(Line("Numerical checks"), lines))
+        sections += checks_section(self.checks, self.model)
         return document(self.model, [*sections, Section(Line("Result"), [*self._conclusion()])])
 
     def _summary(self) -> Document:
