@@ -34,7 +34,7 @@ _NOT_FINITE = frozenset([S.NaN, S.ComplexInfinity, S.Infinity, S.NegativeInfinit
 @lru_cache(maxsize=16384)
 def symbols_in(expr: Basic) -> frozenset[Symbol]:
     """The free symbols, remembered."""
-    if expr.is_Symbol or isinstance(expr, ExprWithLimits | Subs):
+    if expr.is_Symbol or hasattr(expr, "bound_symbols"):
         return frozenset(expr.free_symbols)
     return frozenset().union(*map(symbols_in, expr.args))
 

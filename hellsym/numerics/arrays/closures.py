@@ -9,6 +9,7 @@ import numpy as np
 from sympy import Basic, Piecewise, Symbol, log
 
 from hellsym.expressions.calculus import symbols_in
+from hellsym.expressions.private import DataFunction
 from hellsym.functions import RECORDS
 from hellsym.functions.logarithms import log_abs
 from hellsym.functions.routes import in_other_functions, is_finite_sum
@@ -99,7 +100,7 @@ class Closures:
 
     def _count(self, e: Basic) -> None:
         self._uses[e] += 1
-        if self._uses[e] > 1 or e.is_Symbol or not symbols_in(e):
+        if self._uses[e] > 1 or e.is_Symbol or _is_constant(e):
             return
         step = self._steps[e] = self._step(e)
         for part in step.parts if step else (part for case in e.args for part in case.args):
@@ -107,7 +108,7 @@ class Closures:
 
     def _reader(self, e: Basic) -> Reader:
         if e not in self._readers:
-            self._readers[e] = self._computed(e) if symbols_in(e) else self.constant(e)
+            self._readers[e] = self.constant(e) if _is_constant(e) else self._computed(e)
         return self._readers[e]
 
     def _computed(self, e: Basic) -> Reader:
@@ -140,6 +141,11 @@ def applied(function: Callable[..., Any], parts: list[Reader]) -> Reader:
 @lru_cache(maxsize=512)
 def _inner(kind: type[Closures], body: Basic, symbols: tuple[Symbol, ...]) -> Closures:
     return kind([body], symbols)
+
+
+def _is_constant(e: Basic) -> bool:
+    """Whether SymPy may evaluate a part once. It would be slow on a sum over many rows."""
+    return not symbols_in(e) and not e.has(DataFunction)
 
 
 def _slot(place: int) -> Reader:
