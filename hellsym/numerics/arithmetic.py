@@ -6,14 +6,16 @@ complex values, so a caller can try floats first and knows when to start again w
 """
 
 import math
-import operator
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from mpmath import MPContext, mp
 from mpmath.libmp import NoConvergence
+
+from hellsym.functions import Record
 
 Number = Any  # a float, or an mpf or mpc of some context
 FAILURES = (ArithmeticError, ValueError, TypeError, NotImplementedError, NoConvergence)
@@ -103,30 +105,29 @@ class Arithmetic:
     def expm1(self, z: Number) -> Number:
         return self.library.expm1(z) if abs(z) < 1 else self.exp(z) - 1
 
-    def function(self, name: str) -> Callable[..., Number] | None:
-        """The function that SymPy calls ``name``, if this arithmetic has it."""
-        if name in _PLAIN:
-            return _PLAIN[name]
-        found = self._special(name)
-        if found is None:
-            return None
+    def function(self, record: Record) -> Callable[..., Number] | None:
+        """A recorded function, if this arithmetic has it."""
+        found = self._implementation(record)
+        if found is None or record.exact:
+            return found
 
         def checked(*arguments: Number) -> Number:
-            if name in _SENSITIVE and abs(arguments[-1]) > _LARGE:
+            if record.sensitive and abs(arguments[-1]) > _LARGE:
                 if abs(arguments[-1]) > _UNRESOLVED:
                     raise OverflowError
                 self.magnify(abs(arguments[-1]), 1)
             result = found(*arguments)
-            if name in _WITH_ZEROS:
-                self.magnify(abs(arguments[0]) if name[:3] != "log" else 1, result)
-            elif name in _STEEP_AT_ONE:
+            if record.has_zeros:  # a wave feels the size of its argument, and a logarithm does not
+                self.magnify(abs(arguments[0]) if record.sensitive else 1, result)
+            elif record.steep_at_one:
                 self.magnify(1, 1 - abs(arguments[0]))
-            return self._in_range(result) if result or name == "erfc" else result
+            return self._in_range(result) if result or may_underflow else result
 
+        may_underflow = bool(record.log or record.stable)
         return checked
 
-    def _special(self, name: str) -> Callable[..., Number] | None:
-        return _FLOATS.get(name)
+    def _implementation(self, record: Record) -> Callable[..., Number] | None:
+        return record.floats
 
     def _in_range(self, value: Number) -> Number:
         if _TINY < abs(value) < _HUGE:
@@ -172,108 +173,8 @@ class Precise(Arithmetic):
         self.magnify(min(abs(z), 2**24), 1)
         return self.library.exp(z)
 
-    def _special(self, name: str) -> Callable[..., Number] | None:
-        ctx = self.library
-
-        def widened(ratio: Callable[..., Number], a: Number, b: Number) -> Number:
-            """Call with the bits that tell a from a + b, as a ratio of gamma functions needs."""
-            with ctx.extraprec(min(max(ctx.mag(a), ctx.mag(b), 0), _LARGEST_EXPONENT)):
-                return ratio(a, b)
-
-        renamed: dict[str, Callable[..., Number]] = {
-            "lowergamma": lambda a, z: ctx.gammainc(a, 0, z),
-            "uppergamma": ctx.gammainc,
-            "polygamma": lambda n, z: ctx.psi(_whole(n), z),
-            "LambertW": lambda z, k=0: ctx.lambertw(z, _whole(k)),
-            "betainc_regularized": lambda *a: ctx.betainc(*a, regularized=True),
-            "RisingFactorial": ctx.rf,
-            "FallingFactorial": ctx.ff,
-            "beta": lambda a, b=None: widened(ctx.beta, a, a if b is None else b),
-            "binomial": lambda n, k: widened(ctx.binomial, n, k),
-            "erfcinv": lambda z: widened(lambda y, _: ctx.erfinv(1 - y), z, 1 / z),
-            "zeta_derivative": lambda n, s: ctx.zeta(s, 1, _whole(n)),
-            "Ei": ctx.ei,
-            "Si": ctx.si,
-            "Ci": ctx.ci,
-            "elliptic_k": ctx.ellipk,
-            "elliptic_e": ctx.ellipe,
-            "floor": ctx.floor,
-            "ceiling": ctx.ceil,
-            "exp_polar": ctx.exp,
-        }
-        return renamed.get(name) or (getattr(ctx, name) if name in _SAME_NAME else None)
+    def _implementation(self, record: Record) -> Callable[..., Number] | None:
+        return partial(record.precise, self.library)
 
     def _in_range(self, value: Number) -> Number:
         return value
-
-
-def _whole(n: Number) -> int:
-    if n != int(n):
-        raise ValueError
-    return int(n)
-
-
-def _polygamma(order: float, z: float) -> float:
-    """Step up to where the asymptotic series is exact in floats."""
-    n, steps = _whole(order), max(0, math.ceil(18 + order - z))
-    if z <= 0 or not 0 <= n < 10:
-        raise ValueError
-    w = z + steps
-    terms = [math.factorial(n) * (z + k) ** (-n - 1) for k in range(steps)]
-    terms.append(math.factorial(n - 1) * w**-n if n else -math.log(w))
-    terms.append(math.factorial(n) * w ** (-n - 1) / 2)
-    for k, bernoulli in enumerate(_BERNOULLI, 1):
-        terms.append(bernoulli * math.gamma(2 * k + n) / math.factorial(2 * k) * w ** (-2 * k - n))
-    if abs(total := math.fsum(terms)) < 0.02 and not n:
-        raise ValueError  # near the zero of the digamma function
-    return total if n % 2 else -total
-
-
-def _bessel_i(order: float, z: float) -> float:
-    """The power series, where its terms are positive."""
-    if order <= -1 or not 0 < z < 500:
-        raise ValueError
-    total = term = math.pow(z / 2, order) / math.gamma(order + 1)
-    k = 0
-    while term > total * 1e-17:
-        k += 1
-        term *= z * z / (4 * k * (k + order))
-        total += term
-    return total or math.inf
-
-
-_BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510)
-_PLAIN: dict[str, Callable[..., Number]] = {
-    "Abs": abs,
-    "Max": max,
-    "Min": min,
-    "sign": lambda z: float((z > 0) - (z < 0)),
-    "Heaviside": lambda z, middle=0.5: float(z > 0) if z else middle,
-    "KroneckerDelta": lambda i, j: float(i == j),
-    "Mod": operator.mod,
-    "And": lambda *truths: all(truths),
-    "Or": lambda *truths: any(truths),
-    "Not": operator.not_,
-    "ITE": lambda test, yes, no: yes if test else no,
-}
-_ELEMENTARY = [
-    *("log", "sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh"),
-    *("asinh", "acosh", "atanh", "erf", "erfc", "gamma"),
-]
-_FLOATS: dict[str, Callable[..., Number]] = {name: getattr(math, name) for name in _ELEMENTARY} | {
-    "factorial": lambda n: math.gamma(n + 1),
-    "beta": lambda a, b: math.gamma(a) / math.gamma(a + b) * math.gamma(b),
-    "sech": lambda z: 1 / math.cosh(z),
-    "polygamma": _polygamma,
-    "besseli": _bessel_i,
-}
-_SAME_NAME = {
-    *_ELEMENTARY,
-    *("cot", "sec", "csc", "acot", "coth", "sech", "csch", "acoth", "sinc", "re", "im", "arg"),
-    *("factorial", "loggamma", "betainc", "zeta", "polylog", "lerchphi"),
-    *("besseli", "besselj", "besselk", "bessely", "erfi", "erfinv", "expint", "li", "hyper"),
-    *("airyai", "airybi", "meijerg"),
-}
-_SENSITIVE = {"gamma", "factorial", "sin", "cos", "tan", "cot", "sinc", "besselj", "bessely"}
-_WITH_ZEROS = {"log", "loggamma", "sin", "cos", "tan", "cot"}
-_STEEP_AT_ONE = {"asin", "acos", "acosh", "atanh", "erfinv"}

@@ -15,11 +15,12 @@ from sympy import Basic, Expr, Function, Integral, Piecewise, S, Sum, Tuple, exp
 from sympy.logic.boolalg import BooleanAtom, BooleanFunction
 
 from hellsym.expressions.calculus import symbols_in
+from hellsym.functions import RECORDS
 from hellsym.numerics.arithmetic import FAILURES, Number, Precise
 from hellsym.numerics.closures import Assignment
 from hellsym.numerics.evaluate import evaluate
 from hellsym.numerics.operations import number_of, operation_of
-from hellsym.numerics.quadrature import estimate_of
+from hellsym.numerics.quadrature import with_error
 from hellsym.numerics.tails import gauges, pattern, terms_in_tails
 
 _OWN_ERROR = 16  # of a function of mpmath, in units of the last bit
@@ -96,7 +97,7 @@ class Balls:
             return self(chosen)
         if isinstance(e, (Integral, Sum)):
             return self._integral(e)
-        if isinstance(e, Function) or e.func.__name__ in ("Max", "Min"):
+        if isinstance(e, Function) or type(e) in RECORDS:
             return self._function(e)
         return self._opaque(e)
 
@@ -157,7 +158,7 @@ class Balls:
         middles = [ball.middle for ball in balls]
         try:
             value = self._numbers.number(function(middles))
-            exact = e.func.__name__ in ("Abs", "Max", "Min") or e.is_integer
+            exact = e.is_integer or (type(e) in RECORDS and RECORDS[type(e)].exact)
             radius = 0 if exact else abs(value) * _OWN_ERROR * self._unit
             for k, ball in enumerate(balls):
                 if ball.radius > _LINEAR * max(abs(ball.middle), 1):
@@ -193,11 +194,10 @@ class Balls:
         return int((self._numbers.bits - _SPARE_BITS) * math.log10(2))
 
     def _integral(self, e: Integral | Sum) -> Ball:
-        digits = self._digits()
         values = frozenset((symbol, self._point[symbol]) for symbol in symbols_in(e))
-        value, scale = estimate_of(e, values, digits)
+        found = with_error(e, values, self._digits())
         self._numbers.activate()
-        return Ball(self._numbers.number(value), self._numbers.number(scale) / 10**digits)
+        return Ball(*map(self._numbers.number, found))
 
     def _opaque(self, e: Expr) -> Ball:
         """A derivative, say, which `evaluate` gives to the digits that it is asked for."""

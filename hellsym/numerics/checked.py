@@ -8,29 +8,32 @@ Three methods are tried in turn, each only at the points that the one before lef
 """
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from fractions import Fraction
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from sympy import Basic, Expr, Integral, Rational, S, Sum, Symbol, default_sort_key
 from sympy.core.relational import Relational
 
 from hellsym.errors import Unsupported
-from hellsym.expressions.calculus import symbols_in
+from hellsym.expressions.calculus import substitute, symbols_in
 from hellsym.numerics.arithmetic import Number
 from hellsym.numerics.balls import Ball, Balls, TooCoarse, Undefined
 from hellsym.numerics.closures import Assignment
+from hellsym.numerics.unevaluated import evaluable
 
 if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-TOLERANCE = 1e-9
-NEGLIGIBLE = 1e-300
-"""Floats lose digits below this size, so a smaller value may be given as 0."""
+TOLERANCE = 2e-9
+NEGLIGIBLE = 1e-290
+"""Floats lose digits not far below this size, so a smaller value may be given as 0."""
 
 _BITS = (96, 192, 384, 1152, 3072, 8192)
 _BITS_OF_INTEGRALS = (96, 128, 192, 288)  # quadrature to 12, 21, 40 and 69 digits
+_CANCELLED = 1e-25  # beyond the first 12 digits of the parts
 _DEPTHS = (64, 80, 160, 320, 640, 1280)  # a limit is approached to a distance of 2⁻ᵈᵉᵖᵗʰ
 _DEPTHS_OF_INTEGRALS = (20, 28, 56)
 
@@ -63,6 +66,8 @@ def checked_values(expr: Expr, values: Mapping[Symbol, Any]) -> "NDArray[np.floa
     symbols = sorted(symbols_in(expr) - exact.keys(), key=default_sort_key)
     columns = [np.broadcast_to(arrays[symbol], shape).ravel() for symbol in symbols]
     result = np.full(math.prod(shape), math.nan)
+    if len(result) > 1 or not (exact or expr.has(Integral, Sum)):
+        result[:] = _in_floats(expr, dict(zip(symbols, columns, strict=True)), exact)
     found: dict[tuple[float, ...], float] = {}
     with np.errstate(all="ignore"):  # the quadrature meets overflows, and mends them
         for k in np.flatnonzero(np.isnan(result)):
@@ -71,6 +76,33 @@ def checked_values(expr: Expr, values: Mapping[Symbol, Any]) -> "NDArray[np.floa
                 found[place] = checked_value(expr, exact | dict(zip(symbols, place, strict=True)))
             result[k] = found[place]
     return result.reshape(shape)
+
+
+def _in_floats(expr: Expr, columns: Mapping[Symbol, Any], exact: Mapping[Symbol, Expr]) -> Any:
+    """The values that floats can vouch for, and nan elsewhere."""
+    import numpy as np
+
+    inputs, rounded = dict(columns), []
+    for symbol in sorted(symbols_in(expr) & exact.keys(), key=default_sort_key):
+        inputs[symbol] = float(exact[symbol])
+        if not math.isfinite(inputs[symbol]):
+            return math.nan
+        if (rest := exact[symbol] - Rational(inputs[symbol])) != 0:
+            rounded.append((symbol, rest))
+    value, error = _bounded(expr, tuple(inputs), tuple(rounded))(*inputs.values())
+    good = (error < TOLERANCE * abs(value)) | (abs(value) + error < NEGLIGIBLE)
+    return np.where(good, value, math.nan)
+
+
+@lru_cache(maxsize=256)
+def _bounded(
+    expr: Expr, symbols: tuple[Symbol, ...], rounded: tuple[tuple[Symbol, Expr], ...]
+) -> Callable[..., Any]:
+    """``rounded`` has what floats leave out of exact values; adding it brings in their error."""
+    from hellsym.numerics.arrays import with_errors
+
+    whole = substitute(evaluable(expr), {symbol: symbol + rest for symbol, rest in rounded})
+    return with_errors(whole, symbols)
 
 
 def checked_value(expr: Expr, point: Assignment) -> float:
@@ -134,6 +166,7 @@ def _value(expr: Expr, point: Assignment, fewest_bits: int = 0) -> Number:
     """The value at the point itself."""
     has_integrals = expr.has(Integral, Sum)
     ladder = [b for b in (_BITS_OF_INTEGRALS if has_integrals else _BITS) if b > fewest_bits]
+    widest = 0
     for bits in ladder:
         try:
             ball = Balls(point, bits, last=bits == ladder[-1])(expr)
@@ -143,14 +176,15 @@ def _value(expr: Expr, point: Assignment, fewest_bits: int = 0) -> Number:
             continue
         if (value := _settled(ball)) is not None:
             return value
-    if has_integrals and abs(ball.middle) <= ball.radius < 10.0**-60:
-        return 0.0  # as the integral of an odd function is; no quadrature can show more
+        widest = max(widest, ball.radius)
+        if has_integrals and abs(ball.middle) <= ball.radius < _CANCELLED * widest:
+            return 0.0  # as the integral of an odd function is; no quadrature can show more
     raise _NoValue("its digits cancel beyond reach")
 
 
 def _settled(ball: Ball) -> Number | None:
     middle, radius = ball
-    if radius <= TOLERANCE / 8 * abs(middle):
+    if radius <= TOLERANCE / 4 * abs(middle):
         if abs(middle.imag) > TOLERANCE * abs(middle):
             raise _NotReal("it is not a real number there")
         return middle.real

@@ -39,6 +39,8 @@ class Evaluator:
 
     def __init__(self, point: Assignment, quadrature: Quadrature) -> None:
         self.point, self._quadrature = point, quadrature
+        self.patience = math.inf
+        """How many more words of precision a quadrature here may spend on nodes in mpmath."""
 
     def given(self, more: Assignment) -> "Evaluator":
         """The same with more values, or other ones."""

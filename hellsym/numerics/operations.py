@@ -3,9 +3,12 @@
 import math
 import operator
 from collections.abc import Callable
+from typing import cast
 
-from sympy import Add, Basic, Expr, Float, Integer, S, Tuple, exp
+from sympy import ITE, Add, And, Basic, Expr, Float, Integer, Not, Or, S, Tuple, exp
 
+from hellsym.expressions.private import to_mpmath
+from hellsym.functions import RECORDS
 from hellsym.numerics.arithmetic import Arithmetic, Number, Precise
 
 _COMPARISONS = {
@@ -15,6 +18,12 @@ _COMPARISONS = {
     ">=": operator.ge,
     "==": operator.eq,
     "!=": operator.ne,
+}
+_LOGIC: dict[type, Callable[..., Number]] = {
+    And: lambda *truths: all(truths),
+    Or: lambda *truths: any(truths),
+    Not: operator.not_,
+    ITE: lambda test, yes, no: yes if test else no,
 }
 _CONSTANTS = {
     S.Pi: math.pi,
@@ -35,16 +44,18 @@ def exponent_of_expm1(e: Add) -> Expr | None:
 
 
 def number_of(e: Basic, numbers: Arithmetic) -> Number:
+    """The value of an atom that is neither a symbol nor a fraction."""
     if e in _CONSTANTS and (numbers.bits == Arithmetic.bits or not e.is_NumberSymbol):
         return _CONSTANTS[e]
     if e is S.ImaginaryUnit:
         return numbers.number(1j)
     if e.is_Float or e.is_NumberSymbol:
-        return numbers.number(e._to_mpmath(numbers.bits, allow_ints=False))
+        return numbers.number(to_mpmath(e, numbers.bits))
     raise ValueError
 
 
 def operation_of(e: Basic, numbers: Arithmetic) -> Callable[..., Number]:
+    """The function from the values of a node's arguments to its own."""
     if e.is_Add:
         return numbers.add
     if e.is_Mul:
@@ -57,8 +68,12 @@ def operation_of(e: Basic, numbers: Arithmetic) -> Callable[..., Number]:
         return lambda left, right: _COMPARISONS[e.rel_op](left, right)
     if isinstance(e, Tuple):
         return lambda *entries: list(entries)
-    if known := numbers.function(type(e).__name__):
+    if type(e) in _LOGIC:
+        return _LOGIC[type(e)]
+    if type(e) in RECORDS and (known := numbers.function(RECORDS[type(e)])):
         return known
+    if not isinstance(numbers, Precise) and hasattr(e, "in_floats"):
+        return cast(Callable[..., Number], e.in_floats)
     if not isinstance(numbers, Precise) or not e.is_Function:
         raise NotImplementedError
 
@@ -66,6 +81,6 @@ def operation_of(e: Basic, numbers: Arithmetic) -> Callable[..., Number]:
         exact = [
             Integer(int(v)) if v % 1 == 0 else Float(v, precision=numbers.bits) for v in values
         ]
-        return numbers.number(e.func(*exact)._to_mpmath(numbers.bits))
+        return numbers.number(to_mpmath(e.func(*exact), numbers.bits))
 
     return through_sympy

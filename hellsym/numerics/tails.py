@@ -18,6 +18,7 @@ from sympy import (
     erf,
     erfc,
     exp,
+    expand,
     gamma,
     lowergamma,
     pi,
@@ -26,7 +27,11 @@ from sympy import (
     uppergamma,
 )
 
+from hellsym.expressions.calculus import size
 from hellsym.functions import Phi
+from hellsym.functions.logarithms import expm1
+
+_FEW_TERMS, _SHORT = 3, 40  # a sum beyond these is not searched for a root that cancels
 
 Level = tuple[Expr, Expr]
 """A limit, and the small remainder that is added to it."""
@@ -50,10 +55,17 @@ def _logistic(z: Expr, low: Expr, high: Expr) -> _Tails:
     return _Tails(z, (low, (high - low) / (1 + exp(-z))), (high, (low - high) / (1 + exp(z))))
 
 
-_TAILS: dict[type, Callable[..., _Tails]] = {
+def _double_exponential(w: Expr) -> _Tails | None:
+    """exp(−e⁻ᶻ) is as near to 1 as e⁻ᶻ is to 0."""
+    inner = w.as_coeff_Mul()[1]
+    return _Tails(-inner.exp, None, (S.One, expm1(w))) if isinstance(inner, exp) else None
+
+
+_TAILS: dict[type, Callable[..., _Tails | None]] = {
     Phi: lambda z: _normal(z, 0, 1),
     erf: lambda z: _normal(sqrt(2) * z, -1, 1),
     erfc: lambda z: _normal(-sqrt(2) * z, 0, 2),
+    exp: _double_exponential,
     tanh: lambda z: _logistic(2 * z, S.NegativeOne, S.One),
     atan: lambda z: _Tails(z, (-pi / 2, -atan(1 / z)), (pi / 2, -atan(1 / z))),
     lowergamma: lambda a, z: _Tails(z - a, None, (gamma(a), -uppergamma(a, z))),
@@ -80,8 +92,22 @@ def _levelling(e: Add) -> tuple[Expr, ...]:
 
 
 @lru_cache(maxsize=4096)
+def _conjugate(e: Add) -> tuple[Expr, Expr] | None:
+    """u and (w − u²)/(√w − u), for ±(u + √w) in which w − u² is short: it cancels where u < 0."""
+    for term in e.args if len(e.args) <= _FEW_TERMS else ():
+        side, root = term.as_coeff_Mul()
+        if root.is_Pow and root.exp is S.Half and root.base.is_Add and size(e) < _SHORT:
+            u = (e - term) / side
+            if size(gap := expand(root.base - u**2)) < size(root.base):
+                return u, side * gap / (root - u)
+    return None
+
+
+@lru_cache(maxsize=4096)
 def gauges(e: Add) -> tuple[Expr, ...]:
     """The formulas whose values choose the form of a sum; none if it has only one."""
+    if conjugate := _conjugate(e):
+        return conjugate[:1]
     return tuple(tails.gauge for factor in _levelling(e) if (tails := _tails(factor)))
 
 
@@ -93,6 +119,8 @@ def pattern(values: Sequence[Any]) -> tuple[int, ...]:
 @lru_cache(maxsize=4096)
 def terms_in_tails(e: Add, sides: tuple[int, ...]) -> tuple[Expr, ...]:
     """The terms of a sum at a `pattern` of its gauges; its own, unless some levels cancel."""
+    if conjugate := _conjugate(e):
+        return conjugate[1:] if sides == (-1,) else tuple(e.args)
     levels = {
         factor: tails.high if side > 0 else tails.low
         for factor, side in zip(_levelling(e), sides, strict=True)

@@ -19,7 +19,8 @@ from hellsym.expressions.decimals import as_printed
 from hellsym.numerics.evaluate import evaluate
 from hellsym.numerics.quadrature import integrated
 
-_ARRAY_DIGITS = 11
+_ARRAY_DIGITS, _ARRAY_ERROR = 11, 1e-10
+_FEWEST_IN_A_BATCH = 4  # points; fewer do not repay the work of compiling for arrays
 _FEWEST_DIGITS = 9
 
 
@@ -32,10 +33,16 @@ class _Evaluable(Expr):  # type: ignore[misc]
         """The value to so many digits, or nan."""
         return evaluate(self, point, digits)
 
+    def quick_values(self, symbols: list[Symbol], places: Any) -> Any:
+        """The values at the rows of an array that can be had all at once; nan for the others."""
+        import numpy as np
+
+        return np.full(len(places), math.nan)
+
     def array_form(self) -> tuple[Callable[..., Any], list[Symbol], float]:
         """A function of arrays, the symbols that it takes, and its relative error."""
         symbols = sorted(self.free_symbols, key=default_sort_key)
-        return partial(_on_arrays, self, symbols), symbols, 10.0 ** (1 - _ARRAY_DIGITS)
+        return partial(_on_arrays, self, symbols), symbols, _ARRAY_ERROR
 
     def _eval_evalf(self, prec: int) -> Expr | None:
         if self.free_symbols or any(len(ends) != 3 for ends in getattr(self, "limits", ())):
@@ -71,16 +78,16 @@ def _unpacked(packed: bytes) -> Any:
 def _on_arrays(e: _Evaluable, symbols: list[Symbol], *values: Any) -> Any:
     import numpy as np
 
-    columns = np.broadcast_arrays(*(np.asarray(value, dtype=float) for value in values))
-    places = list(zip(*(column.ravel().tolist() for column in columns), strict=True))
+    shape = np.broadcast_shapes(*map(np.shape, values))
+    columns = [np.broadcast_to(np.asarray(value, dtype=float), shape).ravel() for value in values]
+    places, back = np.unique(
+        np.reshape(columns, (-1, math.prod(shape))).T, axis=0, return_inverse=True
+    )
     with np.errstate(all="ignore"):  # the quadrature meets overflows, and mends them
-        found = {
-            place: float(e.value(dict(zip(symbols, place, strict=True)), _ARRAY_DIGITS))
-            for place in dict.fromkeys(places if symbols else [()])
-        }
-    if not symbols:
-        return np.array(found[()])
-    return np.array([found[place] for place in places]).reshape(columns[0].shape)
+        found = e.quick_values(symbols, places)
+        for k in np.flatnonzero(np.isnan(found)):
+            found[k] = e.value(dict(zip(symbols, places[k].tolist(), strict=True)), _ARRAY_DIGITS)
+    return found[back].reshape(shape)
 
 
 class _Average(_Evaluable):
@@ -98,11 +105,24 @@ class _Average(_Evaluable):
     ) -> Any:
         made = super().__new__(cls, function, *limits, **options)
         if isinstance(made, _Average):
-            made.weight = None if density is None else _weight(made, S(density), mass)
+            # SymPy merges an integrand that is an integral, whose variables the density may lack.
+            merged = made.variables[: len(made.limits) - len(limits)]
+            fits = density is not None and set(merged) <= S(density).free_symbols
+            made.weight = _weight(made, S(density), mass) if fits else None
         return made
 
     def value(self, point: Mapping[Symbol, Any], digits: int) -> Any:
         return integrated(self, frozenset(point.items()), digits)
+
+    def quick_values(self, symbols: list[Symbol], places: Any) -> Any:
+        import numpy as np
+
+        from hellsym.numerics.quadrature import batch
+
+        if len(places) < _FEWEST_IN_A_BATCH:
+            return super().quick_values(symbols, places)
+        value, error = batch.integrals(self, symbols, list(places.T))
+        return np.where(error <= _ARRAY_ERROR * abs(value), value, math.nan)
 
     def with_weight(self, changed: Any, change: Callable[[Basic], Basic]) -> Any:
         """The result of a substitution, with the same substitution made in the weight."""
@@ -133,15 +153,17 @@ class _Average(_Evaluable):
         floats = {old for old in self.free_symbols if isinstance(rule.get(old), (float, Float))}
         rule = {**rule, **{old: Rational(str(rule[old])) for old in floats}} if floats else rule
         changed, differs = super()._xreplace(rule)
-        if not all(isinstance(old, Symbol) for old in rule):  # which may change the integrand alone
-            return changed, differs
+        if not all(isinstance(old, Symbol) for old in rule):  # which changes the integrand alone
+            return self.with_weight(changed, lambda part: part), differs
         return self.with_weight(changed, lambda part: S(part.xreplace(rule))), differs
 
 
 def _weight(e: Expr, density: Expr, mass: Any) -> Tuple | None:
     """The density and its mass, as far as the symbols of the integral determine them."""
-    constant, shape = density.as_independent(*e.variables, as_Add=False)
-    foreign = shape.free_symbols - e.free_symbols - set(e.variables)
+    inner = e.function.atoms(sympy.Integral, sympy.Sum)  # not of e, which is not yet hashable
+    bound = {x for each in (e, *inner) for x in each.variables}
+    constant, shape = density.as_independent(*bound, as_Add=False)
+    foreign = shape.free_symbols - e.free_symbols - bound
     if foreign or shape.has(S.NaN, S.ComplexInfinity) or constant == 0:
         return None
     mass = S.NaN if mass is None else mass / constant

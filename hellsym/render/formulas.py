@@ -76,6 +76,10 @@ class _Text(_Fractions, StrPrinter):  # type: ignore[misc]
     def _print_Phi(self, e: Basic) -> str:
         return f"Φ({self._print(e.args[0])})"
 
+    def _print_PhiBetween(self, e: Basic) -> str:
+        lower, upper = map(self._print, e.args)
+        return f"(Φ({upper}) - Φ({lower}))"
+
     def _print_polygamma(self, e: Basic) -> str:
         name = {0: "ψ", 1: "ψ′"}.get(e.args[0])
         return f"{name}({self._print(e.args[1])})" if name else str(self._print_Function(e))

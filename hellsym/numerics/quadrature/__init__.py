@@ -2,7 +2,7 @@
 
 `integrand` moves the ends to infinity and evaluates without overflow or cancellation; `features`
 reads kinks and likely modes off the formula; `survey` finds the mass and establishes that the tails
-die; `trapezoid` integrates; `sums` adds.
+die; `trapezoid` integrates; `sums` adds. `batch` does the easy cases at many points at once.
 
 An integral may carry a ``weight``: the density that it averages over, and that density's mass. The
 density is then integrated first. Its modes guide the survey of the integrand, however that has been
@@ -13,19 +13,22 @@ import math
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
-from sympy import Dummy, Expr, Integral, S, Sum, Symbol
+from sympy import Basic, Dummy, Expr, Integral, S, Sum, Symbol, default_sort_key
 
-from hellsym.expressions.calculus import outermost, substitute
+from hellsym.expressions.calculus import outermost, substitute, symbols_in
 from hellsym.numerics.arithmetic import FAILURES, Number, exported
 from hellsym.numerics.closures import Assignment, Evaluator
 from hellsym.numerics.quadrature.integrand import Place, Unreachable
 from hellsym.numerics.quadrature.sums import add_up
 from hellsym.numerics.quadrature.trapezoid import IntegralEstimate, Integrator
 
-__all__ = ["IntegralEstimate", "estimate", "estimate_of", "integrated", "quadrature"]
+__all__ = ["IntegralEstimate", "estimate", "integrated", "is_nested", "quadrature", "with_error"]
 
 _SPARE_DIGITS = (0, 3, 20)
 _MASS_DIGITS = 9
+_SHORT_PATIENCE = 100  # see `Evaluator.patience`
+_INNER_DIGITS = 11
+_OUTER_DIGITS = (10, 8, 6)  # fewer digits need less of the tails, where inner integrals fail
 _NO_ESTIMATE = IntegralEstimate(math.nan, math.nan)
 
 _Values = frozenset[tuple[Symbol, Number]]
@@ -60,7 +63,50 @@ def quadrature(
 
 def integrated(e: Integral | Sum, values: _Values, digits: int) -> Number:
     """As `quadrature`, for an unevaluated integral or sum."""
-    return _relative(lambda n: estimate_of(e, values, n), digits)
+    if not is_nested(e):
+        return _relative(lambda n: _estimate_of(e, values, n), digits)
+    return exported(_nested(e, values)[0], digits)
+
+
+def with_error(e: Integral | Sum, values: _Values, digits: int) -> tuple[Number, Number]:
+    """The value, and a bound on its error. Several variables give some 10 digits at most."""
+    if is_nested(e):
+        return _nested(e, values)
+    value, scale = _estimate_of(e, values, digits)
+    return value, scale / 10**digits
+
+
+@lru_cache(maxsize=1024)
+def is_nested(e: Integral | Sum) -> bool:
+    """Whether there is an integral or a sum to find at each node of the outermost."""
+    body, x, _, _ = outermost(e)
+    return len(e.limits) > 1 or any(x in symbols_in(inner) for inner in body.atoms(Integral, Sum))
+
+
+@lru_cache(maxsize=256)
+def _nested(e: Integral | Sum, values: _Values) -> tuple[Number, Number]:
+    """In one batch; or else node by node, with the inner integrals still in floats."""
+    import numpy as np
+
+    from hellsym.numerics.quadrature import batch
+
+    at = Evaluator(dict(values), lambda inner, where, _: integrated(inner, where, _INNER_DIGITS))
+    symbols = sorted(symbols_in(e), key=default_sort_key)
+    found = batch.integrals(e, symbols, [np.array([float(at(symbol))]) for symbol in symbols])
+    value, error = (float(field[0]) for field in found)
+    if value != value and _depth(e) == 2:
+        for digits in _OUTER_DIGITS:
+            value, scale = _estimate(*outermost(e), at, digits, isinstance(e, Sum))
+            if (error := scale / 10**digits) == error:
+                break
+    # What cancels to the rounding of floats is 0, as the integral of an odd function is.
+    return (0.0, 0.0) if abs(value) < error / 10 else (value, error)
+
+
+def _depth(e: Basic) -> int:
+    """The most variables that lie within one another."""
+    inner = max(map(_depth, e.args), default=0)
+    return inner + len(e.limits) if isinstance(e, (Integral, Sum)) else inner
 
 
 def _relative(estimate_to: Callable[[int], IntegralEstimate], digits: int) -> Number:
@@ -79,23 +125,35 @@ def estimate(
     point: Assignment,
     digits: int = 9,
     discrete: bool = False,
+    patient: bool = True,
 ) -> IntegralEstimate:
-    """As `quadrature` at one point, but with ``digits`` relative to the integral of \\|e\\|."""
+    """As `quadrature` at one point, but with ``digits`` relative to the integral of \\|e\\|.
+
+    Unless ``patient``, it is nan as soon as more than a few dozen nodes have needed mpmath.
+    """
+    at = Evaluator(point, integrated)
+    at.patience = math.inf if patient else _SHORT_PATIENCE
+    return _estimate(e, x, lo, hi, at, digits, discrete)
+
+
+def _estimate(
+    e: Expr, x: Symbol, lo: Expr, hi: Expr, at: Evaluator, digits: int, discrete: bool
+) -> IntegralEstimate:
     if lo.has(x) or hi.has(x):
         bound = Dummy()
         e, x = substitute(e, {x: bound}), bound
     try:
-        return _over(e, lo, hi, Integrator(x, Evaluator(point, integrated), digits), discrete)
+        return _over(e, lo, hi, Integrator(x, at, digits), discrete)
     except FAILURES:
         return _NO_ESTIMATE
 
 
 @lru_cache(maxsize=1024)
-def estimate_of(e: Integral | Sum, values: _Values, digits: int) -> IntegralEstimate:
+def _estimate_of(e: Integral | Sum, values: _Values, digits: int) -> IntegralEstimate:
     """As `estimate`, and remembered: a normaliser is wanted again and again."""
     body, x, lo, hi = outermost(e)
     discrete, weight = isinstance(e, Sum), getattr(e, "weight", None)
-    if weight is None or len(e.limits) > 1 or lo.has(x) or hi.has(x):
+    if weight is None or lo.has(x) or hi.has(x):
         return estimate(body, x, lo, hi, dict(values), digits, discrete)
     try:
         modes = _modes(weight, x, lo, hi, values, discrete)

@@ -38,7 +38,7 @@ _NARROW = 0.05  # the width in s of a peak that could lie unseen on the slope of
 _ROOT_GRID = [ORIGIN + math.sinh(k / 40) for k in range(-160, 161)]
 
 
-class _Features(NamedTuple):
+class Features(NamedTuple):
     edges: tuple[Expr, ...]
     """At their zeros the integrand is not smooth."""
     bumps: tuple[Expr, ...]
@@ -50,7 +50,7 @@ class _Features(NamedTuple):
 
 
 @lru_cache(maxsize=512)
-def _features(e: Expr, x: Symbol) -> _Features:
+def features(e: Expr, x: Symbol) -> Features:
     edges: list[Expr] = []
     bumps: list[Expr] = []
     dips: list[Expr] = []
@@ -65,12 +65,12 @@ def _features(e: Expr, x: Symbol) -> _Features:
         elif isinstance(part, (Abs, sign, Heaviside)):
             edges.append(part.args[0])
         elif isinstance(part, log) or (part.is_Pow and not (part.exp.is_Integer and part.exp > 0)):
-            edges.extend(z for z in part.args[:1] if slope(z, x) is not None)
-            if _degree(part.args[0], x) == 2:
-                dips.append(1 / part.args[0])
+            factors = Mul.make_args(part.args[0])
+            edges.extend(z for z in factors if slope(z, x) is not None)
+            dips.extend(1 / z for z in factors if z.is_Add and degree(z, x) == 2)
         elif part.is_Add:
             bumps.extend(bump for term in part.args for bump in _bumps(term, x))
-        if _degree(part, x) == 2 and (rate := slope(line := derivative(part, x), x)):
+        if degree(part, x) == 2 and (rate := slope(line := derivative(part, x), x)):
             vertices.append(_root(line, x, rate))
         if summed and part.is_Function and is_steep(part, x) and slope(part.args[-1], x):
             lines.append(part.args[-1])
@@ -81,18 +81,18 @@ def _features(e: Expr, x: Symbol) -> _Features:
     if len(set(dips)) > 1 or (dips and is_steep(e, x)):  # a lone one is the integrand's own peak
         bumps += dips
     edges = [z for z in edges if varies(z, x)]
-    return _Features(*(tuple(dict.fromkeys(found)) for found in (edges, bumps, vertices, lines)))
+    return Features(*(tuple(dict.fromkeys(found)) for found in (edges, bumps, vertices, lines)))
 
 
 @lru_cache(maxsize=4096)
-def _degree(e: Basic, x: Symbol) -> float:
+def degree(e: Basic, x: Symbol) -> float:
     """The degree in x of what is visibly a polynomial, else infinity."""
     if not varies(e, x) or e == x:
         return int(e == x)
     if e.is_Add or e.is_Mul:
-        return (max if e.is_Add else sum)([_degree(part, x) for part in e.args])
+        return (max if e.is_Add else sum)([degree(part, x) for part in e.args])
     whole = e.is_Pow and e.exp.is_Integer and e.exp.p > 0
-    return _degree(e.base, x) * e.exp.p if whole else math.inf
+    return degree(e.base, x) * e.exp.p if whole else math.inf
 
 
 def _bumps(term: Expr, x: Symbol) -> list[Expr]:
@@ -118,7 +118,7 @@ class Landmarks(NamedTuple):
 
 def landmarks(e: Expr, x: Symbol, lo: Expr, hi: Expr, at: Evaluator, digits: int) -> Landmarks:
     """The landmarks of ``e`` on (lo, hi)."""
-    edges, bumps, vertices, lines = _features(e, x)
+    edges, bumps, vertices, lines = features(e, x)
     hints = [Place(vertex) for vertex in vertices]
     places: list[Expr] = []
     for edge in edges:
@@ -165,7 +165,7 @@ def _sign_changes(
     edge: Expr, x: Symbol, lo: Expr, hi: Expr, at: Evaluator, digits: int
 ) -> Iterator[Expr]:
     g = Integrand(edge, x, lo, hi, at)
-    turns = (g.coordinate(Place(vertex)) for vertex in _features(edge, x).vertices)
+    turns = (g.coordinate(Place(vertex)) for vertex in features(edge, x).vertices)
     grid = sorted({*_ROOT_GRID, *(s for s in turns if s is not None)})
     for (s, before), (t, after) in pairwise((s, g.roughly(s)[0]) for s in grid):
         if before * after < 0:

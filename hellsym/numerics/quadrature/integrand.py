@@ -22,10 +22,8 @@ from sympy import (
     Rational,
     S,
     Symbol,
-    beta,
-    binomial,
+    besseli,
     exp,
-    factorial,
     gamma,
     log,
     sign,
@@ -36,6 +34,8 @@ from sympy.functions.elementary.trigonometric import (
 )
 
 from hellsym.expressions.calculus import substitute, symbols_in
+from hellsym.functions import RECORDS, Phi
+from hellsym.functions.logarithms import expm1
 from hellsym.numerics.arithmetic import FAILURES, Arithmetic, Number, Precise, context
 from hellsym.numerics.closures import Closure, Evaluator, by_tails, constant, real
 from hellsym.numerics.operations import exponent_of_expm1
@@ -44,7 +44,6 @@ from hellsym.numerics.quadrature.logs import FLOAT_RANGE, SignedLog, signed_log
 
 _TAIL = (96, 112, 128)  # values of s at which the logarithm of a power law is a straight line
 _MOST_BITS = 5000
-_ROUNDING = 2.0**-52
 _GENTLE = (log, Abs, sign, Piecewise, TrigonometricFunction, InverseTrigonometricFunction)
 
 
@@ -116,7 +115,7 @@ class Near:
             self.leaders.clear()
             try:
                 sign, size = self._signed_log(u)
-                return sign, size, self._floats.loss * _ROUNDING
+                return sign, size, self._floats.loss * logs.ROUNDING
             except FAILURES:
                 pass
         return math.nan, math.nan, math.inf
@@ -125,6 +124,9 @@ class Near:
         """The value, to ``wanted`` bits."""
         bits, value = 32 * (wanted // 32 + 2), None  # few precisions, as each compiles anew
         while bits < _MOST_BITS:
+            self._at.patience -= bits / 64
+            if self._at.patience < 0:
+                break
             if bits not in self._precise:
                 numbers = Precise(bits)
                 self._precise[bits] = numbers, self._closure(self._e, numbers)
@@ -173,41 +175,60 @@ class Near:
     def _logarithm(self, e: Expr) -> SignedLog:
         x, floats = self._x, self._floats
         if not varies(e, x):
-            fixed = signed_log(self._at(e))
+            with floats.paused():
+                fixed = signed_log(self._at(e))
             return lambda _: fixed
         if e.is_Mul:
             return logs.product([self._logarithm(part) for part in e.args], floats)
         if e.is_Add and (z := exponent_of_expm1(e)) is not None:
             return logs.expm1(self._logarithm(z), 1.0 if S.NegativeOne in e.args else -1.0)
         if e.is_Add and is_steep(e, x):
-            return by_tails(e, floats, lambda part: self._closure(part, floats), self._summed)
+            return by_tails(e, floats, self._in_floats, self._summed)
         if e.is_Pow:
-            return logs.power(self._logarithm(e.base), self._closure(e.exp, floats), floats)
-        if isinstance(e, (gamma, factorial, binomial, beta)):
-            parts = [(self._closure(z, floats), n) for z, n in logs.gamma_factors(e)]
-            return logs.product([logs.log_gamma(z, n) for z, n in parts], floats)
-        if isinstance(e, exp):
-            if is_steep(e.exp, x):
-                return logs.double_exponential(self._logarithm(e.exp))
-            exponent = self._closure(e.exp, floats)
-            return lambda u: (1.0, exponent(u))
-        plain = self._closure(e, floats)
+            return logs.power(self._logarithm(e.base), self._in_floats(e.exp), floats)
+        if isinstance(e, Piecewise):
+            cases = [(self._logarithm(value), self._in_floats(holds)) for value, holds in e.args]
+            return lambda u: next((f(u) for f, holds in cases if holds(u)), (math.nan, math.nan))
+        if type(e) in RECORDS and (found := self._of_function(e)) is not None:
+            return found
+        plain = self._in_floats(e)
         return lambda u: signed_log(plain(u))
+
+    def _of_function(self, e: Expr) -> SignedLog | None:
+        """The logarithm of a function that may leave the range of floats, or is not had in them."""
+        record, z = RECORDS[type(e)], e.args[-1]
+        if record.stable and (other := _stable(e)) is not None:
+            return self._logarithm(other)
+        if isinstance(e, gamma):
+            return logs.log_gamma(self._in_floats(z))
+        if isinstance(e, expm1):
+            return logs.expm1(self._logarithm(z), 1.0)
+        if isinstance(e, exp) and is_steep(z, self._x):
+            return logs.double_exponential(self._logarithm(z))
+        if isinstance(e, exp):
+            exponent = self._in_floats(z)
+            return lambda u: (1.0, exponent(u))
+        if isinstance(e, Phi):
+            return logs.log_phi(self._in_floats(z))
+        if isinstance(e, log) and is_steep(z, self._x):
+            return logs.logarithm(self._logarithm(z), self._floats)
+        in_scipy = record.numpy or record.formula or record.tails
+        if in_scipy and (record.floats is None or isinstance(e, besseli)):
+            return logs.from_scipy(e, [*map(self._in_floats, e.args)], self._floats)
+        return None
+
+    def _in_floats(self, e: Expr) -> Closure:
+        return self._closure(e, self._floats)
 
     def _summed(self, terms: Sequence[Expr]) -> SignedLog:
         parts = [self._logarithm(term) for term in terms]
+        return logs.summed(parts, self._floats, lambda k: self.leaders.append(terms[k]))
 
-        def total(u: float) -> tuple[float, float]:
-            signs, sizes = zip(*[part(u) for part in parts], strict=True)
-            if (top := max(sizes)) == -math.inf:
-                return 0.0, top
-            self.leaders.append(terms[sizes.index(top)])
-            scaled = sum([a * math.exp(size - top) for a, size in zip(signs, sizes, strict=True)])
-            self._floats.magnify(1, scaled)
-            side, size = signed_log(scaled)
-            return side, size + top
 
-        return total
+@lru_cache(maxsize=1024)
+def _stable(call: Expr) -> Expr | None:
+    stable = RECORDS[type(call)].stable
+    return stable and stable(*call.args)
 
 
 class Place(NamedTuple):

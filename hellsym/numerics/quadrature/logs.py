@@ -6,15 +6,21 @@ Each function here builds one such function from others.
 
 import math
 from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
 
-from sympy import Expr, beta, binomial, factorial
+from sympy import Dummy, Expr, S, beta, binomial, factorial
 
+from hellsym.functions import RECORDS
 from hellsym.numerics.arithmetic import Arithmetic, Number
-from hellsym.numerics.evaluate import Closure
+from hellsym.numerics.closures import Closure
 
 SignedLog = Callable[[float], tuple[float, float]]
 
 FLOAT_RANGE = 690  # of a logarithm
+ROUNDING = 2.0**-52
+_LEAST_NORMAL = 30  # Φ(−30) is a float with all its digits
+_SCIPY_ERROR = 3e-14  # at least, as a logarithm is put together from several of its functions
 
 
 def signed_log(value: Number) -> tuple[float, float]:
@@ -35,10 +41,34 @@ def gamma_factors(e: Expr) -> list[tuple[Expr, int]]:
     return [(e.args[0] + (1 if isinstance(e, factorial) else 0), 1)]
 
 
-def log_gamma(argument: Closure, exponent: int) -> SignedLog:
+def log_gamma(argument: Closure) -> SignedLog:
     def result(u: float) -> tuple[float, float]:
         z = argument(u)
-        return (-1.0 if z < 0 and math.floor(z) % 2 else 1.0), exponent * math.lgamma(z)
+        return (-1.0 if z < 0 and math.floor(z) % 2 else 1.0), math.lgamma(z)
+
+    return result
+
+
+def log_phi(argument: Closure) -> SignedLog:
+    def result(u: float) -> tuple[float, float]:
+        if (z := argument(u)) > -_LEAST_NORMAL:
+            tail = math.erfc(abs(z) / math.sqrt(2)) / 2
+            return 1.0, math.log1p(-tail) if z > 0 else math.log(tail)
+        fraction = -z  # Laplace's continued fraction for φ/Φ
+        for k in range(8, 0, -1):
+            fraction = k / fraction - z
+        return 1.0, -z * z / 2 - math.log(fraction * math.sqrt(2 * math.pi))
+
+    return result
+
+
+def logarithm(argument: SignedLog, floats: Arithmetic) -> SignedLog:
+    def result(u: float) -> tuple[float, float]:
+        sign, size = argument(u)
+        if not sign > 0:
+            raise ValueError
+        floats.magnify(1, size)
+        return signed_log(size)
 
     return result
 
@@ -87,15 +117,47 @@ def power(base: SignedLog, exponent: Closure, floats: Arithmetic) -> SignedLog:
     return result
 
 
-def summed(terms: list[SignedLog], floats: Arithmetic) -> SignedLog:
+def summed(terms: list[SignedLog], floats: Arithmetic, leads: Callable[[int], None]) -> SignedLog:
+    """``leads`` is told the index of the largest term."""
+
     def result(u: float) -> tuple[float, float]:
         parts = [term(u) for term in terms]
-        top = max([size for _, size in parts])
-        if top == -math.inf:
+        sizes = [size for _, size in parts]
+        if (top := max(sizes)) == -math.inf:
             return 0.0, top
+        leads(sizes.index(top))
         total = sum([sign * math.exp(size - top) for sign, size in parts])
         floats.magnify(1, total)
         sign, size = signed_log(total)
         return sign, size + top
 
     return result
+
+
+def from_scipy(call: Expr, arguments: list[Closure], floats: Arithmetic) -> SignedLog:
+    """A function that the standard library lacks. SciPy is imported only for such a one."""
+    error = max(RECORDS[type(call)].numpy_error, _SCIPY_ERROR) / ROUNDING
+    literals = tuple(a if a.is_Integer else None for a in call.args)
+
+    def result(u: float) -> tuple[float, float]:
+        values = [argument(u) for argument in arguments]
+        positive = tuple(value > 0 for value in values)
+        value, size = map(float, _on_arrays(type(call), literals, positive)(*values))
+        if value != value or not size < math.inf:
+            raise ValueError
+        floats.magnify(error, 1)
+        return math.copysign(1, value), size
+
+    return result
+
+
+@lru_cache(maxsize=256)
+def _on_arrays(
+    function: type, literals: tuple[Expr | None, ...], positive: tuple[bool, ...]
+) -> Callable[..., Any]:
+    from hellsym.numerics.arrays import on_arrays
+    from hellsym.numerics.logarithm import stable_log
+
+    symbols = [Dummy(positive=True) if known else Dummy(real=True) for known in positive]
+    call = function(*(s if n is None else n for s, n in zip(symbols, literals, strict=True)))
+    return on_arrays([S.One if RECORDS[function].positive else call, stable_log(call)], symbols)

@@ -22,7 +22,7 @@ ORIGIN = 0.0917  # off the round numbers, at which factors tend to vanish
 _STEPS = (1, 2, 4, 8, 32, 128, 512)
 _NEAR = 8  # further out than this, a search for mere hints does not call on mpmath
 _NOTHING = -1e12  # a logarithm whose rounding hides the shape of the integrand
-_GOLDEN = 0.382
+GOLDEN = 0.382
 _FINEST = 1e-14  # the relative distance at which two values of s are one
 _LEVEL = 2.0  # logarithms that differ by less than this leave no room for a valley between them
 _MOST_SAMPLES = 3000
@@ -168,7 +168,7 @@ def _climb(seen: _Samples, a: float, b: float, c: float, drop: float) -> Peak:
             raise Unreachable
         if max(drops) < drop or unresolved:
             return Peak(b, min((c - a) * 0.75, 2 + abs(b) / 4), seen[b])
-        s = b + _GOLDEN * ((a if b - a > c - b else c) - b)
+        s = b + GOLDEN * ((a if b - a > c - b else c) - b)
         if not seen.look(s) < math.inf:
             raise Unreachable
         if seen[s] > seen[b]:

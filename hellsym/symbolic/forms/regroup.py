@@ -7,7 +7,7 @@ here offers other ways to write the same product, and the shortest is kept.
 from collections.abc import Iterator
 from itertools import combinations
 
-from sympy import Abs, Add, Expr, Mul, S, exp
+from sympy import Abs, Add, Expr, Mul, Pow, S, exp
 
 from hellsym.expressions.calculus import size, symbols_in
 from hellsym.symbolic.signs.domain import Domain
@@ -94,5 +94,13 @@ def written(factors: Powers) -> Expr:
         elif k in (S.Half, -S.Half) and symbols_in(base):
             groups.setdefault(k, []).append(base)
         else:
-            rest.append((base.args[0] if isinstance(base, Abs) and k.is_even else base) ** k)
+            rest.append(_power(base.args[0] if isinstance(base, Abs) and k.is_even else base, k))
     return Mul(*rest, *(Mul(*bases) ** k for k, bases in groups.items()))
+
+
+def _power(base: Expr, k: Expr) -> Expr:
+    """A whole power of a sum needs none of the assumptions that SymPy would ask about."""
+    if k is S.One:
+        return base
+    plain = base.is_Add and k.is_Integer and k is not S.Zero and symbols_in(base)
+    return Pow(base, k, evaluate=False) if plain else base**k

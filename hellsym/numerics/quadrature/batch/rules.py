@@ -1,0 +1,151 @@
+"""The trapezoidal rule and plain summation, for many problems in lockstep.
+
+They follow the one-point rules of the parent package, but never cut a range or call on mpmath.
+A problem that would need either gets nan.
+"""
+
+import numpy as np
+
+from hellsym.numerics.quadrature.batch.totals import Floats, Indices, Sampler, Totals
+from hellsym.numerics.quadrature.survey import GOLDEN, ORIGIN
+
+ROUGH = 0.03  # the tolerance of values that only show where the mass lies
+_FAR = np.array([16.0, 48.0, 160.0, 512.0])
+FINE_GRID = ORIGIN + np.r_[-_FAR[::-1], np.arange(-10, 10.1, 0.5), _FAR]
+COARSE_GRID = ORIGIN + np.r_[-_FAR[2::-1], -5, -1.5, 0, 1.5, 5, _FAR[:3]]
+_MARGIN = 5.0  # a part this far below the tolerance, as a logarithm, is left out
+_MOST_CLIMBS = 40
+_SHARPEST = 1e-5  # the width of a peak, relative to its s, below which the nodes' rounding shows
+_FIRST_STEPS, _MOST_STEPS = 12, 1536
+_FIRST_TERMS, _MOST_TERMS = 16, 2**13
+_SHORT_SUM = 1024  # terms; it is added to its end, however small they have become
+
+
+def integrals(sample: Sampler, tolerance: Floats, grid: Floats, hasty: bool) -> Totals:
+    """Over the whole line in s. The last integrand is the one whose peak the nodes surround.
+
+    Each halving of the step nearly doubles the digits. ``hasty`` relies on that to save the last.
+    """
+    everyone = np.arange(len(tolerance))
+    nodes = np.broadcast_to(grid, (len(everyone), len(grid)))
+    sizes = sample(everyone, nodes, np.full(nodes.shape, ROUGH), False).size
+    result = Totals.zeros(sizes.shape[:2])
+    nothing = (sizes == -np.inf).all(axis=(0, 2))
+    result.size[:, ~nothing] = np.nan
+    place, width, height = _climbed(
+        sample, grid, np.nan_to_num(sizes[-1], nan=-np.inf, neginf=-np.inf)
+    )
+    left, right = _live_range(grid, sizes, height, np.log(tolerance) - _MARGIN)
+    rows = np.flatnonzero(np.isfinite(left + width) & (width > _SHARPEST * abs(place)))
+    first, last = (np.arcsinh((end - place) / width)[:, None] for end in (left, right))
+
+    def terms(rows: Indices, fractions: Floats, tolerances: Floats, bounded: bool) -> Totals:
+        t = first[rows] + (last - first)[rows] * fractions
+        size, ratio, error = sample(
+            rows, place[rows, None] + width[rows, None] * np.sinh(t), tolerances, bounded
+        )
+        stretch = (width[:, None] * (last - first))[rows] * np.cosh(t) / len(fractions)
+        return Totals(size + np.log(stretch), ratio, error)
+
+    steps, before = _FIRST_STEPS, np.ones(len(rows))
+    tolerances = np.broadcast_to(tolerance[rows, None], (len(rows), steps))
+    found = terms(rows, np.arange(steps) / steps, tolerances, True)
+    total, shares = found.summed(), _shares(found)
+    while len(rows) and steps < _MOST_STEPS:
+        # A node that adds little needs few digits of the integrals within it.
+        around = np.maximum(shares, np.roll(shares, -1, axis=1))
+        tolerances = np.minimum(tolerance[rows, None] / (around * steps).clip(max=1), ROUGH)
+        found = terms(rows, (np.arange(steps) + 0.5) / steps, tolerances, False)
+        middle = found.summed()
+        both = total + middle
+        old, new = (part.ratio * np.exp(part.size - both.size) for part in (total, middle))
+        change = np.where(both.size == -np.inf, 0, abs(new - old)).max(axis=0)
+        total = Totals(both.size - np.log(2), both.ratio, np.maximum(total.error, middle.error))
+        error = change**1.5 if hasty else change
+        settled = (error <= tolerance[rows]) & ((before < 0.05) | (tolerance[rows] > ROUGH / 100))
+        result.put(rows[settled], total._replace(error=total.error + error).take(settled))
+        going = ~settled & (change == change)
+        shares = np.stack([shares, _shares(found)], axis=-1).reshape(len(rows), -1)[going] / 2
+        rows, total, before, steps = rows[going], total.take(going), change[going], 2 * steps
+    return result
+
+
+def _shares(terms: Totals) -> Floats:
+    """The largest fraction that each node has of any integrand."""
+    shares = np.nan_to_num(np.exp(terms.size - terms.summed().size[..., None]))
+    return np.asarray(shares.max(axis=0))
+
+
+def _climbed(sample: Sampler, grid: Floats, sizes: Floats) -> tuple[Floats, Floats, Floats]:
+    """The place, the width and the height of the highest peak, by golden sections; or nan."""
+    top = sizes.argmax(axis=1)
+    around = top.clip(1, len(grid) - 2)[:, None] + np.arange(-1, 2)
+    places, heights = grid[around], np.take_along_axis(sizes, around, axis=1)
+    heights[(top != around[:, 1]) | np.isinf(heights[:, 1])] = np.nan
+    for _ in range(_MOST_CLIMBS):
+        if not len(rows := np.flatnonzero(heights[:, 1] - heights.min(axis=1) > 2)):
+            break
+        a, b, c = places[rows].T
+        s = b + GOLDEN * (np.where(b - a > c - b, a, c) - b)
+        size = sample(rows, s[:, None], np.full((len(s), 1), ROUGH), False).size[-1, :, 0]
+        four, values = np.c_[places[rows], s], np.c_[heights[rows], size]
+        order = four.argsort(axis=1)
+        kept = np.take_along_axis(
+            order, np.arange(3) + ((size > heights[rows, 1]) == (s > b))[:, None], 1
+        )
+        places[rows], heights[rows] = (np.take_along_axis(v, kept, 1) for v in (four, values))
+    width = np.minimum((places[:, 2] - places[:, 0]) / 2, 2 + abs(places[:, 1]) / 4)
+    resolved = heights[:, 1] - heights.min(axis=1) <= 2
+    return places[:, 1], np.where(resolved, width, np.nan), heights[:, 1]
+
+
+def _live_range(
+    grid: Floats, sizes: Floats, height: Floats, depth: Floats
+) -> tuple[Floats, Floats]:
+    """The grid points beyond which nothing matters; nan unless all fall away from there on."""
+    known = np.where(sizes == sizes, sizes, -np.inf)
+    tops = known.max(axis=2)
+    highest = (known == tops[..., None]) & (known > -np.inf)
+    tops[-1] = height
+    live = (highest | (known + np.log1p(abs(grid)) > (tops + depth)[..., None])).any(axis=0)
+    first, last = live.argmax(axis=1) - 1, len(grid) - live[:, ::-1].argmax(axis=1)
+    index = np.arange(len(grid))
+    inside = (first[:, None] <= index) & (index <= last[:, None])
+    doubtful = (np.isnan(sizes) & inside).any(axis=(0, 2))
+    # Far out, rounding makes a small factor vanish here and there, and that is no valley.
+    sizes = np.where((sizes == -np.inf) & (abs(grid) > 2 * _FAR[0]), np.nan, sizes)
+    left, right = sizes[..., :-1], sizes[..., 1:]
+    rises = ((index[1:] <= first[:, None]) & (left > right)) | (
+        (index[:-1] >= last[:, None]) & (right > left)
+    )
+    doubtful |= rises.any(axis=(0, 2))
+    doubtful |= (first < 0) | (last >= len(grid))
+    return np.where(doubtful, np.nan, grid[first]), grid[last.clip(max=len(grid) - 1)]
+
+
+def sums(sample: Sampler, tolerance: Floats, count: Floats) -> Totals:
+    """Over 0 ≤ k < ``count``, in ever longer runs, until the terms have died for good."""
+
+    def terms(rows: Indices, k: Floats, tolerances: Floats, bounded: bool) -> Totals:
+        nodes = np.minimum(k, count[rows, None] - 1)
+        found = sample(rows, nodes, np.broadcast_to(tolerances[:, None], nodes.shape), bounded)
+        return found._replace(size=np.where(k < count[rows, None], found.size, -np.inf))
+
+    rows, done = np.arange(len(count)), int(min(_FIRST_TERMS, count.max()))
+    result = terms(rows, np.arange(float(done)), tolerance, True).summed()
+    while len(rows := rows[count[rows] > done]) and done < _MOST_TERMS:
+        k = np.arange(done, min(2 * done, count[rows].max()), dtype=float)
+        run = terms(rows, k, tolerance[rows], True).summed()
+        result.put(rows, total := result.take(rows) + run)
+        done *= 2
+        small = (run.size <= total.size + np.log(tolerance[rows]) - _MARGIN).all(axis=0)
+        if len(dying := rows[small & (count[rows] > _SHORT_SUM)]):
+            far = np.ceil(done * 2 ** np.arange(0, 16, 0.5))
+            sizes = terms(dying, far, np.full(len(dying), ROUGH), False).size + np.log(far)
+            rises = (sizes[..., 1:] > sizes[..., :-1]) | (sizes > result.size[:, dying, None])[
+                ..., :1
+            ]
+            rows = np.setdiff1d(rows, dying[~rises.any(axis=(0, 2))])
+        rows = rows[~np.isnan(result.size[:, rows]).any(axis=0)]
+    result.size[:, rows] = np.nan
+    return result

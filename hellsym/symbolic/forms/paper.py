@@ -1,0 +1,170 @@
+"""The last pass over a result: the form that a paper would print.
+
+`tidy` factors, which is what further algebra needs. A reader wants the shortest form, and one that
+keeps its digits in floats. So each sum is multiplied out and bracketed anew, error functions become
+Φ, and two branches that mirror each other become one with an absolute value. Every step is an
+identity wherever the formula is real, so no ranges are needed.
+"""
+
+from contextlib import suppress
+from functools import lru_cache
+
+from sympy import (
+    Abs,
+    Add,
+    Basic,
+    Dummy,
+    Expr,
+    Function,
+    Mul,
+    Piecewise,
+    Pow,
+    S,
+    default_sort_key,
+    exp,
+    log,
+    sqrt,
+)
+from sympy.core.relational import Relational
+
+from hellsym.expressions.calculus import size, symbols_in
+from hellsym.functions import Phi, PhiBetween
+from hellsym.numerics.unevaluated import Integral, Sum, evaluable
+from hellsym.symbolic.forms.brackets import bracketed, square_completed
+from hellsym.symbolic.forms.normal import NORMAL_FUNCTIONS, cancelling_sums, spellings
+from hellsym.symbolic.forms.summands import TooLong, is_rational, summands
+from hellsym.symbolic.signs.polynomials import factorise
+
+_SHORT = 20  # leaves; a shorter formula is read at a glance in any form
+_LONGEST = 1500  # leaves; a longer one is not worth the search
+_RISK = 4  # leaves
+_GAIN = 0.9  # a factored form shows signs and zeros, so it gives way only to a clearly shorter one
+
+
+@lru_cache(maxsize=1024)
+def paper_form(e: Expr) -> Expr:
+    """An equal formula that is short, and whose integrals and derivatives evaluate.
+
+    >>> from sympy import erf
+    >>> from sympy.abc import t
+    >>> paper_form(exp(-t**2 / 2) / (1 + erf(t / sqrt(2))))
+    exp(-t**2/2)/(2*Phi(t))
+    """
+    e = evaluable(e)
+    if size(e) > _LONGEST:
+        return e
+    if isinstance(e, Piecewise):
+        cases = [(paper_form(value), condition) for value, condition in e.args]
+        changed = any(new != old for (new, _), (old, _) in zip(cases, e.args, strict=True))
+        return _folded(Piecewise(*cases) if changed else e)
+    if not e.has(*NORMAL_FUNCTIONS):
+        return _with_squares(_shortened(e, always=False))
+    forms = [_shortened(e, always=False)]
+    forms += [_shortened(_under_the_root(form), always=True) for form in spellings(e)]
+    stable = [form.xreplace(cancelling_sums(form)) for form in forms]
+    return _with_squares(min(stable, key=_length_and_risk))
+
+
+def _length_and_risk(e: Expr) -> int:
+    """A power of Φ underflows long before Φ does, which is worth a few more leaves to avoid."""
+    powers = [power for power in e.atoms(Pow) if isinstance(power.base, (Phi, PhiBetween))]
+    return size(e) + _RISK * sum(1 for power in powers if power.exp.is_Integer and power.exp < -1)
+
+
+def _with_squares(e: Expr) -> Expr:
+    """a² − 2ac + c² + 1 as (a − c)² + 1."""
+    rules = {total: square_completed(total) for total in e.atoms(Add) if is_rational(total)}
+    return e.xreplace({old: new for old, new in rules.items() if size(new) < _GAIN * size(old)})
+
+
+def _under_the_root(e: Expr) -> Expr:
+    """√X/Φ as √(X/Φ²), so that Φ can divide the terms of X before either underflows."""
+    factors = Mul.make_args(e)
+    roots = [f for f in factors if f.is_Pow and f.exp is S.Half and f.base.has(Phi)]
+    positive = [f for f in factors if isinstance(f, exp) or isinstance(f.as_base_exp()[0], Phi)]
+    if len(roots) != 1 or not positive:
+        return e
+    others = (f for f in factors if f not in (*roots, *positive))
+    return Mul(*others, sqrt(Mul(roots[0].base, *(f**2 for f in positive))))
+
+
+@lru_cache(maxsize=2048)
+def _shortened(e: Basic, always: bool) -> Basic:
+    """``always`` multiplies out even a short sum, in which a new spelling may have to cancel."""
+    if not e.args or is_rational(e) or (size(e) <= _SHORT and not always):
+        return e
+    if isinstance(e, (Integral, Sum)):
+        body = _shortened(e.function, always)
+        return e if body == e.function else e.with_weight(e.func(body, *e.limits), lambda w: w)
+    if isinstance(e, Piecewise):
+        return paper_form(e)
+    if not (e.is_Add or e.is_Mul or e.is_Pow or isinstance(e, Function)):
+        return e
+    e = _with_parts_shortened(e, always)
+    if not any(part.is_Add and not is_rational(part) for part in Mul.make_args(e)):
+        return e
+    options = [_with_logs_apart(e)] * 2 if _has_powers_of_sums(e) else [_with_logs_apart(e)]
+    found = []
+    for powers_too, option in enumerate(options):
+        with suppress(TooLong):
+            found.append(bracketed(summands(option, bool(powers_too))))
+    if e.is_Mul:  # or each factor by itself
+        found.append(Mul(*(_shortened(factor, always) for factor in e.args)))
+    best = min(found, key=size, default=e)
+    return best if size(best) <= (1 if always else _GAIN) * size(e) else e
+
+
+def _with_parts_shortened(e: Expr, always: bool) -> Expr:
+    """Shorten what multiplying out will not open: arguments, and the bases of powers."""
+    if is_rational(e):
+        return e
+    inner = _with_parts_shortened if e.is_Add or e.is_Mul else _shortened
+    if not (e.is_Add or e.is_Mul or e.is_Pow or isinstance(e, Function)) or e.is_Piecewise:
+        return _shortened(e, always)
+    args = tuple(inner(part, always) for part in e.args)
+    return e if args == e.args else e.func(*args)
+
+
+def _has_powers_of_sums(e: Expr) -> bool:
+    if e.is_Add or e.is_Mul:
+        return any(map(_has_powers_of_sums, e.args))
+    return bool(
+        e.is_Pow and e.exp.is_Integer and e.exp > 0 and e.base.is_Add and not is_rational(e)
+    )
+
+
+def _with_logs_apart(e: Expr) -> Expr:
+    """log(u/v) as log(u) − log(v), where the formula holds those too, so that they are real."""
+    logs = e.atoms(log)
+    rules = {}
+    for each in logs:
+        parts = [factor.as_base_exp() for factor in Mul.make_args(each.args[0])]
+        if len(parts) > 1 and sum(log(base) not in logs for base, _ in parts) == 0:
+            rules[each] = Add(*(k * log(base) for base, k in parts))
+    return e.xreplace(rules) if rules and not e.has(Integral, Sum) else e
+
+
+def _folded(e: Expr) -> Expr:
+    """f(u) where u ≥ 0 and f(−u) elsewhere is f(|u|), for a u that is linear in some symbol."""
+    if not isinstance(e, Piecewise) or len(e.args) != 2 or e.has(Integral, Sum):
+        return e
+    (first, condition), (second, otherwise) = e.args
+    if not isinstance(condition, Relational) or not hasattr(condition, "gts"):
+        return e
+    if otherwise is not S.true:
+        return e
+    u, w = condition.gts - condition.lts, Dummy()
+    for symbol in sorted(symbols_in(u), key=default_sort_key):
+        rest, term = u.as_independent(symbol, as_Add=True)
+        if term not in (symbol, -symbol):
+            continue
+        sides = [
+            f.xreplace({symbol: (side * w - rest) * term / symbol})
+            for f, side in ((first, 1), (second, -1))
+        ]
+        with suppress(TooLong):
+            difference = summands(sides[0] - sides[1], True)
+            if not any(factorise(coefficient)[0] for coefficient in difference.values()):
+                folded = bracketed(summands(sides[0], False)).xreplace({w: Abs(u, evaluate=False)})
+                return min(e, folded, key=size)
+    return e

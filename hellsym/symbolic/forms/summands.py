@@ -1,0 +1,91 @@
+"""A formula multiplied out in its functions, with a rational function before each product.
+
+Like terms then meet, however the formula was bracketed, and exponentials combine.
+"""
+
+from collections.abc import Iterable
+from functools import lru_cache, reduce
+
+from sympy import Add, Basic, Expr, Mul, S, exp, expand
+
+from hellsym.expressions.calculus import size
+from hellsym.symbolic.signs.polynomials import factorise
+
+Summands = dict[tuple[Expr, Expr], Expr]
+"""For each product of functions f and exponent z, the coefficient of f·eᶻ."""
+
+_MOST_SUMMANDS = 120
+_LONGEST_EXPONENT = 40  # leaves; a longer one is not multiplied out
+
+
+class TooLong(ArithmeticError):
+    """Multiplied out, the formula would be longer than any search could mend."""
+
+
+@lru_cache(maxsize=8192)
+def is_rational(e: Basic) -> bool:
+    """Whether ``e`` is a ratio of polynomials in its symbols."""
+    if e.is_Add or e.is_Mul or (e.is_Pow and e.exp.is_Integer):
+        return all(map(is_rational, e.args))
+    return bool(e.is_Symbol or e.is_Rational)
+
+
+def summands(e: Expr, powers_too: bool) -> Summands:
+    """``e`` multiplied out; the powers of sums only with ``powers_too``."""
+    if is_rational(e):
+        return {(S.One, S.Zero): e}
+    if e.is_Add:
+        return added(summands(term, powers_too) for term in e.args)
+    if e.is_Mul:
+        return reduce(multiplied, (summands(factor, powers_too) for factor in e.args))
+    if isinstance(e, exp):
+        return {(S.One, flattened(e.exp)): S.One}
+    if powers_too and e.is_Pow and e.base.is_Add and e.exp.is_Integer and e.exp > 0:
+        return reduce(multiplied, [summands(e.base, powers_too)] * int(e.exp))
+    return {(e, S.Zero): S.One}
+
+
+def added(parts: Iterable[Summands]) -> Summands:
+    """The sum of several."""
+    gathered: dict[tuple[Expr, Expr], list[Expr]] = {}
+    for part in parts:
+        for key, coefficient in part.items():
+            gathered.setdefault(key, []).append(coefficient)
+    if len(gathered) > _MOST_SUMMANDS:
+        raise TooLong
+    return {key: Add(*coefficients) for key, coefficients in gathered.items()}
+
+
+def multiplied(first: Summands, second: Summands) -> Summands:
+    """The product of two."""
+    if len(first) * len(second) > 4 * _MOST_SUMMANDS:
+        raise TooLong
+    return added(
+        _single(a * b, f * g, y + z) for (f, y), a in first.items() for (g, z), b in second.items()
+    )
+
+
+def _single(coefficient: Expr, functions: Expr, exponent: Expr) -> Summands:
+    """The square of a root is rational, and so belongs to the coefficient."""
+    factors = Mul.make_args(functions)
+    rational = [factor for factor in factors if is_rational(factor)]
+    if rational:
+        functions = Mul(*(factor for factor in factors if not is_rational(factor)))
+    return {(functions, exponent): Mul(coefficient, *rational)}
+
+
+@lru_cache(maxsize=2048)
+def flattened(z: Expr) -> Expr:
+    """An exponent or an argument multiplied out, so that equal ones look alike."""
+    if size(z) > _LONGEST_EXPONENT:
+        return z
+    return expand(z, power_base=False, power_exp=False, log=False)
+
+
+@lru_cache(maxsize=2048)
+def shortest(z: Expr) -> Expr:
+    """An exponent or an argument as it is, or factored."""
+    if not z.is_Add or not is_rational(z):
+        return z
+    number, factors = factorise(z)
+    return min(z, Mul(number, *(base**k for base, k in factors.items())), key=size)
