@@ -1,4 +1,4 @@
-"""The command line: ``hellsym derive`` and ``hellsym catalog``."""
+"""The command line: ``derive``, ``posterior``, ``export`` and ``catalog``."""
 
 import codecs
 import io
@@ -30,7 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="spell")
     try:
         options = read_arguments(sys.argv[1:] if argv is None else argv)
-        output, status = derive(options) if options.command == "derive" else (_catalog(options), 0)
+        output, status = _run(options)
         print(output, flush=True)
         return status
     except HellsymError as error:
@@ -43,6 +43,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 141 if isinstance(error, BrokenPipeError) else _fail(str(error), 1)
     except Exception as error:
         return _fail(f"a fault in hellsym, not in your input: {error!r}. Please report it.", 70)
+
+
+def _run(options: Namespace) -> tuple[str, int]:
+    """The output, and the exit status."""
+    if options.command == "derive":
+        return derive(options)
+    if options.command == "catalog":
+        return _catalog(options), 0
+    from hellsym.cli import fit  # which loads NumPy
+
+    return (fit.posterior if options.command == "posterior" else fit.export)(options), 0
 
 
 def _catalog(options: Namespace) -> str:

@@ -1,31 +1,40 @@
-"""The options, and the model that they declare."""
+"""The commands and their options."""
 
-import os
 import re
 from argparse import ArgumentParser, Namespace, RawDescriptionHelpFormatter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 import hellsym
 from hellsym.budget import DEFAULT_TIMEOUT
-from hellsym.catalog import catalog
-from hellsym.errors import InvalidModel
-from hellsym.model.files import read_table
-from hellsym.parse.tokens import spelling
 from hellsym.priors import KINDS
 
 _EXAMPLES = """examples:
   hellsym derive "1/(t*(t-1))" --support t "t^2" --param t 1 oo
   hellsym derive model.toml --format latex
-  hellsym derive example-6 --prior joint
+  hellsym derive scipy.stats.weibull_min --prior joint --interest c
+  hellsym posterior scipy.stats.weibull_min data.csv --column strength --prior joint --interest c
+  hellsym export model.toml --prior joint --interest b
   hellsym catalog"""
 
-_TAKE_FORMULAS = ("--support", "--param", "--known", "--atom")
+_TAKE_FORMULAS = ("--support", "--param", "--known", "--atom", "--extent", "--of")
 
-_KEYWORD = r"\b(param|known|support|timeout|normalize|discrete|interest)s?="
+_MANY: dict[str, Any] = {"action": "append", "default": []}
+_WORDS: dict[str, Any] = {"nargs": "+", "action": "extend"}
+_ANY_PRIOR: dict[str, Any] = {"metavar": "KIND|FORMULA", "help": f"{', '.join(KINDS)} or a density"}
+
+_KEYWORDS = (
+    "param known support timeout normalize discrete intensity prior interest resolution level"
+)
+_KEYWORD = rf"\b({'|'.join(_KEYWORDS.split())})s?="
 _OPTIONS = {
     r"hellinger\(model\)": "--prior hellinger",
     r"Model\(\.\.\., (\w+=True)\)": r"\1",
+    r"(hellsym\.)?Data\(\w+, (resolution)=[^)]*\)": r"--\2",
+    r"model\.given\(\{(\w+): \.\.\.[^)]*\)": r"--known \1 VALUE, or a column \1",
+    r"\bprior\(model, ['\"](\w+)['\"], interest=\[?([^\]]*?)\]?\)(?=[.,;:]|\s|$)": (
+        r"--prior \1 --interest '\2'"
+    ),
     r"\bprior\(model, ['\"](\w+)['\"]\)": r"--prior \1",
     _KEYWORD + r"\{(\w+): \(([^\s,]+), ([^\s,]+)\)\}": r"--\1 \2 \3 \4",
     _KEYWORD + r"(True|(?=[\s,.]))": r"--\1",
@@ -57,30 +66,66 @@ def _parser() -> ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True)
 
     derive = commands.add_parser("derive", help="derive a prior and show how", **style)
-    derive.add_argument("model", type=str.strip, help="a density, a TOML file or a catalog name")
-    add = derive.add_argument_group("the model (these also amend a file or an entry)").add_argument
-    many: dict[str, Any] = {"action": "append", "default": []}
-    add("--support", nargs=2, metavar=("LO", "HI"), help="where the density holds")
-    add("--param", nargs=3, metavar=("NAME", "LO", "HI"), help="a parameter and its range", **many)
-    add("--known", nargs="+", metavar=("NAME", "VALUE|LO HI"), help="a known constant", **many)
-    add("--variable", metavar="NAME", help="the observation (default: x)")
-    add("--discrete", action="store_true", help="the observation is an integer")
-    add("--atom", nargs=2, metavar=("PLACE", "MASS"), help="a point mass", **many)
-    add("--integer", nargs="+", action="extend", metavar="NAME", help="whole-number constants")
-    add("--normalize", action="store_true", help="divide by the total mass")
-    add = derive.add_argument_group("the analysis").add_argument
-    words: dict[str, Any] = {"nargs": "+", "action": "extend"}
-    add("--direction", metavar="NAME[=COMPONENT]", help="the parameters that move", **words)
+    _add_model(derive)
+    add = _add_analysis(derive, ("text", "latex", "json"))
     add("--prior", type=str.lower, choices=KINDS, help="the kind of prior")
-    add("--interest", metavar="NAME", help="for --prior: the most important first", **words)
+    add("--direction", metavar="NAME[=COMPONENT]", help="the parameters that move", **_WORDS)
     add("--verify", action="store_true", help="check the result by quadrature")
-    add("--format", type=str.lower, choices=("text", "latex", "json"), default="text")
-    add("--timeout", type=float, default=DEFAULT_TIMEOUT, metavar="SECONDS", help="for each stage")
+
+    posterior = commands.add_parser("posterior", help="fit a model to a CSV file", **style)
+    _add_model(posterior)
+    _add_data(posterior, required=True)
+    add = _add_analysis(posterior, ("text", "json"))
+    add("--prior", **_ANY_PRIOR)
+    add("--of", metavar="FORMULA", help="also summarise a formula in the parameters", **_MANY)
+    add("--quantile", metavar="P", help="also summarise this quantile of the model", **_MANY)
+    add("--level", default="0.95", help="the probability of the intervals (default: 0.95)")
+
+    export = commands.add_parser("export", help="write a Stan program, or its data", **style)
+    _add_model(export)
+    _add_data(export, required=False)
+    add = _add_analysis(export, ("stan", "json"))
+    add("--prior", **_ANY_PRIOR)
+    add("--no-censoring", action="store_true", help="a shorter program, for exact data alone")
 
     listing = commands.add_parser("catalog", help="list the worked examples, or show one")
     listing.add_argument("name", nargs="?", help="print this entry as a model file")
     listing.add_argument("--format", type=str.lower, choices=("text", "json"), default="text")
     return parser
+
+
+def _add_model(command: ArgumentParser) -> None:
+    what = "a density, a TOML file, a catalog name or scipy.stats.NAME"
+    command.add_argument("model", type=str.strip, help=what)
+    add = command.add_argument_group("the model (these also amend a file or an entry)").add_argument
+    add("--support", nargs=2, metavar=("LO", "HI"), help="where the density holds")
+    add("--param", nargs=3, metavar=("NAME", "LO", "HI"), help="a parameter and its range", **_MANY)
+    add("--known", nargs="+", metavar=("NAME", "VALUE|LO HI"), help="a known constant", **_MANY)
+    add("--variable", metavar="NAME", help="the observation (default: x)")
+    add("--extent", nargs=3, metavar=("NAME", "LO", "HI"), help="one of several variables", **_MANY)
+    add("--discrete", action="store_true", help="the observation is an integer")
+    add("--atom", nargs=2, metavar=("PLACE", "MASS"), help="a point mass", **_MANY)
+    add("--integer", metavar="NAME", help="whole-number constants", **_WORDS)
+    add("--normalize", action="store_true", help="divide by the total mass")
+    add("--intensity", action="store_true", help="the formula is the rate of a Poisson process")
+
+
+def _add_data(command: ArgumentParser, required: bool) -> None:
+    command.add_argument("file", nargs=None if required else "?", help="a CSV file with a header")
+    add = command.add_argument_group("the data").add_argument
+    add("--column", metavar="NAME", help="the observations: a column for each variable", **_WORDS)
+    add("--right-censored", metavar="COLUMN", help="1 where the observation is at least its value")
+    add("--left-censored", metavar="COLUMN", help="1 where the observation is at most its value")
+    add("--resolution", metavar="H", help="the step to which the values were rounded")
+    add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark, if it is in doubt")
+
+
+def _add_analysis(command: ArgumentParser, formats: Sequence[str]) -> Callable[..., Any]:
+    add = command.add_argument_group("the analysis").add_argument
+    add("--interest", metavar="NAME", help="the most important first; (a,b) is a group", **_WORDS)
+    add("--format", type=str.lower, choices=formats, default=formats[0])
+    add("--timeout", type=float, default=DEFAULT_TIMEOUT, metavar="SECONDS", help="for each stage")
+    return add
 
 
 def in_options(message: str) -> str:
@@ -92,49 +137,3 @@ def in_options(message: str) -> str:
     for pattern, option in _OPTIONS.items():
         message = re.sub(pattern, option, message)
     return message
-
-
-def declaration(options: Namespace) -> dict[str, Any]:
-    """The table of the model that the options name, amended by the other options."""
-    table = _named_table(options.model, has_params=bool(options.param))
-    for key in ("support", "variable", "discrete", "integer", "normalize"):
-        if value := getattr(options, key):
-            table[key] = value
-    if options.atom:
-        if len(dict(options.atom)) < len(options.atom):
-            raise InvalidModel("Two atoms lie at one place. Add their masses.")
-        table["atoms"] = dict(options.atom)
-
-    given = [("params", name, ends) for name, *ends in options.param]
-    for words in options.known:
-        name, *values = words[0].split("=", 1) + words[1:]
-        if len(values) not in (1, 2):
-            raise InvalidModel(f"--known {name} needs a value, or the two ends of a range.")
-        given.append(("known", name, values if values[1:] else values[0]))
-    if len({spelling(name) for _, name, _ in given}) < len(given):
-        raise InvalidModel("A name is declared twice among --param and --known. Declare it once.")
-    for key, name, value in given:
-        _declare(table, key, name, value)
-    return table
-
-
-def _named_table(word: str, has_params: bool) -> dict[str, Any]:
-    if word in catalog:
-        return dict(catalog[word].table)
-    if word.lower().endswith(".toml") or (not has_params and os.path.exists(word)):
-        return read_table(word)
-    if has_params:
-        return {"density": word}
-    if re.fullmatch(r"[A-Za-z][\w -]{2,}", word):
-        return dict(catalog[re.sub("[ _]", "-", word.lower())].table)
-    raise InvalidModel("A density needs a parameter and its range, as in --param t 0 oo.")
-
-
-def _declare(table: dict[str, Any], key: str, name: str, value: object) -> None:
-    """Put a name under params or known, in place of whatever the table said of it."""
-    for section in ("params", "known"):
-        entries = table.get(section, {})
-        if isinstance(entries, Mapping):
-            name = next((old for old in entries if spelling(old) == spelling(name)), name)
-            others = {old: ends for old, ends in entries.items() if old != name}
-            table[section] = {**entries, name: value} if section == key else others

@@ -8,13 +8,13 @@ from typing import Any
 from sympy import Basic, Expr, MatrixBase, S, Symbol
 
 import hellsym as hs
-from hellsym.cli.arguments import declaration
+from hellsym.cli.models import read_model
 from hellsym.errors import BudgetExceeded, HellsymError, Undecidable, Unsupported
 from hellsym.model import Model
-from hellsym.model.files import formula, model_from, symbols_of
-from hellsym.render import Display, Latex, Line, Section, Text
+from hellsym.model.files import formula
+from hellsym.render import Latex, Line, Section, Text
 from hellsym.results.answers import Hellinger, HellingerMatrix
-from hellsym.results.preamble import document, math, model_section, ranges
+from hellsym.results.preamble import document
 
 REFUTED = 3
 """The exit status when quadrature contradicts the result."""
@@ -32,37 +32,29 @@ def derive(options: Namespace) -> tuple[str, int]:
         raise HellsymError("--interest orders the parameters for a prior. Add --prior joint.")
     if options.direction and options.prior not in (None, "hellinger"):
         raise HellsymError(f"The {options.prior} prior has no direction. Leave out --direction.")
-    table = declaration(options)
-    model, names = model_from(table, timeout=options.timeout), symbols_of(table)
+    model = read_model(options)
     data: dict[str, Any] = {"model": _declared(model)}
-
-    closing = []
+    sections: list[Section] = []
+    prior = None
     if options.prior and not options.direction:
-        order = [formula(name, names, "--interest") for name in _listed(options.interest)]
-        interest = order if order[1:] else next(iter(order), None)
-        prior = hs.prior(model, options.prior, interest, timeout=options.timeout)
-        closing.append(_prior_section(model, options.prior, order, prior))
-        data |= {"prior": prior, "kind": options.prior}
+        prior = hs.derive_prior(model, options.prior, options.interest, timeout=options.timeout)
+        sections += prior.steps.document.sections
+        data |= {"prior": prior.expr, "kind": options.prior}
+    if prior is None or options.verify or options.format == "json":
+        try:
+            result = _analysis(model, _direction(options.direction, model), options.timeout)
+        except (Unsupported, Undecidable, BudgetExceeded):
+            if prior is None or options.verify:  # a prior may exist where the matrices do not
+                raise
+        else:
+            data = _found(result) | data
+            sections += _derivation(result, options) if prior is None else []
+    if options.verify:
+        check = hs.verify(result, timeout=options.timeout)
+        data["verification"] = {"status": str(check.status), "report": str(check)}
+        sections += check.document.sections
 
-    try:
-        result = _analysis(model, _direction(options.direction, names), options.timeout)
-    except (Unsupported, Undecidable, BudgetExceeded) as refusal:
-        if not closing or options.verify:
-            raise
-        sections = [model_section(model), Section(Line("No derivation"), [Line("{}", refusal)])]
-    else:
-        sections = [*result.steps.document.sections]
-        if options.prior and not closing and isinstance(result, Hellinger) and result.refusal:
-            raise Unsupported(result.refusal)
-        if isinstance(result, HellingerMatrix) and not closing:
-            closing.append(Section(Line("Prior"), [Line(_NO_DEFAULT)]))
-        data = _found(result) | data
-        if options.verify:
-            check = hs.verify(result, timeout=options.timeout)
-            data["verification"] = {"status": str(check.status), "report": str(check)}
-            closing += check.document.sections
-
-    whole = document(model, sections + closing)
+    whole = document(model, sections)
     status = REFUTED if data.get("verification", {}).get("status") == "refuted" else 0
     if options.format == "json":
         data["steps"] = Text(whole).sections()
@@ -78,14 +70,19 @@ def _analysis(
     return hs.hellinger(model, direction, timeout=timeout)
 
 
-def _listed(words: Sequence[str] | None) -> list[str]:
-    """Names given apart, or with commas."""
-    return [part for word in words or () for part in word.split(",") if part.strip()]
+def _derivation(result: Hellinger | HellingerMatrix, options: Namespace) -> list[Section]:
+    sections = [*result.steps.document.sections]
+    if isinstance(result, HellingerMatrix):
+        return [*sections, Section(Line("Prior"), [Line(_NO_DEFAULT)])]
+    if options.prior and result.refusal:
+        raise Unsupported(result.refusal)
+    return sections
 
 
-def _direction(words: Sequence[str] | None, names: Mapping[str, Symbol]) -> Any:
-    direction = {}
-    for word in _listed(words):
+def _direction(words: Sequence[str] | None, model: Model) -> Any:
+    """Names, or NAME=COMPONENT, given apart or with commas."""
+    names, direction = {symbol.name: symbol for symbol in model.domain.ranges}, {}
+    for word in filter(str.strip, ",".join(words or ()).split(",")):
         name, *component = (formula(part, names, "--direction") for part in word.split("=", 1))
         if name not in names.values() or name in direction:
             raise HellsymError(
@@ -96,18 +93,16 @@ def _direction(words: Sequence[str] | None, names: Mapping[str, Symbol]) -> Any:
     return direction or None
 
 
-def _prior_section(model: Model, kind: str, order: Sequence[Expr], prior: Expr) -> Section:
-    first = Line(", with interest in {}", Line.joined(", then ", map(math, order))) if order else ""
-    blocks = [Line("For {}{}:", ranges(model), first), Display("π ∝ {}", prior)]
-    name = kind.capitalize() if kind in ("hellinger", "jeffreys") else kind
-    return Section(Line("The {} prior", name), blocks)
-
-
 def _declared(model: Model) -> dict[str, Any]:
     """The model with the keys of a model file."""
-    keys = ("density", "support", "params", "known", "discrete", "atoms")
-    whole = sorted(model.integers - {model.x}, key=str)
-    return {key: getattr(model, key) for key in keys} | {"variable": model.x, "integer": whole}
+    table = {key: getattr(model, key) for key in ("density", "params", "known", "atoms")}
+    table["integer"] = sorted(model.integers - {*model.variables}, key=str)
+    if len(model.variables) == 1:
+        table |= {"variable": model.x, "support": model.support, "discrete": model.discrete}
+    else:
+        counts = [x for x in model.variables if x in model.discrete_variables]
+        table |= {"support": model.supports, "discrete": counts}
+    return table | ({"intensity": True} if model.intensity else {})
 
 
 def _found(result: Hellinger | HellingerMatrix) -> dict[str, Any]:

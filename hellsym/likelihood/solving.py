@@ -4,8 +4,10 @@ The roots come from the sign prover, which finds all of them or refuses. Where t
 on the data, as the side of a bound depends on the sign of a design point, the answer is by cases.
 """
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from typing import Any
 
+import numpy as np
 from sympy import (
     Abs,
     Dummy,
@@ -22,6 +24,7 @@ from sympy import (
 from hellsym.errors import Undecidable, Unsupported
 from hellsym.expressions.calculus import derivative, symbols_in
 from hellsym.functions import is_sayable
+from hellsym.numerics.arrays import on_arrays
 from hellsym.symbolic.regimes.pieces import resolve
 from hellsym.symbolic.regimes.splitting import Cell, regimes
 from hellsym.symbolic.signs.domain import Domain, Unsettled
@@ -37,6 +40,30 @@ class Crossing(Function):  # type: ignore[misc]
     def free_symbols(self) -> set[Symbol]:
         g, s, lo, hi = self.args
         return set((g.free_symbols - {s}) | lo.free_symbols | hi.free_symbols)
+
+    @property
+    def bound_symbols(self) -> list[Symbol]:
+        return [self.args[1]]
+
+    def array_form(self) -> tuple[Callable[..., Any], list[Expr]]:
+        """By bisection, down to neighbouring floats."""
+        g, s, lo, hi = self.args
+        others = sorted(symbols_in(g) - {s}, key=str)
+        margin = on_arrays(g, [s, *others])
+
+        def bisect(*arrays: Any) -> Any:
+            lo, hi, *values = np.broadcast_arrays(*arrays)
+            while True:
+                # An infinite end is approached by doubling.
+                above = np.where(np.isinf(lo), 0, lo + 1 + abs(lo))
+                middle = np.where(np.isinf(lo), hi - 1 - abs(hi), lo / 2 + hi / 2)
+                middle = np.where(np.isinf(hi), above, middle)
+                if not np.any(going := (lo < middle) & (middle < hi)):
+                    return np.where(np.isinf(lo), lo, hi)
+                past = margin(middle, *values) > 0
+                lo, hi = np.where(going & ~past, middle, lo), np.where(going & past, middle, hi)
+
+        return bisect, [lo, hi, *others]
 
 
 def solved(g: Expr, s: Symbol, domain: Domain, earlier: Collection[Symbol]) -> list[Expr]:

@@ -1,15 +1,18 @@
 """The command line, in this process and, for its streams, in a process of its own."""
 
 import json
+import math
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from scipy import stats
 from sympy import cancel
 
 import hellsym as hs
@@ -24,6 +27,8 @@ MANUAL = (Path(__file__).parents[2] / "docs" / "command-line.md").read_text("utf
 def run(capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("model.toml").write_bytes(hs.catalog["example-1"].path.read_bytes())
+    for data in (Path(__file__).parents[2] / "notebooks" / "data").iterdir():
+        shutil.copy(data, tmp_path)
 
     def run(line):
         try:
@@ -65,6 +70,11 @@ def run(capsys, tmp_path, monkeypatch):
         ("pareto --direction a --prior hellinger", "prior", "1/a"),
         ("poisson --prior Jeffreys", "prior", "1/sqrt(t)"),
         ("shifted-exponential-by-mean --prior volume", "prior", "1/s^2"),
+        ("scipy.stats.expon --prior joint", "prior", "1/scale"),
+        ("scipy.stats.pareto --known loc 0 --known b 2", "j", "2/scale"),
+        ("scipy.stats.gamma --known scale 1 --known a 2 oo", "j", "1/(4*(a-2))"),
+        ("2/t^2 --extent x 0 t --extent y 0 x --param t 0 oo", "j", "2/t"),
+        ("t --intensity --support 0 8 --param t 0 oo", "j", "2/t"),
     ],
 )
 def test_derive(run, line, key, expected):
@@ -111,6 +121,36 @@ def test_a_refuted_result_fails(run, monkeypatch):
     assert "refuted" in out
 
 
+def test_a_posterior_from_censored_data(run):
+    """Under 1/scale, the rate is a gamma variable: 12 failures in 344,440 hours."""
+    status, out, _ = run(
+        "posterior scipy.stats.expon generator-fans.csv --known loc 0 --right-censored censored "
+        "--of 1/scale --quantile 0.5 --level 90% --format json"
+    )
+    found, rate = json.loads(out)["summary"], stats.gamma(12, scale=1 / 344440)
+    assert status == 0
+    assert rate.cdf(1 / found["scale"]["median"]) == pytest.approx(0.5, abs=1e-6)
+    assert rate.cdf(found["1/scale"]["interval"]) == pytest.approx([0.05, 0.95], abs=0.003)
+    median_life = found["quantile(0.5)"]["median"]
+    assert rate.cdf(math.log(2) / median_life) == pytest.approx(0.5, abs=0.003)
+
+
+def test_covariates_come_from_the_columns_that_bear_their_names(run):
+    """Poisson counts with exposures, under 1/t: the rate is Gamma(9, 6)."""
+    Path("counts.csv").write_text("Claims;Z\n2;1,5\n3;0,5\n4;4\n")
+    model = (
+        "(t*z)^x*exp(-t*z)/x! counts.csv --discrete --support 0 oo --param t 0 oo --known z 0 oo"
+    )
+    _, out, _ = run(f"posterior {model} --prior 1/t")
+    assert f"{stats.gamma(9, scale=1 / 6).median():.5g}" in out
+    data = json.loads(run(f"export {model} --prior 1/t --format json")[1])
+    assert [1.5, 0.5, 4] in data.values()
+
+
+def test_export_writes_the_program_of_to_stan(run):
+    assert run("export example-3")[1] == hs.to_stan(hs.catalog["example-3"].model)
+
+
 def test_catalog_and_version(run):
     assert len(run("catalog")[1].splitlines()) == len(hs.catalog)
     assert 'density = "1/theta"' in run("catalog example-1")[1]
@@ -144,7 +184,15 @@ def test_catalog_and_version(run):
         ("derive example-6 --interest mu", "--prior"),
         ("derive example-6 --prior joint --interest z", "z"),
         ("derive example-6 --prior joint --direction mu", "--direction"),
-        ("derive weibull-three-parameter --prior volume", r"\bk\b"),
+        ("derive weibull-three-parameter --prior volume", r"--prior joint --interest '?k"),
+        ("derive scipy.stats.weibul", "weibull_min"),
+        ("derive scipy.stats.norm --known mean 0", "loc, scale"),
+        ("derive scipy.stats.norm --normalize", "cannot amend"),
+        ("posterior example-1 absent.csv", "Cannot open absent.csv"),
+        ("posterior example-1 port-pirie.csv", "year, level.*--column"),
+        ("posterior example-1 glass-fibres.csv --level 95", "0.95"),
+        ("posterior example-5 glass-fibres.csv", "--known beta"),
+        ("export example-1 --format json", "CSV file"),
     ],
 )
 def test_a_mistake_gives_a_short_message_and_fails(run, line, cause):

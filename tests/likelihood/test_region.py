@@ -98,6 +98,12 @@ def test_an_atom_binds_only_if_a_datum_is_on_it(data, least):
     assert np.array_equal(inside(model, data, points), points[t] > least)
 
 
+def test_an_end_with_no_inverse_is_found_by_bisection():
+    model = hs.Model(1 / (t + exp(t)), x, (0, t + exp(t)), params={t: POSITIVE})
+    points = cloud(model)
+    assert np.array_equal(inside(model, [3, 4], points), points[t] + np.exp(points[t]) > 4)
+
+
 def test_separate_intervals_give_a_wider_region_and_the_reason():
     likelihood = Likelihood(hs.Model(1 / (1 + t**2), x, (0, 1 + t**2), params={t: LINE}), 1)
     region = likelihood.region(likelihood.observe([3]))
