@@ -1,19 +1,26 @@
 """Checking that a density is non-negative and has a finite mass, on the whole of its ranges."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from itertools import pairwise
 
 from mpmath import nstr
-from sympy import Add, Expr, Rational, Symbol, oo
+from sympy import Add, And, Expr, Gt, Mul, Piecewise, Rational, S, Symbol, oo
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
-from hellsym.errors import InvalidModel, Undecidable
+from hellsym.errors import InvalidModel, Undecidable, Unsupported
+from hellsym.expressions.calculus import gap, is_finite, substitute, symbols_in
+from hellsym.model.cumulative.centres import centres
 from hellsym.model.layout import Region, at, require_value, where
+from hellsym.numerics.checked import checked_value
 from hellsym.numerics.evaluate import evaluate
 from hellsym.symbolic.asymptotics.expansion import converges
+from hellsym.symbolic.evidence import note
 from hellsym.symbolic.regimes.pieces import Piece, centred, within
 from hellsym.symbolic.regimes.splitting import Cell, regimes
-from hellsym.symbolic.signs.domain import Domain
+from hellsym.symbolic.signs.domain import Domain, Point
+from hellsym.symbolic.signs.powers import magnitude
+from hellsym.symbolic.signs.samples import turning_points
 
 
 def check_finite_and_positive(region: Region, params: Collection[Symbol]) -> list[Cell]:
@@ -25,10 +32,7 @@ def check_finite_and_positive(region: Region, params: Collection[Symbol]) -> lis
     for place, mass in region.atoms.items():
         check_sign(mass, region.domain, f"The mass at {place},")
     for piece in region.pieces:
-        # The sign of a normaliser that is an integral is left to the check of the mass.
-        constant, varying = piece.formula.as_independent(region.x, as_Add=False)
-        formula = varying if constant.has(ExprWithLimits) else piece.formula
-        check_sign(formula, _inside(region, piece), "The density")
+        check_sign(piece.formula, _inside(region, piece), "The density")
 
     def finite(cell: Cell) -> Piece | None:
         for piece in region.pieces:
@@ -82,16 +86,82 @@ def _inside(region: Region, piece: Piece) -> Domain:
 
 
 def check_sign(formula: Expr, domain: Domain, role: str) -> None:
+    """Refuse a formula that is negative somewhere on a domain.
+
+    Its sign is proved if that can be done, on parts of the domain if need be. Failing that, its
+    minimum is searched for. Either way it is called negative only at a point where it is.
+    """
     if domain.nonnegative(formula):
         return
+    doubtful = _doubtful_factors(formula, domain)
     try:
-        signs = regimes(domain, lambda cell: cell.domain.decide(cell.put(formula)), domain.ranges)
+        signs = regimes(domain, lambda c: _sign_on(doubtful, c), domain.ranges)
         suspects = [b.cell.completed(b.cell.domain.samples(1))[0] for b in signs if b.result < 0]
     except Undecidable:
-        suspects = domain.samples(200)
+        suspects = _lowest_points(doubtful, domain)
+        note("That ${}$ is never negative rests on a numerical search for its minimum.", doubtful)
     for point in suspects:
-        if (value := evaluate(formula, point)) < 0:
-            raise InvalidModel(
-                f"{role} {formula} is negative ({nstr(value, 3)}){at(point)}. "
-                "Narrow the support or the ranges to where it is not."
-            )
+        with suppress(Unsupported):
+            if checked_value(_relative(doubtful), point) < 0:
+                value = evaluate(formula, {**domain.samples(1)[0], **point})
+                shown = f" ({nstr(value, 3)})" if value < 0 else ""
+                raise InvalidModel(
+                    f"{role} {formula} is negative{shown}{at(point)}. "
+                    "Narrow the support or the ranges to where it is not."
+                )
+
+
+def _sign_on(formula: Expr, cell: Cell) -> int:
+    """−1 if a formula is negative all over a cell. A zero here and there is no reason to cut."""
+    there = cell.put(formula)
+    return 1 if cell.domain.nonnegative(there) else cell.domain.decide(there)
+
+
+def _doubtful_factors(formula: Expr, domain: Domain) -> Expr:
+    """A formula with the same sign, without the factors whose own sign is proved."""
+    kept = []
+    for factor in Mul.make_args(formula):
+        if domain.nonnegative(-factor):
+            kept.append(S.NegativeOne)
+        elif not domain.nonnegative(factor):
+            kept.append(factor.base if factor.is_Pow and factor.exp.is_odd else factor)
+    return Mul(*kept)
+
+
+def _relative(formula: Expr) -> Expr:
+    """Each factor over the size of its terms: so a far tail neither underflows nor attracts."""
+    sizes = (
+        Add(*map(magnitude, factor.args)) if factor.is_Add else 1 + magnitude(factor)
+        for factor in Mul.make_args(formula)
+    )
+    return formula / Mul(*sizes)
+
+
+def _lowest_points(formula: Expr, domain: Domain) -> list[Point]:
+    if not symbols_in(formula):
+        return [{}]
+    from hellsym.model import minimum  # NumPy is slow to import, and few models come this far
+
+    def search(height: Expr) -> list[Point]:
+        effort = minimum.FRUGAL if height.has(ExprWithLimits) else minimum.THOROUGH
+        return minimum.points_below(height, 0, domain, turning_points(height, domain), effort)
+
+    found = search(_relative(formula))
+    # A narrow dip that moves with the other symbols is followed along its centre.
+    x = domain.last(formula)
+    lo, hi = domain.ranges[x]
+    for centre in () if found or x in domain.integers else centres(formula, x):
+        margins = [gap(lo, centre), gap(centre, hi)]
+        along = substitute(_relative(formula), {x: centre})
+        if (
+            symbols_in(centre)
+            and is_finite(along)
+            and not any(domain.nonnegative(-m) for m in margins)
+        ):
+            inside = And(*(Gt(m, 0, evaluate=False) for m in margins if m is not oo))
+            height = Piecewise((along, inside), (1, True))
+            points = search(height) if symbols_in(height) else []
+            found += [
+                p | {x: substitute(centre, p)} for p in points if symbols_in(centre) <= p.keys()
+            ]
+    return found

@@ -1,32 +1,37 @@
-"""A model's total mass: in closed form to normalise it, and by quadrature to check it.
+"""A model's total mass: to normalise it, and to check that it is 1 on the whole of its ranges.
 
-The mass is analytic in the parameters on each cell where it is proved to converge, so a few
-points, tame and extreme, show whether it is 1.
+Where the rules integrate the density, the mass is a formula, which is 1 identically or is not.
+Otherwise it is an integral. A few values of that prove little, since a defect such as a tail that
+was cut off may be too small to see until a parameter is near an end of its range. So the greatest
+defect is searched for.
 """
 
-import math
 from collections.abc import Collection
-from functools import lru_cache
+from contextlib import suppress
 
-from sympy import Add, Expr, Pow, Rational, Symbol, oo
+from sympy import Abs, Add, Expr, Integral, Sum, Symbol
+from sympy.concrete.expr_with_limits import ExprWithLimits
 
-from hellsym.budget import attempt
 from hellsym.errors import InvalidModel, Unsupported
-from hellsym.expressions.calculus import derivative, size, substitute, symbols_in
+from hellsym.expressions.calculus import size, symbols_in
+from hellsym.model.cumulative.masses import MassIntegral, MassSum, unevaluated_mass
 from hellsym.model.layout import Region, at, where
-from hellsym.numerics.evaluate import evaluate
-from hellsym.numerics.quadrature import quadrature
+from hellsym.numerics.checked import checked_value
+from hellsym.symbolic.evidence import note
 from hellsym.symbolic.forms.tidy import tidy
 from hellsym.symbolic.integrals import closed_integral, integral
 from hellsym.symbolic.regimes.degeneracies import zeros_and_poles
 from hellsym.symbolic.regimes.pieces import Piece, centred
 from hellsym.symbolic.regimes.splitting import Cell
-from hellsym.symbolic.signs.domain import Point
+from hellsym.symbolic.signs.domain import Domain, Point
+from hellsym.symbolic.signs.samples import turning_points
 
-_DIGITS, _FAR_DIGITS = 9, 4  # of quadrature; the mass may miss 1 in the last two
-_CLOSED_SECONDS = 2.0
-_POINTS = 2
-_FAR, _FARTHEST = 100.0, 1e7
+TOLERANCE = 1e-7
+"""A constant that was rounded, such as Γ(1.7) in floats, may leave the mass so far from 1."""
+
+_TAME_POINTS = 6  # tried until one gives a value
+_CONFIRMED = 4  # of the suspects that a search in floats brings
+_QUOTED = 40  # leaves; a longer formula for the mass would not help a reader
 
 
 def total_mass(region: Region, params: Collection[Symbol]) -> Expr:
@@ -45,101 +50,61 @@ def total_mass(region: Region, params: Collection[Symbol]) -> Expr:
 
 def check_mass(region: Region, cell: Cell) -> None:
     """Refuse a mass that is not 1 on a cell of a region."""
-    domain = cell.domain
-    points = domain.samples(_POINTS if domain.ranges else 1)
-    masses = _masses(region, cell.completed(points), _DIGITS)
-    if any(map(math.isnan, masses)):
-        points, exact = domain.samples(5 * _POINTS if domain.ranges else 1), _closed_mass(region)
-        masses = _masses(region, cell.completed(points), _DIGITS, exact)
-    _require_one(region, cell, points, masses, _DIGITS)
-    if cuts := [end for piece in region.pieces for end in piece[:2] if end not in (oo, -oo)]:
-        # A tail that was cut off may weigh nothing until a parameter is as far out as the cut.
-        numbers = (abs(float(n)) for end in cuts for n in end.atoms(Rational))
-        far = domain.extremes(min(_FARTHEST, max([_FAR, *(2 * n for n in numbers)])))
-        _require_one(
-            region, cell, far, _masses(region, cell.completed(far), _FAR_DIGITS), _FAR_DIGITS
+    pieces = (Piece(*map(cell.put, piece)) for piece in region.pieces)
+    parts = [_mass_of(piece, region.x, cell.domain, region.discrete) for piece in pieces]
+    require_unit_mass(Add(*parts, *map(cell.put, region.atoms.values())), cell)
+
+
+def _mass_of(piece: Piece, x: Symbol, domain: Domain, discrete: bool) -> Expr:
+    lo, hi, formula = piece = centred(piece, x, discrete)[0]
+    if x not in symbols_in(formula):
+        return formula * (hi - lo + int(discrete))
+    constant, varying = formula.as_independent(x, as_Add=False)
+    if not constant.has(ExprWithLimits):
+        closed = closed_integral(formula, x, lo, hi, domain, discrete)
+        return unevaluated_mass(piece, x, discrete) if closed is None else closed
+    # A normaliser that is itself an integral is a mass too, and is computed as quickly.
+    for general, special in ((Integral, MassIntegral), (Sum, MassSum)):
+        constant = constant.xreplace(
+            {part: special(*part.args) for part in constant.atoms(general) if not part.limits[1:]}
         )
-    if all(map(math.isnan, masses)):
-        formulas = ", ".join(dict.fromkeys(str(piece.formula) for piece in region.pieces))
+    return constant * unevaluated_mass(piece._replace(formula=varying), x, discrete)
+
+
+def require_unit_mass(mass: Expr, cell: Cell) -> None:
+    """Refuse a formula for a mass, which may hold integrals, unless it is 1 all over a cell."""
+    domain, slow = cell.domain, mass.has(ExprWithLimits)
+    if mass == 1 or (not slow and domain.is_zero(mass - 1)):
+        return
+    tame = domain.samples(_TAME_POINTS if symbols_in(mass) else 1)
+    if not any(_is_one(mass, point, cell) for point in tame):
         raise Unsupported(
-            f"Cannot compute the mass of {formulas}, so cannot check that it is 1. "
+            f"Cannot compute the mass {mass}, so cannot check that it is 1. "
             "Truncate the support, or give the known constants values."
         )
+    if symbols_in(mass):
+        from hellsym.model import minimum  # NumPy is slow to import, and few models come this far
+
+        effort = minimum.FRUGAL if slow else minimum.THOROUGH
+        hints = turning_points(mass, domain)
+        suspects = minimum.points_below(
+            -Abs(mass - 1, evaluate=False), -TOLERANCE, domain, hints, effort
+        )
+        for point in suspects[:_CONFIRMED]:
+            _is_one(mass, point, cell)
+    note("That the mass ${}$ is 1 was checked numerically, out to the ends of the ranges.", mass)
 
 
-def _require_one(
-    region: Region, cell: Cell, points: list[Point], masses: list[float], digits: int
-) -> None:
-    def off(mass: float) -> bool:
-        return abs(mass - 1) > 10.0 ** (2 - digits)
-
-    for point in (point for point, mass in zip(points, masses, strict=True) if off(mass)):
-        # Far out a density can be a spike that quadrature misses, so ask again before accusing.
-        exact = _closed_mass(region)
-        (mass,) = _masses(region, cell.completed([point]), _DIGITS, exact)
-        if not off(mass):
-            continue
-        value = f"{mass:.{_DIGITS}g}{at(point)}"
-        if exact is not None and size(exact) < 40:
-            value = f"{exact}{where(cell)}" + ("" if exact.is_Integer else f", which is {value}")
+def _is_one(mass: Expr, point: Point, cell: Cell) -> bool:
+    """True if the mass is 1 at a point, and False if it has no value there. Else it is refused."""
+    with suppress(Unsupported):
+        if abs((value := checked_value(mass, point)) - 1) <= TOLERANCE:
+            return True
+        shown = f"{value:.8g}{at(point)}"
+        if not mass.has(ExprWithLimits) and size(exact := tidy(mass, cell.domain)) < _QUOTED:
+            shown = f"{exact}{where(cell)}" + ("" if exact.is_Integer else f", which is {shown}")
         raise InvalidModel(
-            f"The total mass is not 1: it is {value}. Correct the constant or the support, "
+            f"The total mass is not 1: it is {shown}. Correct the constant or the support, "
             "or declare the density with Model(..., normalize=True)."
         )
-
-
-def _masses(
-    region: Region, points: list[Point], digits: int, exact: Expr | None = None
-) -> list[float]:
-    if exact is not None:
-        return [float(evaluate(exact, point)) for point in points]
-    x, discrete = region.x, region.discrete
-    parts = [[evaluate(mass, point) for point in points] for mass in region.atoms.values()]
-    for piece in region.pieces:
-        lo, hi, formula = standard = centred(piece, x, discrete)[0]
-        if x not in symbols_in(formula) or (not discrete and _is_short_polynomial(formula, x)):
-            area = _area(formula, x, lo, hi + int(discrete))
-            parts.append([evaluate(area, point) for point in points])
-            continue
-        used = frozenset().union(*map(symbols_in, standard))
-        places = tuple(tuple((s, v) for s, v in point.items() if s in used) for point in points)
-        parts.append(_quadrature(standard, x, places, digits, discrete))
-    return [sum(float(part[k]) for part in parts) for k in range(len(points))]
-
-
-def _is_short_polynomial(formula: Expr, x: Symbol) -> bool:
-    powers = (power.exp for power in formula.atoms(Pow) if x in symbols_in(power))
-    return bool(formula.is_polynomial(x)) and size(formula) < 20 and sum(powers) <= 4
-
-
-def _area(polynomial: Expr, x: Symbol, lo: Expr, hi: Expr) -> Expr:
-    """The integral of a polynomial, from its Taylor series at the lower end."""
-    terms: list[Expr] = []
-    while polynomial != 0:
-        terms.append(substitute(polynomial, {x: lo}) * (hi - lo) ** (len(terms) + 1))
-        polynomial = derivative(polynomial, x) / (len(terms) + 1)
-    return Add(*terms)
-
-
-@lru_cache(maxsize=256)
-def _quadrature(
-    piece: Piece,
-    x: Symbol,
-    places: tuple[tuple[tuple[Symbol, Expr], ...], ...],
-    digits: int,
-    discrete: bool,
-) -> list[float]:
-    """The mass of a piece at each point. Points that differ only in other symbols count once."""
-    distinct = list(dict.fromkeys(places))
-    points = [dict(place) for place in distinct]
-    values = quadrature(piece.formula, x, piece.lo, piece.hi, points, digits, discrete)
-    return [float(values[distinct.index(place)]) for place in places]
-
-
-def _closed_mass(region: Region) -> Expr | None:
-    def work() -> Expr | None:
-        x, domain, discrete = region.x, region.domain, region.discrete
-        parts = [closed_integral(f, x, lo, hi, domain, discrete) for lo, hi, f in region.pieces]
-        return None if None in parts else tidy(Add(*parts, *region.atoms.values()), domain)
-
-    return attempt(work, _CLOSED_SECONDS)
+    return False

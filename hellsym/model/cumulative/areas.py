@@ -9,7 +9,6 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from scipy.special import logsumexp
 from sympy import Expr, Symbol, oo
 
 from hellsym.expressions.calculus import outermost
@@ -81,7 +80,9 @@ def _log_sums(piece: Piece, x: Symbol, symbols: tuple[Symbol, ...], points: Arra
 
     if (short := np.flatnonzero(~long & np.isfinite(hi - lo)[:, 0])).size:
         k = lo[short] + np.arange(max(1, (hi - lo)[short].max() + 1))
-        logs[short] = logsumexp(np.where(k <= hi[short], terms(short, k), -np.inf), axis=1)
+        logs[short] = np.logaddexp.reduce(
+            np.where(k <= hi[short], terms(short, k), -np.inf), axis=1
+        )
     if (rows := np.flatnonzero(long)).size:
         middle = piece._replace(lo=piece.lo + _TERMS, hi=piece.hi - _TERMS)
         table = MassTable(rays_of(middle, x, symbols), list(points[rows].T), len(rows))

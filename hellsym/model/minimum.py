@@ -1,0 +1,152 @@
+"""A search for the places where a formula is least, on the whole of a domain.
+
+Each symbol's range is stretched over the real line, so that a step of 1 multiplies the distance to
+an end by e. The search starts from a cloud of points, from ladders that run out to every end and
+corner, and from the places where the formula's own functions turn. The best few points then move
+downhill by random steps that shrink. All of it is in floats and seeded, and it proves nothing: the
+caller confirms what it finds.
+"""
+
+import math
+from itertools import combinations, product
+from typing import Any, NamedTuple
+
+import numpy as np
+from sympy import Expr, Rational, Symbol
+
+from hellsym.expressions.calculus import symbols_in
+from hellsym.numerics.arrays import on_arrays, with_errors
+from hellsym.symbolic.signs.domain import Domain, Point
+
+Array = np.ndarray[Any, Any]
+
+_RUNGS = np.array([1, 2, 3.5, 5, 7, 10, 14, 19, 25, 33, 60, 200])
+_CORNERS = np.array([3, 7, 14])
+_SPREADS = np.array([0.7, 2, 5])  # of the cloud, in thirds
+_GROWTH, _SHRINKAGE = 1.3, 0.55  # of a step that found a lower point, and of one that did not
+
+
+class Effort(NamedTuple):
+    """How hard to search."""
+
+    cloud: int
+    walkers: int
+    steps: int
+    trials: int
+    """For each walker at each step."""
+
+
+THOROUGH = Effort(3000, 24, 50, 16)
+FRUGAL = Effort(45, 3, 3, 6)
+"""For a formula that costs a quadrature at each point."""
+
+
+def points_below(
+    formula: Expr, level: float, domain: Domain, hints: list[Point], effort: Effort = THOROUGH
+) -> list[Point]:
+    """Points at which a formula seems to be below a level, by more than its rounding error.
+
+    Those that are well below it come first, and the tamest of them before the others.
+
+    >>> from sympy import exp, oo
+    >>> from sympy.abc import t, x
+    >>> dip = 1 - t * exp(-(x - 3)**2)
+    >>> point, *_ = points_below(dip, 0, Domain({t: (0, 1.0001), x: (-oo, oo)}), [])
+    >>> round(float(point[t]), 3), round(float(point[x]), 1)
+    (1.0, 3.0)
+    """
+    stretch = _Stretch(domain, formula)
+    function = with_errors(formula, stretch.symbols)
+
+    def heights(u: Array) -> Array:
+        values, inside = stretch.values(u)
+        found = np.full(len(u), np.inf)
+        if inside.any():
+            value, error = function(*(column[inside] for column in values))
+            found[inside] = value + error
+        return np.where(np.isnan(found), np.inf, found)
+
+    random = np.random.default_rng(0)
+    with np.errstate(all="ignore"):
+        starts = _starts(len(stretch.symbols), effort.cloud, random)
+        u = np.vstack([starts, *map(stretch.coordinates, hints)])
+        at_starts = heights(u)
+        best = np.argsort(at_starts, kind="stable")[: effort.walkers]
+        walkers, low = u[best], at_starts[best]
+        step, rows = np.ones(len(best)), np.arange(len(best))
+        for _ in range(effort.steps):
+            moves = random.standard_cauchy((len(best), effort.trials, u.shape[1])) / 2
+            moves *= random.random(moves.shape) < 0.7  # so that some run along an axis
+            trials = walkers[:, None] + step[:, None, None] * moves
+            tried = heights(trials.reshape(-1, u.shape[1])).reshape(len(best), -1)
+            better = (lowest := tried.min(axis=1)) < low
+            walkers = np.where(better[:, None], trials[rows, tried.argmin(axis=1)], walkers)
+            low, step = np.minimum(low, lowest), step * np.where(better, _GROWTH, _SHRINKAGE)
+        u, depths = np.vstack([u, walkers]), level - np.r_[at_starts, low]
+        shallow = np.minimum(depths, 1) < min(depths.max(), 1) / 10
+        order = np.lexsort([np.abs(u).sum(axis=1), shallow])
+        return stretch.exact(u[order[depths[order] > 0][: effort.walkers]])
+
+
+def _starts(count: int, cloud: int, random: np.random.Generator) -> Array:
+    axes = np.eye(count)
+    ladders = [side * rung * axis for axis in axes for side in (-1, 1) for rung in _RUNGS]
+    corners = [
+        far * (a * first + b * second)
+        for first, second in combinations(axes, 2)
+        for a, b, far in product((-1, 1), (-1, 1), _CORNERS)
+    ]
+    near = np.array(ladders + corners)
+    spreads = np.resize(_SPREADS, cloud)[:, None]
+    # A little noise keeps symbols from being equal, or 0, where a formula may be 0/0.
+    near += random.normal(0, 0.2, near.shape)
+    return np.vstack([near, spreads * random.normal(size=(cloud, count))])
+
+
+class _Stretch:
+    """The map from the real line to the range of each symbol that a formula depends on."""
+
+    def __init__(self, domain: Domain, formula: Expr) -> None:
+        used = set(symbols_in(formula))
+        for symbol in reversed(domain.ranges):
+            if symbol in used:
+                used = used.union(*map(symbols_in, domain.ranges[symbol]))
+        self.symbols: list[Symbol] = [symbol for symbol in domain.ranges if symbol in used]
+        self._whole = [symbol in domain.integers for symbol in self.symbols]
+        self._ends = [
+            on_arrays(list(domain.ranges[symbol]), self.symbols[:k])
+            for k, symbol in enumerate(self.symbols)
+        ]
+
+    def values(self, u: Array) -> tuple[list[Array], Array]:
+        """A column of values for each symbol, and whether each row is strictly inside."""
+        columns: list[Array] = []
+        inside = np.ones(len(u), dtype=bool)
+        for ends, whole, t in zip(self._ends, self._whole, u.T, strict=True):
+            lo, hi = (np.asarray(end, dtype=float) for end in ends(*columns))
+            margin = (hi - lo) / (1 + np.exp(np.abs(t)))
+            value = np.select(
+                [np.isinf(lo) & np.isinf(hi), np.isinf(hi), np.isinf(lo), t < 0],
+                [np.sinh(t), lo + np.exp(t), hi - np.exp(-t), lo + margin],
+                hi - margin,
+            )
+            if whole:
+                value = np.clip(np.round(value), np.floor(lo) + 1, np.ceil(hi) - 1)
+            inside &= (lo < value) & (value < hi)
+            columns.append(value)
+        return columns, inside
+
+    def coordinates(self, point: Point) -> Array:
+        """The inverse of ``values``, at one point."""
+        values = [float(point[symbol]) for symbol in self.symbols]
+        found = []
+        for k, value in enumerate(values):
+            lo, hi = self._ends[k](*values[:k])
+            gaps = [np.log(gap) if gap < math.inf else 0 for gap in (value - lo, hi - value)]
+            found.append(np.arcsinh(value) if -lo == hi == math.inf else gaps[0] - gaps[1])
+        return np.array(found)
+
+    def exact(self, u: Array) -> list[Point]:
+        """Rows of coordinates as exact points."""
+        rows = np.column_stack(self.values(u)[0]).tolist()
+        return [dict(zip(self.symbols, map(Rational, row), strict=True)) for row in rows]
