@@ -37,7 +37,7 @@ from sympy.stats.rv import Distribution
 
 from hellsym.errors import HellsymError, InvalidModel, Unsupported
 from hellsym.expressions.calculus import substitute, symbols_in
-from hellsym.model.pushforward import Law, Table
+from hellsym.model.pushforward import Law, Outcomes
 from hellsym.model.reading import assumed
 from hellsym.numerics.quadrature import quadrature
 from hellsym.symbolic.regimes.pieces import MOST_PIECES, within
@@ -47,7 +47,7 @@ from hellsym.symbolic.signs.roots import crossings
 _MASS_TOLERANCE = 1e-7
 
 
-def law_of(distribution: Distribution, domain: Domain) -> Law | Table:
+def law_of(distribution: Distribution, domain: Domain) -> Law | Outcomes:
     """The density and the support, or the probabilities.
 
     >>> from sympy import oo
@@ -66,7 +66,7 @@ def law_of(distribution: Distribution, domain: Domain) -> Law | Table:
     if discrete and isinstance(stated, FiniteSet | Range) and (points := _scattered(stated)):
         return {point: distribution.pdf(point) for point in points}
     x = Dummy(integer=True) if discrete else Dummy(real=True)
-    lo, hi = _ends(stated)
+    lo, hi = ends_of(stated)
     for own in getattr(distribution.pdf, "variables", ()):
         # SymPy has already simplified the user's density with the assumptions on its variable.
         least, most = assumed(own)
@@ -97,9 +97,10 @@ def _scattered(points: FiniteSet | Range) -> list[Expr]:
     return list(points)
 
 
-def _ends(support: Set) -> tuple[Expr, Expr]:
+def ends_of(support: Set) -> tuple[Expr, Expr]:
+    """The least and the greatest point of a stated support."""
     if isinstance(support, Intersection):
-        lows, highs = zip(*map(_ends, support.args), strict=True)
+        lows, highs = zip(*map(ends_of, support.args), strict=True)
         return Max(*lows), Min(*highs)
     if isinstance(support, Range):
         lo, hi = (support.start, support.stop - support.step)[:: support.step]
@@ -110,7 +111,7 @@ def _ends(support: Set) -> tuple[Expr, Expr]:
         raise Unsupported(f"Cannot find the ends of {support}. Give it as an Interval.") from None
 
 
-def _finite(distribution: SingleFiniteDistribution, domain: Domain) -> Law | Table:
+def _finite(distribution: SingleFiniteDistribution, domain: Domain) -> Law | Outcomes:
     """One formula if there is one, for it stays short however many the outcomes are."""
     if hasattr(distribution, "high"):
         x = Dummy(integer=True)

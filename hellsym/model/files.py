@@ -12,18 +12,22 @@ from sympy import Expr, Symbol
 
 from hellsym.budget import DEFAULT_TIMEOUT, time_limited
 from hellsym.errors import InvalidModel
-from hellsym.model import Model
+from hellsym.model.arguments import is_condition
+from hellsym.model.declaration import Model
 from hellsym.parse import parse, symbol
 from hellsym.parse.tokens import spelling
 
 MAX_CHARACTERS = 10**6
 
-_KEYS = "density variable support params known integer discrete atoms normalize".split()
-_NOTES = (
-    "name title description group source note notes expected published at value breaks closed "
-    "may_refuse alpha log_power j prior volume full joint distance_matrix"
-).split()
-"""Keys that describe a worked example and its results, and leave the model as it is."""
+_KEYS = "density variable support params known integer discrete intensity atoms normalize".split()
+_OTHER_WORDS = {
+    **dict.fromkeys("pdf pmf formula".split(), "density"),
+    **dict.fromkeys("range domain bounds limits interval lower upper".split(), "support"),
+    **dict.fromkeys("constants constant fixed given covariates".split(), "known"),
+    **dict.fromkeys("counts continuous".split(), "discrete"),
+}
+"""What people write for a key. Passed over as a note, it would leave another model in silence."""
+_ALIKE = 0.75  # the likeness of spelling from which a key is taken for a slip
 
 
 def load(path: str | os.PathLike[str], *, timeout: float | None = DEFAULT_TIMEOUT) -> Model:
@@ -62,7 +66,7 @@ def read_table(path: str | os.PathLike[str]) -> dict[str, Any]:
             f"{path} is not TOML: {error}. Write one key to a line, and formulas in straight "
             'quotes, as in support = [0, "t"].'
         ) from None
-    if list(table) in (["case"], ["model"]):
+    if len(table) == 1 and table.keys().isdisjoint(_KEYS):
         (inner,) = table.values()
         tables = inner if isinstance(inner, list) else [inner]
         if len(tables) != 1:
@@ -81,29 +85,29 @@ def model_from(table: Mapping[str, Any], *, timeout: float | None = DEFAULT_TIME
     _check_keys(table)
     names = symbols_of(table)
     params, known = _section(table, "params"), _section(table, "known")
-    support, atoms = table.get("support"), _section(table, "atoms")
     return Model(
         formula(table["density"], names, "density"),
-        _variable(table),
-        None if support is None else _pair(support, names, "support"),
+        tuple(_variables(table)),
+        _support(table.get("support"), names),
         params={symbol(k): _pair(v, names, f"params.{k}") for k, v in params.items()},
         known={
             symbol(k): (_pair if isinstance(v, list | tuple) else formula)(v, names, f"known.{k}")
             for k, v in known.items()
         },
-        discrete=_flag(table, "discrete"),
-        atoms=_atoms(atoms, names),
+        discrete=_discrete(table, names),
+        intensity=_flag(table, "intensity"),
+        atoms=_atoms(_section(table, "atoms"), names),
         normalize=_flag(table, "normalize"),
-        integer=_integers(table, names),
+        integer=_listed(table, "integer", names),
         timeout=None,
     )
 
 
 def symbols_of(table: Mapping[str, Any]) -> dict[str, Symbol]:
-    """The variable, the parameters and the known constants of a table, by name."""
+    """The variables, the parameters and the known constants of a table, by name."""
     declared = [*_section(table, "params"), *_section(table, "known")]
     found: dict[str, Symbol] = {}
-    for new in [_variable(table), *map(symbol, declared)]:
+    for new in [*_variables(table), *map(symbol, declared)]:
         if spelling(new.name) in found:
             raise InvalidModel(
                 f"{new} is declared twice. The variable (by default x), each parameter and each "
@@ -124,23 +128,53 @@ def formula(value: object, names: Mapping[str, Symbol], key: str) -> Expr:
 
 
 def _check_keys(table: Mapping[str, Any]) -> None:
-    for key in table:
-        if key not in _KEYS + _NOTES:
-            close = difflib.get_close_matches(key.lower(), _KEYS, 1, 0.55)
-            advice = f"Did you mean {close[0]!r}?" if close else f"Use {', '.join(_KEYS)}."
-            raise InvalidModel(f"{key!r} is not a key of a model. {advice}")
-    for section in ("params", "known", "atoms", "expected", "at"):
-        inner = table.get(section)
-        for key in _KEYS if isinstance(inner, Mapping) else ():
-            if key in inner:  # type: ignore[operator]
-                raise InvalidModel(f"{key!r} stands under [{section}]. Move it above that line.")
+    """Any key that is not the model's is a note, unless it looks like a slip for one that is."""
+    for key, value in table.items():
+        if key not in _KEYS and (meant := _meant(key)):
+            raise InvalidModel(f"{key!r} is not a key of a model. Did you mean {meant!r}?")
+        for inner in _KEYS if isinstance(value, Mapping) else ():
+            # A symbol may well be named intensity, and a note may quote a key that was given.
+            own = inner == "intensity" and not isinstance(value.get(inner), bool)
+            if inner in value and not own and (key in _KEYS or inner not in table):
+                raise InvalidModel(f"{inner!r} stands under [{key}]. Move it above that line.")
     for key, example in (("density", '"1/t"'), ("params", "{ t = [0, inf] }")):
         if key not in table:
             raise InvalidModel(f"The key {key!r} is missing. Add a line such as {key} = {example}.")
 
 
-def _variable(table: Mapping[str, Any]) -> Symbol:
-    return symbol(str(table.get("variable", "x")))
+def _meant(key: str) -> str | None:
+    word = key.strip().lower()
+    begun = [
+        own for own in _KEYS if len(word) > 2 and (own.startswith(word) or word.startswith(own[:5]))
+    ]
+    close = difflib.get_close_matches(word, _KEYS, 1, _ALIKE) or begun
+    return _OTHER_WORDS.get(word, close[0] if close else None)
+
+
+def _variables(table: Mapping[str, Any]) -> list[Symbol]:
+    """As they are named; else the keys of the support; else x."""
+    support = table.get("support")
+    named = table.get("variable", list(support) if isinstance(support, Mapping) else "x")
+    return [symbol(str(name)) for name in _words(named) or [""]]
+
+
+def _words(value: object) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else str(value).split(",")
+
+
+def _support(value: object, names: Mapping[str, Symbol]) -> Any:
+    if isinstance(value, Mapping):
+        return {
+            formula(key, names, "support"): _pair(ends, names, f"support.{key}")
+            for key, ends in value.items()
+        }
+    return value if value is None or is_condition(value) else _pair(value, names, "support")
+
+
+def _discrete(table: Mapping[str, Any], names: Mapping[str, Symbol]) -> bool | list[Symbol]:
+    value = table.get("discrete")
+    listed = isinstance(value, list | tuple) or value in [str(x) for x in _variables(table)]
+    return _listed(table, "discrete", names) if listed else _flag(table, "discrete")
 
 
 def _section(table: Mapping[str, Any], key: str) -> Mapping[str, Any]:
@@ -179,9 +213,8 @@ def _atoms(atoms: Mapping[str, Any], names: Mapping[str, Symbol]) -> dict[Expr, 
     return masses
 
 
-def _integers(table: Mapping[str, Any], names: Mapping[str, Symbol]) -> list[Symbol]:
-    listed = table.get("integer", [])
-    found = [parse(str(name), names) for name in (listed if isinstance(listed, list) else [listed])]
+def _listed(table: Mapping[str, Any], key: str, names: Mapping[str, Symbol]) -> list[Symbol]:
+    found = [parse(str(name), names) for name in _words(table.get(key, []))]
     if not all(name in names.values() for name in found):
-        raise InvalidModel(f'integer must list declared names, as in ["n"], not {listed}.')
+        raise InvalidModel(f'{key} must list declared names, as in ["n"], not {table[key]}.')
     return found

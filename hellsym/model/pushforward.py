@@ -21,7 +21,7 @@ from hellsym.symbolic.regimes.pieces import MOST_PIECES
 from hellsym.symbolic.regimes.splitting import Cell, regimes
 from hellsym.symbolic.signs.domain import Domain
 
-Table = dict[Expr, Expr]
+Outcomes = dict[Expr, Expr]
 """The probability of each outcome."""
 
 
@@ -40,7 +40,7 @@ class Law:
         return substitute(self.density, {self.x: place})
 
 
-class Step(NamedTuple):
+class Inversion(NamedTuple):
     """A monotone map, known by its inverse and by where it sends the ends of the support."""
 
     inverse: Expr
@@ -50,8 +50,8 @@ class Step(NamedTuple):
 
 
 def image(
-    law: Law | Table, g: Expr, x: Symbol, domain: Domain, params: Collection[Symbol] = ()
-) -> Law | Table:
+    law: Law | Outcomes, g: Expr, x: Symbol, domain: Domain, params: Collection[Symbol] = ()
+) -> Law | Outcomes:
     """The law of g(x), if x has the given one.
 
     A factor of either sign, such as t in t·x, gives a law for each sign. If t is among the
@@ -82,7 +82,7 @@ def image(
     return Law(density, law.x, lo, hi)
 
 
-def _on_integers(law: Law, g: Expr, x: Symbol, domain: Domain) -> Law | Table:
+def _on_integers(law: Law, g: Expr, x: Symbol, domain: Domain) -> Law | Outcomes:
     slope = derivative(g, x) if g.is_polynomial(x) else S.Zero
     if slope in (1, -1) and domain.is_integer(shift := substitute(g, {x: S.Zero})):
         lo, hi = (shift + slope * end for end in (law.lo, law.hi)[::slope])
@@ -133,22 +133,22 @@ def _holding_once(g: Expr, x: Symbol) -> Expr:
     raise _not_monotone(g)
 
 
-def _affine(g: Expr, inner: Expr, y: Symbol, ends: list[Expr], domain: Domain) -> Step:
+def _affine(g: Expr, inner: Expr, y: Symbol, ends: list[Expr], domain: Domain) -> Inversion:
     rest = g.func(*(arg for arg in g.args if arg != inner))
     if g.is_Add:
-        return Step(y - rest, [end if end.is_infinite else end + rest for end in ends], 1)
+        return Inversion(y - rest, [end if end.is_infinite else end + rest for end in ends], 1)
     slope = _slope(rest, g, domain)
-    return Step(y / rest, [end * (slope if end.is_infinite else rest) for end in ends], slope)
+    return Inversion(y / rest, [end * (slope if end.is_infinite else rest) for end in ends], slope)
 
 
-def _power(g: Expr, inner: Expr, y: Symbol, ends: list[Expr], domain: Domain) -> Step:
+def _power(g: Expr, inner: Expr, y: Symbol, ends: list[Expr], domain: Domain) -> Inversion:
     base, k = g.args
     if inner == k:
         if domain.decide(base) < 1:
             raise _not_real(g, base)
         slope = _slope(base - 1, g, domain)
         limits = {slope * oo: oo, -slope * oo: S.Zero}
-        return Step(log(y) / log(base), [limits.get(end, base**end) for end in ends], slope)
+        return Inversion(log(y) / log(base), [limits.get(end, base**end) for end in ends], slope)
     slope, (lo, hi) = _slope(k, g, domain), ends
     if not _below(lo, S.Zero, domain):
         side = 1
@@ -158,16 +158,16 @@ def _power(g: Expr, inner: Expr, y: Symbol, ends: list[Expr], domain: Domain) ->
         side = -1
     elif k.is_odd and k > 0:
         root = Piecewise((y ** (1 / k), y > 0), (-((-y) ** (1 / k)), True))
-        return Step(root, [end**k for end in ends], 1)
+        return Inversion(root, [end**k for end in ends], 1)
     else:
         raise _not_monotone(g)
     parity = -1 if side < 0 and k.is_odd else 1
     limits = dict(zip((S.Zero, side * oo), (S.Zero, parity * oo)[::slope], strict=True))
     images = [limits[end] if end in limits else end**k for end in ends]
-    return Step(side * (parity * y) ** (1 / k), images, side * parity * slope)
+    return Inversion(side * (parity * y) ** (1 / k), images, side * parity * slope)
 
 
-def _function(g: Expr, inner: Expr, y: Symbol, ends: list[Expr], domain: Domain) -> Step:
+def _function(g: Expr, inner: Expr, y: Symbol, ends: list[Expr], domain: Domain) -> Inversion:
     function = SMOOTH[type(g)]
     if function.inverse is None:
         raise _not_monotone(g)
@@ -176,7 +176,7 @@ def _function(g: Expr, inner: Expr, y: Symbol, ends: list[Expr], domain: Domain)
         raise _not_real(g, inner)
     limits = dict(zip(function.domain, function.values[:: function.slope], strict=True))
     images = [limits[end] if end in limits else g.func(end) for end in ends]
-    return Step(function.inverse(y), images, function.slope)
+    return Inversion(function.inverse(y), images, function.slope)
 
 
 def _below(a: Expr, b: Expr, domain: Domain) -> bool:

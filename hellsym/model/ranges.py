@@ -11,7 +11,7 @@ from itertools import product
 from sympy import Expr, Max, Min, Symbol, oo
 
 from hellsym.errors import InvalidModel, Undecidable
-from hellsym.expressions.calculus import substitute, symbols_in
+from hellsym.expressions.calculus import is_finite, substitute, symbols_in
 from hellsym.symbolic.signs.domain import Domain, Range
 from hellsym.symbolic.signs.polynomials import coefficients, generators_with
 
@@ -79,7 +79,11 @@ def domain_of(
 def intersected(domains: Collection[Domain], order: Sequence[Symbol]) -> Domain:
     """The ranges on which all the domains hold; a symbol means the same in each."""
     bounds = [bound for domain in domains for bound in inequalities(domain.ranges)]
-    return domain_of(bounds, order, frozenset().union(*(domain.integers for domain in domains)))
+    common = domain_of(bounds, order, frozenset().union(*(domain.integers for domain in domains)))
+    return common.replaced(
+        facts=[fact for domain in domains for fact in domain.facts],
+        closed=dict.fromkeys(end for domain in domains for end in domain.closed),
+    )
 
 
 def _solved(a: Expr, b: Expr, symbol: Symbol) -> tuple[bool, Expr] | None:
@@ -108,7 +112,9 @@ def sliced(domain: Domain, values: Mapping[Symbol, Expr]) -> Domain:
     bounds = []
     for a, b in inequalities(domain.ranges):
         low, high = substitute(a, values), substitute(b, values)
-        if symbols_in(low) | symbols_in(high):
+        if (low == high and not symbols_in(low)) or low is -oo or high is oo:
+            continue
+        if (symbols_in(low) | symbols_in(high)) and is_finite(high - low):
             bounds.append((low, high))
         elif not Domain({}).nonnegative(high - low):
             given = ", ".join(f"{s} = {v}" for s, v in values.items())

@@ -1,35 +1,39 @@
-"""From an expression in one ``sympy.stats`` variable to the arguments of a ``Model``.
+"""From ``sympy.stats`` variables to the arguments of a ``Model``.
 
-``distributions`` reads the variable's own law, and ``pushforward`` carries it through the
-expression. ``sympy.stats.density`` is not used: it loses the support of a shifted variable.
+``distributions`` reads a variable's own law, and ``pushforward`` carries it through an expression;
+``stats_joint`` reads a joint law. ``sympy.stats.density`` is not used: it loses the support of a
+shifted variable.
 """
 
-from itertools import chain, count, groupby
+from collections.abc import Mapping, Sequence
+from itertools import chain, count, groupby, islice
 from typing import Any
 
-from sympy import Basic, Dummy, Eq, Expr, Float, MatrixBase, Piecewise, S, Symbol
+from sympy import Basic, Dummy, Eq, Expr, Float, MatrixBase, Piecewise, S, Symbol, Tuple
 from sympy.stats import CentralMoment, Covariance, Expectation, Moment, Probability, Variance
+from sympy.stats.compound_rv import CompoundDistribution, CompoundPSpace
 from sympy.stats.crv import SingleContinuousPSpace
 from sympy.stats.drv import SingleDiscretePSpace
 from sympy.stats.frv import SingleFinitePSpace
+from sympy.stats.joint_rv import JointPSpace
 from sympy.stats.rv import Distribution, RandomSymbol
 
 from hellsym.errors import InvalidModel, Unsupported
 from hellsym.expressions.calculus import substitute, symbols_in
-from hellsym.model.declaration import Model
+from hellsym.model.arguments import Symbols
 from hellsym.model.distributions import law_of, whole_numbers
-from hellsym.model.pushforward import Law, Table, image
+from hellsym.model.pushforward import Law, Outcomes, image
 from hellsym.model.reading import Names, implied, is_range
+from hellsym.model.stats_joint import joint_law
 from hellsym.model.transforms import Arguments
-from hellsym.symbolic.signs.domain import Domain
 
 _UNIVARIATE = (SingleContinuousPSpace, SingleDiscretePSpace, SingleFinitePSpace)
 _SUMMARIES = (CentralMoment, Covariance, Expectation, Moment, Probability, Variance)
 _MOST_BRANCHES = 20
 
 
-def declaration(variable: Any, params: Any, known: Any, x: Symbol | str | None) -> Arguments:
-    """The keyword arguments of ``Model`` for a function of one random variable.
+def declaration(variable: Any, params: Any, known: Any, x: Any) -> Arguments:
+    """The keyword arguments of ``Model`` for a joint variable, a formula, or a tuple of formulas.
 
     >>> from sympy import oo, symbols
     >>> from sympy.stats import Pareto
@@ -38,9 +42,67 @@ def declaration(variable: Any, params: Any, known: Any, x: Symbol | str | None) 
     >>> arguments["density"], arguments["support"]
     (2*t**2*x, (0, 1/t))
     """
-    random = _random_symbol(variable)
+    if isinstance(variable, list | tuple | Tuple) and len(variable) > 0:
+        return _chain(list(variable), params, known, x)
+    if isinstance(variable, RandomSymbol) and isinstance(variable.pspace, JointPSpace):
+        distribution = variable.pspace.distribution
+        names = Names(_free(distribution) - {variable.symbol}, params, known, x)
+        parts = joint_law(variable.pspace, lambda count: _variables(names, x, count))
+        return {**parts, "params": params, "known": known}
+    return _single(variable, params, known, x, {})
+
+
+def _chain(formulas: list[Any], params: Any, known: Any, x: Any) -> Arguments:
+    """Each formula brings one new random variable, and may use those that earlier ones are."""
+    own = {random.symbol for f in formulas for random in _randoms(f)}
+    held = (_free(part) for f in formulas for part in [f, *(r.pspace for r in _randoms(f))])
+    names = Names(frozenset().union(*held) - own, params, known, x)
+    params, known = names.declared(params, "params"), names.declared(known, "known")
+    density, supports, discrete, integer = S.One, {}, [], []
+    earlier: dict[RandomSymbol, Symbol] = {}
+    used: set[RandomSymbol] = set()
+    for formula, y in zip(formulas, _variables(names, x, len(formulas)), strict=True):
+        for again in _randoms(formula) & used - earlier.keys() or ({formula} & used):
+            raise Unsupported(
+                f"{formula} uses {again} again. Only a variable that is itself an earlier entry "
+                "may be, beside a new one, as in (X, t*X + E)."
+            )
+        spans = {
+            v: (lo - int(v in discrete), hi + int(v in discrete))
+            for v, (lo, hi) in supports.items()
+        }
+        part = _single(formula, {**params, **spans}, known, y, earlier, discrete)
+        if "atoms" in part:
+            raise Unsupported(f"{formula} has scattered outcomes. Number them 0, 1, 2, and so on.")
+        density *= part["density"]
+        supports[y] = part["support"]
+        discrete += [y] * part["discrete"]
+        integer += [symbol for symbol in part["integer"] if symbol not in supports]
+        used |= _randoms(formula)
+        earlier |= {formula: y} if isinstance(formula, RandomSymbol) else {}
+    return {
+        "density": density,
+        "x": tuple(supports),
+        "support": supports,
+        "discrete": discrete,
+        "params": params,
+        "known": known,
+        "integer": integer,
+    }
+
+
+def _single(
+    variable: Any,
+    params: Any,
+    known: Any,
+    x: Any,
+    earlier: Mapping[RandomSymbol, Symbol],
+    counts: Sequence[Symbol] = (),
+) -> Arguments:
+    """A formula in one random variable, given the values of some earlier ones."""
+    random, distribution = _random_symbol(variable, earlier)
     stand_in = _StandIn(random.symbol.name)
-    g, distribution = variable.xreplace({random: stand_in}), random.pspace.distribution
+    g = variable.xreplace({**earlier, random: stand_in})
     names = Names(_free(g) - {stand_in}, _free(distribution), params, known, x)
     params, known = names.declared(params, "params"), names.declared(known, "known")
     values = {s: names.formula(v, f"The value of {s}") for s, v in known.items() if not is_range(v)}
@@ -51,12 +113,13 @@ def declaration(variable: Any, params: Any, known: Any, x: Symbol | str | None) 
     declared = {*params, *known}
     g, distribution = _counting(g, stand_in, distribution, declared)
 
-    x = _fresh(names) if x is None else names.symbol(x, "The variable")
+    (x,) = _variables(names, x, 1)
     used = (_free(g) | _free(distribution)) - {stand_in}
     if x in used | declared:
         raise InvalidModel(f"{x} is already a symbol of {variable}. Give x= another name.")
     integer = whole_numbers(distribution)
-    domain = _domain({**implied(used, declared), **known, **params}, integer)
+    ranges = {**implied(used, declared), **known, **params}
+    domain = Symbols(names, x, None, ranges).domain([*integer, *counts])
     law = image(law_of(distribution, domain), g, stand_in, domain, params)
     parts = _formula(law, x) if isinstance(law, Law) else _listed(law, x)
     return {**parts, "x": x, "params": params, "known": known, "integer": integer}
@@ -69,34 +132,45 @@ class _StandIn(Dummy):  # type: ignore[misc]
         return str(self.name)
 
 
-def _random_symbol(variable: Any) -> RandomSymbol:
-    found = (
-        sorted(variable.atoms(RandomSymbol), key=str)
-        if isinstance(variable, Basic | MatrixBase)
-        else []
-    )
+def _randoms(variable: Any) -> set[RandomSymbol]:
+    """The random variables of a formula, and those on which their laws depend."""
+    if not isinstance(variable, Basic | MatrixBase):
+        return set()
+    return set(variable.atoms(RandomSymbol))
+
+
+def _random_symbol(
+    variable: Any, earlier: Mapping[RandomSymbol, Symbol]
+) -> tuple[RandomSymbol, Distribution]:
+    """The one new random variable of a formula, and its distribution given the earlier ones."""
+    found = sorted(_randoms(variable).difference(earlier), key=str)
     if not found:
         raise InvalidModel(
             f"{variable!r} is not a random variable. Create one with sympy.stats, as in "
             "Normal('X', mu, 1), or give a density to Model."
         )
     for random in found:
-        if not isinstance(random.pspace, _UNIVARIATE):
+        mixed = isinstance(random.pspace, CompoundPSpace) and _randoms(random.pspace) <= {*earlier}
+        if not (mixed or isinstance(random.pspace, _UNIVARIATE)):
             raise Unsupported(
                 f"{random} is not a single univariate variable: it is joint, matrix-valued, "
-                "compound, conditioned or part of a process. Give its density to Model or, for a "
-                "condition such as X > 0, use truncate on the model of X."
+                "compound, conditioned or part of a process. Pass a joint variable whole, and a "
+                "compound one after those it depends on, as in (X, Y). For a condition such as "
+                "X > 0, use truncate on the model of X."
             )
     if len(found) > 1:
         raise Unsupported(
             f"{variable} holds several random variables ({', '.join(map(str, found))}). Give its "
-            "density to Model or, for separate observations, join their models with independent."
+            "density to Model, or pass them as a tuple to observe each."
         )
     if not isinstance(variable, Expr) or variable.is_Matrix:
         raise Unsupported(f"{variable} is not a number. Give a formula in {found[0]}.")
     for summary in variable.atoms(*_SUMMARIES):
         raise Unsupported(f"{summary} is unevaluated. Replace it by its value, with doit().")
-    return found[0]
+    distribution = found[0].pspace.distribution
+    if isinstance(distribution, CompoundDistribution):
+        distribution = distribution.args[0]
+    return found[0], distribution.xreplace(earlier)
 
 
 def _free(e: Basic) -> frozenset[Symbol]:
@@ -134,34 +208,34 @@ def _counting(
     return g, distribution
 
 
-def _fresh(names: Names) -> Symbol:
-    choices = chain("xyz", (f"x_{k}" for k in count(1)))
-    return Symbol(next(name for name in choices if name not in names.symbols))
-
-
-def _domain(entries: dict[Symbol, Any], integer: list[Symbol]) -> Domain:
-    """The ranges as ``Model`` reads them, from a model that has nothing else."""
-    x = Dummy()
-    return Model(1, x, (0, 1), params={}, known=entries, integer=integer, timeout=None).domain
+def _variables(names: Names, x: Any, number: int) -> list[Symbol]:
+    """The variables that the user names, or else the first names that are free."""
+    if x is None:
+        choices = chain("xyzw" if number > 1 else "xyz", (f"x_{k}" for k in count(1)))
+        return [*islice((Symbol(name) for name in choices if name not in names.symbols), number)]
+    given = x.split(",") if isinstance(x, str) else x if isinstance(x, list | tuple) else [x]
+    if len(given) != number:
+        raise InvalidModel(f"x= names {len(given)} variables, and the model has {number}.")
+    return [names.symbol(each, "The variable") for each in given]
 
 
 def _formula(law: Law, x: Symbol) -> Arguments:
     return {"density": law.at(x), "support": (law.lo, law.hi), "discrete": law.discrete}
 
 
-def _listed(table: Table, x: Symbol) -> Arguments:
+def _listed(table: Outcomes, x: Symbol) -> Arguments:
     """A few runs of whole outcomes make a discrete density; anything else is atoms."""
     atoms = {"density": S.Zero, "atoms": table}
     if not all(place.is_Integer for place in table):
         return atoms
     places = sorted(table)
     runs = groupby(enumerate(places), key=lambda entry: (entry[1] - entry[0], table[entry[1]]))
-    spans = [(mass, [place for _, place in run]) for (_, mass), run in runs]
-    if len(spans) > _MOST_BRANCHES:
+    groups = [(mass, [place for _, place in run]) for (_, mass), run in runs]
+    if len(groups) > _MOST_BRANCHES:
         return atoms
     branches = (
         (mass, Eq(x, run[0]) if len(run) == 1 else (x >= run[0]) & (x <= run[-1]))
-        for mass, run in spans
+        for mass, run in groups
     )
-    density = spans[0][0] if len(spans) == 1 else Piecewise(*branches, (0, True))
+    density = groups[0][0] if len(groups) == 1 else Piecewise(*branches, (0, True))
     return {"density": density, "support": (places[0], places[-1]), "discrete": True}

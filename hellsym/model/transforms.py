@@ -1,72 +1,128 @@
 """Models from models. Each function returns the arguments of a new ``Model``, checked afresh."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
+from contextlib import suppress
 from itertools import compress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from sympy import Add, Expr, Heaviside, Max, Min, S, Symbol, oo
+from sympy import Add, Basic, Expr, Heaviside, Max, Min, S, Symbol, oo
+from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.errors import InvalidModel
 from hellsym.expressions.calculus import gap, substitute, symbols_in, with_own_variables
-from hellsym.model.arguments import Symbols, by_place
+from hellsym.model.arguments import Declared, Symbols, by_place
 from hellsym.model.layout import layout, where
+from hellsym.model.parametric import Observation, require_density, require_one_variable
 from hellsym.model.points import read_values
 from hellsym.model.ranges import sliced
 from hellsym.model.reading import Names
+from hellsym.symbolic.asymptotics.limits import limit
 from hellsym.symbolic.forms.tidy import tidy
 from hellsym.symbolic.integrals.definite import definite
 from hellsym.symbolic.regimes.cases import joined
-from hellsym.symbolic.regimes.pieces import resolve
+from hellsym.symbolic.regimes.pieces import resolve, within
 from hellsym.symbolic.regimes.splitting import Cell, regimes
-from hellsym.symbolic.signs.domain import Range
-
-if TYPE_CHECKING:
-    from hellsym.model.declaration import Model
+from hellsym.symbolic.signs.domain import Domain
 
 Arguments = dict[str, Any]
 
 
-def _arguments(model: Model, values: Mapping[Symbol, Expr] | None = None) -> Arguments:
-    def put(expr: Expr) -> Expr:
-        return substitute(expr, values or {})
-
-    def ranges(entries: Mapping[Symbol, Range]) -> dict[Symbol, Range]:
-        kept = {s: ends for s, ends in entries.items() if s not in (values or {})}
-        return {s: (put(lo), put(hi)) for s, (lo, hi) in kept.items()}
-
+def _arguments(declared: Declared) -> Arguments:
+    ranges, extents = declared.domain.ranges, declared.extents
     return {
-        "density": put(model.density),
-        "x": model.x,
-        "support": tuple(map(put, model.support)),
-        "params": ranges(model.params),
-        "known": ranges(model.known),
-        "discrete": model.discrete,
-        "atoms": by_place((put(place), put(mass)) for place, mass in model.atoms.items()),
-        "integer": list(model.integers.difference(values or {})),
+        "density": declared.density,
+        "x": tuple(extent.symbol for extent in extents),
+        "support": {extent.symbol: (extent.lo, extent.hi) for extent in extents},
+        "params": {symbol: ranges[symbol] for symbol in declared.params if symbol in ranges},
+        "known": {symbol: ends for symbol, ends in ranges.items() if symbol not in declared.params},
+        "discrete": [extent.symbol for extent in extents if extent.discrete],
+        "intensity": declared.intensity,
+        "atoms": by_place(declared.atoms),
+        "integer": list(declared.domain.integers),
     }
 
 
-def given(model: Model, values: Mapping[Any, Any]) -> Arguments:
-    """Values for some symbols. Their ranges pass on to the symbols that were linked to them."""
+def given(model: Observation, values: Any) -> Arguments:
+    """Values for some symbols. Their ranges pass on to the symbols that were linked to them.
+
+    Where a formula has no value there, as (1 + ξx)^(−1/ξ) has none at ξ = 0, it takes its limit.
+    """
     values = read_values(model, values)
     for symbol in model.integers.intersection(values):
-        if not symbols_in(values[symbol]) and not values[symbol].is_Integer:
+        if not (symbols_in(values[symbol]) or values[symbol].is_Integer or values[symbol] is oo):
             raise InvalidModel(f"{symbol} is a whole number, and {values[symbol]} is not.")
-    ranges = sliced(model.domain, values).ranges
-    arguments = _arguments(model, values)
-    for role in ("params", "known"):
-        arguments[role] = {symbol: ranges[symbol] for symbol in arguments[role]}
-    return arguments
+    domain, declared = sliced(model.domain, values), model.declared
+    if (plain := _substituted(declared, values)) is not None:
+        return _arguments(plain._replace(domain=domain))
+    # No limit is taken under an integral: such a normaliser is dropped, and found afresh.
+    constant, varying = declared.density.as_independent(*model.variables, as_Add=False)
+    normalize = constant.has(ExprWithLimits) and not (declared.atoms or declared.intensity)
+    declared = declared._replace(density=varying) if normalize else declared
+    for symbol in sorted(values, key=lambda s: _substituted(declared, {s: values[s]}) is None):
+        one = {symbol: values[symbol]}
+        there = _substituted(declared, one) or _in_the_limit(declared, symbol, values[symbol])
+        declared = there._replace(domain=sliced(declared.domain, one))
+    return {**_arguments(declared._replace(domain=domain)), "normalize": normalize}
 
 
-def reparametrized(model: Model, old: Mapping[Any, Any], params: Any, known: Any) -> Arguments:
+def _substituted(declared: Declared, values: Mapping[Symbol, Expr]) -> Declared | None:
+    """The formulas with the values put in, if each of them has a value then."""
+    formulas = [_value_at(formula, values) for formula in declared.formulas]
+    return None if None in formulas else declared.with_formulas(formulas)
+
+
+def _value_at(formula: Expr, values: Mapping[Symbol, Expr]) -> Basic | None:
+    if any(values[symbol].is_infinite for symbol in symbols_in(formula).intersection(values)):
+        return None
+    with suppress(TypeError, ValueError):  # how SymPy refuses to compare with nan or zoo
+        found = substitute(formula, values)
+        infinite = found.has(oo, -oo) and not formula.has(oo, -oo)
+        return None if infinite or found.has(S.NaN, S.ComplexInfinity) else found
+    return None
+
+
+def _in_the_limit(declared: Declared, symbol: Symbol, value: Expr) -> Declared:
+    def at(formula: Expr, domain: Domain) -> Expr:
+        found = _value_at(formula, {symbol: value})
+        if found is None and (found := limit(formula, symbol, value, domain)) is not None:
+            found = tidy(found, domain.given(symbol, value))
+        if found is None:
+            raise InvalidModel(
+                f"{formula} has no value at {symbol} = {value}, and no limit is found there. "
+                "Give another value, or declare the limiting model itself."
+            )
+        return found
+
+    inside, extents = declared.domain, []
+    for extent in declared.extents:
+        extents.append(
+            extent := extent._replace(lo=at(extent.lo, inside), hi=at(extent.hi, inside))
+        )
+        inside = within(extent.symbol, extent.lo, extent.hi, inside, extent.discrete)
+    atoms = tuple((at(place, inside), at(mass, inside)) for place, mass in declared.atoms)
+    density = at(declared.density, inside)
+    if density is oo or (density == 0 and not atoms):
+        raise InvalidModel(
+            f"As {symbol} → {value} the density tends to {density}, so no distribution is left. "
+            "Give a value inside the range."
+        )
+    return declared._replace(density=density, extents=tuple(extents), atoms=atoms)
+
+
+def reparametrized(model: Observation, old: Any, params: Any, known: Any) -> Arguments:
     """New parameters stand where the first of those that they replace stood."""
-    names = Names(list(model.domain.ranges), model.x, old, params, known)
+    names = Names(list(model.domain.ranges), model.variables, old, params, known)
     new = names.declared(params, "params")
     values = read_values(model, old, names)
-    arguments = _arguments(model, values)
+    declared = _substituted(model.declared, values)
+    if declared is None:
+        raise InvalidModel(f"The model has no value under {values}. For a limit, use given().")
+    ranges = {
+        symbol: (substitute(lo, values), substitute(hi, values))
+        for symbol, (lo, hi) in model.domain.ranges.items()
+        if symbol not in values
+    }
+    arguments = _arguments(declared._replace(domain=Domain(ranges, model.integers)))
     kept = {s: ends for s, ends in arguments["params"].items() if s not in new}
     order = [t for s in model.params for t in ([s] if s in kept else new)]
     arguments["params"] = {symbol: {**kept, **new}[symbol] for symbol in [*order, *new]}
@@ -78,7 +134,7 @@ def reparametrized(model: Model, old: Mapping[Any, Any], params: Any, known: Any
 class _Window:
     """A model seen between two bounds, with the symbols that the bounds bring."""
 
-    def __init__(self, model: Model, lower: Any, upper: Any, params: Any, known: Any) -> None:
+    def __init__(self, model: Observation, lower: Any, upper: Any, params: Any, known: Any) -> None:
         names = Names(list(model.domain.ranges), model.x, lower, upper, params, known)
         if lower is None and upper is None:
             raise InvalidModel("Give at least one of the two bounds.")
@@ -116,24 +172,26 @@ class _Window:
     def arguments(self) -> Arguments:
         """The part of the model between the bounds, with its mass as it was."""
         lo, hi = self.model.support
-        atoms = {
-            place: mass
-            for place, mass in self.model.atoms.items()
-            if not self.beyond(place, self.lower, -1) and not self.beyond(place, self.upper, 1)
-        }
+        masses = {place: self._kept(place, mass) for place, mass in self.model.atoms.items()}
         return {
-            **_arguments(self.model),
+            **_arguments(self.model.declared),
             "support": (self._inner(lo, self.lower, 1), self._inner(hi, self.upper, -1)),
             "params": self.params,
             "known": self.known,
-            "atoms": atoms,
+            "atoms": {place: mass for place, mass in masses.items() if mass != 0},
         }
 
-    def beyond(self, place: Expr, bound: Expr, side: int) -> bool:
-        """Whether a place lies strictly above (side 1) or below (side −1) a bound."""
-        return not self.domain.nonnegative(side * (bound - place)) and (
-            self.domain.decide(side * (place - bound)) > 0
-        )
+    def _kept(self, place: Expr, mass: Expr) -> Expr:
+        """An atom's mass where it lies between the bounds, and 0 where it does not."""
+
+        def on(cell: Cell) -> Expr:
+            domain = cell.domain
+            pairs = ((self.lower, place), (place, self.upper))
+            margins = (resolve(cell.put(gap(*pair)), domain) for pair in pairs)
+            between = all(domain.nonnegative(m) or domain.decide(m) >= 0 for m in margins)
+            return cell.put(mass) if between else S.Zero
+
+        return joined(regimes(self.domain, on, self.params))
 
     def _inner(self, end: Expr, bound: Expr, side: int) -> Expr:
         if bound.is_infinite or self.domain.nonnegative(side * (end - bound)):
@@ -157,13 +215,17 @@ class _Window:
         return joined(regimes(self.domain, mass, self.params))
 
 
-def truncated(model: Model, lower: Any, upper: Any, params: Any, known: Any) -> Arguments:
-    """The part between the bounds, divided by its mass."""
-    return {**_Window(model, lower, upper, params, known).arguments(), "normalize": True}
+def truncated(model: Observation, lower: Any, upper: Any, params: Any, known: Any) -> Arguments:
+    """The part between the bounds, divided by its mass. A process is only watched for less long."""
+    require_one_variable(model, "truncate")
+    arguments = _Window(model, lower, upper, params, known).arguments()
+    return {**arguments, "normalize": not model.intensity}
 
 
-def censored(model: Model, left: Any, right: Any, params: Any, known: Any) -> Arguments:
+def censored(model: Observation, left: Any, right: Any, params: Any, known: Any) -> Arguments:
     """The part between the bounds, with the mass beyond each as an atom on it."""
+    require_one_variable(model, "censor")
+    require_density(model, "censor")
     window = _Window(model, left, right, params, known)
     arguments = window.arguments()
     atoms = arguments["atoms"]
