@@ -19,7 +19,7 @@ from hellsym.symbolic.signs.domain import Domain, Unsettled
 _INDETERMINATE = "The integral is of the form ∞ − ∞, so it has no value. Truncate the distribution."
 
 
-class Undefined(Unsupported):
+class NoSuchMeasure(Unsupported):
     """The measure does not exist on a regime, though it may on others."""
 
 
@@ -34,14 +34,14 @@ def answer(cells: Iterable[Cell], work: Callable[[Cell], Expr]) -> Expr:
     def value(cell: Cell) -> Expr:
         try:
             return _without_poles(_with_few_logs(work(cell), cell.domain), cell.domain)
-        except (Undefined, InvalidModel) as refusal:
+        except (NoSuchMeasure, InvalidModel) as refusal:
             refusals.append(refusal)
             return S.NaN
 
     branches = [_readable(b, cell.domain) for cell in cells for b in regimes(cell, value)]
     if all(branch.result is S.NaN for branch in branches):
-        first = refusals[0] if refusals else Undefined(_INDETERMINATE)
-        raise (Unsupported if isinstance(first, Undefined) else InvalidModel)(*first.args)
+        first = refusals[0] if refusals else NoSuchMeasure(_INDETERMINATE)
+        raise (Unsupported if isinstance(first, NoSuchMeasure) else InvalidModel)(*first.args)
     return _joined(branches)
 
 
@@ -104,7 +104,7 @@ def _logs_joined(expr: Expr, domain: Domain) -> Expr:
     return Add(*rest)
 
 
-def combined(values: Sequence[Expr], rule: Callable[[Sequence[Expr]], Expr]) -> Expr:
+def case_by_case(values: Sequence[Expr], rule: Callable[[Sequence[Expr]], Expr]) -> Expr:
     """Apply a rule to several answers: case by case, if they have the same cases."""
     split = {tuple(c for _, c in v.args) for v in values if isinstance(v, Piecewise)}
     if len(split) != 1:
@@ -116,7 +116,7 @@ def combined(values: Sequence[Expr], rule: Callable[[Sequence[Expr]], Expr]) -> 
     return Piecewise(*cases)
 
 
-def shared(*domains: Domain) -> Domain:
+def common_ranges(*domains: Domain) -> Domain:
     """The common ranges, with the symbols in the order in which they first occur."""
     order = list(dict.fromkeys(symbol for domain in domains for symbol in domain.ranges))
     Names(order)

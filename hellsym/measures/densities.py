@@ -15,9 +15,9 @@ from sympy import Add, Dummy, Expr, S, Symbol, oo
 from hellsym.budget import DEFAULT_TIMEOUT, time_limited
 from hellsym.errors import Unsupported
 from hellsym.expressions.calculus import log_derivative, substitute
-from hellsym.measures.answers import Undefined, answer, combined, shared
-from hellsym.measures.overlay import Part, overlay, positive_pieces
-from hellsym.model import AnyModel, Model
+from hellsym.measures.answers import NoSuchMeasure, answer, case_by_case, common_ranges
+from hellsym.measures.overlay import PiecePair, overlay, positive_pieces
+from hellsym.model import AnyModel, Model, require_density, require_one_variable
 from hellsym.model.declaration import require_model
 from hellsym.model.layout import Region, layout, where
 from hellsym.symbolic.asymptotics.expansion import End, ends
@@ -47,13 +47,13 @@ def entropy(d: AnyModel, *, timeout: float | None = DEFAULT_TIMEOUT) -> Expr:
                 "compare it with another."
             )
     values = [_entropy(factor, d.domain) for factor in d.factors]
-    return combined(values, lambda each: Add(*each))
+    return case_by_case(values, lambda each: Add(*each))
 
 
 def _entropy(model: Model, domain: Domain) -> Expr:
     def work(cell: Cell) -> Expr:
         if (value := entropy_of(layout(model, cell))) is S.NaN:
-            raise Undefined(
+            raise NoSuchMeasure(
                 f"The entropy of {model.density} is ∞ − ∞{where(cell)}. Truncate the distribution."
             )
         return value
@@ -84,7 +84,7 @@ def density_information(d: Model, *, timeout: float | None = DEFAULT_TIMEOUT) ->
     >>> hs.density_information(hs.Model(exp(-x), x, (0, oo), params={}))
     oo
     """
-    _require_density(d, "density_information")
+    _require_smooth(d, "density_information")
 
     def work(cell: Cell) -> Expr:
         region = layout(d, cell)
@@ -106,8 +106,8 @@ def fisher_distance(d1: Model, d2: Model, *, timeout: float | None = DEFAULT_TIM
     4
     """
     for d in (d1, d2):
-        _require_density(d, "fisher_distance")
-    domain = shared(d1.domain, d2.domain)
+        _require_smooth(d, "fisher_distance")
+    domain = common_ranges(d1.domain, d2.domain)
     x = Dummy(d1.x.name) if d1.x in domain.ranges else d1.x
 
     def work(cell: Cell) -> Expr:
@@ -123,8 +123,10 @@ def renamed(region: Region, x: Symbol) -> Region:
     return replace(region, x=x, pieces=moved)
 
 
-def _require_density(d: Model, name: str) -> None:
+def _require_smooth(d: Model, name: str) -> None:
     require_model(d)
+    require_one_variable(d, name)
+    require_density(d, name)
     if not isinstance(d, Model):
         raise Unsupported(f"{name} takes a distribution of one variable. Pass each factor alone.")
     if d.discrete or d.atoms:
@@ -142,13 +144,13 @@ def information_of(
     parts, reached = [], -oo
     for lo, hi, p in [*density, Piece(oo, oo, S.Zero)]:
         if lo != reached and (lo is oo or reached is -oo or domain.decide(lo - reached)):
-            parts.append(Part(reached, lo, S.Zero, S.One))
+            parts.append(PiecePair(reached, lo, S.Zero, S.One))
         if p != 0:
-            parts.append(Part(lo, reached := hi, p, S.One))
+            parts.append(PiecePair(lo, reached := hi, p, S.One))
     return _relative(parts, x, domain, mass if len(density) == 1 else None)
 
 
-def _relative(parts: Sequence[Part], x: Symbol, domain: Domain, mass: Expr | None) -> Expr:
+def _relative(parts: Sequence[PiecePair], x: Symbol, domain: Domain, mass: Expr | None) -> Expr:
     """F(p, q), where q is nowhere 0 on the parts."""
     if any(_jumps(left, right, x, domain) for left, right in pairwise(parts)):
         return oo
@@ -161,7 +163,7 @@ def _relative(parts: Sequence[Part], x: Symbol, domain: Domain, mass: Expr | Non
     return expected(terms, x, domain, mass=mass if len(terms) == 1 else None)
 
 
-def _jumps(left: Part, right: Part, x: Symbol, domain: Domain) -> bool:
+def _jumps(left: PiecePair, right: PiecePair, x: Symbol, domain: Domain) -> bool:
     """Whether p/q has a jump between two parts, at a place where q does not excuse one."""
     if domain.decide(right.lo - left.hi):
         return False

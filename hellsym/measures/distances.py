@@ -17,8 +17,8 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 from hellsym.budget import DEFAULT_TIMEOUT, attempt, time_limited
 from hellsym.errors import HellsymError, Undecidable, Unsupported
 from hellsym.expressions.calculus import size, symbols_in
-from hellsym.measures.answers import answer, combined, require_count
-from hellsym.measures.overlay import Overlay, Part, overlay
+from hellsym.measures.answers import answer, case_by_case, require_count
+from hellsym.measures.overlay import Overlay, PiecePair, overlay
 from hellsym.measures.points import Pair, at
 from hellsym.model import AnyModel, Model
 from hellsym.numerics.evaluate import evaluate
@@ -57,8 +57,8 @@ def distance2(
     pair = Pair(model, a, b)
     count = require_count(n, pair.names)
     found = _by_factor(pair, _affinity)
-    rho = combined(found, lambda values: _product(values, pair))
-    return combined([rho], lambda values: _from_affinity(values[0], count))
+    rho = case_by_case(found, lambda values: _product(values, pair))
+    return case_by_case([rho], lambda values: _from_affinity(values[0], count))
 
 
 @time_limited
@@ -90,8 +90,8 @@ def divergence(
     if name == "tv":
         return _total_variation(pair)
     if name == "kl":
-        return combined(_by_factor(pair, _kullback_leibler), lambda kl: _sum(kl, pair))
-    return combined(
+        return case_by_case(_by_factor(pair, _kullback_leibler), lambda kl: _sum(kl, pair))
+    return case_by_case(
         _by_factor(pair, _chi_square),
         lambda chi: chi[0] if len(chi) == 1 else _product([1 + c for c in chi], pair) - 1,
     )
@@ -235,7 +235,7 @@ def _by_crossings(both: Overlay) -> Expr:
     return _variation(both, _crossings)
 
 
-def _crossings(both: Overlay, part: Part) -> Sides:
+def _crossings(both: Overlay, part: PiecePair) -> Sides:
     for gap in (_log_ratio(part.p, part.q, both.inside(part)), part.p - part.q):
         with suppress(Unsupported):
             side = sign(gap, evaluate=False)
@@ -243,7 +243,7 @@ def _crossings(both: Overlay, part: Part) -> Sides:
     return None
 
 
-def _variation(both: Overlay, crossings: Callable[[Overlay, Part], Sides]) -> Expr:
+def _variation(both: Overlay, crossings: Callable[[Overlay, PiecePair], Sides]) -> Expr:
     """½∫|p − q|. Where every sign is known, that is the excess of either density over the other."""
     if all(p * q == 0 for p, q in both.pairs):
         return S.One

@@ -12,7 +12,6 @@ the posterior in θ and then over x, and never forms a Fisher information.
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from math import inf
 from typing import Any
 
 from sympy import Expr, Mul, Piecewise, Pow, S, Symbol, exp_polar, hyper, hyperexpand, log, oo
@@ -23,11 +22,11 @@ from hellsym.engine import fisher
 from hellsym.engine.matrices import require_regular
 from hellsym.errors import HellsymError, InvalidModel, Undecidable, Unsupported
 from hellsym.expressions.calculus import substitute, symbols_in
-from hellsym.measures.answers import Undefined
+from hellsym.measures.answers import NoSuchMeasure
 from hellsym.measures.densities import entropy_of, information_of
 from hellsym.measures.joint import Joint, joint_pieces, over_data
 from hellsym.measures.proper_priors import ProperPrior, mean
-from hellsym.model import AnyModel, Model
+from hellsym.model import AnyModel, Model, require_density, require_one_variable
 from hellsym.model.layout import layout, where
 from hellsym.symbolic.integrals.definite import (
     convergent,
@@ -42,19 +41,21 @@ from hellsym.symbolic.regimes.splitting import Cell, regimes
 from hellsym.symbolic.signs.domain import Domain, Unsettled
 from hellsym.symbolic.signs.powers import logarithm
 
+_SYMPY_SECONDS = 2.0
+
 
 @time_limited
 def information_gain(
-    model: AnyModel, prior: Any, kind: str, *, timeout: float | None = DEFAULT_TIMEOUT
+    model: AnyModel, prior: Any, kind: str, *, interest: Any = None, timeout: float | None = DEFAULT_TIMEOUT
 ) -> Expr:
     """The expected gain in information from one observation.
 
     Args:
         model: A model with one parameter.
-        prior: A proper prior: a formula in the parameter, which need not be normalised, or a
-            ``Model`` with ``params={}``.
+        prior: A proper prior, in any form that ``posterior`` takes. It need not be normalised.
         kind: ``"shannon"`` for H(Θ) − E H(Θ|X), ``"fisher"`` for ∫I·π, or ``"density"`` for
             E J(Θ|X) − J(Θ). The last two need a regular model.
+        interest: The parameter, beside the name of a kind of prior.
         timeout: Seconds allowed.
 
     >>> from sympy import exp, factorial, oo, symbols
@@ -67,8 +68,11 @@ def information_gain(
     name = kind.strip().lower() if isinstance(kind, str) else None
     if name not in ("shannon", "fisher", "density"):
         raise HellsymError(f"kind={kind!r} is no gain. Give 'shannon', 'fisher' or 'density'.")
-    proper = ProperPrior(model, prior)
+    proper = ProperPrior(model, prior, interest)
     theta = proper.theta
+    if name != "fisher":
+        for require in (require_one_variable, require_density):
+            require(model, f"The {name!r} gain (unlike the 'fisher' gain)")
     if name == "shannon":
         factor = _only_factor(model)
         return proper.answer(lambda cell, pi: _shannon(factor, pi, theta, cell))
@@ -130,7 +134,7 @@ def _elementary(value: Expr, domain: Domain) -> Expr:
         usable = not plain.has(hyper, Piecewise, exp_polar) and domain.is_zero(plain - value)
         return plain if usable else value
 
-    return (attempt(expanded, inf) or value) if value.has(hyper) else value
+    return (attempt(expanded, _SYMPY_SECONDS) or value) if value.has(hyper) else value
 
 
 def _with_atoms(
@@ -151,7 +155,7 @@ def _density_gain(model: AnyModel, prior: Sequence[Piece], theta: Symbol, cell: 
     """J is homogeneous, so m(x)·J(Θ|x) is J of the joint density as a function of θ."""
     before = information_of(prior, theta, cell.domain, S.One)
     if before is oo:
-        raise Undefined(
+        raise NoSuchMeasure(
             f"The prior {prior[0].formula} has J = ∞{where(cell)}: it has a jump, or does not "
             "vanish fast enough at an end of its range. So the 'density' gain is ∞ − ∞. Use a "
             "smoother prior, or the 'fisher' gain, which equals it wherever it exists."

@@ -18,7 +18,7 @@ from hellsym.symbolic.signs.domain import Domain
 _MOST_LISTED = 3
 
 
-class Part(NamedTuple):
+class PiecePair(NamedTuple):
     """A range on which each density is one analytic formula, or 0."""
 
     lo: Expr
@@ -34,10 +34,10 @@ class Overlay:
     x: Symbol
     discrete: bool
     domain: Domain
-    parts: list[Part]
+    parts: list[PiecePair]
     masses: list[tuple[Expr, Expr]]
 
-    def inside(self, part: Part) -> Domain:
+    def inside(self, part: PiecePair) -> Domain:
         """The domain, with x in one part."""
         return within(self.x, part.lo, part.hi, self.domain, self.discrete)
 
@@ -94,7 +94,7 @@ def overlay(first: Region, second: Region) -> Overlay:
                 v, w = (substitute(f, {x: place}) + m for f, m in zip(pair, extra, strict=True))
                 points.append((v, w))
         elif pair != (0, 0):
-            parts.append(Part(lo, hi - step, *pair))
+            parts.append(PiecePair(lo, hi - step, *pair))
     return Overlay(x, discrete, domain, parts, [pair for pair in points if pair != (0, 0)])
 
 

@@ -9,11 +9,12 @@ from hellsym.engine import hellinger
 from hellsym.engine.analysis import check_parameters
 from hellsym.errors import InvalidModel, Unsupported
 from hellsym.expressions.calculus import symbols_in
-from hellsym.measures.answers import Undefined, answer, shared
+from hellsym.measures.answers import NoSuchMeasure, answer, common_ranges
 from hellsym.measures.densities import renamed
 from hellsym.measures.joint import on_prior
 from hellsym.measures.overlay import positive_pieces
-from hellsym.model import AnyModel, Model
+from hellsym.model import AnyModel, Model, require_density, require_one_variable
+from hellsym.priors.reading import PriorLike, read_prior_with_constants
 from hellsym.model.checks import check_sign
 from hellsym.model.declaration import require_model
 from hellsym.model.layout import Region, layout, where
@@ -34,7 +35,7 @@ from hellsym.symbolic.signs.powers import powers
 class ProperPrior:
     """A prior. Its own symbols, such as the shape of a gamma prior, join the model's constants."""
 
-    def __init__(self, model: AnyModel, prior: Any) -> None:
+    def __init__(self, model: AnyModel, prior: PriorLike, interest: Any = None) -> None:
         check_parameters(model)
         if len(model.params) > 1:
             raise Unsupported(
@@ -44,52 +45,15 @@ class ProperPrior:
             )
         self.model = model
         ((self.theta, self.range),) = model.params.items()
-        if isinstance(prior, Model):
-            self.source: Model | Expr = self._distribution(prior)
-            own = prior.domain
-        else:
-            self.source = self._formula(prior)
-            new = sorted(symbols_in(self.source).difference(model.domain.ranges), key=str)
-            own = Domain({s: assumed(s) for s in new}, [s for s in new if s.is_integer])
-        for symbol in {self.theta, *(f.x for f in model.factors)}.intersection(own.ranges):
+        self.source, own = read_prior_with_constants(model, prior, interest)
+        if isinstance(self.source, Model):
+            _require_continuous(self.source, self.theta)
+        elif self.theta not in symbols_in(self.source) and own.ranges:
             raise InvalidModel(
-                f"The prior holds {symbol} as a constant, which is the model's "
-                f"{'parameter' if symbol == self.theta else 'variable'}. Write the prior as a "
-                f"density in {self.theta}, with other symbols for its constants."
-            )
-        self.domain = shared(Domain(model.known, model.integers), own)
-
-    def _distribution(self, prior: Model) -> Model:
-        require_model(prior)
-        if prior.discrete or prior.atoms:
-            raise Unsupported(
-                f"The prior {'is discrete' if prior.discrete else 'has an atom'}. Give one that "
-                f"has a density in {self.theta}."
-            )
-        return prior
-
-    def _formula(self, prior: Any) -> Expr:
-        if prior is None or prior == "hellinger":
-            return hellinger(self.model, timeout=None).prior
-        names = Names(list(self.model.domain.ranges), [f.x for f in self.model.factors], prior)
-        if (
-            isinstance(prior, str)
-            and prior.strip().isidentifier()
-            and prior.strip() not in names.symbols
-        ):
-            raise InvalidModel(
-                f"prior={prior!r} is not a density. For a kind of prior, pass "
-                f"hellsym.prior(model, {prior!r})."
-            )
-        density = names.formula(prior, "The prior")
-        if density in (oo, -oo):
-            raise InvalidModel(f"The prior {density} is not finite. Give a density.")
-        if self.theta not in symbols_in(density) and symbols_in(density) - {*self.model.known}:
-            raise InvalidModel(
-                f"The prior {density} does not hold the parameter {self.theta}. Write it as a "
+                f"The prior {self.source} does not hold the parameter {self.theta}. Write it as a "
                 f"density in {self.theta}; 1 is a flat prior."
             )
-        return density
+        self.domain = common_ranges(model.domain.replaced(ranges=model.known, facts=()), own)
 
     def answer(self, work: Callable[[Cell, Sequence[Piece]], Expr]) -> Expr:
         """Do ``work`` with the pieces of the normalised prior, on every regime of the constants."""
@@ -119,12 +83,22 @@ class ProperPrior:
             _require_positive(formula, theta, domain.extended(theta, start, end))
         mass = expected([(part, S.One) for part in parts], theta, domain)
         if diverges(mass):
-            raise Undefined(
+            raise NoSuchMeasure(
                 f"The prior {self.source} is improper on ({lo}, {hi}){where(cell)}, so nothing can "
                 "be averaged over it. Give a proper prior, or cut this one to a narrower range "
                 "with Piecewise."
             )
         return [Piece(a, b, p / mass) for a, b, p in positive_pieces(region)]
+
+
+def _require_continuous(prior: Model, theta: Symbol) -> None:
+    require_one_variable(prior, "A prior for one parameter")
+    require_density(prior, "A prior")
+    if prior.discrete or prior.atoms:
+        raise Unsupported(
+            f"The prior {'is discrete' if prior.discrete else 'has an atom'}. Give one that has a "
+            f"density in {theta}."
+        )
 
 
 def _require_positive(formula: Expr, theta: Symbol, inside: Domain) -> None:

@@ -18,7 +18,7 @@ from hellsym.budget import DEFAULT_TIMEOUT, time_limited
 from hellsym.engine import hellinger
 from hellsym.errors import InvalidModel
 from hellsym.expressions.calculus import symbols_in
-from hellsym.measures.answers import Undefined, combined, require_count
+from hellsym.measures.answers import NoSuchMeasure, case_by_case, require_count
 from hellsym.measures.proper_priors import ProperPrior, mean
 from hellsym.model import AnyModel
 from hellsym.model.layout import where
@@ -35,15 +35,15 @@ _MOST_DERIVATIVES = 4
 
 @time_limited
 def risk_bound(
-    model: AnyModel, prior: Any, n: Any, *, timeout: float | None = DEFAULT_TIMEOUT
+    model: AnyModel, prior: Any, n: Any, *, interest: Any = None, timeout: float | None = DEFAULT_TIMEOUT
 ) -> Expr:
     """The asymptotic lower bound C(α) n^(−2/α) ∫π/I_H on the Bayes risk under squared error.
 
     Args:
         model: A model with one parameter.
-        prior: A proper prior: a formula in the parameter, which need not be normalised, or a
-            ``Model`` with ``params={}``.
+        prior: A proper prior, in any form that ``posterior`` takes. It need not be normalised.
         n: The number of observations: a whole number or a symbol.
+        interest: The parameter, beside the name of a kind of prior.
         timeout: Seconds allowed.
 
     >>> from sympy import exp, oo, pi, sqrt, symbols
@@ -52,7 +52,7 @@ def risk_bound(
     >>> hs.risk_bound(normal, exp(-mu**2), n)
     2*(1 - log(2))/n
     """
-    proper = ProperPrior(model, prior)
+    proper = ProperPrior(model, prior, interest)
     theta = proper.theta
     count = require_count(n, Names(list(proper.domain.ranges), theta, n))
     if theta in symbols_in(count):
@@ -62,14 +62,14 @@ def risk_bound(
     def work(cell: Cell, density: Sequence[Piece]) -> Expr:
         alpha, logs = (_steady(cell.put(e), density, theta, cell) for e in (h.alpha, h.log_power))
         if logs != 0 and count == 1:
-            raise Undefined(
+            raise NoSuchMeasure(
                 "The bound for this model holds log(n), so it has no value at n = 1. "
                 "It is a bound for large n: give one, or a symbol."
             )
-        inverse = combined([cell.put(h.information)], lambda values: 1 / values[0])
+        inverse = case_by_case([cell.put(h.information)], lambda values: 1 / values[0])
         spread = mean(density, inverse, theta, cell.domain)
         if diverges(spread) or (holds_integral(inverse, theta) and _fails(spread, cell.domain)):
-            raise Undefined(
+            raise NoSuchMeasure(
                 f"The bound needs a finite ∫π/I_H, and with I_H = {1 / inverse} that integral "
                 f"{'diverges' if diverges(spread) else 'is not found to converge'}"
                 f"{where(cell)}. The risk may then fall more slowly than n^({-2 / alpha}). "
@@ -86,7 +86,7 @@ def _steady(order: Expr, density: Sequence[Piece], theta: Symbol, cell: Cell) ->
     spans = (pieces(order, theta, lo, hi, cell.domain) for lo, hi, _ in density)
     first, *others = dict.fromkeys(piece.formula for span in spans for piece in span)
     if others or theta in symbols_in(first):
-        raise Undefined(
+        raise NoSuchMeasure(
             f"The order of d², {order}, varies with {theta} where the prior has mass, so the risk "
             f"has no single rate. Keep the prior to a range on which the order is constant."
         )

@@ -53,6 +53,22 @@ def check_finite_and_positive(region: Region, params: Collection[Symbol]) -> lis
     return [branch.cell for branch in branches]
 
 
+def normalisers(regions: Collection[Region]) -> list[Expr]:
+    """The constant factors of a valid density whose sign is not proved, but must be positive."""
+    found = []
+    for region in regions:
+        for piece in region.pieces:
+            constant, varying = piece.formula.as_independent(region.x, as_Add=False)
+            if region.domain.nonnegative(constant) or region.mass is None:
+                continue
+            doubtful = _doubtful_factors(constant, region.domain)
+            # It is not 0 if it divides, or if its piece holds the whole mass.
+            divides = region.domain.sign(constant * doubtful) == 1
+            if (region.lone_mass or divides) and _inside(region, piece).nonnegative(varying):
+                found.append(Piecewise((doubtful, region.condition)))
+    return found
+
+
 def _check_rounding(region: Region) -> None:
     """Refuse rounded constants that nearly make a zero, or nearly close a jump."""
     x = region.x

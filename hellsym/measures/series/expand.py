@@ -18,10 +18,10 @@ from hellsym.engine.expand import read_direction
 from hellsym.errors import HellsymError, InvalidModel, Unsupported
 from hellsym.expressions.calculus import symbols_in
 from hellsym.measures.series.inner import Inner
-from hellsym.measures.series.line import Line, OutOfReach
+from hellsym.measures.series.line import Displacement, OutOfReach
 from hellsym.measures.series.outer import Outer
 from hellsym.measures.series.remainder import Order, epsilon
-from hellsym.model import AnyModel
+from hellsym.model import AnyModel, require_one_variable
 from hellsym.model.layout import Region, where
 from hellsym.model.reading import Names
 from hellsym.symbolic.asymptotics.scales import Scale, Series, compare
@@ -55,6 +55,7 @@ def distance_series(
     -epsilon**2*log(epsilon)/4 + O(epsilon**2)
     """
     check_parameters(model)
+    require_one_variable(model, "distance_series")
     if direction is None and len(model.params) > 1:
         raise Unsupported(
             f"The model has several parameters ({', '.join(map(str, model.params))}). Name a "
@@ -66,7 +67,7 @@ def distance_series(
     def work(analysis: LocalAnalysis) -> Expr:
         cell = analysis.cell
         there = tuple((symbol, cell.put(c)) for symbol, c in u)
-        line = Line(there, cell.put(power), cell.domain)
+        line = Displacement(there, cell.put(power), cell.domain)
         return _written(_distance(_RootAnalysis(model, cell, line), line), line, cell)
 
     return joined(analyse_by_cells(model, work, _denominators, domain)) + Order(
@@ -100,7 +101,7 @@ def _read_order(order: Any, domain: Domain) -> Expr:
 class _RootAnalysis(LocalAnalysis):
     """A analysis with the break points of √p: it has a kink at a double zero of p."""
 
-    def __init__(self, model: AnyModel, cell: Cell, line: Line) -> None:
+    def __init__(self, model: AnyModel, cell: Cell, line: Displacement) -> None:
         super().__init__(model, cell)
         self.regions = [
             replace(region, pieces=tuple(_between_zeros(region, line))) for region in self.regions
@@ -108,7 +109,7 @@ class _RootAnalysis(LocalAnalysis):
         self.sites = [site for region in self.regions for site in self._sites(region)]
 
 
-def _between_zeros(region: Region, line: Line) -> Iterator[Piece]:
+def _between_zeros(region: Region, line: Displacement) -> Iterator[Piece]:
     for piece in region.pieces:
         moving = Mul(*filter(line.moves, Mul.make_args(piece.formula)))
         if region.discrete or region.x not in symbols_in(moving):
@@ -119,7 +120,7 @@ def _between_zeros(region: Region, line: Line) -> Iterator[Piece]:
             yield Piece(lo, hi, piece.formula)
 
 
-def _distance(analysis: LocalAnalysis, line: Line) -> Series:
+def _distance(analysis: LocalAnalysis, line: Displacement) -> Series:
     """The affinity 1 − d²/2 multiplies over independent observations."""
     domain = line.domain
     analysis.check(line.direction)
@@ -151,7 +152,7 @@ def _distance(analysis: LocalAnalysis, line: Line) -> Series:
     return total
 
 
-def _refusal(refusals: list[OutOfReach], line: Line, cell: Cell) -> Unsupported:
+def _refusal(refusals: list[OutOfReach], line: Displacement, cell: Cell) -> Unsupported:
     first = refusals[0]
     for other in refusals[1:]:
         first = other if line.domain.sign(other.limit - first.limit) == -1 else first
@@ -162,7 +163,7 @@ def _refusal(refusals: list[OutOfReach], line: Line, cell: Cell) -> Unsupported:
     )
 
 
-def _written(series: Series, line: Line, cell: Cell) -> Expr:
+def _written(series: Series, line: Displacement, cell: Cell) -> Expr:
     domain, terms = line.domain, []
     for scale, raw in series.terms.items():
         c = _coefficient(raw, domain)

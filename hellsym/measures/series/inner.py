@@ -27,7 +27,7 @@ from hellsym.engine.analysis import Site
 from hellsym.engine.local import Side
 from hellsym.expressions.calculus import derivative
 from hellsym.measures.series.laurent import REGULATOR, principal_part
-from hellsym.measures.series.line import Line, OutOfReach, exceeds, is_plain, series_past
+from hellsym.measures.series.line import Displacement, OutOfReach, exceeds, is_plain, series_past
 from hellsym.symbolic.asymptotics.expansion import End
 from hellsym.symbolic.asymptotics.scales import LOG, ONE, Scale, Series
 from hellsym.symbolic.forms.tidy import raised, tidy
@@ -57,7 +57,7 @@ class Local(NamedTuple):
 class Inner:
     """The inner series of a break point that moves by speed·ε^delay + …."""
 
-    def __init__(self, site: Site, delay: int, speed: Expr, line: Line) -> None:
+    def __init__(self, site: Site, delay: int, speed: Expr, line: Displacement) -> None:
         self.site, self.delay, self.line, self.domain = site, delay, line, line.domain
         self.sign = self.domain.decide(speed)
         self.speed = self.sign * speed

@@ -24,7 +24,7 @@ class OutOfReach(Exception):
         self.limit, self.reason, self.advice, self.included = limit, reason, advice, included
 
 
-class Line:
+class Displacement:
     """A direction on one cell of the ranges, and the order up to which d² is wanted along it."""
 
     def __init__(self, direction: Direction, order: Expr, domain: Domain) -> None:

@@ -19,7 +19,7 @@ from sympy.utilities.iterables import partitions
 from hellsym.errors import Unsupported
 from hellsym.expressions.calculus import symbols_in
 from hellsym.measures.series.finite import FinitePart
-from hellsym.measures.series.line import Line, OutOfReach
+from hellsym.measures.series.line import Displacement, OutOfReach
 from hellsym.model.layout import Region
 from hellsym.symbolic.asymptotics.expansion import End, ends
 from hellsym.symbolic.asymptotics.scales import Scale, Series
@@ -30,7 +30,7 @@ from hellsym.symbolic.regimes.pieces import Piece, centred
 class Outer:
     """The outer series of one region, whose break points at the ``moving`` places move."""
 
-    def __init__(self, region: Region, moving: Collection[Expr], line: Line) -> None:
+    def __init__(self, region: Region, moving: Collection[Expr], line: Displacement) -> None:
         self.region, self.moving, self.line = region, moving, line
         room = line.room(S.Zero)
         self.stop = room - (line.domain.sign(room - 1 - line.order) == 0)

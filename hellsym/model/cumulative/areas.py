@@ -12,7 +12,7 @@ import numpy as np
 from sympy import Expr, Symbol, oo
 
 from hellsym.expressions.calculus import outermost
-from hellsym.model.cumulative.table import Array, MassTable, rays_of
+from hellsym.model.cumulative.table import Array, MassTable, compiled_piece
 from hellsym.numerics.arrays import on_arrays
 from hellsym.numerics.logarithm import stable_log
 from hellsym.numerics.unevaluated import Sum
@@ -58,7 +58,7 @@ def masses(node: Expr, symbols: list[Symbol], as_log: bool, *arrays: Any) -> Arr
 
 
 def _log_integrals(piece: Piece, x: Symbol, symbols: tuple[Symbol, ...], points: Array) -> Array:
-    return MassTable(rays_of(piece, x, symbols), list(points.T), len(points)).log_mass
+    return MassTable(compiled_piece(piece, x, symbols), list(points.T), len(points)).log_mass
 
 
 @lru_cache(maxsize=64)
@@ -85,7 +85,7 @@ def _log_sums(piece: Piece, x: Symbol, symbols: tuple[Symbol, ...], points: Arra
         )
     if (rows := np.flatnonzero(long)).size:
         middle = piece._replace(lo=piece.lo + _TERMS, hi=piece.hi - _TERMS)
-        table = MassTable(rays_of(middle, x, symbols), list(points[rows].T), len(rows))
+        table = MassTable(compiled_piece(middle, x, symbols), list(points[rows].T), len(rows))
         steps = np.arange(_TERMS + len(_GREGORY))
         ends = [(lo, 1)] * (piece.lo is not -oo) + [(hi, -1)] * (piece.hi is not oo)
         heads = [terms(rows, end[rows] + side * steps) for end, side in ends]

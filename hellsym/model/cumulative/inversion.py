@@ -13,7 +13,7 @@ from sympy import Expr, Piecewise, S, Symbol
 
 from hellsym.model.cumulative.areas import batches, distinct_points
 from hellsym.model.cumulative.stairs import LaidOut, Stair, stairs
-from hellsym.model.cumulative.table import Array, MassTable, rays_of
+from hellsym.model.cumulative.table import Array, MassTable, compiled_piece
 from hellsym.model.cumulative.tails import VALUE
 from hellsym.numerics.arrays import on_arrays
 from hellsym.numerics.logarithm import stable_value
@@ -97,7 +97,7 @@ class _Search:
         return np.where(np.isnan(self._before + self._mass)[point], np.nan, found)
 
     def _tabulated(self, point: Array, p: Array) -> Array:
-        rays = rays_of(self._stair.piece, self._x, self._symbols)
+        rays = compiled_piece(self._stair.piece, self._x, self._symbols)
         ends = np.where(p < 0.5, -1, 1)
         mass = np.maximum(np.where(p < 0.5, p - self._before[point], 1 - p - self._after[point]), 0)
         smallest = np.ones(len(self._points))

@@ -36,7 +36,7 @@ _RESOLVED = 2.0  # a peak is seen once its logarithm falls by less than this to 
 _NEWTON_STEPS = 40
 
 
-class Rays:
+class CompiledPiece:
     """A piece of a density, compiled as seen from each of its knots."""
 
     def __init__(self, piece: Piece, x: Symbol, symbols: Sequence[Symbol]) -> None:
@@ -51,7 +51,7 @@ class Rays:
         self.logs = [on_arrays(stable_log(view), [*symbols, distance]) for view in views]
 
 
-rays_of: Callable[[Piece, Symbol, tuple[Symbol, ...]], Rays] = lru_cache(maxsize=64)(Rays)
+compiled_piece: Callable[[Piece, Symbol, tuple[Symbol, ...]], CompiledPiece] = lru_cache(maxsize=64)(CompiledPiece)
 
 
 class Panels(NamedTuple):
@@ -70,7 +70,7 @@ class Panels(NamedTuple):
 class MassTable:
     """The mass of a piece at each point. Tails are resolved down to a share ``smallest`` of it."""
 
-    def __init__(self, rays: Rays, values: Sequence[Array], count: int, smallest: Any = 1.0):
+    def __init__(self, rays: CompiledPiece, values: Sequence[Array], count: int, smallest: Any = 1.0):
         self._rays, self._values, self._count = rays, values, count
         lo, hi, log_constant, *knots = (np.broadcast_to(v, count) for v in rays.fixed(*values))
         self._knots = np.column_stack([knots[k] for k, _ in rays.starts])
