@@ -1,50 +1,125 @@
-"""Two points of a model, and the ranges of the symbols in them.
+"""What a distance compares: two points of one model, or two models.
 
 A point may bring new symbols, as in {θ: t} or {θ: θ + ε}. They range over whatever their
-assumptions allow and keeps both points inside the model's ranges.
+assumptions allow and keeps both points inside the model's ranges. Two models keep their own
+symbols, and one that both hold means the same in each.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
-from sympy import Expr, S, Symbol, oo
+from sympy import Dummy, S, Symbol, oo
 
-from hellsym.errors import InvalidModel
+from hellsym.errors import InvalidModel, Unsupported
 from hellsym.expressions.calculus import substitute, symbols_in
-from hellsym.model import AnyModel, Model
+from hellsym.measures.answers import common_ranges
+from hellsym.model import AnyModel, Design, Model
+from hellsym.model.arguments import Declared
 from hellsym.model.declaration import require_model
-from hellsym.model.layout import Region, layout
 from hellsym.model.points import read_values, require_every
 from hellsym.model.ranges import inequalities
 from hellsym.model.reading import Names, assumed
 from hellsym.symbolic.regimes.pieces import resolve
 from hellsym.symbolic.regimes.splitting import Cell, regimes
 from hellsym.symbolic.signs.domain import Domain, Point, Range
+from hellsym.symbolic.signs.ranges import Fact
+
+
+class Laws(NamedTuple):
+    """Two laws of one observation, in the same variables."""
+
+    first: Declared
+    second: Declared
+    design: Design | None
+    """The rows, if the laws hold covariates."""
 
 
 @dataclass(frozen=True)
-class _Placed(Cell):
-    """A cell, seen from a point: the parameters take their values first."""
+class Comparison:
+    """Pairs of laws, each with the number of times that it is observed."""
 
-    point: Mapping[Symbol, Expr] = field(default_factory=dict, hash=False)
-
-    def put(self, expr: Expr) -> Expr:
-        return super().put(substitute(expr, self.point))
-
-
-def at(model: Model, point: Mapping[Symbol, Expr], cell: Cell) -> Region:
-    """The model laid out at a point."""
-    return layout(model, _Placed(cell.domain, cell.cuts, point))
+    laws: Counter[Laws]
+    cells: list[Cell]
+    """The ranges of the symbols."""
+    names: Names
 
 
-class Pair:
+def between_models(p: AnyModel, q: AnyModel) -> Comparison:
+    """Two models, observation by observation."""
+    for model in (p, q):
+        require_model(model)
+    domain = common_ranges(p.domain, q.domain)
+    if p.row_count != q.row_count:
+        raise InvalidModel(
+            f"One model has {p.row_count} observations and the other {q.row_count}. A distance "
+            "compares two distributions of the same data."
+        )
+    same_rows = [_rows(member) for member in p.members] == [_rows(member) for member in q.members]
+    pairs = zip(*(model.members if same_rows else model.factors for model in (p, q)), strict=True)
+    laws = Counter(_matched(first, second, domain) for first, second in pairs)
+    return Comparison(laws, [Cell(domain)], Names(list(domain.ranges)))
+
+
+def _rows(member: Model | Design) -> Any:
+    return (member.columns, member.weights) if isinstance(member, Design) else None
+
+
+def _matched(p: Model | Design, q: Model | Design, domain: Domain) -> Laws:
+    """The two laws, with the variables of the second named as those of the first are."""
+    first, second = p.observations[0], q.observations[0]
+    if (len(first.variables), first.intensity) != (len(second.variables), second.intensity):
+        kinds = (
+            f"{'a process in' if each.intensity else 'a distribution of'} {each.variables}"
+            for each in (first, second)
+        )
+        raise InvalidModel(
+            f"One model is {' and the other '.join(kinds)}. A distance compares two distributions "
+            "of the same data."
+        )
+    if first.variables != second.variables and {*first.variables} & {*second.variables}:
+        raise Unsupported(
+            f"The variables {first.variables} and {second.variables} could be matched by name or "
+            "by position. Declare them in the same order."
+        )
+    fresh = [Dummy(x.name) if x in domain.ranges else x for x in first.variables]
+    first_law, second_law = (
+        _placed(each.declared, dict(zip(each.variables, fresh, strict=True)))
+        for each in (first, second)
+    )
+    return Laws(first_law, second_law, p if isinstance(p, Design) else None)
+
+
+def _placed(declared: Declared, values: Point) -> Declared:
+    """A law with values for its symbols, or with other variables."""
+    placed = declared.with_formulas(substitute(each, values) for each in declared.formulas)
+    extents = (e._replace(symbol=values.get(e.symbol, e.symbol)) for e in placed.extents)
+    return placed._replace(extents=tuple(extents), domain=Domain({}), params=())
+
+
+def between_points(model: AnyModel, a: Any, b: Any) -> Comparison:
+    """Two points of one model."""
+    pair = _Points(model, a, b)
+    laws = Counter(
+        Laws(
+            _placed(member.observations[0].declared, pair.points[0]),
+            _placed(member.observations[0].declared, pair.points[1]),
+            member if isinstance(member, Design) else None,
+        )
+        for member in model.members
+    )
+    return Comparison(laws, pair.cells, pair.names)
+
+
+class _Points:
     """Two points, read and checked."""
 
     def __init__(self, model: AnyModel, a: Any, b: Any) -> None:
         require_model(model)
         self.model = model
-        self.names = Names(list(model.domain.ranges), [f.x for f in model.factors], a, b)
+        self._own = [s for each in model.observations for s in (*each.variables, *each.known)]
+        self._own = [symbol for symbol in self._own if symbol not in model.domain.ranges]
+        self.names = Names(list(model.domain.ranges), self._own, a, b)
         self.points = self._read(a), self._read(b)
         branches = regimes(self._domain(), self._broken)
         inside = [branch.cell for branch in branches if branch.result is None]
@@ -57,7 +132,7 @@ class Pair:
         point = read_values(self.model, given, self.names)
         require_every(self.model.params, point, "; {t: t} leaves t symbolic")
         for symbol, value in point.items():
-            if held := [f.x for f in self.model.factors if f.x in symbols_in(value)]:
+            if held := [x for x in self._own if x in symbols_in(value)]:
                 raise InvalidModel(
                     f"The value {value} of {symbol} holds the variable {held[0]}. "
                     "Use another symbol."
@@ -80,7 +155,13 @@ class Pair:
             ranges[symbol] = lo, hi
         ranges |= {symbol: assumed(symbol) for symbol in used if symbol not in ranges}
         whole = [value for s, value in entries if s in declared.integers and value.is_Symbol]
-        return Domain(ranges, {*declared.integers, *whole, *(s for s in used if s.is_integer)})
+        integers = {*declared.integers, *whole, *(s for s in used if s.is_integer)}
+        facts = (
+            Fact(*(substitute(part, point) for part in fact))
+            for fact in declared.facts
+            for point in self.points
+        )
+        return Domain(ranges, integers, closed=declared.closed, facts=facts)
 
     def _broken(self, cell: Cell) -> str | None:
         """Why a point is outside the ranges on this cell, if one is."""
@@ -102,7 +183,9 @@ class Pair:
                 if low is -oo or high is oo:
                     continue
                 margin = resolve(cell.put(substitute(high - low, point)), cell.domain)
-                if cell.domain.decide(margin) <= 0:
+                ends = {(low, substitute(low, point)), (high, substitute(high, point))}
+                taken = any((s, cell.put(value)) in declared.closed for s, value in ends)
+                if not taken and cell.domain.decide(margin) <= 0:
                     return (
                         f"The point {shown} breaks the declared range {low} < {high}. "
                         "Give a point inside the ranges, which are open."

@@ -16,8 +16,9 @@ from hellsym.budget import DEFAULT_TIMEOUT, time_limited
 from hellsym.errors import Unsupported
 from hellsym.expressions.calculus import log_derivative, substitute
 from hellsym.measures.answers import NoSuchMeasure, answer, case_by_case, common_ranges
+from hellsym.measures.observations import over_rows, over_variables, with_covariates
 from hellsym.measures.overlay import PiecePair, overlay, positive_pieces
-from hellsym.model import AnyModel, Model, require_density, require_one_variable
+from hellsym.model import AnyModel, Design, Model, require_density, require_one_variable
 from hellsym.model.declaration import require_model
 from hellsym.model.layout import Region, layout, where
 from hellsym.symbolic.asymptotics.expansion import End, ends
@@ -39,26 +40,30 @@ def entropy(d: AnyModel, *, timeout: float | None = DEFAULT_TIMEOUT) -> Expr:
     1 - log(r)
     """
     require_model(d)
-    for factor in d.factors:
-        if factor.atoms and not factor.discrete:
+    require_density(d, "entropy")
+    for law in d.observations:
+        if law.atoms and not law.discrete:
             raise Unsupported(
-                f"The distribution has a density and an atom at {next(iter(factor.atoms))}, "
+                f"The distribution has a density and an atom at {next(iter(law.atoms))}, "
                 "so it has neither a differential nor a discrete entropy. Use divergence to "
                 "compare it with another."
             )
-    values = [_entropy(factor, d.domain) for factor in d.factors]
-    return case_by_case(values, lambda each: Add(*each))
+    values = {member: _entropy(member, d.domain) for member in dict.fromkeys(d.members)}
+    return case_by_case([values[member] for member in d.members], lambda each: Add(*each))
 
 
-def _entropy(model: Model, domain: Domain) -> Expr:
+def _entropy(member: Model | Design, domain: Domain) -> Expr:
+    law, design = member.observations[0], member if isinstance(member, Design) else None
+
     def work(cell: Cell) -> Expr:
-        if (value := entropy_of(layout(model, cell))) is S.NaN:
+        if (value := over_variables([law.declared], cell, lambda r: entropy_of(*r))) is S.NaN:
             raise NoSuchMeasure(
-                f"The entropy of {model.density} is ∞ − ∞{where(cell)}. Truncate the distribution."
+                f"The entropy of {law.density} is ∞ − ∞{where(cell)}. Truncate the distribution."
             )
         return value
 
-    return answer([Cell(domain)], work)
+    value = answer([with_covariates(Cell(domain), design)], work)
+    return value if design is None else over_rows(value, design)
 
 
 def entropy_of(region: Region) -> Expr:
@@ -68,7 +73,7 @@ def entropy_of(region: Region) -> Expr:
         (piece, -logarithm(piece.formula, within(x, piece.lo, piece.hi, domain, discrete)))
         for piece in positive_pieces(region)
     ]
-    mass = S.One if len(parts) == 1 and not region.atoms else None
+    mass = region.lone_mass if len(parts) == 1 else None
     atoms = (-w * logarithm(w, domain) for w in region.atoms.values())
     return total([expected(parts, x, domain, discrete, mass), *atoms], domain)
 

@@ -46,7 +46,12 @@ _SYMPY_SECONDS = 2.0
 
 @time_limited
 def information_gain(
-    model: AnyModel, prior: Any, kind: str, *, interest: Any = None, timeout: float | None = DEFAULT_TIMEOUT
+    model: AnyModel,
+    prior: Any,
+    kind: str,
+    *,
+    interest: Any = None,
+    timeout: float | None = DEFAULT_TIMEOUT,
 ) -> Expr:
     """The expected gain in information from one observation.
 

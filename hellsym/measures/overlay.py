@@ -7,11 +7,13 @@ from heapq import merge
 from itertools import pairwise
 from typing import NamedTuple
 
-from sympy import Expr, Mul, S, Symbol, sign
+from sympy import Add, Expr, Mul, S, Symbol, sign
 
 from hellsym.errors import Unsupported
 from hellsym.expressions.calculus import substitute, symbols_in
 from hellsym.model.layout import Region
+from hellsym.model.mass import total_mass
+from hellsym.symbolic.forms.tidy import tidy
 from hellsym.symbolic.regimes.pieces import Piece, pieces, within
 from hellsym.symbolic.signs.domain import Domain
 
@@ -36,6 +38,8 @@ class Overlay:
     domain: Domain
     parts: list[PiecePair]
     masses: list[tuple[Expr, Expr]]
+    normalised: bool
+    """Whether each of the two has mass 1."""
 
     def inside(self, part: PiecePair) -> Domain:
         """The domain, with x in one part."""
@@ -54,7 +58,7 @@ class Overlay:
     @property
     def mass(self) -> Expr | None:
         """1, if one part holds the whole of p."""
-        return S.One if sum(p != 0 for p, _ in self.pairs) == 1 else None
+        return S.One if self.normalised and sum(p != 0 for p, _ in self.pairs) == 1 else None
 
 
 def positive_pieces(region: Region) -> list[Piece]:
@@ -77,6 +81,9 @@ def positive_pieces(region: Region) -> list[Piece]:
 def overlay(first: Region, second: Region) -> Overlay:
     """Lay one distribution over another, in the same variable and on the same cell."""
     x, domain, discrete = first.x, first.domain, first.discrete
+    normalised = first.mass == second.mass == 1
+    if discrete != second.discrete:
+        return Overlay(x, discrete, domain, [], _at_atoms_only(first, second), normalised)
     step = int(discrete)  # the integers lo..hi fill the range from lo to hi + 1
     masses = _matched(first, second)
     sides = [[(lo, hi + step, p) for lo, hi, p in positive_pieces(r)] for r in (first, second)]
@@ -95,7 +102,33 @@ def overlay(first: Region, second: Region) -> Overlay:
                 points.append((v, w))
         elif pair != (0, 0):
             parts.append(PiecePair(lo, hi - step, *pair))
-    return Overlay(x, discrete, domain, parts, [pair for pair in points if pair != (0, 0)])
+    points = [pair for pair in points if pair != (0, 0)]
+    return Overlay(x, discrete, domain, parts, points, normalised)
+
+
+def _at_atoms_only(*regions: Region) -> list[tuple[Expr, Expr]]:
+    """Counts and a density share mass only at atoms. All the rest of each is one lump."""
+    domain, masses = regions[0].domain, _matched(*regions)
+    pairs = []
+    for place, pair in masses.items():
+        counted = (_probability(r, place) if r.discrete else S.Zero for r in regions)
+        v, w = (atom + more for atom, more in zip(pair, counted, strict=True))
+        pairs.append((v, w))
+    for side, region in enumerate(regions):
+        rest = tidy(
+            (region.mass or total_mass(region, ())) - Add(*(p[side] for p in pairs)), domain
+        )
+        if not domain.is_zero(rest):
+            pairs.append((S.Zero, rest) if side else (rest, S.Zero))
+    return pairs
+
+
+def _probability(region: Region, place: Expr) -> Expr:
+    domain = region.domain
+    for lo, hi, formula in region.pieces if _is_whole(place, domain) else ():
+        if _compare(lo, place, domain) <= 0 <= _compare(hi, place, domain):
+            return substitute(formula, {region.x: place})
+    return S.Zero
 
 
 def _is_whole(place: Expr, domain: Domain) -> bool:

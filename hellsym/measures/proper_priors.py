@@ -3,9 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from sympy import Expr, S, Symbol, oo
+from sympy import Expr, S, Symbol
 
-from hellsym.engine import hellinger
 from hellsym.engine.analysis import check_parameters
 from hellsym.errors import InvalidModel, Unsupported
 from hellsym.expressions.calculus import symbols_in
@@ -14,11 +13,9 @@ from hellsym.measures.densities import renamed
 from hellsym.measures.joint import on_prior
 from hellsym.measures.overlay import positive_pieces
 from hellsym.model import AnyModel, Model, require_density, require_one_variable
-from hellsym.priors.reading import PriorLike, read_prior_with_constants
 from hellsym.model.checks import check_sign
-from hellsym.model.declaration import require_model
 from hellsym.model.layout import Region, layout, where
-from hellsym.model.reading import Names, assumed
+from hellsym.priors.reading import PriorLike, read_prior_with_constants
 from hellsym.symbolic.integrals.definite import (
     convergent,
     diverges,

@@ -35,7 +35,12 @@ _MOST_DERIVATIVES = 4
 
 @time_limited
 def risk_bound(
-    model: AnyModel, prior: Any, n: Any, *, interest: Any = None, timeout: float | None = DEFAULT_TIMEOUT
+    model: AnyModel,
+    prior: Any,
+    n: Any,
+    *,
+    interest: Any = None,
+    timeout: float | None = DEFAULT_TIMEOUT,
 ) -> Expr:
     """The asymptotic lower bound C(α) n^(−2/α) ∫π/I_H on the Bayes risk under squared error.
 

@@ -3,9 +3,11 @@
 `tails` integrates one piece up to a value and beyond it, and `stairs` adds the pieces and the atoms
 from left to right. `quantiles` undoes the result. Where there is no closed form, a node of `masses`
 or of `quantiles` stands in; `table` and `inversion` evaluate those on arrays.
+`conditionals` reduces several variables, and an intensity, to distributions of one variable.
 """
 
+from hellsym.model.cumulative.conditionals import total
 from hellsym.model.cumulative.quantiles import Quantile, quantile
 from hellsym.model.cumulative.stairs import LaidOut, cdf, mass_between, survival
 
-__all__ = ["LaidOut", "Quantile", "cdf", "mass_between", "quantile", "survival"]
+__all__ = ["LaidOut", "Quantile", "cdf", "mass_between", "quantile", "survival", "total"]

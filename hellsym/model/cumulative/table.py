@@ -51,7 +51,9 @@ class CompiledPiece:
         self.logs = [on_arrays(stable_log(view), [*symbols, distance]) for view in views]
 
 
-compiled_piece: Callable[[Piece, Symbol, tuple[Symbol, ...]], CompiledPiece] = lru_cache(maxsize=64)(CompiledPiece)
+compiled_piece: Callable[[Piece, Symbol, tuple[Symbol, ...]], CompiledPiece] = lru_cache(
+    maxsize=64
+)(CompiledPiece)
 
 
 class Panels(NamedTuple):
@@ -70,7 +72,9 @@ class Panels(NamedTuple):
 class MassTable:
     """The mass of a piece at each point. Tails are resolved down to a share ``smallest`` of it."""
 
-    def __init__(self, rays: CompiledPiece, values: Sequence[Array], count: int, smallest: Any = 1.0):
+    def __init__(
+        self, rays: CompiledPiece, values: Sequence[Array], count: int, smallest: Any = 1.0
+    ):
         self._rays, self._values, self._count = rays, values, count
         lo, hi, log_constant, *knots = (np.broadcast_to(v, count) for v in rays.fixed(*values))
         self._knots = np.column_stack([knots[k] for k, _ in rays.starts])

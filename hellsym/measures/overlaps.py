@@ -1,0 +1,156 @@
+"""The integrals over one variable from which distances are made.
+
+Both densities are cut at the break points of either, and each integral is a sum over the parts. The
+two need not have mass 1: they may be intensities, or slices of a density of several variables.
+"""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from sympy import Abs, Add, Expr, Mul, Pow, S, expand_mul, oo, sign
+from sympy.concrete.expr_with_limits import ExprWithLimits
+
+from hellsym.errors import Unsupported
+from hellsym.expressions.calculus import size
+from hellsym.measures.overlay import Overlay, PiecePair
+from hellsym.symbolic.integrals import closed_integral
+from hellsym.symbolic.integrals.definite import convergent, expected, total, unevaluated
+from hellsym.symbolic.regimes.pieces import Piece, pieces
+from hellsym.symbolic.signs.domain import Domain
+from hellsym.symbolic.signs.powers import logarithm, powers, product
+
+_HIGHEST_EXPANDED = 4
+
+
+def _masses(both: Overlay, of_p: int, of_q: int) -> list[Expr]:
+    """The terms of a multiple of the mass of p, plus one of the mass of q."""
+    if both.normalised:
+        return [S(of_p + of_q)]
+    smooth = [
+        times * convergent(Piece(part.lo, part.hi, f), S.One, both.x, both.domain, both.discrete)
+        for part in both.parts
+        for times, f in ((of_p, part.p), (of_q, part.q))
+        if f != 0
+    ]
+    return [*smooth, *(of_p * v + of_q * w for v, w in both.masses)]
+
+
+def separation(both: Overlay) -> Expr:
+    """∫(√p − √q)²."""
+    if _same(both):
+        return S.Zero
+    return total([-2 * affinity(both), *_masses(both, 1, 1)], both.domain)
+
+
+def _same(both: Overlay) -> bool:
+    return all(p == q for p, q in both.pairs)
+
+
+def _geometric(p: Expr, q: Expr, k: Expr, domain: Domain) -> Expr:
+    """pᵏ q¹⁻ᵏ, as one product of powers."""
+    parts = Pow(p, k, evaluate=False), Pow(q, 1 - k, evaluate=False)
+    factors = powers(Mul(*parts, evaluate=False), domain)
+    if S.Exp1 in factors:  # multiplied out, so that what cancels between p and q is seen to
+        spread = Add(*(expand_mul(k, deep=False) for k in Add.make_args(factors[S.Exp1])))
+        factors[S.Exp1] = Add(*(product(powers(k, domain)) for k in Add.make_args(spread)))
+    return product(factors)
+
+
+def affinity(both: Overlay) -> Expr:
+    """∫√(pq). It is at most the mean of the two masses, so it converges."""
+    if both.normalised and _same(both):
+        return S.One
+    x, domain = both.x, both.domain
+    roots = [
+        Piece(part.lo, part.hi, _geometric(part.p, part.q, S.Half, both.inside(part)))
+        for part in both.parts
+        if part.p * part.q != 0
+    ]
+    smooth = (convergent(root, S.One, x, domain, both.discrete) for root in roots)
+    points = (_geometric(v, w, S.Half, domain) for v, w in both.masses if v * w != 0)
+    return total([*smooth, *points], domain)
+
+
+def _log_ratio(p: Expr, q: Expr, domain: Domain) -> Expr:
+    return logarithm(p, domain) - logarithm(q, domain)
+
+
+def kullback_leibler(both: Overlay) -> Expr:
+    """∫p log(p/q) − p + q."""
+    if not both.dominated:
+        return oo
+    parts = [
+        (Piece(part.lo, part.hi, part.p), _log_ratio(part.p, part.q, both.inside(part)))
+        for part in both.parts
+        if part.p != 0
+    ]
+    smooth = expected(parts, both.x, both.domain, both.discrete, both.mass)
+    points = (v * _log_ratio(v, w, both.domain) for v, w in both.masses if v != 0)
+    return total([smooth, *points, *_masses(both, -1, 1)], both.domain)
+
+
+def chi_square(both: Overlay) -> Expr:
+    """∫(p − q)²/q, which is ∫p²/q − 2p + q."""
+    if not both.dominated or _same(both):
+        return S.Zero if both.dominated else oo
+    x, domain = both.x, both.domain
+    parts = [
+        (piece, S.One)
+        for part in both.parts
+        if part.p != 0
+        for ratio in [_geometric(part.p, part.q, S(2), both.inside(part))]
+        for piece in pieces(ratio, x, part.lo, part.hi, domain, both.discrete)
+    ]
+    moment = total(
+        [expected(parts, x, domain, both.discrete), *(v**2 / w for v, w in both.masses)], domain
+    )
+    rest = Add(*_masses(both, -2, 1))
+    if any(power.exp.is_Integer and power.exp > _HIGHEST_EXPANDED for power in moment.atoms(Pow)):
+        return moment + rest
+    return min(total([moment, rest], domain), moment + rest, key=size)
+
+
+Sides = Sequence[Piece] | None
+"""The sign of p − q on the pieces of a part, if they are found."""
+
+
+def variation_by_crossings(both: Overlay) -> Expr:
+    """½∫|p − q|, from the masses between the places where the densities cross."""
+    return _variation(both, _crossings)
+
+
+def variation_as_integral(both: Overlay) -> Expr:
+    """The same, left unevaluated."""
+    return _variation(both, lambda *_: None)
+
+
+def _crossings(both: Overlay, part: PiecePair) -> Sides:
+    for gap in (_log_ratio(part.p, part.q, both.inside(part)), part.p - part.q):
+        with suppress(Unsupported):
+            side = sign(gap, evaluate=False)
+            return pieces(side, both.x, part.lo, part.hi, both.domain, both.discrete)
+    return None
+
+
+def _variation(both: Overlay, crossings: Callable[[Overlay, PiecePair], Sides]) -> Expr:
+    """½∫|p − q|. Where every sign is known, that is the excess of either density over the other."""
+    if both.normalised and all(p * q == 0 for p, q in both.pairs):
+        return S.One
+    x, domain, discrete = both.x, both.domain, both.discrete
+    excess: dict[Expr, list[Expr]] = {S.One: [], S.NegativeOne: [], S.Zero: []}
+    unsigned = [Abs(v - w, evaluate=False) for v, w in both.masses]
+    for part in (part for part in both.parts if part.p != part.q):
+        lo, hi, p, q = part
+        sides = crossings(both, part) if p * q != 0 else [Piece(lo, hi, S(1 if q == 0 else -1))]
+        if sides is None:
+            unsigned.append(unevaluated(Abs(p - q, evaluate=False), x, lo, hi, discrete))
+        for start, end, side in sides or ():
+            masses = [closed_integral(f, x, start, end, domain, discrete) for f in (p, -q)]
+            if None in masses:
+                masses = [unevaluated(p - q, x, start, end, discrete)]
+            excess[side] += [side * mass for mass in masses]
+    above, below = excess[S.One], excess[S.NegativeOne]
+    if unsigned or not both.normalised:
+        return total((term / 2 for term in (*above, *below, *unsigned)), domain)
+    options = (total(terms, domain) for terms in (above, below))
+    return min(options, key=lambda option: (option.has(ExprWithLimits), size(option)))
