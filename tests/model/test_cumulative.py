@@ -1,0 +1,279 @@
+"""Distribution functions and quantiles, against SciPy and mpmath."""
+
+import pickle
+
+import mpmath as mp
+import numpy as np
+import pytest
+from hellsym.numerics.arrays import on_arrays
+from hellsym.numerics.logarithm import stable_log
+from scipy import stats
+from sympy import (
+    Abs,
+    Integral,
+    Piecewise,
+    Rational,
+    S,
+    Sum,
+    besseli,
+    beta,
+    binomial,
+    cos,
+    erfc,
+    exp,
+    factorial,
+    gamma,
+    lambdify,
+    log,
+    oo,
+    pi,
+    sqrt,
+    symbols,
+    zeta,
+)
+
+import hellsym as hs
+from hellsym.evaluation import evaluate
+from hellsym.model.cumulative import Quantile, cdf, mass_between, quantile, survival, total
+
+x, y, v, p, a, b, k, m, n, s, t = symbols("x y v p a b k m n s t")
+REAL, POSITIVE, UNIT = (-oo, oo), (0, oo), (0, 1)
+z = (x - m) / s
+RANGES = {k: POSITIVE, a: POSITIVE, b: POSITIVE, t: UNIT, m: REAL, s: POSITIVE}
+LEVELS = np.array([1e-12, 1e-4, 0.1, 0.47, 0.8, 0.9999])
+
+
+def declared(density, support=REAL, **options):
+    used = S(density).free_symbols.union(*(S(end).free_symbols for end in support))
+    params = {symbol: ends for symbol, ends in RANGES.items() if symbol in used}
+    return hs.Model(density, x, support, params=params, **options)
+
+
+def extreme_value():
+    w = 1 + k * z
+    density = Piecewise((w ** (-1 / k - 1) * exp(-(w ** (-1 / k))) / s, w > 0), (0, True))
+    return hs.Model(density, x, params={m: REAL, s: POSITIVE, k: REAL})
+
+
+PLACED = {m: 1, s: 2}
+CONTINUOUS = {
+    "normal": (exp(-(z**2) / 2) / (s * sqrt(2 * pi)), REAL, PLACED, stats.norm(1, 2)),
+    "laplace": (exp(-Abs(z)) / (2 * s), REAL, PLACED, stats.laplace(1, 2)),
+    "gamma": (
+        z ** (k - 1) * exp(-z) / (s * gamma(k)),
+        (m, oo),
+        {k: 2.3, **PLACED},
+        stats.gamma(2.3, 1, 2),
+    ),
+    "steep gamma": (x ** (k - 1) * exp(-x) / gamma(k), POSITIVE, {k: 0.05}, stats.gamma(0.05)),
+    "narrow gamma": (x ** (k - 1) * exp(-x) / gamma(k), POSITIVE, {k: 5e4}, stats.gamma(5e4)),
+    "weibull": (
+        k * z ** (k - 1) * exp(-(z**k)) / s,
+        (m, oo),
+        {k: 3.7, **PLACED},
+        stats.weibull_min(3.7, 1, 2),
+    ),
+    "beta": (
+        x ** (a - 1) * (1 - x) ** (b - 1) / beta(a, b),
+        UNIT,
+        {a: 0.5, b: 3.3},
+        stats.beta(0.5, 3.3),
+    ),
+    "student": (
+        (1 + z**2 / k) ** (-(k + 1) / 2) / (s * sqrt(k) * beta(S.Half, k / 2)),
+        REAL,
+        {k: 2.5, **PLACED},
+        stats.t(2.5, 1, 2),
+    ),
+    "triangle": (
+        Piecewise((2 * x / t, x < t), (2 * (1 - x) / (1 - t), True)),
+        UNIT,
+        {t: 0.3},
+        stats.triang(0.3),
+    ),
+    "wald": (
+        exp(-((x - a) ** 2) / (2 * x * a**2)) / sqrt(2 * pi * x**3),
+        POSITIVE,
+        {a: 0.3},
+        stats.invgauss(0.3),
+    ),
+    "skew normal": (
+        exp(-(z**2) / 2) * erfc(-k * z / sqrt(2)) / (s * sqrt(2 * pi)),
+        REAL,
+        {k: 0.7, **PLACED},
+        stats.skewnorm(0.7, 1, 2),
+    ),
+}
+POISSON = a**x * exp(-a) / factorial(x)
+COUNTS = {
+    "poisson": (POISSON, POSITIVE, {a: 3.5}, stats.poisson(3.5)),
+    "large poisson": (POISSON, POSITIVE, {a: 3e4}, stats.poisson(3e4)),
+    "geometric": (t * (1 - t) ** (x - 1), (1, oo), {t: 0.02}, stats.geom(0.02)),
+    "binomial": (
+        binomial(30, x) * t**x * (1 - t) ** (30 - x),
+        (0, 30),
+        {t: 0.2},
+        stats.binom(30, 0.2),
+    ),
+    "negative binomial": (
+        gamma(x + k) / (gamma(k) * factorial(x)) * t**k * (1 - t) ** x,
+        POSITIVE,
+        {t: 0.2, k: 2.5},
+        stats.nbinom(2.5, 0.2),
+    ),
+    "zipf": (x ** -(a + 1) / zeta(a + 1), (1, oo), {a: 1.5}, stats.zipf(2.5)),
+    "logarithmic": (-(t**x) / (x * log(1 - t)), (1, oo), {t: 0.995}, stats.logser(0.995)),
+    "two-sided": (
+        exp(-a * Abs(x)) * (1 - exp(-a)) / (1 + exp(-a)),
+        REAL,
+        {a: 0.4},
+        stats.dlaplace(0.4),
+    ),
+    "coin": (t**x * (1 - t) ** (1 - x), UNIT, {t: 0.3}, stats.bernoulli(0.3)),
+}
+
+
+@pytest.mark.parametrize("name", CONTINUOUS)
+def test_densities_against_scipy(name):
+    density, support, at, law = CONTINUOUS[name]
+    model, places = declared(density, support), law.ppf(LEVELS)
+    found = evaluate(quantile(model, p), {p: LEVELS, **at})
+    assert found == pytest.approx(places, rel=1e-6, abs=0)
+    places = np.r_[places[1:], law.support()[0] - 1 if support != REAL else 0, law.isf(1e-11)]
+    for ours, theirs in ((cdf, law.cdf), (survival, law.sf)):
+        found = evaluate(ours(model, v), {v: places, **at})
+        assert found == pytest.approx(
+            theirs(places), rel=1e-6, abs=1e-300 + 1e-15 * (name == "triangle")
+        )
+
+
+@pytest.mark.parametrize("name", COUNTS)
+def test_counts_against_scipy(name):
+    density, support, at, law = COUNTS[name]
+    model = declared(density, support, discrete=True)
+    places = law.ppf(LEVELS[1:])
+    assert list(evaluate(quantile(model, p), {p: LEVELS[1:], **at})) == list(places)
+    places = np.r_[places, places + 0.5, -1]
+    for ours, theirs in (
+        (cdf(model, v), law.cdf(np.floor(places))),
+        (survival(model, v), law.sf(np.floor(places))),
+        (cdf(model, v, strict=True), law.cdf(np.ceil(places) - 1)),
+        (survival(model, v, strict=False), law.sf(np.ceil(places) - 1)),
+    ):
+        assert evaluate(ours, {v: places, **at}) == pytest.approx(theirs, rel=1e-7, abs=1e-14)
+
+
+@pytest.mark.parametrize("name", ["poisson", "binomial", "negative binomial"])
+def test_the_tails_of_the_common_counts_are_closed_even_if_truncated(name):
+    density, support, at, law = COUNTS[name]
+    model = declared(density, support, discrete=True).truncate(2, 25)
+    expected = (law.cdf(7) - law.cdf(1)) / (law.cdf(25) - law.cdf(1))
+    assert not cdf(model, 7).has(Sum)
+    assert evaluate(cdf(model, 7), at) == pytest.approx(expected, rel=1e-8)
+    assert evaluate(survival(model, 7), at) == pytest.approx(1 - expected, rel=1e-8)
+
+
+def test_a_value_on_either_side_of_an_end_that_moves():
+    shapes, model = np.array([-0.7, -0.2, 0, 0.2, 0.7])[:, None], extreme_value()
+    places, law = np.array([-40, -3, 0, 2, 5, 40]), stats.genextreme(-shapes, 1, 2)
+    at = {k: shapes, **PLACED}
+    assert evaluate(cdf(model, v), {v: places, **at}) == pytest.approx(law.cdf(places), rel=1e-8)
+    assert evaluate(survival(model, v), {v: places, **at}) == pytest.approx(
+        law.sf(places), rel=1e-8
+    )
+    assert evaluate(quantile(model, 0.99), at) == pytest.approx(law.ppf(0.99), rel=1e-8)
+
+
+@pytest.mark.parametrize("name", ["normal", "weibull", "gamma", "wald", "skew normal"])
+def test_the_logarithm_of_a_far_tail_keeps_its_digits(name):
+    density, support, at, _ = CONTINUOUS[name]
+    place = 3000
+    ours = on_arrays(stable_log(survival(declared(density, support), place)), list(at))
+    with mp.workdps(40):
+        f = lambdify(x, density.subs(at), "mpmath")
+        width = f(mp.mpf(place)) / -mp.diff(f, place)
+        scaled = mp.quad(lambda u: f(place + u * width) / f(mp.mpf(place)), [0, 3, 20, 200])
+        expected = float(mp.log(scaled * width * f(mp.mpf(place))))
+    assert ours(*at.values()) == pytest.approx(expected, rel=1e-9)
+
+
+def test_atoms_count_on_their_own_side():
+    model = declared(a * exp(-a * x), POSITIVE).censor(left=1, right=3)
+    places, e = {v: np.array([0.5, 1, 2, 3, 4]), a: 1}, np.exp
+    below = np.array([0, 1 - e(-1), 1 - e(-2), 1, 1])
+    strictly = np.array([0, 0, 1 - e(-2), 1 - e(-3), 1])
+    assert evaluate(cdf(model, v), places) == pytest.approx(below)
+    assert evaluate(survival(model, v), places) == pytest.approx(1 - below)
+    assert evaluate(cdf(model, v, strict=True), places) == pytest.approx(strictly)
+    assert evaluate(quantile(model, p), {p: [0.5, 0.75, 0.99], a: 1}) == pytest.approx(
+        [1, np.log(4), 3]
+    )
+
+
+def test_an_atom_inside_a_density_without_a_closed_form():
+    circle = exp(k * cos(x)) / (4 * pi * besseli(0, k))
+    model, law = declared(circle, (-pi, pi), atoms={1: S.Half}), stats.vonmises(3)
+    found = evaluate(quantile(model, p), {p: [0.1, 0.6, 0.995], k: 3})
+    assert found == pytest.approx([law.ppf(0.2), 1, law.ppf(0.99)], rel=1e-7)
+    assert evaluate(cdf(model, 1.5), {k: 3}) == pytest.approx(0.5 + law.cdf(1.5) / 2, rel=1e-8)
+
+
+def test_an_interval_keeps_its_digits_in_both_tails():
+    model = declared(*CONTINUOUS["normal"][:2])
+    mass = on_arrays(mass_between(model, v, v + 1), [m, s, v])
+    expected = stats.norm.sf(20) - stats.norm.sf(21)
+    assert mass(0, 1, np.array([-21, 20])) == pytest.approx([expected] * 2, rel=1e-10, abs=0)
+
+
+def test_far_modes_are_all_found():
+    parts = [exp(-(Abs(x - c) ** 3) / s**3) / (4 * s * gamma(Rational(4, 3))) for c in (m, m + 900)]
+    found = evaluate(quantile(declared(sum(parts)), p), {p: [0.2, 0.9], m: 1.7e9, s: 0.5})
+    expected = stats.gennorm(3, scale=0.5).ppf([0.4, 0.8]) + np.array([0, 900])
+    assert found - 1.7e9 == pytest.approx(expected, abs=1e-5)
+
+
+def test_thousands_of_points_at_once():
+    random = np.random.default_rng(1)
+    density, support, *_ = CONTINUOUS["wald"]
+    model, means = declared(density, support), np.exp(random.normal(size=3000))
+    assert cdf(model, 1).has(Integral)
+    assert on_arrays(cdf(model, 1), [a])(means) == pytest.approx(
+        stats.invgauss(means).cdf(1), rel=1e-8
+    )
+    found = on_arrays(quantile(model, 0.1), [a])(means)
+    assert stats.invgauss(means).cdf(found) == pytest.approx(0.1, rel=1e-8)
+
+
+def test_a_quantile_node_has_every_digit_and_travels():
+    node = quantile(declared(*CONTINUOUS["steep gamma"][:2]), "1/3")
+    assert isinstance(node, Quantile) and pickle.loads(pickle.dumps(node)) == node
+    with mp.workdps(40):
+        root = mp.findroot(lambda q: mp.gammainc(2.5, 0, q, regularized=True) - mp.mpf(1) / 3, 2)
+        assert abs(node.subs(k, Rational(5, 2)).evalf(30) - root) < 1e-29
+    assert lambdify(k, node)(2.5) == pytest.approx(float(root), rel=1e-9)
+
+
+def test_the_value_may_be_the_variable_or_text():
+    model = declared(*CONTINUOUS["wald"][:2])
+    assert evaluate(cdf(model, "2*a"), {a: 0.3}) == pytest.approx(stats.invgauss(0.3).cdf(0.6))
+    assert evaluate(cdf(model, x), {a: 0.3, x: 1}) == pytest.approx(stats.invgauss(0.3).cdf(1))
+    assert (cdf(model, oo), cdf(model, -1), survival(model, -oo)) == (1, 0, 1)
+
+
+@pytest.mark.parametrize("level", [0, 1, -0.1, 95])
+def test_a_level_outside_the_unit_interval(level):
+    with pytest.raises(hs.InvalidModel, match="between 0 and 1"):
+        quantile(declared(1 / a, (0, a)), level)
+
+
+def test_the_total_of_an_intensity():
+    rate = hs.Model(
+        Piecewise((a, x < s), (b, True)),
+        x,
+        (0, 10),
+        params={a: POSITIVE, b: POSITIVE, s: POSITIVE},
+        intensity=True,
+    )
+    assert evaluate(total(rate), {a: 2, b: 3, s: [4, 40]}) == pytest.approx([26, 20])
+    with pytest.raises(hs.Unsupported, match="Poisson process"):
+        cdf(rate, 1)

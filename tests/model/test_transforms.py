@@ -1,0 +1,104 @@
+"""Limits in ``given``, floats as bounds, and transforms of the wider kinds of model."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+from support import number
+from sympy import Piecewise, Rational, Symbol, exp, oo, symbols
+
+import hellsym as hs
+from hellsym import Model
+from hellsym.families import family
+
+x, y, t, a, b, c, k, s = symbols("x y t a b c k s")
+REAL, POSITIVE = (-oo, oo), (0, oo)
+WAITING = Model(t * exp(-t * x), x, POSITIVE, params={t: POSITIVE})
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "limit"),
+    [
+        ("genextreme", {"c": 0}, stats.gumbel_r),
+        ("genpareto", {"c": 0}, stats.expon),
+        ("kappa4", {"h": 0, "k": 0}, stats.gumbel_r),
+        ("kappa4", {"h": 1, "k": 0}, stats.expon),
+        ("t", {"df": oo}, stats.norm),
+    ],
+)
+def test_a_value_at_which_the_density_has_none_gives_the_limit(name, values, limit):
+    model = family(name).given({**values, "loc": 1, "scale": 2})
+    found = [number(model.density, {model.x: place}) for place in (1.5, 4)]
+    assert found == pytest.approx(limit(1, 2).pdf([1.5, 4]))
+    assert tuple(map(float, model.support)) == limit(1, 2).support()
+
+
+def test_an_end_that_runs_off_in_the_limit():
+    density = (1 - k * x) ** (1 / k - 1)
+    model = Model(density, x, (0, 1 / k), params={k: POSITIVE}).given({k: 0})
+    assert (model.density, model.support) == (exp(-x), (0, oo))
+
+
+def test_the_limit_of_a_normaliser():
+    model = Model(exp(t * x), x, (0, 2), params=t, normalize=True)
+    assert model.given(0).density == Rational(1, 2)
+
+
+@pytest.mark.parametrize("value", [0, oo])
+def test_a_limit_that_is_no_distribution(value):
+    with pytest.raises(hs.InvalidModel):
+        WAITING.given({t: value})
+
+
+@given(st.floats(1e-3, 1e6))
+def test_a_float_stays_the_number_that_it_is(value):
+    assert [float(place) for place in WAITING.censor(right=value).atoms] == [value]
+    assert float(WAITING.truncate(value).support[0]) == value
+    assert float(Model(1 / t, x, (0, t), params={t: POSITIVE}).given(value).support[1]) == value
+
+
+def test_a_float32_bound_stays_too():
+    bound = np.float32(0.7)
+    assert [float(place) for place in WAITING.censor(right=bound).atoms] == [float(bound)]
+
+
+@pytest.mark.parametrize("bound", [2, 3, 5])
+def test_censoring_twice_with_a_symbolic_bound(bound):
+    model = WAITING.censor(right=3).censor(right=c, known={c: POSITIVE})
+    expected = (1 - np.exp(-min(bound, 3))) / 4
+    assert number(hs.hellinger(model).j, {t: 1, c: bound}) == pytest.approx(expected)
+
+
+def test_a_nonnegative_constant_may_be_0_after_a_transform():
+    weight = Symbol("w", nonnegative=True)
+    model = Model((1 + weight * x) / (t + weight * t**2 / 2), x, (0, t), params={t: POSITIVE})
+    for each in (model.censor(left=-1), hs.independent(model, model)):
+        assert (weight, 0) in each.domain.closed
+
+
+TRIANGLE = Model(2 / t**2, (x, y), {x: (0, t), y: (0, x)}, params={t: POSITIVE})
+STEP = Model(
+    Piecewise((a, x < t), (2 * a, True)),
+    x,
+    (0, 10),
+    params={a: POSITIVE, t: (0, 10)},
+    intensity=True,
+)
+
+
+def test_several_variables():
+    assert TRIANGLE.given(2).supports == {x: (0, 2), y: (0, x)}
+    moved = TRIANGLE.reparametrize({t: exp(s)}, params={s: REAL})
+    assert (moved.density, moved.supports[x]) == (2 * exp(-2 * s), (0, exp(s)))
+    for transform in (TRIANGLE.truncate, TRIANGLE.censor):
+        with pytest.raises(hs.Unsupported, match="several variables"):
+            transform(1)
+
+
+def test_an_intensity():
+    assert STEP.given({a: 3}).intensity
+    watched = STEP.truncate(2, 5)
+    assert (watched.density, watched.support, watched.intensity) == (STEP.density, (2, 5), True)
+    with pytest.raises(hs.Unsupported, match="Poisson process"):
+        STEP.censor(right=5)
