@@ -13,7 +13,7 @@ from sympy import Dummy, Expr, Piecewise, S, Symbol, apart, log, oo
 
 from hellsym.errors import InvalidModel, Unsupported
 from hellsym.expressions.calculus import derivative, substitute, symbols_in
-from hellsym.functions.analysis import SMOOTH
+from hellsym.functions import SMOOTH
 from hellsym.model.arguments import by_place
 from hellsym.model.layout import where
 from hellsym.symbolic.regimes.cases import by_cases

@@ -6,12 +6,13 @@ from fractions import Fraction
 from numbers import Real
 from typing import Any
 
-from sympy import Basic, Expr, Float, I, Interval, Rational, S, Symbol, catalan, gamma, oo
+from sympy import Basic, Expr, Float, I, Interval, S, Symbol, catalan, gamma, oo
 from sympy.core.symbol import Str
 
 from hellsym.errors import InvalidModel
 from hellsym.expressions.calculus import symbols_in
 from hellsym.expressions.decimals import exact
+from hellsym.numerics.row_table import exact_entry
 from hellsym.parse import parse
 from hellsym.symbolic.signs.domain import Domain, Range
 
@@ -103,12 +104,7 @@ class Names:
 
 def _to_the_last_bit(expr: Expr) -> Expr:
     """Each float as a short exact number that converts back to the same float."""
-
-    def kept(number: Float) -> Expr:
-        short = exact(number)
-        return short if float(short) == float(number) else Rational(repr(float(number)))
-
-    return expr.xreplace({number: kept(number) for number in expr.atoms(Float)})
+    return expr.xreplace({number: exact_entry(float(number)) for number in expr.atoms(Float)})
 
 
 def _is_sequence(value: Any) -> bool:

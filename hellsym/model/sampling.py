@@ -5,7 +5,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sympy import Dummy, Expr, Symbol, oo
+from sympy import Dummy, Expr, S, Symbol, oo
 
 from hellsym.errors import HellsymError, Unsupported
 from hellsym.model.cumulative import LaidOut, Quantile, quantile
@@ -132,7 +132,7 @@ def quantile_values(model: LaidOut, p: Any, values: Values) -> Array:
     found = np.full(shape, np.nan)
     if (closed := _closed_quantile(model)) is not None:
         value, error = closed(*arrays, p)
-        found[...] = np.where(error <= _ACCURACY * np.abs(value), value, np.nan)
+        found[...] = np.where(error < _ACCURACY * np.abs(value), value, np.nan)
     if (lost := np.isnan(found)).all():
         found[...] = quantiles(model, p, *arrays)
     elif lost.any():
@@ -152,7 +152,8 @@ def _closed_quantile(model: LaidOut) -> Callable[..., tuple[Array, Array]] | Non
     formula = quantile(model, _LEVEL)
     if isinstance(formula, Quantile):
         return None
-    return with_errors(stable_value(formula), [*model.domain.ranges, _LEVEL])
+    levels = model.domain.extended(_LEVEL, S.Zero, S.One)
+    return with_errors(stable_value(formula, levels.nonnegative), [*model.domain.ranges, _LEVEL])
 
 
 def _inside(model: LaidOut, draws: Array, values: Values) -> Array:

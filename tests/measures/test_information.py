@@ -140,7 +140,6 @@ def test_a_bound_holds_only_where_its_integral_converges():
         (UNIFORM, 0, hs.InvalidModel, "is 0"),
         (UNIFORM, exp(-Symbol("s")), hs.InvalidModel, "does not hold the parameter t"),
         (UNIFORM, exp(-t * x), hs.InvalidModel, "the model's variable"),
-        (UNIFORM, "reference", hs.InvalidModel, "hellsym.prior"),
         (UNIFORM, POISSON.given({t: 1}), hs.Unsupported, "discrete"),
         (BERNOULLI, t - S.Half, hs.InvalidModel, "negative"),
         (

@@ -241,7 +241,7 @@ REMAINDERS = {
     "moving exponent": (u ** (t - 1) * exp(-u) / gamma(t), (t, oo), (1, 2), R(5, 2)),
     "regulated by a factor": (2 * exp(-u) * (1 - exp(-u)), (t, oo), (-oo, oo), 4),
     "no closed form": (sin(u) / 2, (t, t + pi), (-oo, oo), 3),
-    "no closed form, a tail": ((2 + u) * u * exp(-u) / 4, (t, oo), (-oo, oo), 3),
+    "an exponential integral, a tail": ((2 + u) * u * exp(-u) / 4, (t, oo), (-oo, oo), 3),
 }
 
 

@@ -5,8 +5,6 @@ import pickle
 import mpmath as mp
 import numpy as np
 import pytest
-from hellsym.numerics.arrays import on_arrays
-from hellsym.numerics.logarithm import stable_log
 from scipy import stats
 from sympy import (
     Abs,
@@ -35,6 +33,8 @@ from sympy import (
 import hellsym as hs
 from hellsym.evaluation import evaluate
 from hellsym.model.cumulative import Quantile, cdf, mass_between, quantile, survival, total
+from hellsym.numerics.arrays import on_arrays
+from hellsym.numerics.logarithm import stable_log
 
 x, y, v, p, a, b, k, m, n, s, t = symbols("x y v p a b k m n s t")
 REAL, POSITIVE, UNIT = (-oo, oo), (0, oo), (0, 1)
@@ -164,11 +164,12 @@ def test_counts_against_scipy(name):
 
 
 @pytest.mark.parametrize("name", ["poisson", "binomial", "negative binomial"])
-def test_the_tails_of_the_common_counts_are_closed_even_if_truncated(name):
+def test_the_tails_of_the_common_counts_are_closed_and_may_be_truncated(name):
     density, support, at, law = COUNTS[name]
-    model = declared(density, support, discrete=True).truncate(2, 25)
+    model = declared(density, support, discrete=True)
+    assert not cdf(model, v).has(Sum) and not survival(model, v).has(Sum)
+    model = model.truncate(2, 25)
     expected = (law.cdf(7) - law.cdf(1)) / (law.cdf(25) - law.cdf(1))
-    assert not cdf(model, 7).has(Sum)
     assert evaluate(cdf(model, 7), at) == pytest.approx(expected, rel=1e-8)
     assert evaluate(survival(model, 7), at) == pytest.approx(1 - expected, rel=1e-8)
 

@@ -25,7 +25,7 @@ from hellsym.model import AnyModel, require_one_variable
 from hellsym.model.layout import Region, where
 from hellsym.model.reading import Names
 from hellsym.symbolic.asymptotics.scales import Scale, Series, compare
-from hellsym.symbolic.integrals.special import finished
+from hellsym.symbolic.integrals.special import in_standard_form
 from hellsym.symbolic.regimes.cases import joined
 from hellsym.symbolic.regimes.pieces import Piece, pieces
 from hellsym.symbolic.regimes.splitting import Cell
@@ -180,6 +180,6 @@ def _coefficient(raw: Expr, domain: Domain) -> Expr:
     if domain.is_zero(closed):
         return Add(*apart)
     if len(closed.atoms(gamma)) <= _MOST_GAMMAS:
-        return Add(finished(closed, domain), *apart)
+        return Add(in_standard_form(closed, domain), *apart)
     terms = Add.make_args(expand_mul(closed))
-    return Add(*(finished(term, domain) for term in terms), *apart)
+    return Add(*(in_standard_form(term, domain) for term in terms), *apart)

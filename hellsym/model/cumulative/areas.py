@@ -20,6 +20,7 @@ from hellsym.symbolic.regimes.pieces import Piece
 
 _POINTS_AT_ONCE = 1000  # so that the nodes stay in the processor's cache
 _TERMS = 128  # at each end; a term that still matters after so many changes slowly
+_SHORT, _LONGEST = 600, 10**5  # terms that are always added up, and if all else fails
 _GREGORY = [1 / 2, -1 / 12, 1 / 24, -19 / 720, 3 / 160, -863 / 60480, 275 / 24192, -33953 / 3628800]
 """Σ f(k) − ∫ f from an end onwards, in the forward differences of f at that end."""
 _NARROWEST = 4.0  # mass over height; the sum across a narrower peak is not its integral
@@ -72,24 +73,25 @@ def _compiled(piece: Piece, x: Symbol, symbols: tuple[Symbol, ...]) -> list[Call
 def _log_sums(piece: Piece, x: Symbol, symbols: tuple[Symbol, ...], points: Array) -> Array:
     limits, log_terms = _compiled(piece, x, symbols)
     lo, hi = (np.broadcast_to(end, len(points))[:, None] for end in limits(*points.T))
-    long = (hi - lo >= 2 * _TERMS + 2 * len(_GREGORY))[:, 0]
-    logs = np.full(len(points), np.nan)
+    counts, logs = (hi - lo + 1)[:, 0], np.full(len(points), np.nan)
 
     def terms(rows: Array, k: Array) -> Array:
         return log_terms(*points[rows].T[:, :, None], k) + 0 * k  # type: ignore[no-any-return]
 
-    if (short := np.flatnonzero(~long & np.isfinite(hi - lo)[:, 0])).size:
-        k = lo[short] + np.arange(max(1, (hi - lo)[short].max() + 1))
-        logs[short] = np.logaddexp.reduce(
-            np.where(k <= hi[short], terms(short, k), -np.inf), axis=1
-        )
-    if (rows := np.flatnonzero(long)).size:
+    def add_up(rows: Array) -> None:
+        k = lo[rows] + np.arange(counts[rows].max(initial=1))
+        logs[rows] = np.logaddexp.reduce(np.where(k <= hi[rows], terms(rows, k), -np.inf), axis=1)
+
+    add_up(np.flatnonzero(counts <= _SHORT))
+    if (rows := np.flatnonzero(counts > _SHORT)).size:
         middle = piece._replace(lo=piece.lo + _TERMS, hi=piece.hi - _TERMS)
         table = MassTable(compiled_piece(middle, x, symbols), list(points[rows].T), len(rows))
         steps = np.arange(_TERMS + len(_GREGORY))
         ends = [(lo, 1)] * (piece.lo is not -oo) + [(hi, -1)] * (piece.hi is not oo)
         heads = [terms(rows, end[rows] + side * steps) for end, side in ends]
         logs[rows] = _with_ends(table, heads)
+    for row in np.flatnonzero(np.isnan(logs) & (counts > _SHORT) & (counts <= _LONGEST)):
+        add_up(np.array([row]))
     return logs
 
 

@@ -7,7 +7,7 @@ parabola. Measured from there, with each polynomial multiplied out anew, nothing
 
 from collections.abc import Iterator
 
-from sympy import Add, Expr, Pow, S, Symbol, cancel, factor_terms
+from sympy import Add, Expr, Pow, S, Symbol, cancel, factor_terms, preorder_traversal
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.expressions.calculus import derivative, substitute, symbols_in
@@ -22,7 +22,9 @@ def centres(formula: Expr, x: Symbol) -> list[Expr]:
     [m, 55]
     """
     found = []
-    for polynomial in _polynomials(formula, x):
+    outer = list(_polynomials(formula, x))
+    inner = (part for each in outer for part in preorder_traversal(each) if part.is_Add)
+    for polynomial in dict.fromkeys([*outer, *inner]):
         if len(terms := _taylor(polynomial, x, S.Zero)) > 1:
             found.append(cancel(-terms[-2] / (terms[-1] * (len(terms) - 1))))
     return list(dict.fromkeys(found))

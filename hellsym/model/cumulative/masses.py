@@ -14,7 +14,10 @@ from hellsym.expressions.calculus import substitute, symbols_in
 from hellsym.numerics.unevaluated import Integral, Sum
 from hellsym.symbolic.regimes.pieces import Piece
 
-ArrayForm = tuple[Callable[..., Any], list[Expr]]
+ArrayForm = tuple[Callable[..., Any], list[Expr], float]
+"""A NumPy function, the formulas whose values it takes, and its relative error."""
+
+ARRAY_ERROR = 1e-10
 
 
 class _OnArrays(Expr):  # type: ignore[misc]
@@ -32,7 +35,7 @@ class _OnArrays(Expr):  # type: ignore[misc]
         from hellsym.model.cumulative.areas import masses  # NumPy is slow to import
 
         symbols = sorted(symbols_in(self), key=default_sort_key)
-        return partial(masses, self, symbols, as_log), symbols
+        return partial(masses, self, symbols, as_log), symbols, ARRAY_ERROR
 
 
 class MassIntegral(_OnArrays, Integral):

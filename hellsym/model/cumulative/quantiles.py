@@ -5,13 +5,15 @@ from functools import partial
 from typing import Any, ClassVar
 from weakref import WeakValueDictionary
 
-from sympy import Add, Dummy, Expr, Float, Function, Le, Mul, Rational, S, Symbol, log
+from sympy import Add, Basic, Dummy, Expr, Float, Le, Mul, S, Symbol, log
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.errors import InvalidModel
 from hellsym.expressions.calculus import substitute, symbols_in
-from hellsym.functions.analysis import SMOOTH
-from hellsym.model.cumulative.masses import ArrayForm
+from hellsym.expressions.decimals import as_printed
+from hellsym.expressions.private import DataFunction
+from hellsym.functions import SMOOTH
+from hellsym.model.cumulative.masses import ARRAY_ERROR, ArrayForm
 from hellsym.model.cumulative.stairs import (
     LaidOut,
     Option,
@@ -117,7 +119,7 @@ def _undone(formula: Expr, level: Expr, domain: Domain) -> Expr | None:
     return level
 
 
-class Quantile(Function):  # type: ignore[misc]
+class Quantile(DataFunction):
     """``Quantile(p, …)``: a quantile with no closed form, at the values of a model's symbols.
 
     Each model has a subclass of its own, so the arguments are plain formulas.
@@ -125,19 +127,36 @@ class Quantile(Function):  # type: ignore[misc]
 
     model: ClassVar[LaidOut]
 
-    def array_form(self) -> ArrayForm:
-        """A NumPy function for the quantile, and its arguments."""
-        return self._imp_, list(self.args)
+    @classmethod
+    def on_arrays(cls, *arrays: Any) -> Any:
+        """The quantiles at arrays of the arguments."""
+        from hellsym.model.cumulative.inversion import quantiles  # NumPy is slow to import
 
-    def _eval_evalf(self, prec: int) -> Expr | None:
+        return quantiles(cls.model, *arrays)
+
+    def array_form(self) -> ArrayForm:
+        """For ``numerics.arrays``."""
+        return self.on_arrays, list(self.args), ARRAY_ERROR
+
+    def value(self, bits: int) -> Expr | None:
+        """The value for ``evalf``."""
         if symbols_in(self):
             return None
-        level, *values = (
-            arg.xreplace({n: Rational(str(n)) for n in arg.atoms(Float)}) for arg in self.args
-        )
-        rough = float(self._imp_(*map(float, (level, *values))))
+        level, *values = map(as_printed, self.args)
+        rough = float(self.on_arrays(*map(float, self.args)))
         point = dict(zip(self.model.domain.ranges, values, strict=True))
-        return Float(_polished(self.model, point, level, rough, prec), precision=prec)
+        found = _polished(self.model, point, level, rough, bits)
+        return Float(found, precision=bits) if found == found else S.NaN
+
+    def text(self, show: Callable[[Basic], str]) -> str:
+        """As plain text."""
+        return f"Quantile({', '.join(map(show, self.args))})"
+
+    def tex(self, show: Callable[[Basic], str]) -> str:
+        """In LaTeX."""
+        level, *values = map(show, self.args)
+        given = r" \mid " + ", ".join(values) if values else ""
+        return rf"Q\left({level}{given}\right)"
 
     def __reduce_ex__(self, protocol: Any) -> tuple[Callable[..., Expr], tuple[Any, ...]]:
         return _rebuilt, (self.model, *self.args)
@@ -147,13 +166,8 @@ _nodes: WeakValueDictionary[LaidOut, type[Quantile]] = WeakValueDictionary()
 
 
 def _node_of(model: LaidOut) -> type[Quantile]:
-    def on_arrays(*arrays: Any) -> Any:
-        from hellsym.model.cumulative.inversion import quantiles  # NumPy is slow to import
-
-        return quantiles(model, *arrays)
-
-    members = {"model": model, "_imp_": staticmethod(on_arrays)}
-    return _nodes.get(model) or _nodes.setdefault(model, type("Quantile", (Quantile,), members))
+    node = _nodes.get(model)
+    return node or _nodes.setdefault(model, type("Quantile", (Quantile,), {"model": model}))
 
 
 def _rebuilt(model: LaidOut, *args: Expr) -> Expr:
