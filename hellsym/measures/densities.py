@@ -23,6 +23,7 @@ from hellsym.model.declaration import require_model
 from hellsym.model.layout import Region, layout, where
 from hellsym.symbolic.asymptotics.expansion import End, ends
 from hellsym.symbolic.asymptotics.scales import ONE, compare
+from hellsym.symbolic.forms.paper import paper_form
 from hellsym.symbolic.integrals.definite import expected, total
 from hellsym.symbolic.regimes.pieces import Piece, pieces, within
 from hellsym.symbolic.regimes.splitting import Cell
@@ -49,7 +50,7 @@ def entropy(d: AnyModel, *, timeout: float | None = DEFAULT_TIMEOUT) -> Expr:
                 "compare it with another."
             )
     values = {member: _entropy(member, d.domain) for member in dict.fromkeys(d.members)}
-    return case_by_case([values[member] for member in d.members], lambda each: Add(*each))
+    return paper_form(case_by_case([values[m] for m in d.members], lambda each: Add(*each)))
 
 
 def _entropy(member: Model | Design, domain: Domain) -> Expr:
@@ -95,7 +96,7 @@ def density_information(d: Model, *, timeout: float | None = DEFAULT_TIMEOUT) ->
         region = layout(d, cell)
         return information_of(positive_pieces(region), d.x, cell.domain, S.One)
 
-    return answer([Cell(d.domain)], work)
+    return paper_form(answer([Cell(d.domain)], work))
 
 
 @time_limited
@@ -119,7 +120,7 @@ def fisher_distance(d1: Model, d2: Model, *, timeout: float | None = DEFAULT_TIM
         both = overlay(*(renamed(layout(d, cell), x) for d in (d1, d2)))
         return _relative(both.parts, x, cell.domain, both.mass) if both.dominated else oo
 
-    return answer([Cell(domain)], work)
+    return paper_form(answer([Cell(domain)], work))
 
 
 def renamed(region: Region, x: Symbol) -> Region:

@@ -23,6 +23,7 @@ from hellsym.measures.overlay import Overlay, overlay
 from hellsym.model import AnyModel
 from hellsym.model.parametric import Parametric
 from hellsym.numerics.evaluate import evaluate
+from hellsym.symbolic.forms.paper import paper_form
 from hellsym.symbolic.forms.tidy import tidy
 from hellsym.symbolic.integrals.definite import total
 
@@ -58,7 +59,7 @@ def distance2(
     pair = _compared(model, a, b)
     count = require_count(n, pair.names)
     rho = case_by_case(_each(pair, _affinity), lambda values: _product(values, pair))
-    return case_by_case([rho], lambda values: _from_affinity(values[0], count))
+    return paper_form(_mapped(rho, lambda value: _from_affinity(value, count)))
 
 
 @time_limited
@@ -96,13 +97,14 @@ def divergence(
         raise HellsymError(f"kind={kind!r} is no divergence. Give 'kl', 'chi2' or 'tv'.")
     pair = _compared(model, a, b)
     if name == "tv":
-        return _total_variation(pair)
+        return paper_form(_total_variation(pair))
     if name == "kl":
-        return case_by_case(_each(pair, _kullback_leibler), lambda kl: _sum(kl, pair))
-    return case_by_case(
-        _each(pair, _chi_square),
-        lambda chi: chi[0] if len(chi) == 1 else _product([1 + c for c in chi], pair) - 1,
-    )
+        return paper_form(case_by_case(_each(pair, _kullback_leibler), lambda kl: _sum(kl, pair)))
+
+    def jointly(chi: Sequence[Expr]) -> Expr:
+        return chi[0] if len(chi) == 1 else _product([1 + c for c in chi], pair) - 1
+
+    return paper_form(case_by_case(_each(pair, _chi_square), jointly))
 
 
 def _compared(model: AnyModel, a: Any, b: Any) -> Comparison:

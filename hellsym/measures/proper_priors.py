@@ -16,6 +16,7 @@ from hellsym.model import AnyModel, Model, require_density, require_one_variable
 from hellsym.model.checks import check_sign
 from hellsym.model.layout import Region, layout, where
 from hellsym.priors.reading import PriorLike, read_prior_with_constants
+from hellsym.symbolic.forms.paper import paper_form
 from hellsym.symbolic.integrals.definite import (
     convergent,
     diverges,
@@ -54,7 +55,7 @@ class ProperPrior:
 
     def answer(self, work: Callable[[Cell, Sequence[Piece]], Expr]) -> Expr:
         """Do ``work`` with the pieces of the normalised prior, on every regime of the constants."""
-        return answer([Cell(self.domain)], lambda cell: work(cell, self._pieces(cell)))
+        return paper_form(answer([Cell(self.domain)], lambda cell: work(cell, self._pieces(cell))))
 
     def _pieces(self, cell: Cell) -> list[Piece]:
         theta, domain = self.theta, cell.domain
