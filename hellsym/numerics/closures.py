@@ -10,6 +10,7 @@ is therefore handed in, and this module does not know it.
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from fractions import Fraction
 from itertools import product
 from typing import Any, TypeVar
@@ -39,6 +40,7 @@ class Evaluator:
 
     def __init__(self, point: Assignment, quadrature: Quadrature) -> None:
         self.point, self._quadrature = point, quadrature
+        self._known: dict[tuple[Expr, int], Number] = {}
         self.patience = math.inf
         """How many more words of precision a quadrature here may spend on nodes in mpmath."""
 
@@ -48,14 +50,19 @@ class Evaluator:
 
     def __call__(self, e: Expr, digits: int = 15) -> Number:
         """The value, or nan where it is not a real number."""
+        if (e, digits) not in self._known:
+            self._known[e, digits] = self._value(e, digits)
+        return self._known[e, digits]
+
+    def _value(self, e: Expr, digits: int) -> Number:
+        if e is S.Infinity or e is S.NegativeInfinity:
+            return float(e)
         if digits <= 15:
             floats = Arithmetic()
-            try:
+            with suppress(*FAILURES):
                 value = self.compiled(e, floats)(None)
                 if floats.loss < _FLOAT_LOSS:
                     return float(value)
-            except FAILURES:
-                pass
         return self._precisely(e, digits)
 
     def _precisely(self, e: Expr, digits: int) -> Number:

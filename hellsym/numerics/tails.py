@@ -27,11 +27,11 @@ from sympy import (
     uppergamma,
 )
 
-from hellsym.expressions.calculus import size
+from hellsym.expressions.calculus import size, symbols_in
 from hellsym.functions import Phi
 from hellsym.functions.logarithms import expm1
 
-_FEW_TERMS, _SHORT = 3, 40  # a sum beyond these is not searched for a root that cancels
+_FEW_TERMS, _SHORT = 3, 60  # a sum beyond these is not searched for a root that cancels
 
 Level = tuple[Expr, Expr]
 """A limit, and the small remainder that is added to it."""
@@ -93,13 +93,15 @@ def _levelling(e: Add) -> tuple[Expr, ...]:
 
 @lru_cache(maxsize=4096)
 def _conjugate(e: Add) -> tuple[Expr, Expr] | None:
-    """u and (w − u²)/(√w − u), for ±(u + √w) in which w − u² is short: it cancels where u < 0."""
-    for term in e.args if len(e.args) <= _FEW_TERMS else ():
-        side, root = term.as_coeff_Mul()
-        if root.is_Pow and root.exp is S.Half and root.base.is_Add and size(e) < _SHORT:
-            u = (e - term) / side
-            if size(gap := expand(root.base - u**2)) < size(root.base):
-                return u, side * gap / (root - u)
+    """For c·(u + √w) with a short w − u²: a gauge of u < 0, and the form c·(w − u²)/(√w − u)."""
+    for term in e.args if len(e.args) <= _FEW_TERMS and size(e) < _SHORT else ():
+        for root in Mul.make_args(term):
+            if root.is_Pow and root.exp is S.Half and root.base.is_Add:
+                c = term / root
+                u = (e - term) / c
+                gap = expand(root.base - u**2)
+                if symbols_in(gap) < symbols_in(root.base):  # a variable has dropped out
+                    return 2 * u / root, c * gap / (root - u)
     return None
 
 

@@ -18,7 +18,8 @@ from sympy import Basic, Dummy, Expr, Integral, S, Sum, Symbol, default_sort_key
 from hellsym.expressions.calculus import outermost, substitute, symbols_in
 from hellsym.numerics.arithmetic import FAILURES, Number, exported
 from hellsym.numerics.closures import Assignment, Evaluator
-from hellsym.numerics.quadrature.integrand import Place, Unreachable
+from hellsym.numerics.quadrature.integrand import Place
+from hellsym.numerics.quadrature.near import Unreachable
 from hellsym.numerics.quadrature.sums import add_up
 from hellsym.numerics.quadrature.trapezoid import IntegralEstimate, Integrator
 
@@ -29,6 +30,7 @@ _MASS_DIGITS = 9
 _SHORT_PATIENCE = 100  # see `Evaluator.patience`
 _INNER_DIGITS = 11
 _OUTER_DIGITS = (10, 8, 6)  # fewer digits need less of the tails, where inner integrals fail
+_INFINITIES = {math.inf: S.Infinity, -math.inf: S.NegativeInfinity}
 _NO_ESTIMATE = IntegralEstimate(math.nan, math.nan)
 
 _Values = frozenset[tuple[Symbol, Number]]
@@ -193,7 +195,7 @@ def _over(e: Expr, lo: Expr, hi: Expr, integrator: Integrator, discrete: bool) -
     order = b - a if math.inf in (abs(a), abs(b)) else at(hi - lo)
     if not (order > 0 or order < 0):
         return IntegralEstimate(0.0, 0.0)
-    lo, hi = (S.Infinity * v if abs(v) == math.inf else end for end, v in ((lo, a), (hi, b)))
+    lo, hi = _INFINITIES.get(a, lo), _INFINITIES.get(b, hi)
     if order > 0:
         return integrator.integrate(e, lo, hi)
     value, scale = integrator.integrate(e, hi, lo)

@@ -24,14 +24,8 @@ from sympy import (
 
 from hellsym.expressions.calculus import derivative
 from hellsym.numerics.closures import Evaluator
-from hellsym.numerics.quadrature.integrand import (
-    Integrand,
-    Place,
-    is_steep,
-    slope,
-    value_at,
-    varies,
-)
+from hellsym.numerics.quadrature.integrand import Integrand, Place
+from hellsym.numerics.quadrature.shapes import is_steep, slope, value_at, varies
 from hellsym.numerics.quadrature.survey import ORIGIN, peaks
 
 _NARROW = 0.05  # the width in s of a peak that could lie unseen on the slope of another

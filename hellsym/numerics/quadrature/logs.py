@@ -18,6 +18,7 @@ from hellsym.numerics.closures import Closure
 SignedLog = Callable[[float], tuple[float, float]]
 
 FLOAT_RANGE = 690  # of a logarithm
+_LOST = -40  # the logarithm of a number that is lost beside 1
 ROUNDING = 2.0**-52
 _LEAST_NORMAL = 30  # Φ(−30) is a float with all its digits
 _SCIPY_ERROR = 3e-14  # at least, as a logarithm is put together from several of its functions
@@ -29,6 +30,13 @@ def signed_log(value: Number) -> tuple[float, float]:
         return 0.0, -math.inf
     size = math.log(abs(value)) if isinstance(value, float) else value.context.log(abs(value))
     return (1.0 if value > 0 else -1.0), float(size)
+
+
+def number(sign: float, size: float) -> float:
+    """The float with this sign and logarithm, which must be in range."""
+    if sign and abs(size) > FLOAT_RANGE:
+        raise OverflowError
+    return sign * math.exp(size)
 
 
 def gamma_factors(e: Expr) -> list[tuple[Expr, int]]:
@@ -62,8 +70,14 @@ def log_phi(argument: Closure) -> SignedLog:
     return result
 
 
-def logarithm(argument: SignedLog, floats: Arithmetic) -> SignedLog:
+def logarithm(argument: SignedLog, excess: SignedLog | None, floats: Arithmetic) -> SignedLog:
+    """log z, given z and perhaps z − 1."""
+
     def result(u: float) -> tuple[float, float]:
+        loss = floats.loss
+        if excess is not None and (small := excess(u))[1] < -1:
+            return small if small[1] < _LOST else signed_log(math.log1p(number(*small)))
+        floats.loss = loss
         sign, size = argument(u)
         if not sign > 0:
             raise ValueError
@@ -84,7 +98,7 @@ def double_exponential(exponent: SignedLog) -> SignedLog:
 def expm1(exponent: SignedLog, factor: float) -> SignedLog:
     def result(u: float) -> tuple[float, float]:
         sign, size = exponent(u)
-        if size < -40:
+        if size < _LOST:
             return factor * sign, size
         z = sign * (math.exp(size) if size < FLOAT_RANGE or size != size else math.inf)
         return factor * sign, max(z, 0) + math.log(-math.expm1(-abs(z)))
@@ -101,7 +115,7 @@ def product(factors: list[SignedLog], floats: Arithmetic) -> SignedLog:
             total += size
             spread += abs(size)
         if spread > 100 and sign:  # large logs that cancel, as in a gamma density of large shape
-            floats.magnify(spread if spread < math.inf else 0, 1 + abs(total) / 30)
+            floats.loss += spread / (1 + abs(total) / 30) if spread < math.inf else 0
         return sign, total
 
     return result
@@ -111,7 +125,7 @@ def power(base: SignedLog, exponent: Closure, floats: Arithmetic) -> SignedLog:
     def result(u: float) -> tuple[float, float]:
         (sign, size), n = base(u), exponent(u)
         if abs(n) > 100:
-            floats.magnify(abs(n), 1 + abs(n * size) / 30)
+            floats.loss += abs(n) / (1 + abs(n * size) / 30)
         return (sign if sign > 0 else math.pow(sign, n)), (n * size if n else 0.0)
 
     return result
@@ -145,7 +159,7 @@ def from_scipy(call: Expr, arguments: list[Closure], floats: Arithmetic) -> Sign
         value, size = map(float, _on_arrays(type(call), literals, positive)(*values))
         if value != value or not size < math.inf:
             raise ValueError
-        floats.magnify(error, 1)
+        floats.loss += error
         return math.copysign(1, value), size
 
     return result

@@ -13,7 +13,9 @@ from hellsym.expressions.calculus import symbols_in
 from hellsym.numerics.arithmetic import Number, bits_for, context
 from hellsym.numerics.closures import FLOAT_DIGITS, Evaluator
 from hellsym.numerics.quadrature.features import landmarks
-from hellsym.numerics.quadrature.integrand import Integrand, Near, Unreachable, varies
+from hellsym.numerics.quadrature.integrand import Integrand
+from hellsym.numerics.quadrature.near import Near, Unreachable
+from hellsym.numerics.quadrature.shapes import varies
 from hellsym.numerics.quadrature.survey import peaks
 from hellsym.numerics.quadrature.trapezoid import IntegralEstimate, Integrator, combined
 

@@ -16,7 +16,8 @@ from itertools import pairwise
 from sympy import Expr
 
 from hellsym.numerics.arithmetic import FAILURES
-from hellsym.numerics.quadrature.integrand import Integrand, Place, Unreachable
+from hellsym.numerics.quadrature.integrand import Integrand, Place
+from hellsym.numerics.quadrature.near import Unreachable
 
 ORIGIN = 0.0917  # off the round numbers, at which factors tend to vanish
 _STEPS = (1, 2, 4, 8, 32, 128, 512)
@@ -98,13 +99,13 @@ class _Samples(dict[float, float]):
 
     def __init__(self, g: Integrand) -> None:
         self.g = g
-        self.leaders: dict[float, tuple[Expr, ...]] = {}
+        self.leaders: dict[float, tuple[Expr, ...] | None] = {}
 
     def look(self, s: float, cheaply: bool = False) -> float:
         """As `Integrand.log_size`. Only a size below infinity is kept."""
         size = self.g.log_size(s, cheaply)
         if size < math.inf:
-            self[s], self.leaders[s] = size, self.g.leaders(s)
+            self[s], self.leaders[s] = size, self.g.leaders
         return size
 
 
@@ -144,7 +145,7 @@ def _find_changes_of_lead(seen: _Samples) -> None:
     pending = [(a, c, False) for a, c in pairwise(sorted(seen))]
     while pending:
         a, c, narrowed = pending.pop()
-        if seen.leaders[a] == seen.leaders[c]:
+        if seen.leaders[a] == seen.leaders[c] or None in (seen.leaders[a], seen.leaders[c]):
             continue
         if len(seen) > _MOST_SAMPLES:
             raise Unreachable

@@ -17,8 +17,9 @@ from sympy import Expr, Symbol
 from hellsym.numerics.arithmetic import Arithmetic, Number, Precise, bits_for, context
 from hellsym.numerics.closures import FLOAT_DIGITS, Evaluator
 from hellsym.numerics.quadrature.features import landmarks
-from hellsym.numerics.quadrature.integrand import Integrand, Place, Unreachable
+from hellsym.numerics.quadrature.integrand import Integrand, Place
 from hellsym.numerics.quadrature.logs import FLOAT_RANGE, signed_log
+from hellsym.numerics.quadrature.near import Unreachable
 from hellsym.numerics.quadrature.survey import Negligible, Peak, Survey, survey
 
 _HALVINGS = 8

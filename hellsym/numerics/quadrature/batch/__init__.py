@@ -27,7 +27,7 @@ from hellsym.numerics.quadrature.batch.nest import (
     within,
 )
 from hellsym.numerics.quadrature.batch.totals import Floats, Indices, Totals
-from hellsym.numerics.quadrature.integrand import Unreachable
+from hellsym.numerics.quadrature.near import Unreachable
 
 _TOLERANCE = 2e-12
 _MANY_AXES = 3  # from here on each node costs so much that the rules are asked for less

@@ -12,7 +12,8 @@ from hellsym.expressions.calculus import derivative, substitute, symbols_in
 from hellsym.numerics.arrays import on_arrays, with_errors
 from hellsym.numerics.logarithm import stable_log, stable_value
 from hellsym.numerics.quadrature.features import degree, features
-from hellsym.numerics.quadrature.integrand import Unreachable, slope, value_at, varies
+from hellsym.numerics.quadrature.near import Unreachable
+from hellsym.numerics.quadrature.shapes import slope, value_at, varies
 
 
 class Axis(NamedTuple):

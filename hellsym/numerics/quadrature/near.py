@@ -1,0 +1,254 @@
+"""An integrand as a function of the distance from an end of its range.
+
+Values are computed from the distance u itself: with x = lo + u, an affine term such as x − lo is u
+exactly. Products are formed as sums of logs, so floats seldom overflow; where they do, or cancel,
+mpmath takes over.
+"""
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+
+from sympy import (
+    Add,
+    Basic,
+    Expr,
+    Piecewise,
+    S,
+    Symbol,
+    besseli,
+    exp,
+    gamma,
+    log,
+)
+
+from hellsym.functions import RECORDS, Phi
+from hellsym.functions.logarithms import expm1
+from hellsym.numerics.arithmetic import FAILURES, Arithmetic, Number, Precise
+from hellsym.numerics.closures import Closure, Evaluator, by_tails, constant, real
+from hellsym.numerics.operations import exponent_of_expm1
+from hellsym.numerics.quadrature import logs
+from hellsym.numerics.quadrature.logs import SignedLog, signed_log
+from hellsym.numerics.quadrature.shapes import is_steep, slope, value_at, varies
+
+_MOST_BITS = 5000
+
+
+class Unreachable(ArithmeticError):
+    """The wanted accuracy cannot be reached; the integral may well diverge."""
+
+
+class Near:
+    """An expression as a function of the offset u in x = anchor + u."""
+
+    def __init__(self, e: Expr, x: Symbol, anchor: Expr, at: Evaluator) -> None:
+        self._e, self._x, self._anchor, self._at = e, x, anchor, at
+        self.leaders: list[Expr] = []
+        """The largest term of each sum of steep terms, in the last call of `roughly`."""
+        self._floats = Arithmetic()
+        self._precise: dict[int, tuple[Precise, Closure]] = {}
+        try:
+            self._signed_log: SignedLog | None = self._logarithm(e)
+        except FAILURES:
+            self._signed_log = None
+
+    def roughly(self, u: float) -> tuple[float, float, float]:
+        """The sign, the log of the size and the relative error, in floats; nan if they fail."""
+        if self._signed_log is not None:
+            self._floats.loss = 1.0
+            self.leaders.clear()
+            try:
+                sign, size = self._signed_log(u)
+                return sign, size, self._floats.loss * logs.ROUNDING
+            except FAILURES:
+                pass
+        return math.nan, math.nan, math.inf
+
+    def precisely(self, u: Number, wanted: int) -> Number:
+        """The value, to ``wanted`` bits."""
+        bits, value = 32 * (wanted // 32 + 2), None  # few precisions, as each compiles anew
+        while bits < _MOST_BITS:
+            self._at.patience -= bits / 64
+            if self._at.patience < 0:
+                break
+            if bits not in self._precise:
+                numbers = Precise(bits)
+                self._precise[bits] = numbers, self._closure(self._e, numbers)
+            numbers, closure = self._precise[bits]
+            numbers.activate()
+            try:
+                previous, value = value, real(closure(numbers.number(u)), wanted)
+                if numbers.loss < 2 ** (bits - wanted):
+                    if value != value:
+                        break
+                    return numbers.number(value)
+                # Past the bits that tell x from the anchor, agreement is no accident.
+                resolved = not u or bits > 2 * (wanted + abs(numbers.library.mag(u)))
+                if resolved and value == previous == 0:
+                    return numbers.number(0)
+                if resolved and previous and abs(value - previous) * 2**wanted < abs(value):
+                    return value
+            except ZeroDivisionError:
+                value = None
+            bits *= 2
+        raise Unreachable
+
+    def _closure(self, e: Expr, numbers: Arithmetic) -> Closure:
+        digits = 15 if numbers is self._floats else int(numbers.bits * math.log10(2)) + 1
+
+        def fixed(part: Expr) -> Number:
+            with numbers.paused():
+                value = self._at(part, digits)
+            if value != value and numbers is self._floats:
+                raise ValueError
+            return numbers.number(value)
+
+        def near_one(excess: Closure, whole: Closure) -> Closure:
+            def logarithm(u: Number) -> Number:
+                loss, small = numbers.loss, excess(u)
+                if abs(small) < 0.5:
+                    return numbers.library.log1p(small)
+                numbers.loss = loss
+                return numbers.library.log(whole(u))
+
+            return logarithm
+
+        def leaves(part: Basic) -> Closure | None:
+            if not isinstance(part, Expr):
+                return None
+            if part.is_Add and (other := _by_expm1(part, self._x)) is not None:
+                return self._at.compiled(other, numbers, leaves)
+            if isinstance(part, log) and (excess := self._excess(part.args[0])) is not None:
+                return near_one(
+                    *(self._at.compiled(z, numbers, leaves) for z in (excess, part.args[0]))
+                )
+            rate = slope(part, self._x)
+            if rate is None:
+                return None
+            if rate is S.Zero and not varies(part, self._x):
+                return constant(fixed(part))
+            a, b = fixed(rate), fixed(value_at(part, self._x, self._anchor))
+            return lambda u: a * u + b
+
+        return self._at.compiled(e, numbers, leaves)
+
+    def _excess(self, z: Expr) -> Expr | None:
+        """z − 1, if z is 1 at the anchor or has a term 1: its logarithm may then be tiny."""
+        if not varies(z, self._x):
+            return None
+        affine = slope(z, self._x) is not None
+        near = (z.is_Add and S.One in z.args) or (
+            affine and value_at(z, self._x, self._anchor) == 1
+        )
+        return _less_one(z) if near else None
+
+    def _by_logs(self, e: Expr) -> bool:
+        """Whether the size of a part is to be found from the sizes of its own parts."""
+        return is_steep(e, self._x)
+
+    def _logarithm(self, e: Expr) -> SignedLog:
+        x, floats = self._x, self._floats
+        if not varies(e, x):
+            with floats.paused():
+                fixed = signed_log(self._at(e))
+            return lambda _: fixed
+        if e.is_Mul:
+            return logs.product([self._logarithm(part) for part in e.args], floats)
+        if e.is_Add and (z := exponent_of_expm1(e)) is not None:
+            return logs.expm1(self._logarithm(z), 1.0 if S.NegativeOne in e.args else -1.0)
+        if e.is_Add and (other := _by_expm1(e, x)) is not None:
+            return self._logarithm(other)
+        if e.is_Add and self._by_logs(e):
+            return by_tails(e, floats, self._in_floats, self._summed)
+        if e.is_Pow:
+            return logs.power(self._logarithm(e.base), self._in_floats(e.exp), floats)
+        if isinstance(e, Piecewise):
+            cases = [(self._logarithm(value), self._in_floats(holds)) for value, holds in e.args]
+            return lambda u: next((f(u) for f, holds in cases if holds(u)), (math.nan, math.nan))
+        if type(e) in RECORDS and (found := self._of_function(e)) is not None:
+            return found
+        plain = self._in_floats(e)
+        return lambda u: signed_log(plain(u))
+
+    def _of_function(self, e: Expr) -> SignedLog | None:
+        """The logarithm of a function that may leave the range of floats, or is not had in them."""
+        record, z = RECORDS[type(e)], e.args[-1]
+        if record.stable and (other := _stable(e)) is not None:
+            return self._logarithm(other)
+        if isinstance(e, gamma):
+            return logs.log_gamma(self._in_floats(z))
+        if isinstance(e, expm1):
+            return logs.expm1(self._logarithm(z), 1.0)
+        if isinstance(e, exp) and self._by_logs(z):
+            return logs.double_exponential(self._logarithm(z))
+        if isinstance(e, exp):
+            exponent = self._in_floats(z)
+            return lambda u: (1.0, exponent(u))
+        if isinstance(e, Phi):
+            return logs.log_phi(self._in_floats(z))
+        if isinstance(e, log) and self._by_logs(z):
+            excess = self._excess(z)
+            small = None if excess is None else self._logarithm(excess)
+            return logs.logarithm(self._logarithm(z), small, self._floats)
+        in_scipy = record.numpy or record.formula or record.tails
+        if in_scipy and (record.floats is None or isinstance(e, besseli)):
+            return logs.from_scipy(e, [*map(self._in_floats, e.args)], self._floats)
+        return None
+
+    def _in_floats(self, e: Expr) -> Closure:
+        return self._closure(e, self._floats)
+
+    def _summed(self, terms: Sequence[Expr]) -> SignedLog:
+        parts = [self._logarithm(term) for term in terms]
+        return logs.summed(parts, self._floats, lambda k: self.leaders.append(terms[k]))
+
+
+@lru_cache(maxsize=1024)
+def _less_one(z: Expr) -> Expr:
+    return z - 1
+
+
+@lru_cache(maxsize=1024)
+def _by_expm1(e: Add, x: Symbol) -> Expr | None:
+    """±(bᵏ − 1) as ±expm1(k·log b), which keeps its digits where b is near 1."""
+    number, rest = e.as_coeff_Add()
+    power = -rest if number == 1 else rest
+    if abs(number) == 1 and power.is_Pow and varies(power.base, x) and not power.exp.is_Integer:
+        return -number * expm1(power.exp * log(power.base, evaluate=False))
+    return None
+
+
+@lru_cache(maxsize=1024)
+def _stable(call: Expr) -> Expr | None:
+    stable = RECORDS[type(call)].stable
+    return stable and stable(*call.args)
+
+
+class Far(Near):
+    """The same as a function of log |u|, for distances that are beyond the range of floats."""
+
+    def __init__(self, e: Expr, x: Symbol, anchor: Expr, at: Evaluator, side: float) -> None:
+        self._side = side
+        super().__init__(e, x, anchor, at)
+
+    def _logarithm(self, e: Expr) -> SignedLog:
+        if not varies(e, self._x):
+            return super()._logarithm(e)
+        if (rate := slope(e, self._x)) is not None:
+            sign, size = self._logarithm(rate)(0)
+            start = self._logarithm(value_at(e, self._x, self._anchor))
+            terms = [start, lambda log_u: (sign * self._side, size + log_u)]
+            return logs.summed(terms, self._floats, lambda _: None)
+        return super()._logarithm(e)
+
+    def _by_logs(self, e: Expr) -> bool:
+        return True
+
+    def _in_floats(self, e: Expr) -> Closure:
+        def leaves(part: Basic) -> Closure | None:
+            if not isinstance(part, Expr) or (part.is_Function and varies(part, self._x)):
+                return None
+            signed = self._logarithm(part)
+            return lambda log_u: logs.number(*signed(log_u))
+
+        return self._at.compiled(e, self._floats, leaves)

@@ -1,0 +1,63 @@
+"""How an expression depends on the variable of integration."""
+
+from functools import lru_cache
+
+from sympy import (
+    Abs,
+    Add,
+    Basic,
+    Expr,
+    Function,
+    Mul,
+    Piecewise,
+    S,
+    Symbol,
+    log,
+    sign,
+)
+from sympy.functions.elementary.trigonometric import (
+    InverseTrigonometricFunction,
+    TrigonometricFunction,
+)
+
+from hellsym.expressions.calculus import substitute, symbols_in
+
+_GENTLE = (log, Abs, sign, Piecewise, TrigonometricFunction, InverseTrigonometricFunction)
+
+
+def varies(e: Basic, x: Symbol) -> bool:
+    """Whether ``x`` is free in ``e``."""
+    return x in symbols_in(e)
+
+
+@lru_cache(maxsize=4096)
+def slope(e: Basic, x: Symbol) -> Expr | None:
+    """The coefficient of ``x``, if ``e`` is visibly affine in it."""
+    if e == x:
+        return S.One
+    if not varies(e, x):
+        return S.Zero
+    moving = [slope(part, x) for part in e.args if varies(part, x)] if e.is_Add or e.is_Mul else []
+    if not moving or any(part is None for part in moving):
+        return None
+    if e.is_Add:
+        return Add(*moving)
+    return Mul(*moving, *(p for p in e.args if not varies(p, x))) if len(moving) == 1 else None
+
+
+@lru_cache(maxsize=4096)
+def value_at(e: Expr, x: Symbol, place: Expr) -> Expr:
+    """``e`` at x = ``place``."""
+    return substitute(e, {x: place})
+
+
+@lru_cache(maxsize=4096)
+def is_steep(e: Basic, x: Symbol) -> bool:
+    """Whether ``e`` is built from factors that can leave the range of floats."""
+    if not varies(e, x):
+        return False
+    if isinstance(e, Function) and not isinstance(e, _GENTLE):
+        return True
+    if e.is_Pow and not (e.exp.is_Integer and abs(e.exp.p) < 10):
+        return True
+    return (e.is_Add or e.is_Mul or e.is_Pow) and any(is_steep(part, x) for part in e.args)
