@@ -246,7 +246,7 @@ class Far(Near):
 
     def _in_floats(self, e: Expr) -> Closure:
         def leaves(part: Basic) -> Closure | None:
-            if not isinstance(part, Expr) or (part.is_Function and varies(part, self._x)):
+            if not (part.is_Add or part.is_Mul or part.is_Pow or part.is_Symbol):
                 return None
             signed = self._logarithm(part)
             return lambda log_u: logs.number(*signed(log_u))
