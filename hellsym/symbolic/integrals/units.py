@@ -5,11 +5,11 @@ of degree k in x and s, it is sᵏ times its value at s = 1. Both are seen from 
 formula, so nothing is simplified, and every later step has two symbols fewer.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from sympy import Add, Expr, Function, Mul, S, Symbol
+from sympy import Add, Derivative, Expr, Function, Mul, S, Subs, Symbol
 
 from hellsym.expressions.calculus import (
     derivative,
@@ -66,13 +66,22 @@ def _shifted(given: Integrands, m: Symbol) -> Integrands | None:
     return Integrands(moved(density), list(map(moved, functions)), replace(limits, lo=lo, hi=hi))
 
 
+def _is_pointwise(e: Expr, symbols: Collection[Symbol]) -> bool:
+    """Whether the value of ``e`` at given values of the symbols follows from those of its parts."""
+    if isinstance(e, Derivative | Subs):
+        return not any(variable in symbols for variable in e.variables)
+    return bool(e.is_Add or e.is_Mul or e.is_Pow) or isinstance(e, Function)
+
+
 def _holds_difference(e: Expr, x: Symbol, m: Symbol) -> bool:
     """Whether ``e`` is seen to depend on x and m through x − m alone."""
     if symbols_in(e).isdisjoint((x, m)):
         return True
+    if not _is_pointwise(e, (x, m)):
+        return False
     others = [part for part in e.args if not _holds_difference(part, x, m)]
     if not (e.is_Add or e.is_Mul) or not others:
-        return not others and (e.is_Add or e.is_Mul or e.is_Pow or isinstance(e, Function))
+        return not others
     rest, slope = (Add(*others), derivative) if e.is_Add else (Mul(*others), log_derivative)
     # Only a polynomial, or its exponential, hides the difference by being multiplied out.
     change = slope(rest, x) + slope(rest, m)
@@ -109,7 +118,7 @@ def _degree(e: Expr, degrees: Mapping[Symbol, Expr]) -> Expr | None:
         return S.Zero
     if e.is_Symbol:
         return degrees[e]
-    if not (e.is_Add or e.is_Mul or e.is_Pow or isinstance(e, Function)):
+    if not _is_pointwise(e, degrees):
         return None
     found = []
     for part in e.args:
