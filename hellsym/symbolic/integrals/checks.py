@@ -9,7 +9,9 @@ from dataclasses import dataclass, replace
 
 from sympy import Expr, S, Symbol
 
+from hellsym.errors import Unsupported
 from hellsym.expressions.calculus import symbols_in
+from hellsym.numerics.checked import checked_value
 from hellsym.numerics.evaluate import evaluate
 from hellsym.numerics.quadrature import estimate
 from hellsym.symbolic.signs.domain import Domain, Point
@@ -55,7 +57,16 @@ class Limits:
         """``None`` if either side has no value at the point."""
         if (claimed := evaluate(value, point)) != claimed:
             return None
-        number, scale = estimate(integrand, self.x, self.lo, self.hi, point, digits, self.discrete)
+        patient = digits == _DIGITS  # far out, no opinion is better than a slow one
+        number, scale = estimate(
+            integrand, self.x, self.lo, self.hi, point, digits, self.discrete, patient=patient
+        )
         if number != number:
             return None
-        return bool(abs(claimed - number) <= 10.0 ** (1 - digits) * scale)
+        tolerance = 10.0 ** (1 - digits) * scale
+        if abs(claimed - number) <= tolerance:
+            return True
+        try:  # the formula's terms may cancel to more digits than `evaluate` looks at
+            return bool(abs(checked_value(value, point) - number) <= tolerance)
+        except Unsupported:
+            return None

@@ -255,6 +255,11 @@ def test_quadrature_rejects_a_wrong_closed_form():
     assert not where.confirms(R(10001, 10000) / t, exp(-t * x))
 
 
+@pytest.mark.parametrize("cap", [sp.Min(t, 10), sp.Max(t, R(1, 10))])
+def test_quadrature_rejects_a_closed_form_that_is_right_only_near_1(cap):
+    assert not Limits(x, sp.S.Zero, oo, DOMAIN, False).confirms(1 / cap, exp(-t * x))
+
+
 def test_what_has_no_closed_form_is_an_integral_that_evaluates():
     found = integral(x ** (t * x), x, 0, 1, DOMAIN)
     assert found.has(sp.Integral)

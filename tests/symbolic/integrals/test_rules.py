@@ -164,3 +164,8 @@ def test_a_hurried_call_does_not_spoil_a_later_one():
             limit *= 1.5
     assert not hurried.has(sp.Integral)
     assert hurried == hs.hellinger(model, timeout=None).j
+
+
+def test_a_closed_form_that_cancels_far_out_is_kept():
+    normal = hs.Model(exp(-((x - m) ** 2) / 2) / sqrt(2 * pi), x, params=m)
+    assert not hs.hellinger(normal.truncate(lower=0)).j.has(sp.Integral)
