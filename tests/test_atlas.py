@@ -131,7 +131,9 @@ def test_a_family_is_derived_again(name):
     if results.prior is not None:
         check_prior(name, results, points, rows)
     # No closed form has been lost, or found, since the page was written.
-    unevaluated = [{row[0] for row in each if "by " in row[3]} for each in (rows, atlas.rows(results))]
+    unevaluated = [
+        {row[0] for row in each if "by " in row[3]} for each in (rows, atlas.rows(results))
+    ]
     assert unevaluated[0] == unevaluated[1], "run scripts/atlas_page.py"
 
 

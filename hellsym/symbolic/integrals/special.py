@@ -254,6 +254,3 @@ def _by_functions(e: Expr) -> Terms:
     for part in filter(_is_additive, e.args):
         total = multiplied(total, _by_functions(part))
     return total
-
-
-finished = in_standard_form
