@@ -1,7 +1,7 @@
 """Integrals and sums in closed form, by general rules on the integrand.
 
-1. `units` takes a location and a scale out, and `terms` writes what is left as a sum of monomials
-   in a few bases.
+1. `predictors` and `units` take linear predictors, a location and a scale out, and `terms` writes
+   what is left as a sum of monomials in a few bases.
 2. `substitutions` reads changes of variable off those bases, and `search` follows them.
 3. `rules` lists the base integrals that the monomials reach: Euler's, Gauss's, Bessel's and the
    elementary ones. `series` does the same for sums, and `normaliser` needs only the total mass.
@@ -25,9 +25,10 @@ from sympy import Add, Expr, Mul, S, Symbol, log, oo, sift
 from hellsym.expressions.calculus import size, substitute, symbols_in
 from hellsym.numerics.unevaluated import Integral, Sum
 from hellsym.symbolic.evidence import remembered
-from hellsym.symbolic.integrals.checks import Limits
+from hellsym.symbolic.integrals.checks import FAR_POINTS, Limits
 from hellsym.symbolic.integrals.moments import Moments
 from hellsym.symbolic.integrals.normaliser import ExponentialFamily
+from hellsym.symbolic.integrals.predictors import constant_out, with_predictors_named
 from hellsym.symbolic.integrals.search import Answers, Search
 from hellsym.symbolic.integrals.series import SUM_RULES
 from hellsym.symbolic.integrals.special import in_standard_form
@@ -83,14 +84,18 @@ def expectations(
     [t, 1/t]
     """
     given = _integrands(density, functions, Limits(x, S(lo), S(hi), domain, discrete))
-    mass = None if mass is None else S(mass)
+    given, meanings = with_predictors_named(given)
+    parted = [constant_out(f, x) for f in given.functions]
+    given = given._replace(functions=[f for _, f in parted])
+    # A mass that varies would have to be written in the predictors too.
+    mass = None if mass is None or (meanings and symbols_in(S(mass))) else S(mass)
     standard = given if discrete else in_standard_units(given)
     answers = _closed(given, standard, mass)
     density, parts, limits = standard
     left = [f for f in dict.fromkeys(parts) if f not in answers or _is_long(answers[f], standard)]
     if left:
         answers |= _standardised(density, tuple(left), limits.restricted([density, *left]), mass)
-    return [answers[f] for f in parts]
+    return [substitute(c * answers[f], meanings) for (c, _), f in zip(parted, parts, strict=True)]
 
 
 def closed_integral(
@@ -110,8 +115,10 @@ def closed_integral(
     """
     weight, sums = _parted(S(e), x)
     given = _integrands(weight, [sums], Limits(x, S(lo), S(hi), domain, discrete))
+    given, meanings = with_predictors_named(given)
     standard = given if discrete else in_standard_units(given)
-    return _closed(given, standard, None).get(standard.functions[0])
+    value = _closed(given, standard, None).get(standard.functions[0])
+    return None if value is None else substitute(value, meanings)
 
 
 def _integrands(density: Expr, functions: Sequence[Expr], limits: Limits) -> Integrands:
@@ -178,7 +185,13 @@ _standardised = remembered(maxsize=512)(standardised)
 
 def _confirmed(totals: Answers, density: Expr, limits: Limits) -> Answers:
     values = {f: in_standard_form(total, limits.domain) for f, total in totals.items()}
-    return {f: value for f, value in values.items() if limits.confirms(value, density * f)}
+    # The values come from the same base integrals, so they share the far points among them.
+    turns = (slice(k % FAR_POINTS, None, len(values)) for k in range(len(values)))
+    return {
+        f: value
+        for (f, value), far in zip(values.items(), turns, strict=True)
+        if limits.confirms(value, density * f, far)
+    }
 
 
 def _frame(limits: Limits) -> Frame:

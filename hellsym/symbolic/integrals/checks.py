@@ -7,7 +7,7 @@ root. So the comparison is made at a tame point, and then far out towards the en
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from sympy import Expr, S, Symbol
+from sympy import Expr, Integer, S, Symbol
 
 from hellsym.errors import Unsupported
 from hellsym.expressions.calculus import symbols_in
@@ -18,7 +18,10 @@ from hellsym.symbolic.signs.domain import Domain, Point
 
 _DIGITS, _FAR_DIGITS = 7, 4  # of the quadrature; the two values may differ in the last of them
 _TAME_POINTS = 4  # that are tried, until the quadrature succeeds at one
-_FAR = 23.7  # not whole, since a general formula is often 0/0 at a whole number
+FAR_POINTS = 4
+_FAR, _FARTHEST = 10.7, 1000.7
+"""How far out they lie: this much past the integrand's own numbers, but no farther than that.
+Neither is whole, since a general formula is often 0/0 at a whole number."""
 
 
 @dataclass(frozen=True)
@@ -41,23 +44,32 @@ class Limits:
         facts = [f for f in self.domain.facts if all(symbols_in(part) <= used for part in f)]
         return replace(self, domain=self.domain.replaced(ranges=ranges, facts=facts, closed=()))
 
-    def confirms(self, value: Expr, integrand: Expr, far: bool = True) -> bool:
-        """Whether quadrature agrees at a tame point, and disagrees at none of the far ones."""
+    def confirms(self, value: Expr, integrand: Expr, far: slice = slice(None)) -> bool:
+        """Whether quadrature agrees at a tame point, and disagrees at none of the ``far`` ones."""
         if value.has(S.NaN, S.ComplexInfinity):
             return False
         domain = self.restricted([value, integrand]).domain
         tame = domain.samples(_TAME_POINTS if domain.ranges else 1)
-        verdicts = (self._agrees(value, integrand, point, _DIGITS) for point in tame)
+        # Any tame point will do, so one at which floats suffice is looked for first.
+        verdicts = (
+            self._agrees(value, integrand, point, _DIGITS, patient)
+            for patient in (False, True)
+            for point in tame
+        )
         if not next((verdict for verdict in verdicts if verdict is not None), False):
             return False
-        points = domain.extremes(_FAR) if far else []
-        return all(self._agrees(value, integrand, at, _FAR_DIGITS) is not False for at in points)
+        numbers = (abs(float(n)) for e in (integrand, self.lo, self.hi) for n in e.atoms(Integer))
+        points = domain.extremes(min(_FAR + max(numbers, default=0), _FARTHEST))
+        chosen = {tuple(point.items()): point for point in (points * FAR_POINTS)[:FAR_POINTS][far]}
+        verdicts = (self._agrees(value, integrand, point, _FAR_DIGITS) for point in chosen.values())
+        return False not in verdicts
 
-    def _agrees(self, value: Expr, integrand: Expr, point: Point, digits: int) -> bool | None:
+    def _agrees(
+        self, value: Expr, integrand: Expr, point: Point, digits: int, patient: bool = False
+    ) -> bool | None:
         """``None`` if either side has no value at the point."""
         if (claimed := evaluate(value, point)) != claimed:
             return None
-        patient = digits == _DIGITS  # far out, no opinion is better than a slow one
         number, scale = estimate(
             integrand, self.x, self.lo, self.hi, point, digits, self.discrete, patient=patient
         )

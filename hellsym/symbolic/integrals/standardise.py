@@ -59,7 +59,7 @@ def standardised(
             new_density, new_f = (substitute(part, {best.u: limits.x}) for part in parts)
             changed = unevaluated(new_density, new_f, replace(limits, lo=best.lo, hi=best.hi), mass)
             simpler = _inside(changed) < _inside(found[f])
-            if simpler and limits.confirms(changed, density * f, far=False):
+            if simpler and limits.confirms(changed, density * f, far=slice(0)):
                 found[f] = changed
     return found
 

@@ -169,3 +169,14 @@ def test_a_hurried_call_does_not_spoil_a_later_one():
 def test_a_closed_form_that_cancels_far_out_is_kept():
     normal = hs.Model(exp(-((x - m) ** 2) / 2) / sqrt(2 * pi), x, params=m)
     assert not hs.hellinger(normal.truncate(lower=0)).j.has(sp.Integral)
+
+
+def test_a_linear_predictor_is_one_symbol():
+    z, c = sp.symbols("z c")
+    domain = DOMAIN.extended(z, -oo, oo).extended(c, -oo, oo)
+    rate = exp(m + c * z)
+    poisson = exp(x * (m + c * z) - rate) / factorial(x)
+    scores = [x - rate, z * x - z * rate]
+    products = [u * v for u in scores for v in scores]
+    found = expectations(poisson, products, x, 0, oo, domain, discrete=True, mass=1)
+    assert found == [rate, z * rate, z * rate, z**2 * rate]
