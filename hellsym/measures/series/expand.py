@@ -15,15 +15,19 @@ from hellsym.engine.analysis import (
     require_finite,
 )
 from hellsym.engine.expand import read_direction
+from hellsym.engine.motion import motion
+from hellsym.engine.sites import Site, sites_of
 from hellsym.errors import HellsymError, InvalidModel, Unsupported
 from hellsym.expressions.calculus import symbols_in
 from hellsym.measures.series.inner import Inner
 from hellsym.measures.series.line import Displacement, OutOfReach
 from hellsym.measures.series.outer import Outer
 from hellsym.measures.series.remainder import Order, epsilon
-from hellsym.model import AnyModel, require_one_variable
-from hellsym.model.layout import Region, where
+from hellsym.model import AnyModel, Model, require_density, require_one_variable
+from hellsym.model.layout import Region, layout, where
+from hellsym.model.nested import Layout
 from hellsym.model.reading import Names
+from hellsym.model.scopes import Scope
 from hellsym.symbolic.asymptotics.scales import Scale, Series, compare
 from hellsym.symbolic.integrals.special import in_standard_form
 from hellsym.symbolic.regimes.cases import joined
@@ -31,6 +35,7 @@ from hellsym.symbolic.regimes.pieces import Piece, pieces
 from hellsym.symbolic.regimes.splitting import Cell
 from hellsym.symbolic.signs.domain import Domain
 
+_MOST_ROWS = 200
 _MOST_GAMMAS = 6  # a longer sum gains nothing by a common denominator
 
 
@@ -56,6 +61,12 @@ def distance_series(
     """
     check_parameters(model)
     require_one_variable(model, "distance_series")
+    require_density(model, "distance_series")
+    if model.row_count > _MOST_ROWS:
+        raise Unsupported(
+            f"distance_series expands row by row, for up to {_MOST_ROWS} rows, and this model has "
+            f"{model.row_count:,}. hellinger gives the leading term for any number."
+        )
     if direction is None and len(model.params) > 1:
         raise Unsupported(
             f"The model has several parameters ({', '.join(map(str, model.params))}). Name a "
@@ -68,7 +79,7 @@ def distance_series(
         cell = analysis.cell
         there = tuple((symbol, cell.put(c)) for symbol, c in u)
         line = Displacement(there, cell.put(power), cell.domain)
-        return _written(_distance(_RootAnalysis(model, cell, line), line), line, cell)
+        return _as_formula(_distance(model, analysis, line), line, cell)
 
     return joined(analyse_by_cells(model, work, _denominators, domain)) + Order(
         epsilon**power, epsilon
@@ -98,15 +109,11 @@ def _read_order(order: Any, domain: Domain) -> Expr:
     return power
 
 
-class _RootAnalysis(LocalAnalysis):
-    """A analysis with the break points of √p: it has a kink at a double zero of p."""
-
-    def __init__(self, model: AnyModel, cell: Cell, line: Displacement) -> None:
-        super().__init__(model, cell)
-        self.regions = [
-            replace(region, pieces=tuple(_between_zeros(region, line))) for region in self.regions
-        ]
-        self.sites = [site for region in self.regions for site in self._sites(region)]
+def _for_roots(model: Model, cell: Cell, line: Displacement) -> tuple[Region, list[Site]]:
+    """A model with the break points of √p, which has a kink at a double zero of p."""
+    region = layout(model, cell)
+    region = replace(region, pieces=tuple(_between_zeros(region, line)))
+    return region, list(sites_of(Layout(Scope(cell), region), tuple(model.params)))
 
 
 def _between_zeros(region: Region, line: Displacement) -> Iterator[Piece]:
@@ -120,21 +127,21 @@ def _between_zeros(region: Region, line: Displacement) -> Iterator[Piece]:
             yield Piece(lo, hi, piece.formula)
 
 
-def _distance(analysis: LocalAnalysis, line: Displacement) -> Series:
+def _distance(model: AnyModel, analysis: LocalAnalysis, line: Displacement) -> Series:
     """The affinity 1 − d²/2 multiplies over independent observations."""
     domain = line.domain
     analysis.check(line.direction)
     inner: list[list[Series]] = []
     outer: list[Outer] = []
     refusals: list[OutOfReach] = []
-    for region in analysis.regions:
-        sites = [site for site in analysis.sites if site.region is region]
-        motions = [(s, m) for s in sites if (m := analysis.motion(s.place, line.direction))]
+    for factor in model.factors:
+        region, sites = _for_roots(factor, analysis.cell, line)
+        motions = [(s, m) for s in sites if (m := motion(s.place, line.direction, s.scope))]
         outer.append(Outer(region, {site.place for site, _ in motions}, line))
         inner.append([])
         for site, (delay, speed) in motions:
             try:
-                inner[-1].append(Inner(site, delay, speed, line).series())
+                inner[-1].append(Inner(site, region, delay, speed, line).series())
             except OutOfReach as refusal:
                 refusals.append(refusal)
         try:
@@ -163,7 +170,7 @@ def _refusal(refusals: list[OutOfReach], line: Displacement, cell: Cell) -> Unsu
     )
 
 
-def _written(series: Series, line: Displacement, cell: Cell) -> Expr:
+def _as_formula(series: Series, line: Displacement, cell: Cell) -> Expr:
     domain, terms = line.domain, []
     for scale, raw in series.terms.items():
         c = _coefficient(raw, domain)

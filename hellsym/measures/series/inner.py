@@ -28,6 +28,7 @@ from hellsym.engine.local import Side
 from hellsym.expressions.calculus import derivative
 from hellsym.measures.series.laurent import REGULATOR, principal_part
 from hellsym.measures.series.line import Displacement, OutOfReach, exceeds, is_plain, series_past
+from hellsym.model.layout import Region
 from hellsym.symbolic.asymptotics.expansion import End
 from hellsym.symbolic.asymptotics.scales import LOG, ONE, Scale, Series
 from hellsym.symbolic.forms.tidy import raised, tidy
@@ -57,10 +58,13 @@ class Local(NamedTuple):
 class Inner:
     """The inner series of a break point that moves by speed·ε^delay + …."""
 
-    def __init__(self, site: Site, delay: int, speed: Expr, line: Displacement) -> None:
+    def __init__(
+        self, site: Site, region: Region, delay: int, speed: Expr, line: Displacement
+    ) -> None:
         self.site, self.delay, self.line, self.domain = site, delay, line, line.domain
         self.sign = self.domain.decide(speed)
         self.speed = self.sign * speed
+        self.region = region
         self.sides = site.sides[:: self.sign]
         self._moved: dict[tuple[Local, int], list[tuple[int, Local]]] = {}
 
@@ -113,7 +117,7 @@ class Inner:
         if exponent is S.One:
             return side.density
         whole = Pow(side.density, exponent, evaluate=False)
-        for lo, hi, density in self.site.region.pieces:
+        for lo, hi, density in self.region.pieces:
             if density == side.density and (lo, hi)[side is self.site.sides[0]] == self.site.place:
                 inside = self.domain.extended(side.end.x, lo, hi)
                 apart = powers.product(powers.powers(whole, inside))
@@ -121,7 +125,7 @@ class Inner:
         return whole
 
     def _out_of_reach(self, scale: Scale, limit: Expr) -> OutOfReach:
-        x, place = self.site.region.x, self.site.place
+        x, place = self.region.x, self.site.place
         if not is_plain(scale):
             return OutOfReach(
                 limit,
