@@ -13,6 +13,7 @@ from sympy import (
     Add,
     Basic,
     Expr,
+    Mul,
     Piecewise,
     S,
     Symbol,
@@ -116,7 +117,9 @@ class Near:
         def leaves(part: Basic) -> Closure | None:
             if not isinstance(part, Expr):
                 return None
-            if part.is_Add and (other := _by_expm1(part, self._x)) is not None:
+            if not varies(part, self._x):
+                return constant(fixed(part))
+            if part.is_Add and (other := _by_expm1(part, self._x, self._anchor)) is not None:
                 return self._at.compiled(other, numbers, leaves)
             if isinstance(part, log) and (excess := self._excess(part.args[0])) is not None:
                 return near_one(
@@ -125,8 +128,6 @@ class Near:
             rate = slope(part, self._x)
             if rate is None:
                 return None
-            if rate is S.Zero and not varies(part, self._x):
-                return constant(fixed(part))
             a, b = fixed(rate), fixed(value_at(part, self._x, self._anchor))
             return lambda u: a * u + b
 
@@ -156,7 +157,7 @@ class Near:
             return logs.product([self._logarithm(part) for part in e.args], floats)
         if e.is_Add and (z := exponent_of_expm1(e)) is not None:
             return logs.expm1(self._logarithm(z), 1.0 if S.NegativeOne in e.args else -1.0)
-        if e.is_Add and (other := _by_expm1(e, x)) is not None:
+        if e.is_Add and (other := _by_expm1(e, x, self._anchor)) is not None:
             return self._logarithm(other)
         if e.is_Add and self._by_logs(e):
             return by_tails(e, floats, self._in_floats, self._summed)
@@ -209,12 +210,17 @@ def _less_one(z: Expr) -> Expr:
 
 
 @lru_cache(maxsize=1024)
-def _by_expm1(e: Add, x: Symbol) -> Expr | None:
-    """±(bᵏ − 1) as ±expm1(k·log b), which keeps its digits where b is near 1."""
-    number, rest = e.as_coeff_Add()
-    power = -rest if number == 1 else rest
-    if abs(number) == 1 and power.is_Pow and varies(power.base, x) and not power.exp.is_Integer:
-        return -number * expm1(power.exp * log(power.base, evaluate=False))
+def _by_expm1(e: Add, x: Symbol, anchor: Expr) -> Expr | None:
+    """±(bᵏ − cᵏ) as ±cᵏ·expm1(k·log(b/c)), where c is 1 or the value of b at the anchor."""
+    if not any(f.is_Pow and not f.exp.is_Integer for t in e.args for f in Mul.make_args(t)):
+        return None
+    fixed, term = e.as_independent(x, as_Add=True)
+    side, power = term.as_independent(x, as_Add=False)
+    if not power.is_Pow or power.exp.is_Integer or varies(power.exp, x):
+        return None
+    for c in (S.One, value_at(power.base, x, anchor)):
+        if c != 0 and fixed + side * c**power.exp == 0:
+            return -fixed * expm1(power.exp * log(power.base / c, evaluate=False))
     return None
 
 

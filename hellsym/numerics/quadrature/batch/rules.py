@@ -14,6 +14,7 @@ _FAR = np.array([16.0, 48.0, 160.0, 512.0])
 FINE_GRID = ORIGIN + np.r_[-_FAR[::-1], np.arange(-10, 10.1, 0.5), _FAR]
 COARSE_GRID = ORIGIN + np.r_[-_FAR[2::-1], -5, -1.5, 0, 1.5, 5, _FAR[:3]]
 _MARGIN = 5.0  # a part this far below the tolerance, as a logarithm, is left out
+_NOTHING = -1e4  # a logarithm whose rounding is more than the tolerance
 _MOST_CLIMBS = 40
 _SHARPEST = 1e-5  # the width of a peak, relative to its s, below which the nodes' rounding shows
 _FIRST_STEPS, _MOST_STEPS = 12, 1536
@@ -37,6 +38,11 @@ def integrals(sample: Sampler, tolerance: Floats, grid: Floats, hasty: bool) -> 
     )
     left, right = _live_range(grid, sizes, height, np.log(tolerance) - _MARGIN)
     rows = np.flatnonzero(np.isfinite(left + width) & (width > _SHARPEST * abs(place)))
+    # What is too small to measure counts as an error, and so as nothing beside what is not.
+    tiny = np.fmax(height, np.fmax.reduce(sizes, axis=2))
+    lost = np.flatnonzero((tiny < _NOTHING).all(axis=0) & ~nothing)
+    result.put(lost, Totals(tiny, np.zeros_like(tiny), np.ones_like(tiny)).take(lost))
+    rows = np.setdiff1d(rows, lost)
     first, last = (np.arcsinh((end - place) / width)[:, None] for end in (left, right))
 
     def terms(rows: Indices, fractions: Floats, tolerances: Floats, bounded: bool) -> Totals:
