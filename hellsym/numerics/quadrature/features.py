@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from sympy import (
     Abs,
+    Add,
     Basic,
     Expr,
     Heaviside,
@@ -18,6 +19,8 @@ from sympy import (
     Rational,
     S,
     Symbol,
+    atan,
+    exp,
     log,
     sign,
 )
@@ -66,7 +69,12 @@ def features(e: Expr, x: Symbol) -> Features:
             bumps.extend(bump for term in part.args for bump in _bumps(term, x))
         if degree(part, x) == 2 and (rate := slope(line := derivative(part, x), x)):
             vertices.append(_root(line, x, rate))
-        if summed and part.is_Function and is_steep(part, x) and slope(part.args[-1], x):
+        if (
+            summed
+            and part.is_Function
+            and (is_steep(part, x) or isinstance(part, atan))
+            and slope(part.args[-1], x)
+        ):
             lines.append(part.args[-1])
         for inner in part.args:
             visit(inner, summed or part.is_Add)
@@ -98,7 +106,10 @@ def _bumps(term: Expr, x: Symbol) -> list[Expr]:
     if len(steep) < 2 and all(slope(part, x) is not None for f in steep for part in f.args):
         return []
     may_vanish = any(factor.as_base_exp()[0].is_Add for factor in steep)
-    return [Mul(*steep)] if may_vanish else [Mul(*steep), 1 / Mul(*steep)]
+    # A part of an exponent may have its own peak, which the slope of the others would hide.
+    exponents = (z for f in steep if isinstance(f, exp) for z in Add.make_args(f.exp))
+    parts = [exp(z) for z in exponents if degree(z, x) > 2 and z.has(Add)]
+    return [Mul(*steep), *parts] + ([] if may_vanish else [1 / Mul(*steep)])
 
 
 class Landmarks(NamedTuple):

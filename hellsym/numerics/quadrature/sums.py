@@ -20,6 +20,7 @@ from hellsym.numerics.quadrature.survey import peaks
 from hellsym.numerics.quadrature.trapezoid import IntegralEstimate, Integrator, combined
 
 _SHORT = 200
+_SPIKE = 3  # across so few integers, the sum of a peak is not its integral
 _WIDE = 30  # a peak this many integers across is smooth enough to integrate
 
 
@@ -43,6 +44,7 @@ def add_up(e: Expr, lo: Number, hi: Number, integrator: Integrator) -> IntegralE
         if abs(b - a) < _WIDE:
             centres.add(round(a))
     for reach in (4 * digits, 32 * digits, 256 * digits):
+        centres |= terms.spikes
         near = sorted({k for c in centres for k in range(c - reach, c + reach) if lo <= k <= hi})
         direct = terms.total(near)
         edges = pairwise([lo - 1, *near, hi + 1])
@@ -76,6 +78,8 @@ def _size(e: Expr, x: Symbol, at: Evaluator) -> Expr:
 class _Terms:
     def __init__(self, e: Expr, integrator: Integrator) -> None:
         self._e, self._integrator, self._digits = e, integrator, integrator.digits
+        self.spikes: set[int] = set()
+        """Narrow peaks that have come to light in the gaps."""
         self._near = Near(e, integrator.x, S.Zero, integrator.at)
 
     def term(self, k: int) -> Number:
@@ -95,11 +99,16 @@ class _Terms:
             return self.total(range(lo, hi + 1))
         digits = self._digits
         ends = [(end, side) for end, side in ((lo, 1), (hi, -1)) if abs(end) < math.inf]
+        known = len(self._integrator.modes)
         body = self._integrator.integrate(size, _exact(lo), _exact(hi), beside)
         allowed = (beside + body.scale) / 10 ** (digits + 1)
         if body.scale + sum(abs(self.term(end)) for end, _ in ends) <= allowed:
             return IntegralEstimate(0.0, 0.0)
-        if size != self._e or self._e.has(floor, ceiling, Mod):
+        flanks = [self._integrator.at(place.exact) for place in self._integrator.modes[known:]]
+        pairs = zip(flanks[::2], flanks[1::2], strict=True)
+        spikes = {round(a) for a, b in pairs if abs(b - a) < _SPIKE and lo + _WIDE < a < hi - _WIDE}
+        self.spikes |= spikes
+        if spikes or size != self._e or self._e.has(floor, ceiling, Mod):
             return None
         corrections = [self._gregory(end, side, allowed) for end, side in ends]
         if None in corrections:

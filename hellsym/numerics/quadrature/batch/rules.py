@@ -15,6 +15,7 @@ FINE_GRID = ORIGIN + np.r_[-_FAR[::-1], np.arange(-10, 10.1, 0.5), _FAR]
 COARSE_GRID = ORIGIN + np.r_[-_FAR[2::-1], -5, -1.5, 0, 1.5, 5, _FAR[:3]]
 _MARGIN = 5.0  # a part this far below the tolerance, as a logarithm, is left out
 _NOTHING = -1e4  # a logarithm whose rounding is more than the tolerance
+_STEEP = 8.0  # a fall of the logarithm from a sampled peak; the true one may then be far higher
 _MOST_CLIMBS = 40
 _SHARPEST = 1e-5  # the width of a peak, relative to its s, below which the nodes' rounding shows
 _FIRST_STEPS, _MOST_STEPS = 12, 1536
@@ -108,7 +109,7 @@ def _climbed(sample: Sampler, grid: Floats, sizes: Floats) -> tuple[Floats, Floa
 def _live_range(
     grid: Floats, sizes: Floats, height: Floats, depth: Floats
 ) -> tuple[Floats, Floats]:
-    """The grid points beyond which nothing matters; nan unless all fall away from there on."""
+    """The grid points beyond which nothing matters; nan if a peak may hide out there."""
     known = np.where(sizes == sizes, sizes, -np.inf)
     tops = known.max(axis=2)
     highest = (known == tops[..., None]) & (known > -np.inf)
@@ -120,11 +121,10 @@ def _live_range(
     doubtful = (np.isnan(sizes) & inside).any(axis=(0, 2))
     # Far out, rounding makes a small factor vanish here and there, and that is no valley.
     sizes = np.where((sizes == -np.inf) & (abs(grid) > 2 * _FAR[0]), np.nan, sizes)
-    left, right = sizes[..., :-1], sizes[..., 1:]
-    rises = ((index[1:] <= first[:, None]) & (left > right)) | (
-        (index[:-1] >= last[:, None]) & (right > left)
-    )
-    doubtful |= rises.any(axis=(0, 2))
+    padded = np.pad(sizes, ((0, 0), (0, 0), (1, 1)), constant_values=-np.inf)
+    before, after = padded[..., :-2], padded[..., 2:]
+    peaks = (sizes > before) & (sizes >= after) & (sizes - np.minimum(before, after) > _STEEP)
+    doubtful |= (peaks & ~live).any(axis=(0, 2))
     doubtful |= (first < 0) | (last >= len(grid))
     return np.where(doubtful, np.nan, grid[first]), grid[last.clip(max=len(grid) - 1)]
 
