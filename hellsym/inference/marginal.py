@@ -1,201 +1,203 @@
-"""The marginal posterior of one parameter, and its integral.
+"""The marginal posterior of one parameter out of one or two, by quadrature.
 
-With two parameters the marginal is an integral over the other, found afresh at every node of the
-outer one. The corners of the region that the data allow are knots of the outer integral.
+With two, the marginal is an integral over the other parameter, found afresh at every node. Each
+integral begins at a few *landmarks*: the peaks that the survey found, and the highest of the
+places where a datum may raise a peak of its own.
 """
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from sympy import Add, Symbol
+from sympy import Symbol
 
-from hellsym.errors import InvalidData
-from hellsym.expressions.calculus import symbols_in
-from hellsym.inference import knots
-from hellsym.inference.arrays import EPSILON, Array, Points
-from hellsym.inference.diagnosis import impossible, improper
-from hellsym.inference.kernel import Curve, Kernel
-from hellsym.inference.panels import Integrals, integrate
-from hellsym.inference.rays import Accuracy, LogDensity, Rays
-from hellsym.inference.table import Table, bisect
+from hellsym.inference.panels import Panels
+from hellsym.inference.quadrature import (
+    USUAL_FLOOR,
+    Integrals,
+    LogIntegrand,
+    integrate,
+    point_masses,
+)
+from hellsym.inference.table import Cumulative
+from hellsym.likelihood.values import EPSILON, Array, Breaks, Limits, LogPosterior, Place, Places
 
-_SEVERAL, _MANY = (
-    30,
-    200,
-)  # rays in one problem, beyond which each is so short that a low order serves
-_INNER_AT_ONCE = 2000
-_FAINT = 400  # so far below its peak, in logs, a marginal counts for nothing even at the reach
+_INNER_AT_ONCE = 1000
+_CENTRES, _SUMMITS = 7, 4096
+"""How many data are looked at as landmarks: for a density with one centre, and for a mixture."""
+_MOST_LANDMARKS = 32
+_LOW = 40.0
+"""A landmark so far below the best, in logs, is not needed."""
+_FAINT = 30.0
+"""An inner integral so far below the peak and the floor, in logs, needs only one digit."""
+_SUMMED = 512
+"""Whole numbers this near to the median or to an end are summed. Beyond, where the mass spreads over
+more than these, the sum differs from the integral by less than 1e-6."""
 
 
+@dataclass(frozen=True)
 class Marginal:
-    """The unnormalised marginal of ``param``, for each sample of a kernel."""
+    """The unnormalised marginal of ``param``, for each sample."""
 
-    def __init__(self, kernel: Kernel, param: Symbol) -> None:
-        self.kernel, self.param, self.accuracy = kernel, param, kernel.accuracy
-        self.other = next((s for s in kernel.model.params if s != param), None)
-        self._corners = np.empty((kernel.count, 0))
-        self._inner = kernel
-        self._highest = np.full(kernel.count, -np.inf)  # the log marginal, so far
-        if self.other is not None:
-            both = {param, self.other}
-            self._slanted = any(both <= symbols_in(edge.expr) for edge in kernel.edges)
-            formulas = [kernel.prior, *(factor.density for factor in kernel.model.factors)]
-            mixed = any(both <= symbols_in(g) for e in formulas for g in e.atoms(Add))
-            self.accuracy = replace(
-                kernel.accuracy,
-                reach=kernel.accuracy.outer_reach,
-                nested=True,
-                grain=EPSILON * (self._slanted or mixed),
-            )
-            if self._slanted:
-                self._corners = _corners(kernel, param, self.other)
-            self._inner = kernel.in_logs(self.other, param)
+    posterior: LogPosterior
+    param: Symbol
+    likely: Mapping[Symbol, Array]
+    """Values of each parameter that may be near a peak: a row for each sample, the best first."""
+    units: Mapping[Symbol, Array]
+    """A first guess at the spread of each."""
+    tolerance: float
+    height: float = -np.inf
+    """The log of the marginal at its peak, roughly, if that is known."""
+    border: float = np.nan
+    """A value of this parameter that no panel may straddle."""
 
-    def log(self, sample: Array, anchor: Array, offset: Array) -> tuple[Array, Array]:
-        """The log of the marginal density, and its rounding error."""
+    @cached_property
+    def other(self) -> Symbol | None:
+        """The parameter that is integrated out."""
+        return next((s for s in self.posterior.params if s != self.param), None)
+
+    @cached_property
+    def limits(self) -> Limits:
+        """With this parameter first."""
+        return Limits(self.posterior, None if self.other is None else (self.param, self.other))
+
+    @cached_property
+    def _breaks(self) -> Breaks:
+        return Breaks(self.posterior)
+
+    def log(self, sample: Array, place: Place, floor: float = USUAL_FLOOR) -> tuple[Array, Array]:
+        """The log of the marginal density, and its error."""
         if self.other is None:
-            return self.kernel.log(sample, {self.param: (anchor[:, None], offset)})
-        samples, anchors = np.repeat(sample, offset.shape[1]), np.repeat(anchor, offset.shape[1])
-        result = np.empty((2, offset.size))
-        for start in range(0, offset.size, _INNER_AT_ONCE):
+            return self.posterior.with_errors(sample, {self.param: place})
+        shape = place.value.shape
+        flat = place.each(lambda a: np.broadcast_to(a, shape).reshape(-1, 1))
+        samples, found = np.repeat(sample, shape[1]), [np.empty((2, 0))]
+        for start in range(0, len(samples), _INNER_AT_ONCE):
             part = slice(start, start + _INNER_AT_ONCE)
-            inner = self.conditionals(samples[part], anchors[part], offset.ravel()[part])
-            result[:, part] = inner.total, inner.error + self._blur(inner)
-            sure = np.isfinite(inner.total) & (inner.error < 1)
-            np.maximum.at(self._highest, samples[part][sure], inner.total[sure])
-        return result[0].reshape(offset.shape), result[1].reshape(offset.shape)
+            inner = self.conditionals(samples[part], flat[part], floor=floor)
+            found.append(np.array([inner.total, inner.error]))
+        logs, errors = np.hstack(found).reshape(2, *shape)
+        return np.where((errors < 1 + 1e-6 * np.abs(logs)) & (logs < np.inf), logs, np.nan), errors
 
     def conditionals(
-        self, sample: Array, anchor: Array, offset: Array, accuracy: Accuracy | None = None
+        self, sample: Array, held: Place, tolerance: float | None = None, floor: float = USUAL_FLOOR
     ) -> Integrals:
-        """The integrals over the other parameter, with this one held at each value."""
-        held = anchor[:, None], offset[:, None]
-        (other,) = self._inner.model.params.keys() - {self.param}
+        """The integrals over the other parameter, with this one held at each of a column of places."""
 
-        def f(problem: Array, a: Array, u: Array) -> tuple[Array, Array]:
-            shifts = {self.param: (held[0][problem], held[1][problem]), other: (a[:, None], u)}
-            return self._inner.log(sample[problem], shifts)
+        def f(problem: Array, place: Place) -> tuple[Array, Array]:
+            places = {self.param: held[problem], self.other: place}
+            ordered = {s: places[s] for s in self.limits.order}
+            return self.posterior.with_errors(sample[problem], ordered)
 
-        rays = self._inner.rays(f, other, sample, {self.param: held}, held[0][:, :0])
-        if self._inner.spikes:
-            at, floor = {self.param: anchor + offset}, self._highest[sample]
-            if (more := self._inner.peaks(f, other, sample, at, rays, floor)).size:
-                rays = self._inner.rays(f, other, sample, {self.param: held}, more)
-        faint = self._highest[sample] - _FAINT
-        return _integrate(f, rays, len(sample), accuracy or self.kernel.accuracy, faint)
+        def allowed(total: Array) -> Array:
+            faint = total < self.height + np.log(floor) - _FAINT
+            return np.where(faint, 0.01, tolerance or self.tolerance)
 
-    def draw_other(self, inner: Integrals, problem: Array, uniform: Array) -> Array:
-        """The other parameter, at a quantile of each of some conditionals."""
-        drawn = Table(inner, cells_per_node=1).quantile(uniform, problem)
-        return drawn if self._inner is self.kernel else np.exp(drawn)
-
-    def _blur(self, inner: Integrals) -> Array | float:
-        """The error from rounding the ends of an interval, where they move with this parameter."""
-        if not self._slanted:
-            return 0.0
-        rays = inner.rays
-        share = np.nan_to_num(inner.ray_masses()) * EPSILON * np.abs(rays.anchor) / rays.scale
-        return np.bincount(rays.problem, share, len(inner.total))
+        return self._over(f, self.other, sample, {self.param: held}, allowed, USUAL_FLOOR)
 
     def integrals(
-        self, knot: float = np.nan, weight: Callable[[Array], Array] | None = None
+        self,
+        floor: float = USUAL_FLOOR,
+        weight: Callable[[Place], Array] | None = None,
     ) -> Integrals:
-        """The integrals of the marginal times ``weight``(θ − knot), with no ray across the knot."""
+        """The integral of the marginal, times exp(weight)."""
 
-        def f(sample: Array, anchor: Array, offset: Array) -> tuple[Array, Array]:
-            values, noise = self.log(sample, anchor, offset)
-            if weight is not None:
-                factor = weight((anchor - knot)[:, None] + offset)
-                values = np.where(factor > 0, values + np.log(factor), -np.inf)
-            return values, noise
+        def f(sample: Array, place: Place) -> tuple[Array, Array]:
+            logs, errors = self.log(sample, place, floor if weight is None else 1e-60)
+            return logs if weight is None else logs + weight(place), errors
 
-        count = self.kernel.count
-        extra = np.column_stack([self._corners, np.full(count, knot)])
-        rays = self.kernel.rays(f, self.param, np.arange(count), {}, extra)
-        others = self._first_look(rays) if rays.problem.size else {}
-        if self.kernel.spikes and rays.problem.size:
-            floor = np.full(count, -np.inf)
-            more = self.kernel.peaks(f, self.param, np.arange(count), others, rays, floor)
-            rays = self.kernel.rays(f, self.param, np.arange(count), {}, np.hstack([extra, more]))
-        return _integrate(f, rays, count, self.accuracy, -np.inf)
+        everyone = np.arange(self.posterior.count)
+        return self._over(f, self.param, everyone, {}, lambda _: self.tolerance, floor)
 
-    def _first_look(self, rays: Rays) -> dict[Symbol, Array]:
-        """Learn what is faint, and a likely value of the other parameter in each sample."""
-        if self.other is None:
-            return {}
-        sample, anchor, offset = (
-            a[::2] for a in (rays.problem, rays.anchor, rays.sign * rays.scale)
-        )
-        heights = self.log(sample, anchor, offset[:, None])[0][:, 0]
-        likely = np.full(self.kernel.count, np.nan)
-        best = np.flatnonzero((heights == self._highest[sample]) & np.isfinite(heights))
-        if self.kernel.spikes and best.size:
-            inner = self.conditionals(sample[best], anchor[best], offset[best])
-            likely[sample[best]] = self.draw_other(inner, np.arange(best.size), 0.5 + 0 * best)
-        return {self.other: likely}
+    def _over(
+        self,
+        f: LogIntegrand,
+        s: Symbol,
+        sample: Array,
+        given: Places,
+        tolerance: Callable[[Array], Array | float],
+        floor: float,
+    ) -> Integrals:
+        """Integrate, or sum, over the range of one parameter."""
+        lo, hi = (end[:, 0] for end in self.limits.ends(s, sample, given))
+        values = {other: place.value for other, place in given.items()}
+        bends = self._breaks.switches + ([] if self.limits.exact else self._breaks.edges)
+        knots, unit = self._breaks.zeros(bends, s, sample, values), self.units[s][sample]
+        if knots.strides[0] or knots.shape[1] < _SUMMITS:
+            knots = np.sort(_inside(knots, lo, hi, unit))
+        marks = self._landmarks(f, s, sample, values, (lo, hi, unit))
+        if not given:
+            border = _inside(np.full((len(sample), 1), self.border), lo, hi, unit)
+            marks = np.hstack(
+                [
+                    border,
+                    np.where(
+                        np.abs(marks - border) <= 1e3 * EPSILON * np.abs(marks), np.nan, marks
+                    ),
+                ]
+            )
+        cuts = np.sort(np.column_stack([lo, marks, np.where(lo < hi, hi, np.nan)]))
+        line, column = np.nonzero(cuts[:, 1:] > cuts[:, :-1])
+        panels = Panels.between(line, cuts[line, column], cuts[line, column + 1], unit[line])
+        if s not in self.posterior.likelihood.model.domain.integers:
+            found = integrate(f, panels, knots, tolerance, floor)
+            # Ends that move with the other parameter are rounded.
+            blur = EPSILON * np.nan_to_num((np.abs(lo) + np.abs(hi)) / (hi - lo)) * bool(given)
+            return Integrals(found.estimates, found.total, found.error + np.abs(blur).clip(0, 0.5))
+        rough, median = integrate(f, panels, knots, lambda _: 0.01), np.clip(0, lo, hi)
+        if (some := np.flatnonzero(np.isfinite(rough.total))).size:
+            median[some] = Cumulative(rough).quantile(np.full(len(some), 0.5), some).round()
+        about = np.column_stack([lo, lo, median, median, hi, hi])
+        borders = about + np.array([0, 1, -1, 1, -1, 0]) * _SUMMED + np.tile([-0.5, 0.5], 3)
+        borders = np.maximum.accumulate(borders.clip(lo[:, None] - 0.5, hi[:, None] + 0.5), axis=1)
+        counts = np.nan_to_num(np.diff(borders)[:, ::2]).astype(int).ravel()
+        steps = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
+        whole = np.repeat(borders[:, ::2].ravel() + 0.5, counts) + steps
+        summed = point_masses(f, np.repeat(np.arange(len(counts)) // 3, counts), whole)
+        line, column = np.nonzero(borders[:, 2:5:2] > borders[:, 1:4:2])
+        ends = borders[line, 2 * column + 1], borders[line, 2 * column + 2]
+        return integrate(f, Panels.between(line, *ends, _SUMMED), knots, tolerance, floor, summed)
 
-    def require_proper(self, integrals: Integrals, sample: int) -> None:
-        """Refuse a sample whose posterior has no mass, or infinite mass."""
-        if integrals.total[sample] == np.inf:
-            rays = integrals.rays
-            ends = np.flatnonzero((rays.tail == np.inf) & (rays.problem == sample))
-            if ends.size:
-                raise InvalidData(improper(self.kernel, sample, self.param, rays.end(ends[0])))
-            raise InvalidData(improper(self.kernel, sample, self.other or self.param, None))
-        if not integrals.total[sample] > -np.inf:
-            raise InvalidData(impossible(self.kernel, sample))
+    def _landmarks(
+        self,
+        f: LogIntegrand,
+        s: Symbol,
+        sample: Array,
+        values: Mapping[Symbol, Array],
+        extent: tuple[Array, Array, Array],
+    ) -> Array:
+        """The places to begin from: a row for each problem, filled up with nan."""
+        breaks, (lo, hi, unit) = self._breaks, extent
+        most = _SUMMITS if self.other is None and self.posterior.count == 1 else _SUMMITS // 16
+        sharp = breaks.summits + ([] if self.limits.exact else breaks.switches + breaks.edges)
+        # The outer integral looks where the data peak when the inner parameter is at its best.
+        best = {other: self.likely[other][sample, :1] for other in self.likely if other != s}
+        summits = breaks.zeros(sharp, s, sample, {**best, **values}, most)
+        centres = breaks.zeros(breaks.centres, s, sample, values, _CENTRES)
+        between = (summits[:, 1:] + summits[:, :-1]) / 2
+        places = np.hstack([self.likely[s][sample], centres, summits, between])
+        places = np.sort(_inside(places, lo, hi, unit))
+        places[:, 1:][np.diff(places) <= 1e3 * EPSILON * np.abs(places[:, 1:])] = np.nan
+        places = np.sort(places)[:, : max(1, np.isfinite(places).sum(axis=1).max())]
+        if places.shape[1] == 1:
+            return places
+        line, column = np.nonzero(np.isfinite(places))
+        heights = np.full((len(places), places.shape[1] + 2), -np.inf)
+        found = f(line, Place.at(places[line, column, None], 1e-9 * unit[line, None]))[0][:, 0]
+        heights[line, column + 1] = np.where(np.isnan(found), -np.inf, found)
+        middle = heights[:, 1:-1]
+        peak = (middle >= heights[:, :-2]) & (middle >= heights[:, 2:])
+        peak &= middle >= middle.max(axis=1, keepdims=True) - _LOW
+        ranked = np.argsort(np.where(peak, -middle, np.nan), axis=1)[:, :_MOST_LANDMARKS]
+        return np.take_along_axis(np.where(peak, places, np.nan), ranked, axis=1)
 
 
-def _integrate(
-    f: LogDensity, rays: Rays, count: int, accuracy: Accuracy, faint: Array | float
-) -> Integrals:
-    if len(rays.problem) > _MANY * count:
-        accuracy = replace(accuracy, order=6, tolerance=max(accuracy.tolerance, 1e-7))
-    elif len(rays.problem) > _SEVERAL * count:
-        accuracy = replace(accuracy, order=min(accuracy.order, 10))
-    return integrate(f, rays, count, accuracy, faint)
-
-
-def _corners(kernel: Kernel, outer: Symbol, inner: Symbol) -> Array:
-    """The values of ``outer`` at which two edges meet on the border of the region."""
-    places = knots.grid(*kernel.hull(outer), np.nan_to_num(kernel.samples[0].values[0, :1]))
-
-    def bound(edge: Curve, pick: np.ufunc, sample: Array, t: Array) -> Array:
-        roots = kernel.zeros([edge], inner, sample, {outer: t})
-        return np.asarray(pick.reduce(roots, axis=1, initial=np.nan))
-
-    everywhere = np.repeat(np.arange(kernel.count), len(places)), np.tile(places, kernel.count)
-    branches, heights = [], []
-    for edge in kernel.edges:
-        least, most = (bound(edge, pick, *everywhere) for pick in (np.fmin, np.fmax))
-        for pick, height, new in (np.fmin, least, least == least), (np.fmax, most, most > least):
-            if new.any():
-                branches.append((edge, pick))
-                heights.append(height.reshape(kernel.count, -1))
-
-    def heights_at(branch: Array, sample: Array, t: Array) -> Array:
-        result = np.empty_like(t)
-        for k in np.unique(branch):
-            result[branch == k] = bound(*branches[k], sample[branch == k], t[branch == k])
-        return result
-
-    cells = [np.empty((5, 0), dtype=int)]
-    table = np.array(heights)
-    for j in range(len(branches)):
-        row, cell, before = knots.sign_changes((table[j] - table[:j]).reshape(-1, len(places)))
-        k, sample = np.divmod(row, kernel.count)
-        cells.append(np.stack(np.broadcast_arrays(sample, cell, before.astype(int), j, k)))
-    found = np.concatenate(cells, axis=1)
-    sample, cell, before, first, second = found[:, np.argsort(found[0])]
-    corner = bisect(
-        lambda t: (heights_at(first, sample, t) - heights_at(second, sample, t)) * before <= 0,
-        places[cell],
-        places[cell + 1],
+def _inside(places: Array, lo: Array, hi: Array, unit: Array) -> Array:
+    """nan for the places that are not clearly inside. One that only rounding parts from an end
+    would be a second anchor for the same pole."""
+    lo, hi = (
+        (end + side * (64 * EPSILON * np.nan_to_num(np.abs(end)) + 1e-11 * unit))[:, None]
+        for end, side in ((lo, 1), (hi, -1))
     )
-    at = {outer: corner, inner: heights_at(first, sample, corner)}
-    on_border = np.ones(len(sample), dtype=bool)
-    for g, x, data in kernel.edges:
-        points = Points({**at, x: data[sample, 0]})
-        on_border &= ~(points.value(g) < -1e-9 * points.size(g))
-    return knots.padded(sample[on_border], corner[on_border], kernel.count)
+    return np.where((lo < places) & (places < hi), places, np.nan)

@@ -1,154 +1,140 @@
-"""Adaptive quadrature in log space, for many integrals at once.
+"""Panels: the stretches into which quadrature cuts the range of a parameter.
 
-Each ray starts as one panel, on which the integrand is interpolated at Chebyshev points. These
-include the ends, so that a sliver of mass at a knot is seen. A panel whose last coefficients matter
-to the whole integral is cut: around its high values if they fill little of it, else in half. The
-search for the peak and the refinement are thus one loop. All problems advance together, so that
-thousands of simulated samples, or the inner integrals of a marginal, cost a few calls to NumPy.
+A panel is a range of distances from a place, its *anchor*, on one side of it. The distances are
+kept as logarithms, so a panel may lie at exp(−5000) from a pole. Each is the image of 0 ≤ τ ≤ 1:
+
+- one that touches its anchor is linear in the distance, which suits a plain end;
+- one that reaches infinity is linear in 1/distance;
+- any other is linear in the log of the distance, which suits a power of it.
 """
 
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from typing import Self
 
 import numpy as np
-from numpy.polynomial import chebyshev
 
-from hellsym.inference.arrays import EPSILON, Array
-from hellsym.inference.rays import Accuracy, LogDensity, Rays
+from hellsym.likelihood.values import Array, Place
 
-_ROUNDS = 90
-_PANELS = 600  # more than this in one problem, beyond those it starts with, is chasing noise
-
-
-@cache
-def chebyshev_rule(order: int) -> tuple[Array, Array, Array]:
-    """Nodes on [0, 1], the matrix that takes values there to coefficients, and the weights."""
-    nodes = chebyshev.chebpts2(order + 1)
-    transform = np.linalg.inv(chebyshev.chebvander(nodes, order)).T
-    weights = chebyshev.chebval(1, chebyshev.chebint(transform.T, lbnd=-1)) / 2
-    return (nodes + 1) / 2, transform, weights
+_FIRST_STEP = 1.5
+_OFF_CENTRE = 0.4817
+"""An interval is not cut at its very middle, which is often a removable 0/0 of the integrand."""
 
 
 @dataclass(frozen=True)
-class Integrals:
-    """The panels on which some integrals were found."""
+class Columns:
+    """Arrays of one length, which are indexed and joined together."""
 
-    rays: Rays
-    panels: Array
-    """Records: the ray, the ends ``start`` and ``stop`` in v, the log ``mass``, and ``values``."""
-    total: Array
-    """The log of each integral: −∞ if there is no mass, +∞ if it diverges."""
-    error: Array
-    """The relative error that rounding leaves in each."""
+    def __getitem__(self, chosen: Array) -> Self:
+        return type(self)(*(getattr(self, field.name)[chosen] for field in fields(self)))
 
-    def ray_masses(self) -> Array:
-        """The share of its integral that each ray holds."""
-        total, ray = self.total[self.rays.problem], self.panels["ray"]
-        inside = np.bincount(ray, np.exp(self.panels["mass"] - total[ray]), len(total))
-        return np.asarray(inside + np.exp(self.rays.tail - total))
+    def __add__(self, other: Self) -> Self:
+        pairs = ((getattr(self, field.name), getattr(other, field.name)) for field in fields(self))
+        return type(self)(*(a + b if isinstance(a, Columns) else np.r_[a, b] for a, b in pairs))
 
 
-def integrate(
-    f: LogDensity, rays: Rays, count: int, accuracy: Accuracy, faint: Array | float = -np.inf
-) -> Integrals:
-    """Integrate exp(f) over the rays of ``count`` problems, roughly where the log is ``faint``."""
-    rays.probe(f, accuracy)
-    tails = _log_sums(rays.tail, rays.problem, count)
-    ray = np.flatnonzero(tails[rays.problem] < np.inf)
-    limit = _PANELS + 8 * np.bincount(rays.problem, minlength=count)
-    panels = _panels(f, rays, ray, np.zeros(len(ray)), np.ones(len(ray)), accuracy)
-    finished = []
-    for _ in range(_ROUNDS):
-        problem = rays.problem[panels["ray"]]
-        total = np.logaddexp(tails, _log_sums(panels["mass"], problem, count))
-        tolerance = np.where(total < faint, max(1e-2, accuracy.tolerance), accuracy.tolerance)
-        rough = panels["error"] > (total + np.log(tolerance))[problem]
-        rough &= (np.bincount(problem, minlength=count) < limit)[problem] & panels["divisible"]
-        if not rough.any():
-            break
-        cuts = panels["cuts"][rough]
-        start, stop, ray = cuts[:, :-1], cuts[:, 1:], panels["ray"][rough].repeat(4).reshape(-1, 4)
-        real = stop > start
-        children = _panels(f, rays, ray[real], start[real], stop[real], accuracy)
-        active = np.bincount(problem, rough, count)[problem] > 0
-        finished.append(panels[~active])
-        panels = np.concatenate([panels[active & ~rough], children], dtype=panels.dtype)
-    panels = np.concatenate([*finished, panels], dtype=panels.dtype)
-    problem = rays.problem[panels["ray"]]
-    total = np.logaddexp(tails, _log_sums(panels["mass"], problem, count))
-    doubt = np.logaddexp(
-        _log_sums(np.logaddexp(panels["doubt"], panels["error"] - 3), problem, count),
-        _log_sums(rays.tail + np.log(rays.noise), rays.problem, count),
-    )
-    return Integrals(rays, panels, total, np.where(np.isfinite(total), np.exp(doubt - total), 0))
+@dataclass(frozen=True)
+class Panels(Columns):
+    """Panels of many integrals, or *problems*."""
 
+    problem: Array
+    anchor: Array
+    side: Array
+    """1 on the right of the anchor, −1 on its left."""
+    near: Array
+    far: Array
+    """The logs of the least and the greatest distance."""
+    step: Array
+    """How much of the log to cut off next, where the panel touches its anchor or infinity."""
 
-@cache
-def _record(order: int) -> np.dtype[np.void]:
-    floats = [(name, float) for name in ("start", "stop", "mass", "error", "doubt")]
-    arrays = [("cuts", float, 5), ("values", float, order + 1)]
-    return np.dtype([("ray", int), ("divisible", bool), *floats, *arrays], align=True)
+    @classmethod
+    def of(cls, problem: Array, anchor: Array, side: Array | int, near: Array, far: Array) -> Self:
+        """Those of these panels that are not empty."""
+        columns = np.broadcast_arrays(problem, anchor, side, near, far, _FIRST_STEP)
+        return cls(*columns)[far > near]
 
+    @classmethod
+    def between(cls, problem: Array, lo: Array, hi: Array, unit: Array | float = 1.0) -> Self:
+        """Two panels for each interval. An infinite one is cut at ``unit`` from its finite end."""
+        endless = np.full(len(problem), np.inf)
+        bounded, unit = hi - lo < np.inf, np.log(np.where(lo < hi, unit, 0))
+        left = np.where(bounded, np.log((hi - lo) * _OFF_CENTRE), unit)
+        right = np.where(bounded, np.log((hi - lo) * (1 - _OFF_CENTRE)), unit)
+        panels = cls.of(problem, lo, 1, -endless, left) + cls.of(problem, hi, -1, -endless, right)
+        outward = np.where(bounded | (lo >= hi), np.inf, unit)
+        panels += cls.of(problem, lo, 1, outward, endless)
+        panels += cls.of(problem, hi, -1, outward, endless)
+        return panels[np.isfinite(panels.anchor)]
 
-def _panels(
-    f: LogDensity, rays: Rays, ray: Array, start: Array, stop: Array, accuracy: Accuracy
-) -> Array:
-    nodes, transform, weights = chebyshev_rule(accuracy.order)
-    panels = np.zeros(len(ray), _record(accuracy.order))
-    if not len(ray):
+    def place(self, tau: Array) -> tuple[Place, Array]:
+        """The place at a row of τ for each panel, and the log of |dθ/dτ| there."""
+        near, far = self.near[:, None], self.far[:, None]
+        logs = np.where(far == np.inf, near - np.log1p(-tau), near + tau * (far - near))
+        logs = np.where(near == -np.inf, far + np.log(tau), logs)
+        jacobian = np.where(far == np.inf, 2 * logs - near, logs + np.log(far - near))
+        place = Place(self.anchor[:, None], self.side[:, None], logs)
+        return place, np.where(near == -np.inf, far, jacobian)
+
+    def tau(self, theta: Array) -> Array:
+        """The τ of one value for each panel; 0 or 1 if it lies outside."""
+        logs = np.log(np.maximum(self.side * (theta - self.anchor), 0))
+        tau = np.where(self.near == -np.inf, np.exp(logs - self.far), -np.expm1(self.near - logs))
+        width = self.far - self.near
+        return np.where(width < np.inf, (logs - self.near) / width, tau).clip(0, 1)
+
+    def cut(self, first: Array, second: Array) -> "Panels":
+        """Each panel in three, at two values of τ.
+
+        One that touches its anchor or infinity gives up a stretch there instead, twice as long
+        each time. So the panels grow outward from the mass, and go only as far as it does.
+        """
+        near, far = self.near, self.far
+        ends = (near == -np.inf) | (far == np.inf)
+        deeper = np.where(far == np.inf, near + self.step, far - self.step)
+        a, b = (np.where(ends, deeper, near + tau * (far - near)) for tau in (first, second))
+        own = (np.tile(column, 3) for column in (self.problem, self.anchor, self.side))
+        parts = Panels(*own, np.r_[near, a, b], np.r_[a, b, far], np.tile(2 * self.step, 3))
+        return parts[parts.far > parts.near]
+
+    def holding(self, knots: Array) -> tuple[Array, Array]:
+        """For each panel, the range of positions of the knots that lie strictly inside it.
+
+        ``knots`` has a sorted row for each problem.
+        """
+        ends = self.anchor + self.side * np.exp([self.near, self.far])
+        lo, hi, count = ends.min(axis=0), ends.max(axis=0), np.full(len(self.side), knots.shape[1])
+        return (
+            first_true(lambda k: ~(knots[self.problem, k] <= lo), 0 * count, count),
+            first_true(lambda k: ~(knots[self.problem, k] < hi), 0 * count, count),
+        )
+
+    def cut_at(self, knots: Array, start: Array, stop: Array) -> "Panels":
+        """The same ranges, with each knot inside them as an anchor."""
+        gaps = stop - start - 1
+        problem = np.repeat(self.problem, gaps)
+        k = np.repeat(start - np.cumsum(gaps) + gaps, gaps) + np.arange(gaps.sum())
+        panels = Panels.between(problem, knots[problem, k], knots[problem, k + 1])
+        outermost = knots[self.problem, start], knots[self.problem, stop - 1]
+        nearest, farthest = np.where(self.side > 0, outermost, outermost[::-1])
+        inner, outer = np.abs([nearest - self.anchor, farthest - self.anchor])
+        before = (inner - np.exp(self.near)).clip(0) / 2
+        after = np.minimum((np.exp(self.far) - outer).clip(0) / 2, outer)
+        touching = np.full(len(gaps), -np.inf)
+        for anchor, side, near, far in (
+            (self.anchor, self.side, self.near, np.log(inner - before)),
+            (nearest, -self.side, touching, np.log(before)),
+            (farthest, self.side, touching, np.log(after)),
+            (self.anchor, self.side, np.log(outer + after), self.far),
+        ):
+            panels += Panels.of(self.problem, anchor, side, near, far)
         return panels
-    width, each = stop - start, np.arange(len(ray))
-    v = start[:, None] + width[:, None] * nodes
-    v[:, -1] = stop
-    offset, jacobian = rays.place(ray, v)
-    h, noise = f(rays.problem[ray], rays.anchor[ray], offset)
-    unknown = np.isnan(h)
-    h = np.where(unknown, -np.inf, h + jacobian)
-    best = h.argmax(axis=1)
-    top = h[each, best]
-    values = np.exp(h - np.where(np.isfinite(top), top, 0)[:, None])
-    mean = values @ weights
-    noise = np.where(values > 0, values * noise, 0) @ weights / mean
-    error = np.abs(values @ transform[:, -2:]).max(axis=1)
-
-    # Noise excuses an error only at a peak that is resolved, and a lesser peak that is not
-    # resolved may hide as much above its node as it falls beside it.
-    beside = np.maximum(h[each, np.abs(best - 1)], h[each, -1 - np.abs(len(nodes) - 2 - best)])
-    excused = (error <= 4 * noise * mean) & (top - beside < 5 + 4 * noise)
-    error = np.where(excused, -np.inf, top + np.log(error))
-    higher, lower = np.maximum(h[:, :-2], h[:, 2:]), np.minimum(h[:, :-2], h[:, 2:])
-    hidden = (h[:, 1:-1] > higher + 8 * noise[:, None]) & (h[:, 1:-1] > lower + 5)
-    ceiling = np.where(hidden & (lower > -np.inf), h[:, 1:-1] * 1.5 - lower / 2, -np.inf)
-    error = np.maximum(error, ceiling.max(axis=1))
-
-    high = h > (top + np.log(accuracy.tolerance) - 4)[:, None]
-    high[each, best] = True
-    a = v[each, np.maximum(high.argmax(axis=1) - 1, 0)]
-    b = v[each, -1 - np.maximum(high[:, ::-1].argmax(axis=1) - 1, 0)]
-    wide = b - a > 0.6 * width
-    a, b = np.where(wide, start, a), np.where(wide, stop, b)
-    middle = np.where(high.sum(axis=1) > 3, (a + b) / 2, a)
-    middle = np.where(wide, (a + b) / 2, middle)
-    finest = 64 * np.maximum(accuracy.grain * np.abs(rays.anchor[ray]), EPSILON * abs(offset[:, 0]))
-
-    panels["ray"], panels["start"], panels["stop"], panels["values"] = ray, start, stop, values
-    panels["cuts"] = np.column_stack([start, a, middle, b, stop])
-    panels["mass"] = np.where(np.isfinite(top), top + np.log(mean * width), top)
-    panels["error"] = np.where(np.isfinite(top), error + np.log(width), -np.inf)
-    doubt = np.where(unknown.any(axis=1), top, panels["mass"] + np.log(noise))
-    cut_short = (start == 0) & ~rays.linear[ray] & (rays.noise[ray] == 0)  # no tail was fitted
-    doubt = np.where(cut_short, np.fmax(doubt, h[:, 0]), doubt)
-    panels["doubt"] = np.where(np.isfinite(top), doubt, -np.inf)
-    panels["divisible"] = (np.abs(offset[:, -1] - offset[:, 0]) > finest) & (
-        width > 64 * EPSILON * stop
-    )
-    return panels
 
 
-def _log_sums(logs: Array, groups: Array, count: int) -> Array:
-    """log Σ exp over each group."""
-    top = np.full(count, -np.inf)
-    np.fmax.at(top, groups, logs)
-    shift = np.where(np.isfinite(top), top, 0)
-    terms = np.where(logs > -np.inf, np.exp(logs - shift[groups]), 0)
-    return shift + np.log(np.bincount(groups, terms, count))
+def first_true(holds: Callable[[Array], Array], start: Array, stop: Array) -> Array:
+    """Many binary searches at once: the first index in [start, stop) that ``holds``, else stop."""
+    while (searching := start < stop).any():
+        middle = np.where(searching, (start + stop) // 2, 0)
+        found = holds(middle)
+        start = np.where(searching & ~found, middle + 1, start)
+        stop = np.where(searching & found, middle, stop)
+    return start

@@ -1,55 +1,57 @@
-"""The posterior of one or two parameters, by quadrature."""
+"""The posterior, as users meet it."""
 
-from dataclasses import replace
-from functools import partial
-from itertools import count
-from typing import TYPE_CHECKING, Any, TypeAlias
+from collections.abc import Callable, Iterable, Mapping
+from numbers import Real
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import brentq
-from sympy import Expr, Symbol
+from sympy import Expr
 
-from hellsym.budget import DEFAULT_TIMEOUT, budget
+from hellsym.budget import DEFAULT_TIMEOUT, time_limited, within_time
 from hellsym.errors import HellsymError, Unsupported
-from hellsym.inference import inputs
-from hellsym.inference.arrays import Array
-from hellsym.inference.diagnosis import require_possible
-from hellsym.inference.kernel import Kernel, forms_of
-from hellsym.inference.marginal import Marginal
-from hellsym.inference.panels import Integrals
-from hellsym.inference.rays import Accuracy
-from hellsym.inference.table import Table
+from hellsym.inference import arguments, pictures
+from hellsym.inference.arguments import Quantity, read_quantity
+from hellsym.inference.laws import Law
+from hellsym.inference.predictive import Predictive, predictive_of
+from hellsym.inference.solvers import Solver, quantity_at, solve
+from hellsym.inference.summary import Summary, SummaryRow, in_digits
+from hellsym.likelihood import Likelihood
+from hellsym.likelihood.values import Array, LogPosterior
 from hellsym.model import AnyModel
-from hellsym.render.figures import label, new_axes
+from hellsym.priors.reading import PriorLike
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-Param: TypeAlias = Symbol | str | None
-
-_ONE = Accuracy(tolerance=1e-10)
-_TWO = Accuracy(tolerance=1e-8)
-_TWO_LARGE = Accuracy(tolerance=2e-7, order=16, kinks=False, landmarks=3)
-_TWO_KINKED = replace(_TWO_LARGE, tolerance=6e-8)  # a kink that is no knot hides its own error
-_LARGE = 300  # beyond so many data the posterior is narrow, and fewer digits of it fix a quantile
-_TAIL = 1e-4  # a smaller probability at one end is integrated afresh
-_NEAREST = 1e-90  # beyond this and its inverse, a tail is the power law that was fitted
-_DRAWS = Accuracy(tolerance=1e-4, order=16)
-_DRAWS_AT_ONCE = 2000
+T = TypeVar("T")
+Seed = int | np.random.Generator | None
 
 
+@time_limited
 def posterior(
     model: AnyModel,
     data: Any,
-    prior: inputs.Prior = None,
+    prior: PriorLike = None,
     *,
+    interest: Any = None,
+    tolerance: float = 0.003,
     timeout: float | None = DEFAULT_TIMEOUT,
 ) -> "Posterior":
-    """The posterior of a model with one or two parameters.
+    """The posterior of a model with up to eight parameters.
 
-    ``prior`` is an expression, the name of a kind, or ``None`` for the Hellinger prior. Data that
-    are impossible, or that leave the posterior improper, raise ``InvalidData``.
+    Args:
+        model: With a value for every known constant.
+        data: Numbers, or ``Data`` if some are censored or rounded.
+        prior: A formula, the name of a kind, or ``None`` for the Hellinger prior.
+        interest: The order of the parameters, for a kind of prior that needs one.
+        tolerance: The error allowed in a probability that is found by sampling. The marginals of
+            one or two parameters are integrated, and are good to 1e-6 whatever this is.
+        timeout: Seconds for this call, and for each later call on its result.
+
+    Raises:
+        InvalidData: If the data are impossible, or leave the posterior improper.
+        Unsupported: If the accuracy cannot be reached.
 
     >>> from sympy import oo, symbols
     >>> x, theta = symbols("x theta")
@@ -60,239 +62,173 @@ def posterior(
     >>> [round(end, 3) for end in result.interval(0.95, kind="hpd")]
     [60.0, 109.234]
     """
-    with budget(timeout), np.errstate(all="ignore"):
-        inputs.require_values(model)
-        forms, rows = forms_of(model), inputs.read_data(model, data)
-        accuracy = _ONE if len(model.params) == 1 else _TWO if rows.size <= _LARGE else _TWO_LARGE
-        if accuracy is _TWO_LARGE and any(form.switches for form in forms):
-            accuracy = _TWO_KINKED
-        kernel = Kernel(model, forms, inputs.resolve_prior(model, prior), rows[:, None], accuracy)
-        require_possible(kernel)
-        return Posterior(kernel, rows.size, timeout)
-
-
-class _Distribution:
-    """The marginal posterior of one parameter."""
-
-    def __init__(self, kernel: Kernel, param: Symbol) -> None:
-        self.marginal = Marginal(kernel, param)
-        integrals = self.marginal.integrals()
-        self.marginal.require_proper(integrals, 0)
-        self.total, self.table = integrals.total[0], Table(integrals)
-        self.remote = np.exp(integrals.rays.tail - self.total).sum()
-        """The probability that lies beyond the probes, where floats may not reach."""
-        lo, self.median, hi = self.table.quantile(np.array([0.25, 0.5, 0.75]))
-        self.require_accurate(integrals.error[0], hi - lo)
-        self._tails: dict[tuple[int, int], Integrals] = {}
-
-    def quantile(self, p: Array) -> Array:
-        """The quantiles. A far tail is integrated by itself, to an error set by its own mass."""
-        result = self.table.quantile(p)
-        for side, beyond in (-1, p), (1, 1 - p):
-            table, mass = self.table, 1.0
-            for depth in count():
-                far = (beyond > 0) & (beyond < _TAIL * mass)
-                knot = table.quantile(np.array([_TAIL if side < 0 else 1 - _TAIL]))[0]
-                if not (far.any() and _NEAREST < abs(knot) < 1 / _NEAREST):
-                    break
-                if (side, depth) not in self._tails:
-                    outside = partial(_outside, side)
-                    self._tails[side, depth] = self.marginal.integrals(knot, outside)
-                tail = self._tails[side, depth]
-                if not 0.5 < (found := np.exp(tail.total[0] - self.total)) / (_TAIL * mass) < 2:
-                    break  # floats no longer tell the knot from the end of the range
-                table, mass = Table(tail), found
-                share = beyond[far] / mass
-                result[far] = table.quantile(share if side < 0 else 1 - share)
-        return result
-
-    def require_accurate(self, error: float, spread: float) -> None:
-        """Refuse if an error in the probabilities could move a quantile in its sixth digit."""
-        if not (error < 1e-5 or (error < 0.1 and error * spread < 1e-5 * abs(self.median))):
-            raise Unsupported(
-                f"Rounding leaves the posterior of {self.marginal.param} uncertain by {error:.0e} "
-                f"near {self.median:.6g}. Shift or rescale the data, narrow the ranges, or write "
-                "the density so that large terms do not cancel."
-            )
-
-    def log_pdf(self, anchor: Array, offset: Array) -> Array:
-        values, _ = self.marginal.log(np.zeros(len(anchor), dtype=int), anchor, offset[:, None])
-        return np.asarray(values[:, 0] - self.total)
-
-    def mean(self) -> float:
-        integrals = self.marginal.integrals(self.median, np.abs)
-        rays, name = integrals.rays, self.marginal.param
-        if integrals.total[0] == np.inf:
-            ends = {rays.end(ray) for ray in np.flatnonzero(rays.tail == np.inf)}
-            if ends in ({np.inf}, {-np.inf}):
-                return ends.pop()
-            raise Unsupported(
-                f"The posterior of {name} has no mean: both of its tails are too heavy. "
-                "Use the median, .quantile(0.5)."
-            )
-        deviation = np.exp(integrals.total[0] - self.total)
-        self.require_accurate(integrals.error[0], deviation)
-        side = np.where(rays.left_of(self.median), -1, 1)
-        return float(self.median + deviation * (side @ integrals.ray_masses()))
-
-    def pairs(self, size: int, random: np.random.Generator) -> Array:
-        """Draws of this parameter, each beside a draw of the other given it."""
-        pairs = np.empty((0, 2))
-        while len(pairs) < size:
-            batch = min(size - len(pairs), _DRAWS_AT_ONCE)
-            anchor, offset = self.table.locate(random.random(batch))
-            inner = self.marginal.conditionals(np.zeros(batch, dtype=int), anchor, offset, _DRAWS)
-            if (found := np.flatnonzero(np.isfinite(inner.total))).size:  # else lost to rounding
-                other = self.marginal.draw_other(inner, found, random.random(found.size))
-                pairs = np.vstack([pairs, np.column_stack([(anchor + offset)[found], other])])
-        return pairs
-
-    def shortest(self, level: float) -> Array:
-        """The ends of the shortest interval: the best of a grid, then equal density at both."""
-        below = (1 - level) * np.linspace(0, 1, 401)
-        ends = np.column_stack([below, np.append(below[:-1] + level, 1)])
-        widths = np.diff(self.table.quantile(ends.ravel()).reshape(-1, 2))[:, 0]
-        best = 200 if widths[200] <= widths.min() * (1 + 1e-10) else int(widths.argmin())
-
-        def imbalance(p: float) -> float:
-            heights = self.table.density(np.array([p, p + level]))
-            return float(np.nan_to_num(np.subtract(*heights) / heights.sum()))
-
-        a, b = np.clip(below[[max(best - 1, 0), min(best + 1, 400)]], 1e-13, 1 - level - 1e-13)
-        if imbalance(a) < -1e-9 and imbalance(b) > 1e-9:
-            p = brentq(imbalance, a, b, xtol=1e-16)
-            return self.table.quantile(np.array([p, p + level]))
-        return self.table.quantile(ends[best])
+    if not (isinstance(tolerance, Real) and 0 < float(tolerance) < 1):
+        raise HellsymError(f"tolerance={tolerance!r} is not between 0 and 1. Give, say, 0.001.")
+    arguments.require_few_unknowns(model)
+    likelihood = Likelihood(model, prior, interest)
+    with np.errstate(all="ignore"):
+        return Posterior(
+            solve(LogPosterior.of(likelihood, likelihood.observe(data)), tolerance), timeout
+        )
 
 
 class Posterior:
-    """A proper posterior. With two parameters, ``param`` names the one whose marginal is meant."""
+    """A proper posterior. ``param`` is a parameter, a formula in them, or text for either."""
 
-    def __init__(self, kernel: Kernel, n: int, timeout: float | None) -> None:
-        self.model: AnyModel = kernel.model
-        self.prior: Expr = kernel.prior
-        self.n = n
+    def __init__(self, solver: Solver, timeout: float | None) -> None:
+        self._solver, self._timeout = solver, timeout
+        self._density = solver.survey.chart.posterior
+        self.model: AnyModel = self._density.likelihood.model
+        self.prior: Expr = self._density.likelihood.prior
+        self.n = int(self._density.size[0])
         """The number of observations."""
-        self._kernel, self._timeout = kernel, timeout
-        self._distributions: dict[Symbol, _Distribution] = {}
-        self._of(next(iter(self.model.params)))
 
-    def _of(self, param: Param) -> _Distribution:
-        symbol = inputs.choose_parameter(self.model.params, param)
-        if symbol not in self._distributions:
-            with budget(self._timeout):
-                self._distributions[symbol] = _Distribution(self._kernel, symbol)
-        return self._distributions[symbol]
+    def _limited(self, work: Callable[[], T]) -> T:
+        with np.errstate(all="ignore"):
+            return within_time(self._timeout, work)
 
-    @np.errstate(all="ignore")
+    def _ask(self, param: Quantity, question: Callable[[Law], T]) -> T:
+        return self._limited(lambda: question(self._solver.law(read_quantity(self.model, param))))
+
+    @property
+    def error(self) -> float:
+        """The estimated error of a probability, for the parameter whose marginal is least sure."""
+        return max(map(self.error_of, self.model.params))
+
+    def error_of(self, param: Quantity = None) -> float:
+        """The same for one parameter or formula. If it is sampled, it is three standard errors."""
+        return self._ask(param, lambda law: law.error)
+
     def interval(
-        self, level: float = 0.95, param: Param = None, kind: str = "equal"
+        self, level: float = 0.95, param: Quantity = None, kind: str = "equal"
     ) -> tuple[float, float]:
         """A credible interval: with ``"equal"`` tails, or the shortest one, ``"hpd"``."""
-        level, distribution = inputs.read_level(level), self._of(param)
-        kind = str(kind).strip().lower()
+        level, kind = arguments.read_level(level), str(kind).strip().lower()
         if kind == "equal":
             lo, hi = self.quantile([(1 - level) / 2, (1 + level) / 2], param)
         elif kind == "hpd":
-            lo, hi = distribution.shortest(level)
+            lo, hi = self._ask(param, lambda law: law.shortest(level))
         else:
             raise HellsymError(f"kind={kind!r} is no kind of interval. Give 'equal' or 'hpd'.")
         return float(lo), float(hi)
 
-    @np.errstate(all="ignore")
-    def mean(self, param: Param = None) -> float:
+    def mean(self, param: Quantity = None) -> float:
         """The mean: ±inf if one tail is too heavy for it, and ``Unsupported`` if both are."""
-        with budget(self._timeout):
-            return self._of(param).mean()
+        return self._limited(lambda: self._solver.mean(read_quantity(self.model, param)))
 
-    def median(self, param: Param = None) -> float:
+    def median(self, param: Quantity = None) -> float:
         """The median, which always exists."""
         return float(self.quantile(0.5, param))
 
-    @np.errstate(all="ignore")
-    def quantile(self, p: ArrayLike, param: Param = None) -> Any:
+    def quantile(self, p: ArrayLike, param: Quantity = None) -> Any:
         """The value below which the posterior has probability ``p``, a number or an array."""
-        p = inputs.read_numbers("p", p)
-        if not np.all((p >= 0) & (p <= 1)):
-            raise HellsymError(f"p={p} is no probability. Give numbers from 0 to 1.")
-        with budget(self._timeout):
-            return _shaped(self._of(param).quantile(p.ravel()), p)
+        levels = arguments.read_probabilities(p)
+        return arguments.shaped(
+            self._ask(param, lambda law: law.quantile(levels.ravel())), levels.shape
+        )
+
+    def cdf(self, value: ArrayLike, param: Quantity = None) -> Any:
+        """The probability that ``param`` is at most ``value``."""
+        return self._at(value, param, "cdf")
+
+    def pdf(self, value: ArrayLike, param: Quantity = None) -> Any:
+        """The density at ``value``; for a whole-number parameter, the probability."""
+        return self._at(value, param, "pdf")
+
+    def _at(self, value: ArrayLike, param: Quantity, function: str) -> Any:
+        t = arguments.read_numbers("value", value)
+        found = self._ask(param, lambda law: getattr(law, function)(t.ravel()))
+        return arguments.shaped(np.where(np.isnan(t.ravel()), np.nan, found), t.shape)
 
     @np.errstate(all="ignore")
-    def cdf(self, value: ArrayLike, param: Param = None) -> Any:
-        """The probability that the parameter is at most ``value``."""
-        t = inputs.read_numbers("value", value)
-        return _shaped(self._of(param).table.cdf(t.ravel()), t)
+    def sample(self, size: int = 1000, seed: Seed = None, param: Quantity = None) -> Array:
+        """Independent draws of ``param``, or with a column for each of several parameters."""
+        size, random = arguments.read_count("size", size, 0), arguments.read_seed(seed)
+        draws = self._solver.draws(size, random)
+        if param is None and len(draws) > 1:
+            return np.column_stack([*draws.values()])
+        return np.array(quantity_at(read_quantity(self.model, param), draws))
+
+    @property
+    def predictive(self) -> Predictive:
+        """The law of a new observation."""
+        return predictive_of(self._solver, None, self._timeout)
+
+    def predictive_at(self, rows: Any) -> Predictive:
+        """The law of a new observation at each of some new rows of a design."""
+        return predictive_of(self._solver, rows, self._timeout)
+
+    def summary(
+        self,
+        level: float = 0.95,
+        params: Quantity | Iterable[Quantity] | Mapping[str, Quantity] = None,
+        kind: str = "equal",
+    ) -> Summary:
+        """A table of each parameter, or of the given formulas; a mapping gives them names."""
+        rows = {}
+        for name, quantity in self._named(params).items():
+            try:
+                mean = self.mean(quantity)
+            except Unsupported:
+                mean = np.nan
+            ends = self.interval(level, quantity, kind)
+            rows[name] = SummaryRow(mean, self.median(quantity), *ends)
+        return Summary(rows, float(level), self.n, self.prior)
+
+    def _named(self, params: Any) -> dict[str, Expr]:
+        params = self.model.params.keys() if params is None else params
+        if isinstance(params, Mapping):
+            return {str(name): read_quantity(self.model, each) for name, each in params.items()}
+        many = isinstance(params, Iterable) and not isinstance(params, str)
+        quantities = [read_quantity(self.model, each) for each in (params if many else [params])]
+        return {str(quantity): quantity for quantity in quantities}
 
     @np.errstate(all="ignore")
-    def pdf(self, value: ArrayLike, param: Param = None) -> Any:
-        """The density at ``value``."""
-        t, distribution = inputs.read_numbers("value", value), self._of(param)
-        lo, hi = self._kernel.hull(distribution.marginal.param)
-        inside, result = (t > lo) & (t < hi), np.where(np.isnan(t), np.nan, 0)
-        with budget(self._timeout):
-            result[inside] = np.exp(distribution.log_pdf(t[inside], np.zeros(inside.sum())))
-        return _shaped(result, t)
-
-    @np.errstate(all="ignore")
-    def sample(self, size: int = 1000, seed: int | np.random.Generator | None = None) -> Array:
-        """Independent draws. Two parameters give a column for each, in their order."""
-        size, random = inputs.read_count("size", size, 0), inputs.read_seed(seed)
-        params = list(self.model.params)
-        if len(params) == 1:
-            return self._of(None).table.quantile(random.random(size))
-        if (
-            self._of(params[0]).remote > 1e-9
-            and self._of(params[1]).remote < self._of(params[0]).remote
-        ):
-            return self._of(params[1]).pairs(size, random)[:, ::-1]
-        return self._of(params[0]).pairs(size, random)
+    def to_arviz(
+        self,
+        draws: int = 1000,
+        chains: int = 4,
+        seed: Seed = 0,
+        params: Quantity | Iterable[Quantity] | Mapping[str, Quantity] = (),
+    ) -> Any:
+        """An ``InferenceData`` of independent draws: each parameter, and any further formulas."""
+        shape = arguments.read_count("chains", chains), arguments.read_count("draws", draws)
+        try:
+            import arviz
+        except ImportError:
+            raise Unsupported("to_arviz needs ArviZ. Install it: pip install arviz") from None
+        values = self._solver.draws(shape[0] * shape[1], arguments.read_seed(seed))
+        named = self._named(None) | self._named(params)
+        return arviz.from_dict({k: quantity_at(e, values).reshape(shape) for k, e in named.items()})
 
     def plot(
         self,
-        param: Param = None,
+        param: Quantity = None,
         level: float = 0.95,
         kind: str = "equal",
         ax: "Axes | None" = None,
     ) -> "Axes":
-        """Draw the density with its interval shaded. With two parameters, the first by default."""
-        symbol = inputs.choose_parameter(self.model.params, param or next(iter(self.model.params)))
-        lo, hi = self.interval(level, symbol, kind)
-        first, last = self.interval(max(0.995, (1 + level) / 2), symbol, kind="hpd")
-        first, last = max(first, 2 * lo - hi), min(last, 2 * hi - lo)  # heavy tails are cut short
-        margin = (last - first) / 20
-        t = np.linspace(min(first, lo) - margin, max(last, hi) + margin, 600)
-        jumps = [np.nextafter(self.quantile([0, 1], symbol), side) for side in (-np.inf, np.inf)]
-        t = np.unique(np.clip([*t, lo, hi, *np.ravel(jumps)], t[0], t[-1]))
-        height, ax = self.pdf(t, symbol), new_axes(ax)
-        (line,) = ax.plot(t, height, linestyle="-")
-        name = f"{100 * level:g}% {'HPD' if 'hpd' in kind.lower() else 'equal-tailed'} interval"
-        inside = (t >= lo) & (t <= hi)
-        ax.fill_between(t, height, where=inside, color=line.get_color(), alpha=0.25, label=name)
-        high = 3 * np.sort(height)[-20]
-        peak = high if height.max() > 300 * high else height.max()  # a pole runs off the top
-        ax.set(xlabel=label(symbol), ylabel="posterior density")
-        ax.set_ylim(0, max(1.2 * peak, ax.get_ylim()[1] if len(ax.lines) > 1 else 0))
-        ax.legend(frameon=False, loc=1 if height.argmax() < 300 else 2)  # upper right, or left
-        return ax
+        """Draw the density with its interval shaded. Of several parameters, the first by default."""
+        param = next(iter(self.model.params)) if param is None else param
+        name = f"{100 * arguments.read_level(level):g}% {'HPD' if 'hpd' in str(kind).lower() else 'equal-tailed'} interval"
+        ends = self.interval(level, param, kind)
+        curve = self._ask(param, lambda law: pictures.density_curve(law, ends, level))
+        return pictures.plot_density(curve, ends, name, ax)
+
+    def plot_fit(self, level: float = 0.9, ax: "Axes | None" = None) -> "Axes":
+        """Draw the distribution function of the data over the fitted one and its credible band."""
+        level = arguments.read_level(level)
+        return pictures.plot_fit(self._limited(lambda: pictures.fit_of(self._solver, level)), ax)
 
     def __repr__(self) -> str:
-        lines = [f"Posterior from {self.n} observation{'s' * (self.n > 1)}, prior {self.prior}"]
+        lines = [f"Posterior from {self.n} observation{'s' * (self.n != 1)}, prior {self.prior}"]
         for symbol in self.model.params:
             try:
                 lo, median, hi = self.quantile([0.025, 0.5, 0.975], symbol)
             except HellsymError as error:
                 lines.append(f"  {symbol}: {error}")
                 continue
-            gain = np.log10(max(abs(median) / max(hi - lo, 1e-300), 1))
-            a, m, b = (f"{v:.{min(5 + int(gain), 17)}g}" for v in (lo, median, hi))
+            digits = 5 if len(self.model.params) <= 2 else 3
+            a, m, b = in_digits([lo, median, hi], median, hi - lo, digits)
             lines.append(f"  {symbol}: median {m}, 95% interval ({a}, {b})")
         return "\n".join(lines)
-
-
-def _outside(side: int, distance: Array) -> Array:
-    return np.asarray(side * distance > 0, dtype=float)
-
-
-def _shaped(values: Array, like: Array) -> Any:
-    return values.reshape(like.shape) if like.ndim else values.item()

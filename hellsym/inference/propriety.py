@@ -6,14 +6,15 @@ is needed in closed form only as far as it holds the other parameters.
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 from sympy import Abs, Add, Expr, Mul, Piecewise, S, Symbol
 
-from hellsym.budget import DEFAULT_TIMEOUT, budget
+from hellsym.budget import DEFAULT_TIMEOUT, time_limited
 from hellsym.errors import Undecidable, Unsupported
 from hellsym.expressions.calculus import symbols_in
-from hellsym.inference.inputs import Prior, resolve_prior
 from hellsym.model import AnyModel
+from hellsym.priors.reading import PriorLike, read_prior
 from hellsym.symbolic.asymptotics.expansion import converges
 from hellsym.symbolic.integrals import closed_integral
 from hellsym.symbolic.regimes.pieces import Piece, pieces
@@ -22,8 +23,13 @@ from hellsym.symbolic.signs.domain import Domain
 from hellsym.symbolic.signs.powers import powers, product
 
 
+@time_limited
 def is_proper(
-    model: AnyModel, prior: Prior = None, *, timeout: float | None = DEFAULT_TIMEOUT
+    model: AnyModel,
+    prior: PriorLike = None,
+    *,
+    interest: Any = None,
+    timeout: float | None = DEFAULT_TIMEOUT,
 ) -> bool | None:
     """Whether the prior has a finite integral over the ranges of the parameters.
 
@@ -35,11 +41,10 @@ def is_proper(
     >>> hs.is_proper(model, "hellinger"), hs.is_proper(model, exp(-theta))
     (False, True)
     """
-    with budget(timeout):
-        density = resolve_prior(model, prior)
-        if model.domain.integers.intersection(model.params):
-            return None
-        return _is_finite(density, list(model.params), model.domain)
+    density = read_prior(model, prior, interest)
+    if model.domain.integers.intersection(model.params):
+        return None
+    return _is_finite(density, list(model.params), model.domain)
 
 
 def _is_finite(density: Expr, params: Sequence[Symbol], domain: Domain) -> bool | None:

@@ -1,118 +1,83 @@
-"""Distribution functions and quantiles, read from the panels of a quadrature.
-
-The panels are laid end to end, each cut into equal cells, on one coordinate z. The place θ and the
-probability F both rise with z, so a quantile is θ(F⁻¹(p)) and a probability is F(θ⁻¹(t)).
-"""
+"""Distribution functions and quantiles, read from the panels of a quadrature."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from numpy.polynomial import chebyshev
-from scipy.interpolate import CubicHermiteSpline
 
-from hellsym.inference.arrays import Array
-from hellsym.inference.panels import Integrals, chebyshev_rule
+from hellsym.inference.panels import first_true
+from hellsym.inference.quadrature import DEGREE, NODES, TO_SERIES, Integrals
+from hellsym.likelihood.values import Array, Place
 
-
-def bisect(rises: Callable[[Array], Array], lo: Array, hi: Array) -> Array:
-    """The first float in (lo, hi] at which ``rises`` holds. Halves the count of floats between."""
-
-    def ordered(bits: Array) -> Array:
-        return np.where(bits < 0, np.iinfo(np.int64).min - bits, bits)
-
-    a, b = (ordered(np.array(end, dtype=float).view(np.int64)) for end in (lo, hi))
-    for _ in range(64 if a.size else 0):
-        middle = (a >> 1) + (b >> 1) + (a & b & 1)
-        above = rises(ordered(middle).view(float))
-        a, b = np.where(above, a, middle), np.where(above, middle, b)
-    return ordered(b).view(float)
+_NEWTON_STEPS = 6
 
 
-class Table:
-    """The distributions that some integrals define, one for each that is finite."""
+class Cumulative:
+    """The distribution function of each problem that has mass: a polynomial on each panel.
 
-    def __init__(self, integrals: Integrals, cells_per_node: int = 12) -> None:
-        rays, panels = integrals.rays, integrals.panels
-        tailed = np.flatnonzero(rays.tail > -np.inf)
-        tails = np.zeros(len(tailed), panels.dtype)  # v in [−1, 0] is the share of the tail, less 1
-        tails["ray"], tails["mass"], tails["start"] = tailed, rays.tail[tailed], -1
-        tails["values"] = 1
-        panels = np.concatenate([panels[panels["mass"] > -np.inf], tails], dtype=panels.dtype)
-        found = np.isfinite(integrals.total)
-        panels = panels[found[rays.problem[panels["ray"]]]]
-        self._before = np.cumsum(found) - 1  # each problem takes up one unit of mass
-        backward = rays.rightward[panels["ray"]]
-        panels = panels[np.lexsort([np.where(backward, -1, 1) * panels["start"], panels["ray"]])]
-        backward, problem = rays.rightward[panels["ray"]], rays.problem[panels["ray"]]
-        self._rays, self._ray = rays, panels["ray"].copy()
-        self._first = np.where(backward, panels["stop"], panels["start"])
-        self._last = np.where(backward, panels["start"], panels["stop"])
-        self._bounds = np.searchsorted(problem, np.arange(len(integrals.total) + 1))
+    Here τ runs from left to right in every panel.
+    """
 
-        values = np.where(backward[:, None], panels["values"][:, ::-1], panels["values"])
-        order = values.shape[1] - 1
-        _, transform, weights = chebyshev_rule(order)
-        share = np.exp(panels["mass"] - integrals.total[problem])
-        share /= np.bincount(problem, share)[problem]
-        series = (values * (share / (values @ weights))[:, None]) @ transform
-        grid = np.linspace(-1, 1, cells_per_node * order + 1)
-        density = series @ chebyshev.chebvander(grid, order).T
-        mass = chebyshev.chebint(series, lbnd=-1, axis=1) @ chebyshev.chebvander(grid, order + 1).T
-        mass = mass / 2 + (np.cumsum(share) - share)[:, None]
-        # Panel k is z in [2k, 2k + 1]: the gaps let the density jump between panels.
-        self._z = (2 * np.arange(len(panels))[:, None] + (grid + 1) / 2).ravel()
-        self._mass = np.maximum.accumulate(mass.ravel())
-        self._spline = CubicHermiteSpline(self._z, self._mass, np.maximum(density.ravel(), 0))
+    def __init__(self, integrals: Integrals) -> None:
+        self._integrals = integrals
+        found = integrals.estimates[integrals.estimates.mass > -np.inf]
+        panels = found.panels
+        inside = panels.place(np.full((1, 1), 0.5))[0]
+        middle, depth = inside.value[:, 0], panels.side * inside.log_distance[:, 0]
+        found = found[np.lexsort([depth, panels.side, panels.anchor, middle, panels.problem])]
+        self._panels = panels = found.panels
+        self._starts = np.searchsorted(panels.problem, np.arange(len(integrals.total) + 1))
 
-    def locate(self, p: Array, problem: Array | int = 0) -> tuple[Array, Array]:
-        """The quantiles, each as an anchor and an offset."""
-        return self._place(self._invert(p, problem))
+        values = np.where(panels.side[:, None] > 0, found.values, found.values[:, ::-1])
+        series = chebyshev.chebint(values @ TO_SERIES, lbnd=-1, axis=1)
+        self._series = (series / series.sum(axis=1, keepdims=True)).T
+        """The share of its own mass that each panel has up to 2τ − 1, a column for each."""
+        self._slopes = chebyshev.chebder(self._series)
+        self._at_nodes = chebyshev.chebval(2 * NODES - 1, self._series)
+        self._share = np.exp(found.mass - integrals.total[panels.problem])
+        running = np.r_[0, np.cumsum(self._share)]
+        self._before = running[:-1] - running[self._starts[panels.problem]]
 
-    def density(self, p: Array) -> Array:
-        """The density of the first problem at its quantiles."""
-        z = self._invert(p, 0)
-        panel = (z // 2).astype(int)
-        ray, v = self._ray[panel], self._v(z)
-        stretch = np.abs(self._last - self._first)[panel]
-        jacobian = np.exp(self._rays.place(ray, np.maximum(v, 0)[:, None])[1][:, 0])
-        return np.asarray(
-            self._spline(np.minimum(z, 2 * panel + 1 - 1e-12), 1) / (stretch * jacobian)
-        )
+    def mirrored(self) -> "Cumulative":
+        """The same for −θ. Its small probabilities are those of the upper tail of θ."""
+        found = self._integrals.estimates
+        panels = replace(found.panels, anchor=-found.panels.anchor, side=-found.panels.side)
+        return Cumulative(replace(self._integrals, estimates=replace(found, panels=panels)))
 
-    def _invert(self, p: Array, problem: Array | int) -> Array:
-        target = self._before[problem] + p
-        cell = np.clip(np.searchsorted(self._mass, target), 1, len(self._z) - 1)
-        lo, hi = self._z[cell - 1], self._z[cell]
-        rise = self._mass[cell] - self._mass[cell - 1]
-        z = lo + (hi - lo) * np.nan_to_num((target - self._mass[cell - 1]) / rise)
-        for _ in range(4):
-            z = np.clip(z - np.nan_to_num((self._spline(z) - target) / self._spline(z, 1)), lo, hi)
-        first, last = 2 * self._bounds[problem], 2 * self._bounds[problem + 1] - 1
-        return np.where(p <= 0, first, np.where(p >= 1, last, z.clip(first, last)))
+    def cdf(self, theta: Array, problem: Array | int = 0) -> Array:
+        """The probability below each value."""
+        panels = self._panels
+        edge = np.where(panels.side > 0, panels.near, panels.far)
+        offset = panels.side * np.maximum(np.exp(edge), np.finfo(float).tiny)
+        k = self._last(lambda k: offset[k] < theta - panels.anchor[k], theta, problem)
+        tau = panels[k].tau(theta)
+        within = chebyshev.chebval(panels.side[k] * (2 * tau - 1), self._series[:, k], tensor=False)
+        return np.asarray((self._before[k] + self._share[k] * within).clip(0, 1))
 
-    def quantile(self, p: Array, problem: Array | int = 0) -> Array:
-        """The quantiles."""
-        return np.add(*self.locate(p, problem))
+    def locate(self, p: Array, problem: Array | int = 0, steps: int = _NEWTON_STEPS) -> Place:
+        """The quantiles, in a column. Each step of Newton's method doubles their digits."""
+        k = self._last(lambda k: (self._before[k] < p) | (p >= 1), p, problem)
+        target = np.nan_to_num((p - self._before[k]) / self._share[k]).clip(0, 1)
+        cell = (self._at_nodes[k, 1:-1] < target[:, None]).sum(axis=1).clip(0, DEGREE - 1)
+        lo, hi = 2 * NODES[cell] - 1, 2 * NODES[cell + 1] - 1
+        below, above = self._at_nodes[k, cell], self._at_nodes[k, cell + 1]
+        z = lo + (hi - lo) * np.nan_to_num((target - below) / (above - below)).clip(0, 1)
+        series, slopes = self._series[:, k], self._slopes[:, k]
+        for _ in range(steps):
+            excess = chebyshev.chebval(z, series, tensor=False) - target
+            z = (z - np.nan_to_num(excess / chebyshev.chebval(z, slopes, tensor=False))).clip(
+                lo, hi
+            )
+        z = np.where(p <= 0, -1, np.where(p >= 1, 1, z))
+        panels = self._panels[k]
+        return panels.place((panels.side * z + 1)[:, None] / 2)[0]
 
-    def cdf(self, t: Array) -> Array:
-        """The distribution function of the first problem."""
+    def quantile(self, p: Array, problem: Array | int = 0, steps: int = _NEWTON_STEPS) -> Array:
+        """The quantiles, as floats."""
+        return self.locate(p, problem, steps).value[:, 0]
 
-        def past(z: Array) -> Array:
-            anchor, offset = self._place(z)
-            return offset >= t - anchor
-
-        z = bisect(past, np.zeros_like(t), np.full_like(t, self._z[-1]))
-        return np.where(np.isnan(t), np.nan, self._spline(np.minimum(z, z // 2 * 2 + 1)).clip(0, 1))
-
-    def _v(self, z: Array) -> Array:
-        panel = (z // 2).astype(int)
-        part = np.minimum(z - 2 * panel, 1)
-        return np.asarray(self._first[panel] * (1 - part) + self._last[panel] * part)
-
-    def _place(self, z: Array) -> tuple[Array, Array]:
-        ray, v = self._ray[(z // 2).astype(int)], self._v(z)
-        offset = self._rays.place(ray, np.maximum(v, 0)[:, None])[0][:, 0]
-        offset[v < 0] = self._rays.beyond(ray[v < 0], 1 + v[v < 0])
-        end = (v == 0) & (self._rays.tail[ray] == -np.inf)
-        offset[end] *= np.where(self._rays.outward[ray[end]], np.inf, 0)
-        return self._rays.anchor[ray], offset
+    def _last(self, begun: Callable[[Array], Array], like: Array, problem: Array | int) -> Array:
+        """For each query, the last panel of its problem that has begun; the first if none has."""
+        start, stop, _ = np.broadcast_arrays(self._starts[problem], self._starts[problem + 1], like)
+        return np.asarray(np.maximum(first_true(lambda k: ~begun(k), start, stop) - 1, start))

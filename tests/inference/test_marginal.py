@@ -1,12 +1,38 @@
-"""Posteriors against those derived analytically, or summed on a fine grid."""
+"""Posteriors of one and two parameters, against hand derivations and fine grids."""
 
 import pickle
-from fractions import Fraction
 
 import numpy as np
-import pandas as pd
 import pytest
-from scipy import optimize, stats
+from inference.examples import (
+    BOTH_ENDS,
+    CAUCHY,
+    CENSORED,
+    CENTRED,
+    HALF,
+    LAPLACE,
+    NORMAL,
+    PARETO,
+    POISSON,
+    POSITIVE,
+    REAL,
+    SQUARE,
+    STAMP,
+    TIME,
+    TRIANGLE,
+    UNIFORM,
+    WEIBULL,
+    P,
+    a,
+    b,
+    k,
+    m,
+    s,
+    t,
+    x,
+    xi,
+)
+from scipy import optimize, special, stats
 from sympy import (
     Abs,
     Max,
@@ -14,52 +40,20 @@ from sympy import (
     Rational,
     S,
     Symbol,
+    beta,
+    binomial,
     erf,
     exp,
     factorial,
-    floor,
     gamma,
     log,
     oo,
     pi,
     polygamma,
     sqrt,
-    symbols,
 )
 
 import hellsym as hs
-from hellsym.inference.form import Form
-
-x, t, a, b, m, s = symbols("x t a b m s")
-POSITIVE, REAL, HALF = (0, oo), (-oo, oo), Rational(1, 2)
-P = np.array([0.001, 0.025, 0.5, 0.975, 0.999])
-
-UNIFORM = hs.Model(1 / t, x, (0, t), params={t: POSITIVE})
-SQUARE = hs.Model(1 / (t * (t - 1)), x, (t, t**2), params={t: (1, oo)})
-POLE = hs.Model(exp(t - x) / sqrt(pi * (x - t)), x, (t, oo), params={t: REAL})
-LAPLACE = hs.Model(exp(-Abs(x - t)) / 2, x, params={t: REAL})
-CAUCHY = hs.Model(1 / (pi * (1 + (x - t) ** 2)), x, params={t: REAL})
-TRIANGLE = hs.Model(
-    Piecewise((2 * x / t, x <= t), (2 * (1 - x) / (1 - t), True)), x, (0, 1), params={t: (0, 1)}
-)
-POISSON = hs.Model(t**x * exp(-t) / factorial(x), x, (0, oo), params={t: POSITIVE}, discrete=True)
-CENSORED = hs.Model(t * exp(-t * x), x, (0, 2), params={t: POSITIVE}, atoms={2: exp(-2 * t)})
-STUDENT = hs.Model(
-    gamma((t + 1) / 2) * (1 + x**2 / t) ** (-(t + 1) / 2) / (sqrt(pi * t) * gamma(t / 2)),
-    x,
-    params={t: POSITIVE},
-)
-PARETO = hs.Model(a * m**a / x ** (a + 1), x, (m, oo), params={m: POSITIVE, a: POSITIVE})
-NORMAL = hs.Model(
-    exp(-((x - m) ** 2) / (2 * s**2)) / (s * sqrt(2 * pi)), x, params={m: REAL, s: POSITIVE}
-)
-BOTH_ENDS = hs.Model(1 / (b - a), x, (a, b), params={a: REAL, b: (a, oo)})
-CENTRED = hs.Model(1 / (2 * s), x, (m - s, m + s), params={m: REAL, s: POSITIVE})
-
-
-@pytest.fixture
-def random():
-    return np.random.default_rng(1)
 
 
 def assert_quantiles(posterior, expected, param=None, share=1e-6):
@@ -287,179 +281,11 @@ class TestTwoParameters:
         assert stats.kstest((cutoff / 2) ** (len(data) * index), "uniform").pvalue > 0.01
 
 
-@pytest.mark.parametrize(
-    ("model", "data", "prior", "cause"),
-    [
-        (PARETO, [3], "joint", "improper.*one distinct value"),
-        (PARETO, [3, 3, 3], "joint", "improper.*one distinct value"),
-        (NORMAL, [3, 3], 1 / s, "improper"),
-        (NORMAL, [2, 3], 1, "improper"),
-        (CENTRED, [3, 3], 1 / s, "improper"),
-        (POLE, [3, 3, 4, 7], None, "improper.*2 data tie at 3"),
-        (UNIFORM, [3], 1, "improper.*t → ∞"),
-        (UNIFORM, [3], 1 / log(t + 2), "improper"),
-        (UNIFORM, [1, 3], 1 / Abs(t - 5), "improper.*t → 5"),
-        (POISSON, [0, 0], 1 / t, "improper.*t → 0"),
-        (CENSORED, [2, 2], 1 / t, "improper.*atom"),
-        (SQUARE, [1.5, 3], None, r"impossible.*t ≤ 1.5 and t\*\*2 ≥ 3"),
-        (UNIFORM, [-1, 2], None, "datum -1 is impossible"),
-        (CENSORED, [1, 2.5], None, "2.5 is impossible.*censored"),
-        (POISSON, [1, 2.5], None, "2.5 is not a whole number"),
-        (UNIFORM, [], None, "empty"),
-        (UNIFORM, [1, np.nan], None, "position 1 is nan"),
-        (UNIFORM, np.ma.array([1, 2], mask=[0, 1]), None, "missing"),
-        (UNIFORM, ["y", "1"], None, "text 'y'"),
-        (UNIFORM, [1j], None, "not a real number"),
-        (UNIFORM, [[1, 2], [3, 4]], None, "one column"),
-        (UNIFORM, [1e300], None, "Change the units"),
-    ],
-)
-def test_data_without_a_posterior(model, data, prior, cause):
-    with pytest.raises(hs.InvalidData, match=cause):
-        hs.posterior(model, data, prior)
-
-
-@pytest.mark.parametrize("n", [5, 10**5])
-def test_divergence_is_seen_however_little_mass_is_near_it(random, n):
-    """Student's likelihood tends to the normal one, and Jeffreys' prior falls as 1/t²."""
-    data = random.standard_t(3, n)
-    with pytest.raises(hs.InvalidData, match="improper"):
-        hs.posterior(STUDENT, data, 1)
-    rational = 2 * (t + 5) / (t * (t + 1) * (t + 3))
-    jeffreys = sqrt(polygamma(1, t / 2) - polygamma(1, (t + 1) / 2) - rational)
-    assert hs.posterior(STUDENT, data, jeffreys).mean() == np.inf
-
-
 def test_a_model_of_atoms_alone():
     coin = hs.Model(0, x, (0, 1), params={t: (0, 1)}, atoms={0: 1 - t, 1: t})
     assert hs.posterior(coin, [0, 1, 1], 1).mean() == pytest.approx(3 / 5)
     with pytest.raises(hs.InvalidData, match=r"0\.5 is impossible"):
         hs.posterior(coin, [0, 0.5], 1)
-
-
-def test_means_that_do_not_exist():
-    assert hs.posterior(BOTH_ENDS, [1, 2], 1 / (b - a)).mean(a) == -np.inf
-    with pytest.raises(hs.Unsupported, match="no mean"):
-        hs.posterior(CAUCHY, [3]).mean()
-
-
-@pytest.mark.parametrize(
-    "data",
-    [
-        (1, 2),
-        range(1, 3),
-        [Fraction(1), Rational(2)],
-        np.float32([[1], [2]]),
-        pd.Series([1, 2], index=[7, 3], dtype="Int64"),
-        pd.DataFrame({"y": [1, 2]}),
-    ],
-)
-def test_data_in_any_container(data):
-    assert hs.posterior(UNIFORM, data).median() == pytest.approx(2 * 2**0.5)
-
-
-@pytest.mark.parametrize(
-    ("call", "advice"),
-    [
-        (lambda: hs.posterior(UNIFORM, [1], log(t)), "negative at t"),
-        (lambda: hs.posterior(UNIFORM, [1], 1 / a), "holds a"),
-        (lambda: hs.posterior(UNIFORM, [1], Symbol("t", positive=True)), "other assumptions"),
-        (lambda: hs.posterior(PARETO, [1, 2]), "joint"),
-        (lambda: hs.posterior(PARETO, [1, 2], "joint").mean(), "param="),
-        (lambda: hs.posterior(UNIFORM, [1]).interval(95), "0.95"),
-        (lambda: hs.posterior(UNIFORM, [1]).interval(kind="hdi"), "'hpd'"),
-        (lambda: hs.posterior(hs.catalog["example-5"].model, [1]), "given"),
-        (lambda: hs.coverage(UNIFORM, {t: -1}, 5), "outside its range"),
-        (lambda: hs.coverage(PARETO, {a: 1}, 5, "joint", param=a), "each parameter"),
-        (lambda: hs.coverage(UNIFORM, 1, 2.5), "whole number"),
-        (lambda: hs.coverage(CENSORED, 0.1, 1, 1 / t), "sample 1 .*improper"),
-    ],
-)
-def test_mistakes_get_advice(call, advice):
-    with pytest.raises(hs.HellsymError, match=advice):
-        call()
-
-
-def test_three_parameters_go_to_the_exports():
-    density = a * (x - m) ** (a - 1) / s**a
-    model = hs.Model(density, x, (m, m + s), params={m: REAL, s: POSITIVE, a: POSITIVE})
-    with pytest.raises(hs.Unsupported, match="to_stan"):
-        hs.posterior(model, [1, 2, 3], 1)
-
-
-def test_plot_shades_the_interval():
-    figure = pytest.importorskip("matplotlib.figure").Figure()
-    ax = hs.posterior(UNIFORM, [60, 19, 40, 42, 7]).plot(kind="hpd", ax=figure.subplots())
-    shaded = ax.collections[0].get_paths()[0].vertices[:, 0]
-    assert (shaded.min(), shaded.max()) == pytest.approx((60, 60 / 0.05**0.2))
-    assert ax.lines[0].get_ydata().max() == pytest.approx(5 / 60)
-
-
-@pytest.mark.parametrize(
-    ("model", "prior", "expected"),
-    [
-        (UNIFORM, "hellinger", False),
-        (TRIANGLE, None, True),
-        (UNIFORM, 1 / ((t + 2) * log(t + 2)), False),
-        (UNIFORM, 1 / ((t + 2) * log(t + 2) ** 2), True),
-        (UNIFORM, exp(-t) / Abs(t - 5), False),
-        (UNIFORM, Piecewise((1, t < 10), (0, True)), True),
-        (UNIFORM, sqrt(polygamma(1, t) - polygamma(1, t + 2)), False),
-        (PARETO, "joint", False),
-        (PARETO, exp(-a * m), False),
-        (PARETO, a * exp(-a * m - a), True),
-        (PARETO, (1 + a + m) ** -2, False),
-        (PARETO, (1 + a + m) ** -3, True),
-        (BOTH_ENDS, exp(-(a**2) + a - b), True),
-    ],
-)
-def test_is_proper(model, prior, expected):
-    assert hs.is_proper(model, prior) is expected
-
-
-@pytest.mark.parametrize(("span", "expected"), [((0, 1), False), ((1, 9), True), ((0, 9), None)])
-def test_a_known_constant_may_decide_propriety(span, expected):
-    model = hs.Model(b * x ** (b - 1) / t**b, x, (0, t), params={t: (1, oo)}, known={b: span})
-    assert hs.is_proper(model, t**-b) is expected
-
-
-class TestCoverage:
-    @pytest.mark.parametrize(("model", "n"), [(UNIFORM, 5), (POLE, 10), (LAPLACE, 60), (CAUCHY, 3)])
-    def test_invariant_priors_cover_exactly(self, model, n):
-        result = hs.coverage(model, {t: 3}, n, draws=1000, seed=1)
-        assert stats.kstest(result.probabilities, "uniform").pvalue > 0.01
-        assert result.estimate == pytest.approx(0.95, abs=3 * result.standard_error)
-
-    def test_seeded(self):
-        first, again, other = (hs.coverage(UNIFORM, 1, 3, draws=50, seed=k) for k in (1, 1, 2))
-        assert np.array_equal(first.probabilities, again.probabilities)
-        assert not np.array_equal(first.probabilities, other.probabilities)
-
-    @pytest.mark.parametrize(("kind", "shape"), [("joint", 4), ("full", 5)])
-    def test_pareto_index(self, kind, shape):
-        """a·Σlog(x/min) is Gamma(4) in repeated samples, and Gamma(shape) in the posterior."""
-        result = hs.coverage(PARETO, {m: 1, a: 2}, 5, kind, param=a, draws=500, progress=False)
-        pivots = stats.gamma(shape).ppf(result.probabilities)
-        assert stats.kstest(pivots, stats.gamma(4).cdf).pvalue > 0.01
-        (exact,) = np.diff(stats.gamma(4).cdf(stats.gamma(shape).ppf([0.025, 0.975])))
-        assert result.estimate == pytest.approx(exact, abs=3 * result.standard_error)
-
-    def test_counts(self):
-        totals = np.arange(60)
-        covers = np.abs(stats.gamma(totals + 0.5).cdf(6) - 0.5) <= 0.4
-        result = hs.coverage(POISSON, 2, 3, level=0.8, draws=4000)
-        exact = stats.poisson(6).pmf(totals) @ covers
-        assert result.estimate == pytest.approx(exact, abs=3 * result.standard_error)
-
-    def test_atoms(self):
-        """With one datum and a flat prior, a censored one gives the posterior Exp(2)."""
-        result = hs.coverage(CENSORED, 0.5, 1, 1)
-        censored = np.abs(result.probabilities - stats.expon(scale=0.5).cdf(0.5)) < 1e-3
-        assert censored.mean() == pytest.approx(np.exp(-1), abs=0.03)
-
-    def test_timeout_limits_the_whole_run(self):
-        with pytest.raises(hs.BudgetExceeded):
-            hs.coverage(UNIFORM, 1, 100, draws=10**7, timeout=0.2)
 
 
 def bell(z, width):
@@ -518,14 +344,6 @@ def test_far_tails_keep_their_digits():
     assert pareto.quantile(p) == pytest.approx(60 * (1 - p) ** -0.2, rel=1e-8)
 
 
-def test_a_model_that_could_not_be_checked_is_refused():
-    unchecked = hs.Model(3 * t * (1 - t) ** floor(x), x, POSITIVE, params={t: (0, 1)})
-    with pytest.raises(hs.Unsupported, match="floor"):
-        hs.posterior(unchecked, [0.5, 2.5], 1)
-    with pytest.raises(hs.Unsupported, match="floor"):
-        hs.coverage(unchecked, 0.5, 3, 1)
-
-
 def test_a_mixture_of_large_counts():
     """The two parts lie so far apart that the posterior is Gamma(Σx + 1, 2 + 2·2)."""
     mixture = (t**x * exp(-t) + (2 * t) ** x * exp(-2 * t)) / (2 * factorial(x))
@@ -572,24 +390,6 @@ def test_two_kinks_that_move_through_the_data(random, n):
     assert_quantiles(hs.posterior(model, data, 1), on_grid(logs, -15 / n**0.5, 15 / n**0.5))
 
 
-@pytest.mark.parametrize(("core", "idle"), [((x - t) ** 2, True), (Abs(x - t), False)])
-def test_the_centre_of_a_branch_is_a_break_only_if_its_formula_bends_there(core, idle):
-    density = Piecewise((exp(-core), Abs(x - t) < 1), (exp(1 - 2 * Abs(x - t)), True))
-    form = Form(hs.Model(density, x, params={t: REAL}, normalize=True))
-    assert [g for g in form.switches if form.is_idle(g)] == [t - x] * idle
-
-
-def test_a_cusp_that_is_a_pole_on_part_of_the_range_is_no_kink():
-    def is_kink(lowest):
-        density = (1 + Abs(x - t) ** a / gamma(a + 1)) * exp(-Abs(x - t)) / 4
-        form = Form(hs.Model(density, x, params={t: REAL, a: (lowest, oo)}))
-        with np.errstate(all="ignore"):
-            return form.is_kink(t - x)
-
-    assert is_kink(HALF)
-    assert not is_kink(-Rational(1, 100))
-
-
 def test_a_mixture_with_a_narrow_logistic_part():
     spike = 500 * exp(500 * (t - x)) / (1 + exp(500 * (t - x))) ** 2
     model, data = hs.Model((bell(x, 1) + spike) / 2, x, params={t: (-2, 2)}), [-1.5, 0.3, 0.31, 1]
@@ -600,21 +400,6 @@ def test_a_mixture_with_a_narrow_logistic_part():
     assert_quantiles(hs.posterior(model, data, 1), on_grid(logs, -2, 2), share=1e-4)
 
 
-def test_a_distribution_serves_as_a_prior():
-    conjugate = hs.Model(s * exp(-s), s, POSITIVE, params={})
-    assert hs.posterior(POISSON, [3, 4], conjugate).mean() == pytest.approx(3)
-    window = hs.Model(1, s, (2, 3), params={})
-    assert hs.posterior(UNIFORM, [1], window).median() == pytest.approx(6**0.5)
-
-
-def test_bad_arguments_of_a_posterior_are_named():
-    result = hs.posterior(UNIFORM, [1, 2])
-    with pytest.raises(hs.HellsymError, match="seed=-1"):
-        result.sample(2, -1)
-    with pytest.raises(hs.HellsymError, match="value=t"):
-        result.cdf(t)
-
-
 def test_a_narrow_mode_of_the_parameter_that_is_integrated_out(random):
     density = (1 - a) * bell(x, 1) + a * bell(x - m, Rational(1, 500))
     data = np.append(random.normal(size=24), random.normal(0.6, 2e-3, 4))
@@ -623,3 +408,160 @@ def test_a_narrow_mode_of_the_parameter_that_is_integrated_out(random):
     weights = np.linspace(0, 1, 501)
     marginal = [np.trapezoid(np.prod(1 - w + w * ratios, axis=1)) for w in weights]
     assert result.mean(a) == pytest.approx(np.average(weights, weights=marginal), rel=1e-4)
+
+
+UNIT = [0.21, 0.64, 0.38, 0.55, 0.83, 0.47, 0.29, 0.71, 0.12, 0.52, 0.44, 0.67]
+TAIL = Piecewise(((1 + xi * x / s) ** (-1 / xi - 1) / s, 1 + xi * x / s > 0), (0, True))
+
+
+class TestModelsThatPeopleFit:
+    """The medians are from dense grids."""
+
+    def test_extreme_value_scale(self):
+        u = 1 + xi * x / s
+        density = Piecewise((u ** (-1 / xi - 1) * exp(-(u ** (-1 / xi))) / s, u > 0), (0, True))
+        model = hs.Model(density, x, params={s: POSITIVE, xi: (-1, 1)})
+        data = [4.04, .52, 4.31, 1.15, 1.08, -.42, 4.52, -1.5, -.31, .18, 1.49, -.47, 2.11, 5.05,
+                -.58, .69, -1.44, .05, -1.08, 3.66, .19, 3.43, 1.53, 2.14, -.55]  # fmt: skip
+        assert hs.posterior(model, data, 1 / s, **TIME).median(s) == pytest.approx(
+            1.50354, rel=2e-3
+        )
+
+    def test_truncated_normal_under_a_proper_prior(self):
+        data = [271, 284, 262, 295, 278, 249, 290, 281, 299, 267, 275, 288]
+        prior = exp(-((m - 280) ** 2) / 5000 - s / 50)
+        result = hs.posterior(NORMAL.truncate(upper=300), data, prior, **TIME)
+        assert result.median(m) == pytest.approx(299.628, rel=2e-4)
+        assert result.median(s) == pytest.approx(27.786, rel=2e-3)
+
+    def test_generalised_pareto_shape(self):
+        model = hs.Model(TAIL, x, POSITIVE, params={s: POSITIVE, xi: (-1, oo)})
+        data = [0.31, 1.42, 0.08, 0.77, 2.95, 0.55, 0.19, 1.08, 0.43, 4.61, 0.92, 0.26]
+        found = hs.posterior(model, data, exp(-xi) / s, **TIME).median(xi)
+        assert found == pytest.approx(0.26348, rel=2e-3)
+
+    def test_generalised_pareto_under_jeffreys_prior(self):
+        model = hs.Model(TAIL, x, POSITIVE, params={s: POSITIVE, xi: (-HALF, oo)})
+        data = [.2, .02, .62, 1.29, .55, .66, .01, .67, 2.84, 1.9, 1.31, .12, 2.24, 1.95, .18, 1.0,
+                .02, .12, .38, .17, 1.42, 1.71, .42, .38, .12, .09, 1.25, .92, .06, .65]  # fmt: skip
+        found = hs.posterior(model, data, "jeffreys", **TIME).median(xi)
+        assert found == pytest.approx(-0.08146, rel=5e-3)
+
+    def test_kumaraswamy(self):
+        density = a * b * x ** (a - 1) * (1 - x**a) ** (b - 1)
+        model = hs.Model(density, x, (0, 1), params={a: POSITIVE, b: POSITIVE})
+        result = hs.posterior(model, UNIT, "jeffreys", **TIME)
+        assert (result.median(a), result.median(b)) == pytest.approx((2.13288, 2.85782), rel=2e-3)
+
+    def test_beta(self):
+        density = x ** (a - 1) * (1 - x) ** (b - 1) / beta(a, b)
+        model = hs.Model(density, x, (0, 1), params={a: POSITIVE, b: POSITIVE})
+        found = hs.posterior(model, UNIT, "jeffreys", **TIME).median(a)
+        assert found == pytest.approx(2.39702, rel=2e-3)
+
+    def test_censored_weibull(self):
+        data = [12, 18, 21, 25, 9, 30, 30, 30]
+        found = hs.posterior(WEIBULL.censor(right=30), data, "jeffreys", **TIME).median(k)
+        assert found == pytest.approx(1.99879, rel=2e-3)
+
+    def test_censored_gamma_rate(self):
+        y, shape = [0.2, 0.4, 0.5, 0.7, 0.9, 1.1, 1.3], np.exp(np.linspace(-6, 4, 200))[:, None]
+        edges = np.linspace(-25, 4, 1500)
+        law = stats.gamma(shape, scale=np.exp(-(edges[1:] + edges[:-1]) / 2))
+        mass = np.cumsum(np.exp(sum(map(law.logpdf, y)) + 3 * law.logsf(1.5)).sum(axis=0))
+        density = b**a * x ** (a - 1) * exp(-b * x) / gamma(a)
+        model = hs.Model(density, x, POSITIVE, params={a: POSITIVE, b: POSITIVE}).censor(right=1.5)
+        found = hs.posterior(model, [*y, 1.5, 1.5, 1.5], 1 / (a * b), **TIME).median(b)
+        assert found == pytest.approx(np.exp(np.interp(0.5, mass / mass[-1], edges[1:])), rel=1e-3)
+
+    def test_weibull_of_shape_50(self):
+        y = np.round(np.random.default_rng(2).weibull(50, 20) * 100, 1)
+        logs = np.log(y / y.max())
+
+        def log_density(u):
+            return 18 * np.log(u) + u * logs.sum() - 20 * np.log(sum(np.exp(v * u) for v in logs))
+
+        found = hs.posterior(WEIBULL, y, 1 / (k * s), **TIME)
+        assert_quantiles(found, on_grid(log_density, 5, 200), k)
+
+    @pytest.mark.parametrize("name", ["logistic", "gumbel_r", "uniform"])
+    def test_timestamps(self, random, name):
+        data = np.round(getattr(stats, name).rvs(size=20, random_state=random) * 2**16) / 2**16
+        plain, moved = (
+            hs.posterior(hs.family(name), data + c, "1/scale", **TIME) for c in (0, STAMP)
+        )
+        assert moved.quantile(P, "loc") - STAMP == pytest.approx(plain.quantile(P, "loc"), abs=1e-6)
+        assert moved.cdf(plain.quantile(P, "scale"), "scale") == pytest.approx(P, abs=1e-5)
+
+
+class TestRecordedData:
+    WAITING = hs.Model(t * exp(-t * x), x, POSITIVE, params={t: POSITIVE})
+
+    def test_a_float_censoring_point_keeps_its_censored_data(self):
+        c = 78.49328632469069
+        y = [c / 4, c / 2, c, c]
+        found = hs.posterior(self.WAITING.censor(right=c), y, 1 / t).mean()
+        assert found == pytest.approx(2 / sum(y))
+
+    def test_censored_data_in_single_precision(self):
+        y = np.minimum(np.float32([0.1, 0.2, 3, 4]), np.float32(0.7))
+        found = hs.posterior(self.WAITING.censor(right=0.7), y, 1 / t).mean()
+        assert found == pytest.approx(2 / 1.7)
+
+    @pytest.mark.parametrize("seed", range(3))
+    def test_truncation_at_the_least_datum(self, seed):
+        y = np.random.default_rng(seed).exponential(50, 20) + 50
+        found = hs.posterior(self.WAITING.truncate(float(y.min()), oo), y, 1 / t).mean()
+        assert found == pytest.approx(20 / (y - y.min()).sum())
+
+    def test_a_censored_value_far_in_the_tail(self):
+        r = Rational(7, 3)
+        model = hs.Model(
+            t**r * x ** (r - 1) * exp(-t * x) / gamma(r), x, POSITIVE, params={t: POSITIVE}
+        )
+
+        def log_density(u):
+            return (5000 * 7 / 3 + 1 / 3) * np.log(u) - 6000 * u + np.log1p(4 / 3000 / u)
+
+        found = hs.posterior(model.censor(right=1000), np.r_[np.ones(5000), 1000], 1 / t, **TIME)
+        assert_quantiles(found, on_grid(log_density, 1.6, 2.4), share=1e-5)
+
+    def test_rows_of_every_kind(self):
+        data = hs.Data.between([0.5, 1, 0, 2, -np.inf], [0.5, 3, 0.2, np.inf, 1])
+
+        def log_density(u):
+            return -3.5 * u + np.log(-np.expm1(-2 * u) * np.expm1(-0.2 * u) * np.expm1(-u))
+
+        assert_quantiles(hs.posterior(self.WAITING, data, 1 / t), on_grid(log_density, 0, 12))
+
+
+class TestWholeNumbers:
+    N = Symbol("N", integer=True, positive=True)
+
+    @pytest.mark.parametrize("data", [[10, 256, 202, 97], [2, 3], [70_000, 123_456, 9]])
+    def test_german_tanks(self, data):
+        """The posterior is 1/Nⁿ⁺¹ from the largest number on, and its tail is Hurwitz's zeta."""
+        model = hs.Model(1 / self.N, x, (1, self.N), params={self.N: POSITIVE}, discrete=True)
+        result, least, power = hs.posterior(model, data, 1 / self.N), max(data), len(data) + 1
+        total, at = special.zeta(power, least), least + np.array([0, 1, 48, 600, 50_000])
+        assert result.cdf(at) == pytest.approx(1 - special.zeta(power, at + 1) / total, abs=1e-6)
+        assert result.pdf([least - 1, least, least + 0.5]) == pytest.approx(
+            [0, least**-power / total, 0]
+        )
+        tails = special.zeta(power, result.median() + np.array([0, 1])) / total
+        assert tails[0] > 0.5 >= tails[1]
+        assert result.mean() == pytest.approx(special.zeta(power - 1, least) / total, rel=1e-6)
+        assert set(result.sample(50, seed=0) % 1) == {0}
+
+    def test_binomial_with_unknown_size(self):
+        density = binomial(self.N, x) * t**x * (1 - t) ** (self.N - x)
+        model = hs.Model(
+            density, x, (0, self.N), params={self.N: POSITIVE, t: (0, 1)}, discrete=True
+        )
+        y, n = np.array([16, 18, 22, 25, 27]), np.arange(27, 3000.0)
+        shapes = y.sum() + 1, 5 * n - y.sum() + 1
+        logs = np.log(special.binom(n[:, None], y)).sum(axis=1) + special.betaln(*shapes) - n / 50
+        mass = special.softmax(logs)
+        result = hs.posterior(model, y, exp(-self.N / 50), **TIME)
+        assert result.cdf(n[:400:40], self.N) == pytest.approx(np.cumsum(mass)[:400:40], abs=1e-6)
+        assert result.cdf(0.4, t) == pytest.approx(mass @ stats.beta(*shapes).cdf(0.4), abs=1e-6)

@@ -1,0 +1,120 @@
+"""Newton's method for many peaks at once, each in its own units.
+
+A *frame* is a matrix whose columns are the axes of a normal law fitted to a peak. Differences are
+taken across most of a standard deviation along those axes, and the frame is then corrected by the
+curvature found. So the method does not see the units of the data, rounding, kinks or small jumps.
+A frame with fewer columns than rows confines the climb to a slice of the space.
+
+SciPy's optimisers take one problem at a time, and a study of coverage has many thousands.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from hellsym.inference.panels import Columns
+from hellsym.likelihood.values import Array
+
+LogDensity = Callable[[Array, Array], Array]
+"""From samples, and a row of points for each, to logs."""
+
+_STRIDE = 0.7
+"""Of the differences, in standard deviations."""
+_MULTIPLES = np.array([1, 1 / 64, 1 / 16, 1 / 4, 3, 12])
+"""Of Newton's step, to try."""
+_MOST_GROWTH, _MOST_SHRINKING = 8.0, 30.0
+"""Of an axis, in one round."""
+_SLACK = 0.5
+"""Newton's own step is taken even if it ends this much lower: it aims at the middle of the mass."""
+
+
+@dataclass(frozen=True)
+class Peaks(Columns):
+    """Points with their frames."""
+
+    sample: Array
+    u: Array
+    frame: Array
+    log_density: Array
+    rounds: Array
+    """How many the climb took; infinite if it was still rising, or widening, at the end."""
+
+    @classmethod
+    def starts(cls, sample: Array, u: Array, frame: Array) -> "Peaks":
+        """Points to climb from."""
+        return cls(sample, u, frame, np.full(len(u), -np.inf), np.full(len(u), np.inf))
+
+    @property
+    def height(self) -> Array:
+        """The log of the mass within the span of the frame, by Laplace's method, less a constant."""
+        if not self.frame.shape[2]:
+            return self.log_density
+        axes = np.diagonal(np.linalg.qr(self.frame, mode="r"), axis1=1, axis2=2)
+        return np.asarray(self.log_density + np.log(np.abs(axes)).sum(axis=1))
+
+
+def climb(f: LogDensity, starts: Peaks, rounds: int, rough: bool = False) -> Peaks:
+    """Go uphill until the frame fits and the step is short, or for so many rounds."""
+    sample, u, frame = starts.sample, starts.u.copy(), starts.frame.copy()
+    logs, used = np.full(len(u), -np.inf), np.full(len(u), np.inf)
+    stencil, live = _stencil(frame.shape[2]), np.arange(len(u))
+    fits, short = (3.0, 1.0) if rough else (1.4, 0.1)
+    for turn in range(1, rounds + 1):
+        values = f(sample[live], u[live, None] + _STRIDE * stencil @ frame[live].swapaxes(1, 2))
+        logs[live], used[live] = values[:, 0], np.inf
+        live, values = live[found := np.isfinite(values[:, 0])], values[found]
+        curvature, axes, slope = _quadratic(values, frame.shape[2])
+        newton = slope / np.maximum(np.abs(curvature), _MOST_GROWTH**-2)
+        step = (frame[live] @ axes @ newton[..., None])[..., 0]
+        gain = (slope * newton).sum(axis=1) / 2
+        scale = (np.abs(curvature) ** -0.5).clip(1 / _MOST_SHRINKING, _MOST_GROWTH)
+        frame[live] = frame[live] @ (axes * scale[:, None]) @ axes.swapaxes(1, 2)
+        calm = ~np.isnan(values).any(axis=1) & (gain < 4) & (scale < _MOST_GROWTH).all(axis=1)
+        used[live[calm]] = turn
+        done = calm & (2 * gain < short) & (np.abs(np.log(curvature)) < np.log(fits)).all(axis=1)
+        u[live[done]] += step[done]
+        logs[live[done]] += gain[done]
+        live, step = live[~done], step[~done]
+        if not live.size:
+            break
+        tried = f(sample[live], u[live, None] + _MULTIPLES[:, None] * step[:, None])
+        tried = np.column_stack([np.where(np.isnan(tried), -np.inf, tried), logs[live]])
+        best = (tried + _SLACK * (np.arange(tried.shape[1]) == 0)).argmax(axis=1)
+        u[live] += np.append(_MULTIPLES, 0)[best, None] * step
+        logs[live] = tried[np.arange(len(live)), best]
+    return Peaks(sample, u, frame, logs, used)
+
+
+@cache
+def _stencil(size: int) -> Array:
+    """The origin; each axis and each sum of two; and the same reversed."""
+    axes, (i, j) = np.eye(size), np.triu_indices(size, 1)
+    half = np.vstack([axes, axes[i] + axes[j]])
+    return np.vstack([np.zeros((1, size)), half, -half])
+
+
+def _quadratic(values: Array, size: int) -> tuple[Array, Array, Array]:
+    """From the values on a stencil: the principal curvatures, their axes, and the slope on each."""
+    # Far from the mass the logs are huge, and only differences on their own scale have digits.
+    rises = (values[:, 1:] - values[:, :1]) / np.maximum(1, 1e-8 * np.abs(values[:, :1]))
+    pairs = np.stack(np.split(rises, 2, axis=1))
+    known = np.isfinite(pairs)
+    # A point beyond a wall counts as clearly lower than the one opposite.
+    forth, back = np.where(known, pairs, -2 - np.abs(np.where(known, pairs, 0))[::-1]).clip(-1e100)
+    bends = -(forth + back) / _STRIDE**2
+    hessian, (i, j), k = np.zeros((len(values), size, size)), np.triu_indices(size, 1), range(size)
+    hessian[:, k, k] = bends[:, :size]
+    hessian[:, j, i] = (bends[:, size:] - bends[:, i] - bends[:, j]) / 2
+    curvature, axes = (hessian[:, 0], hessian * 0 + 1) if size == 1 else np.linalg.eigh(hessian)
+    slope = (forth - back)[:, None, :size] / (2 * _STRIDE)
+    return curvature, axes, (slope @ axes)[:, 0]
+
+
+def split(frame: Array, axis: Array) -> tuple[Array, Array]:
+    """One standard deviation along a coordinate, as the others follow it; and the frame given it."""
+    each = np.arange(len(frame))
+    turned = frame @ np.linalg.qr(frame[each, axis, :, None], mode="complete")[0]
+    turned[each, axis, 1:] = 0
+    return turned[:, :, 0] * np.sign(turned[each, axis, :1]), turned[:, :, 1:]

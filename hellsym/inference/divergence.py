@@ -1,0 +1,179 @@
+"""Evidence that a posterior is improper, and the cause in words.
+
+"Improper" is a mathematical claim, and it is made only with a ray that shows it: a path to the edge
+of the region along which the mass does not die away. A ray counts however little mass lies near it.
+A path that floats cannot follow far enough shows nothing.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+from sympy import Symbol
+
+from hellsym.expressions.calculus import symbols_in
+from hellsym.inference.chart import Chart
+from hellsym.inference.climbing import Peaks
+from hellsym.inference.ridges import FARTHEST, NOISY, Ridges
+from hellsym.likelihood.possible import describe
+from hellsym.likelihood.terms import LogTerm
+from hellsym.likelihood.values import Array, LogPosterior
+from hellsym.likelihood.values.sums import Stacked
+
+_SHORTEST = 8.0
+"""A ray must be followed for this many powers of e."""
+_LEVEL = 0.02
+"""A log density that falls by less than this in a unit of the coordinate may be level."""
+_RUNGS = np.geomspace(2, FARTHEST, 60)
+
+
+class Ray(NamedTuple):
+    """A path along which the integral diverges: two points far out on it, and its coordinate."""
+
+    chart: Chart
+    near: Array
+    far: Array
+    axis: int
+    direction: int
+
+
+def diverges(distance: Array, heights: Array) -> bool:
+    """Whether exp(height) has an infinite integral, by the last half of what is known of it.
+
+    The mass in each doubling of the distance must not fall, which catches 1/u as well as a
+    constant. A rise that is slowing down may be the flank of a peak, and shows nothing.
+    """
+    if not len(distance) or distance[-1] < _SHORTEST:
+        return False
+    at = distance[-1] * np.array([0.5, 0.75, 1])
+    if (distance >= at[0]).sum() < 3 and len(distance) >= 3:
+        at = distance[-3:]
+    levels = np.interp(at, distance, heights)
+    first, second = np.diff(levels) / np.diff(at)
+    steady = second > first - abs(first) / 10 - 2 * _LEVEL
+    level = (levels[2] - levels[0]) / (at[2] - at[0]) > -_LEVEL
+    return bool(steady and level and (np.diff(levels + np.log(at)) > -_LEVEL / 4).all())
+
+
+def along_ridges(chart: Chart, ridges: Ridges, tilt: Array | float = 0.0) -> Iterator[Ray]:
+    """The ridges on which the posterior diverges, once multiplied by exp(tilt) at each station."""
+    stations, heights = ridges.stations, ridges.stations.height + tilt
+    for ridge in np.unique(stations.ridge):
+        own = np.flatnonzero((stations.ridge == ridge) & np.isfinite(heights))
+        if diverges(stations.distance[own], heights[own]):
+            near, far = stations.peaks.u[own[[-min(3, len(own)), -1]]]
+            yield Ray(chart, near, far, ridges.axis[ridge], ridges.direction[ridge])
+
+
+def along_axes(chart: Chart, points: Peaks, axes: Array | None = None) -> Iterator[Ray]:
+    """The straight rays on which the posterior diverges with all the other coordinates held.
+
+    The points are moved a little first, since what holds at one special value has no mass.
+    """
+    size = len(chart.order)
+    origins = points.u + points.frame @ np.sin(np.arange(1, points.frame.shape[2] + 1)) / 3
+    for axis in range(size) if axes is None else axes:
+        for direction in (-1, 1):
+            u = origins[:, None] + direction * _RUNGS[:, None] * np.eye(size)[axis]
+            logs, noise = chart.with_errors(points.sample, u, strict=True)
+            sure = np.isfinite(logs) & (noise < NOISY + 1e-8 * np.abs(logs - logs[:, :1]))
+            for k, reach in enumerate(np.cumprod(sure, axis=1).sum(axis=1)):
+                vanishes = reach < np.searchsorted(_RUNGS, 700) and logs[k, reach] == -np.inf
+                if not vanishes and diverges(_RUNGS[:reach], logs[k, :reach]):
+                    yield Ray(chart, u[k, reach - 3], u[k, reach - 1], axis, direction)
+
+
+def without_ties(posterior: LogPosterior) -> LogPosterior | None:
+    """With each exact value of a continuous variable seen only once; ``None`` if none is tied."""
+    rows = {
+        term: own._replace(counts=np.minimum(own.counts, 1))
+        for term, own in _continuous(posterior)
+        if own.counts.max() > 1
+    }
+    return LogPosterior(posterior.likelihood, {**posterior.rows, **rows}) if rows else None
+
+
+def _continuous(posterior: LogPosterior) -> list[tuple[LogTerm, Stacked]]:
+    exact = [(term, rows) for term, rows in posterior.rows.items() if term.kind == "exact"]
+    return [(term, rows) for term, rows in exact if not term.block.model.discrete]
+
+
+def improper(ray: Ray, by_ties: bool) -> str:
+    """The message for an improper posterior."""
+    posterior = ray.chart.posterior
+    kinds = {term.kind for term in posterior.rows}
+    distinct = [(t, rows) for t, rows in _continuous(posterior) if not t.covariates]
+    if by_ties:
+        cause = (
+            f"{_tie(ray)}. If they were rounded, give the step as hs.Data(values, resolution=...)"
+        )
+    elif kinds == {"atom"}:
+        cause = "Every datum lies on an atom, as censored ones do. Give one that does not"
+    elif kinds in ({"right"}, {"left"}):
+        cause = "Every datum is censored. Give one that is not"
+    elif (
+        len(posterior.rows) == len(distinct) == distinct[0][1].counts.size == 1 < len(ray.far)
+        if distinct
+        else False
+    ):
+        cause = f"The data hold one distinct value, {_row(*distinct[0], 0)}. Give at least two"
+    else:
+        cause = ""
+    advice = "a prior or a range under which it converges."
+    return (
+        f"The posterior is improper under the prior {posterior.likelihood.prior}: its integral "
+        f"diverges as {heading(ray)}. {f'{cause}, or choose' if cause else 'Choose'} {advice}"
+    )
+
+
+def heading(ray: Ray) -> str:
+    """Where a ray leads: its own parameter first, then those that go to an end with it."""
+    chart, only = ray.chart, np.zeros(1, int)
+    places = chart.places(only, np.array([[ray.near, ray.far]]))[0]
+    limits: dict[Symbol, str] = {}
+    for k in sorted(range(len(chart.order)), key=lambda k: k != ray.axis):
+        place = places[chart.order[k]].each(lambda a: np.broadcast_to(a, (1, 2))[0])
+        if k == ray.axis or abs(ray.far[k] - ray.near[k]) > 0.5:
+            outward = place.log_distance[1] > place.log_distance[0]
+            end = place.side[1] * np.inf if outward else place.anchor[1]
+            limits[chart.order[k]] = f"{end + 0:.15g}".replace("inf", "∞").replace("-∞", "−∞")
+    first, *others = (f"{s} → {end}" for s, end in limits.items())
+    return first + f", with {' and '.join(others)}" * bool(others)
+
+
+def _tie(ray: Ray) -> str:
+    """The tie whose repeats add most to the posterior, from one end of the ray to the other."""
+    posterior, only, gains = ray.chart.posterior, np.zeros(1, int), {}
+    places = ray.chart.places(only, np.array([[ray.near, ray.far]]))[0]
+    for term, rows in _continuous(posterior):
+        tied = np.flatnonzero(rows.counts[0] > 1)
+        for row in {*tied[:1], *tied[-1:], *tied[np.argsort(-rows.counts[0, tied])[:20]]}:
+            once = rows._replace(
+                counts=np.where(np.arange(rows.counts.size) == row, 1, rows.counts)
+            )
+            fewer = LogPosterior(posterior.likelihood, {**posterior.rows, term: once})
+            (gain,) = np.diff(posterior(only, places) - fewer(only, places))[0]
+            words = f"{rows.counts[0, row]:g} data tie at {_row(term, rows, row)}"
+            gains[words] = np.nan_to_num(gain)
+    return max(sorted(gains), key=gains.__getitem__)
+
+
+def _row(term: LogTerm, rows: Stacked, row: int) -> str:
+    return describe(term, {z: column[0] for z, column in rows.columns.items()}, row)
+
+
+def impossible(posterior: LogPosterior) -> str:
+    """The message for a posterior with no mass."""
+    model, needs = posterior.likelihood.model, []
+    for term, rows in posterior.rows.items():
+        for y in term.values if term.kind == "exact" and not term.covariates else ():
+            (lo, hi), values = term.block.model.supports[y], rows.columns[y]
+            needs += [f"{lo} ≤ {values.min():.15g}"] if symbols_in(lo) else []
+            needs += [f"{hi} ≥ {values.max():.15g}"] if symbols_in(hi) else []
+    ranges = ", ".join(f"{s} in {ends}" for s, ends in model.params.items())
+    cause = f"they need {' and '.join(needs[:6])}{' and more' * (len(needs) > 6)}, with {ranges}"
+    return (
+        f"The data are impossible under the model: no values of {', '.join(map(str, model.params))} "
+        f"give them a positive density, where the prior {posterior.likelihood.prior} is positive"
+        f"{f' ({cause})' * bool(needs)}. Check the data, the support and the ranges."
+    )

@@ -1,0 +1,132 @@
+"""Mixtures of Student laws, one for each of many samples, to propose points from."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+from scipy import special
+from scipy.stats import qmc
+
+from hellsym.inference.climbing import Peaks
+from hellsym.inference.panels import Columns
+from hellsym.likelihood.values import Array
+
+_DEGREES = 8
+"""Of freedom: tails heavier than exponential, which is how a power law falls in the chart."""
+_AT_ONCE = 2**17
+_KEPT = 0.15
+"""The share of its first weight that a component keeps, so that the tails stay covered."""
+
+
+@dataclass(frozen=True)
+class Mixture(Columns):
+    """Arrays with an axis for the samples, and then one for the components."""
+
+    centres: Array
+    frames: Array
+    weights: Array
+    first_weights: Array
+
+    @classmethod
+    def of(cls, peaks: Peaks, weights: Array, sample: Array) -> "Mixture":
+        """A component at each peak, for each of the samples. Every one must have a peak."""
+        order = np.argsort(peaks.sample, kind="stable")
+        start, stop = (
+            np.searchsorted(peaks.sample[order], sample, side) for side in ("left", "right")
+        )
+        k = start[:, None] + np.arange((stop - start).max())
+        index = order[np.minimum(k, stop[:, None] - 1)]
+        weights = weights[index] * (k < stop[:, None])
+        weights /= weights.sum(axis=1, keepdims=True)
+        return cls(peaks.u[index], peaks.frame[index], weights, weights)
+
+    def draw(self, standard: Array, shifts: Array) -> Array:
+        """Points from standard ones, which have axes for samples, blocks, points and coordinates.
+
+        Each component takes its share of every block, as a run of consecutive points.
+        """
+        count, _, size, dimension = standard.shape
+        line = np.arange(count)[:, None]
+        levels = (np.arange(size) + shifts[..., None]).reshape(count, -1) / size
+        k = np.searchsorted((np.cumsum(self.weights, axis=1) + line).ravel(), levels + line)
+        k = (k - line * self.weights.shape[1]).clip(0, self.weights.shape[1] - 1)
+        steps = np.einsum(
+            "snij,snj->sni", self.frames[line, k], standard.reshape(count, -1, dimension)
+        )
+        return np.asarray(self.centres[line, k] + steps)
+
+    def log_density(self, u: Array) -> Array:
+        """Less a constant, at a row of points for each sample."""
+        across = max(16, _AT_ONCE // self.centres[0].size)
+        down = max(1, across // u.shape[1])
+        found = np.empty(u.shape[:2])
+        for i in range(0, len(u), down):
+            own = self[slice(i, i + down)]
+            for j in range(0, u.shape[1], across):
+                _, parts, shift = own._parts(u[i : i + down, j : j + across])
+                found[i : i + down, j : j + across] = np.log(parts.sum(axis=1)) + shift
+        return found
+
+    def adapted(self, u: Array, weights: Array) -> "Mixture":
+        """One step of EM towards weighted points. A component that few of them bear on stays put."""
+        dimension = u.shape[2]
+        z, parts, _ = self._parts(u)
+        share = np.nan_to_num(parts / parts.sum(axis=1, keepdims=True)) * weights[:, None]
+        mass = share.sum(axis=2)
+        effective = np.nan_to_num(mass**2 / (share**2).sum(axis=2))
+        trust = (effective / (effective + 3 * dimension))[..., None]
+        pull = (
+            np.nan_to_num(share / mass[..., None])
+            * (_DEGREES + dimension)
+            / (_DEGREES + (z**2).sum(axis=2))
+        )
+        move = trust * np.nan_to_num(
+            (z @ pull[..., None])[..., 0] / pull.sum(axis=2, keepdims=True)
+        )
+        z = z - move[..., None]
+        scatter = (z * pull[:, :, None]) @ z.swapaxes(2, 3)
+        scatter = trust[..., None] * scatter + (1 - trust[..., None]) * np.eye(dimension)
+        return Mixture(
+            self.centres + (self.frames @ move[..., None])[..., 0],
+            self.frames @ np.linalg.cholesky(scatter),
+            (1 - _KEPT) * mass / mass.sum(axis=1, keepdims=True) + _KEPT * self.first_weights,
+            self.first_weights,
+        )
+
+    def _parts(self, u: Array) -> tuple[Array, Array, Array]:
+        """The points in each component's own units; its weighted density there, over exp(shift)."""
+        inverse, scale = self._inverse
+        origin = self.centres[:, :1]
+        count, components, dimension = self.centres.shape
+        z = inverse.reshape(count, -1, dimension) @ (u - origin).swapaxes(1, 2)
+        z = z.reshape(count, components, dimension, -1)
+        z -= inverse @ (self.centres - origin)[..., None]
+        ratio = 1 / (1 + np.einsum("skdn,skdn->skn", z, z) / _DEGREES)
+        shift = scale.max(axis=1, keepdims=True)
+        parts = np.exp(scale - shift)[..., None] * (np.sqrt(ratio) if dimension % 2 else 1)
+        for _ in range((_DEGREES + dimension) // 2):
+            parts = parts * ratio
+        return z, parts, shift
+
+    @cached_property
+    def _inverse(self) -> tuple[Array, Array]:
+        return np.linalg.inv(self.frames), np.log(self.weights) - np.linalg.slogdet(self.frames)[1]
+
+
+def standard_points(dimension: int, count: int) -> Array:
+    """The first points of a scrambled Sobol sequence, taken to Student's standard law."""
+    return _standard_points(dimension, max(int(count - 1).bit_length(), 12))[:count]
+
+
+@lru_cache(maxsize=8)
+def _standard_points(dimension: int, power: int) -> Array:
+    uniform = sobol(dimension + 1, power)
+    # The quantile of χ² is slow, and its log is nearly a straight line in the normal score.
+    scores, grid = special.ndtri(uniform), np.linspace(-6.5, 6.5, 4001)
+    squares = np.interp(scores[:, 0], grid, np.log(special.chdtri(_DEGREES, special.ndtr(grid))))
+    return np.asarray(scores[:, 1:] * np.sqrt(_DEGREES / np.exp(squares))[:, None])
+
+
+def sobol(dimension: int, power: int) -> Array:
+    """2^power points of the open unit cube, always the same."""
+    return np.asarray(qmc.Sobol(dimension, seed=0).random_base2(power) + 2.0**-31)

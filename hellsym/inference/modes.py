@@ -1,0 +1,172 @@
+"""The peaks of a posterior, from starts on every scale that the data suggest."""
+
+import numpy as np
+from scipy.optimize import minimize
+from sympy import Heaviside, Piecewise, sign
+
+from hellsym.expressions.calculus import symbols_in
+from hellsym.inference.chart import Chart
+from hellsym.inference.climbing import Peaks, climb, split
+from hellsym.likelihood.needs import needs_of
+from hellsym.likelihood.values import Array, Breaks, LogPosterior, Place
+
+_GUESSES = 64
+"""For each parameter."""
+_RANKS = np.array([0, 1, 2, 4, 8, 16])
+"""The guesses to climb from, by height. The lower ones may lead to other peaks."""
+_ROUNDS = 60
+_FIRST_WIDTH = 0.3
+NEGLIGIBLE = 15.0
+"""A peak, or a stretch of a ridge, so far below the highest in logs holds no mass to speak of."""
+
+
+def spreads(posterior: LogPosterior) -> Array:
+    """For each sample, the width of its data, or failing that their size, or 1."""
+    values = _recorded(posterior)
+    lo, hi = np.quantile(values, [0.1, 0.9], axis=1)
+    return np.asarray(np.where(hi > lo, hi - lo, np.where(hi != 0, np.abs(hi), 1)))
+
+
+def _recorded(posterior: LogPosterior) -> Array:
+    columns = [rows.columns[y] for term, rows in posterior.rows.items() for y in term.values]
+    return np.hstack(columns) if columns else np.zeros((posterior.count, 1))
+
+
+def starts_at(chart: Chart, values: Array) -> Peaks:
+    """One start in each sample, at the same values of the parameters."""
+    sample = np.arange(chart.posterior.count)
+    u, endless = chart.coordinates(sample, np.tile(values, (len(sample), 1, 1)), np.zeros(1))
+    widths = np.where(endless[:, 0], spreads(chart.posterior)[:, None], 1)
+    return Peaks.starts(sample, u[:, 0], _diagonal(_FIRST_WIDTH * widths))
+
+
+def guesses(chart: Chart, breaks: Breaks) -> Peaks:
+    """Some points of the one sample at which the posterior is positive, the highest first.
+
+    Nothing says which parameter is a place, a scale, a rate or a shape. So each is guessed at random
+    among the data, at their spread or its inverse, and near 1.
+    """
+    posterior, random, only = chart.posterior, np.random.default_rng(0), np.zeros(1, int)
+    shape = (1, _GUESSES * len(chart.order), len(chart.order))
+    data, (spread,) = _recorded(posterior)[0], spreads(posterior)
+    sizes = np.array([1, 1, 1, spread, spread, 1 / spread, spread**2, np.abs(data).mean() or 1])
+    sizes = random.choice(sizes, shape) * np.exp(random.normal(-0.5, 1, shape))
+    values = random.choice(data, shape) + spread * random.normal(0, 0.03, shape)
+    for k, s in enumerate(chart.order):
+        knots = breaks.zeros([*breaks.switches, *breaks.summits], s, only, {}, _GUESSES)[0]
+        between = np.interp(random.random(shape[1]), np.linspace(0, 1, len(knots)), knots)
+        values[0, :, k] = np.where(
+            (random.random(shape[1]) < 0.5) & (between == between), between, values[0, :, k]
+        )
+    among_data = random.random(shape) < 0.4
+    signs = random.choice([-1, 1], shape)
+    lo, hi = zip(*(chart.posterior.likelihood.model.params[s] for s in chart.order), strict=True)
+    logs = np.log(sizes) * np.where([end.is_infinite for end in lo], -1, 1)
+    u, endless = chart.coordinates(only, np.where(among_data, values, np.nan), logs)
+    plain = endless & ~among_data
+    u = np.where(plain, signs * sizes / 2, u)
+    widths = np.where(plain, sizes, np.where(endless, spread, 1))
+    heights = chart.with_errors(only, u)[0][0]
+    if not np.isfinite(heights).any():
+        u, heights = _into_the_region(chart, u)
+        widths = widths / posterior.size[0] ** 2
+    ranked = np.argsort(-np.where(np.isfinite(heights), heights, -np.inf), kind="stable")
+    best = ranked[_RANKS[np.isfinite(heights).sum() > _RANKS]]
+    return Peaks.starts(0 * best, u[0, best], _diagonal(_FIRST_WIDTH * widths[0, best]))
+
+
+def _into_the_region(chart: Chart, u: Array) -> tuple[Array, Array]:
+    """Move a few guesses to where every row's needs are met, with most room to spare.
+
+    This finds a region too small to hit by chance, such as that of a regression with bounded errors.
+    """
+    posterior, only = chart.posterior, np.zeros(1, int)
+    needs = [
+        (posterior.compiled(need.margin), rows.at(only))
+        for term, rows in posterior.rows.items()
+        for need in needs_of(term)
+        if symbols_in(need.margin) & {*chart.order}
+    ]
+    needs += [
+        (posterior.compiled(side * (s - end)), {})
+        for s, ends in posterior.likelihood.model.params.items()
+        for side, end in zip((1, -1), ends, strict=True)
+        if not end.is_infinite
+    ]
+
+    def margins(values: Array) -> Array:
+        places = {
+            s: Place.at(np.full((1, 1, 1), v)) for s, v in zip(chart.order, values, strict=True)
+        }
+        return np.concatenate([np.ravel(f(places, columns)) for f, columns in needs])
+
+    found = np.full(u.shape, np.nan)
+    for k in range(len(_RANKS) * bool(needs)):
+        start = np.nan_to_num(np.ravel([*chart.values(only, u[:, k]).values()]))
+        least, unit = margins(start).min(), spreads(posterior)[0]
+        best = minimize(
+            lambda z: -z[-1],
+            np.append(np.zeros(len(start)), least / unit),
+            method="SLSQP",
+            bounds=[(None, None)] * len(start) + [(None, 1)],
+            constraints={
+                "type": "ineq",
+                "fun": lambda z, at=start, unit=unit: margins(at + unit * z[:-1]) / unit - z[-1],
+            },
+        )
+        found[0, k] = start + unit * best.x[:-1]
+    u = chart.coordinates(only, found, u)[0]
+    return u, chart.with_errors(only, u)[0][0]
+
+
+def _diagonal(widths: Array) -> Array:
+    return np.asarray(widths[..., None] * np.eye(widths.shape[-1]))
+
+
+def peaks_from(chart: Chart, starts: Peaks) -> Peaks:
+    """The distinct peaks that are reached, the highest of each sample first."""
+    alone = chart.posterior.count == 1
+    f = (lambda sample, u: chart.with_errors(sample, u)[0]) if alone else chart.log_density
+    found = climb(f, starts, _ROUNDS, rough=not alone)
+    found = found[np.isfinite(found.rounds) & np.isfinite(found.height)]
+    found = found[np.lexsort([-found.log_density, found.sample])]
+    top = np.full(chart.posterior.count, -np.inf)
+    np.maximum.at(top, found.sample, found.height)
+    kept = found.height > top[found.sample] - NEGLIGIBLE
+    for lag in range(1, np.bincount(found.sample).max(initial=0)):
+        apart = np.linalg.solve(found.frame[:-lag], (found.u[lag:] - found.u[:-lag])[..., None])
+        kept[lag:] &= (found.sample[lag:] != found.sample[:-lag]) | (
+            np.abs(apart).max(axis=(1, 2)) > 2
+        )
+    return found[kept]
+
+
+def sweeps(chart: Chart, breaks: Breaks, best: Peaks, most: int) -> Peaks:
+    """Peaks of the other parameters, with a change point or a mixture's centre held among the data.
+
+    Such a parameter has a local peak at almost every datum, and no climb would cross them all.
+    """
+    found, likelihood = best[: 0 * best.sample.size], chart.posterior.likelihood
+    jumps = any(t.probability.has(Piecewise, Heaviside, sign) for t in chart.posterior.rows)
+    alone = [pair for pair in breaks.switches if len(symbols_in(pair[0]) & {*chart.order}) == 1]
+    values = {s: v[:, None] for s, v in chart.values(best.sample, best.u).items()}
+    for k, s in enumerate(chart.order):
+        others = {other: v for other, v in values.items() if other != s}
+        knots = breaks.zeros(breaks.summits or alone * jumps, s, best.sample, others, most)
+        if knots.shape[1] < 3:
+            continue
+        wanted = np.full((*knots.shape, len(chart.order)), np.nan)
+        wanted[..., k] = knots
+        u = chart.coordinates(best.sample, wanted, best.u[:, None])[0]
+        u[..., k] = np.where(u[..., k] == best.u[:, None, k], np.nan, u[..., k])
+        spacing = np.abs(np.gradient(u[..., k], axis=1))
+        if not breaks.summits:  # between the knots, and before the first
+            u[..., k] -= spacing / 2
+        line, column = np.nonzero(spacing > 0)
+        _, given = split(best.frame, np.full(len(best.u), k))
+        held = Peaks.starts(best.sample[line], u[line, column], given[line])
+        held = climb(chart.log_density, held, _ROUNDS // 4, rough=True)
+        along = np.eye(len(chart.order))[k] * spacing[line, column, None]
+        frame = np.concatenate([along[..., None], held.frame], axis=2)
+        found += Peaks(held.sample, held.u, frame, held.log_density, held.rounds)
+    return found[np.isfinite(found.log_density)]

@@ -1,0 +1,211 @@
+"""The two ways to the laws of a posterior: quadrature for one or two parameters, and else sampling."""
+
+from abc import ABC, abstractmethod
+from functools import cached_property
+from math import ceil
+
+import numpy as np
+from scipy import special
+from sympy import Expr, Symbol
+
+from hellsym.errors import Unsupported
+from hellsym.inference.divergence import along_ridges
+from hellsym.inference.importance import BLOCK, fitted, weighted
+from hellsym.inference.laws import Integrated, Law, Sampled
+from hellsym.inference.marginal import Marginal
+from hellsym.inference.mixture import sobol
+from hellsym.inference.survey import Survey, survey
+from hellsym.inference.table import Cumulative
+from hellsym.likelihood.values import Array, LogPosterior
+from hellsym.numerics.arrays import on_arrays
+from hellsym.numerics.logarithm import stable_value
+
+Values = dict[Symbol, Array]
+
+_FEWEST_BLOCKS, _MOST_BLOCKS = 8, 512
+_QUADRATURE = {1: 1e-10, 2: 1e-8}
+"""The error allowed in one panel, by the number of parameters."""
+_LEVELS = np.linspace(-15, 15, 601)
+"""The logits of the probabilities at which a conditional law is tabulated."""
+
+
+def quantity_at(quantity: Expr, values: Values) -> Array:
+    """A formula in the parameters, at arrays of them."""
+    arrays = np.broadcast_arrays(*values.values())
+    found = values.get(quantity)
+    if found is None:
+        found = on_arrays(stable_value(quantity), [*values])(*arrays)
+    return np.broadcast_to(np.asarray(found, float), arrays[0].shape)
+
+
+def solve(posterior: LogPosterior, tolerance: float) -> "Solver":
+    """Survey one sample, and find the marginal of at least one parameter."""
+    found = survey(posterior)
+    solver = (Quadrature if len(posterior.params) in _QUADRATURE else Importance)(found, tolerance)
+    solver.law(found.chart.order[0])
+    return solver
+
+
+class Solver(ABC):
+    """The laws of one proper posterior. No result depends on what was asked before."""
+
+    def __init__(self, survey: Survey, tolerance: float) -> None:
+        self.survey, self.tolerance = survey, tolerance
+        self.params = survey.chart.posterior.params
+        self.enough = 1
+        """The number of blocks that the marginals took."""
+        self._laws: dict[Expr, Law] = {}
+
+    @abstractmethod
+    def points(self, blocks: int) -> tuple[Values, Array, float]:
+        """Some blocks of points; their weights; and the error that more of them would not remove."""
+
+    @abstractmethod
+    def draws(self, size: int, random: np.random.Generator) -> Values:
+        """Independent draws."""
+
+    def even_points(self, size: int) -> Values:
+        """So many points of equal weight, which cover the posterior more evenly than draws."""
+        values, weights, _ = self.points(max(self.enough, size // BLOCK))
+        chosen = np.searchsorted(np.cumsum(weights)[:-1], (np.arange(size) + 0.5) / size)
+        return {s: v[chosen] for s, v in values.items()}
+
+    def law(self, quantity: Expr) -> Law:
+        """The law of a parameter, or of a formula in them."""
+        if quantity not in self._laws:
+            self._laws[quantity] = self._law(quantity)
+        return self._laws[quantity]
+
+    def _law(self, quantity: Expr) -> Law:
+        return self._sampled([quantity], max(self.enough, _FEWEST_BLOCKS))[0][0]
+
+    def _sampled(self, quantities: list[Expr], blocks: int) -> tuple[list[Sampled], int]:
+        """The laws from as many blocks as the tolerance takes, and that number."""
+        while True:
+            values, weights, bias = self.points(blocks)
+            laws = [Sampled(q, quantity_at(q, values), weights, blocks) for q in quantities]
+            worst = max(laws, key=lambda law: law.error)
+            if worst.error + bias <= self.tolerance:
+                for law in laws:
+                    law.error += bias
+                return laws, blocks
+            needed = blocks * (worst.error / max(self.tolerance - bias, 0) or np.nan) ** 2
+            if blocks == _MOST_BLOCKS or bias >= self.tolerance:
+                raise Unsupported(
+                    f"The posterior of {worst.quantity} is uncertain by {worst.error + bias:.2g} in "
+                    f"probability, which is more than tolerance={self.tolerance:g}. "
+                    + (_BEYOND_FLOATS if bias > worst.error else _TOO_ROUGH)
+                )
+            blocks = min(ceil(1.1 * needed), 4 * blocks, _MOST_BLOCKS)
+
+    def mean(self, quantity: Expr) -> float:
+        """Infinite if the quantity times the posterior diverges along some ridge."""
+        chart, ridges = self.survey.chart, self.survey.ridges
+        stations = ridges.stations.peaks
+        values = quantity_at(quantity, chart.values(stations.sample, stations.u))
+        signs = {
+            np.sign(values[np.flatnonzero((stations.u == ray.far).all(axis=1))[0]])
+            for ray in along_ridges(chart, ridges, np.log(np.abs(values)))
+        }
+        if len(signs) > 1:
+            raise Unsupported(
+                f"The posterior of {quantity} has no mean: both of its tails are too heavy. "
+                "Use the median, .quantile(0.5)."
+            )
+        return float(signs.pop() * np.inf) if signs else self.law(quantity).mean()
+
+
+_BEYOND_FLOATS = (
+    "It has mass where floats overflow, or where large terms of the density cancel. Narrow the "
+    "ranges, or choose a prior with lighter tails."
+)
+_TOO_ROUGH = "It is too rough for importance sampling. Allow more, or use to_stan or to_pymc."
+
+
+class Quadrature(Solver):
+    """Marginals by nested quadrature. Points and draws are quantiles of one given the other."""
+
+    def _law(self, quantity: Expr) -> Law:
+        return (
+            Integrated(self._marginal(quantity))
+            if quantity in self.params
+            else super()._law(quantity)
+        )
+
+    def _marginal(self, param: Symbol) -> Marginal:
+        chart, peaks = self.survey.chart, self.survey.peaks
+        likely = {s: v[None] for s, v in chart.values(peaks.sample, peaks.u).items()}
+        steps = peaks.frame[0].T
+        around = chart.values(np.zeros(2 * len(steps), int), peaks.u[0] + np.r_[steps, -steps])
+        spreads = {s: np.ptp(v, keepdims=True) for s, v in around.items()}
+        units = {s: np.where((v > 0) & (v < np.inf), 2 * v, 1) for s, v in spreads.items()}
+        height = peaks.height[0] - np.log(units[param][0])
+        return Marginal(chart.posterior, param, likely, units, _QUADRATURE[len(likely)], height)
+
+    @cached_property
+    def _outer(self) -> Integrated:
+        law = self.law(self.survey.chart.order[0])
+        assert isinstance(law, Integrated)
+        return law
+
+    @cached_property
+    def _conditionals(self) -> tuple[Array, Array, Cumulative]:
+        """Quantiles of the outer parameter; their logits; and the law of the inner one at each."""
+        held = self._outer.table.locate(special.expit(_LEVELS))
+        if self._outer.whole:
+            held = held.at(held.value.round())
+        inner = self._outer.marginal.conditionals(np.zeros(len(_LEVELS), int), held, 1e-5, 1e-9)
+        return held.value[:, 0], np.flatnonzero(np.isfinite(inner.total)), Cumulative(inner)
+
+    def _at(self, uniform: Array) -> Values:
+        """Take points of the unit square to the posterior."""
+        outer, other = self._outer, self._outer.marginal.other
+        found = {outer.quantity: outer.table.quantile(uniform[:, 0], steps=3)}
+        if other is not None:
+            held, known, tables = self._conditionals
+            k = np.searchsorted(_LEVELS[known], special.logit(uniform[:, 0])).clip(
+                1, len(known) - 1
+            )
+            ends = known[k - 1], known[k]
+            lo, hi = (tables.quantile(uniform[:, 1], end, steps=2) for end in ends)
+            first = found[outer.quantity].round() if outer.whole else found[outer.quantity]
+            share = np.nan_to_num((first - held[ends[0]]) / (held[ends[1]] - held[ends[0]])).clip(
+                0, 1
+            )
+            found[other] = np.where(np.isfinite(hi - lo), lo + share * (hi - lo), lo)
+        integers = self.survey.chart.posterior.likelihood.model.domain.integers
+        return {s: found[s].round() if s in integers else found[s] for s in self.params}
+
+    def points(self, blocks: int) -> tuple[Values, Array, float]:
+        size = blocks * BLOCK
+        values = self._at(sobol(len(self.params), (size - 1).bit_length())[:size])
+        return values, np.full(size, 1 / size), 1e-4 * (len(self.params) - 1) + 1 / size
+
+    def draws(self, size: int, random: np.random.Generator) -> Values:
+        return self._at(random.random((size, len(self.params))))
+
+
+class Importance(Solver):
+    """Everything from one set of weighted points, which grows until each marginal is good enough."""
+
+    def __init__(self, survey: Survey, tolerance: float) -> None:
+        super().__init__(survey, tolerance)
+        self._proposal = fitted(survey)
+        self._blocks: list[tuple[Values, Array, float]] = []
+        laws, self.enough = self._sampled([*self.params], _FEWEST_BLOCKS)
+        self._laws.update(zip(self.params, laws, strict=True))
+
+    def points(self, blocks: int) -> tuple[Values, Array, float]:
+        while len(self._blocks) < blocks:
+            number = np.array([[len(self._blocks)]])
+            new = weighted(self.survey.chart, np.zeros(1, int), self._proposal, number, BLOCK)
+            self._blocks.append((new.values, new.log_weights[0], new.noise[0]))
+        parts, logs, noise = zip(*self._blocks[:blocks], strict=True)
+        values = {s: np.concatenate([part[s][0] for part in parts]) for s in self.params}
+        bias = float(np.mean(noise) + self.survey.unseen[0])
+        return values, special.softmax(np.concatenate(logs)), bias
+
+    def draws(self, size: int, random: np.random.Generator) -> Values:
+        values, weights, _ = self.points(self.enough)
+        chosen = random.choice(len(weights), size, p=weights)
+        return {s: v[chosen] for s, v in values.items()}

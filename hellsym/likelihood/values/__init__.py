@@ -1,0 +1,17 @@
+"""The numerical side of a likelihood: the log posterior on arrays of points.
+
+- ``places``: a value as a distance from an anchor, and formulas that keep their digits beside it.
+- ``sums``: a formula added up over the rows of the data, in far fewer steps than there are rows.
+- ``density``: the log posterior, for one data set or for many at once.
+- ``limits``: the ends of each parameter's range, given those before it.
+- ``breaks``: where the log posterior is not smooth, and where it may have a narrow peak.
+
+Points always come as a table. Each row belongs to one *sample*, that is, to one data set.
+"""
+
+from hellsym.likelihood.values.breaks import Breaks
+from hellsym.likelihood.values.density import LogPosterior
+from hellsym.likelihood.values.limits import Limits
+from hellsym.likelihood.values.places import EPSILON, Array, Place, Places
+
+__all__ = ["EPSILON", "Array", "Breaks", "Limits", "LogPosterior", "Place", "Places"]

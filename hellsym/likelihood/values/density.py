@@ -1,0 +1,234 @@
+"""The log posterior, less a constant, at tables of points."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from sympy import Add, And, Basic, Expr, Mul, Piecewise, S, Symbol, Tuple, oo
+from sympy.logic.boolalg import Boolean
+
+from hellsym.expressions.calculus import derivative, symbols_in
+from hellsym.likelihood.possible import at_columns
+from hellsym.likelihood.rows import Observations
+from hellsym.likelihood.statement import Likelihood
+from hellsym.likelihood.terms import LogTerm
+from hellsym.likelihood.values.places import EPSILON, Array, Formulas, Places, formulas
+from hellsym.likelihood.values.sums import (
+    BlockByBlock,
+    Care,
+    RowByRow,
+    Stacked,
+    Summation,
+    as_quadratic,
+    shape_of,
+)
+from hellsym.likelihood.values.switches import summits, switches
+
+_RANGE_OF_FLOATS = 690
+"""The greatest |log| of a distance at which a table of the prior can be read."""
+_MANY_ROWS = 400
+"""From here on, a sum block by block is the quicker."""
+
+
+class _Products(NamedTuple):
+    """Σ factor·summand, where the factors hold no column."""
+
+    factors: tuple[Expr, ...]
+    summands: tuple[Expr, ...]
+
+
+class _Plan(NamedTuple):
+    """A log term, sorted by how its parts are added up over the rows."""
+
+    fixed: Expr
+    """The same in every row."""
+    quadratic: _Products
+    statistics: Mapping[Expr, Symbol]
+    """The functions of the columns in which those summands are written."""
+    general: _Products
+    extreme: Expr
+    """0 or −∞: a condition that holds for all the rows if it does for the least and the greatest."""
+
+
+class _Part(NamedTuple):
+    """Factors, and the sums over rows that they multiply."""
+
+    factors: Formulas
+    summation: Summation
+    held: frozenset[Symbol]
+    """The symbols in the sums. They are not found afresh where only other parameters differ."""
+
+
+class LogPosterior:
+    """The log of prior × likelihood for some samples, which all have rows of the same kinds."""
+
+    def __init__(self, likelihood: Likelihood, rows: Mapping[LogTerm, Stacked]) -> None:
+        self.likelihood, self.rows = likelihood, rows
+        self.params = tuple(likelihood.model.params)
+        self.count = len(next(iter(rows.values())).counts)
+        """The number of samples."""
+        self.size = sum(
+            (own.counts.sum(axis=1) for term, own in rows.items() if term.kind != "exposure"),
+            np.zeros(self.count),
+        )
+        """The number of observations in each."""
+        self._parts = [part for term, own in rows.items() for part in self._parts_of(term, own)]
+        self._fixed = [self.compiled(likelihood.log_prior.formula, of=likelihood.prior)]
+        self._repeats = [np.ones((self.count, 1))]
+        for term, own in rows.items():
+            if (fixed := _plan(term, frozenset(self.params)).fixed) != 0:
+                self._fixed.append(self.compiled(fixed, of=term.probability))
+                self._repeats.append(own.counts.sum(axis=1, keepdims=True))
+
+    @classmethod
+    def of(cls, likelihood: Likelihood, *samples: Observations) -> "LogPosterior":
+        """For samples as ``likelihood.observe`` gives them."""
+        return cls(likelihood, {t: Stacked.of([one[t] for one in samples]) for t in samples[0]})
+
+    def only(self, sample: Array) -> "LogPosterior":
+        """For some of the samples."""
+        return LogPosterior(self.likelihood, {t: own.only(sample) for t, own in self.rows.items()})
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return LogPosterior, (self.likelihood, self.rows)
+
+    def compiled(self, *exprs: Expr, of: Basic = S.One) -> Formulas:
+        """Formulas that keep their digits at the break points of the density ``of``."""
+        return formulas(exprs, frozenset(self.params), frozenset(switches(of)))
+
+    def __call__(self, sample: Array, places: Places) -> Array:
+        """The logs: −∞ outside the region, and nan where floats overflow."""
+        return self._evaluate(sample, places, Care.NONE)[0]
+
+    def with_errors(
+        self, sample: Array, places: Places, strict: bool = False
+    ) -> tuple[Array, Array]:
+        """The logs and their rounding errors. A log that rounding has destroyed is nan.
+
+        A ``strict`` bound also sees cancellation inside a row, and takes ten times as long.
+        """
+        logs, errors = self._evaluate(sample, places, Care.STEPS if strict else Care.SIZES)
+        # Far from the mass, a few digits of a huge log still say which way the mass lies.
+        sure = (errors < 1 + 1e-6 * np.abs(logs)) | (logs == -np.inf)
+        return np.where(sure, logs, np.nan), np.where(np.isfinite(logs), errors, 0)
+
+    def _evaluate(self, sample: Array, places: Places, care: Care) -> tuple[Array, Array]:
+        shape = shape_of(sample, places)
+        total, noise, outside = np.zeros(shape), np.zeros(shape), np.zeros(shape, bool)
+        for (a, error_of_a), (b, error_of_b) in self._products(sample, places, care):
+            product = a * b
+            total += product
+            outside |= product == -np.inf
+            if care:
+                noise += np.abs(a) * error_of_b + np.abs(b) * error_of_a + EPSILON * np.abs(product)
+        return np.where(outside, -np.inf, np.where(total == np.inf, np.nan, total)), noise
+
+    def _products(self, sample: Array, places: Places, care: Care) -> Iterator[tuple[Any, Any]]:
+        """Pairs of factors whose products add up to the log posterior, each with its error."""
+        wide = {s: place.each(lambda a: a[..., None]) for s, place in places.items()}
+
+        def once(fixed: Formulas) -> list[list[Array]]:
+            pairs = fixed.evaluate(wide, {}, care > Care.NONE)
+            return [[a[..., 0] if np.ndim(a) else a for a in pair] for pair in pairs]
+
+        for fixed, repeats in zip(self._fixed, self._repeats, strict=True):
+            yield once(fixed)[0], (repeats[sample], 0.0)
+        for table in self.likelihood.log_prior.interpolants:
+            place = places[table.symbol]
+            known = np.abs(place.log_distance) < _RANGE_OF_FLOATS
+            known |= (place.log_distance < 0) & (place.anchor != 0)
+            yield (np.where(known, table(place.anchor, place.offset), np.nan), 0.0), (1.0, 0.0)
+        for factors, summation, held in self._parts:
+            sums = summation(sample, {s: place for s, place in wide.items() if s in held}, care)
+            yield from zip(once(factors), sums.swapaxes(0, 1), strict=True)
+
+    def _parts_of(self, term: LogTerm, rows: Stacked) -> Iterator[_Part]:
+        plan = _plan(term, frozenset(self.params))
+
+        def compiled(exprs: Sequence[Expr]) -> Formulas:
+            return self.compiled(*exprs, of=Tuple(term.probability, term.inside))
+
+        def part(products: _Products, rows: Stacked, by_blocks: bool = False) -> _Part:
+            summands, held = compiled(products.summands), symbols_in(Tuple(*products.summands))
+            if not by_blocks:
+                return _Part(compiled(products.factors), RowByRow(summands, rows), held)
+            rough = [*switches(term.probability), *summits(term.probability, self.params)]
+            breaks = compiled([g for g in rough if {*term.columns} < symbols_in(g) <= held])
+            return _Part(compiled(products.factors), BlockByBlock(summands, breaks, rows), held)
+
+        if plan.extreme != 0:
+            ends = {z: column[:, [0, -1]] for z, column in rows.columns.items()}
+            yield part(
+                _Products((S.One,), (plan.extreme,)), Stacked(ends, np.ones((self.count, 2)))
+            )
+        if plan.quadratic.summands:
+            table = {name: at_columns(e, rows.columns) for e, name in plan.statistics.items()}
+            yield part(plan.quadratic, Stacked(table, rows.counts).with_same_moments())
+        if plan.general.summands:
+            long = self.count == len(rows.columns) == 1 and rows.counts.size >= _MANY_ROWS
+            yield part(plan.general, rows, long)
+
+
+@lru_cache(maxsize=256)
+def _plan(term: LogTerm, params: frozenset[Symbol]) -> _Plan:
+    logarithm, conditions = _peeled(term.log)
+    columns = {*term.columns}
+    fixed, statistics = [], {}
+    quadratic: dict[Expr, Expr] = {}
+    general: dict[Expr, Expr] = {}
+    for part in Add.make_args(logarithm):
+        factor = Mul(*(f for f in Mul.make_args(part) if symbols_in(f).isdisjoint(columns)))
+        summand = Mul(*(f for f in Mul.make_args(part) if symbols_in(f) & columns))
+        if symbols_in(part).isdisjoint(params) and part is not -oo:
+            continue
+        if summand == 1:
+            fixed.append(part)
+        elif (plain := as_quadratic(summand, term.columns, statistics)) is not None:
+            quadratic[plain] = quadratic.get(plain, S.Zero) + factor
+        else:
+            general[summand] = general.get(summand, S.Zero) + factor
+    at_ends = []
+    for condition in (*And.make_args(term.inside), *conditions):
+        if (
+            (len(columns) <= 1
+            and condition in And.make_args(term.inside))
+            or _is_straight(condition, columns)
+        ):
+            at_ends.append(condition)
+        elif condition is not S.true:
+            general[_or_impossible(condition)] = S.One
+    return _Plan(
+        Add(*fixed),
+        _Products(tuple(quadratic.values()), tuple(quadratic)),
+        statistics,
+        _Products(tuple(general.values()), tuple(general)),
+        _or_impossible(And(*(c for c in at_ends if symbols_in(c) & params))),
+    )
+
+
+def _peeled(logarithm: Expr) -> tuple[Expr, list[Boolean]]:
+    """A log without its cases of −∞, and the conditions under which it holds."""
+    parts, conditions = [], []
+    for part in Add.make_args(logarithm):
+        cases = part.args if isinstance(part, Piecewise) else ()
+        if len(cases) == 2 and cases[1].cond is S.true and -oo in (cases[0].expr, cases[1].expr):
+            first = cases[1].expr is -oo
+            part, more = _peeled(cases[0 if first else 1].expr)
+            conditions += [
+                *And.make_args((cases[0].cond if first else ~cases[0].cond).to_nnf()),
+                *more,
+            ]
+        parts.append(part)
+    return Add(*parts), conditions
+
+
+def _is_straight(condition: Boolean, columns: set[Symbol]) -> bool:
+    """Whether a condition is an inequality that is linear in the only column."""
+    if len(columns) != 1 or not hasattr(condition, "gts"):
+        return symbols_in(condition).isdisjoint(columns)
+    return symbols_in(derivative(condition.gts - condition.lts, *columns)).isdisjoint(columns)
+
+
+def _or_impossible(condition: Boolean) -> Expr:
+    return Piecewise((0, condition), (-oo, True))

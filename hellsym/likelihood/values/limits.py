@@ -1,0 +1,78 @@
+"""The ends of each parameter's range, given the data and the parameters before it."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+from sympy import Symbol
+
+from hellsym.expressions.calculus import symbols_in
+from hellsym.likelihood.region import Bound
+from hellsym.likelihood.values.density import LogPosterior
+from hellsym.likelihood.values.places import Array, Formulas, Places
+from hellsym.likelihood.values.sums import Stacked, in_chunks, shape_of
+
+_MOST_PAIRS = 1024
+"""A bound that runs over more pairs of rows is left out, which only widens the range."""
+
+
+class Limits:
+    """The allowed region of some samples, as numbers."""
+
+    def __init__(self, posterior: LogPosterior, order: Sequence[Symbol] | None = None) -> None:
+        self._posterior, self._order = posterior, order
+        self._region = region = posterior.likelihood.region(posterior.rows, order)
+        self.order = tuple(region.bounds)
+        """The ends of each parameter depend only on those before it here."""
+        self.exact = region.refusal is None
+        """If not, the posterior may be 0 on part of these ranges."""
+        self._bounds: dict[Symbol, list[tuple[int, Bound, Formulas, Stacked]]] = {}
+        for s, (lower, upper) in region.bounds.items():
+            self._bounds[s] = []
+            for side, bound in [(0, b) for b in lower] + [(1, b) for b in upper]:
+                if (table := self._table(bound)) is not None:
+                    self._bounds[s].append((side, bound, posterior.compiled(bound.formula), table))
+                elif s != self.order[0] or len(self.order) > 1:
+                    self.exact = False
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return Limits, (self._posterior, self._order)
+
+    def ends(self, param: Symbol, sample: Array, earlier: Places) -> tuple[Array, Array]:
+        """The least and the greatest value: whole numbers, for a whole-number parameter."""
+        ends = [np.full((len(sample), 1), -np.inf), np.full((len(sample), 1), np.inf)]
+        for side, bound, formula, table in self._bounds[param]:
+            held = symbols_in(bound.formula)
+            own = {s: p.each(lambda a: a[..., None]) for s, p in earlier.items() if s in held}
+            sign = 1 - 2 * side
+            tightest = partial(_greatest, formula, table, sign)
+            found = in_chunks(tightest, sample, own, table.counts.shape[1])
+            if param in self._posterior.likelihood.model.domain.integers:
+                found = np.floor(found + 1e-9) + 1 if bound.strict else np.ceil(found - 1e-9)
+            ends[side] = sign * np.fmax(sign * ends[side], found)
+        return ends[0], ends[1]
+
+    def _table(self, bound: Bound) -> Stacked | None:
+        """The readings of a bound in every row, or pair of rows, over which it runs."""
+        rows, loops = self._posterior.rows, self._region.loops(bound)
+        lengths = [rows[term].counts.shape[1] for term, _ in loops]
+        if len(lengths) > 1 and np.prod(lengths) > _MOST_PAIRS:
+            return None
+        picks = dict(zip(loops, (grid.ravel() for grid in np.indices(lengths)), strict=True))
+        columns = {}
+        for symbol, (term, name, how) in self._region.readings.items():
+            if symbol in symbols_in(bound.formula):
+                column = rows[term].columns[name]
+                if how in ("min", "max"):
+                    columns[symbol] = getattr(column, how)(axis=1, keepdims=True)
+                else:
+                    columns[symbol] = column[:, picks[term, how]]
+        return Stacked(columns, np.ones((self._posterior.count, int(np.prod(lengths)))))
+
+
+def _greatest(formula: Formulas, table: Stacked, sign: int, sample: Array, places: Places) -> Array:
+    """The greatest of sign·formula over the rows."""
+    (values,) = formula(places, table.at(sample))
+    values = np.reshape(values, np.shape(values) or (1, 1, 1))
+    found = values.max(axis=2) if sign > 0 else -values.min(axis=2)
+    return np.broadcast_to(found, shape_of(sample, places)).astype(float)

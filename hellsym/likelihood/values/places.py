@@ -1,0 +1,279 @@
+"""Formulas that keep their digits beside an end of the region.
+
+At shape 0.1, a threshold θ lies within 1e-30 of the least datum x with probability 0.001, and a
+float cannot tell the two apart. So a value is kept as an *anchor* and the log of its distance from
+it. A sum such as x − θ, which may vanish at an anchor, is a *margin*. Where its terms cancel, it is
+taken at the anchor, where rounding is read as 0, and its slope times the distance is added.
+"""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache, reduce
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from sympy import (
+    Abs,
+    Add,
+    Basic,
+    Dummy,
+    Expr,
+    Function,
+    Ne,
+    Piecewise,
+    Pow,
+    S,
+    Symbol,
+    exp,
+    log,
+    oo,
+)
+from sympy.concrete.expr_with_limits import ExprWithLimits
+
+from hellsym.expressions.calculus import derivative, symbols_in
+from hellsym.functions.logarithms import log1p, log1p_ratio, log_abs, log_abs1p
+from hellsym.functions.record import choose
+from hellsym.numerics.arrays import on_arrays, with_errors
+
+Array: TypeAlias = NDArray[Any]
+
+EPSILON = float(np.finfo(float).eps)
+_TINY = float(np.finfo(float).tiny)
+_CANCELS = 1e-5
+"""A margin that is a smaller share of its terms has fewer than 11 digits left."""
+_ROUNDING = 4 * EPSILON
+"""An anchor is a rounded root: a margin that is a smaller share of its terms there is 0."""
+
+
+@dataclass(frozen=True)
+class Place:
+    """The values anchor + side·exp(log_distance). The three arrays broadcast."""
+
+    anchor: Array
+    side: Array
+    log_distance: Array
+
+    @classmethod
+    def at(cls, anchor: Array, offset: Array | float = 0.0) -> "Place":
+        """The values anchor + offset."""
+        offset = offset + np.zeros(np.shape(anchor))
+        return cls(np.asarray(anchor), np.copysign(1, offset), np.log(np.abs(offset)))
+
+    @cached_property
+    def offset(self) -> Array:
+        """The signed distance from the anchor."""
+        return np.asarray(self.side * np.exp(self.log_distance))
+
+    @cached_property
+    def value(self) -> Array:
+        """The nearest floats."""
+        return np.asarray(self.anchor + self.offset)
+
+    def __getitem__(self, rows: Array | slice) -> "Place":
+        return self.each(lambda a: a[rows])
+
+    def each(self, change: Callable[[Array], Array]) -> "Place":
+        """With every array indexed or reshaped alike."""
+        return Place(change(self.anchor), change(self.side), change(self.log_distance))
+
+
+Places: TypeAlias = Mapping[Symbol, Place]
+
+
+@lru_cache(maxsize=512)
+def formulas(
+    exprs: tuple[Basic, ...], params: frozenset[Symbol], edges: frozenset[Expr] = frozenset()
+) -> "Formulas":
+    """Compile formulas in some parameters and some columns, whose last axis runs over rows.
+
+    Every algebraic sum that holds a parameter is a margin, and so is each of the ``edges``.
+
+    >>> from sympy.abc import t, x
+    >>> near = {t: Place(np.array([3.0]), np.array([-1]), np.array([-5000.0]))}
+    >>> with np.errstate(all="ignore"):
+    ...     formulas((log(x - t),), frozenset([t]))(near, {x: np.array([3.0, 4.0])})
+    [array([-5000.,     0.])]
+    """
+    return Formulas(exprs, params, edges)
+
+
+class Formulas:
+    """Formulas in which each margin, its log and the log of each parameter are inputs."""
+
+    def __init__(
+        self, exprs: Sequence[Basic], params: Collection[Symbol], edges: Collection[Expr]
+    ) -> None:
+        self._params, self._edges = frozenset(params), frozenset(edges)
+        self._inputs: dict[Expr, tuple[Symbol, Symbol]] = {}
+        """For a margin or a parameter, the symbols that stand for it and for its log."""
+        self._exprs = [self._rewritten(e) for e in exprs]
+        used = {symbol for e in self._exprs for symbol in symbols_in(e)}
+        of_params = {
+            s for e, pair in self._inputs.items() if symbols_in(e) <= self._params for s in pair
+        }
+        short = of_params | self._params
+        self._symbols = sorted(used, key=lambda symbol: (symbol not in short, symbol.name))
+        self._sources = {
+            e: None if e.is_Symbol else _Margin(e, self._params, self._edges)
+            for e, symbols in self._inputs.items()
+            if used.intersection(symbols[e.is_Symbol :])
+        }
+        self._plain = on_arrays(self._exprs, self._symbols)
+
+    def __call__(self, places: Places, columns: Mapping[Symbol, Array]) -> list[Array]:
+        """The value of each formula."""
+        return list(self._plain(*self._arguments(places, columns)))
+
+    def evaluate(
+        self, places: Places, columns: Mapping[Symbol, Array], errors: bool
+    ) -> list[tuple[Array, Array]]:
+        """Each value, with a bound on its rounding error if ``errors``, which is far slower."""
+        if not errors:
+            return [(values, np.zeros(())) for values in self(places, columns)]
+        arguments = self._arguments(places, columns)
+        return [function(*arguments) for function in self._bounded]
+
+    @cached_property
+    def _bounded(self) -> list[Callable[..., Any]]:
+        return [with_errors(e, self._symbols) for e in self._exprs]
+
+    def _arguments(self, places: Places, columns: Mapping[Symbol, Array]) -> list[Array]:
+        known = {**columns, **{s: place.value for s, place in places.items()}}
+        for e, margin in self._sources.items():
+            value, logarithm = self._inputs[e]
+            if margin is not None:
+                known[value], known[logarithm] = margin(places, columns, logarithm in self._symbols)
+            else:
+                place = places[e]
+                plain = np.log(np.abs(place.value))
+                known[logarithm] = np.where((place.anchor == 0) | (plain == np.inf), place.log_distance, plain)
+        return [known[symbol] for symbol in self._symbols]
+
+    def _rewritten(self, e: Basic) -> Any:
+        opaque = hasattr(e, "limits") or hasattr(e, "array_form")
+        if symbols_in(e).isdisjoint(self._params) or e.is_Symbol or opaque:
+            return e
+        if self._is_margin(e):
+            return self._input(e)[0]
+        if e.is_Relational and not e.has(oo, -oo):
+            return e.func(self._rewritten(e.lhs - e.rhs), 0, evaluate=False)
+        if isinstance(e, log | log_abs) and self._is_monomial(e.args[0]):
+            return self._log(e.args[0])
+        if isinstance(e, log1p | log_abs1p | log1p_ratio) and self._is_margin(1 + e.args[0]):
+            logarithm, z = self._log(1 + e.args[0]), self._rewritten(e.args[0])
+            if isinstance(e, log1p_ratio):
+                return choose((logarithm / z, Ne(z, 0, evaluate=False)), otherwise=1)
+            return logarithm
+        if e.is_Pow and not e.exp.is_integer and symbols_in(e.base) & self._params:
+            if self._is_monomial(e.base):
+                return exp(self._rewritten(e.exp) * self._log(e.base), evaluate=False)
+        args = [*map(self._rewritten, e.args)]
+        if isinstance(e, Function | Piecewise) or e.is_Relational:
+            return e.func(*args, evaluate=False)
+        return e.func(*args)
+
+    def _log(self, monomial: Expr) -> Expr:
+        """The log of its size."""
+        if symbols_in(monomial).isdisjoint(self._params):
+            return log_abs(monomial)
+        if monomial.is_Mul or isinstance(monomial, Abs):
+            return Add(*map(self._log, monomial.args))
+        if monomial.is_Pow:
+            return self._rewritten(monomial.exp) * self._log(monomial.base)
+        return self._input(monomial)[1]
+
+    def _input(self, e: Expr) -> tuple[Symbol, Symbol]:
+        name = f"g{len(self._inputs)}"
+        return self._inputs.setdefault(e, (e if e.is_Symbol else Dummy(name), Dummy(f"log {name}")))
+
+    def _is_margin(self, e: Basic) -> bool:
+        if not e.is_Add or e.has(oo, -oo):
+            return False
+        return e in self._edges or -e in self._edges or is_algebraic(e, self._params)
+
+    def _is_monomial(self, e: Expr) -> bool:
+        if e.is_Mul or e.is_Pow or isinstance(e, Abs):
+            return all(map(self._is_monomial, e.args[:1] if e.is_Pow else e.args))
+        return e.is_Symbol or self._is_margin(e) or symbols_in(e).isdisjoint(self._params)
+
+
+def is_algebraic(e: Expr, params: Collection[Symbol]) -> bool:
+    """Whether the parameters stand in no function, and in no exponent."""
+    parts = [*e.atoms(Function), *(p.exp for p in e.atoms(Pow)), *e.atoms(ExprWithLimits)]
+    return all(symbols_in(part).isdisjoint(params) for part in parts)
+
+
+class _Margin:
+    """A sum, and the log of its size, without cancellation beside an anchor."""
+
+    def __init__(self, e: Expr, params: frozenset[Symbol], edges: frozenset[Expr]) -> None:
+        self._e, self._params = e, symbols_in(e) & params
+        self._terms = formulas(e.args, params, edges)
+        self._one_plus = e.args[0] is S.One
+        bare = all(term.is_Symbol or (-term).is_Symbol for term in e.args) and len(e.args) == 2
+        self._rounding = 0.0 if bare else _ROUNDING  # a difference of two floats is exact
+
+    @cached_property
+    def _slopes(self) -> tuple[list[Symbol], dict[Symbol, Callable[..., Any]]]:
+        symbols = sorted(symbols_in(self._e), key=Symbol.sort_key)
+        return symbols, {s: on_arrays(derivative(self._e, s), symbols) for s in self._params}
+
+    def __call__(
+        self, places: Places, columns: Mapping[Symbol, Array], logs_too: bool
+    ) -> tuple[Array, Array]:
+        terms = self._terms(places, columns)
+        rest = reduce(np.add, terms[1:])
+        total = np.asarray(terms[0] + rest)
+        size = sum(np.abs(np.atleast_1d(term)).max(axis=-1, keepdims=True) for term in terms)
+        magnitude = logs = np.abs(total)
+        cancels = magnitude <= _CANCELS * size
+        if logs_too and self._one_plus:
+            logs = np.log1p(np.where(rest < -1, -2 - rest, rest) if (rest < -1).any() else rest)
+        elif logs_too:
+            logs = np.log(magnitude)
+        if cancels.any():
+
+            def chosen(array: Array) -> Array:
+                return np.broadcast_to(array, total.shape)[cancels][:, None]
+
+            own = {s: place.each(chosen) for s, place in places.items() if s in self._params}
+            rows = {z: chosen(column) for z, column in columns.items() if z in symbols_in(self._e)}
+            total[cancels], logs[cancels] = (part[:, 0] for part in self._from_anchors(own, rows))
+        if not np.isfinite(
+            size
+        ).all():  # a sum that overflows has an unknown log, not an endless one
+            logs[logs == np.inf] = np.nan
+        return total, logs
+
+    def _from_anchors(self, places: Places, columns: Mapping[Symbol, Array]) -> tuple[Array, Array]:
+        """The margin with the parameters that are close to their anchors put on them, plus the rest."""
+        size = sum(np.abs(term) for term in self._terms(places, columns))
+        values = {**columns, **{s: place.value for s, place in places.items()}}
+        symbols, slopes = self._slopes
+        close = {
+            s: np.abs(slopes[s](*map(values.get, symbols)) * place.offset) <= 10 * _CANCELS * size
+            for s, place in places.items()
+        }
+        held = {
+            s: Place(p.anchor, p.side, np.where(close[s], -np.inf, p.log_distance))
+            for s, p in places.items()
+        }
+        halfway = values | {s: p.value - close[s] * p.offset / 2 for s, p in places.items()}
+        total = sum(self._terms(held, columns))
+        rounding, logs, sign = self._rounding * size, -np.inf, 0.0
+        for s, place in places.items():
+            # A later anchor is a root given the earlier parameters, so each step may end at one.
+            vanishes = np.abs(total) <= rounding
+            total, rounding = np.where(vanishes, 0, total), np.where(vanishes, -1, rounding)
+            slope = np.where(close[s], slopes[s](*map(halfway.get, symbols)), 0)
+            total = total + np.where(close[s], slope * place.offset, 0)
+            step = np.log(np.abs(slope)) + place.log_distance
+            sign, logs = (
+                np.where(step > logs, np.sign(slope) * place.side, sign),
+                np.fmax(step, logs),
+            )
+        underflows = (np.abs(total) < _TINY) & (logs < np.log(_TINY))
+        return np.where(underflows, sign * _TINY, total), np.where(
+            underflows, logs, np.log(abs(total))
+        )

@@ -1,0 +1,82 @@
+"""The formulas whose zeros matter to quadrature: where a density bends, and where it peaks.
+
+A *switch* changes sign at a break point: it is a condition of a ``Piecewise``, the argument of an
+``Abs`` or a ``log``, or the base of a power. A *centre* vanishes where a datum pulls hardest, as
+x − θ does in Cauchy's density. A *summit* is the centre of one part of a mixture, which may be so
+narrow that it leaves no trace a little way off.
+"""
+
+from collections.abc import Collection, Iterator
+from functools import lru_cache
+from itertools import combinations
+
+from sympy import Abs, Add, Basic, Expr, Heaviside, Max, Min, Mul, Piecewise, Symbol, exp, log, sign
+from sympy.concrete.expr_with_limits import ExprWithLimits
+
+from hellsym.expressions.calculus import log_derivative, symbols_in
+
+
+@lru_cache(maxsize=512)
+def switches(e: Basic) -> tuple[Expr, ...]:
+    """The switches of a formula, factor by factor and up to sign.
+
+    >>> from sympy.abc import t, x
+    >>> switches(exp(-Max(Abs(x - t) - 1, 0)))
+    (-t + x - 1, t - x - 1, ...)
+    """
+    return tuple(dict.fromkeys(part for g in _switches(e) for part in _factors(g)))
+
+
+def _switches(e: Basic) -> Iterator[Expr]:
+    if e.is_Relational and not (e.lhs.is_infinite or e.rhs.is_infinite):
+        yield e.lhs - e.rhs
+    elif isinstance(e, Abs | sign | Heaviside | log):
+        yield e.args[0]
+    elif isinstance(e, Max | Min):
+        yield from (a - b for a, b in combinations(e.args, 2))
+    elif e.is_Pow and not (e.exp.is_Integer and e.exp > 0):
+        yield e.base
+    if not isinstance(e, ExprWithLimits):
+        for arg in e.args:
+            yield from _switches(arg)
+
+
+def _factors(g: Expr) -> Iterator[Expr]:
+    """The smooth factors at whose zeros ``g`` may vanish."""
+    for corner in sorted(g.atoms(Abs, Max, Min, Piecewise), key=str)[:1]:
+        if isinstance(corner, Piecewise):
+            sides = [e for e, _ in corner.args if not e.is_infinite]
+        else:
+            sides = [corner.args[0], -corner.args[0]] if isinstance(corner, Abs) else corner.args
+        for side in sides:
+            yield from _factors(g.xreplace({corner: side}))
+        return
+    for factor in Mul.make_args(g):
+        base = factor.base if factor.is_Pow else factor
+        if base.is_Mul or base.is_Pow:
+            yield from _factors(base)
+        elif symbols_in(base) and (base.is_Add or base.is_Symbol or isinstance(base, log)):
+            yield -base if base.could_extract_minus_sign() else base
+
+
+@lru_cache(maxsize=512)
+def centres(e: Basic, columns: frozenset[Symbol]) -> tuple[Expr, ...]:
+    """The smallest sums in which a column meets a parameter."""
+    held = symbols_in(e)
+    if held <= columns or held.isdisjoint(columns) or isinstance(e, ExprWithLimits):
+        return ()
+    inner = tuple(dict.fromkeys(g for arg in e.args for g in centres(arg, columns)))
+    return inner or ((-e if e.could_extract_minus_sign() else e,) if e.is_Add else ())
+
+
+@lru_cache(maxsize=512)
+def summits(e: Basic, params: Collection[Symbol]) -> tuple[Expr, ...]:
+    """For each term of each mixture in a formula, what vanishes where that term peaks."""
+    found = []
+    for mixture in sorted((g for g in e.atoms(Add) if g.has(exp, Piecewise, Abs)), key=str):
+        for term in mixture.args:
+            if own := centres(term, symbols_in(term) - {*params}):
+                found += own
+            elif not term.has(ExprWithLimits, Piecewise):
+                found += [log_derivative(term, s) for s in params]
+    return tuple(dict.fromkeys(g for g in found if symbols_in(g) & {*params}))

@@ -1,0 +1,9 @@
+"""A seeded generator for every test."""
+
+import numpy as np
+import pytest
+
+
+@pytest.fixture
+def random():
+    return np.random.default_rng(1)

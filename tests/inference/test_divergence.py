@@ -1,0 +1,153 @@
+"""Impossible data and improper posteriors, and proper ones that look like them."""
+
+
+import numpy as np
+import pytest
+from inference.examples import (
+    CENSORED,
+    CENTRED,
+    LINE,
+    NORMAL,
+    PARETO,
+    POISSON,
+    POLE,
+    POSITIVE,
+    REAL,
+    SHIFTED,
+    SQUARE,
+    STUDENT,
+    THRESHOLD,
+    TIME,
+    UNIFORM,
+    a,
+    b,
+    m,
+    s,
+    t,
+    table,
+    x,
+    z,
+)
+from sympy import (
+    Abs,
+    Piecewise,
+    exp,
+    log,
+    polygamma,
+    sqrt,
+)
+
+import hellsym as hs
+from hellsym.inference import find_mode, require_proper
+from hellsym.likelihood import Likelihood
+
+
+@pytest.mark.parametrize(
+    ("model", "data", "prior", "cause"),
+    [
+        (PARETO, [3], "joint", "improper.*one distinct value"),
+        (PARETO, [3, 3, 3], "joint", "improper.*one distinct value"),
+        (NORMAL, [3, 3], 1 / s, "improper"),
+        (NORMAL, [2, 3], 1, "improper"),
+        (CENTRED, [3, 3], 1 / s, "improper"),
+        (POLE, [3, 3, 4, 7], None, "improper.*2 data tie at 3"),
+        (UNIFORM, [3], 1, "improper.*t → ∞"),
+        (UNIFORM, [3], 1 / log(t + 2), "improper"),
+        (UNIFORM, [1, 3], 1 / Abs(t - 5), "improper.*t → 5"),
+        (POISSON, [0, 0], 1 / t, "improper.*t → 0"),
+        (CENSORED, [2, 2], 1 / t, "improper.*atom"),
+        (SQUARE, [1.5, 3], None, r"impossible.*t ≤ 1.5 and t\*\*2 ≥ 3"),
+        (UNIFORM, [-1, 2], None, "datum -1 is impossible"),
+        (CENSORED, [1, 2.5], None, "2.5 is impossible.*censored"),
+        (POISSON, [1, 2.5], None, "2.5 is not a whole number"),
+        (UNIFORM, [], None, "empty"),
+        (UNIFORM, [1, np.nan], None, "position 1 is nan"),
+        (UNIFORM, np.ma.array([1, 2], mask=[0, 1]), None, "missing"),
+        (UNIFORM, ["y", "1"], None, "text 'y'"),
+        (UNIFORM, [1j], None, "not a real number"),
+        (UNIFORM, [[1, 2], [3, 4]], None, "one column"),
+        (UNIFORM, [1e300], None, "Change the units"),
+    ],
+)
+def test_data_without_a_posterior(model, data, prior, cause):
+    with pytest.raises(hs.InvalidData, match=cause):
+        hs.posterior(model, data, prior)
+
+
+@pytest.mark.parametrize("n", [5, 10**5])
+def test_divergence_is_seen_however_little_mass_is_near_it(random, n):
+    """Student's likelihood tends to the normal one, and Jeffreys' prior falls as 1/t²."""
+    data = random.standard_t(3, n)
+    with pytest.raises(hs.InvalidData, match="improper"):
+        hs.posterior(STUDENT, data, 1)
+    rational = 2 * (t + 5) / (t * (t + 1) * (t + 3))
+    jeffreys = sqrt(polygamma(1, t / 2) - polygamma(1, (t + 1) / 2) - rational)
+    assert hs.posterior(STUDENT, data, jeffreys).mean() == np.inf
+
+
+SHAPE_FIRST = {"prior": "joint", "interest": b, **TIME}
+
+
+def test_a_threshold_whose_marginal_falls_too_slowly():
+    """Under 1/(b·s) the marginal of the threshold falls as 1/|m|."""
+    with pytest.raises(hs.InvalidData, match="improper.*m → −∞") as refusal:
+        hs.posterior(THRESHOLD, table("glass-fibres"), 1 / (b * s), **TIME)
+    assert "tie" not in str(refusal.value)  # though these data have ties
+
+
+@pytest.mark.parametrize("n", [20, 2000])
+def test_a_tie_at_the_threshold_is_found_however_little_mass_is_near_it(random, n):
+    data = np.append(5 + random.weibull(3, n), [5.01, 5.01])
+    with pytest.raises(hs.InvalidData, match=r"m → 5\.01.*2 data tie at 5\.01.*resolution="):
+        hs.posterior(THRESHOLD, data, **SHAPE_FIRST)
+
+
+def test_ties_inside_the_data(random):
+    """With k of n data tied, Cauchy's scale has the marginal sⁿ⁻²ᵏ near 0."""
+    cauchy, others = hs.family("cauchy"), [1, 2, 4, 7, 9]
+    assert hs.posterior(cauchy, [3] * 5 + others, "1/scale").median("loc") == pytest.approx(
+        3, abs=0.1
+    )
+    with pytest.raises(hs.InvalidData, match="6 data tie at 3"):
+        hs.posterior(cauchy, [3] * 6 + others, "1/scale")
+    data = np.append(random.normal(size=40), [1.25] * 3)
+    with pytest.raises(hs.InvalidData, match=r"3 data tie at 1\.25"):
+        hs.posterior(hs.family("t"), data, "exp(-df/10)/scale", **TIME)
+
+
+@pytest.mark.parametrize(
+    ("rows", "data", "prior"),
+    [([1, 2], [3, 5], 1 / s), ([1, 2, 3], [3, 5, 6], 1), ([2, 2, 2, 2], [3, 5, 6, 1], 1 / s)],
+)
+def test_a_regression_with_too_little_to_go_on(rows, data, prior):
+    with pytest.raises(hs.InvalidData, match="improper"):
+        hs.posterior(hs.design(LINE, {z: rows}), data, prior, **TIME)
+
+
+def test_separated_outcomes():
+    density = exp(x * (a + b * z)) / (1 + exp(a + b * z))
+    model = hs.Model(density, x, (0, 1), params={a: REAL, b: REAL}, known={z: REAL}, discrete=True)
+    rows = hs.design(model, {z: range(1, 7)})
+    with pytest.raises(hs.InvalidData, match="improper"):
+        hs.posterior(rows, [0, 0, 0, 1, 1, 1], 1, **TIME)
+    assert hs.posterior(rows, [0, 0, 1, 0, 1, 1], 1, **TIME).cdf(0, b) < 0.05
+
+
+def test_a_rate_that_no_event_informs():
+    """Before the first event, the first rate has only its prior."""
+    rate = Piecewise((a, x < t), (b, True))
+    model = hs.Model(
+        rate, x, (1851, 1963), params={t: (1851, 1963), a: POSITIVE, b: POSITIVE}, intensity=True
+    )
+    with pytest.raises(hs.InvalidData, match="improper.*[ab] → 0"):
+        hs.posterior(model, table("coal-disasters"), 1 / (a * b), **TIME)
+
+
+def test_the_mode_for_the_exports(random):
+    data = 1e4 + 10 * random.exponential(size=50)
+    likelihood = Likelihood(SHIFTED, 1 / s)
+    mode = find_mode(likelihood, likelihood.observe(data))
+    assert data.min() - 1 < mode[m] < data.min()
+    assert mode[s] == pytest.approx(data.mean() - data.min(), rel=0.1)
+    with pytest.raises(hs.InvalidData, match="improper"):
+        require_proper(likelihood, likelihood.observe([3]))

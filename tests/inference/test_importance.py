@@ -1,0 +1,161 @@
+"""Posteriors of three to eight parameters, against closed forms and a brute-force grid."""
+
+import pickle
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from inference.examples import (
+    CENTRED,
+    LINE,
+    NORMAL,
+    POSITIVE,
+    REAL,
+    SHIFTED,
+    STAMP,
+    TIME,
+    a,
+    b,
+    m,
+    s,
+    t,
+    x,
+    z,
+)
+from scipy import special, stats
+from sympy import (
+    Piecewise,
+    Symbol,
+    exp,
+    factorial,
+    oo,
+    symbols,
+)
+
+import hellsym as hs
+
+sys.path.insert(0, str(Path(__file__).parents[2] / "benchmarks"))
+
+import posterior_grid
+
+LEVELS = np.array([0.025, 0.25, 0.5, 0.9])
+
+
+def regression(error, covariates, **ranges):
+    """A model for x − a − Σ bₖ·zₖ, with the density ``error`` and its support."""
+    slopes, columns = symbols(f"b:{covariates}"), symbols(f"z:{covariates}")
+    line = a + sum(u * v for u, v in zip(slopes, columns, strict=True))
+    params = dict.fromkeys([a, *slopes], REAL) | {
+        p: error.params[p] for p in error.params if p != m
+    }
+    support = [end.subs(m, line) for end in error.support]
+    return hs.Model(
+        error.density.subs(m, line), x, support, params=params, known=dict.fromkeys(columns, REAL)
+    )
+
+
+@pytest.mark.parametrize(
+    ("n", "covariates", "centre"), [(6, 1, 0), (40, 6, 0), (10_000, 5, 0), (30, 2, STAMP)]
+)
+def test_normal_regression(random, n, covariates, centre):
+    columns = centre + random.normal(size=(n, covariates))
+    y = (columns - centre).sum(axis=1) + random.normal(size=n)
+    rows = {f"z{j}": column for j, column in enumerate(columns.T)}
+    result = hs.posterior(hs.design(regression(NORMAL, covariates), rows), y, 1 / s, **TIME)
+    matrix, free = np.column_stack([np.ones(n), columns - centre]), n - covariates - 1
+    fit, (squares,), *_ = np.linalg.lstsq(matrix, y)
+    covariance = np.linalg.inv(matrix.T @ matrix) * squares / free
+    slope = stats.t(free, fit[1], np.sqrt(covariance[1, 1]))
+    assert result.error <= 0.003
+    assert result.cdf(slope.ppf(LEVELS), "b0") == pytest.approx(LEVELS, abs=0.003)
+    assert result.cdf(np.sqrt(squares / stats.chi2(free).isf(LEVELS)), s) == pytest.approx(
+        LEVELS, abs=0.003
+    )
+    new = stats.t(free, fit[0], np.sqrt(covariance[0, 0] + squares / free))
+    predictive = result.predictive_at(dict.fromkeys(rows, [centre]))
+    assert predictive.cdf(new.ppf(LEVELS)) == pytest.approx(LEVELS, abs=0.003)
+
+
+def test_a_frontier(random):
+    """With the intercept and the scale integrated out, the slope has (Σ r − n·min r)¹⁻ⁿ."""
+    column, grid = random.random(50), np.linspace(1, 3, 20_001)
+    y = 2 * column + random.exponential(0.3, 50)
+    residuals = y - np.outer(grid, column)
+    mass = np.cumsum((residuals.mean(axis=1) - residuals.min(axis=1)) ** -49)
+    result = hs.posterior(hs.design(regression(SHIFTED, 1), {"z0": column}), y, 1 / s, **TIME)
+    assert result.cdf(np.interp(LEVELS, mass / mass[-1], grid), "b0") == pytest.approx(
+        LEVELS, abs=0.003
+    )
+
+
+def test_a_region_too_small_to_hit_by_chance(random):
+    columns = random.normal(size=(60, 2))
+    y = 300 + columns @ [20, -7] + random.uniform(-1, 1, 60)
+    model = regression(CENTRED.given({s: 1}), 2)
+    result = hs.posterior(
+        hs.design(model, {"z0": columns[:, 0], "z1": columns[:, 1]}), y, 1, **TIME
+    )
+    steps = np.linspace(-0.3, 0.3, 401)
+    slopes = np.stack(np.meshgrid(20 + steps, steps - 7, indexing="ij"), axis=2)
+    mass = np.maximum(2 - np.ptp(y - slopes @ columns.T, axis=2), 0).sum(axis=1).cumsum()
+    expected = np.interp(LEVELS, mass / mass[-1], 20 + steps + 0.00075)
+    assert result.cdf(expected, "b0") == pytest.approx(LEVELS, abs=0.003)
+
+
+def test_a_change_point_among_whole_numbers(random):
+    c = Symbol("c", integer=True)
+    rate = Piecewise((a, z <= c), (b, True))
+    params = {c: (0, 40), a: POSITIVE, b: POSITIVE}
+    model = hs.Model(
+        rate**x * exp(-rate) / factorial(x),
+        x,
+        (0, oo),
+        params=params,
+        known={z: REAL},
+        discrete=True,
+    )
+    y, places = random.poisson(np.repeat([3, 1.5, 3.5], [10, 12, 18])), np.arange(1, 40)
+    before = np.cumsum(y)[:-1]
+    logs = sum(
+        special.gammaln(k + 1) - (k + 1) * np.log(n)
+        for k, n in [(before, places), (y.sum() - before, 40 - places)]
+    )
+    result = hs.posterior(hs.design(model, {z: range(1, 41)}), y, 1, **TIME)
+    assert result.cdf(places, c) == pytest.approx(np.cumsum(special.softmax(logs)), abs=0.003)
+
+
+def test_both_labellings_of_a_mixture(random):
+    density = t * NORMAL.density.subs({m: a, s: 1}) + (1 - t) * NORMAL.density.subs({m: b, s: 1})
+    model = hs.Model(density, x, params={t: (0, 1), a: REAL, b: REAL})
+    data = np.append(random.normal(-4, 1, 10), random.normal(4, 1, 30))
+    result = hs.posterior(model, data, exp(-(a**2 + b**2) / 200), **TIME)
+    assert (result.cdf(0, a), result.cdf(0, a - b)) == pytest.approx((0.5, 0.5), abs=0.003)
+
+
+def test_answers_repeat_and_do_not_depend_on_earlier_questions(random):
+    rows, y = hs.design(LINE, {z: range(8)}), random.normal(size=8)
+    first, second = (hs.posterior(rows, y, 1 / s, **TIME) for _ in range(2))
+    first.median("sin(100*a)")
+    second = pickle.loads(pickle.dumps(second))
+    assert first.interval(0.9, "a/s") == second.interval(0.9, "a/s")
+    assert np.array_equal(first.sample(5, seed=1), second.sample(5, seed=1))
+
+
+def test_a_tolerance_that_cannot_be_met(random):
+    with pytest.raises(hs.Unsupported, match="tolerance=1e-06"):
+        hs.posterior(
+            hs.design(LINE, {z: range(8)}), random.normal(size=8), 1 / s, tolerance=1e-6, **TIME
+        )
+
+
+def test_nine_parameters_go_to_the_exports():
+    rows = hs.design(regression(NORMAL, 7), {f"z{j}": np.arange(12) ** j for j in range(7)})
+    with pytest.raises(hs.Unsupported, match="to_stan"):
+        hs.posterior(rows, range(12), 1 / s)
+
+
+@pytest.mark.parametrize("number", range(8))
+def test_generated_problems(number):
+    outcome, details = posterior_grid.verdict(number)
+    assert outcome == "right", details
