@@ -109,7 +109,7 @@ def test_a_poisson_process():
 
 
 def test_a_divergence_without_visible_mass_stops_the_study():
-    with pytest.raises(hs.InvalidData, match="sample 1 .*improper"):
+    with pytest.raises(hs.InvalidData, match=r"sample 1 .*improper"):
         hs.coverage(THRESHOLD, {m: 0, s: 1, b: 1}, 60, 1 / (b * s), param=b, draws=5)
 
 

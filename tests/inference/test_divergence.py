@@ -90,7 +90,7 @@ SHAPE_FIRST = {"prior": "joint", "interest": b, **TIME}
 
 def test_a_threshold_whose_marginal_falls_too_slowly():
     """Under 1/(b·s) the marginal of the threshold falls as 1/|m|."""
-    with pytest.raises(hs.InvalidData, match="improper.*m → −∞") as refusal:
+    with pytest.raises(hs.InvalidData, match=r"improper.*m → −∞") as refusal:
         hs.posterior(THRESHOLD, table("glass-fibres"), 1 / (b * s), **TIME)
     assert "tie" not in str(refusal.value)  # though these data have ties
 
@@ -139,7 +139,7 @@ def test_a_rate_that_no_event_informs():
     model = hs.Model(
         rate, x, (1851, 1963), params={t: (1851, 1963), a: POSITIVE, b: POSITIVE}, intensity=True
     )
-    with pytest.raises(hs.InvalidData, match="improper.*[ab] → 0"):
+    with pytest.raises(hs.InvalidData, match=r"improper.*[ab] → 0"):
         hs.posterior(model, table("coal-disasters"), 1 / (a * b), **TIME)
 
 

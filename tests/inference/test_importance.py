@@ -73,7 +73,7 @@ def test_normal_regression(random, n, covariates, centre):
         LEVELS, abs=0.003
     )
     new = stats.t(free, fit[0], np.sqrt(covariance[0, 0] + squares / free))
-    predictive = result.predictive_at(dict.fromkeys(rows, [centre]))
+    predictive = result.predictive_at(dict.fromkeys(rows, centre))
     assert predictive.cdf(new.ppf(LEVELS)) == pytest.approx(LEVELS, abs=0.003)
 
 

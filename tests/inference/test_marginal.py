@@ -443,7 +443,8 @@ class TestModelsThatPeopleFit:
     def test_generalised_pareto_under_jeffreys_prior(self):
         model = hs.Model(TAIL, x, POSITIVE, params={s: POSITIVE, xi: (-HALF, oo)})
         data = [.2, .02, .62, 1.29, .55, .66, .01, .67, 2.84, 1.9, 1.31, .12, 2.24, 1.95, .18, 1.0,
-                .02, .12, .38, .17, 1.42, 1.71, .42, .38, .12, .09, 1.25, .92, .06, .65]  # fmt: skip
+                .02, .12, .38, .17, 1.42, 1.71, .42, .38, .12, .09, 1.25, .92,
+                .06, .65]  # fmt: skip
         found = hs.posterior(model, data, "jeffreys", **TIME).median(xi)
         assert found == pytest.approx(-0.08146, rel=5e-3)
 

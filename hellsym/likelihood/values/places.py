@@ -247,7 +247,7 @@ class _Margin:
         return total, logs
 
     def _from_anchors(self, places: Places, columns: Mapping[Symbol, Array]) -> tuple[Array, Array]:
-        """The margin with the parameters that are close to their anchors put on them, plus the rest."""
+        """The value at those anchors that are close, plus the slopes times the distances."""
         size = sum(np.abs(term) for term in self._terms(places, columns))
         values = {**columns, **{s: place.value for s, place in places.items()}}
         symbols, slopes = self._slopes
