@@ -60,7 +60,7 @@ def guesses(chart: Chart, breaks: Breaks) -> Peaks:
         )
     among_data = random.random(shape) < 0.4
     signs = random.choice([-1, 1], shape)
-    lo, hi = zip(*(chart.posterior.likelihood.model.params[s] for s in chart.order), strict=True)
+    lo = [posterior.likelihood.model.params[s][0] for s in chart.order]
     logs = np.log(sizes) * np.where([end.is_infinite for end in lo], -1, 1)
     u, endless = chart.coordinates(only, np.where(among_data, values, np.nan), logs)
     plain = endless & ~among_data
@@ -146,7 +146,7 @@ def sweeps(chart: Chart, breaks: Breaks, best: Peaks, most: int) -> Peaks:
 
     Such a parameter has a local peak at almost every datum, and no climb would cross them all.
     """
-    found, likelihood = best[: 0 * best.sample.size], chart.posterior.likelihood
+    found = best[:0]
     jumps = any(t.probability.has(Piecewise, Heaviside, sign) for t in chart.posterior.rows)
     alone = [pair for pair in breaks.switches if len(symbols_in(pair[0]) & {*chart.order}) == 1]
     values = {s: v[:, None] for s, v in chart.values(best.sample, best.u).items()}

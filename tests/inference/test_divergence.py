@@ -1,6 +1,5 @@
 """Impossible data and improper posteriors, and proper ones that look like them."""
 
-
 import numpy as np
 import pytest
 from inference.examples import (

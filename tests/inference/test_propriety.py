@@ -1,6 +1,5 @@
 """Whether a prior is proper."""
 
-
 import pytest
 from inference.examples import (
     BOTH_ENDS,

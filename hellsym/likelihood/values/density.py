@@ -48,7 +48,7 @@ class _Plan(NamedTuple):
     """The functions of the columns in which those summands are written."""
     general: _Products
     extreme: Expr
-    """0 or −∞: a condition that holds for all the rows if it does for the least and the greatest."""
+    """0 or −∞: a condition that holds in all rows if it does in the least and the greatest."""
 
 
 class _Part(NamedTuple):
@@ -190,10 +190,8 @@ def _plan(term: LogTerm, params: frozenset[Symbol]) -> _Plan:
             general[summand] = general.get(summand, S.Zero) + factor
     at_ends = []
     for condition in (*And.make_args(term.inside), *conditions):
-        if (
-            (len(columns) <= 1
-            and condition in And.make_args(term.inside))
-            or _is_straight(condition, columns)
+        if (len(columns) <= 1 and condition in And.make_args(term.inside)) or _is_straight(
+            condition, columns
         ):
             at_ends.append(condition)
         elif condition is not S.true:

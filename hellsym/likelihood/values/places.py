@@ -147,7 +147,8 @@ class Formulas:
             else:
                 place = places[e]
                 plain = np.log(np.abs(place.value))
-                known[logarithm] = np.where((place.anchor == 0) | (plain == np.inf), place.log_distance, plain)
+                far = (place.anchor == 0) | (plain == np.inf)
+                known[logarithm] = np.where(far, place.log_distance, plain)
         return [known[symbol] for symbol in self._symbols]
 
     def _rewritten(self, e: Basic) -> Any:
@@ -165,9 +166,8 @@ class Formulas:
             if isinstance(e, log1p_ratio):
                 return choose((logarithm / z, Ne(z, 0, evaluate=False)), otherwise=1)
             return logarithm
-        if e.is_Pow and not e.exp.is_integer and symbols_in(e.base) & self._params:
-            if self._is_monomial(e.base):
-                return exp(self._rewritten(e.exp) * self._log(e.base), evaluate=False)
+        if e.is_Pow and not e.exp.is_integer and self._is_monomial(e.base):
+            return exp(self._rewritten(e.exp) * self._log(e.base), evaluate=False)
         args = [*map(self._rewritten, e.args)]
         if isinstance(e, Function | Piecewise) or e.is_Relational:
             return e.func(*args, evaluate=False)
@@ -193,9 +193,12 @@ class Formulas:
         return e in self._edges or -e in self._edges or is_algebraic(e, self._params)
 
     def _is_monomial(self, e: Expr) -> bool:
+        """Whether a formula is a product of powers of parameters and margins, and of data."""
         if e.is_Mul or e.is_Pow or isinstance(e, Abs):
-            return all(map(self._is_monomial, e.args[:1] if e.is_Pow else e.args))
-        return e.is_Symbol or self._is_margin(e) or symbols_in(e).isdisjoint(self._params)
+            bases = e.args[:1] if e.is_Pow else e.args
+            moving = [base for base in bases if symbols_in(base) & self._params]
+            return bool(moving) and all(map(self._is_monomial, moving))
+        return e in self._params or (bool(symbols_in(e) & self._params) and self._is_margin(e))
 
 
 def is_algebraic(e: Expr, params: Collection[Symbol]) -> bool:

@@ -10,10 +10,35 @@ from collections.abc import Collection, Iterator
 from functools import lru_cache
 from itertools import combinations
 
-from sympy import Abs, Add, Basic, Expr, Heaviside, Max, Min, Mul, Piecewise, Symbol, exp, log, sign
+from sympy import (
+    Abs,
+    Add,
+    Basic,
+    Expr,
+    Function,
+    Heaviside,
+    Max,
+    Min,
+    Mul,
+    Piecewise,
+    Symbol,
+    asinh,
+    atan,
+    cos,
+    cosh,
+    exp,
+    log,
+    sign,
+    sin,
+    sinh,
+    tan,
+    tanh,
+)
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.expressions.calculus import log_derivative, symbols_in
+
+_ELEMENTARY = (exp, log, Abs, sign, sin, cos, tan, atan, sinh, cosh, tanh, asinh)
 
 
 @lru_cache(maxsize=512)
@@ -24,7 +49,14 @@ def switches(e: Basic) -> tuple[Expr, ...]:
     >>> switches(exp(-Max(Abs(x - t) - 1, 0)))
     (-t + x - 1, t - x - 1, ...)
     """
-    return tuple(dict.fromkeys(part for g in _switches(e) for part in _factors(g)))
+    found = (part for g in _switches(e) for part in _factors(g))
+    return tuple(dict.fromkeys(filter(_is_elementary, found)))
+
+
+def _is_elementary(g: Expr) -> bool:
+    """A sum of special functions, as under the root of a prior, is costly and has no zeros."""
+    functions = [f for f in g.atoms(Function) if symbols_in(f)]
+    return not g.has(ExprWithLimits) and all(isinstance(f, _ELEMENTARY) for f in functions)
 
 
 def _switches(e: Basic) -> Iterator[Expr]:
@@ -66,7 +98,9 @@ def centres(e: Basic, columns: frozenset[Symbol]) -> tuple[Expr, ...]:
     if held <= columns or held.isdisjoint(columns) or isinstance(e, ExprWithLimits):
         return ()
     inner = tuple(dict.fromkeys(g for arg in e.args for g in centres(arg, columns)))
-    return inner or ((-e if e.could_extract_minus_sign() else e,) if e.is_Add else ())
+    if inner or not (e.is_Add and _is_elementary(e)):
+        return inner
+    return (-e if e.could_extract_minus_sign() else e,)
 
 
 @lru_cache(maxsize=512)
@@ -79,4 +113,4 @@ def summits(e: Basic, params: Collection[Symbol]) -> tuple[Expr, ...]:
                 found += own
             elif not term.has(ExprWithLimits, Piecewise):
                 found += [log_derivative(term, s) for s in params]
-    return tuple(dict.fromkeys(g for g in found if symbols_in(g) & {*params}))
+    return tuple(dict.fromkeys(g for g in found if symbols_in(g) & {*params} and _is_elementary(g)))
