@@ -27,7 +27,7 @@ _EFFECTIVE = 0.25
 """Of those, the least share that must be effective."""
 _ATTEMPTS = 4
 _BLOCKS = 64
-"""Samples take different stretches of the quasi-random sequence, so that their errors average out."""
+"""Samples take different stretches of the quasi-random sequence, so that errors average out."""
 _LEVELS = 400
 
 
@@ -51,7 +51,7 @@ class Question(NamedTuple):
 
 
 def answers(posterior: LogPosterior, question: Question) -> Array:
-    """A row for each sample: P(< truth), P(≤ truth) and the length of the interval; nan in doubt."""
+    """A row for each sample: P(< truth), P(≤ truth) and the interval's length; nan if in doubt."""
     found = np.full((posterior.count, 3), np.nan)
     (_integrate if len(posterior.params) == 1 else _sample)(posterior, question, found)
     return found

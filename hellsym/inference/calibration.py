@@ -148,7 +148,7 @@ def coverage(
 
 
 Analysed = tuple[Array, dict[Any, tuple[int, LogPosterior]]]
-"""The answers for a chunk; and for each pattern of rows, its first sample and the number of that."""
+"""The answers for a chunk; and for each pattern of rows, the first such sample and its number."""
 
 
 def _in_order(chunks: Iterator[_Chunk], executor: Executor | None) -> Iterator[Analysed]:

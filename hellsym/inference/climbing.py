@@ -48,7 +48,7 @@ class Peaks(Columns):
 
     @property
     def height(self) -> Array:
-        """The log of the mass within the span of the frame, by Laplace's method, less a constant."""
+        """The log of the mass in the frame's slice, by Laplace's method, less a constant."""
         if not self.frame.shape[2]:
             return self.log_density
         axes = np.diagonal(np.linalg.qr(self.frame, mode="r"), axis1=1, axis2=2)
@@ -113,7 +113,7 @@ def _quadratic(values: Array, size: int) -> tuple[Array, Array, Array]:
 
 
 def split(frame: Array, axis: Array) -> tuple[Array, Array]:
-    """One standard deviation along a coordinate, as the others follow it; and the frame given it."""
+    """One deviation along a coordinate, as the others follow it; and the frame of its slice."""
     each = np.arange(len(frame))
     turned = frame @ np.linalg.qr(frame[each, axis, :, None], mode="complete")[0]
     turned[each, axis, 1:] = 0

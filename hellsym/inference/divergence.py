@@ -171,9 +171,10 @@ def impossible(posterior: LogPosterior) -> str:
             needs += [f"{lo} ≤ {values.min():.15g}"] if symbols_in(lo) else []
             needs += [f"{hi} ≥ {values.max():.15g}"] if symbols_in(hi) else []
     ranges = ", ".join(f"{s} in {ends}" for s, ends in model.params.items())
+    names = ", ".join(map(str, model.params))
     cause = f"they need {' and '.join(needs[:6])}{' and more' * (len(needs) > 6)}, with {ranges}"
     return (
-        f"The data are impossible under the model: no values of {', '.join(map(str, model.params))} "
-        f"give them a positive density, where the prior {posterior.likelihood.prior} is positive"
+        f"The data are impossible under the model: no values of {names} give them a positive "
+        f"density, where the prior {posterior.likelihood.prior} is positive"
         f"{f' ({cause})' * bool(needs)}. Check the data, the support and the ranges."
     )

@@ -62,7 +62,7 @@ def first_proposal(survey: Survey, sample: Array) -> Mixture:
 
 
 def weighted(chart: Chart, sample: Array, proposal: Mixture, blocks: Array, size: int) -> Points:
-    """Draw and weigh some blocks of the quasi-random sequence: a row of their numbers for a sample."""
+    """Draw and weigh blocks of the quasi-random sequence. Each sample has a row of ``blocks``."""
     dimension = len(chart.order)
     standard = standard_points(dimension, (blocks.max() + 1) * size).reshape(-1, size, dimension)
     u = proposal.draw(standard[blocks], (blocks + 1) * (np.sqrt(5) - 1) / 2 % 1)

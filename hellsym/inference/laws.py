@@ -14,7 +14,7 @@ from hellsym.inference.table import Cumulative
 from hellsym.likelihood.values import Array, Place
 
 _WORST = 1e-5
-"""The bound on the error of quadrature, which is some ten times the error, that is still accepted."""
+"""The greatest error bound of quadrature that is accepted. It is ten times the error, or more."""
 _SURE = 3.0
 """The error of a sampled probability is given as so many standard errors."""
 

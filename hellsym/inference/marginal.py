@@ -32,8 +32,8 @@ _LOW = 40.0
 _FAINT = 30.0
 """An inner integral so far below the peak and the floor, in logs, needs only one digit."""
 _SUMMED = 512
-"""Whole numbers this near to the median or to an end are summed. Beyond, where the mass spreads over
-more than these, the sum differs from the integral by less than 1e-6."""
+"""Whole numbers this near to the median or to an end are summed. Beyond, where the mass spreads
+over more than these, the sum differs from the integral by less than 1e-6."""
 
 
 @dataclass(frozen=True)
@@ -83,7 +83,7 @@ class Marginal:
     def conditionals(
         self, sample: Array, held: Place, tolerance: float | None = None, floor: float = USUAL_FLOOR
     ) -> Integrals:
-        """The integrals over the other parameter, with this one held at each of a column of places."""
+        """The integrals over the other parameter, with this one held at a column of places."""
 
         def f(problem: Array, place: Place) -> tuple[Array, Array]:
             places = {self.param: held[problem], self.other: place}

@@ -68,7 +68,7 @@ class Mixture(Columns):
         return found
 
     def adapted(self, u: Array, weights: Array) -> "Mixture":
-        """One step of EM towards weighted points. A component that few of them bear on stays put."""
+        """One step of EM towards weighted points. A component with few of them stays put."""
         dimension = u.shape[2]
         z, parts, _ = self._parts(u)
         share = np.nan_to_num(parts / parts.sum(axis=1, keepdims=True)) * weights[:, None]

@@ -43,8 +43,8 @@ def starts_at(chart: Chart, values: Array) -> Peaks:
 def guesses(chart: Chart, breaks: Breaks) -> Peaks:
     """Some points of the one sample at which the posterior is positive, the highest first.
 
-    Nothing says which parameter is a place, a scale, a rate or a shape. So each is guessed at random
-    among the data, at their spread or its inverse, and near 1.
+    Nothing says which parameter is a place, a scale, a rate or a shape. So each is guessed at
+    random among the data, at their spread or its inverse, and near 1.
     """
     posterior, random, only = chart.posterior, np.random.default_rng(0), np.zeros(1, int)
     shape = (1, _GUESSES * len(chart.order), len(chart.order))
@@ -78,7 +78,7 @@ def guesses(chart: Chart, breaks: Breaks) -> Peaks:
 def _into_the_region(chart: Chart, u: Array) -> tuple[Array, Array]:
     """Move a few guesses to where every row's needs are met, with most room to spare.
 
-    This finds a region too small to hit by chance, such as that of a regression with bounded errors.
+    This finds a region too small to hit by chance, as in a regression with bounded errors.
     """
     posterior, only = chart.posterior, np.zeros(1, int)
     needs = [

@@ -75,7 +75,7 @@ class Fit(NamedTuple):
 
 
 def fit_of(solver: Solver, level: float) -> Fit:
-    """The distribution function; for a Poisson process, the count; for a design, each datum's rank."""
+    """The distribution function: of the ranks, for a design. A Poisson process has its count."""
     rows, points = solver.survey.chart.posterior.rows, solver.even_points(_CURVES)
     blocks = solver.survey.chart.posterior.likelihood.model.blocks
     for block in blocks:
@@ -126,14 +126,14 @@ def fit_of(solver: Solver, level: float) -> Fit:
 
 
 def _upper_ends(term: LogTerm, rows: Stacked) -> Array:
-    """Where each row is drawn: at the first value by which it is known to have occurred, or been censored."""
+    """Where each row is drawn: at its value, or at the upper end of its interval."""
     if term.place is None:
         return rows.columns[term.values[-1]][0]
     return np.broadcast_to(at_columns(term.place, rows.columns), rows.counts.shape)[0]
 
 
 def _ranks(term: LogTerm, rows: Stacked, y: Array, at: Values) -> Array:
-    """The fitted probability below each datum. A jump at the datum is shared out evenly over the rows."""
+    """The fitted probability below each datum, taken at random within a jump or an interval."""
     values = at | {z: rows.columns[z] for z in term.covariates}
     start = rows.columns[term.values[0]][0] if term.kind == "interval" else np.nextafter(y, -np.inf)
     lo, hi = (np.nanmean(cdf_at(term.block.model, end, values), axis=0) for end in (start, y))

@@ -208,11 +208,11 @@ class Posterior:
         kind: str = "equal",
         ax: "Axes | None" = None,
     ) -> "Axes":
-        """Draw the density with its interval shaded. Of several parameters, the first by default."""
+        """Draw the density with its interval shaded. By default, that of the first parameter."""
         param = next(iter(self.model.params)) if param is None else param
-        name = f"{100 * arguments.read_level(level):g}% {'HPD' if 'hpd' in str(kind).lower() else 'equal-tailed'} interval"
         ends = self.interval(level, param, kind)
         curve = self._ask(param, lambda law: pictures.density_curve(law, ends, level))
+        name = f"{100 * level:g}% {'HPD' if 'hpd' in kind.lower() else 'equal-tailed'} interval"
         return pictures.plot_density(curve, ends, name, ax)
 
     def plot_fit(self, level: float = 0.9, ax: "Axes | None" = None) -> "Axes":

@@ -26,7 +26,7 @@ _Y = Dummy("y", real=True)
 
 
 class Predictive:
-    """The law of a new observation. At several rows of a design, results gain a last axis for them."""
+    """The law of a new observation. At rows of a design, results have a last axis for them."""
 
     def __init__(
         self, solver: Solver, model: Model, columns: Mapping[Symbol, Array], timeout: float | None

@@ -1,4 +1,4 @@
-"""The two ways to the laws of a posterior: quadrature for one or two parameters, and else sampling."""
+"""The laws of a posterior: by quadrature for one or two parameters, and otherwise by sampling."""
 
 from abc import ABC, abstractmethod
 from functools import cached_property
@@ -58,7 +58,7 @@ class Solver(ABC):
 
     @abstractmethod
     def points(self, blocks: int) -> tuple[Values, Array, float]:
-        """Some blocks of points; their weights; and the error that more of them would not remove."""
+        """Some blocks of points; their weights; and the error that more would not remove."""
 
     @abstractmethod
     def draws(self, size: int, random: np.random.Generator) -> Values:
@@ -92,8 +92,8 @@ class Solver(ABC):
             needed = blocks * (worst.error / max(self.tolerance - bias, 0) or np.nan) ** 2
             if blocks == _MOST_BLOCKS or bias >= self.tolerance:
                 raise Unsupported(
-                    f"The posterior of {worst.quantity} is uncertain by {worst.error + bias:.2g} in "
-                    f"probability, which is more than tolerance={self.tolerance:g}. "
+                    f"The posterior of {worst.quantity} is uncertain by {worst.error + bias:.2g} "
+                    f"in probability, which is more than tolerance={self.tolerance:g}. "
                     + (_BEYOND_FLOATS if bias > worst.error else _TOO_ROUGH)
                 )
             blocks = min(ceil(1.1 * needed), 4 * blocks, _MOST_BLOCKS)
@@ -186,7 +186,7 @@ class Quadrature(Solver):
 
 
 class Importance(Solver):
-    """Everything from one set of weighted points, which grows until each marginal is good enough."""
+    """Everything from one set of weighted points, which grows until each marginal is sure."""
 
     def __init__(self, survey: Survey, tolerance: float) -> None:
         super().__init__(survey, tolerance)
