@@ -1,4 +1,4 @@
-"""Generated posteriors of two and three parameters, against a brute-force grid on SciPy's densities.
+"""Generated posteriors of two and three parameters, against a grid on SciPy's densities.
 
     python benchmarks/posterior_grid.py [--problems 500] [--first 0]
 
