@@ -4,10 +4,11 @@ SymPy lets a class take part in ``evalf``, printing and ``lambdify`` through met
 begin with an underscore. The mixins here map those to public names.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from sympy import Basic, Expr, Float, Function, Symbol
+from sympy.core.evalf import evalf, evalf_table
 
 
 def to_mpmath(number: Expr, bits: int) -> Any:
@@ -131,3 +132,71 @@ class DataFunction(Function):  # type: ignore[misc]
 
     def _latex(self, printer: Any, exp: str | None = None) -> str:
         return self.tex(printer._print) + (f"^{{{exp}}}" if exp else "")
+
+
+class OwnBinder(Expr):  # type: ignore[misc]
+    """Comes before SymPy's class in an integral, a sum or a derivative of our own."""
+
+    __slots__ = ()
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        evalf_table[cls] = _evalf_of_binder
+
+    def approximation(self, bits: int, memo: dict[str, Any]) -> tuple[Any, int] | None:
+        """An mpf and how many of its bits are right. ``memo`` lasts for one call of ``evalf``."""
+        raise NotImplementedError
+
+    def code(self, printer: Any) -> str:
+        """Python for ``lambdify``."""
+        raise NotImplementedError
+
+    def hidden_parts(self) -> tuple[Basic, ...]:
+        """What tells two apart besides their arguments."""
+        return ()
+
+    def substituted(self, old: Basic, new: Basic, plainly: Callable[[Basic, Basic], Any]) -> Any:
+        """One step of ``subs``; ``plainly`` is SymPy's own."""
+        return plainly(old, new)
+
+    def replaced(self, rule: Mapping[Basic, Any], plainly: Callable[[Any], Any]) -> Any:
+        """``xreplace``, where the rule does not hold the whole; ``plainly`` is SymPy's own."""
+        return plainly(rule)
+
+    def differentiated(self, slope: Expr) -> Expr:
+        """The derivative, given SymPy's own."""
+        return slope
+
+    def _hashable_content(self) -> tuple[Any, ...]:
+        return (*super()._hashable_content(), *self.hidden_parts())
+
+    def _eval_subs(self, old: Basic, new: Basic) -> Any:
+        return self.substituted(old, new, super()._eval_subs)
+
+    def _xreplace(self, rule: Mapping[Basic, Any]) -> tuple[Any, bool]:
+        plain = super()._xreplace
+        changed = rule[self] if self in rule else self.replaced(rule, lambda r: plain(r)[0])
+        return changed, changed is not self
+
+    def _eval_derivative(self, symbol: Basic) -> Expr | None:
+        slope = super()._eval_derivative(symbol)
+        return None if slope is None else self.differentiated(slope)
+
+    def _eval_evalf(self, prec: int) -> Expr | None:
+        found = self.approximation(prec, {})
+        return None if found is None else from_mpmath(found[0], max(min(found[1], prec), 1))
+
+    def _pythoncode(self, printer: Any) -> str:
+        return self.code(printer)
+
+    _numpycode = _mpmathcode = _lambdacode = _pythoncode
+
+
+def _evalf_of_binder(e: Any, bits: int, options: dict[str, Any]) -> tuple[Any, ...]:
+    """By this route SymPy learns the accuracy too, and so prints no digit that was not found."""
+    if (given := e.subs(options.get("subs", {}))) != e:
+        return tuple(evalf(given, bits, options))
+    if (found := e.approximation(bits, options)) is None:
+        raise NotImplementedError
+    value, accuracy = found
+    return (value._mpf_, None, min(accuracy, bits), None) if value else (None,) * 4

@@ -10,7 +10,7 @@ from sympy import Add, Expr, S, exp, factorial, gamma, log, oo
 from hellsym.expressions.calculus import derivative
 from hellsym.functions.expansions import polygamma_at_infinity, stirling
 from hellsym.functions.logarithms import log1p
-from hellsym.functions.record import Recorded, Smooth, below, choose, record, whole
+from hellsym.functions.record import Recorded, Smooth, below, choose, record, scipy_special, whole
 from hellsym.functions.switches import larger
 
 _BERNOULLI = [
@@ -100,6 +100,11 @@ def _euler_maclaurin(s: Expr, a: Expr = S.One) -> Expr:
     return Add(*((a + k) ** -s for k in range(12))) + w**-s * (
         w / (s - 1) + S.Half + s / w * corrections
     )
+
+
+def _zeta_in_scipy(np: Any, s: Any, a: Any = None) -> Any:
+    """SciPy steps up from a negative a one by one, which from far below would never end."""
+    return scipy_special().zeta(s, None if a is None else np.where(a < -1e4, np.nan, a))
 
 
 def _zeta_derivative(n: Expr, s: Expr) -> Expr | None:
@@ -262,10 +267,9 @@ record(
     letters="ζ",
     arities=range(1, 3),
     largest=(100, 100),
-    numpy="special.zeta",
+    numpy=_zeta_in_scipy,
     numpy_error=1e-14,
     formula=_euler_maclaurin,
-    partial=True,
 )
 record(
     zeta_derivative,

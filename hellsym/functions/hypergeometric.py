@@ -10,7 +10,7 @@ from sympy.core.function import ArgumentIndexError
 from hellsym.functions import expansions
 from hellsym.functions.gammas import log_gamma, log_rising
 from hellsym.functions.logarithms import expm1, log1p, log_abs
-from hellsym.functions.record import Recorded, Smooth, below, choose, record
+from hellsym.functions.record import Recorded, Smooth, below, choose, record, scipy_special
 from hellsym.functions.switches import larger, magnitude
 
 
@@ -107,7 +107,7 @@ def _log_hyp1f1(ln: Any, a: Expr, b: Expr, z: Expr) -> Expr:
 
 def _kummer_in_scipy(np: Any, a: Any, b: Any, z: Any) -> Any:
     """SciPy's value is far off where the function oscillates quickly."""
-    return np.where(np.where(z < 0, a - b, -a) > 10, np.nan, _scipy().hyp1f1(a, b, z))
+    return np.where(np.where(z < 0, a - b, -a) > 10, np.nan, scipy_special().hyp1f1(a, b, z))
 
 
 def _log_cylinder(v: Expr, z: Expr) -> Expr:
@@ -221,7 +221,7 @@ record(
     lambda ctx, z, k=0: ctx.lambertw(z, int(k)),
     smooth=Smooth((-exp(-1), oo), (S.NegativeOne, oo), 1, lambda w: w * exp(w)),
     largest=(2000,),
-    numpy=lambda np, z, k=0: _real(np, _scipy().lambertw(z, np.asarray(k, int), tol=1e-15)),
+    numpy=lambda np, z, k=0: _real(np, scipy_special().lambertw(z, np.asarray(k, int), tol=1e-15)),
     formula=lambda z, k=S.Zero: None if k else _lambert(z),
     literal=(1,),
 )
@@ -252,7 +252,7 @@ record(
     names="",
     letters="Si",
     largest=(2000,),
-    numpy=lambda np, z: _scipy().sici(z)[0],
+    numpy=lambda np, z: scipy_special().sici(z)[0],
 )
 record(sp.Ci, "ci", names="", letters="Ci", largest=(2000,), has_zeros=True)
 
@@ -264,12 +264,6 @@ for _function, _name in {
     **dict.fromkeys([sp.li, sp.airyai, sp.airybi, sp.meijerg, sp.re, sp.im, sp.arg], ""),
 }.items():
     record(_function, _name, names="")
-
-
-def _scipy() -> Any:
-    from scipy import special
-
-    return special
 
 
 def _real(np: Any, values: Any) -> Any:

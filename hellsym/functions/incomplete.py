@@ -1,10 +1,12 @@
 """The incomplete gamma and beta functions, and the exponential integrals.
 
-A probability is taken from the library near the centre of its law, and from a continued fraction
-(DLMF 8.9.1, 8.9.2 and 8.17.22) in a tail, where it may underflow. The fractions are cut off at a
-fixed depth, so that they are plain formulas, which the samplers can differentiate.
+In a tail, where it may underflow, a probability comes from a continued fraction (DLMF 8.9.1, 8.9.2
+and 8.17.22). Near the centre NumPy has it from SciPy, and the samplers from quadrature: their own
+functions have wrong or very slow gradients in the shape. Both are cut off at a fixed length, so
+they are plain formulas, which a sampler can differentiate.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import sympy as sp
@@ -12,7 +14,7 @@ from sympy import Expr, S, exp, gamma, log, oo, sqrt
 
 from hellsym.functions import expansions
 from hellsym.functions.gammas import gamma_of, log_gamma, log_rising
-from hellsym.functions.logarithms import log1mexp, log1p, log_abs, logaddexp
+from hellsym.functions.logarithms import expm1, log1mexp, log1p, log_abs, logaddexp
 from hellsym.functions.record import Recorded, Smooth, below, choose, record
 from hellsym.functions.switches import larger
 
@@ -30,15 +32,15 @@ class beta_i(Recorded):
 
 
 class central_gamma_p(Recorded):
-    """``gamma_p`` as the libraries have it."""
+    """``gamma_p`` away from the tails."""
 
 
 class central_gamma_q(Recorded):
-    """``gamma_q`` as the libraries have it."""
+    """``gamma_q`` away from the tails."""
 
 
 class central_beta_i(Recorded):
-    """I_z(a, b) as the libraries have it."""
+    """I_z(a, b) for z below the mean, away from the tail."""
 
 
 class log_gamma_p(Recorded):
@@ -55,6 +57,10 @@ class log_beta_i(Recorded):
 
 class log_lower_beta_i(Recorded):
     """``log_beta_i`` for z below the mean."""
+
+
+class log_beta_front(Recorded):
+    """log(zᵃ(1 − z)ᵇ/(a·B(a, b))), given z and 1 − z."""
 
 
 class log_upper_gamma(Recorded):
@@ -80,6 +86,30 @@ def _in_upper_tail(a: Expr, z: Expr) -> Expr:
 def _below_median(a: Expr, z: Expr) -> Expr:
     """Roughly: the median is near a, or near 2^(−1/a) for a small shape."""
     return below(z, a * 2 ** (-1 / a))
+
+
+def _decaying_integral(integrand: Callable[[Expr], Expr], length: Expr) -> Expr:
+    """∫₀^∞ of a function that decays over about ``length``, by a double-exponential rule."""
+    k, step = sp.Dummy("k"), sp.Rational(1, 8)
+    u = length * exp(k * step - exp(-k * step))
+    return step * sp.Sum(integrand(u) * u * (1 + exp(-k * step)), (k, -29, 44))
+
+
+def _central_gamma(a: Expr, z: Expr) -> Expr:
+    """One step of the recurrence in a, and the rest as an integral over t = z·e⁻ᵘ."""
+    length = 1 / (larger(a - z, 0) + sqrt(a + 1))
+    rest = _decaying_integral(lambda u: exp(-(a + 1) * u - z * expm1(-u)), length)
+    return exp(a * log(z) - z - log_gamma(a + 1)) * (1 + z * rest)
+
+
+def _central_beta(a: Expr, b: Expr, z: Expr) -> Expr:
+    """Likewise, for z below the mean."""
+    odds = z / (1 - z)
+    length = 1 / (larger(a - b * odds, 0) + sqrt(1 + (b + 1) * odds * (1 + odds)))
+    rest = _decaying_integral(
+        lambda u: exp((b - 1) * log1p(-odds * expm1(-u)) - (a + 1) * u), length
+    )
+    return exp(log_beta_front(a, b, z, 1 - z)) * (1 + (a + b) * odds * rest)
 
 
 def _upper_fraction(a: Expr, z: Expr) -> Expr:
@@ -122,6 +152,14 @@ def _log_upper_gamma(a: Expr, z: Expr) -> Expr:
     )
 
 
+def _log_beta_front(a: Expr, b: Expr, z: Expr, rest: Expr) -> Expr:
+    log_rest = choose((log1p(-z), below(z, S.Half)), otherwise=log(rest))
+    log_beta = choose(
+        (log_gamma(a) - log_rising(b, a), below(a, b)), otherwise=log_gamma(b) - log_rising(a, b)
+    )
+    return a * log(z) + b * log_rest - log_beta - log(a)
+
+
 def _log_lower_beta(a: Expr, b: Expr, z: Expr, rest: Expr) -> Expr:
     def numerator(k: int) -> Expr:
         m = k // 2
@@ -129,11 +167,7 @@ def _log_lower_beta(a: Expr, b: Expr, z: Expr, rest: Expr) -> Expr:
         return z * top / ((a + k - 1) * (a + k))
 
     fraction = _fraction(*((S.One, numerator(k)) for k in range(1, 19)), last=S.One)
-    log_rest = choose((log1p(-z), below(z, S.Half)), otherwise=log(rest))
-    log_beta = choose(
-        (log_gamma(a) - log_rising(b, a), below(a, b)), otherwise=log_gamma(b) - log_rising(a, b)
-    )
-    log_front = a * log(z) + b * log_rest - log_beta - log(a)
+    log_front = log_beta_front(a, b, z, rest)
     # The factor in front is below e⁻⁶⁰ only ten standard deviations out, or where z is tiny.
     return choose(
         (log_front - log(fraction), below(log_front, -60)), otherwise=log(central_beta_i(a, b, z))
@@ -183,21 +217,6 @@ def _exponential_integral(z: Expr) -> Expr:
         (-exp(log_upper_gamma(0, -z)), below(z, 0)), (far, below(40, z)), otherwise=series
     )
 
-
-# Stan's own gamma_p has the gradient 0 where z > 10a, and its gamma_q a wrong one at large a.
-_GAMMA_SERIES = """\
-real gamma_series(real a, real z) {
-  if (!(z > 0)) return z == 0 ? 0 : not_a_number();
-  real term = 1;
-  real total = 1;
-  int k = 0;
-  while (term > 1e-18 * total) {
-    k += 1;
-    term *= z / (a + k);
-    total += term;
-  }
-  return total * exp(a * log(z) - z - lgamma(a + 1));
-}"""
 
 _POSITIVE, _TWO, _FOUR = (S.Zero, oo), range(2, 3), range(4, 5)
 _TEXT: dict[str, Any] = {"arities": _TWO, "largest": (100, 2000)}
@@ -286,9 +305,7 @@ _LIBRARY_P: dict[str, Any] = {"numpy": "special.gammainc", "numpy_error": _SCIPY
 record(
     central_gamma_p,
     _p,
-    stan="gamma_series",
-    stan_source=_GAMMA_SERIES,
-    pytensor="gammainc",
+    formula=_central_gamma,
     **_LIBRARY_P,
 )
 record(
@@ -354,8 +371,7 @@ record(
     arities=range(3, 4),
     numpy="special.betainc",
     numpy_error=_SCIPY,
-    stan="inc_beta",
-    pytensor="betainc",
+    formula=_central_beta,
 )
 record(
     beta_i,
@@ -365,6 +381,12 @@ record(
     log=lambda ln, *args: log_beta_i(*args),
     positive=True,
     complement=lambda a, b, z, rest: beta_i(b, a, rest, z),
+)
+record(
+    log_beta_front,
+    lambda ctx, a, b, z, rest: ctx.log(z**a * rest**b / (a * ctx.beta(a, b))),
+    arities=_FOUR,
+    formula=_log_beta_front,
 )
 for _function, _formula in ((log_beta_i, _log_beta_i), (log_lower_beta_i, _log_lower_beta)):
     record(

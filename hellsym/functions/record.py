@@ -82,8 +82,6 @@ class Record:
     """The relative error of that, beyond what a rounding of the arguments would cause."""
     stan: str | None = None
     """A name, or a template such as ``f({1}, {0})``."""
-    stan_source: str = ""
-    """Its definition, if that name is ours."""
     pytensor: str | Callable[..., Any] | None = None
     """A name in ``pytensor.tensor``, or (that module, *arguments) -> tensor."""
     formula: Rewrite | None = None
@@ -91,7 +89,7 @@ class Record:
     partial: bool = False
     """Whether floats give nan for some arguments, at which NumPy then calls on mpmath."""
     literal: tuple[int, ...] = ()
-    """The arguments whose value, if it is a number, selects the formula."""
+    """Arguments that select the formula if they are numbers; a sampler needs whole ones."""
 
     # Logarithms.
     log: Rewrite | None = None
@@ -139,6 +137,13 @@ def choose(*cases: tuple[Any, Any], otherwise: Any) -> Expr:
 def below(a: Any, b: Any) -> Basic:
     """a < b, which SymPy does not try to decide."""
     return StrictLessThan(a, b, evaluate=False)
+
+
+def scipy_special() -> Any:
+    """``scipy.special``, which takes long to import."""
+    from scipy import special
+
+    return special
 
 
 def whole(n: Any) -> int:

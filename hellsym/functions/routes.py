@@ -1,7 +1,7 @@
 """How the array routes (NumPy, Stan and PyTensor) reach a function that they lack."""
 
 from functools import lru_cache
-from typing import Any
+from typing import Any, Literal
 
 from sympy import Basic, Dummy, Expr, Piecewise, Sum
 from sympy.concrete.expr_with_limits import ExprWithLimits
@@ -34,6 +34,16 @@ def _template(function: type, fixed: tuple[Expr | None, ...]) -> tuple[Any, tupl
     return formula and formula(*arguments), tuple(a for a in arguments if a.is_Symbol)
 
 
+def name_on(route: Literal["stan", "pytensor"], call: Basic) -> Any:
+    """What a sampler has for a call, as its record says; ``None`` if it has nothing of its own."""
+    record = RECORDS.get(type(call))
+    if record is None or any(
+        not a.is_Integer for k, a in enumerate(call.args) if k in record.literal
+    ):
+        return None
+    return getattr(record, route)
+
+
 def is_finite_sum(e: Basic) -> bool:
     """Whether a node is a sum between two numbers, which every array route adds up."""
     if not isinstance(e, Sum) or len(e.limits) > 1:
@@ -50,7 +60,7 @@ def is_sayable(e: Basic) -> bool:
     if isinstance(e, ExprWithLimits):
         return is_finite_sum(e) and is_sayable(e.function)
     if record := RECORDS.get(type(e)):
-        if not (record.stan and record.pytensor):
+        if not (name_on("stan", e) and name_on("pytensor", e)):
             if record.stable and (other := record.stable(*e.args)) is not None:
                 return is_sayable(other)
             if not ((formula := in_other_functions(e)) and is_sayable(formula[0])):

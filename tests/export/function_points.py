@@ -119,13 +119,19 @@ CASES = {
     "gamma_q": (q, SHAPES, POSITIVE),
     "log_gamma_p": (lambda a, z: mp.log(p(a, z)), SHAPES, POSITIVE[:5]),
     "log_gamma_q": (lambda a, z: mp.log(q(a, z)), SHAPES[:3], POSITIVE),
-    "central_gamma_p": (p, FEW, MODERATE[-2:]),
-    "central_gamma_q": (q, FEW, MODERATE[-2:]),
+    "central_gamma_p": (p, SHAPES[:4], (0.3, 4.1)),
+    "central_gamma_q": (q, SHAPES[-1:], (880.0, 990.0)),
     "upper_gamma_fraction": (lambda a, z: z**a / mp.exp(z) / mp.gammainc(a, z), FEW, (70.0, 2e4)),
     "betainc": (lambda a, b, z: mp.betainc(a, b, 0, z), FEW, FEW, UNIT),
     "betainc_regularized": (i, FEW, FEW, UNIT),
     "beta_i": (i, SHAPES, SHAPES, UNIT),
-    "central_beta_i": (i, FEW, FEW, UNIT[:1]),
+    "central_beta_i": (i, (40.0, 900.0), FEW, (0.3, 0.48)),
+    "log_beta_front": (
+        lambda a, b, z: mp.log(z**a * (1 - z) ** b / a / mp.beta(a, b)),
+        FEW,
+        FEW,
+        UNIT,
+    ),
     "log_beta_i": (log_i, FEW, FEW, UNIT),
     "log_lower_beta_i": (log_i, FEW, FEW, (1e-9, 1e-3)),
     "log_besseli": (
@@ -154,7 +160,7 @@ def call(function):
         return function(2, z)
     if name.startswith("betainc"):
         return function(*others, 0, z)
-    if name in ("beta_i", "log_beta_i", "log_lower_beta_i"):
+    if name in ("beta_i", "log_beta_i", "log_lower_beta_i", "log_beta_front"):
         return function(*others, z, 1 - z)
     if name == "hyper":
         return function([others[0], 2], [others[1]], z)

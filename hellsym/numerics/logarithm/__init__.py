@@ -9,7 +9,7 @@ result. ``data`` are the symbols that stand for data. They may be exactly 0, as 
 
 from collections.abc import Callable, Collection
 
-from sympy import Expr, S, Symbol
+from sympy import Basic, Expr, Piecewise, S, Symbol
 
 from hellsym.functions.record import below, choose
 from hellsym.numerics.logarithm.reading import Stabiliser
@@ -17,6 +17,8 @@ from hellsym.numerics.logarithm.reading import Stabiliser
 __all__ = ["log_interval", "stable_log", "stable_value"]
 
 IsPositive = Callable[[Expr], bool] | None
+Tails = tuple[Expr, Expr]
+"""The probabilities below and above a place."""
 
 
 def stable_log(expr: Expr, is_positive: IsPositive = None, data: Collection[Symbol] = ()) -> Expr:
@@ -57,9 +59,28 @@ def log_interval(
 ) -> Expr:
     """log P(lo < X ≤ hi), from the tail of the law that the interval is in."""
     passes = Stabiliser(is_positive, data)
-    lower, upper = (
-        passes.log(passes.read(S(e))) for e in (cdf_hi - cdf_lo, survival_lo - survival_hi)
-    )
-    if lower == upper:
-        return lower
-    return choose((lower, below(passes.value(S(cdf_lo)), S.Half)), otherwise=upper)
+
+    def between(lo: Tails, hi: Tails) -> Expr:
+        if cases := _cases(*lo):
+            return Piecewise(*((between(end, hi), case) for end, case in cases), evaluate=False)
+        if cases := _cases(*hi):
+            return Piecewise(*((between(lo, end), case) for end, case in cases), evaluate=False)
+        if lo[1] == 0 or hi[0] == 0:  # beyond an end of the support
+            return S.NegativeInfinity
+        if lo[0] == 0 or hi[1] == 0:
+            return passes.log(passes.read(hi[0] if lo[0] == 0 else lo[1]))
+        lower, upper = (passes.log(passes.read(e)) for e in (hi[0] - lo[0], lo[1] - hi[1]))
+        if lower == upper:
+            return lower
+        return choose((lower, below(passes.value(lo[0]), S.Half)), otherwise=upper)
+
+    return between((S(cdf_lo), S(survival_lo)), (S(cdf_hi), S(survival_hi)))
+
+
+def _cases(cdf: Expr, survival: Expr) -> list[tuple[Tails, Basic]]:
+    """The two tails case by case, if they have the same cases."""
+    if isinstance(cdf, Piecewise) and isinstance(survival, Piecewise):
+        (lower, conditions), (upper, others) = (zip(*e.args, strict=True) for e in (cdf, survival))
+        if conditions == others:
+            return list(zip(zip(lower, upper, strict=True), conditions, strict=True))
+    return []
