@@ -22,7 +22,7 @@ from hellsym.numerics.quadrature.near import Unreachable
 ORIGIN = 0.0917  # off the round numbers, at which factors tend to vanish
 _STEPS = (1, 2, 4, 8, 32, 128, 512)
 _NEAR = 8  # further out than this, a search for mere hints does not call on mpmath
-_NOTHING = -1e12  # a logarithm whose rounding hides the shape of the integrand
+SHAPELESS = -1e12  # a logarithm whose rounding hides the shape of the integrand
 GOLDEN = 0.382
 _FINEST = 1e-14  # the relative distance at which two values of s are one
 _LEVEL = 2.0  # logarithms that differ by less than this leave no room for a valley between them
@@ -71,7 +71,7 @@ def survey(g: Integrand, depth: float, hints: Iterable[Place], drop: float) -> S
         return Survey([], 0.0, 0.0)
     found.sort(key=lambda peak: -peak.mass)
     top, grid = found[0], sorted(seen)
-    if top.height < _NOTHING:
+    if top.height < SHAPELESS:
         raise Negligible
     level = top.mass - depth
     live = [
@@ -91,7 +91,7 @@ def peaks(g: Integrand, hints: Iterable[Place]) -> list[Peak]:
     for bracket in _brackets(seen, hints):
         with suppress(*FAILURES):
             found.append(_climb(seen, *bracket, drop=1))
-    return [peak for peak in found if peak.height > _NOTHING]
+    return [peak for peak in found if peak.height > SHAPELESS]
 
 
 class _Samples(dict[float, float]):

@@ -7,7 +7,7 @@ A problem that would need either gets nan.
 import numpy as np
 
 from hellsym.numerics.quadrature.batch.totals import Floats, Indices, Sampler, Totals
-from hellsym.numerics.quadrature.survey import GOLDEN, ORIGIN
+from hellsym.numerics.quadrature.survey import GOLDEN, ORIGIN, SHAPELESS
 
 ROUGH = 0.03  # the tolerance of values that only show where the mass lies
 _FAR = np.array([16.0, 48.0, 160.0, 512.0])
@@ -124,7 +124,7 @@ def _live_range(
     padded = np.pad(sizes, ((0, 0), (0, 0), (1, 1)), constant_values=-np.inf)
     before, after = padded[..., :-2], padded[..., 2:]
     peaks = (sizes > before) & (sizes >= after) & (sizes - np.minimum(before, after) > _STEEP)
-    doubtful |= (peaks & ~live).any(axis=(0, 2))
+    doubtful |= (peaks & ~live & (sizes > SHAPELESS)).any(axis=(0, 2))
     doubtful |= (first < 0) | (last >= len(grid))
     return np.where(doubtful, np.nan, grid[first]), grid[last.clip(max=len(grid) - 1)]
 
