@@ -15,18 +15,12 @@ from typing import NamedTuple
 
 from sympy import Basic, Expr, Function, Max, Min, Piecewise, S, Symbol, Tuple
 
-from hellsym.verification.formula import (
-    Context,
-    Formula,
-    Inaccurate,
-    Real,
-    Values,
-    formula,
-    symbols_of,
-)
+from hellsym.verification.effort import Inaccurate
+from hellsym.verification.formula import Formula, Values, formula, symbols_of
+from hellsym.verification.operations import Context, Real
 
 _SMOOTH = {"exp", "sin", "cos", "sinh", "cosh", "tanh", "sech", "atan", "asinh", "erf", "erfc"}
-_SMOOTH |= {"Phi"}
+_SMOOTH |= {"Phi", "PhiBetween"}
 _NEVER_ZERO = {
     "Phi",
     "exp",

@@ -12,7 +12,9 @@ from mpmath import MPContext
 from sympy import Expr, Rational, Symbol
 
 from hellsym.model import AnyModel, Design, Model
-from hellsym.verification.formula import Context, Meter, constant, numbers
+from hellsym.verification.effort import Meter
+from hellsym.verification.formula import constant, numbers
+from hellsym.verification.operations import Context
 from hellsym.verification.panels import Approximation
 from hellsym.verification.precise import PreciseRow, decades_of
 

@@ -16,7 +16,8 @@ from scipy import special
 from sympy import Basic, Dummy, Expr, Integral, Piecewise, Sum, Symbol
 
 from hellsym.verification.cuts import Switches, root_of
-from hellsym.verification.formula import Inaccurate, constant, symbols_of
+from hellsym.verification.effort import Inaccurate
+from hellsym.verification.formula import constant, symbols_of
 
 Array: TypeAlias = Any
 
@@ -180,6 +181,12 @@ def _folded(operation: Callable[..., Array]) -> Callable[..., Array]:
     return lambda *parts: reduce(operation, sorted(parts, key=np.size))
 
 
+def _normal_between(a: Array, b: Array) -> Array:
+    return np.where(
+        a + b > 0, special.ndtr(-a) - special.ndtr(-b), special.ndtr(b) - special.ndtr(a)
+    )
+
+
 def _log_binomial(n: Array, k: Array) -> Array:
     return special.gammaln(n + 1) - special.gammaln(k + 1) - special.gammaln(n - k + 1)
 
@@ -214,6 +221,11 @@ _FUNCTIONS: dict[str, Callable[..., Array]] = {
     "sech": lambda z: 1 / np.cosh(z),
     "csch": lambda z: 1 / np.sinh(z),
     "Phi": special.ndtr,
+    "PhiBetween": _normal_between,
+    "hyp1f1": special.hyp1f1,
+    "betainc_regularized": lambda a, b, lo, hi: (
+        special.betainc(a, b, hi) - special.betainc(a, b, lo)
+    ),
     "factorial": lambda n: special.gamma(n + 1),
     "binomial": special.binom,
     "RisingFactorial": special.poch,

@@ -6,75 +6,25 @@ Nothing is printed or executed, so the names of the symbols do not matter.
 
 import operator
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import lru_cache, partial, reduce
-from math import factorial, inf
+from functools import lru_cache, reduce
 from typing import Any, TypeAlias
 
 from sympy import (
     Basic,
     Derivative,
-    Function,
     Integral,
     NumberSymbol,
     Piecewise,
-    Pow,
     Subs,
     Sum,
     Symbol,
-    Tuple,
     oo,
 )
 
-from hellsym.errors import Unsupported
+from hellsym.verification.operations import Context, Real, operation_of
 
-Real: TypeAlias = Any
-"""A number of an mpmath context."""
-Context: TypeAlias = Any
 Values: TypeAlias = Mapping[Symbol, Real]
 Formula: TypeAlias = Callable[[Real], Real]
-
-_HUGE_BITS = 3000  # mpmath would need all the digits of a larger argument of exp or sin
-_KNOWN_MODULES = ("sympy.functions.", "hellsym.functions.")
-_MPMATH_NAMES = {
-    "Abs": "fabs",
-    "ceiling": "ceil",
-    "Ci": "ci",
-    "Chi": "chi",
-    "Ei": "ei",
-    "elliptic_e": "ellipe",
-    "elliptic_f": "ellipf",
-    "elliptic_k": "ellipk",
-    "FallingFactorial": "ff",
-    "LambertW": "lambertw",
-    "Phi": "ncdf",
-    "polygamma": "psi",
-    "RisingFactorial": "rf",
-    "Shi": "shi",
-    "Si": "si",
-    "uppergamma": "gammainc",
-}
-
-
-class Inaccurate(Unsupported):
-    """Quadrature cannot reach a number that can be trusted."""
-
-
-@dataclass
-class Meter:
-    """Counts the work of quadrature, so that what is checked does not depend on a clock.
-
-    A unit is about one elementary operation at 100 digits.
-    """
-
-    spent: float = 0
-    limit: float = inf
-
-    def spend(self, units: float) -> None:
-        """Count some work, or refuse it."""
-        self.spent += units
-        if self.spent > self.limit:
-            raise Inaccurate("Quadrature needs too much work at this point.")
 
 
 class _Varying:
@@ -155,7 +105,7 @@ def _build(e: Basic, values: Values, ctx: Context) -> Any:
         # Constants may lie exactly on the border of a case, as at a = 2/p, but for rounding.
         tied = ctx.almosteq(*parts, rel_eps=ctx.eps * 2**30, abs_eps=0)
         parts = [parts[0], parts[0]] if tied and ctx.isfinite(parts[0] - parts[1]) else parts
-    return _apply(_operation(e, ctx), parts, ctx)
+    return _apply(operation_of(e, ctx), parts, ctx)
 
 
 def _apply(operation: Callable[..., Any], parts: list[Any], ctx: Context) -> Any:
@@ -235,75 +185,3 @@ def _derivative(e: Subs | Derivative, values: Values, ctx: Context) -> Any:
         return ctx.diff(at, point, [orders.get(symbol, 0) for symbol in symbols])
 
     return _apply(value, [_build(places.get(s, s), values, ctx) for s in symbols], ctx)
-
-
-def _bounded(function: Callable[..., Any], which: slice, ctx: Context) -> Callable[..., Any]:
-    """The function, with infinity for an argument so large that its value would never come."""
-
-    def guarded(*arguments: Any) -> Any:
-        given = list(arguments)
-        given[which] = [
-            z if isinstance(z, list) or ctx.mag(z) < _HUGE_BITS else z * ctx.inf
-            for z in given[which]
-        ]
-        return function(*given)
-
-    return guarded
-
-
-def _besselk(ctx: Context, order: Real, z: Real) -> Real:
-    """At a whole order, the ascending series: mpmath takes a limit there, which is slow."""
-    if not (ctx.isint(order) and 0 < z < 1.3 * ctx.dps):
-        return ctx.besselk(order, z)
-    n = abs(int(order))
-    with ctx.extraprec(int(3 * z) + 40):
-        half = z / 2
-        head = ctx.fsum(
-            (-1) ** k * half ** (2 * k - n) * factorial(n - k - 1) / factorial(k) for k in range(n)
-        )
-        weight = ctx.ln(half) + ctx.euler - ctx.fsum(ctx.one / k for k in range(1, n + 1)) / 2
-        term, tail, k = half**n / factorial(n), ctx.zero, 0
-        while term > ctx.eps * abs(tail):
-            tail, k = tail + term * weight, k + 1
-            term *= half * half / (k * (n + k))
-            weight -= ctx.mpf(n + 2 * k) / (2 * k * (n + k))
-        return head / 2 - (-1) ** n * tail
-
-
-def _operation(e: Any, ctx: Context) -> Callable[..., Any]:
-    name = type(e).__name__
-    if isinstance(e, Pow):
-        if e.exp.is_Integer:
-            whole = int(e.exp)
-            return lambda base, _: base**whole
-        return operator.pow if e.exp.is_number else _bounded(operator.pow, slice(1, 2), ctx)
-    if isinstance(e, Tuple):
-        return lambda *items: list(items)
-    own: dict[str, Callable[..., Any]] = {
-        "Heaviside": lambda z, middle: ctx.mpf(int(z > 0)) if z else middle,
-        "KroneckerDelta": lambda a, b: ctx.mpf(int(a == b)),
-        "lowergamma": lambda a, z: ctx.gammainc(a, 0, z),
-        "betainc_regularized": lambda *arguments: ctx.betainc(*arguments, regularized=True),
-        "besselk": partial(_besselk, ctx),
-        "Max": max,
-        "Min": min,
-        "Mod": operator.mod,
-        "Equality": lambda a, b: bool(ctx.almosteq(a, b, abs_eps=0)),
-        "Unequality": lambda a, b: not ctx.almosteq(a, b, abs_eps=0),
-        "StrictLessThan": operator.lt,
-        "LessThan": operator.le,
-        "StrictGreaterThan": operator.gt,
-        "GreaterThan": operator.ge,
-        "And": lambda *truths: all(truth is True for truth in truths),
-        "Or": lambda *truths: any(truth is True for truth in truths),
-        "Not": operator.not_,
-        "ITE": lambda test, then, otherwise: then if test is True else otherwise,
-    }
-    if name in own:
-        return own[name]
-    if isinstance(e, Function) and (type(e).__module__ or "").startswith(_KNOWN_MODULES):
-        function: Callable[..., Any] | None = getattr(ctx, _MPMATH_NAMES.get(name, name), None)
-        if function is not None:
-            tame = name in ("log", "Abs", "sign", "atan", "asinh")
-            return function if tame else _bounded(function, slice(None), ctx)
-    raise Inaccurate(f"Quadrature cannot evaluate {e}. Write it with standard functions.")

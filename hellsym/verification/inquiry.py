@@ -21,7 +21,9 @@ from hellsym.model import AnyModel
 from hellsym.model.points import read_point
 from hellsym.results.answers import FisherMatrix, Hellinger, HellingerMatrix
 from hellsym.verification.claims import Assertion, read_assertion
-from hellsym.verification.formula import Context, Inaccurate, Meter, constant, numbers
+from hellsym.verification.effort import Inaccurate, Meter
+from hellsym.verification.formula import constant, numbers
+from hellsym.verification.operations import Context
 from hellsym.verification.points import Point, holds, points
 from hellsym.verification.precise import formulas_of
 from hellsym.verification.totals import is_closed

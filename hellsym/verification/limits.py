@@ -17,7 +17,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TypeAlias
 
-from hellsym.verification.formula import Context, Real
+from hellsym.verification.operations import Context, Real
 from hellsym.verification.panels import Approximation
 
 _Fit: TypeAlias = Callable[[Sequence[Real], Sequence[Real]], Callable[[Real], Real]]

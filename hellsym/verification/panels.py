@@ -19,7 +19,8 @@ from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
 from hellsym.verification.cuts import Cut
-from hellsym.verification.formula import Context, Inaccurate, Real
+from hellsym.verification.effort import Inaccurate
+from hellsym.verification.operations import Context, Real
 
 Integrand: TypeAlias = Callable[[Real], tuple[Real, ...]]
 """Several functions that are not negative, integrated on the same nodes."""

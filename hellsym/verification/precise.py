@@ -14,17 +14,9 @@ from sympy import Basic, Expr, Function, Integral, Piecewise, Rational, Sum, Sym
 
 from hellsym.model import AnyModel, Model
 from hellsym.verification.cuts import Switches, merged, sharp
-from hellsym.verification.formula import (
-    Context,
-    Inaccurate,
-    Meter,
-    Real,
-    Values,
-    constant,
-    formula,
-    numbers,
-    symbols_of,
-)
+from hellsym.verification.effort import Inaccurate, Meter
+from hellsym.verification.formula import Values, constant, formula, numbers, symbols_of
+from hellsym.verification.operations import Context, Real
 from hellsym.verification.panels import Approximation, Integrand, integrate
 from hellsym.verification.sums import summed_near
 

@@ -13,9 +13,10 @@ from sympy import Expr, Symbol
 
 from hellsym.model import RowBlock
 from hellsym.verification.cubature import cubature
+from hellsym.verification.effort import Inaccurate, Meter
 from hellsym.verification.faces import Faces, faces_of, zeros
 from hellsym.verification.floats import Array, Place, Scope, placed
-from hellsym.verification.formula import Inaccurate, Meter, symbols_of
+from hellsym.verification.formula import symbols_of
 from hellsym.verification.panels import Approximation
 
 _LOOSEST = 0.02  # the relative error beyond which a distance is not returned

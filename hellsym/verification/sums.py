@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from itertools import pairwise
 
 from hellsym.verification.cuts import Cut, sharp
-from hellsym.verification.formula import Context, Real
+from hellsym.verification.operations import Context, Real
 from hellsym.verification.panels import Integrand
 
 _TERMS = 64  # summed one by one on each side of a cut

@@ -7,7 +7,9 @@ from typing import Any
 from sympy import Basic, Dummy, Expr, Integral, Piecewise, Sum, Tuple
 
 from hellsym.verification.cuts import Switches, merged, sharp
-from hellsym.verification.formula import Context, Inaccurate, Real, Values, constant, formula
+from hellsym.verification.effort import Inaccurate
+from hellsym.verification.formula import Values, constant, formula
+from hellsym.verification.operations import Context, Real
 from hellsym.verification.panels import integrate
 from hellsym.verification.sums import summed_near
 
@@ -65,8 +67,12 @@ def _in_one_variable(e: Any, values: Values, ctx: Context) -> Real:
         [sharp(lo, ctx), *(cuts or [sharp(ctx.zero, ctx)] * (lo < 0 < hi)), sharp(hi, ctx)]
     )
 
+    near = [cut.place for cut in cuts if ctx.isfinite(cut.place)]
+
     def both_signs(place: Real) -> tuple[Real, Real]:
         value = f(place) if lo <= place <= hi else ctx.zero
+        if not ctx.isfinite(value) and not near[0] - 1 < place < near[-1] + 1:
+            value = ctx.zero  # 0/0 in a tail, where a term such as 1 + erf has cancelled
         return (ctx.zero, -value) if value < 0 else (value, ctx.zero)
 
     rest, error, intervals = [ctx.zero] * 2, ctx.zero, list(pairwise(cuts))

@@ -12,8 +12,10 @@ from sympy import Expr, S, Symbol
 
 from hellsym.model import AnyModel
 from hellsym.verification.distance import Distance
-from hellsym.verification.formula import Inaccurate, Meter, Real, numbers
+from hellsym.verification.effort import Inaccurate, Meter
+from hellsym.verification.formula import numbers
 from hellsym.verification.limits import limit, runs_away
+from hellsym.verification.operations import Real
 from hellsym.verification.panels import Approximation
 from hellsym.verification.points import Point
 from hellsym.verification.totals import claimed_value

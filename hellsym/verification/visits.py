@@ -11,7 +11,8 @@ from collections.abc import Callable, Iterable, Iterator
 from mpmath import MPContext
 from sympy import Basic, Expr, Function, Rational, S, Symbol, exp, preorder_traversal
 
-from hellsym.verification.formula import Formula, Inaccurate, constant, formula, numbers, symbols_of
+from hellsym.verification.effort import Inaccurate
+from hellsym.verification.formula import Formula, constant, formula, numbers, symbols_of
 from hellsym.verification.points import HasRanges, Point
 from hellsym.verification.totals import is_closed
 

@@ -36,7 +36,8 @@ from sympy import (
 
 import hellsym as hs
 from hellsym.verification.distance import Distance
-from hellsym.verification.formula import Inaccurate, formula
+from hellsym.verification.effort import Inaccurate
+from hellsym.verification.formula import formula
 
 x, t, b, m, s = symbols("x t b m s")
 HALF = Rational(1, 2)
