@@ -1,7 +1,8 @@
 """d²(θ, θ + εu) = ∫(√p − √q)², straight from the definition.
 
 A few observations of one variable are integrated at high precision (``precise``), which lets ε be
-as small as 10⁻²⁰⁰. Many rows, or several variables, are integrated in floats (``sampled``).
+as small as 10⁻²⁰⁰. Many rows, several variables and slow functions are
+ integrated in floats (``sampled``).
 """
 
 from collections import Counter
@@ -14,7 +15,7 @@ from sympy import Expr, Rational, Symbol
 from hellsym.model import AnyModel, Design, Model
 from hellsym.verification.effort import Meter
 from hellsym.verification.formula import constant, numbers
-from hellsym.verification.operations import Context
+from hellsym.verification.operations import Context, is_slow
 from hellsym.verification.panels import Approximation
 from hellsym.verification.precise import PreciseRow, decades_of
 
@@ -99,6 +100,8 @@ def _precise_rows(
             if len(rows) > _MOST_PRECISE_ROWS:
                 return []
     if len(rows) > _MOST_PRECISE_ROWS or any(len(law.variables) > 1 for law, _ in rows):
+        return []
+    if any(is_slow(law.density, law.x) for law, _ in rows):
         return []
     return [
         PreciseRow(

@@ -13,11 +13,11 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from mpmath import MPContext
 from scipy import special
-from sympy import Basic, Dummy, Expr, Integral, Piecewise, Sum, Symbol
+from sympy import Basic, Derivative, Dummy, Expr, Integral, Piecewise, Subs, Sum, Symbol
 
 from hellsym.verification.cuts import Switches, root_of
 from hellsym.verification.effort import Inaccurate
-from hellsym.verification.formula import constant, symbols_of
+from hellsym.verification.formula import constant, derivative_parts, symbols_of
 
 Array: TypeAlias = Any
 
@@ -25,6 +25,7 @@ REACH = 6.4
 """Of t, where the logarithm of the distance from a cut is sinh t: 130 decades either way."""
 _SAME = 2e-15  # an anchor and a root that agree to rounding are one place
 _MOST_POINTWISE = 2000  # values of a function that only mpmath has
+_STEP = 1e-5
 _MOST_NODES = 2**21
 _RULE_TOLERANCE = 1e-5  # between a fixed rule and that of half the nodes, whose error is far larger
 
@@ -96,6 +97,8 @@ class Scope:
             columns = {z: self.across(column) for z, column in e.columns.items()}
             rows = Scope({s: self.value(s) for s in symbols_of(e)} | columns, self._axes + 1)
             return (rows.value(e.summand) * self.across(e.counts)).sum(0)
+        if isinstance(e, Subs | Derivative):
+            return self._derivative(e)
         if e.is_Relational:
             return _COMPARISONS[e.rel_op](self.value(_difference(e)), 0)
         if e.is_Add and self._outer and (line := root_of(e, self._outer[1])):
@@ -125,6 +128,18 @@ class Scope:
         for value, holds in reversed(e.args):
             chosen = np.where(self.value(holds), measure(value), chosen)
         return chosen
+
+    def _derivative(self, e: Subs | Derivative) -> Array:
+        """A first derivative, by a central difference."""
+        body, places, orders = derivative_parts(e)
+        if sum(orders.values()) != 1:
+            return self._pointwise(e)
+        values = {symbol: self.value(place) for symbol, place in places.items()}
+        ahead, behind = (
+            Scope(values | {s: values[s] + step for s in orders}, self._axes).value(body)
+            for step in (_STEP, -_STEP)
+        )
+        return (ahead - behind) / (2 * _STEP)
 
     def _pointwise(self, e: Basic) -> Array:
         symbols, ctx = list(symbols_of(e)), MPContext()

@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 from sympy import (
     Basic,
     Derivative,
+    Expr,
     Integral,
     NumberSymbol,
     Piecewise,
@@ -168,15 +169,19 @@ def _total(e: Integral | Sum, values: Values, ctx: Context) -> Any:
     return _guarded(total, ctx, None)
 
 
+def derivative_parts(e: Subs | Derivative) -> tuple[Expr, dict[Symbol, Expr], dict[Symbol, int]]:
+    """The formula that is differentiated, the place of each of its symbols, and the orders."""
+    places = dict(zip(e.variables, e.point, strict=True)) if isinstance(e, Subs) else {}
+    body, orders = e.expr if isinstance(e, Subs) else e, {}
+    if isinstance(body, Derivative):
+        body, orders = body.expr, {symbol: int(n) for symbol, n in body.variable_count}
+    return body, {symbol: places.get(symbol, symbol) for symbol in symbols_of(body)}, orders
+
+
 def _derivative(e: Subs | Derivative, values: Values, ctx: Context) -> Any:
     """A derivative that SymPy leaves unevaluated, such as that of ζ(s), by differences."""
-    places = dict(zip(e.variables, e.point, strict=True)) if isinstance(e, Subs) else {}
-    inner = e.expr if isinstance(e, Subs) else e
-    body, counts = (
-        (inner.expr, inner.variable_count) if isinstance(inner, Derivative) else (inner, ())
-    )
-    orders = {symbol: int(n) for symbol, n in counts}
-    symbols = list(symbols_of(body))
+    body, places, orders = derivative_parts(e)
+    symbols = list(places)
 
     def at(*point: Real) -> Real:
         return constant(body, dict(zip(symbols, point, strict=True)), ctx)
@@ -184,4 +189,4 @@ def _derivative(e: Subs | Derivative, values: Values, ctx: Context) -> Any:
     def value(*point: Real) -> Real:
         return ctx.diff(at, point, [orders.get(symbol, 0) for symbol in symbols])
 
-    return _apply(value, [_build(places.get(s, s), values, ctx) for s in symbols], ctx)
+    return _apply(value, [_build(place, values, ctx) for place in places.values()], ctx)

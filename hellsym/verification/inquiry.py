@@ -26,7 +26,7 @@ from hellsym.verification.formula import constant, numbers
 from hellsym.verification.operations import Context
 from hellsym.verification.points import Point, holds, points
 from hellsym.verification.precise import formulas_of
-from hellsym.verification.totals import is_closed
+from hellsym.verification.totals import is_closed, is_noise
 from hellsym.verification.trial import PRECISE, Trial
 from hellsym.verification.verdict import Check, Status, Verification
 from hellsym.verification.visits import extreme_points, scattered_points, turning_places
@@ -149,9 +149,14 @@ class _Inquiry:
         return self.visited[key][1]
 
     def _probe(self, point: Point, work: float) -> None:
-        """Try a point that a confirmation does not need. It is dropped if it tells nothing."""
+        """Try a point that a confirmation does not need. It is dropped if it tells nothing.
+
+        A claim of 0 there says only that the order is higher, as at the result's exceptions.
+        """
         count, self.meter.limit = len(self.checks), self.meter.spent + work
-        if not self._is_refuted() and self._visit(point) == "inconclusive":
+        if self._is_refuted() or (status := self._visit(point)) == "confirmed":
+            return
+        if status == "inconclusive" or self.checks[-1].claimed == 0:
             del self.checks[count:]
 
     def _is_refuted(self) -> bool:
@@ -253,11 +258,9 @@ class _Inquiry:
 
 
 def _is_negative(e: Expr, point: Point, ctx: Context) -> bool:
-    """Whether a value is negative, and the same at twice the digits: rounding noise is not."""
     with suppress(Inaccurate):
-        if (rough := constant(e, numbers(point, ctx), ctx)) < 0:
-            with ctx.workdps(2 * ctx.dps):
-                return bool(abs(constant(e, numbers(point, ctx), ctx) - rough) < -rough / 1000)
+        value = constant(e, numbers(point, ctx), ctx)
+        return bool(value < 0) and not is_noise(e, value, point, ctx)
     return False
 
 

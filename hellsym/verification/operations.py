@@ -6,7 +6,7 @@ from functools import partial
 from math import factorial
 from typing import Any, TypeAlias
 
-from sympy import Function, Pow, Tuple
+from sympy import Basic, Function, Pow, Symbol, Tuple, besselk
 
 from hellsym.verification.effort import Inaccurate
 
@@ -14,7 +14,7 @@ Real: TypeAlias = Any
 """A number of an mpmath context."""
 Context: TypeAlias = Any
 
-_HUGE_BITS = 3000  # mpmath would need all the digits of a larger argument of exp or sin
+_HUGE_BITS = 600  # mpmath would need all the digits of a larger argument of exp or sin
 _KNOWN_MODULES = ("sympy.functions.", "hellsym.functions.")
 _MPMATH_NAMES = {
     "Abs": "fabs",
@@ -33,6 +33,11 @@ _MPMATH_NAMES = {
     "Si": "si",
     "uppergamma": "gammainc",
 }
+
+
+def is_slow(e: Basic, x: Symbol) -> bool:
+    """Whether mpmath would take milliseconds for each value of x, as for Bessel's K."""
+    return any(k.has(x) and not k.order.is_Integer for k in e.atoms(besselk))
 
 
 def _bounded(function: Callable[..., Any], which: slice, ctx: Context) -> Callable[..., Any]:

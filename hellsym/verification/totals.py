@@ -1,18 +1,20 @@
 """The value of a claimed formula, with the integrals and sums that it leaves unevaluated."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
-from sympy import Basic, Dummy, Expr, Integral, Piecewise, Sum, Tuple
+from sympy import Basic, Dummy, Expr, Integral, Piecewise, Sum, Symbol, Tuple
 
 from hellsym.verification.cuts import Switches, merged, sharp
 from hellsym.verification.effort import Inaccurate
-from hellsym.verification.formula import Values, constant, formula
-from hellsym.verification.operations import Context, Real
+from hellsym.verification.formula import Values, constant, formula, numbers
+from hellsym.verification.operations import Context, Real, is_slow
 from hellsym.verification.panels import integrate
 from hellsym.verification.sums import summed_near
 
+_FIRST_DIGITS = 35
 _TOLERANCE, _LOOSEST = 1e-10, 1e-7
 
 
@@ -24,6 +26,12 @@ def claimed_value(e: Expr, values: Values, ctx: Context) -> Real:
     names = {part: Dummy() for part in _unevaluated(e)}
     found = {name: _total(part, values, ctx) for part, name in names.items()}
     return constant(e.xreplace(names), {**values, **found}, ctx)
+
+
+def is_noise(e: Expr, value: Real, point: Mapping[Symbol, Expr], ctx: Context) -> bool:
+    """Whether a closed formula's value is only rounding: it changes at twice the digits."""
+    with ctx.workdps(2 * ctx.dps):
+        return bool(abs(constant(e, numbers(point, ctx), ctx) - value) > abs(value) / 1000)
 
 
 def is_closed(e: Basic) -> bool:
@@ -41,7 +49,10 @@ def _unevaluated(e: Basic) -> Iterator[Any]:
 def _total(e: Any, values: Values, ctx: Context) -> Real:
     if isinstance(e, Integral | Sum) and len(e.limits) == 1:
         x = e.limits[0][0]
-        if not any(x in part.free_symbols for part in _unevaluated(e.function)):
+        nested = any(x in part.free_symbols for part in _unevaluated(e.function))
+        if not (nested or is_slow(e.function, x)):
+            with suppress(Inaccurate), ctx.workdps(_FIRST_DIGITS):
+                return _in_one_variable(e, values, ctx)
             return _in_one_variable(e, values, ctx)
     from hellsym.verification.floats import in_floats  # SciPy is slow to import
 

@@ -18,7 +18,7 @@ from hellsym.verification.limits import limit, runs_away
 from hellsym.verification.operations import Real
 from hellsym.verification.panels import Approximation
 from hellsym.verification.points import Point
-from hellsym.verification.totals import claimed_value
+from hellsym.verification.totals import claimed_value, is_closed, is_noise
 from hellsym.verification.verdict import Check, Status
 
 Direction = tuple[tuple[Symbol, Expr], ...]
@@ -89,7 +89,8 @@ class Trial:
         """A claimed formula at the point; nan if it has no real value."""
         ctx = self._distance.ctx
         with ctx.workdps(60 + self._distance.decades):
-            return claimed_value(e, numbers(self._point, ctx), ctx)
+            value = claimed_value(e, numbers(self._point, ctx), ctx)
+            return ctx.zero if is_closed(e) and is_noise(e, value, self._point, ctx) else value
 
     def check(self, claim: Claim) -> Check:
         """Confirm or refute a claim, or say why neither can be done."""

@@ -19,7 +19,7 @@ from hellsym.verification.totals import is_closed
 _TAME = 4  # no function is saturated at an argument this small
 _PAST = 0.6  # how far beyond its turn an argument is taken
 _DECADES, _MOST_STEPS = 12, 100
-_FAR = (1000, 30)
+_FAR = (100, 20)
 _WIDEST = 1e20  # of a power, at a point where the smallest ε is to resolve it
 
 
@@ -82,11 +82,14 @@ def extreme_points(formulas: Iterable[Basic], domain: HasRanges) -> Iterator[Poi
     """All symbols low, and all high: as far out as leaves the model's scales within reach."""
     ctx = MPContext()
     powers = [p for e in formulas for p in preorder_traversal(e) if p.is_Pow or isinstance(p, exp)]
-    powers = [p for p in powers if symbols_of(p).issubset(domain.ranges) and is_closed(p)]
+    powers = [p for p in powers if not p.exp.is_number and symbols_of(p).issubset(domain.ranges)]
     for side in (-1, 1):
         for far in _FAR:
-            point = _stretched(domain, [S(far) ** side * (1 + k / S(7)) for k in range(99)])
-            sizes = (abs(constant(power, numbers(point, ctx), ctx)) for power in powers)
+            point = _stretched(domain, [S(far) ** side * (1 + S(13) * k / 100) for k in range(99)])
+            sizes = (
+                abs(constant(power, numbers(point, ctx), ctx))
+                for power in filter(is_closed, powers)
+            )
             if not any(size > _WIDEST or 0 < size < 1 / _WIDEST for size in sizes):
                 yield point
                 break

@@ -44,7 +44,7 @@ from hellsym.symbolic.signs.sets import (
     of_product,
     of_sum,
 )
-from hellsym.symbolic.signs.zero import by_definition, is_opaque, signs_of_constant
+from hellsym.symbolic.signs.zero import by_definition, has_opaque, is_opaque, signs_of_constant
 
 
 def prove(expr: Expr, domain: Ranges) -> int:
@@ -144,6 +144,8 @@ def _of_terms(expr: Expr, domain: Ranges) -> int:
     number, factors = factorise(expr)
     if expr not in factors:
         return signs & _of_factors(number, factors, domain) or ANY
+    if has_opaque(expr):
+        return signs
     # The later proofs branch on every function and root, so they are kept for short sums.
     generators = {g for term in expr.args for g in factorise(term)[1]}
     functions = sum(bool(symbols_in(g)) and not g.is_Symbol for g in generators)
@@ -156,7 +158,8 @@ def insist(expr: Expr, domain: Ranges) -> int:
     parts = [of_number(number.p)]
     for base, k in factors.items():
         signs = domain.signs(base)
-        if base.is_Add and symbols_in(base) and symbols_in(base).issubset(domain.ranges):
+        searchable = symbols_in(base) and symbols_in(base).issubset(domain.ranges)
+        if base.is_Add and searchable and not has_opaque(base):
             signs = by_elimination(base, domain, signs, 0)
         parts.append(of_power(signs, k))
     return of_product(parts)

@@ -73,7 +73,13 @@ def vanishes(expr: Expr, domain: Ranges) -> bool | None:
         pole = expr.is_Pow and expr.exp.is_Number and expr.exp < 0
         return not pole and domain.vanishes(expr.base)
     slow = _is_slow(expr)
-    if slow and symbols_in(expr) and {*map(domain.sign, Add.make_args(expr))} in ({1}, {-1}):
+    if is_opaque(expr) and expr.is_known_nonnegative():
+        return False
+    if (
+        slow
+        and (expr.is_Add or symbols_in(expr))
+        and {*map(domain.sign, Add.make_args(expr))} in ({1}, {-1})
+    ):
         return False
     if not is_finite(expr):
         return False
@@ -104,9 +110,14 @@ def is_opaque(expr: Basic) -> bool:
     return hasattr(expr, "is_known_nonnegative")
 
 
+def has_opaque(expr: Basic) -> bool:
+    """Whether a part of a formula is such."""
+    return is_opaque(expr) or any(map(has_opaque, expr.args))
+
+
 def _is_slow(expr: Basic) -> bool:
     """Whether many digits of a formula are costly."""
-    return isinstance(expr, ExprWithLimits) or is_opaque(expr) or any(map(_is_slow, expr.args))
+    return bool(expr.has(ExprWithLimits)) or has_opaque(expr)
 
 
 def by_definition(expr: Expr) -> Expr:
