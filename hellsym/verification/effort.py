@@ -3,7 +3,12 @@
 from dataclasses import dataclass
 from math import inf
 
+from sympy import Basic, Derivative, Function, Integral, Piecewise, Sum, Symbol
+
 from hellsym.errors import Unsupported
+
+_OVERHEAD, _SPECIAL, _HYPERGEOMETRIC, _TOTAL = 8, 60, 300, 10**4  # units of work
+_DIFFERENCE = 4  # two values at twice the digits
 
 
 class Inaccurate(Unsupported):
@@ -25,3 +30,23 @@ class Meter:
         self.spent += units
         if self.spent > self.limit:
             raise Inaccurate("Quadrature needs too much work at this point.")
+
+
+def cost_of(e: Basic, x: Symbol) -> int:
+    """The units of work that one node of a quadrature over x takes."""
+    return _OVERHEAD + _operations(e, x)
+
+
+def _operations(e: Basic, x: Symbol) -> int:
+    if not e.has(x):
+        return 0
+    parts = [_operations(arg, x) for arg in e.args]
+    if isinstance(e, Piecewise):
+        return max(parts) + len(parts) // 2
+    if isinstance(e, Integral | Sum):
+        return _TOTAL
+    if isinstance(e, Derivative):
+        return _DIFFERENCE * parts[0]
+    if not isinstance(e, Function) or ".elementary." in type(e).__module__:
+        return sum(parts) + 1
+    return sum(parts) + (_SPECIAL if len(e.args) == 1 else _HYPERGEOMETRIC)

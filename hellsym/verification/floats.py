@@ -237,6 +237,7 @@ _FUNCTIONS: dict[str, Callable[..., Array]] = {
     "csch": lambda z: 1 / np.sinh(z),
     "Phi": special.ndtr,
     "PhiBetween": _normal_between,
+    "pcfd": lambda order, z: special.pbdv(order, z)[0],
     "hyp1f1": special.hyp1f1,
     "betainc_regularized": lambda a, b, lo, hi: (
         special.betainc(a, b, hi) - special.betainc(a, b, lo)

@@ -6,7 +6,7 @@ from functools import partial
 from math import factorial
 from typing import Any, TypeAlias
 
-from sympy import Basic, Function, Pow, Symbol, Tuple, besselk
+from sympy import Basic, Function, Pow, Symbol, Tuple
 
 from hellsym.verification.effort import Inaccurate
 
@@ -37,7 +37,10 @@ _MPMATH_NAMES = {
 
 def is_slow(e: Basic, x: Symbol) -> bool:
     """Whether mpmath would take milliseconds for each value of x, as for Bessel's K."""
-    return any(k.has(x) and not k.order.is_Integer for k in e.atoms(besselk))
+    varying = (f for f in e.atoms(Function) if f.has(x))
+    return any(
+        type(f).__name__ in ("besselk", "pcfd") and not f.args[0].is_Integer for f in varying
+    )
 
 
 def _bounded(function: Callable[..., Any], which: slice, ctx: Context) -> Callable[..., Any]:

@@ -10,12 +10,12 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from itertools import pairwise
 
-from sympy import Basic, Expr, Function, Integral, Piecewise, Rational, Sum, Symbol
+from sympy import Basic, Expr, Rational, Symbol
 
 from hellsym.model import AnyModel, Model
 from hellsym.verification.cuts import Switches, merged, sharp
-from hellsym.verification.effort import Inaccurate, Meter
-from hellsym.verification.formula import Values, constant, formula, numbers, symbols_of
+from hellsym.verification.effort import Inaccurate, Meter, cost_of
+from hellsym.verification.formula import Values, constant, formula, numbers
 from hellsym.verification.operations import Context, Real
 from hellsym.verification.panels import Approximation, Integrand, integrate
 from hellsym.verification.sums import summed_near
@@ -23,7 +23,6 @@ from hellsym.verification.sums import summed_near
 _SPARE_DIGITS = 45
 _ROUNDING = 1e-12  # the weights of the rule, and whatever is done with a distance, are floats
 _MOST_DECADES = 100
-_OVERHEAD, _COST_OF_A_SPECIAL_FUNCTION, _COST_OF_A_TOTAL = 8, 60, 10**4
 _MASS_TOLERANCE = 3e-8
 _LOOSEST = 1e-5  # the relative error beyond which a distance is not returned
 
@@ -37,7 +36,7 @@ class PreciseRow:
         self.model, self.point, self._weight, self._ctx = model, point, weight, ctx
         self._switches = Switches.of(model.density, model.x, model.discrete)
         self.cut_count = len(self._switches.linear) + len(self._switches.curved) + 1
-        self._meter, self._cost = meter, _cost(model.density, model.x) + _OVERHEAD
+        self._meter, self._cost = meter, cost_of(model.density, model.x)
 
     def measure(
         self,
@@ -74,19 +73,6 @@ class PreciseRow:
             spend = partial(self._meter.spend, self._cost * digits / 100)
             p, q = (_Law(self.model, self._switches, at, spend, ctx) for at in (here, there))
             return _between(p, q, tolerance, ctx)
-
-
-def _cost(e: Basic, x: Symbol) -> int:
-    """The units of work in one evaluation."""
-    if x not in symbols_of(e):
-        return 0
-    parts = [_cost(arg, x) for arg in e.args]
-    if isinstance(e, Piecewise):
-        return max(parts) + len(parts) // 2
-    if isinstance(e, Integral | Sum):
-        return _COST_OF_A_TOTAL
-    special = isinstance(e, Function) and ".elementary." not in type(e).__module__
-    return sum(parts) + (_COST_OF_A_SPECIAL_FUNCTION if special else 1)
 
 
 def formulas_of(model: Model) -> tuple[Basic, ...]:

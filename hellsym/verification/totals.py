@@ -8,24 +8,30 @@ from typing import Any
 from sympy import Basic, Dummy, Expr, Integral, Piecewise, Sum, Symbol, Tuple
 
 from hellsym.verification.cuts import Switches, merged, sharp
-from hellsym.verification.effort import Inaccurate
+from hellsym.verification.effort import Inaccurate, Meter, cost_of
 from hellsym.verification.formula import Values, constant, formula, numbers
 from hellsym.verification.operations import Context, Real, is_slow
-from hellsym.verification.panels import integrate
+from hellsym.verification.panels import Approximation, integrate
 from hellsym.verification.sums import summed_near
 
 _FIRST_DIGITS = 35
-_TOLERANCE, _LOOSEST = 1e-10, 1e-7
+_TOLERANCE, _LOOSEST = 1e-10, 2e-6
+_IN_FLOATS = 1e-12
 
 
-def claimed_value(e: Expr, values: Values, ctx: Context) -> Real:
+def claimed_value(e: Expr, values: Values, meter: Meter, ctx: Context) -> Real:
     """A formula's value; nan if it has none. Raises ``Inaccurate`` if it cannot be found."""
     if isinstance(e, Piecewise):  # the integrals of another branch may diverge
         chosen = (value for value, holds in e.args if constant(holds, values, ctx) is True)
-        return next((claimed_value(value, values, ctx) for value in chosen), ctx.nan)
+        return next((claimed_value(value, values, meter, ctx) for value in chosen), ctx.nan)
     names = {part: Dummy() for part in _unevaluated(e)}
-    found = {name: _total(part, values, ctx) for part, name in names.items()}
-    return constant(e.xreplace(names), {**values, **found}, ctx)
+    found = {name: _total(part, values, meter, ctx) for part, name in names.items()}
+    known, outline = {**values, **{name: t.value for name, t in found.items()}}, e.xreplace(names)
+    value = constant(outline, known, ctx)
+    nudged = (constant(outline, known | {n: t.value + t.error}, ctx) for n, t in found.items())
+    if ctx.fsum(abs(each - value) for each in nudged) > _LOOSEST * abs(value):
+        raise Inaccurate("Quadrature cannot evaluate the claim: its integrals cancel.")
+    return value
 
 
 def is_noise(e: Expr, value: Real, point: Mapping[Symbol, Expr], ctx: Context) -> bool:
@@ -46,28 +52,32 @@ def _unevaluated(e: Basic) -> Iterator[Any]:
         yield from (part for arg in e.args for part in _unevaluated(arg))
 
 
-def _total(e: Any, values: Values, ctx: Context) -> Real:
+def _total(e: Any, values: Values, meter: Meter, ctx: Context) -> Approximation:
     if isinstance(e, Integral | Sum) and len(e.limits) == 1:
         x = e.limits[0][0]
         nested = any(x in part.free_symbols for part in _unevaluated(e.function))
         if not (nested or is_slow(e.function, x)):
             with suppress(Inaccurate), ctx.workdps(_FIRST_DIGITS):
-                return _in_one_variable(e, values, ctx)
-            return _in_one_variable(e, values, ctx)
+                return _in_one_variable(e, values, meter, ctx)
+            return _in_one_variable(e, values, meter, ctx)
     from hellsym.verification.floats import in_floats  # SciPy is slow to import
 
-    return ctx.mpf(in_floats(e, {symbol: float(value) for symbol, value in values.items()}))
+    value = ctx.mpf(in_floats(e, {symbol: float(value) for symbol, value in values.items()}))
+    return Approximation(value, abs(value) * _IN_FLOATS)
 
 
-def _in_one_variable(e: Any, values: Values, ctx: Context) -> Real:
+def _in_one_variable(e: Any, values: Values, meter: Meter, ctx: Context) -> Approximation:
     ((x, *limits),), discrete = e.limits, isinstance(e, Sum)
     names = {part: Dummy() for part in _unevaluated(e.function)}
-    values = {**values, **{name: _total(part, values, ctx) for part, name in names.items()}}
+    inner = {name: _total(part, values, meter, ctx).value for part, name in names.items()}
+    values = {**values, **inner}
     body, (lo, hi) = e.function.xreplace(names), (constant(end, values, ctx) for end in limits)
+    if not lo < hi and (discrete or not lo > hi):
+        lone = discrete and lo == hi
+        return Approximation(constant(body, {**values, x: lo}, ctx) if lone else ctx.zero, 0)
     if not lo < hi:
-        if discrete or not lo > hi:
-            return constant(body, {**values, x: lo}, ctx) * (lo == hi) * discrete
-        return -_in_one_variable(e.func(e.function, (x, *limits[::-1])), values, ctx)
+        return _in_one_variable(e.func(-e.function, (x, *limits[::-1])), values, meter, ctx)
+    cost = cost_of(body, x) * ctx.dps / 100
     f = formula(body, x, values, ctx)
     # The density that an integral carries shows where its mass lies, which its own form may hide.
     weight = getattr(e, "weight", None) or ()
@@ -81,6 +91,7 @@ def _in_one_variable(e: Any, values: Values, ctx: Context) -> Real:
     near = [cut.place for cut in cuts if ctx.isfinite(cut.place)]
 
     def both_signs(place: Real) -> tuple[Real, Real]:
+        meter.spend(cost)
         value = f(place) if lo <= place <= hi else ctx.zero
         if not ctx.isfinite(value) and not near[0] - 1 < place < near[-1] + 1:
             value = ctx.zero  # 0/0 in a tail, where a term such as 1 + erf has cancelled
@@ -91,6 +102,7 @@ def _in_one_variable(e: Any, values: Values, ctx: Context) -> Real:
         rest, error, intervals = summed_near(both_signs, cuts, (), lambda *_: False, ctx)
     parts = [(a, b, both_signs) for a, b in intervals]
     plus, minus = integrate(parts, tuple(rest), (_TOLERANCE,) * 2, ctx, together=True)
-    if not error + plus.error + minus.error <= _LOOSEST * (plus.value + minus.value):
+    error += plus.error + minus.error
+    if not error <= _LOOSEST * (plus.value + minus.value):
         raise Inaccurate(f"Quadrature cannot evaluate the claim's {e}.")
-    return plus.value - minus.value
+    return Approximation(plus.value - minus.value, error)

@@ -78,7 +78,7 @@ class Trial:
     """The distances from one point, kept for all the claims that are tested there."""
 
     def __init__(self, model: AnyModel, point: Point, meter: Meter) -> None:
-        self._point, self._ranges = point, model.domain.ranges
+        self._point, self._ranges, self._meter = point, model.domain.ranges, meter
         self._distance = Distance(model, point, meter=meter)
         self._standard = SAMPLED if self._distance.sampled else PRECISE
         self._known: dict[tuple[Direction, int], tuple[Approximation, float]] = {}
@@ -89,7 +89,7 @@ class Trial:
         """A claimed formula at the point; nan if it has no real value."""
         ctx = self._distance.ctx
         with ctx.workdps(60 + self._distance.decades):
-            value = claimed_value(e, numbers(self._point, ctx), ctx)
+            value = claimed_value(e, numbers(self._point, ctx), self._meter, ctx)
             return ctx.zero if is_closed(e) and is_noise(e, value, self._point, ctx) else value
 
     def check(self, claim: Claim) -> Check:

@@ -7,12 +7,14 @@ where each function of the model or of the claim turns, and near the ends of the
 import math
 import random
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 from mpmath import MPContext
 from sympy import Basic, Expr, Function, Rational, S, Symbol, exp, preorder_traversal
 
 from hellsym.verification.effort import Inaccurate
 from hellsym.verification.formula import Formula, constant, formula, numbers, symbols_of
+from hellsym.verification.operations import Context, Real
 from hellsym.verification.points import HasRanges, Point
 from hellsym.verification.totals import is_closed
 
@@ -24,7 +26,7 @@ _WIDEST = 1e20  # of a power, at a point where the smallest ε is to resolve it
 
 
 def turning_places(formulas: Iterable[Basic], domain: HasRanges, base: Point) -> Iterator[Point]:
-    """For each argument that is large at a point, a value of one symbol that takes it past 0."""
+    """For each argument that is large at a point, a value that takes it past 0, or else near."""
     ctx = MPContext()
     here = numbers(base, ctx)
     for z in dict.fromkeys(z for e in formulas for z in _arguments(e, base)):
@@ -34,15 +36,17 @@ def turning_places(formulas: Iterable[Basic], domain: HasRanges, base: Point) ->
             continue
         for symbol in (s for s in base if s in symbols_of(z) and abs(start) > _TAME):
             lo, hi = (float(constant(end, here, ctx)) for end in domain.ranges[symbol])
-            g, goal = formula(z, symbol, here, ctx), -_PAST * ctx.sign(start)
-
-            def miss(place: float, g: Formula = g, goal: float = goal) -> float:
-                value = abs(g(ctx.mpf(place)) - goal)
-                return float(value) if value == value else math.inf
-
-            if miss(place := _least(miss, lo, hi)) < _TAME:
-                yield {symbol: _short(place, symbol in domain.integers, miss)}
+            g, side = formula(z, symbol, here, ctx), ctx.sign(start)
+            misses = (partial(_miss, g, goal * side, ctx) for goal in (-_PAST, _PAST))
+            found = ((_least(miss, lo, hi), miss) for miss in misses)
+            if best := next(((at, miss) for at, miss in found if miss(at) < _TAME), None):
+                yield {symbol: _short(*best, symbol in domain.integers)}
                 break
+
+
+def _miss(g: Formula, goal: Real, ctx: Context, place: float) -> float:
+    value = abs(g(ctx.mpf(place)) - goal)
+    return float(value) if value == value else math.inf
 
 
 def _arguments(e: Basic, point: Point) -> Iterator[Expr]:
@@ -58,19 +62,24 @@ def _arguments(e: Basic, point: Point) -> Iterator[Expr]:
 
 
 def _least(miss: Callable[[float], float], lo: float, hi: float) -> float:
-    """Where a function is least: on a grid of decades, and then by ternary search."""
+    """Where a function is least: on a grid of decades, and then by ternary search.
+
+    It is nan if that is at an end of the range.
+    """
     steps = [10.0**k for k in range(-_DECADES, _DECADES + 1)]
     places = {origin + side * step for origin in (lo, 0, hi) for side in (1, -1) for step in steps}
     grid = sorted(place for place in {*places, (lo + hi) / 2} if lo < place < hi)
     best = min(range(len(grid)), key=lambda k: miss(grid[k]))
-    a, b = grid[max(best - 1, 0)], grid[min(best + 1, len(grid) - 1)]
+    if not 0 < best < len(grid) - 1:
+        return math.nan
+    a, b = grid[best - 1], grid[best + 1]
     for _ in range(_MOST_STEPS):
         left, right = a + (b - a) * 0.4, b - (b - a) * 0.4
         a, b = (a, right) if miss(left) < miss(right) else (left, b)
     return a
 
 
-def _short(place: float, whole: bool, miss: Callable[[float], float]) -> Expr:
+def _short(place: float, miss: Callable[[float], float], whole: bool) -> Expr:
     """The shortest decimal that serves as well."""
     if whole:
         return S(round(place))
