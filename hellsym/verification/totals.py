@@ -83,12 +83,10 @@ def _in_one_variable(e: Any, values: Values, meter: Meter, ctx: Context) -> Appr
     weight = getattr(e, "weight", None) or ()
     shown = [part for part in weight[:1] if is_closed(part)]
     switches = Switches.of(Tuple(body, *shown), x, discrete)
-    cuts = switches.breaks(lo, hi, values, ctx) + switches.landmarks(lo, hi, values, ctx)
-    cuts = merged(
-        [sharp(lo, ctx), *(cuts or [sharp(ctx.zero, ctx)] * (lo < 0 < hi)), sharp(hi, ctx)]
-    )
-
+    inside = switches.landmarks(lo, hi, values, ctx) or [sharp(ctx.zero, ctx)] * (lo < 0 < hi)
+    cuts = merged([sharp(lo, ctx), *inside, sharp(hi, ctx)])
     near = [cut.place for cut in cuts if ctx.isfinite(cut.place)]
+    cuts = merged(cuts + switches.breaks(lo, hi, values, ctx))
 
     def both_signs(place: Real) -> tuple[Real, Real]:
         meter.spend(cost)

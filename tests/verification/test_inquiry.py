@@ -21,6 +21,7 @@ from sympy import (
     Rational,
     Symbol,
     besselk,
+    erf,
     exp,
     factorial,
     floor,
@@ -304,3 +305,40 @@ def test_an_unevaluated_normaliser():
 def test_a_lost_abs_is_refuted_far_from_the_usual_points():
     model = hs.Model(exp((t - 5) ** 2 - x), x, ((t - 5) ** 2, oo), params=t)
     assert hs.verify(model, alpha=1, j=10 - 2 * t).status == "refuted"
+
+
+def test_points_and_formulas_as_people_type_them():
+    result = uniform()
+    assert (
+        hs.verify(result, at=2).status == hs.verify(result, at={"t": "1/2"}).status == "confirmed"
+    )
+    assert len(hs.verify(result, at=[1, "3/2"], j="1/t").checks) == 2
+
+
+def test_a_claim_is_tested_where_a_function_turns():
+    speed = 2 + erf(b - 30) + erf(b - 4000)
+    moving = model(exp(t * speed - x), (t * speed, oo), known={b: POSITIVE})
+    both = hs.independent(model(exp(t - x), (t, oo)), moving)
+    assert hs.verify(both, alpha=1, j=1 + speed).status == "confirmed"
+    for wrong in (1, 2 + erf(b - 30)):
+        assert hs.verify(both, alpha=1, j=wrong).status == "refuted"
+
+
+def test_a_claim_is_tested_at_the_extremes():
+    assert hs.verify(uniform(), j=1 / t + t**3 / 10**8).status == "refuted"
+
+
+def test_a_nonnegative_constant_is_tested_at_zero():
+    k = Symbol("k", nonnegative=True)
+    outcome = hs.verify(hs.hellinger(model((k + x - t) * exp(t - x) / (k + 1), (t, oo))))
+    assert outcome and any(check.at[k] == 0 and check.log_power == 1 for check in outcome.checks)
+
+
+def test_the_checks_do_not_depend_on_the_time_allowed():
+    assert hs.verify(uniform(), timeout=60) == hs.verify(uniform(), timeout=None)
+
+
+def test_an_intensity():
+    rate = model(Piecewise((3, x < t), (1, True)) * t, (0, 10), (0, 10), intensity=True)
+    assert hs.verify(rate, alpha=1, j=t * (sqrt(3) - 1) ** 2).status == "confirmed"
+    assert hs.verify(rate, alpha=1, j=2 * t).status == "refuted"

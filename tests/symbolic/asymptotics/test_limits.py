@@ -1,0 +1,58 @@
+"""Limits in a parameter, against the textbook ones."""
+
+import pytest
+from sympy import (
+    Abs,
+    Heaviside,
+    Max,
+    Piecewise,
+    S,
+    besselk,
+    exp,
+    expand,
+    gamma,
+    log,
+    oo,
+    sin,
+    sqrt,
+    symbols,
+)
+
+from hellsym.symbolic.asymptotics.limits import limit
+from hellsym.symbolic.signs.domain import Domain
+
+x, t, a, b = symbols("x t a b")
+REAL, POSITIVE, UNIT = (-oo, oo), (0, oo), (0, 1)
+
+
+DOMAIN = Domain({t: REAL, a: POSITIVE, x: POSITIVE})
+
+
+@pytest.mark.parametrize(
+    ("expr", "value", "expected"),
+    [
+        ((x**t - 1) / t, 0, log(x)),
+        (Max(0, 1 - t * x) ** (1 / t - 1), 0, exp(-x)),
+        (Piecewise((-a / t, t < 0), (oo, True)), 0, oo),
+        (Heaviside(1 + t * x) * t * exp(t * x) / (exp(t) - 1), 0, 1),
+        (exp(t * x - a * (exp(t * x) - 1) / t), 0, exp(-a * x)),
+        ((besselk(1 + t, x + t) - besselk(1 + t, x)) / t, 0, -(besselk(0, x) + besselk(2, x)) / 2),
+        (
+            gamma((t + 1) / 2) / gamma(t / 2) / sqrt(t) * (1 + x**2 / t) ** (-t / 2),
+            oo,
+            exp(-(x**2) / 2) / sqrt(2),
+        ),
+    ],
+)
+def test_limits(expr, value, expected):
+    found = limit(expr, t, S(value), DOMAIN)
+    assert found == expected or expand(found - expected) == 0
+
+
+@pytest.mark.parametrize("expr", [Abs(t) / t, 1 / t, sin(1 / t), exp(x / t)])
+def test_no_limit(expr):
+    assert limit(expr, t, S.Zero, DOMAIN) is None
+
+
+def test_a_limit_at_the_end_of_a_range_is_from_inside():
+    assert limit(exp(-x / a), a, S.Zero, DOMAIN) == 0

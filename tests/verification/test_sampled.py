@@ -1,0 +1,148 @@
+"""The witness in floats: many rows, and several variables. The claims are derived by hand."""
+
+import numpy as np
+import pytest
+from support import K
+from sympy import Piecewise, Rational, S, exp, factorial, gamma, log, oo, pi, sqrt, symbols
+
+import hellsym as hs
+from hellsym.model import design
+from hellsym.verification.distance import Distance
+
+x, y, z, w, t, a, b = symbols("x y z w t a b")
+LINE, POSITIVE = (-oo, oo), (0, oo)
+Z, W = np.random.default_rng(1).normal(size=(2, 2000))
+ERROR = x - t * z - w
+
+
+def phi(u):
+    return exp(-(u**2) / 2) / sqrt(2 * pi)
+
+
+def assert_only_the_truth_is_confirmed(model, j, **claim):
+    assert hs.verify(model, at=0.6, j=j, timeout=None, **claim).status == "confirmed"
+    assert hs.verify(model, at=0.6, j=j * 1.02, timeout=None, **claim).status == "refuted"
+
+
+# name: density, support, options, α, j at t = 0.6
+ROWS = {
+    "normal": (phi(ERROR), LINE, {}, 2, np.sum(Z**2) / 4),
+    "pole": (
+        exp(-ERROR) / sqrt(pi * ERROR),
+        (t * z + w, oo),
+        {},
+        S.Half,
+        K(S.Half) / gamma(S.Half) * np.sum(abs(Z) ** 0.5),
+    ),
+    "counts of every size": (
+        exp(x * (t * z + 2 * w) - exp(t * z + 2 * w)) / factorial(x),
+        POSITIVE,
+        {"discrete": True},
+        2,
+        np.sum(Z**2 * np.exp(0.6 * Z + 2 * W)) / 4,
+    ),
+    "censored": (
+        exp(t * z + w - x * exp(t * z + w)),
+        (0, 1),
+        {"atoms": {1: exp(-exp(t * z + w))}},
+        2,
+        np.sum(Z**2 * -np.expm1(-np.exp(0.6 * Z + W))) / 4,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", ROWS)
+def test_many_rows(name):
+    density, support, options, alpha, j = ROWS[name]
+    row = hs.Model(density, x, support, params=[t], known=[z, w], **options)
+    assert_only_the_truth_is_confirmed(design(row, {z: Z, w: W}), j, alpha=alpha)
+
+
+def test_the_matrix_of_a_weighted_design():
+    rate = exp(a + b * z)
+    row = hs.Model(
+        rate**x * exp(-rate) / factorial(x), x, POSITIVE, params=[a, b], known=[z], discrete=True
+    )
+    result = hs.fisher(design(row, {z: Z[:300]}, weights=abs(W[:300])))
+    assert hs.verify(result, at=(1, 0.5), timeout=None).status == "confirmed"
+    assert hs.verify(result, at=(1, 0.5), j=result * 1.02, timeout=None).status == "refuted"
+
+
+def test_a_few_rows_are_integrated_precisely():
+    row = hs.Model(exp(t * z - x), x, (t * z, oo), params=[t], known=[z])
+    few = design(row, {z: [-1, 0.5, 2]}, weights=[1, 0.5, 2])
+    assert hs.verify(few, at=1, alpha=1, j=5.25).status == "confirmed"
+    assert hs.verify(few, at=1, alpha=1, j=5.251).status == "refuted"
+
+
+def region(condition, volume):
+    return Piecewise((1 / volume, condition), (0, True))
+
+
+# name: density, supports, options, α, log power, j
+VARIABLES = {
+    "disc": (region((x - t) ** 2 + y**2 < 1, pi), {x: LINE, y: LINE}, {}, 1, 0, 4 / pi),
+    "curve": (
+        region(exp(y) < 1 + t * x, ((1 + t) * log(1 + t) - t) / t),
+        {x: (0, 1), y: (0, 1)},
+        {},
+        1,
+        0,
+        (t - log(1 + t)) / (t * ((1 + t) * log(1 + t) - t)),
+    ),
+    "threshold": (
+        phi(y - Piecewise((0, x < t), (2, True))),
+        {x: (0, 1), y: LINE},
+        {},
+        1,
+        0,
+        2 - 2 * exp(-S.Half),
+    ),
+    "heavy tail": (
+        2 * exp(t * x - y) / (pi * (1 + x**2)),
+        {x: POSITIVE, y: (t * x, oo)},
+        {},
+        1,
+        1,
+        2 / pi,
+    ),
+    "mixed": (
+        exp(-x - t * x) * (t * x) ** y / factorial(y),
+        {x: POSITIVE, y: POSITIVE},
+        {"discrete": [y]},
+        2,
+        0,
+        1 / (4 * t),
+    ),
+    "process": (
+        Piecewise((4, x + y < t), (1, True)),
+        {x: (0, 1), y: (0, 1)},
+        {"intensity": True},
+        1,
+        0,
+        t,
+    ),
+    "four ordered": (24 / t**4, {x: (0, t), y: (0, x), z: (0, y), w: (0, z)}, {}, 1, 0, 4 / t),
+}
+
+
+@pytest.mark.parametrize("name", VARIABLES)
+def test_several_variables(name):
+    density, supports, options, alpha, power, j = VARIABLES[name]
+    model = hs.Model(density, tuple(supports), supports, params={t: (0, 1)}, **options)
+    assert_only_the_truth_is_confirmed(model, j, alpha=alpha, log_power=power)
+
+
+def test_a_wrong_order_in_several_variables_is_refuted():
+    model = hs.Model(2 / t**2, (x, y), {x: (0, t), y: (0, x)}, params={t: POSITIVE})
+    for order in ({"alpha": 2}, {"alpha": 0.9}, {"alpha": 1, "log_power": 1}):
+        assert hs.verify(model, at=1, j=2, **order).status == "refuted"
+
+
+def test_a_rough_distance_on_many_pieces():
+    """Twenty steps, of heights 1 and 2 in turn, move by half a step."""
+    steps = Piecewise(*((Rational(1 + k % 2, 30), x < t + k + 1) for k in range(20)))
+    distance = Distance(hs.Model(steps, x, (t, t + 20), params=t), {t: S.Zero}, rough=True)
+    exact = (3 + 19 * (np.sqrt(2) - 1) ** 2) / 60
+    assert distance.sampled
+    assert float(distance({t: S.One}, S.Half, 1e-3).value) == pytest.approx(exact, rel=1e-3)

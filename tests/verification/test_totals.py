@@ -1,0 +1,73 @@
+"""The witness's own value of a formula, against closed forms and SymPy."""
+
+import pytest
+from mpmath import MPContext
+from sympy import (
+    Integral,
+    Rational,
+    S,
+    Sum,
+    besselk,
+    erf,
+    erfcinv,
+    erfinv,
+    exp,
+    factorial,
+    log,
+    oo,
+    pi,
+    sqrt,
+    symbols,
+    zeta,
+)
+
+from hellsym.functions import RECORDS
+from hellsym.verification.effort import Inaccurate, Meter
+from hellsym.verification.totals import claimed_value
+
+x, y, t = symbols("x y t")
+
+
+def value_at_three(e):
+    ctx = MPContext()
+    ctx.dps = 60
+    return float(claimed_value(e, {t: ctx.mpf(3)}, Meter(), ctx))
+
+
+@pytest.mark.parametrize(
+    ("e", "known"),
+    [
+        (Integral((x - t) ** Rational(-9, 10), (x, t, t + 1)), 10),
+        (Integral(exp(-((x - 55) ** 2)) + exp(-((x - 80 * t) ** 2)), (x, -oo, oo)), 2 * sqrt(pi)),
+        (Integral(log(x) * exp(-x), (x, oo, 0)), S.EulerGamma),
+        (Integral(exp(-(x**2)) * (1 + erf(x)) ** Rational(-1, 2), (x, -oo, oo)), sqrt(2 * pi)),
+        (Integral(x * y * exp(-y), (y, t * x, oo), (x, 0, oo)), Rational(1, 3)),
+        (Integral(besselk(S.One / 3, x), (x, 0, oo)), pi / sqrt(3)),
+        (Sum(x ** (-t / 2), (x, 1, oo)), zeta(1.5)),
+        (Sum((x - 900) * (100 * t) ** x / factorial(x), (x, 0, oo)) * exp(-300), -600),
+        (Sum(x, (x, 1, t)), 6),
+    ],
+    ids=str,
+)
+def test_integrals_and_sums(e, known):
+    assert value_at_three(e) == pytest.approx(float(known), rel=1e-7)
+
+
+def test_a_divergent_integral_has_no_value():
+    with pytest.raises(Inaccurate):
+        value_at_three(Integral(1 / x, (x, t, oo)))
+
+
+TYPED = [f for f, record in RECORDS.items() if record.names or record.letters]
+
+
+@pytest.mark.parametrize("function", TYPED, ids=lambda function: function.__name__)
+def test_every_function_that_a_user_can_type(function):
+    last = 1 + t / 7 if function.__name__ in ("acosh", "acoth", "zeta") else t / 7
+    others = [S(2), Rational(7, 2), Rational(1, 9)][: max(RECORDS[function].arities[0], 1) - 1]
+    if function.__name__ == "lerchphi":
+        others[0] = S.Half
+    e = function(*others, last)
+    assert value_at_three(e) == pytest.approx(
+        float(e.subs(t, 3).rewrite(erfcinv, erfinv).evalf(20)), rel=1e-12
+    )
