@@ -13,7 +13,7 @@ from sympy import Add, Expr, S, Symbol
 
 from hellsym.engine.information import (
     Direction,
-    atom_information,
+    atom_term,
     check_tails,
     fisher_integral,
     information_on_rows,
@@ -172,9 +172,8 @@ class LocalAnalysis:
     def _regular_terms(self, direction: Direction) -> list[Contribution]:
         atoms = []
         for scope, region in (leaf for layout in self.layouts for leaf in layout.leaves()):
-            for place, mass in region.atoms.items():
-                local = tidy(atom_information(mass, direction, direction) / 4, scope.domain)
-                value = over_rows([(scope, local)])
+            for place in region.atoms:
+                value = tidy(atom_term(scope, region, place, direction), self.domain)
                 atom = Contribution(Kind.ATOM, S(2), S.Zero, value, True, place)
                 atoms.append(replace(atom, over=spread_of(scope)))
         total = self.information([direction])[0][0]

@@ -1,14 +1,16 @@
 """The Fisher information of the smooth pieces, and the proof that it is finite."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
+from itertools import product
 
 from sympy import Add, Expr, Integral, Mul, S, Sum, Symbol
 
-from hellsym.errors import Unsupported
+from hellsym.engine.predictors import Abridged, Direction, abridged, along
+from hellsym.errors import Undecidable, Unsupported
 from hellsym.expressions.calculus import derivative, log_derivative, symbols_in
 from hellsym.model.layout import Region, require_value, where
-from hellsym.model.scopes import Scope
+from hellsym.model.scopes import Scope, over_rows
 from hellsym.symbolic.asymptotics.expansion import ends
 from hellsym.symbolic.evidence import remembered
 from hellsym.symbolic.forms.tidy import tidy
@@ -17,13 +19,7 @@ from hellsym.symbolic.regimes.pieces import Piece, centred, within
 from hellsym.symbolic.regimes.splitting import Cell, regimes
 from hellsym.symbolic.signs.domain import Domain
 
-Direction = tuple[tuple[Symbol, Expr], ...]
-"""The components of u that are not zero."""
-
-
-def along(expr: Expr, direction: Direction) -> Expr:
-    """The derivative of a formula along a direction."""
-    return Add(*(component * derivative(expr, symbol) for symbol, component in direction))
+__all__ = ["Direction", "along"]
 
 
 def score(region: Region, piece: Piece, direction: Direction) -> Expr:
@@ -53,6 +49,30 @@ def check_tails(
 
     Otherwise a tail or a fixed point has a term of its own, which may exceed all the others.
     """
+    short, ways = _in_predictors(whole, region, [direction])
+    if not short.predictors:
+        _check_tails(whole, region, direction, generic)
+    elif ways[direction][0] != 0:
+        try:
+            _check_tails(whole, short.region, ways[direction][1], generic)
+        except (Undecidable, Unsupported):  # the rows may avoid the fault; if not, it is named
+            _check_tails(whole, region, direction, generic)
+
+
+def _in_predictors(
+    scope: Scope, region: Region, directions: Collection[Direction]
+) -> tuple[Abridged, dict[Direction, tuple[Expr, Direction]]]:
+    """A design's region with a symbol for each predictor, and the directions in those symbols."""
+    short = abridged(region) if scope.table else Abridged(region, {})
+    ways = {u: way for u in directions if (way := short.direction(u))}
+    if len(ways) == len(directions):
+        return short, ways
+    return Abridged(region, {}), {u: (S.One, u) for u in directions}
+
+
+def _check_tails(
+    whole: Scope, region: Region, direction: Direction, generic: tuple[Symbol, ...]
+) -> None:
     x = region.x
     for piece in region.pieces:
         slope = score(region, piece, direction)
@@ -94,22 +114,31 @@ def information_on_rows(
     """The information of one variable's pieces and atoms, for each pair on each set of rows."""
 
     def work(scope: Scope) -> list[Expr]:
-        part = region.within(scope.cell)
-        atoms = (Add(*(atom_information(w, u, v) for w in part.atoms.values())) for u, v in pairs)
-        if scope.selection is None:
-            return [s + a for s, a in zip(smooth_information(part, pairs), atoms, strict=True)]
+        part, rows = region.within(scope.cell), scope.selection
+        if rows is None:
+            return _information(part, pairs)
         # On these rows a direction may hold an end still, though it moves it on others.
-        for u in dict.fromkeys(u for pair in pairs for u in pair):
-            for end in (end for piece in part.pieces for end in piece[:2]):
-                scope.selection.separate_if_zero(along(end, u))
-        smooth = smooth_information(part, pairs)
-        found = [tidy(s + a, scope.domain) for s, a in zip(smooth, atoms, strict=True)]
-        for formula in found:
-            scope.selection.separate_poles(formula)
-        return found
+        directions = dict.fromkeys(u for pair in pairs for u in pair)
+        for u, piece in product(directions, part.pieces):
+            rows.separate_if_zero(along(piece.lo, u))
+            rows.separate_if_zero(along(piece.hi, u))
+        short, ways = _in_predictors(scope, part, directions)
+        needed = list(dict.fromkeys((ways[u][1], ways[v][1]) for u, v in pairs))
+        totals = (tidy(total, short.region.domain) for total in _information(short.region, needed))
+        found = dict(zip(needed, map(short.restored, totals), strict=True))
+        for formula in found.values():
+            rows.separate_poles(formula)
+        return [ways[u][0] * ways[v][0] * found[ways[u][1], ways[v][1]] for u, v in pairs]
 
     parts = whole.split(work)
     return [[(scope, found[k]) for scope, found in parts] for k in range(len(pairs))]
+
+
+def _information(region: Region, pairs: Sequence[tuple[Direction, Direction]]) -> list[Expr]:
+    return [
+        Add(smooth, *(atom_information(mass, u, v) for mass in region.atoms.values()))
+        for smooth, (u, v) in zip(smooth_information(region, pairs), pairs, strict=True)
+    ]
 
 
 def smooth_information(region: Region, pairs: Sequence[tuple[Direction, Direction]]) -> list[Expr]:
@@ -151,6 +180,13 @@ def _means(
     if not functions or (discrete and lo == hi):
         return [density * f for f in functions]
     return expectations(density, functions, x, lo, hi, domain, discrete, mass)
+
+
+def atom_term(scope: Scope, region: Region, place: Expr, direction: Direction) -> Expr:
+    """A quarter of the information of one atom."""
+    alone = replace(region, pieces=(), atoms={place: region.atoms[place]})
+    (parts,) = information_on_rows(scope, alone, [(direction, direction)])
+    return over_rows(parts) / 4
 
 
 def atom_information(mass: Expr, u: Direction, v: Direction) -> Expr:

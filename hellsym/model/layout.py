@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from sympy import Expr, S, Symbol, oo
 from sympy.logic.boolalg import Boolean
@@ -27,7 +27,7 @@ class Region:
     discrete: bool
     pieces: tuple[Piece, ...]
     """From left to right, without those on which the density is 0."""
-    atoms: dict[Expr, Expr]
+    atoms: dict[Expr, Expr] = field(hash=False)
     mass: Expr | None = S.One
     """The total mass, where it is known in advance: not an intensity's, nor one variable's."""
 

@@ -37,6 +37,7 @@ from hellsym.numerics.row_table import Rows
 _FEW_ROWS, _FEW_LEAVES = 6, 40  # a sum that is no larger is written out
 _ROWS_OF_A_FRACTION, _SHORT_FRACTION = 128, 10**7  # and so is a number that comes out short
 _BATCH = 2**18  # values of the summand that are held at once
+_FLOAT_BITS = 44
 _FLOAT_TOLERANCE = 1e-12
 
 
@@ -143,6 +144,10 @@ class RowSum(DataFunction):
         """The sum, for ``evalf``."""
         if self.free_symbols:
             return None
+        if bits < _FLOAT_BITS and not self.summation.symbols:  # as when SymPy asks for its sign
+            rough, error = self.with_error(*self.args)
+            if error < abs(rough) * 2.0 ** (-bits - 2):
+                return Float(rough, precision=bits)
         summand, symbols, rows, *_ = self.summation
         total = precise_sum(summand, rows, tuple(zip(symbols, self.args[1:], strict=True)), bits)
         return Float(total, precision=bits) if total == total else S.NaN
@@ -221,6 +226,10 @@ def _separated(summand: Expr, rows: Rows) -> tuple[Expr, Expr]:
             constant *= factor
         elif symbols_in(base).isdisjoint(rows.columns) and power.is_Add:
             free, held = power.as_independent(*rows.columns, as_Add=True)
+            # The two parts may overflow where the whole does not, so part them only to some gain.
+            others = (f for f in Mul.make_args(summand) if f != factor and f.has(*rows.columns))
+            if any(symbols_in(f) & symbols_in(free) for f in (held, *others)) or free.is_number:
+                free, held = S.Zero, power
             constant, varying = constant * base**free, varying * base**held
         elif isinstance(base, Abs) and symbols_in(power).isdisjoint(rows.columns):
             free, held = base.args[0].as_independent(*rows.columns, as_Add=False)

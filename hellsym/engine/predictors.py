@@ -1,0 +1,102 @@
+"""Linear predictors as single symbols.
+
+The density of a regression holds a + b₁z₁ + … + bₖzₖ. If a ranges over the whole line, then so does
+that sum, whatever the other symbols are. So a may stand for all of it. The integrals are then those
+of a small model, the same for every coefficient, and the chain rule gives the rest.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from sympy import Add, Expr, Mul, S, Symbol, oo, preorder_traversal
+
+from hellsym.expressions.calculus import derivative, size, substitute, symbols_in
+from hellsym.model.layout import Region
+from hellsym.symbolic.evidence import remembered
+from hellsym.symbolic.regimes.pieces import Piece
+from hellsym.symbolic.signs.domain import Domain
+from hellsym.symbolic.signs.ranges import Fact
+
+Direction = tuple[tuple[Symbol, Expr], ...]
+"""The components of u that are not zero."""
+
+
+def along(expr: Expr, direction: Direction) -> Expr:
+    """The derivative of a formula along a direction."""
+    return Add(*(component * derivative(expr, symbol) for symbol, component in direction))
+
+
+class Abridged(NamedTuple):
+    """A region in which some symbols stand for predictors."""
+
+    region: Region
+    predictors: dict[Symbol, Expr]
+
+    def direction(self, direction: Direction) -> tuple[Expr, Direction] | None:
+        """A direction as a multiple of one in the region's symbols, if it can be written so."""
+        if not self.predictors:
+            return S.One, direction
+        present = frozenset().union(*map(symbols_in, _formulas(self.region)))
+        speeds = {s: u for s, u in direction if s not in self.predictors}
+        speeds |= {s: along(predictor, direction) for s, predictor in self.predictors.items()}
+        moving = [(s, u) for s, u in speeds.items() if u != 0 and s in present]
+        if len(moving) == 1:
+            return moving[0][1], ((moving[0][0], S.One),)
+        if any(not symbols_in(u).isdisjoint(self.predictors) for _, u in moving):
+            return None  # a symbol would have two meanings
+        return S.One, tuple(moving)
+
+    def restored(self, formula: Expr) -> Expr:
+        """A formula in the model's own symbols."""
+        return substitute(formula, self.predictors)
+
+
+@remembered(maxsize=64)
+def abridged(region: Region) -> Abridged:
+    """The region with a symbol for each predictor that makes its formulas shorter."""
+    predictors: dict[Symbol, Expr] = {}
+    while found := next(_shorter(region, predictors), None):
+        symbol, predictor, region = found
+        predictors[symbol] = predictor
+    return Abridged(region, predictors)
+
+
+def _formulas(region: Region) -> list[Expr]:
+    return [*(e for piece in region.pieces for e in piece), *(e for a in region.atoms.items() for e in a)]
+
+
+def _shorter(region: Region, taken: dict[Symbol, Expr]) -> Iterator[tuple[Symbol, Expr, Region]]:
+    formulas, domain = _formulas(region), region.domain
+    used = frozenset(taken).union(*map(symbols_in, taken.values()))
+    sums = dict.fromkeys(e for f in formulas for e in preorder_traversal(f) if e.is_Add)
+    for total in sums:
+        terms = [t for t in total.args if symbols_in(t) and region.x not in symbols_in(t)]
+        for term in sorted(terms, key=size) if len(terms) > 1 else ():
+            for symbol in (s for s in Mul.make_args(term) if s not in used and _is_free(s, domain)):
+                number, factor = (term / symbol).as_coeff_Mul()
+                rest = Add(*(t / number for t in terms if t != term))
+                if symbol in symbols_in(factor) | symbols_in(rest) or symbols_in(rest) & taken.keys():
+                    continue
+                changed = _substituted(region, {symbol: (symbol - rest) / factor})
+                if sum(map(size, _formulas(changed))) < sum(map(size, formulas)) and (
+                    factor == 1 or not any(f.has(*symbols_in(factor)) for f in _formulas(changed))
+                ):
+                    yield symbol, symbol * factor + rest, changed
+
+
+def _is_free(symbol: Expr, domain: Domain) -> bool:
+    """Whether it is a symbol that takes every real value, and that bounds no other."""
+    bounds = (end for ends in domain.ranges.values() for end in ends)
+    whole_line = domain.ranges.get(symbol) == (-oo, oo) and symbol not in domain.integers
+    return whole_line and not any(symbol in symbols_in(end) for end in bounds)
+
+
+def _substituted(region: Region, values: dict[Symbol, Expr]) -> Region:
+    facts = [Fact(*(substitute(part, values) for part in fact)) for fact in region.domain.facts]
+    return replace(
+        region,
+        cell=replace(region.cell, domain=region.domain.replaced(facts=facts)),
+        pieces=tuple(Piece(*(substitute(e, values) for e in piece)) for piece in region.pieces),
+        atoms={substitute(c, values): substitute(w, values) for c, w in region.atoms.items()},
+    )
