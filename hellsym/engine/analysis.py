@@ -13,7 +13,6 @@ from sympy import Add, Expr, S, Symbol
 
 from hellsym.engine.information import (
     Direction,
-    atom_term,
     check_tails,
     fisher_integral,
     information_on_rows,
@@ -31,8 +30,8 @@ from hellsym.errors import InvalidModel, Undecidable, Unsupported
 from hellsym.expressions.calculus import is_finite
 from hellsym.model import AnyModel
 from hellsym.model.declaration import absent, require_model, require_parametric
-from hellsym.model.layout import where
-from hellsym.model.scopes import over_rows
+from hellsym.model.layout import Region, where
+from hellsym.model.scopes import Scope, over_rows
 from hellsym.results.records import Contribution, Kind, Regime
 from hellsym.symbolic.asymptotics.scales import Scale, compare, largest, settled
 from hellsym.symbolic.forms.tidy import tidy
@@ -170,14 +169,23 @@ class LocalAnalysis:
         return each
 
     def _regular_terms(self, direction: Direction) -> list[Contribution]:
+        leaves = [leaf for layout in self.layouts for leaf in layout.leaves()]
+
+        def term(parts: Iterable[tuple[Scope, Region]]) -> Expr:
+            found = (information_on_rows(*part, [(direction, direction)])[0] for part in parts)
+            return tidy(over_rows(each for rows in found for each in rows) / 4, self.domain)
+
         atoms = []
-        for scope, region in (leaf for layout in self.layouts for leaf in layout.leaves()):
-            for place in region.atoms:
-                value = tidy(atom_term(scope, region, place, direction), self.domain)
+        for scope, region in leaves:
+            for place, mass in region.atoms.items():
+                value = term([(scope, replace(region, pieces=(), atoms={place: mass}))])
                 atom = Contribution(Kind.ATOM, S(2), S.Zero, value, True, place)
                 atoms.append(replace(atom, over=spread_of(scope)))
-        total = self.information([direction])[0][0]
-        smooth = tidy(total / 4 - Add(*(atom.coefficient for atom in atoms)), self.domain)
+        if atoms and all(layout.region for layout in self.layouts):
+            smooth = term((scope, replace(region, atoms={}, mass=region.lone_mass)) for scope, region in leaves)
+        else:
+            total = self.information([direction])[0][0]
+            smooth = tidy(total / 4 - Add(*(atom.coefficient for atom in atoms)), self.domain)
         fisher = Contribution(Kind.FISHER, S(2), S.Zero, smooth, leading=True)
         if all(layout.region and not layout.scope.table for layout in self.layouts):
             regions = (layout.region for layout in self.layouts if layout.region)

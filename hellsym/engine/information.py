@@ -10,7 +10,7 @@ from hellsym.engine.predictors import Abridged, Direction, abridged, along
 from hellsym.errors import Undecidable, Unsupported
 from hellsym.expressions.calculus import derivative, log_derivative, symbols_in
 from hellsym.model.layout import Region, require_value, where
-from hellsym.model.scopes import Scope, over_rows
+from hellsym.model.scopes import Scope
 from hellsym.symbolic.asymptotics.expansion import ends
 from hellsym.symbolic.evidence import remembered
 from hellsym.symbolic.forms.tidy import tidy
@@ -180,13 +180,6 @@ def _means(
     if not functions or (discrete and lo == hi):
         return [density * f for f in functions]
     return expectations(density, functions, x, lo, hi, domain, discrete, mass)
-
-
-def atom_term(scope: Scope, region: Region, place: Expr, direction: Direction) -> Expr:
-    """A quarter of the information of one atom."""
-    alone = replace(region, pieces=(), atoms={place: region.atoms[place]})
-    (parts,) = information_on_rows(scope, alone, [(direction, direction)])
-    return over_rows(parts) / 4
 
 
 def atom_information(mass: Expr, u: Direction, v: Direction) -> Expr:

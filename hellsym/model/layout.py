@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 
-from sympy import Expr, S, Symbol, oo
+from sympy import Add, Expr, S, Sum, Symbol, oo
 from sympy.logic.boolalg import Boolean
 
 from hellsym.errors import InvalidModel, Unsupported
-from hellsym.expressions.calculus import gap, is_finite, symbols_in
+from hellsym.expressions.calculus import gap, is_finite, outermost, substitute, symbols_in
 from hellsym.model.arguments import Declared, Extent, by_place
 from hellsym.model.parametric import Observation, require_one_variable
 from hellsym.symbolic.regimes.pieces import Piece, pieces, resolve
 from hellsym.symbolic.regimes.splitting import Cell
 from hellsym.symbolic.signs.domain import Domain, Point
 
-_MOST_LISTED = 500
+_MOST_LISTED, _MOST_TERMS = 500, 60
 
 
 @dataclass(frozen=True)
@@ -121,6 +121,8 @@ def require_value(formula: Expr, piece: Piece, cell: Cell) -> None:
 def _pieces(
     density: Expr, x: Symbol, lo: Expr, hi: Expr, domain: Domain, discrete: bool
 ) -> tuple[Piece, ...]:
+    if density.has(Sum):
+        density = density.replace(lambda e: isinstance(e, Sum) and x in symbols_in(e), _term_by_term)
     try:
         return pieces(density, x, lo, hi, domain, discrete)
     except Unsupported:
@@ -129,6 +131,17 @@ def _pieces(
     # A short list of probabilities needs no smoothness in x.
     places = (lo + k for k in range(hi - lo + 1))
     return tuple(piece for k in places for piece in pieces(density, x, k, k, domain, True))
+
+
+def _term_by_term(total: Sum) -> Expr:
+    """A sum whose terms hold the variable, written out: each may have break points of its own."""
+    term, k, first, last = outermost(total)
+    if not ((last - first).is_Integer and last - first < _MOST_TERMS):
+        raise Unsupported(
+            f"The break points of {total} can be found only if it has a fixed number of terms, up "
+            f"to {_MOST_TERMS}. Give the symbols in its limits values, with given()."
+        )
+    return Add(*(substitute(term, {k: first + i}) for i in range(last - first + 1)))
 
 
 def _floor(end: Expr, domain: Domain) -> Expr:

@@ -15,7 +15,7 @@ from hellsym.numerics.arithmetic import context
 from hellsym.numerics.evaluate import evaluate
 
 _EXTRA_BITS = (48, 192, 768)
-_FLOAT_TOLERANCE = 1e-12
+_FLOAT_TOLERANCE = 1e-10
 
 
 def _square(upper: Sequence[Any]) -> list[list[Any]]:
@@ -105,7 +105,7 @@ class Determinant(DataFunction):
 
     @classmethod
     def in_floats(cls, *upper: float) -> float:
-        """The value to twelve digits, or an ``ArithmeticError``."""
+        """The value in floats, or an ``ArithmeticError``."""
         value = float(cls.on_arrays(*upper))
         if not 0 < cls.array_error(*upper) <= _FLOAT_TOLERANCE * value < math.inf:
             raise ArithmeticError

@@ -38,7 +38,7 @@ _FEW_ROWS, _FEW_LEAVES = 6, 40  # a sum that is no larger is written out
 _ROWS_OF_A_FRACTION, _SHORT_FRACTION = 128, 10**7  # and so is a number that comes out short
 _BATCH = 2**18  # values of the summand that are held at once
 _FLOAT_BITS = 44
-_FLOAT_TOLERANCE = 1e-12
+_FLOAT_TOLERANCE = 1e-10  # of a bound, which is seldom within a factor of 100 of the error
 
 
 class Summation(NamedTuple):
@@ -134,7 +134,7 @@ class RowSum(DataFunction):
 
     @classmethod
     def in_floats(cls, *arguments: float) -> float:
-        """The sum to twelve digits, or an ``ArithmeticError``."""
+        """The sum in floats, or an ``ArithmeticError``."""
         total, error = cls.with_error(*arguments)
         if not error <= _FLOAT_TOLERANCE * abs(total) < math.inf:
             raise ArithmeticError
