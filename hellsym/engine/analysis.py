@@ -107,16 +107,21 @@ class LocalAnalysis:
         pairs = [(u, v) for k, u in enumerate(directions) for v in directions[k:]]
         known = self._information
         if needed := [pair for pair in pairs if pair not in known]:
-            parts = [
-                joint_information(layout, needed)
-                if layout.region is None
-                else information_on_rows(layout.scope, layout.region, needed)
-                for layout in self.layouts
-            ]
-            for k, (u, v) in enumerate(needed):
-                total = over_rows(each for part in parts for each in part[k])
-                known[u, v] = known[v, u] = tidy(total, self.domain)
+            for (u, v), parts in zip(needed, self.information_by_rows(needed), strict=True):
+                known[u, v] = known[v, u] = tidy(over_rows(parts), self.domain)
         return [[known[u, v] for v in directions] for u in directions]
+
+    def information_by_rows(
+        self, pairs: Sequence[tuple[Direction, Direction]]
+    ) -> list[list[tuple[Scope, Expr]]]:
+        """For each pair of directions, the information of one row on each set of rows."""
+        parts = [
+            joint_information(layout, pairs)
+            if layout.region is None
+            else information_on_rows(layout.scope, layout.region, pairs)
+            for layout in self.layouts
+        ]
+        return [[each for part in parts for each in part[k]] for k in range(len(pairs))]
 
     def order(self, direction: Direction) -> tuple[Scale, list[Contribution]]:
         """The order of d² along a direction, and the terms of the break points."""
@@ -182,7 +187,10 @@ class LocalAnalysis:
                 atom = Contribution(Kind.ATOM, S(2), S.Zero, value, True, place)
                 atoms.append(replace(atom, over=spread_of(scope)))
         if atoms and all(layout.region for layout in self.layouts):
-            smooth = term((scope, replace(region, atoms={}, mass=region.lone_mass)) for scope, region in leaves)
+            smooth = term(
+                (scope, replace(region, atoms={}, mass=region.lone_mass))
+                for scope, region in leaves
+            )
         else:
             total = self.information([direction])[0][0]
             smooth = tidy(total / 4 - Add(*(atom.coefficient for atom in atoms)), self.domain)

@@ -23,6 +23,7 @@ from hellsym.model.reading import Names, assumed
 from hellsym.results.answers import Hellinger
 from hellsym.results.records import Case, Regime
 from hellsym.symbolic.evidence import NumericalCheck, recording
+from hellsym.symbolic.forms.paper import paper_form
 from hellsym.symbolic.forms.tidy import raised
 from hellsym.symbolic.regimes.cases import by_cases, merged
 from hellsym.symbolic.regimes.degeneracies import zeros_and_poles
@@ -115,7 +116,11 @@ def assembled(
         for p in b.cell.values.items()
     ]
     apart = And(*(Ne(*place, evaluate=False) for place in insets))
-    cases = [Case(c if b.cell.inset else And(c, apart), *b.result) for c, b in groups]
+    cases = [
+        Case(c if b.cell.inset else And(c, apart), alpha, logs, *map(_for_print, formulas))
+        for c, b in groups
+        for alpha, logs, *formulas in [b.result]
+    ]
     return Hellinger(
         model=model,
         direction=dict(u),
@@ -128,6 +133,10 @@ def assembled(
         refusal=refusal,
         checks=tuple(checks),
     )
+
+
+def _for_print(formula: Expr | None) -> Any:
+    return None if formula is None else paper_form(formula)
 
 
 def _power(branch: Branch[Regime], k: int) -> Expr:

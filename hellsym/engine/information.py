@@ -8,7 +8,7 @@ from sympy import Add, Expr, Integral, Mul, S, Sum, Symbol
 
 from hellsym.engine.predictors import Abridged, Direction, abridged, along
 from hellsym.errors import Undecidable, Unsupported
-from hellsym.expressions.calculus import derivative, log_derivative, symbols_in
+from hellsym.expressions.calculus import log_derivative, symbols_in
 from hellsym.model.layout import Region, require_value, where
 from hellsym.model.scopes import Scope
 from hellsym.symbolic.asymptotics.expansion import ends

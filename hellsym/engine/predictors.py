@@ -63,7 +63,10 @@ def abridged(region: Region) -> Abridged:
 
 
 def _formulas(region: Region) -> list[Expr]:
-    return [*(e for piece in region.pieces for e in piece), *(e for a in region.atoms.items() for e in a)]
+    return [
+        *(e for piece in region.pieces for e in piece),
+        *(e for a in region.atoms.items() for e in a),
+    ]
 
 
 def _shorter(region: Region, taken: dict[Symbol, Expr]) -> Iterator[tuple[Symbol, Expr, Region]]:
@@ -76,7 +79,10 @@ def _shorter(region: Region, taken: dict[Symbol, Expr]) -> Iterator[tuple[Symbol
             for symbol in (s for s in Mul.make_args(term) if s not in used and _is_free(s, domain)):
                 number, factor = (term / symbol).as_coeff_Mul()
                 rest = Add(*(t / number for t in terms if t != term))
-                if symbol in symbols_in(factor) | symbols_in(rest) or symbols_in(rest) & taken.keys():
+                if (
+                    symbol in symbols_in(factor) | symbols_in(rest)
+                    or symbols_in(rest) & taken.keys()
+                ):
                     continue
                 changed = _substituted(region, {symbol: (symbol - rest) / factor})
                 if sum(map(size, _formulas(changed))) < sum(map(size, formulas)) and (

@@ -11,24 +11,18 @@ from sympy import Expr, Symbol
 
 from hellsym.budget import DEFAULT_TIMEOUT, time_limited
 from hellsym.errors import InvalidModel, Undecidable, Unsupported
-from hellsym.expressions.calculus import with_own_variables
 from hellsym.model import transforms
 from hellsym.model.arguments import Declared, is_condition, read_arguments
-from hellsym.model.checks import check_finite_and_positive
-from hellsym.model.layout import Region, layout, where
-from hellsym.model.mass import check_mass, total_mass
+from hellsym.model.layout import Region
 from hellsym.model.nested import (
     Layout,
-    check_joint_mass,
-    joint_mass,
     nested_layout,
-    occupied_extents,
 )
-from hellsym.model.parametric import Observation, require_parametric
+from hellsym.model.parametric import Observation, require_one_variable, require_parametric
 from hellsym.model.scopes import Scope
-from hellsym.symbolic.evidence import NumericalCheck, recording
-from hellsym.symbolic.regimes.cases import joined
-from hellsym.symbolic.regimes.splitting import Branch, Cell, regimes
+from hellsym.model.validation import regions_of, validated
+from hellsym.symbolic.evidence import NumericalCheck
+from hellsym.symbolic.regimes.splitting import Cell
 
 __all__ = ["Model", "RowBlock", "absent", "require_model", "require_parametric"]
 
@@ -103,19 +97,11 @@ class Model(Observation):
         self._declare(read)
         if read.params and not self.occurring:
             raise absent(read.params[0])
-        with recording() as checks:
-            if normalize:
-                self._normalize()
-            try:
-                self._check()
-            except (Unsupported, Undecidable) as doubt:
-                # It may well be a distribution. Whatever needs its break points will refuse.
-                self._set(_doubt=type(doubt)(*doubt.args))
-                self.__dict__.pop("regions", None)
-            else:
-                if support is None or is_condition(support):
-                    self._read_support()
-        self._set(checks=tuple(checks))
+        declared, checks, doubt = validated(
+            read, normalize, support is None or is_condition(support)
+        )
+        self._declare(declared)
+        self._set(checks=checks, _doubt=doubt)
 
     @classmethod
     def unchecked(cls, declared: Declared) -> Model:
@@ -123,50 +109,6 @@ class Model(Observation):
         model = cls.__new__(cls)
         model._declare(declared)
         return model
-
-    def _check(self) -> None:
-        if len(self.variables) > 1:
-            for branch in self._masses():
-                if not self.intensity:
-                    check_joint_mass(branch.result, branch.cell)
-            return
-        for region in self.regions:
-            for cell in check_finite_and_positive(region, self._params):
-                if not self.intensity:
-                    check_mass(region, cell)
-
-    def _masses(self) -> list[Branch[Expr]]:
-        """The total mass on each cell, once the density is seen to be positive and integrable."""
-        if len(self.variables) > 1:
-            return regimes(self.domain, lambda cell: joint_mass(self.declared, cell), self._params)
-        for region in self.regions:
-            check_finite_and_positive(region, self._params)
-        return regimes(
-            self.domain, lambda c: total_mass(layout(self, c), self._params), self._params
-        )
-
-    def _normalize(self) -> None:
-        masses = self._masses()
-        self.__dict__.pop("regions", None)
-        for branch in masses:
-            if branch.result == 0:
-                raise InvalidModel(
-                    f"The mass of {self.density} is 0{where(branch.cell)}, so it cannot be "
-                    "normalised. Check the support and the ranges."
-                )
-        mass = with_own_variables(joined(masses))
-        atoms = tuple((place, weight / mass) for place, weight in self.declared.atoms)
-        domain = self.domain.with_positive(mass)
-        self._declare(
-            self.declared._replace(density=self.density / mass, atoms=atoms, domain=domain)
-        )
-
-    def _read_support(self) -> None:
-        """Narrow each range to the stretch that has mass, where one formula gives its end."""
-        branches = regimes(self.domain, self.layouts, self._params)
-        if not any(branch.cell.values for branch in branches):
-            extents = occupied_extents(self.declared, [branch.result[0] for branch in branches])
-            self._declare(self.declared._replace(extents=extents))
 
     def layouts(self, cell: Cell) -> tuple[Layout, ...]:
         """Where the mass lies on a cell. Raises ``Unsettled`` if the cell must be cut first."""
@@ -201,8 +143,34 @@ class Model(Observation):
     def regions(self) -> tuple[Region, ...]:
         """For one variable: the ranges, split so that the break points keep one order on each."""
         self.require_checked()
-        branches = regimes(self.domain, lambda cell: layout(self, cell), self._params)
-        return tuple(branch.result for branch in branches)
+        require_one_variable(self, "This call")
+        return regions_of(self.declared)
+
+    @time_limited
+    def cdf(self, value: Any, *, timeout: float | None = DEFAULT_TIMEOUT) -> Expr:
+        """The probability that x ≤ value, as a formula in the parameters.
+
+        >>> model = hs.Model("t*exp(-t*x)", "x", (0, "oo"), params={"t": (0, "oo")})
+        >>> model.cdf(2), model.survival(2), model.quantile(0.5)
+        (1 - exp(-2*t), exp(-2*t), log(2)/t)
+        """
+        from hellsym.model.cumulative import cdf  # a derivation needs none of this
+
+        return cdf(self, value)
+
+    @time_limited
+    def survival(self, value: Any, *, timeout: float | None = DEFAULT_TIMEOUT) -> Expr:
+        """The probability that x > value, in a form that keeps its digits in the tail."""
+        from hellsym.model.cumulative import survival  # a derivation needs none of this
+
+        return survival(self, value)
+
+    @time_limited
+    def quantile(self, p: Any, *, timeout: float | None = DEFAULT_TIMEOUT) -> Expr:
+        """The least value at which the ``cdf`` reaches p, as a formula in the parameters."""
+        from hellsym.model.cumulative import quantile  # a derivation needs none of this
+
+        return quantile(self, p)
 
     @time_limited
     def given(self, values: Mapping[Any, Any], *, timeout: float | None = DEFAULT_TIMEOUT) -> Model:

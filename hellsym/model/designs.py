@@ -23,7 +23,7 @@ from hellsym.model.reading import Names
 from hellsym.model.row_layout import row_layouts
 from hellsym.model.selection import WeightedRows
 from hellsym.numerics.evaluate import evaluate
-from hellsym.numerics.row_table import Rows, exact_entry
+from hellsym.numerics.row_table import RowTable, exact_entry
 from hellsym.symbolic.regimes.splitting import Cell, regimes
 
 MOST_ROWS = 10**6
@@ -62,7 +62,7 @@ class Design(Parametric):
     def _table(self) -> WeightedRows:
         taken = {symbol.name for symbol in (*self.model.domain.ranges, *self.model.variables)}
         weight = Symbol(next(name for k in count(1) if (name := "w" * k) not in taken))
-        rows = Rows({**self.columns, weight: self.weights})
+        rows = RowTable({**self.columns, weight: self.weights})
         covariates = tuple(symbol for symbol in self.model.known if symbol in self.columns)
         return WeightedRows(rows.where(rows.columns[weight] > 0), covariates, weight)
 
@@ -109,7 +109,7 @@ class Design(Parametric):
 
     def _least(self, formula: Expr) -> int:
         """The row on which a formula in the covariates is least."""
-        return int(Rows(self.columns).values(formula).argmin())
+        return int(RowTable(self.columns).values(formula).argmin())
 
     def _point(self, row: int) -> dict[Symbol, Expr]:
         return {z: exact_entry(column[row]) for z, column in self.columns.items()}

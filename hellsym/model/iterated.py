@@ -10,11 +10,12 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sympy import Expr, Mul, S, Symbol
+from sympy import Expr, Function, Mul, S, Symbol
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.errors import Unsupported
 from hellsym.expressions.calculus import substitute, symbols_in
+from hellsym.functions import is_sayable
 from hellsym.model.arguments import Extent
 from hellsym.model.scopes import Scope
 from hellsym.numerics.evaluate import evaluate
@@ -124,13 +125,24 @@ def _conditioned(
     x, lo, hi, discrete = extent
     domain = scope.domain
     constant, shape = density.as_independent(x, as_Add=False)
+
+    def unevaluated(f: Expr) -> Expr:
+        outside, inside = (shape * f).as_independent(x, as_Add=False)
+        return outside * (Sum if discrete else Integral)(inside, (x, lo, hi)) if f != 0 else f
+
+    def usable(value: Expr, f: Expr) -> Expr:
+        """A closed form is of no use if the next step cannot find its break points."""
+        known = all(is_sayable(g) for g in value.atoms(Function) if g.has(*scope.variables))
+        return value if known else unevaluated(f)
+
     if any(_is_opaque(f, x) for f in (density, *functions)):
-        operator = Sum if discrete else Integral
-        return constant, tuple(operator(shape * f, (x, lo, hi)) if f != 0 else f for f in functions)
+        return constant, tuple(map(unevaluated, functions))
     if list(functions) == [1]:
-        return constant * tidy(integral(shape, x, lo, hi, domain, discrete), domain), (S.One,)
+        mass = usable(integral(shape, x, lo, hi, domain, discrete), S.One)
+        return constant * tidy(mass, domain), (S.One,)
     varying = [f for f in dict.fromkeys(functions) if x in symbols_in(f)]
-    mass, *sums = expectations(shape, [S.One, *varying], x, lo, hi, domain, discrete)
+    values = expectations(shape, [S.One, *varying], x, lo, hi, domain, discrete)
+    mass, *sums = map(usable, values, [S.One, *varying])
     found = dict(zip(varying, sums, strict=True))
     if mass.has(ExprWithLimits):  # which is no simpler to divide by
         return constant, tuple(found.get(f, f * mass) for f in functions)

@@ -122,7 +122,9 @@ def _pieces(
     density: Expr, x: Symbol, lo: Expr, hi: Expr, domain: Domain, discrete: bool
 ) -> tuple[Piece, ...]:
     if density.has(Sum):
-        density = density.replace(lambda e: isinstance(e, Sum) and x in symbols_in(e), _term_by_term)
+        density = density.replace(
+            lambda e: isinstance(e, Sum) and x in symbols_in(e), _term_by_term
+        )
     try:
         return pieces(density, x, lo, hi, domain, discrete)
     except Unsupported:

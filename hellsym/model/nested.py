@@ -67,24 +67,29 @@ def occupied_extents(declared: Declared, layouts: Sequence[Layout]) -> tuple[Ext
     extents = []
     for extent in declared.extents:
         spans = [span for layout in layouts for span in _occupied(layout, extent.symbol)]
-        lows, highs = {lo for lo, _ in spans}, {hi for _, hi in spans}
-        lo, hi = (
-            s.pop() if len(s) == 1 else far for s, far in ((lows, extent.lo), (highs, extent.hi))
-        )
+        lo = _common([(cell, lo) for cell, lo, _ in spans], extent.lo)
+        hi = _common([(cell, hi) for cell, _, hi in spans], extent.hi)
         extents.append(extent._replace(lo=lo, hi=hi))
     return tuple(extents)
 
 
-def _occupied(layout: Layout, x: Symbol) -> Iterator[Range]:
+def _common(ends: Sequence[tuple[Cell, Expr]], declared: Expr) -> Expr:
+    """The formula that gives an end on every cell, or else the declared one."""
+    fits = (end for _, end in ends if all(cell.put(end) == other for cell, other in ends))
+    return next(fits, declared)
+
+
+def _occupied(layout: Layout, x: Symbol) -> Iterator[tuple[Cell, Expr, Expr]]:
     """The first and last place with mass of one variable, for each piece of the earlier ones."""
+    cell = layout.scope.cell
     if layout.region is not None:
         if found := layout.region.pieces:
-            yield found[0].lo, found[-1].hi
+            yield cell, found[0].lo, found[-1].hi
         elif layout.region.atoms:
-            yield -oo, oo
+            yield cell, -oo, oo
     elif parts := [part for part in layout.parts if any(part.integrands())]:
         if parts[0].scope.variables[-1] == x:
-            yield parts[0].scope.extent(x).lo, parts[-1].scope.extent(x).hi
+            yield cell, parts[0].scope.extent(x).lo, parts[-1].scope.extent(x).hi
         else:
             yield from (span for part in parts for span in _occupied(part, x))
 

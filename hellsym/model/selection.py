@@ -15,7 +15,7 @@ from sympy.logic.boolalg import Boolean
 
 from hellsym.errors import Undecidable
 from hellsym.expressions.calculus import gap, is_finite, substitute, symbols_in
-from hellsym.numerics.row_table import Rows, exact_entry
+from hellsym.numerics.row_table import RowTable, exact_entry
 from hellsym.numerics.rows import row_sum
 from hellsym.symbolic.regimes.cases import by_cases
 from hellsym.symbolic.regimes.splitting import Cell, condition_of
@@ -26,7 +26,7 @@ from hellsym.symbolic.signs.domain import Domain, Unsettled
 class WeightedRows:
     """The rows of a design that have a positive weight."""
 
-    rows: Rows
+    rows: RowTable
     covariates: tuple[Symbol, ...]
     weight: Symbol
     """The column of the weights."""
@@ -64,7 +64,7 @@ class Selection:
         return self.table.rows.holds(And(*fixed))
 
     @cached_property
-    def rows(self) -> Rows:
+    def rows(self) -> RowTable:
         """The table of those rows."""
         return self.table.rows.where(self.mask)
 

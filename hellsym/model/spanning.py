@@ -8,7 +8,7 @@ from sympy import Dummy, Expr, Mul, Rational, S, Symbol, oo
 from hellsym.errors import Unsupported
 from hellsym.expressions.calculus import derivative, substitute, symbols_in
 from hellsym.model.scopes import Scope
-from hellsym.numerics.row_table import Rows
+from hellsym.numerics.row_table import RowTable
 from hellsym.symbolic.signs.domain import Domain
 
 _FRACTIONS = [
@@ -60,7 +60,7 @@ def spanning_places(scope: Scope, vector: Sequence[Expr], weight: Expr) -> list[
     places = _standard_places(scope)
     at = {x: place for x, (_, place) in places.items()}
     standard = [substitute(e, at) for e in _without_scale([weight * e for e in vector], scope)]
-    rows = scope.selection.rows if scope.selection else Rows({}, [1])
+    rows = scope.selection.rows if scope.selection else RowTable({}, [1])
     sample = {symbol: float(value) for symbol, value in scope.domain.samples(1)[0].items()}
     trials = [
         {

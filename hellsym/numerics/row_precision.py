@@ -2,63 +2,70 @@
 
 import math
 import operator
-from collections.abc import Sequence
-from decimal import Decimal
-from functools import lru_cache
+from decimal import Context, Decimal, localcontext
+from functools import lru_cache, reduce
+from typing import Any
 
-from sympy import Abs, Add, Expr, Mul, Rational, S, Symbol
+from sympy import Abs, Expr, Rational, Symbol
 
+from hellsym.expressions.calculus import substitute
 from hellsym.numerics.arithmetic import FAILURES, Number, Precise
 from hellsym.numerics.closures import Evaluator
 from hellsym.numerics.quadrature import integrated
-from hellsym.numerics.row_table import Rows
+from hellsym.numerics.row_table import RowTable
 
 Values = tuple[tuple[Symbol, Expr], ...]
 
 _EXTRA_BITS = (40, 160, 640)
-_STEP = 64  # bits are rounded up to this, since evalf asks for a few more at each level
+_SPARE_DIGITS = 60
+_STEP = 128  # bits are rounded up to this, since evalf asks for a few more at each level
 
 
-def precise_sum(summand: Expr, rows: Rows, values: Values, bits: int) -> Number:
+@lru_cache(maxsize=512)
+def precise_sum(summand: Expr, rows: RowTable, values: Values, bits: int) -> Number:
     """The sum with values for its other symbols; nan if it is not a real number."""
-    exact = None if values else _sum_of_monomials(summand, rows)
-    return (
-        _in_mpmath(summand, rows, values, _STEP * (bits // _STEP + 1)) if exact is None else exact
-    )
+    if bits % _STEP:
+        return precise_sum(summand, rows, values, bits + -bits % _STEP)
+    try:
+        return _in_decimals(substitute(summand, dict(values)), rows, bits)
+    except (NotImplementedError, ArithmeticError):
+        return _in_mpmath(summand, rows, values, bits)
 
 
-@lru_cache(maxsize=256)
-def _sum_of_monomials(summand: Expr, rows: Rows) -> Rational | None:
-    """Exactly, in whole numbers, which is a hundred times as fast as mpmath."""
-    total = S.Zero
-    for term in Add.make_args(summand):
-        scale, monomial = term.as_coeff_Mul()
-        products: Sequence[int] = rows.counts.tolist()
-        for factor in Mul.make_args(monomial) if monomial != 1 else ():
-            base, power = factor.as_base_exp()
-            z = base.args[0] if isinstance(base, Abs) else base
-            if z not in rows.columns or not (power.is_Integer and power > 0):
-                return None
-            entries, unit = _as_integers(tuple(rows.columns[z].tolist()))
-            for _ in range(power):
-                products = [
-                    *map(operator.mul, products, entries if z == base else map(abs, entries))
-                ]
-            scale *= unit**power
-        total += scale * sum(products)
-    return total
+def _in_decimals(summand: Expr, rows: RowTable, bits: int) -> Rational:
+    """For arithmetic and square roots, which ``decimal`` does thirty times as fast as mpmath."""
+    import numpy as np
+
+    def terms(e: Expr) -> Any:
+        if e in rows.columns:
+            return _decimals(rows.columns[e].tobytes())
+        if e.is_Rational or e.is_Float:
+            return Decimal(str(e)) if e.is_Float else Decimal(e.p) / e.q
+        if e.is_Add or e.is_Mul:
+            return reduce(operator.add if e.is_Add else operator.mul, map(terms, e.args))
+        if isinstance(e, Abs):
+            return abs(terms(e.args[0]))
+        if e.is_Pow and (2 * e.exp).is_Integer:
+            return (terms(e.base) if e.exp.q == 1 else np.sqrt(terms(e.base))) ** e.exp.p
+        raise NotImplementedError
+
+    with localcontext(Context(prec=bits // 3 + _SPARE_DIGITS)):
+        each = terms(summand) * rows.counts.astype(object)
+        total = each.sum()
+        noise = abs(each).sum().scaleb(10 - _SPARE_DIGITS)
+        if total and abs(total) < noise:
+            raise ArithmeticError
+        return Rational(*total.as_integer_ratio())
 
 
 @lru_cache(maxsize=16)
-def _as_integers(column: tuple[float, ...]) -> tuple[list[int], Rational]:
-    """The entries as multiples of one unit, and the unit."""
-    ratios = [Decimal(repr(entry)).as_integer_ratio() for entry in column]
-    common = math.lcm(*{q for _, q in ratios})
-    return [p * (common // q) for p, q in ratios], Rational(1, common)
+def _decimals(column: bytes) -> Any:
+    import numpy as np
+
+    return np.array([Decimal(repr(entry)) for entry in np.frombuffer(column).tolist()])
 
 
-@lru_cache(maxsize=256)
-def _in_mpmath(summand: Expr, rows: Rows, values: Values, bits: int) -> Number:
+def _in_mpmath(summand: Expr, rows: RowTable, values: Values, bits: int) -> Number:
     """With more bits until the cancellation leaves enough."""
     total: Number = math.nan
     for extra in _EXTRA_BITS:
@@ -73,7 +80,7 @@ def _in_mpmath(summand: Expr, rows: Rows, values: Values, bits: int) -> Number:
     return 0.0  # what still cancels is rounding noise
 
 
-def _once(summand: Expr, rows: Rows, values: Values, numbers: Precise) -> tuple[Number, float]:
+def _once(summand: Expr, rows: RowTable, values: Values, numbers: Precise) -> tuple[Number, float]:
     """The sum, and the factor by which it magnifies rounding errors."""
     entries = {
         symbol: [numbers.library.mpf(repr(entry)) for entry in column.tolist()]

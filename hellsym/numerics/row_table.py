@@ -23,7 +23,7 @@ def exact_entry(value: float) -> Expr:
     return short if float(short) == value else Rational(repr(float(value)))
 
 
-class Rows:
+class RowTable:
     """Columns of equal length. Row k stands for ``counts[k]`` equal rows."""
 
     def __init__(self, columns: Mapping[Symbol, Any], counts: Any = None) -> None:
@@ -49,7 +49,7 @@ class Rows:
         return hashlib.sha256(b"|".join(parts)).hexdigest()
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Rows) and self.digest == other.digest
+        return isinstance(other, RowTable) and self.digest == other.digest
 
     def __hash__(self) -> int:
         return hash(self.digest)
@@ -58,26 +58,26 @@ class Rows:
         """The exact entries of one row."""
         return {symbol: exact_entry(column[row]) for symbol, column in self.columns.items()}
 
-    def where(self, chosen: NDArray[Any]) -> Rows:
+    def where(self, chosen: NDArray[Any]) -> RowTable:
         """The rows that a mask chooses."""
         if chosen.all():
             return self
-        return Rows({s: column[chosen] for s, column in self.columns.items()}, self.counts[chosen])
+        return RowTable({s: column[chosen] for s, column in self.columns.items()}, self.counts[chosen])
 
-    def distinct(self, symbols: Collection[Symbol]) -> Rows:
+    def distinct(self, symbols: Collection[Symbol]) -> RowTable:
         """Only these columns, with equal rows counted as one."""
         import numpy as np
 
         columns = {s: column for s, column in self.columns.items() if s in symbols}
         if not columns:
-            return Rows({}, [self.counts.sum()])
+            return RowTable({}, [self.counts.sum()])
         if any(self._variety[symbol] == len(self) for symbol in columns):
-            return Rows(columns, self.counts)
+            return RowTable(columns, self.counts)
         order = np.lexsort([*columns.values()][::-1])
         table = np.array([*columns.values()])[:, order]
         starts = np.flatnonzero(np.r_[True, (table[:, 1:] != table[:, :-1]).any(axis=0)])
         counts = np.add.reduceat(self.counts[order], starts)
-        return Rows(dict(zip(columns, table[:, starts], strict=True)), counts)
+        return RowTable(dict(zip(columns, table[:, starts], strict=True)), counts)
 
     @cached_property
     def _variety(self) -> dict[Symbol, int]:

@@ -32,7 +32,7 @@ from sympy import (
 from hellsym.expressions.calculus import derivative, size, substitute, symbols_in
 from hellsym.expressions.private import DataFunction
 from hellsym.numerics.row_precision import precise_sum
-from hellsym.numerics.row_table import Rows
+from hellsym.numerics.row_table import RowTable
 
 _FEW_ROWS, _FEW_LEAVES = 6, 40  # a sum that is no larger is written out
 _ROWS_OF_A_FRACTION, _SHORT_FRACTION = 128, 10**7  # and so is a number that comes out short
@@ -47,7 +47,7 @@ class Summation(NamedTuple):
     summand: Expr
     """In the covariates and the ``symbols``."""
     symbols: tuple[Symbol, ...]
-    rows: Rows
+    rows: RowTable
     """Only those on which the ``condition`` holds."""
     condition: Basic
     positive: bool
@@ -58,7 +58,7 @@ class RowSum(DataFunction):
 
     >>> from sympy import exp, lambdify
     >>> from sympy.abc import a, b, z
-    >>> total = row_sum(z * exp(a + b*z), Rows({z: range(100)}))
+    >>> total = row_sum(z * exp(a + b*z), RowTable({z: range(100)}))
     >>> total, total.diff(b)
     (exp(a)*RowSum(z*exp(b*z)), exp(a)*RowSum(z**2*exp(b*z)))
     >>> total.subs({a: 0, b: 0}).evalf(6), float(lambdify([a, b], total)(0, 0))
@@ -180,7 +180,7 @@ def _never(formula: Expr) -> bool:
 
 def row_sum(
     summand: Expr,
-    rows: Rows,
+    rows: RowTable,
     condition: Basic = S.true,
     is_nonnegative: Callable[[Expr], bool] = _never,
 ) -> Expr:
@@ -190,7 +190,7 @@ def row_sum(
     to be at least 0 there; they must not vanish on all of those rows.
 
     >>> from sympy.abc import s, z
-    >>> row_sum(z**2 / s, Rows({z: [-1, 0, 2]})), row_sum(z / s, Rows({z: [-1, 0, 2]}), z > 0)
+    >>> row_sum(z**2 / s, RowTable({z: [-1, 0, 2]})), row_sum(z / s, RowTable({z: [-1, 0, 2]}), z > 0)
     (5/s, 2/s)
     """
     if not symbols_in(condition).issubset(rows.columns):
@@ -205,7 +205,7 @@ def row_sum(
 
 
 def _summed(
-    summand: Expr, rows: Rows, condition: Basic, is_nonnegative: Callable[[Expr], bool]
+    summand: Expr, rows: RowTable, condition: Basic, is_nonnegative: Callable[[Expr], bool]
 ) -> Expr:
     constant, varying = _separated(substitute(summand, rows.constants), rows)
     if varying.is_Add and not symbols_in(varying).issubset(rows.columns):
@@ -217,7 +217,7 @@ def _summed(
     return constant * _unexpanded(varying, rows, condition, is_nonnegative(varying))
 
 
-def _separated(summand: Expr, rows: Rows) -> tuple[Expr, Expr]:
+def _separated(summand: Expr, rows: RowTable) -> tuple[Expr, Expr]:
     """A factor that is free of the covariates, and the rest."""
     constant, varying = S.One, S.One
     for factor in Mul.make_args(summand):
@@ -239,7 +239,7 @@ def _separated(summand: Expr, rows: Rows) -> tuple[Expr, Expr]:
     return constant, varying
 
 
-def _unexpanded(summand: Expr, rows: Rows, condition: Basic, positive: bool) -> Expr:
+def _unexpanded(summand: Expr, rows: RowTable, condition: Basic, positive: bool) -> Expr:
     rows = rows.distinct(symbols_in(summand))
     symbols = tuple(sorted(symbols_in(summand).difference(rows.columns), key=default_sort_key))
     if not summand.has(Piecewise):
@@ -256,7 +256,7 @@ def _unexpanded(summand: Expr, rows: Rows, condition: Basic, positive: bool) -> 
     return _applied(summation, S(int(rows.counts.sum())), *symbols)
 
 
-def _has_short_entries(rows: Rows) -> bool:
+def _has_short_entries(rows: RowTable) -> bool:
     entries = (entry for column in rows.columns.values() for entry in column.tolist())
     return all(float(Fraction(entry).limit_denominator(1000)) == entry for entry in entries)
 
@@ -267,7 +267,7 @@ def _is_short(number: Expr) -> bool:
     return size(number) <= _FEW_LEAVES // 4
 
 
-def _written_out(summand: Expr, rows: Rows) -> Expr:
+def _written_out(summand: Expr, rows: RowTable) -> Expr:
     return Add(*(int(n) * substitute(summand, rows.point(k)) for k, n in enumerate(rows.counts)))
 
 
@@ -295,7 +295,7 @@ def _compiled(summand: Expr, symbols: tuple[Symbol, ...], bounded: bool) -> Call
     return (with_errors if bounded else on_arrays)(stable_value(summand), symbols)
 
 
-def _batches(rows: Rows, points: int) -> Iterator[tuple[list[Any], Any]]:
+def _batches(rows: RowTable, points: int) -> Iterator[tuple[list[Any], Any]]:
     step = max(1, _BATCH // max(1, points))
     for start in range(0, len(rows), step):
         part = slice(start, start + step)

@@ -9,12 +9,12 @@ from sympy import Abs, Matrix, Rational, S, exp, lambdify, latex, pretty, sqrt, 
 
 from hellsym.evaluation import evaluate
 from hellsym.numerics.determinants import Determinant
-from hellsym.numerics.row_table import Rows
+from hellsym.numerics.row_table import RowTable
 from hellsym.numerics.rows import RowSum, row_sum
 
 a, b, z, v = symbols("a b z v")
 Z, V = np.random.default_rng(0).normal(size=(2, 150))
-ROWS = Rows({z: Z, v: V})
+ROWS = RowTable({z: Z, v: V})
 TOTAL = row_sum(v**2 / (1 + exp(a + b * z)), ROWS)
 
 
@@ -53,14 +53,14 @@ def test_the_covariates_are_bound_and_constants_come_out():
 
 
 def test_sums_over_other_rows_differ():
-    assert row_sum(z**2, ROWS) == row_sum(z**2, Rows({z: Z}))
-    assert row_sum(z**2, ROWS) != row_sum(z**2, Rows({z: V}))
+    assert row_sum(z**2, ROWS) == row_sum(z**2, RowTable({z: Z}))
+    assert row_sum(z**2, ROWS) != row_sum(z**2, RowTable({z: V}))
 
 
 def test_a_sum_that_cancels_keeps_its_digits():
     entries = [*Z, *-Z, 1e-20]
-    assert float(row_sum(z, Rows({z: entries}))) == pytest.approx(1e-20, abs=0)
-    odd = row_sum(z * exp(b * z**2), Rows({z: entries}))
+    assert float(row_sum(z, RowTable({z: entries}))) == pytest.approx(1e-20, abs=0)
+    odd = row_sum(z * exp(b * z**2), RowTable({z: entries}))
     assert evaluate(odd, {b: 0.1}) == pytest.approx(1e-20, abs=0)
     exact = sum(Fraction(repr(entry)) ** 2 for entry in Z.tolist())
     assert abs(row_sum(z**2, ROWS).evalf(40) - Rational(exact)) < 1e-36

@@ -1,0 +1,105 @@
+"""From what was declared to a distribution: normalising, checking, and reading the support."""
+
+from contextlib import suppress
+from typing import NamedTuple
+
+from sympy import Expr
+
+from hellsym.errors import InvalidModel, Undecidable, Unsupported
+from hellsym.expressions.calculus import with_own_variables
+from hellsym.model.arguments import Declared
+from hellsym.model.checks import check_finite_and_positive
+from hellsym.model.layout import Region, where
+from hellsym.model.mass import check_mass, total_mass
+from hellsym.model.nested import check_joint_mass, joint_mass, nested_layout, occupied_extents
+from hellsym.model.scopes import Scope
+from hellsym.symbolic.evidence import NumericalCheck, recording
+from hellsym.symbolic.regimes.cases import joined
+from hellsym.symbolic.regimes.splitting import Branch, Cell, regimes
+
+
+class Validated(NamedTuple):
+    """What the checks leave."""
+
+    declared: Declared
+    checks: tuple[NumericalCheck, ...]
+    doubt: Unsupported | Undecidable | None
+    """Why the checks could not be made. Whatever needs the break points will refuse with it."""
+
+
+def validated(declared: Declared, normalize: bool, read_support: bool) -> Validated:
+    """Refuse what is not a distribution, or an intensity, on the whole of its ranges."""
+    with recording() as checks:
+        if read_support and len(declared.extents) > 1:  # which spares cutting at the ends
+            with suppress(Unsupported, Undecidable):
+                declared, read_support = _with_support_read(declared), False
+        if normalize:
+            declared = _normalised(declared)
+        try:
+            if not normalize:
+                _check(declared)
+            if read_support:
+                declared = _with_support_read(declared)
+        except (Unsupported, Undecidable) as doubt:
+            return Validated(declared, tuple(checks), type(doubt)(*doubt.args))
+    return Validated(declared, tuple(checks), None)
+
+
+def regions_of(declared: Declared) -> tuple[Region, ...]:
+    """For one variable: the ranges, split so that the break points keep one order on each part."""
+    branches = regimes(declared.domain, lambda cell: _region(declared, cell), declared.params)
+    return tuple(branch.result for branch in branches)
+
+
+def _region(declared: Declared, cell: Cell) -> Region:
+    region = nested_layout(declared, Scope(cell)).region
+    assert region is not None
+    return region
+
+
+def _check(declared: Declared) -> None:
+    if len(declared.extents) > 1:
+        for branch in _masses(declared):
+            if not declared.intensity:
+                check_joint_mass(branch.result, branch.cell)
+        return
+    for region in regions_of(declared):
+        for cell in check_finite_and_positive(region, declared.params):
+            if not declared.intensity:
+                check_mass(region, cell)
+
+
+def _masses(declared: Declared) -> list[Branch[Expr]]:
+    """The total mass on each cell, once the density is seen to be positive and integrable."""
+    domain, params = declared.domain, declared.params
+    if len(declared.extents) > 1:
+        return regimes(domain, lambda cell: joint_mass(declared, cell), params)
+    for region in regions_of(declared):
+        check_finite_and_positive(region, params)
+    return regimes(domain, lambda cell: total_mass(_region(declared, cell), params), params)
+
+
+def _normalised(declared: Declared) -> Declared:
+    masses = _masses(declared)
+    for branch in masses:
+        if branch.result == 0:
+            raise InvalidModel(
+                f"The mass of {declared.density} is 0{where(branch.cell)}, so it cannot be "
+                "normalised. Check the support and the ranges."
+            )
+    mass = with_own_variables(joined(masses))
+    return declared._replace(
+        density=declared.density / mass,
+        atoms=tuple((place, weight / mass) for place, weight in declared.atoms),
+        domain=declared.domain.with_positive(mass),
+    )
+
+
+def _with_support_read(declared: Declared) -> Declared:
+    """Narrow each range to the stretch that has mass, where one formula gives its end."""
+    branches = regimes(
+        declared.domain, lambda cell: nested_layout(declared, Scope(cell)), declared.params
+    )
+    if any(branch.cell.values for branch in branches):
+        return declared
+    return declared._replace(extents=occupied_extents(declared, [b.result for b in branches]))
