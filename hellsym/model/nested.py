@@ -21,7 +21,6 @@ from hellsym.numerics.evaluate import evaluate
 from hellsym.symbolic.evidence import note, remembered
 from hellsym.symbolic.forms.tidy import tidy
 from hellsym.symbolic.regimes.splitting import Cell
-from hellsym.symbolic.signs.domain import Range
 
 _TOLERANCE = 1e-7
 _POINTS, _FAR = 3, 100.0

@@ -62,7 +62,9 @@ class RowTable:
         """The rows that a mask chooses."""
         if chosen.all():
             return self
-        return RowTable({s: column[chosen] for s, column in self.columns.items()}, self.counts[chosen])
+        return RowTable(
+            {s: column[chosen] for s, column in self.columns.items()}, self.counts[chosen]
+        )
 
     def distinct(self, symbols: Collection[Symbol]) -> RowTable:
         """Only these columns, with equal rows counted as one."""
