@@ -24,7 +24,7 @@ from hellsym.model.validation import regions_of, validated
 from hellsym.symbolic.evidence import NumericalCheck
 from hellsym.symbolic.regimes.splitting import Cell
 
-__all__ = ["Model", "RowBlock", "absent", "require_model", "require_parametric"]
+__all__ = ["Model", "RowBlock", "Sampled", "absent", "require_model", "require_parametric"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,20 @@ class RowBlock:
     """The positions of the rows in the whole model, and so in the data."""
 
 
-class Model(Observation):
+class Sampled:
+    """What can be drawn from: every kind of model."""
+
+    def sample(self, size: Any, at: Any = None, seed: Any = None) -> Any:
+        """Draws at a point. Further axes run over the rows, and then over the variables.
+
+        A Poisson process gives a list, with an array of events for each draw.
+        """
+        from hellsym.model.sampling import sample  # which imports NumPy
+
+        return sample(self, size, at, seed)
+
+
+class Model(Observation, Sampled):
     """A density whose support may depend on its parameters.
 
     Args:
@@ -251,7 +264,7 @@ class Model(Observation):
         params: Any,
         known: Any = None,
         *,
-        x: Symbol | str | None = None,
+        x: Any = None,
         timeout: float | None = DEFAULT_TIMEOUT,
     ) -> Model:
         """The model of a ``sympy.stats`` variable, which may be shifted or scaled.

@@ -14,7 +14,7 @@ from hellsym.budget import DEFAULT_TIMEOUT, time_limited
 from hellsym.errors import InvalidData, InvalidModel, Undecidable, Unsupported
 from hellsym.expressions.calculus import derivative, substitute, symbols_in
 from hellsym.model.columns import Column, read_columns, read_weights
-from hellsym.model.declaration import Model, RowBlock
+from hellsym.model.declaration import Model, RowBlock, Sampled
 from hellsym.model.nested import Layout
 from hellsym.model.parametric import Parametric
 from hellsym.model.points import read_values
@@ -29,7 +29,7 @@ from hellsym.symbolic.regimes.splitting import Cell, regimes
 MOST_ROWS = 10**6
 
 
-class Design(Parametric):
+class Design(Parametric, Sampled):
     """One observation for each row of a table. See ``design``."""
 
     model: Model

@@ -9,7 +9,7 @@ from typing import Any
 
 from hellsym.budget import DEFAULT_TIMEOUT, time_limited
 from hellsym.errors import InvalidModel
-from hellsym.model.declaration import Model, RowBlock
+from hellsym.model.declaration import Model, RowBlock, Sampled
 from hellsym.model.designs import Design
 from hellsym.model.parametric import Observation, Parametric
 from hellsym.model.points import read_values
@@ -18,7 +18,7 @@ from hellsym.model.reading import Names
 from hellsym.model.shapes import blocks_by_shape
 
 
-class Independent(Parametric):
+class Independent(Parametric, Sampled):
     """One observation from each of several models. To leading order their d² add."""
 
     members: tuple[Model | Design, ...]

@@ -10,16 +10,15 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sympy import Expr, Function, Mul, S, Symbol
+from sympy import Abs, Expr, Function, Mul, Piecewise, S, Symbol, sign
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.errors import Unsupported
 from hellsym.expressions.calculus import substitute, symbols_in
-from hellsym.functions import is_sayable
+from hellsym.functions import DEFINITIONS, SMOOTH
 from hellsym.model.arguments import Extent
 from hellsym.model.scopes import Scope
 from hellsym.numerics.evaluate import evaluate
-from hellsym.numerics.rows import RowSum
 from hellsym.numerics.unevaluated import Integral, Sum
 from hellsym.symbolic.asymptotics.expansion import End, ends
 from hellsym.symbolic.evidence import note, remembered
@@ -92,8 +91,8 @@ def _analytic(integrand: Integrand) -> list[Integrand]:
 
 
 def _is_opaque(formula: Expr, x: Symbol) -> bool:
-    """Whether a formula holds an unevaluated integral or sum that varies with x."""
-    return any(x in symbols_in(part) for part in formula.atoms(ExprWithLimits, RowSum))
+    """Whether a formula holds an unevaluated integral that varies with x."""
+    return any(x in symbols_in(part) for part in formula.atoms(ExprWithLimits))
 
 
 def _over_last(integrand: Integrand, positive: tuple[int, ...]) -> list[Integrand]:
@@ -132,8 +131,8 @@ def _conditioned(
 
     def usable(value: Expr, f: Expr) -> Expr:
         """A closed form is of no use if the next step cannot find its break points."""
-        known = all(is_sayable(g) for g in value.atoms(Function) if g.has(*scope.variables))
-        return value if known else unevaluated(f)
+        kinds = {type(g) for g in value.atoms(Function) if g.has(*scope.variables)}
+        return value if kinds <= {*SMOOTH, *DEFINITIONS, Abs, Piecewise, sign} else unevaluated(f)
 
     if any(_is_opaque(f, x) for f in (density, *functions)):
         return constant, tuple(map(unevaluated, functions))

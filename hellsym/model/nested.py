@@ -10,20 +10,15 @@ from typing import NamedTuple
 
 from sympy import Add, Expr, Symbol, oo
 
-from hellsym.errors import InvalidModel, Unsupported
-from hellsym.expressions.calculus import symbols_in
+from hellsym.errors import InvalidModel
 from hellsym.model.arguments import Declared, Extent
 from hellsym.model.checks import check_finite_and_positive
 from hellsym.model.iterated import Diverges, Integrand, totals
-from hellsym.model.layout import Region, at, laid_out, resolved_extent, where
+from hellsym.model.layout import Region, laid_out, resolved_extent, where
 from hellsym.model.scopes import Scope
-from hellsym.numerics.evaluate import evaluate
-from hellsym.symbolic.evidence import note, remembered
+from hellsym.symbolic.evidence import remembered
 from hellsym.symbolic.forms.tidy import tidy
 from hellsym.symbolic.regimes.splitting import Cell
-
-_TOLERANCE = 1e-7
-_POINTS, _FAR = 3, 100.0
 
 
 class Layout(NamedTuple):
@@ -106,27 +101,3 @@ def joint_mass(declared: Declared, cell: Cell) -> Expr:
             "Check support=, or narrow the ranges."
         ) from None
     return tidy(Add(*masses), cell.domain)
-
-
-def check_joint_mass(mass: Expr, cell: Cell) -> None:
-    """Refuse a mass that is not 1 on a cell."""
-    if mass == 1:
-        return
-    domain = cell.domain
-    points = [*domain.samples(_POINTS), *domain.extremes(_FAR)] if symbols_in(mass) else [{}]
-    values = [float(evaluate(mass, point, 9)) for point in points]
-    for point, value in zip(points, values, strict=True):
-        if abs(value - 1) > _TOLERANCE:
-            shown = f"{mass}{where(cell)}, which is " * (
-                not mass.is_Rational and len(str(mass)) < 80
-            )
-            raise InvalidModel(
-                f"The total mass is not 1: it is {shown}{value:.9g}{at(point)}. Correct the "
-                "constant or the support, or declare the density with Model(..., normalize=True)."
-            )
-    if all(value != value for value in values):
-        raise Unsupported(
-            f"Cannot compute the mass {mass}, so cannot check that it is 1. Truncate the support, "
-            "or give the known constants values."
-        )
-    note("That the mass ${}$ is 1 was checked numerically.", mass)

@@ -8,10 +8,10 @@ from sympy import Expr
 from hellsym.errors import InvalidModel, Undecidable, Unsupported
 from hellsym.expressions.calculus import with_own_variables
 from hellsym.model.arguments import Declared
-from hellsym.model.checks import check_finite_and_positive
+from hellsym.model.checks import check_finite_and_positive, normalisers
 from hellsym.model.layout import Region, where
-from hellsym.model.mass import check_mass, total_mass
-from hellsym.model.nested import check_joint_mass, joint_mass, nested_layout, occupied_extents
+from hellsym.model.mass import check_mass, require_unit_mass, total_mass
+from hellsym.model.nested import joint_mass, nested_layout, occupied_extents
 from hellsym.model.scopes import Scope
 from hellsym.symbolic.evidence import NumericalCheck, recording
 from hellsym.symbolic.regimes.cases import joined
@@ -37,7 +37,7 @@ def validated(declared: Declared, normalize: bool, read_support: bool) -> Valida
             declared = _normalised(declared)
         try:
             if not normalize:
-                _check(declared)
+                declared = _checked(declared)
             if read_support:
                 declared = _with_support_read(declared)
         except (Unsupported, Undecidable) as doubt:
@@ -57,16 +57,18 @@ def _region(declared: Declared, cell: Cell) -> Region:
     return region
 
 
-def _check(declared: Declared) -> None:
+def _checked(declared: Declared) -> Declared:
+    """The same, with the knowledge that its normalisers are positive."""
     if len(declared.extents) > 1:
         for branch in _masses(declared):
             if not declared.intensity:
-                check_joint_mass(branch.result, branch.cell)
-        return
-    for region in regions_of(declared):
+                require_unit_mass(branch.result, branch.cell)
+        return declared
+    for region in (regions := regions_of(declared)):
         for cell in check_finite_and_positive(region, declared.params):
             if not declared.intensity:
                 check_mass(region, cell)
+    return declared._replace(domain=declared.domain.with_positive(*normalisers(regions)))
 
 
 def _masses(declared: Declared) -> list[Branch[Expr]]:

@@ -60,7 +60,7 @@ class RowSum(DataFunction):
     >>> from sympy.abc import a, b, z
     >>> total = row_sum(z * exp(a + b*z), RowTable({z: range(100)}))
     >>> total, total.diff(b)
-    (exp(a)*RowSum(z*exp(b*z)), exp(a)*RowSum(z**2*exp(b*z)))
+    (RowSum(z*exp(b*z))*exp(a), RowSum(z**2*exp(b*z))*exp(a))
     >>> total.subs({a: 0, b: 0}).evalf(6), float(lambdify([a, b], total)(0, 0))
     (4950.00, 4950.0)
     """
@@ -190,7 +190,8 @@ def row_sum(
     to be at least 0 there; they must not vanish on all of those rows.
 
     >>> from sympy.abc import s, z
-    >>> row_sum(z**2 / s, RowTable({z: [-1, 0, 2]})), row_sum(z / s, RowTable({z: [-1, 0, 2]}), z > 0)
+    >>> rows = RowTable({z: [-1, 0, 2]})
+    >>> row_sum(z**2 / s, rows), row_sum(z / s, rows, z > 0)
     (5/s, 2/s)
     """
     if not symbols_in(condition).issubset(rows.columns):

@@ -11,10 +11,13 @@ from hellsym.model.arguments import Extent
 from hellsym.model.iterated import Integrand, totals
 from hellsym.model.scopes import Scope, over_rows
 from hellsym.model.spanning import standardised
+from hellsym.numerics.rows import RowSum
 from hellsym.symbolic.forms.linear import Vector, determinant, dot
 from hellsym.symbolic.forms.tidy import raised, tidy
 from hellsym.symbolic.signs.domain import Domain
 from hellsym.symbolic.signs.powers import magnitude
+
+_MOST_CORNERS = 16
 
 
 def inverse_volume(
@@ -125,7 +128,7 @@ def _ball(terms: Sequence[tuple[Site, Vector]], alpha: Expr, analysis: LocalAnal
     s = Dummy("s")  # the area is ∫ J(1, s)^(−2/α) ds
 
     def radius(part: Scope) -> Expr:
-        return over_rows(
+        total = over_rows(
             each
             for site, (first, second) in terms
             for each in site.on_rows(
@@ -133,8 +136,20 @@ def _ball(terms: Sequence[tuple[Site, Vector]], alpha: Expr, analysis: LocalAnal
                 site.scope.with_outer(s, *part.domain.ranges[s]),
             )
         )
+        return total.replace(lambda e: isinstance(e, RowSum) and e.has(s), _row_by_row)
 
     line = Scope(analysis.cell).extended(Extent(s, -oo, oo, False))
     parts = (totals(Integrand(part, j ** (-2 / alpha)))[0] for part, j in line.split(radius))
     area = Add(*(value for part in parts for _, value in part))
     return tidy(area * gamma(1 + 2 / alpha) / (2 * gamma(1 + 1 / alpha)) ** 2, domain)
+
+
+def _row_by_row(total: RowSum) -> Expr:
+    """Each row gives the ball a corner, at which the integral must be cut."""
+    if len(total.counts) > _MOST_CORNERS:
+        raise Unsupported(
+            "The shape of the Hellinger ball changes with the parameters, and each row gives it a "
+            f"corner. The engine finds its volume for up to {_MOST_CORNERS} different rows. Use "
+            "prior(model, 'full'), or declare a parameter in known=."
+        )
+    return total.doit()
