@@ -47,6 +47,7 @@ from sympy import (
 
 from hellsym.expressions.calculus import derivative, size
 from hellsym.functions import DEFINITIONS
+from hellsym.symbolic.evidence import remembered
 from hellsym.symbolic.forms.tidy import tidy
 from hellsym.symbolic.integrals.terms import (
     Monomial,
@@ -68,7 +69,7 @@ from hellsym.symbolic.signs.powers import logarithm, powers, product
 _LONGEST_SHIFT = 30
 
 
-@lru_cache(maxsize=4096)
+@remembered(maxsize=4096)
 def _family(z: Expr, domain: Domain) -> tuple[Expr, list[Expr], int]:
     """z₀, some factors and a sign, with Γ(z) = Γ(z₀)·Π factors^sign. A factor 0 is left out."""
     number, rest = flat(z).as_coeff_Add(rational=True)
@@ -81,14 +82,14 @@ def _family(z: Expr, domain: Domain) -> tuple[Expr, list[Expr], int]:
     return start, [factor for factor in between if factor is not S.Zero], 1 if steps > 0 else -1
 
 
-@lru_cache(maxsize=4096)
+@remembered(maxsize=4096)
 def gamma_of(z: Expr, domain: Domain) -> Expr:
     """Γ(z); at a pole, the residue."""
     start, factors, sign = _family(z, domain)
     return Mul(gamma(start), *(factor**sign for factor in factors))
 
 
-@lru_cache(maxsize=4096)
+@remembered(maxsize=4096)
 def polygamma_of(n: int, z: Expr, domain: Domain) -> Expr:
     """ψ⁽ⁿ⁾(z); at a pole, the regular part."""
     start, factors, sign = _family(z, domain)
@@ -196,7 +197,7 @@ _RELATIVES = [((exp,), (sinh, cosh, tanh, coth, sech, csch)), ((sin, cos), (tan,
 """Where both kinds occur, the second is written in terms of the first."""
 
 
-@lru_cache(maxsize=8192)
+@remembered(maxsize=8192)
 def _standard(e: Expr, domain: Domain) -> Expr:
     if not _has_functions(e) or not (e.is_Add or e.is_Mul or e.is_Pow or e.is_Function):
         return e
