@@ -11,7 +11,6 @@ from hellsym.engine.matrices import Matrices, matrices, matrix_result, sites_of_
 from hellsym.engine.rates import ball_axes
 from hellsym.engine.scaling import as_one_prior, order_refusal, require_steady
 from hellsym.errors import Unsupported
-from hellsym.expressions.calculus import size
 from hellsym.model import AnyModel
 from hellsym.priors.account import matrix_blocks, on_cell, steps_of
 from hellsym.priors.volume import volume
@@ -21,7 +20,7 @@ from hellsym.results.prior import Working
 from hellsym.results.prior_records import Order
 from hellsym.symbolic.asymptotics.scales import Scale, compare
 from hellsym.symbolic.forms.linear import determinant, eliminate, unit_vectors
-from hellsym.symbolic.forms.products import LONG, square_root
+from hellsym.symbolic.forms.products import is_left_whole, square_root
 from hellsym.symbolic.forms.tidy import tidy
 from hellsym.symbolic.regimes.splitting import Branch
 from hellsym.symbolic.signs.domain import Domain
@@ -71,14 +70,14 @@ def _on_cell(analysis: LocalAnalysis) -> _Found:
                 "'volume'), or reparametrize so that a break point is a parameter."
             )
     found = matrices(analysis)
-    spread = determinant(found.information, domain)
+    regular = all(order == REGULAR for order in orders)
+    spread = determinant(found.information, domain, definite=regular)
     if spread == 0:
         volume(analysis, params)
         raise Unsupported(
             "The full prior is 0 in these coordinates: det I_H vanishes. "
             "Use prior(model, 'volume')."
         )
-    regular = all(order == REGULAR for order in orders)
     value = square_root(spread if regular else _magnitude(spread, domain), domain)
     axes = ball_axes(analysis, params)
     return _Found(
@@ -88,7 +87,7 @@ def _on_cell(analysis: LocalAnalysis) -> _Found:
 
 def _magnitude(product: Expr, domain: Domain) -> Expr:
     factors = Mul.make_args(product)
-    long = Mul(*(factor for factor in factors if size(factor) > LONG))
+    long = Mul(*(factor for factor in factors if is_left_whole(factor)))
     return tidy(magnitude(product / long), domain) * magnitude(long)
 
 

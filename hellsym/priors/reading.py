@@ -7,8 +7,8 @@ from typing import Any, TypeAlias
 from sympy import And, Expr, I, Piecewise, S, Symbol, nan, oo, zoo
 
 from hellsym.errors import InvalidModel, Unsupported
-from hellsym.expressions.calculus import symbols_in
-from hellsym.model import AnyModel, Model
+from hellsym.expressions.calculus import substitute, symbols_in
+from hellsym.model import AnyModel, Model, require_density
 from hellsym.model.declaration import require_model, require_parametric
 from hellsym.model.layout import at
 from hellsym.model.reading import Names, assumed
@@ -72,19 +72,26 @@ def read_prior_with_constants(
     source: Expr | Model
     if isinstance(prior, Model):
         require_model(prior)
+        require_density(prior, "A prior")
         source, own = prior, prior.domain
     else:
         source = _formula(model, prior.expr if isinstance(prior, Prior) else prior)
         new = sorted(symbols_in(source).difference(model.domain.ranges), key=str)
         own = Domain({s: assumed(s) for s in new}, [s for s in new if s.is_integer])
-    taken = {*model.params, *(factor.x for factor in model.factors)}
+    taken = {*model.params, *_of_observations(model)}
     for symbol in sorted(taken.intersection(own.ranges), key=str):
+        role = "parameter" if symbol in model.params else "variable or covariate"
         raise InvalidModel(
-            f"The prior holds {symbol} as a constant, which is the model's "
-            f"{'parameter' if symbol in model.params else 'variable'}. Write the prior as a "
-            f"density in {', '.join(map(str, model.params))}."
+            f"The prior holds {symbol} as a constant, which is the model's {role}. Write the "
+            f"prior as a density in {', '.join(map(str, model.params))}."
         )
     return source, own
+
+
+def _of_observations(model: AnyModel) -> list[Symbol]:
+    """The variables and the covariates."""
+    symbols = (s for each in model.observations for s in (*each.variables, *each.known))
+    return [symbol for symbol in symbols if symbol not in model.domain.ranges]
 
 
 def _kind(prior: PriorLike) -> str | None:
@@ -100,7 +107,7 @@ def _formula(model: AnyModel, prior: Any) -> Expr:
             f"prior={prior!r:.60} is no prior. Give a formula in the parameters, 1 for a flat "
             "prior, or the name of a kind, such as 'hellinger'."
         )
-    names = Names(list(model.domain.ranges), [factor.x for factor in model.factors])
+    names = Names(list(model.domain.ranges), _of_observations(model))
     if isinstance(prior, str):
         word = prior.strip()
         if word.isidentifier() and word not in names.symbols:
@@ -123,28 +130,29 @@ def _formula(model: AnyModel, prior: Any) -> Expr:
 
 
 def _density_of(prior: Model, model: AnyModel) -> Expr:
-    """A distribution, as a density in the model's one parameter."""
-    if len(model.params) != 1:
-        raise InvalidModel(
-            f"A distribution of {prior.x} alone is no prior for "
-            f"{', '.join(map(str, model.params))}. Give a formula in all of them, such as a "
-            "product of densities."
-        )
-    ((theta, span),) = model.params.items()
-    _require_same_measure(prior, theta, theta in model.integers)
-    density, (lo, hi) = prior.density.xreplace({prior.x: theta}), prior.support
-    if span == (lo, hi):
-        return density
-    inside = And(theta >= lo, theta <= hi) if prior.discrete else And(theta > lo, theta < hi)
-    return Piecewise((density, inside), (0, True))
-
-
-def _require_same_measure(prior: Model, theta: Symbol, whole: bool) -> None:
-    if prior.atoms or (prior.discrete and not whole):
-        raise InvalidModel(
-            f"A distribution that {'has an atom' if prior.atoms else 'is discrete'} is no prior "
-            f"for {theta}. Give one that has a density."
-        )
+    """A distribution as a density in the parameters. Several variables go by their names."""
+    places = dict(zip(prior.variables, model.params, strict=False))
+    if len(model.params) > 1 or len(prior.variables) > 1:
+        params = {param.name: param for param in model.params}
+        if params.keys() != {x.name for x in prior.variables}:
+            raise InvalidModel(
+                f"A distribution of {', '.join(map(str, prior.variables))} is no prior for "
+                f"{', '.join(params)}. Name its variables after the parameters, or give a formula."
+            )
+        places = {x: params[x.name] for x in prior.variables}
+    inside = []
+    for x, theta in places.items():
+        whole = x in prior.discrete_variables
+        if prior.atoms or (whole and theta not in model.integers):
+            raise InvalidModel(
+                f"A distribution that {'has an atom' if prior.atoms else 'is discrete'} is no "
+                f"prior for {theta}. Give one that has a density."
+            )
+        lo, hi = (substitute(end, places) for end in prior.supports[x])
+        least, most = model.params[theta]
+        inside += [theta >= lo if whole else theta > lo] if lo not in (least, -oo) else []
+        inside += [theta <= hi if whole else theta < hi] if hi not in (most, oo) else []
+    return Piecewise((substitute(prior.density, places), And(*inside)), (0, True))
 
 
 def _require_nonnegative(density: Expr, domain: Domain) -> None:

@@ -23,7 +23,7 @@ from hellsym.model.layout import where
 from hellsym.priors.account import volume_account
 from hellsym.priors.ball import inverse_volume
 from hellsym.results.prior import Working
-from hellsym.results.prior_records import Order, RoughFactor, Volume
+from hellsym.results.prior_records import Group, Order, RoughFactor, Volume
 from hellsym.symbolic.forms.linear import determinant
 from hellsym.symbolic.forms.products import square_root, tidy_product
 from hellsym.symbolic.regimes.splitting import Branch
@@ -47,9 +47,12 @@ def volume_prior(model: AnyModel, order: Order | None = None) -> Working:
     )
 
 
-def volume(analysis: LocalAnalysis, free: Collection[Symbol], exact: bool = False) -> Volume:
+def volume(
+    analysis: LocalAnalysis, free: Collection[Symbol], first: Group = (), exact: bool = False
+) -> Volume:
     """The prior in the ``free`` parameters, with the others held.
 
+    Its determinant shows as a factor that of the free parameters without the ``first`` ones.
     Unless it is asked to be ``exact``, it may lack a constant that depends on α.
     """
     domain, params = analysis.domain, analysis.params
@@ -61,7 +64,8 @@ def volume(analysis: LocalAnalysis, free: Collection[Symbol], exact: bool = Fals
     for direction in directions:
         analysis.check(direction)
     information = analysis.information(directions)
-    if (spread := determinant(information, domain)) == 0:
+    last = [k for k, direction in enumerate(directions) if any(s in first for s, _ in direction)]
+    if (spread := determinant(information, domain, last)) == 0:
         raise InvalidModel(
             f"The parameters {', '.join(map(str, params))} are not identifiable"
             f"{where(analysis.cell)}: the distribution does not change along some combination of "

@@ -16,7 +16,7 @@ from hellsym.priors.joint.account import joint_account
 from hellsym.priors.joint.step import Unsteady, Volumes, differ, joint_step, product_of
 from hellsym.priors.volume import formulas_of, volume
 from hellsym.results.prior import Working
-from hellsym.results.prior_records import JointStep, Order, order_text
+from hellsym.results.prior_records import Group, JointStep, Order, order_text
 from hellsym.symbolic.regimes.cases import joined
 from hellsym.symbolic.regimes.pieces import resolve
 from hellsym.symbolic.regimes.splitting import Branch, Cell, condition_of, regimes
@@ -64,10 +64,13 @@ def _rivals(declared: Order) -> Iterator[tuple[Order, Order, int]]:
 
 def _for_order(model: AnyModel, order: Order, rivals: Rivals) -> Working:
     orders = [order, *(each for pair in rivals for each in pair[:2])]
-    needed = list(dict.fromkeys(tail for each in orders for tail in tails(each)))
+    needed: dict[frozenset[Symbol], Group] = {}
+    for each in orders:
+        for tail, first in zip(tails(each), (*each, ()), strict=True):
+            needed.setdefault(tail, first)
 
     def volumes(analysis: LocalAnalysis) -> Volumes:
-        return {tail: volume(analysis, tail) for tail in needed}
+        return {tail: volume(analysis, tail, first) for tail, first in needed.items()}
 
     def work(cell: Cell, covering: Sequence[Branch[Volumes]]) -> tuple[JointStep, ...]:
         @cache

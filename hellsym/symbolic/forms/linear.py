@@ -1,34 +1,42 @@
 """Determinants and elimination for small matrices of formulas.
 
 Multiplying out a determinant pays when much cancels, as it does among short entries. Among long
-entries, or integrals, it takes minutes and gives pages. So a determinant is first reduced, by the
-factors that its rows share and by its diagonal blocks, and what is left is multiplied out only
-if it is short.
+entries, integrals or sums over data, it takes minutes and gives pages. So a determinant is first
+reduced: by the factors that its rows share, by its diagonal blocks, and by eliminating the rows
+that are cheap. What is left is multiplied out only if it is short.
 """
 
-import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cache
 
 from sympy import Add, Expr, Mul, S
 from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.utilities.iterables import connected_components
 
-from hellsym.expressions.calculus import size, symbols_in
-from hellsym.numerics.evaluate import evaluate
-from hellsym.symbolic.forms.products import LONG, tidy_product
+from hellsym.expressions.calculus import size
+from hellsym.expressions.private import DataFunction
+from hellsym.numerics.determinants import Determinant
+from hellsym.symbolic.forms.products import is_left_whole, tidy_product
+from hellsym.symbolic.forms.rank import is_singular
 from hellsym.symbolic.forms.tidy import tidy
 from hellsym.symbolic.signs.domain import Domain
 
 Vector = Sequence[Expr]
 
-_MOST_TERMS = 400  # that multiplying out may give, before any cancel
 _SHORT_PIVOT = 30  # leaves; dividing by a longer entry makes every other one long
-_PLAINLY = 1e-7  # a determinant this large, beside its diagonal, is not an error of quadrature
+_MOST_BY_MINORS = 3  # rows; the minors of more are longer than the matrix, and lose more digits
 
 
-def determinant(rows: Sequence[Vector], domain: Domain) -> Expr:
-    """The determinant, as a product of tidy factors and of long ones; exactly 0 if it vanishes.
+def determinant(
+    rows: Sequence[Vector], domain: Domain, last: Collection[int] = (), definite: bool = True
+) -> Expr:
+    """The determinant of a symmetric matrix, as a product; exactly 0 if it vanishes.
+
+    Args:
+        rows: The matrix.
+        domain: The ranges of its symbols.
+        last: Rows to eliminate last, so that the determinant of the others shows as a factor.
+        definite: Whether the matrix is positive definite unless it is singular.
 
     >>> from sympy import Integral, oo
     >>> from sympy.abc import s, t, x
@@ -37,7 +45,14 @@ def determinant(rows: Sequence[Vector], domain: Domain) -> Expr:
     (2*Integral(x**t, (x, 1, 2)) - 1)/s**2
     """
     shared, rows = _without_shared_factors(rows)
-    return tidy_product(Mul(shared, *(_of_block(each, domain) for each in _blocks(rows))), domain)
+    factors = [shared]
+    for block in _blocks(rows):
+        matrix = [[rows[i][k] for k in block] for i in block]
+        value = _of_block(matrix, [k in last for k in block], domain, definite)
+        if is_singular(matrix, value, domain):
+            return S.Zero
+        factors.append(value)
+    return tidy_product(Mul(*factors), domain)
 
 
 def _without_shared_factors(rows: Sequence[Vector]) -> tuple[Expr, Sequence[Vector]]:
@@ -75,48 +90,52 @@ def _power_of(base: Expr, expr: Expr) -> tuple[Expr, Expr]:
     return S.Zero, expr
 
 
-def _blocks(rows: Sequence[Vector]) -> Iterator[list[Vector]]:
-    """The blocks on the diagonal, between which all entries are 0."""
+def _blocks(rows: Sequence[Vector]) -> Iterator[list[int]]:
+    """The rows of each block on the diagonal. Between blocks all entries are 0."""
     places = list(range(len(rows)))
     links = [(i, k) for i in places for k in places if rows[i][k] != 0]
-    for block in map(sorted, connected_components((places, links))):
-        yield [[rows[i][k] for k in block] for i in block]
+    return map(sorted, connected_components((places, links)))
 
 
-def _of_block(rows: Sequence[Vector], domain: Domain) -> Expr:
-    pivots, rest = [], rows
-    while len(rest) > 2 and (k := _simplest_pivot(rest, domain)) is not None:
-        pivots.append(rest[k][k])
-        rest = _complement(rest, k, domain)
-    value = _tidy_if_short(_by_minors(rest), domain)
-    if not _is_plainly_regular(rows, domain) and domain.is_zero(value):
-        return S.Zero
-    return Mul(*pivots, value)
+def _of_block(rows: Sequence[Vector], last: list[bool], domain: Domain, definite: bool) -> Expr:
+    pivots = []
+    while len(rows) > 2 or len(set(last)) > 1:
+        if (k := _cheap_pivot(rows, last, domain)) is None:
+            break
+        pivots.append(rows[k][k])
+        rows, last = _complement(rows, k, domain), last[:k] + last[k + 1 :]
+    if definite and len(rows) > _MOST_BY_MINORS:
+        return Mul(*pivots, Determinant.of(rows))
+    return Mul(*pivots, _tidy_if_short(_by_minors(rows), domain))
 
 
-def _simplest_pivot(rows: Sequence[Vector], domain: Domain) -> int | None:
-    """A row that is cheap to eliminate: in closed form, with a short diagonal entry, not 0."""
-    closed = (k for k, row in enumerate(rows) if not any(e.has(ExprWithLimits) for e in row))
-    for k in sorted(closed, key=lambda k: (_terms(rows[k][k]), size(rows[k][k]))):
-        if size(rows[k][k]) <= _SHORT_PIVOT and not domain.is_zero(rows[k][k]):
-            return k
-    return None
+def _cheap_pivot(rows: Sequence[Vector], last: Sequence[bool], domain: Domain) -> int | None:
+    """A row in closed form whose turn it is, with a short diagonal entry that is not 0."""
+    choices = [
+        k
+        for k, row in enumerate(rows)
+        if (all(last) or not last[k])
+        and size(row[k]) <= _SHORT_PIVOT
+        and not any(entry.has(ExprWithLimits, DataFunction) for entry in row)
+    ]
+    choices.sort(key=lambda k: (any(f.is_Add for f in Mul.make_args(rows[k][k])), size(rows[k][k])))
+    return next((k for k in choices if not domain.is_zero(rows[k][k])), None)
 
 
 def _complement(rows: Sequence[Vector], k: int, domain: Domain) -> list[Vector]:
     """Schur's complement of a diagonal entry."""
 
+    @cache
     def entry(i: int, j: int) -> Expr:
-        change = _tidy_if_short(rows[i][k] * rows[k][j] / rows[k][k], domain)
+        change = tidy_product(rows[i][k] * rows[k][j] / rows[k][k], domain)
         return _tidy_if_short(rows[i][j] - change, domain)
 
     others = [i for i in range(len(rows)) if i != k]
-    return [[entry(i, j) for j in others] for i in others]
+    return [[entry(min(i, j), max(i, j)) for j in others] for i in others]
 
 
 def _tidy_if_short(expr: Expr, domain: Domain) -> Expr:
-    short = _terms(expr) <= _MOST_TERMS and (size(expr) <= LONG or not expr.has(ExprWithLimits))
-    return tidy(expr, domain) if short else expr
+    return expr if is_left_whole(expr) else tidy(expr, domain)
 
 
 def _by_minors(rows: Sequence[Vector]) -> Expr:
@@ -135,30 +154,6 @@ def _by_minors(rows: Sequence[Vector]) -> Expr:
         return Add(*terms)
 
     return minor(tuple(range(len(rows))))
-
-
-def _terms(expr: Expr) -> int:
-    """How many terms multiplying out would give."""
-    if expr.is_Add:
-        return sum(map(_terms, expr.args))
-    if expr.is_Mul:
-        return math.prod(map(_terms, expr.args))
-    if expr.is_Pow and expr.exp.is_Integer and expr.exp > 0:
-        return math.comb(_terms(expr.base) + int(expr.exp) - 1, int(expr.exp))
-    return 1
-
-
-def _is_plainly_regular(rows: Sequence[Vector], domain: Domain) -> bool:
-    """Whether the values of the entries at one point show that the determinant is not 0."""
-    (point,) = domain.samples(1)
-    if not all(symbols_in(entry).issubset(point) for row in rows for entry in row):
-        return False
-    values = {entry: evaluate(entry, point, 10) for entry in {e for row in rows for e in row}}
-    diagonal = math.prod(values[row[k]] for k, row in enumerate(rows))
-    if not all(math.isfinite(value) for value in values.values()):
-        return False
-    numbers = [[S(values[entry]) for entry in row] for row in rows]
-    return bool(abs(_by_minors(numbers)) > _PLAINLY * abs(diagonal) > 0)
 
 
 def dot(u: Vector, v: Vector, domain: Domain) -> Expr:

@@ -1,16 +1,20 @@
 """Positive products of which some factors, such as a determinant of integrals, are left whole."""
 
+import math
 from collections.abc import Collection, Iterator
+from functools import lru_cache
 
-from sympy import Add, Expr, Mul, Piecewise, S, Symbol, sift
+from sympy import Add, Expr, Function, Mul, Piecewise, S, Symbol, sift
+from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.expressions.calculus import size, symbols_in
+from hellsym.numerics.determinants import Determinant
 from hellsym.symbolic.forms.tidy import proportional, raised, tidy
 from hellsym.symbolic.signs.domain import Domain
 from hellsym.symbolic.signs.powers import powers
 
-LONG = 150
-"""Leaves. Factoring a longer formula is slow, and seldom makes it readable."""
+_LONG = 150  # leaves
+_MOST_TERMS = 150  # that multiplying out may give, before any cancel
 
 
 def tidy_product(product: Expr, domain: Domain) -> Expr:
@@ -43,23 +47,44 @@ def factors_of(product: Expr, domain: Domain) -> Iterator[Expr]:
 
 def _short_and_whole(product: Expr, domain: Domain) -> tuple[Expr, Expr]:
     """The factors that are worth tidying, also from under a root, and the others."""
-    if not _is_left_whole(product):
+    if not is_left_whole(product):
         return product, S.One
     short, whole = [], []
     for factor in Mul.make_args(product):
         base, k = factor.as_base_exp()
-        if not _is_left_whole(factor):
+        if not is_left_whole(factor):
             short.append(factor)
         elif base.is_Mul:
             outside, inside = sift(
-                base.args, lambda f: not _is_left_whole(f) and domain.nonnegative(f), binary=True
+                base.args, lambda f: not is_left_whole(f) and domain.nonnegative(f), binary=True
             )
             short.append(Mul(*outside) ** k)
-            (whole if any(map(_is_left_whole, inside)) else short).append(Mul(*inside) ** k)
+            (whole if any(map(is_left_whole, inside)) else short).append(Mul(*inside) ** k)
         else:
             whole.append(factor)
     return Mul(*short), Mul(*whole)
 
 
-def _is_left_whole(factor: Expr) -> bool:
-    return size(factor) > LONG or factor.has(Piecewise)
+def is_left_whole(factor: Expr) -> bool:
+    """Whether factoring would be slow, and give nothing that is easier to read."""
+    if size(factor) > _LONG or factor.has(Piecewise, Determinant):
+        return True
+    base = factor.as_base_exp()[0]
+    if base.is_Mul:
+        return any(map(is_left_whole, base.args))
+    return (
+        base.is_Add and base.has(Function, ExprWithLimits) and math.prod(_terms(base)) > _MOST_TERMS
+    )
+
+
+@lru_cache(maxsize=4096)
+def _terms(expr: Expr) -> tuple[int, int]:
+    """At most how many terms a numerator and a denominator have, once they are multiplied out."""
+    if expr.is_Pow and expr.exp.is_Integer:
+        k = abs(int(expr.exp))
+        above, below = (math.comb(count + k - 1, k) for count in _terms(expr.base))
+        return (above, below) if expr.exp > 0 else (below, above)
+    if not (expr.is_Add or expr.is_Mul):
+        return 1, 1
+    aboves, belows = zip(*map(_terms, expr.args), strict=True)
+    return (sum(aboves), max(belows)) if expr.is_Add else (math.prod(aboves), math.prod(belows))
