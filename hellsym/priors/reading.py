@@ -1,5 +1,6 @@
 """The one reader of priors: whatever a user passes as ``prior=``, as a density."""
 
+import math
 from decimal import Decimal
 from numbers import Real
 from typing import Any, TypeAlias
@@ -9,6 +10,7 @@ from sympy import And, Expr, I, Piecewise, S, Symbol, nan, oo, zoo
 from hellsym.errors import InvalidModel, Unsupported
 from hellsym.expressions.calculus import substitute, symbols_in
 from hellsym.model import AnyModel, Model, require_density
+from hellsym.model.checks import check_sign
 from hellsym.model.declaration import require_model, require_parametric
 from hellsym.model.layout import at
 from hellsym.model.reading import Names, assumed
@@ -16,13 +18,12 @@ from hellsym.numerics.evaluate import evaluate
 from hellsym.priors.derive import derive_prior
 from hellsym.priors.kinds import KINDS
 from hellsym.results.prior import Prior
-from hellsym.symbolic.signs.domain import Domain, Point
+from hellsym.symbolic.signs.domain import Domain
 
 PriorLike: TypeAlias = Prior | Expr | Model | str | float | None
 """What a call takes as a prior."""
 
-_SAMPLES = 40  # points at which a prior is looked at, if its sign is not proved
-_DIGITS = 30  # to which a negative value must hold, so that it is not rounding noise
+_SAMPLES = 40  # points at which a prior is looked at, unless it is proved to be real
 
 
 def read_prior(model: AnyModel, prior: PriorLike, interest: Any = None) -> Expr:
@@ -49,7 +50,8 @@ def read_prior(model: AnyModel, prior: PriorLike, interest: Any = None) -> Expr:
     if density == 0:
         raise InvalidModel("The prior is 0 everywhere. Give 1 for a flat prior.")
     if not (isinstance(prior, Prior | Model) or _kind(prior)):
-        _require_nonnegative(density, model.domain)
+        _require_real(density, model.domain)
+        check_sign(density, model.domain, "The prior")
     return density
 
 
@@ -155,26 +157,13 @@ def _density_of(prior: Model, model: AnyModel) -> Expr:
     return Piecewise((substitute(prior.density, places), And(*inside)), (0, True))
 
 
-def _require_nonnegative(density: Expr, domain: Domain) -> None:
-    """Refuse a formula that is shown to be negative or complex; a failed evaluation is neither."""
-    if domain.nonnegative(density):
-        return
-    for point in domain.samples(_SAMPLES):
-        if fault := _fault(density, point):
-            raise InvalidModel(
-                f"The prior {density} is {fault}{at(point)}. "
-                "Give a density (not its logarithm), or narrow the ranges."
-            )
-
-
-def _fault(density: Expr, point: Point) -> str | None:
-    value = evaluate(density, point)
-    if value < 0:
-        return "negative" if evaluate(density, point, _DIGITS) < 0 else None
-    if value != value and _is_complex(density.evalf(_DIGITS, subs=point, chop=True)):
-        return "not real"
-    return None
-
-
-def _is_complex(value: Expr) -> bool:
-    return bool(value.is_number and value.is_finite and value.has(I))
+def _require_real(density: Expr, domain: Domain) -> None:
+    """Refuse a formula that is shown to be complex. A failed evaluation does not show that."""
+    for point in () if domain.nonnegative(density) else domain.samples(_SAMPLES):
+        if math.isnan(evaluate(density, point)):
+            value = density.evalf(subs=point, chop=True)
+            if value.is_number and value.is_finite and value.has(I):
+                raise InvalidModel(
+                    f"The prior {density} is not real{at(point)}. "
+                    "Give a density (not its logarithm), or narrow the ranges."
+                )

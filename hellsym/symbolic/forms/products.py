@@ -8,6 +8,7 @@ from sympy import Add, Expr, Function, Mul, Piecewise, S, Symbol, sift
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.expressions.calculus import size, symbols_in
+from hellsym.expressions.private import DataFunction
 from hellsym.numerics.determinants import Determinant
 from hellsym.symbolic.forms.tidy import proportional, raised, tidy
 from hellsym.symbolic.signs.domain import Domain
@@ -72,9 +73,9 @@ def is_left_whole(factor: Expr) -> bool:
     base = factor.as_base_exp()[0]
     if base.is_Mul:
         return any(map(is_left_whole, base.args))
-    return (
-        base.is_Add and base.has(Function, ExprWithLimits) and math.prod(_terms(base)) > _MOST_TERMS
-    )
+    if not base.is_Add or not base.has(Function, ExprWithLimits):
+        return False
+    return base.has(DataFunction) or math.prod(_terms(base)) > _MOST_TERMS
 
 
 @lru_cache(maxsize=4096)

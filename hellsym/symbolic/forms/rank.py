@@ -4,16 +4,19 @@ import math
 from collections.abc import Iterator, Sequence
 
 from sympy import Expr, oo
+from sympy.concrete.expr_with_limits import ExprWithLimits
 
+from hellsym.errors import Unsupported
 from hellsym.expressions.calculus import symbols_in
 from hellsym.expressions.private import DataFunction
 from hellsym.numerics.evaluate import evaluate
-from hellsym.symbolic.evidence import note
 from hellsym.symbolic.signs.domain import Domain, Point
 
-_DIGITS = 10
-_PLAINLY = 1e-7  # a pivot this large is not an error of quadrature
-_ROUNDING = 1e-14  # and one this small is no more than the rounding of the data
+_DIGITS, _MORE_DIGITS = 9, 13
+_PLAINLY = 1e-6  # a pivot this large is not an error in the last of so many digits
+_OF_INTEGRALS = 1e-11  # the same with more digits
+_OF_DATA = 1e-14  # a pivot this small is no more than the rounding of the data
+_POINTS = 3
 _NEAR_ZERO = 10**9  # what a coefficient is divided by, so that no row outweighs the others
 
 
@@ -21,40 +24,48 @@ def is_singular(rows: Sequence[Sequence[Expr]], determinant: Expr, domain: Domai
     """Whether the determinant, which is given as a formula, is 0 on the whole domain.
 
     One point at which the matrix is far from singular settles that without the determinant, whose
-    terms may cancel to many digits. Sums over data are known to the digits of a float only.
+    terms may cancel to many digits. Integrals and sums over data give few digits, so such a
+    matrix counts as singular if it is so, to those digits, at each of several points.
     """
     entries = {entry for row in rows for entry in row}
-    has_data = any(entry.has(DataFunction) for entry in entries)
     if len(rows) == 1 or not all(symbols_in(entry).issubset(domain.ranges) for entry in entries):
         return domain.is_zero(determinant)
-    least = []
-    for point in _points(domain, has_data):
-        least.append(_least_pivot(rows, point))
-        if least[-1] > (_ROUNDING if has_data else _PLAINLY):
+    has_data = any(entry.has(DataFunction) for entry in entries)
+    points = [*_points(domain, has_data)]
+    if _least_pivot(rows, points[0], _DIGITS) > _PLAINLY:
+        return False
+    if not has_data and not any(entry.has(ExprWithLimits) for entry in entries):
+        return domain.is_zero(determinant)
+    pivots = []
+    for point in points:
+        pivots.append(_least_pivot(rows, point, _MORE_DIGITS))
+        if pivots[-1] > (_OF_DATA if has_data else _OF_INTEGRALS):
             return False
-    if has_data and not any(map(math.isnan, least)):
-        note("The information of the rows was found to be singular in floating point.")
-        return True
-    return domain.is_zero(determinant)
+    if all(map(math.isnan, pivots)):
+        raise Unsupported(
+            "The information could not be evaluated at any of the points tried, so the parameters "
+            "are not shown to be identifiable. Narrow the ranges, or centre and scale the data."
+        )
+    return True
 
 
 def _points(domain: Domain, has_data: bool) -> Iterator[Point]:
-    (point,) = domain.samples(1)
-    bounds = frozenset().union(
-        *(symbols_in(end) for ends in domain.ranges.values() for end in ends)
-    )
-    free = {s for s, ends in domain.ranges.items() if ends == (-oo, oo)} - bounds - domain.integers
+    points, ranges = domain.samples(_POINTS), domain.ranges
+    bounds = frozenset().union(*(symbols_in(end) for ends in ranges.values() for end in ends))
+    free = {s for s, ends in ranges.items() if ends == (-oo, oo)} - bounds - domain.integers
     if has_data and free:
-        yield {s: value / _NEAR_ZERO if s in free else value for s, value in point.items()}
-    yield point
+        yield {s: value / _NEAR_ZERO if s in free else value for s, value in points[0].items()}
+    yield from points
 
 
-def _least_pivot(rows: Sequence[Sequence[Expr]], point: Point) -> float:
+def _least_pivot(rows: Sequence[Sequence[Expr]], point: Point, digits: int) -> float:
     """Of elimination by the largest entries, with the diagonal scaled to ±1; nan without values."""
-    values = {entry: evaluate(entry, point, _DIGITS) for entry in {e for row in rows for e in row}}
+    values = {entry: evaluate(entry, point, digits) for entry in {e for row in rows for e in row}}
     scales = [abs(values[row[k]]) ** 0.5 for k, row in enumerate(rows)]
-    if not all(scales) or not all(abs(value) < math.inf for value in values.values()):
+    if not all(abs(value) < math.inf for value in values.values()):
         return math.nan
+    if not all(scales):
+        return 0.0
     scaled = [
         [float(values[entry] / ours / theirs) for entry, theirs in zip(row, scales, strict=True)]
         for row, ours in zip(rows, scales, strict=True)
