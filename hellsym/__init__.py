@@ -96,6 +96,7 @@ _LAZY = {
     "measures.gains": ("information_gain",),
     "measures.risk": ("risk_bound",),
     "measures.series": ("distance_series", "epsilon"),
+    "optimal": ("OptimalDesign", "optimal_design"),
     "plots": ("plot_distance", "plot_priors"),
     "verification": ("verify",),
 }
