@@ -124,7 +124,7 @@ class Scope:
         return np.log(abs(self.value(e)))
 
     def _chosen(self, e: Piecewise, measure: Callable[[Basic], Array]) -> Array:
-        chosen = np.float64(np.nan)
+        chosen: Array = np.nan
         for value, holds in reversed(e.args):
             chosen = np.where(self.value(holds), measure(value), chosen)
         return chosen
@@ -170,8 +170,8 @@ class Scope:
             middle = self.value(root_of(centres[0], own)[1]) if centres else 0.0  # type: ignore[index]
             open_line = np.isinf(lo).any() and np.isinf(hi).any()
             terms = 0.0
-            for ends in ((lo, middle), (middle, hi)) if open_line else ((lo, hi),):
-                place, log_slope = placed(*ends, self.across(np.arange(1, count + 1) / count))
+            for a, b in ((lo, middle), (middle, hi)) if open_line else ((lo, hi),):
+                place, log_slope = placed(a, b, self.across(np.arange(1, count + 1) / count))
                 values = self.within(own, place, 1).value(body) * np.exp(log_slope) / count
                 terms = terms + np.where(np.isfinite(values), values, 0)
             rough = 2 * terms[::2].sum(0)

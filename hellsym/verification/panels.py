@@ -13,7 +13,7 @@ divergent integral keeps an infinite error.
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple, TypeAlias
@@ -83,7 +83,7 @@ class _Panel:
 
 
 def integrate(
-    intervals: list[tuple[Cut, Cut, Integrand]],
+    intervals: Sequence[tuple[Cut, Cut, Integrand]],
     rest: tuple[Real, ...],
     tolerances: tuple[float, ...],
     ctx: Context,

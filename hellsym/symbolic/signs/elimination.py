@@ -85,7 +85,7 @@ def by_coefficients(terms: list[Expr], symbol: Symbol, domain: Ranges) -> int:
 def _on_interval(terms: list[Expr], lo: Expr, hi: Expr, closed: bool, domain: Ranges) -> int:
     n = len(terms) - 1
     if n == 1 and not closed and (lo is not -oo or hi is not oo):
-        return of_sum(domain.signs(value) for value in _at_the_ends(*terms, lo, hi))
+        return of_sum(domain.signs(value) for value in _at_the_ends(terms[0], terms[1], lo, hi))
     if lo is -oo:
         terms, lo, hi = [-c if k % 2 else c for k, c in enumerate(terms)], -hi, oo
 

@@ -5,6 +5,7 @@ and a base is turned round where it is negative, so every step is valid on the r
 """
 
 from collections.abc import Mapping
+from functools import lru_cache
 
 from sympy import Abs, Add, Expr, Mul, Rational, S, exp, factorint, log
 
@@ -60,7 +61,8 @@ def _signed(base: Expr, domain: Ranges) -> Powers:
     return {S.NegativeOne: S.One, -base: S.One}
 
 
-def _of_number(number: Rational) -> Powers:
+@lru_cache(maxsize=256)
+def _of_number(number: Rational) -> Mapping[Expr, Expr]:
     if max(abs(number.p), number.q) > 10**9:
         sign = {S.NegativeOne: S.One} if number < 0 else {}
         return {**sign, abs(number): S.One}

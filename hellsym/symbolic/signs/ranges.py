@@ -38,6 +38,10 @@ class Fact(NamedTuple):
     condition: Basic = S.true
 
 
+def _exact(end: Any) -> Expr:
+    return end if isinstance(end, Basic) else S(end)
+
+
 class Ranges(ABC):
     """Open ranges, each of which may use the symbols before it."""
 
@@ -50,7 +54,7 @@ class Ranges(ABC):
         closed: Iterable[tuple[Symbol, Expr]] = (),
         whole: Iterable[Expr] = (),
     ) -> None:
-        self.ranges = {symbol: (S(lo), S(hi)) for symbol, (lo, hi) in ranges.items()}
+        self.ranges = {symbol: (_exact(lo), _exact(hi)) for symbol, (lo, hi) in ranges.items()}
         self.integers = frozenset(integers).intersection(self.ranges)
         self.slopes = slopes
         """Whether a proof may differentiate; it may not while it examines a derivative."""
@@ -66,7 +70,7 @@ class Ranges(ABC):
         self._hash = hash(self._key)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Ranges) and self._key == other._key
+        return type(other) is type(self) and self._key == other._key
 
     def __hash__(self) -> int:
         return self._hash

@@ -135,7 +135,7 @@ def _lowest(
 
     def height(value: Expr) -> float:
         found = abs(evaluate(z, point(value)))
-        return found if found == found else math.inf  # type: ignore[no-any-return]
+        return found if found == found else math.inf
 
     grid = [_place(symbol, 10.0**k, earlier, domain) for k in range(-_DECADES, _DECADES + 1)]
     best = min(range(len(grid)), key=lambda k: height(grid[k]))

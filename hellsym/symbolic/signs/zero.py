@@ -171,9 +171,8 @@ def _value(expr: Expr, point: Point, digits: int) -> Number:
     if any(not abs(term) < math.inf for term in terms):
         return math.nan
     if all(isinstance(term, float) for term in terms):
-        total = sum(terms)
-    else:
-        total = reduce(partial(fadd, dps=digits + _GUARD_DIGITS), terms)
+        return sum(terms) if abs(sum(terms)) > 10.0**-digits * max(map(abs, terms)) else 0
+    total = reduce(partial(fadd, dps=digits + _GUARD_DIGITS), terms)
     return total if total and mag(total) - mag(max(map(abs, terms))) > -bits_for(digits) else 0
 
 
