@@ -23,7 +23,7 @@ def evaluate(formula: Any, values: Any = None, *, timeout: float | None = None) 
 
     ``values`` maps symbols, or their names, to numbers or to arrays that broadcast, and may be a
     data frame. The result is a float or an array; a matrix adds two axes at the end. At a
-    removable 0/0 it is the limit. A value below 1e-290 may be given as 0.
+    removable 0/0 it is the limit. A value below 1e-295 may be given as 0.
 
     >>> evaluate("(1 - exp(-t))/t", {"t": [0, 1e-12, 1]})
     array([1.        , 1.        , 0.63212056])

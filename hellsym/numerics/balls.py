@@ -11,7 +11,20 @@ from fractions import Fraction
 from functools import reduce
 from typing import Any, NamedTuple
 
-from sympy import Basic, Expr, Function, Integral, Piecewise, S, Sum, Tuple, exp
+from sympy import (
+    Basic,
+    Expr,
+    Function,
+    Heaviside,
+    Integral,
+    Piecewise,
+    Sum,
+    Tuple,
+    ceiling,
+    exp,
+    floor,
+    sign,
+)
 from sympy.logic.boolalg import BooleanAtom, BooleanFunction
 
 from hellsym.expressions.calculus import symbols_in
@@ -25,6 +38,7 @@ from hellsym.numerics.tails import gauges, pattern, terms_in_tails
 
 _OWN_ERROR = 16  # of a function of mpmath, in units of the last bit
 _SPARE_BITS = 56  # a quadrature is asked for this many fewer than the arithmetic has
+_STEPS = (floor, ceiling, sign, Heaviside)
 _LINEAR = 2.0**-10  # a ball is narrow enough for first-order rules below this relative radius
 
 
@@ -45,6 +59,10 @@ class Undefined(ArithmeticError):
 
 class TooCoarse(Undefined):
     """A part cannot be told from a singular one with these bits."""
+
+
+class NoCase(Undefined):
+    """No condition of a ``Piecewise`` holds."""
 
 
 class Balls:
@@ -93,8 +111,10 @@ class Balls:
         if isinstance(e, exp):
             return self._exp(e, self(e.exp))
         if isinstance(e, Piecewise):
-            chosen = next((value for value, holds in e.args if self._holds(holds)), S.NaN)
-            return self(chosen)
+            for value, holds in e.args:
+                if self._holds(holds):
+                    return self(value)
+            raise NoCase(Tuple(*(holds for _, holds in e.args)))
         if isinstance(e, (Integral, Sum)):
             return self._integral(e)
         if isinstance(e, Function) or type(e) in RECORDS:
@@ -153,6 +173,8 @@ class Balls:
     def _function(self, e: Expr) -> Ball:
         """The radius is the change of the function as each argument crosses its ball."""
         balls = [*map(self, _flat(e.args))]
+        if self._last and isinstance(e, _STEPS):  # what cannot be told from a step is on it
+            balls = [self._snapped(ball) for ball in balls]
         function = _on_flat_arguments(operation_of(e, self._numbers), e.args)
         self._numbers.activate()
         middles = [ball.middle for ball in balls]
@@ -176,6 +198,10 @@ class Balls:
         if self._last and radius > _LINEAR * max(abs(value), 1):
             raise TooCoarse(e)
         return Ball(value, radius)
+
+    def _snapped(self, ball: Ball) -> Ball:
+        whole = self._ctx.nint(ball.middle)
+        return Ball(whole, 0) if abs(ball.middle - whole) <= ball.radius < _LINEAR else ball
 
     def _holds(self, condition: Basic) -> bool:
         if isinstance(condition, BooleanAtom):

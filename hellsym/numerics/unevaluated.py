@@ -16,15 +16,18 @@ from sympy import Basic, Expr, Float, Rational, S, Symbol, Tuple, default_sort_k
 
 from hellsym.expressions.calculus import is_finite
 from hellsym.expressions.decimals import as_printed
+from hellsym.expressions.private import OwnBinder, imported, printed
+from hellsym.numerics.arithmetic import bits_for, context
 from hellsym.numerics.evaluate import evaluate
-from hellsym.numerics.quadrature import integrated
+from hellsym.numerics.quadrature import integrated, is_nested, with_error
 
 _ARRAY_DIGITS, _ARRAY_ERROR = 11, 1e-10
 _FEWEST_IN_A_BATCH = 4  # points; fewer do not repay the work of compiling for arrays
 _FEWEST_DIGITS = 9
+_ENOUGH_DIGITS = 18  # beside a nested integral, which has some 10
 
 
-class _Evaluable(Expr):  # type: ignore[misc]
+class _Evaluable(OwnBinder):
     """Has a value as soon as its symbols have."""
 
     __slots__ = ()
@@ -44,23 +47,29 @@ class _Evaluable(Expr):  # type: ignore[misc]
         symbols = sorted(self.free_symbols, key=default_sort_key)
         return partial(_on_arrays, self, symbols), symbols, _ARRAY_ERROR
 
-    def _eval_evalf(self, prec: int) -> Expr | None:
+    def approximation(self, bits: int, memo: dict[str, Any]) -> tuple[Any, int] | None:
+        """Where so many digits cannot be had, as many as floats give; failing those, nan."""
         if self.free_symbols or any(len(ends) != 3 for ends in getattr(self, "limits", ())):
             return None
-        digits = max(_FEWEST_DIGITS, math.ceil(prec * math.log10(2)))
-        value = as_printed(self).value({}, digits)
-        return Float(value, precision=prec) if value == value else S.NaN
+        e = as_printed(self)
+        if isinstance(e, _Average) and is_nested(e):
+            memo["nested"] = True  # SymPy would refine the other terms in vain, to make up for it
+            value, error = with_error(e, frozenset(), _ENOUGH_DIGITS)
+            accuracy = int(context(53).mag(value / error)) - 1 if value == value and error else bits
+            return context(53).convert(value), min(accuracy, bits_for(_ARRAY_DIGITS + 1))
+        wanted = max(_FEWEST_DIGITS, math.ceil(bits * math.log10(2)))
+        for digits in (min(wanted, _ENOUGH_DIGITS) if "nested" in memo else wanted, _ARRAY_DIGITS):
+            if (value := e.value({}, digits)) == value:
+                break
+        return context(bits + 64).convert(value), bits_for(digits)
 
-    def _pythoncode(self, printer: Any) -> str:
-        """For ``lambdify``: a call of `lambdified`, which carries the expression as bytes."""
+    def code(self, printer: Any) -> str:
+        """A call of `lambdified`, which carries the expression as bytes."""
         import pickle
 
-        function = printer._module_format(f"{__name__}.{lambdified.__name__}")
         symbols = self.array_form()[1]
-        arguments = [repr(pickle.dumps((self, symbols))), *map(printer._print, symbols)]
-        return f"{function}({', '.join(arguments)})"
-
-    _numpycode = _mpmathcode = _lambdacode = _pythoncode
+        arguments = [repr(pickle.dumps((self, symbols))), *(printed(printer, s) for s in symbols)]
+        return f"{imported(printer, f'{__name__}.{lambdified.__name__}')}({', '.join(arguments)})"
 
 
 def lambdified(packed: bytes, *values: Any) -> Any:
@@ -134,28 +143,24 @@ class _Average(_Evaluable):
     def __getstate__(self) -> dict[str, Any]:
         return {"weight": self.weight}
 
-    def _hashable_content(self) -> tuple[Any, ...]:
-        return (*self.args, *(self.weight or ()))
+    def hidden_parts(self) -> tuple[Basic, ...]:
+        return tuple(self.weight or ())
 
-    def _eval_subs(self, old: Basic, new: Basic) -> Any:
+    def substituted(self, old: Basic, new: Basic, plainly: Callable[[Basic, Basic], Any]) -> Any:
         # Rounding t**2 and t separately would move a root of t**2 - x**2 off the end of the range.
         new = as_printed(new)
-        changed = super()._eval_subs(old, new)
+        changed = plainly(old, new)
         if changed.args == self.args:
             return self
         if not old.is_Symbol or old in self.variables:
             return changed
         return self.with_weight(changed, lambda part: part.subs(old, new))
 
-    def _xreplace(self, rule: Mapping[Basic, Any]) -> Any:
-        if self in rule:
-            return rule[self], True
+    def replaced(self, rule: Mapping[Basic, Any], plainly: Callable[[Any], Any]) -> Any:
         floats = {old for old in self.free_symbols if isinstance(rule.get(old), (float, Float))}
         rule = {**rule, **{old: Rational(str(rule[old])) for old in floats}} if floats else rule
-        changed, differs = super()._xreplace(rule)
-        if not all(isinstance(old, Symbol) for old in rule):  # which changes the integrand alone
-            return self.with_weight(changed, lambda part: part), differs
-        return self.with_weight(changed, lambda part: S(part.xreplace(rule))), differs
+        symbols = {old: new for old, new in rule.items() if isinstance(old, Symbol)}
+        return self.with_weight(plainly(rule), lambda part: S(part.xreplace(symbols)))
 
 
 def _weight(e: Expr, density: Expr, mass: Any) -> Tuple | None:
@@ -203,12 +208,11 @@ class _Slope(_Evaluable):
     def doit(self, **hints: Any) -> Expr:
         return evaluable(super().doit(**hints))
 
-    def _eval_derivative(self, symbol: Symbol) -> Expr | None:
-        slope = super()._eval_derivative(symbol)
-        return None if slope is None else evaluable(slope)
+    def differentiated(self, slope: Expr) -> Expr:
+        return evaluable(slope)
 
-    def _eval_subs(self, old: Basic, new: Basic) -> Any:
-        changed = super()._eval_subs(old, as_printed(new))
+    def substituted(self, old: Basic, new: Basic, plainly: Callable[[Basic, Basic], Any]) -> Any:
+        changed = plainly(old, as_printed(new))
         return None if changed is None else evaluable(changed)
 
 
@@ -221,11 +225,11 @@ class Derivative(_Slope, sympy.Derivative):  # type: ignore[misc]
     -0.421024438240708
     """
 
-    def _xreplace(self, rule: Mapping[Basic, Any]) -> Any:
-        if self in rule or all(isinstance(rule.get(v, v), Symbol) for v in self.variables):
-            return super()._xreplace(rule)
+    def replaced(self, rule: Mapping[Basic, Any], plainly: Callable[[Any], Any]) -> Any:
+        if all(isinstance(rule.get(v, v), Symbol) for v in self.variables):
+            return plainly(rule)
         own = {v: sympy.Dummy(v.name) for v in self.variables}
-        return Subs(self.xreplace(own), [*own.values()], [*own]).xreplace(rule), True
+        return Subs(self.xreplace(own), [*own.values()], [*own]).xreplace(rule)
 
 
 class Subs(_Slope, sympy.Subs):  # type: ignore[misc]
@@ -237,9 +241,9 @@ class Subs(_Slope, sympy.Subs):  # type: ignore[misc]
     def is_number(self) -> bool:
         return not self.free_symbols
 
-    def _hashable_content(self) -> tuple[Any, ...]:
+    def hidden_parts(self) -> tuple[Basic, ...]:
         """Unequal to SymPy's own, which its cache would otherwise put in our place."""
-        return (*super()._hashable_content(), S.true)
+        return (S.true,)
 
 
 _OURS = {

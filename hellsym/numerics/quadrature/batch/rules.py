@@ -15,7 +15,7 @@ FINE_GRID = ORIGIN + np.r_[-_FAR[::-1], np.arange(-10, 10.1, 0.5), _FAR]
 COARSE_GRID = ORIGIN + np.r_[-_FAR[2::-1], -5, -1.5, 0, 1.5, 5, _FAR[:3]]
 _MARGIN = 5.0  # a part this far below the tolerance, as a logarithm, is left out
 _NOTHING = -1e4  # a logarithm whose rounding is more than the tolerance
-_STEEP = 8.0  # a fall of the logarithm from a sampled peak; the true one may then be far higher
+_STEEP = 8.0  # a slope of the logarithm beside a sampled peak; the true one may be far higher
 _MOST_CLIMBS = 40
 _SHARPEST = 1e-5  # the width of a peak, relative to its s, below which the nodes' rounding shows
 _FIRST_STEPS, _MOST_STEPS = 12, 1536
@@ -123,7 +123,9 @@ def _live_range(
     sizes = np.where((sizes == -np.inf) & (abs(grid) > 2 * _FAR[0]), np.nan, sizes)
     padded = np.pad(sizes, ((0, 0), (0, 0), (1, 1)), constant_values=-np.inf)
     before, after = padded[..., :-2], padded[..., 2:]
-    peaks = (sizes > before) & (sizes >= after) & (sizes - np.minimum(before, after) > _STEEP)
+    gaps = np.maximum(np.r_[1, np.diff(grid), 1], 1)
+    fall = np.maximum((sizes - before) / gaps[:-1], (sizes - after) / gaps[1:])
+    peaks = (sizes > before) & (sizes >= after) & (fall > _STEEP)
     doubtful |= (peaks & ~live & (sizes > SHAPELESS)).any(axis=(0, 2))
     doubtful |= (first < 0) | (last >= len(grid))
     return np.where(doubtful, np.nan, grid[first]), grid[last.clip(max=len(grid) - 1)]
