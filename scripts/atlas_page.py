@@ -9,6 +9,7 @@ from sympy import Expr, Integral, Piecewise, Sum, count_ops, true
 import hellsym as hs
 from hellsym.families import NO_EXPLICIT_DENSITY, family_names, family_table
 from hellsym.render.formulas import text
+from hellsym.results.answers import Hellinger
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "atlas.md"
 LONGEST = 220  # characters; a longer formula is described, and left to the call that prints it
@@ -51,7 +52,7 @@ class FamilyResults:
     """What the atlas says of one family."""
 
     model: hs.Model
-    expansions: dict[str, hs.Hellinger]
+    expansions: dict[str, Hellinger]
     prior: Expr | None
     """``None`` if there is no parameter, or if the parameters are not identifiable together."""
 
@@ -93,7 +94,8 @@ def rows(results: FamilyResults) -> Iterator[tuple[str, str, str, str]]:
     """The parameter, the regime, α and the formula. The first regime that holds applies."""
 
     def where(condition: Expr) -> str:
-        return "" if condition is true else f"`{text(condition)}`"
+        words = text(condition).replace(" | ", " or ").replace(" & ", " and ")
+        return "" if condition is true else f"`{words}`"
 
     for name, expansion in results.expansions.items():
         for case in expansion.cases:

@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 from scipy import linalg, special, stats
 
-_STEPS = np.arange(-3.6, 3.61, 0.06)
+_STEPS = np.linspace(-4.2, 4.2, 141)
 _SHARES = special.expit(np.pi * np.sinh(_STEPS))
 _WEIGHTS = 0.06 * np.pi * np.cosh(_STEPS) * _SHARES * _SHARES[::-1]
 _KNOTS = np.array([0, 0.3, 1, 3, 10])
@@ -51,6 +51,11 @@ class Law:
             knots += [x for x in inside if lo < x < hi]
         parts = [_between(a, b) for a, b in pairwise(np.unique(knots))]
         return tuple(map(np.concatenate, zip(*parts, strict=True)))
+
+    def is_resolved(self, point):
+        """Whether the nodes find all the mass: none is too near an end, or too far out."""
+        x, weights = self.nodes([point])
+        return abs(self.root(x, point) ** 2 @ weights - 1) < 2e-6
 
     def changes(self, point, directions, step):
         """For each direction, the change of √p over a step, scaled so that its norm is d."""

@@ -24,7 +24,7 @@ NOT_IDENTIFIABLE = {"dpareto_lognorm", "genexpon", "loguniform", "reciprocal"}
 # Orders that are far from 0, from 2 and from each other let d² settle within the reach of floats.
 SHAPES = [Rational(v) for v in "0.7 1.2 4.3 9.1 0.15 0.9 2.3 -0.15 -0.9 -1.7 1.7 6.4".split()]
 COUNTS = [Rational(v) for v in (3, 4, 7, 12)]
-CANDIDATES, TRIES = 300, 12
+CANDIDATES, TRIES = 300, 40
 TOLERANCE = 2e-3
 
 
@@ -35,7 +35,7 @@ def candidates(name, model):
         point = {}
         for symbol, ends in model.domain.ranges.items():
             lo, hi = (end.xreplace(point) for end in ends)
-            values = {"loc": [Rational(1, 4)], "scale": [Rational(3, 2), Rational(3, 4)]}.get(
+            values = {"loc": [Rational(0), Rational(1, 4)], "scale": [Rational(3, 2), Rational(3, 4)]}.get(
                 symbol.name, COUNTS if symbol in model.integers else SHAPES
             )
             if inside := [v for v in values if lo < v < hi]:
@@ -60,11 +60,17 @@ def floats(name, point):
 
 def measured_j(law, point, parameter, alpha, logs):
     """d²/ε^α, if it has settled. With a logarithm, it is the slope of that in log(1/ε)."""
-    steps = (1e-4, 1e-5, 1e-6) if alpha == 2 else (1e-6, 1e-7, 1e-8)
-    ratios = [law.distance2(point, parameter, step) / step**alpha for step in steps[1 - logs :]]
-    if logs:
-        ratios = [(ratios[k + 1] - ratios[k]) / math.log(10) for k in (0, 1)]
-    return ratios[1] if ratios[0] == pytest.approx(ratios[1], rel=TOLERANCE) else None
+    if not law.is_resolved(point):
+        return None
+    # A cusp settles slowly, but where it lies at 0 floats can follow it far.
+    for first in [1e-4] if alpha == 2 else [1e-6, 1e-23]:
+        steps = [first / 10**k for k in range(1 - logs, 3)]
+        ratios = [law.distance2(point, parameter, step) / step**alpha for step in steps]
+        if logs:
+            ratios = [(ratios[k + 1] - ratios[k]) / math.log(10) for k in (0, 1)]
+        if 0 < ratios[0] == pytest.approx(ratios[1], rel=TOLERANCE / 4, abs=0):
+            return ratios[1]
+    return None
 
 
 def printed_row(rows, label, point):
@@ -94,7 +100,7 @@ def check_expansion(name, parameter, expansion, points, rows):
             if measured is not None:
                 break
         j = hs.evaluate(case.j, point)
-        assert measured == pytest.approx(j, rel=TOLERANCE), (parameter, point)
+        assert measured == pytest.approx(j, rel=TOLERANCE, abs=0), (parameter, point)
         printed_alpha, printed_j = printed_row(rows, parameter, point)
         assert printed_alpha == pytest.approx(alpha), "run scripts/atlas_page.py"
         assert printed_j is None or printed_j == pytest.approx(j), "run scripts/atlas_page.py"
@@ -104,13 +110,17 @@ def check_prior(name, results, points, rows):
     prior, law = results.prior, Law(name)
     shapes = [s for s in results.expansions if s not in ("loc", "scale")]
     conditions = [when for _, when in prior.args] if isinstance(prior, Piecewise) else [true]
+    # A prior is known up to a factor, which may hold the known constants.
+    points = [p for p in points if all(p[s] == points[0][s] for s in results.model.known)]
     regimes = by_regime(conditions, points).values()
     ratios, printed_ratios = [], []
     for inside in regimes:
         wanted = len(ratios) + (1 if len(regimes) > 2 else 2)
         for point in inside[:TRIES]:
+            if not law.is_resolved(floats(name, point)):
+                continue
             coarse, fine = (law.joint_prior(floats(name, point), shapes, h) for h in (1e-4, 1e-5))
-            if len(ratios) < wanted and coarse == pytest.approx(fine, rel=TOLERANCE):
+            if len(ratios) < wanted and coarse == pytest.approx(fine, rel=TOLERANCE / 4, abs=0):
                 ratios.append((value := hs.evaluate(prior, point)) / fine)
                 if (printed := printed_row(rows, "joint prior", point)[1]) is not None:
                     printed_ratios.append(printed / value)

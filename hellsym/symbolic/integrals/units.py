@@ -9,7 +9,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from sympy import Add, Derivative, Expr, Function, Mul, S, Subs, Symbol
+from sympy import Add, Derivative, Expr, Function, Mul, S, Subs, Symbol, log
 
 from hellsym.expressions.calculus import (
     derivative,
@@ -61,6 +61,8 @@ def _shifted(given: Integrands, m: Symbol) -> Integrands | None:
     def moved(e: Expr) -> Expr:
         if _holds_difference(e, x, m) and is_finite(at_zero := substitute(e, {m: S.Zero})):
             return at_zero
+        if x in symbols_in(e) and _is_pointwise(e, (x, m)):
+            return e.func(*map(moved, e.args))
         return substitute(e, {x: x + m})
 
     return Integrands(moved(density), list(map(moved, functions)), replace(limits, lo=lo, hi=hi))
@@ -92,24 +94,29 @@ def _scaled(given: Integrands, s: Symbol, k: int) -> Integrands | None:
     """In x/s if k is 1, and in s·x if k is −1."""
     density, functions, limits = given
     x, degrees = limits.x, {limits.x: S(k), s: S.One}
-    if s not in symbols_in(density.as_independent(x, as_Add=False)[1]):
-        return None
-    if _degree(density, degrees) is None:
+    constant, shape = density.as_independent(x, as_Add=False)
+    if s not in symbols_in(shape) or (own_degree := _degree(shape, degrees)) is None:
         return None
     lo, hi = (end if end.is_infinite else compact(end / s**k) for end in (limits.lo, limits.hi))
     if s in symbols_in(lo) | symbols_in(hi):
         return None
 
-    def stretched(e: Expr, jacobian: int = 0) -> Expr:
-        constant, rest = e.as_independent(x, as_Add=False)
-        for fixed, part in ((S.One, e), (constant, rest)):
-            if (degree := _degree(part, degrees)) is not None:
-                return fixed * s ** flat(degree + jacobian) * substitute(part, {s: S.One})
-        return s**jacobian * substitute(e, {x: s**k * x})
+    def stretched(e: Expr) -> Expr:
+        if symbols_in(e).isdisjoint(degrees):
+            return e
+        if (degree := _degree(e, degrees)) is not None:
+            return s**degree * substitute(e, {s: S.One})
+        if isinstance(e, log) and (degree := _degree(e.args[0], degrees)) is not None:
+            return degree * log(s) + substitute(e, {s: S.One})
+        if _is_pointwise(e, degrees):
+            return e.func(*map(stretched, e.args))
+        return substitute(e, {x: s**k * x})
 
-    return Integrands(
-        stretched(density, k), list(map(stretched, functions)), replace(limits, lo=lo, hi=hi)
-    )
+    if (whole_degree := _degree(density, degrees)) is not None:
+        density = s ** flat(whole_degree + k) * substitute(density, {s: S.One})
+    else:
+        density = constant * s ** flat(own_degree + k) * substitute(shape, {s: S.One})
+    return Integrands(density, list(map(stretched, functions)), replace(limits, lo=lo, hi=hi))
 
 
 def _degree(e: Expr, degrees: Mapping[Symbol, Expr]) -> Expr | None:
