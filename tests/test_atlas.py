@@ -24,6 +24,7 @@ NOT_IDENTIFIABLE = {"dpareto_lognorm", "genexpon", "loguniform", "reciprocal"}
 # Orders that are far from 0, from 2 and from each other let d² settle within the reach of floats.
 SHAPES = [Rational(v) for v in "0.7 1.2 4.3 9.1 0.15 0.9 2.3 -0.15 -0.9 -1.7 1.7 6.4".split()]
 COUNTS = [Rational(v) for v in (3, 4, 7, 12)]
+PLACES = {"loc": [Rational(0), Rational(1, 4)], "scale": [Rational(3, 2), Rational(3, 4)]}
 CANDIDATES, TRIES = 300, 40
 TOLERANCE = 2e-3
 
@@ -35,9 +36,7 @@ def candidates(name, model):
         point = {}
         for symbol, ends in model.domain.ranges.items():
             lo, hi = (end.xreplace(point) for end in ends)
-            values = {"loc": [Rational(0), Rational(1, 4)], "scale": [Rational(3, 2), Rational(3, 4)]}.get(
-                symbol.name, COUNTS if symbol in model.integers else SHAPES
-            )
+            values = PLACES.get(symbol.name, COUNTS if symbol in model.integers else SHAPES)
             if inside := [v for v in values if lo < v < hi]:
                 point[symbol] = rng.choice(inside)
         if len(point) == len(model.domain.ranges):

@@ -19,7 +19,7 @@ from hellsym.symbolic.signs.domain import Domain, Point
 _DIGITS, _FAR_DIGITS = 7, 4  # of the quadrature; the two values may differ in the last of them
 _TAME_POINTS = 4  # that are tried, until the quadrature succeeds at one
 FAR_POINTS = 4
-_FAR, _FARTHEST = 10.7, 1000.7
+_FAR, _FARTHEST = 10.7, 100.7
 """How far out they lie: this much past the integrand's own numbers, but no farther than that.
 Neither is whole, since a general formula is often 0/0 at a whole number."""
 
@@ -78,6 +78,8 @@ class Limits:
         tolerance = 10.0 ** (1 - digits) * scale
         if abs(claimed - number) <= tolerance:
             return True
+        if not scale:  # all the mass lies in a spike too narrow to find
+            return None
         try:  # the formula's terms may cancel to more digits than `evaluate` looks at
             return bool(abs(checked_value(value, point) - number) <= tolerance)
         except Unsupported:
