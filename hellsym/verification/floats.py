@@ -263,6 +263,6 @@ _LOGARITHMS: dict[str, Callable[..., Array]] = {
     "binomial": _log_binomial,
     "beta": special.betaln,
     "Phi": special.log_ndtr,
-    "besseli": lambda order, z: np.log(abs(special.ive(order, z))) + abs(z),
+    "besseli": lambda order, z: np.log(np.abs(special.ive(order, z))) + abs(z),
     "besselk": lambda order, z: np.log(special.kve(order, z)) - z,
 }

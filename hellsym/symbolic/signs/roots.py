@@ -42,11 +42,15 @@ class Unsolved(Unsupported):
     """Not every root of a formula in a symbol is found. Proofs try often, so the words wait."""
 
     def __str__(self) -> str:
-        expr, x = self.args
+        expr, x, *_ = self.args
         return (
             f"Cannot find and place every {x} at which {expr} is zero, so a break point might be "
             "missed. Write the places out with Piecewise or support=, or narrow the ranges."
         )
+
+
+class _CutFirst(Unsolved):
+    """The roots may be found on each side of the roots of a third argument."""
 
 
 def crossings(expr: Expr, x: Symbol, domain: Ranges) -> tuple[Expr, dict[Expr, int]]:
@@ -82,11 +86,14 @@ def crossings(expr: Expr, x: Symbol, domain: Ranges) -> tuple[Expr, dict[Expr, i
 
 
 def cut(expr: Expr, symbol: Symbol, domain: Ranges) -> Expr:
-    """A root of ``expr`` inside the range of ``symbol``.
+    """A place inside the range of ``symbol`` that helps to settle a sign: as a rule, a root.
 
     Raises ``Unsettled`` for a formula in the earlier symbols, if that must be cut first.
     """
-    lead, roots = crossings(expr, symbol, domain)
+    try:
+        lead, roots = crossings(expr, symbol, domain)
+    except _CutFirst as doubt:
+        return cut(doubt.args[2], symbol, domain)
     lo, hi = domain.ranges[symbol]
     for root in roots:
         margins = gap(lo, root), gap(root, hi)
@@ -110,6 +117,11 @@ def _rewritten(base: Expr, x: Symbol, domain: Ranges) -> list[Expr]:
     for step in _STEPS:
         if (parts := step(base, x, domain)) is not None:
             return parts
+    if (radical := _as_radical(base, x)) is not None:
+        for term in (term for term in radical[:2] if domain.sign(term) is None):
+            if x in symbols_in(term):
+                raise _CutFirst(base, x, term)
+            domain.decide(term)
     raise Unsolved(base, x)
 
 
@@ -218,14 +230,21 @@ def _as_one_wave(base: Expr, x: Symbol, domain: Ranges) -> list[Expr] | None:
     return None if parts is None else [S(side), *parts]
 
 
-def _without_a_root(base: Expr, x: Symbol, domain: Ranges) -> list[Expr] | None:
-    """P + Q·√R has the sign of the larger term, and the squares say which that is."""
+def _as_radical(base: Expr, x: Symbol) -> tuple[Expr, Expr, Expr] | None:
+    """P, Q and R, if a formula is P + Q·√R."""
     root = next((g for g in generators_with(base, x) if g.is_Pow and g.exp is S.Half), None)
     terms = None if root is None else coefficients(base, root)
-    if root is None or terms is None or len(terms) != 2:
+    return (
+        (terms[0], terms[1], root.base) if root is not None and terms and len(terms) == 2 else None
+    )
+
+
+def _without_a_root(base: Expr, x: Symbol, domain: Ranges) -> list[Expr] | None:
+    """P + Q·√R has the sign of the larger term, and the squares say which that is."""
+    if (radical := _as_radical(base, x)) is None:
         return None
-    rest, scale = terms
-    excess, side = scale**2 * root.base - rest**2, domain.sign(scale)
+    rest, scale, radicand = radical
+    excess, side = scale**2 * radicand - rest**2, domain.sign(scale)
     if side and domain.nonnegative(side * rest):
         return [S(side)]
     if side and domain.nonnegative(-side * rest):

@@ -38,3 +38,10 @@ def test_a_skew_t_has_no_break_point():
     r = sqrt(a + b + x**2)
     shape = (1 + x / r) ** (a + S.Half) * (1 - x / r) ** (b + S.Half)
     assert len(pieces(shape, x, -oo, oo, Domain({a: POSITIVE, b: POSITIVE}))) == 1
+
+
+def test_a_radical_is_cut_where_its_terms_change_sign():
+    found = pieces(Abs(x + sqrt(1 - x) * sqrt(1 + x)), x, S(-1), S(1), Domain({}))
+    assert -sqrt(2) / 2 in [piece.lo for piece in found]
+    for lo, hi, formula in found:
+        assert formula.subs(x, (lo + hi) / 2) > 0
