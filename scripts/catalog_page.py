@@ -12,7 +12,7 @@ INTRODUCTION = """\
 
 Each entry is a [model file](model-files.md) in `catalog/`, with its source and the results that
 the definitions give. The tests derive every entry and compare the two as symbolic equalities.
-Priors are given up to a constant factor.
+Priors are given up to a constant factor. SciPy's families are in the [atlas](atlas.md).
 
 ```python
 >>> import hellsym as hs
@@ -28,15 +28,21 @@ True
 """
 LABELS = {"alpha": "α", "log_power": "power of log(1/ε)", "information": "I_H"}
 LABELS |= {"distance_matrix": "D", "value": "j there, by quadrature", "params": "parameters"}
-SHOWN = ("density", "support", "discrete", "atoms", "params", "known", "integer")
+LABELS |= {"shapes_first": "joint, shapes first", "values": "that prior there, by quadrature"}
+SHOWN = ("density", "support", "discrete", "intensity", "atoms", "params", "known", "integer")
+GROUPS = {
+    "example-": "Shemyakin (2014)",
+    "unknown-shape-": "An order that depends on an unknown shape",
+    "vector-": "Several variables",
+}
 
 
-def written(value: object) -> str:
+def unquoted(value: object) -> str:
     """A value of a table, without TOML's quotes."""
     if isinstance(value, dict):
-        return "; ".join(f"{key}: {written(inner)}" for key, inner in value.items())
+        return "; ".join(f"{key}: {unquoted(inner)}" for key, inner in value.items())
     if isinstance(value, list):
-        return f"({', '.join(map(written, value))})"
+        return f"({', '.join(map(unquoted, value))})"
     return str(value)
 
 
@@ -50,7 +56,7 @@ def section(name: str) -> str:
         rows += [(LABELS.get(key, key) + suffix, value) for key, value in results if value != 0]
     note = f" {entry.note} See [Misprints](misprints.md)." if entry.note else ""
     lines = [f"### {name}", "", f"{entry.title}. {entry.source}.{note}", "", "| | |", "|---|---|"]
-    return "\n".join(lines + [f"| {label} | `{written(value)}` |" for label, value in rows]) + "\n"
+    return "\n".join(lines + [f"| {label} | `{unquoted(value)}` |" for label, value in rows]) + "\n"
 
 
 def page() -> str:
@@ -58,7 +64,7 @@ def page() -> str:
     groups: dict[str, list[str]] = {}
     for name, entry in hs.catalog.items():
         size = "One parameter" if len(entry.table["params"]) == 1 else "Several parameters"
-        group = "Shemyakin (2014)" if name.startswith("example-") else size
+        group = next((title for start, title in GROUPS.items() if name.startswith(start)), size)
         groups.setdefault(group, []).append(section(name))
     parts = (part for group, sections in groups.items() for part in [f"## {group}\n", *sections])
     return "\n".join([INTRODUCTION, *parts])

@@ -49,6 +49,8 @@ class Law:
             z = [*(_KNOTS if point is points[0] else [0, 1]), *shapes]
             inside = point["loc"] + point["scale"] * np.outer(z, [-1, 1]).ravel()
             knots += [x for x in inside if lo < x < hi]
+        if 0 < (gap := abs(points[-1]["loc"] - points[0]["loc"])) < 1e-12:
+            knots += [side * x for x in np.geomspace(gap, 1e-3, 10) for side in (1, -1)]
         parts = [_between(a, b) for a, b in pairwise(np.unique(knots))]
         return tuple(map(np.concatenate, zip(*parts, strict=True)))
 

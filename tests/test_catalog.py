@@ -58,16 +58,27 @@ def check_one_parameter(model, expected):
     assert float(value) == pytest.approx(float(expected["value"]), rel=1e-7)
 
 
+def check_shapes_first(model, expected):
+    """The values come from quadrature, and share one factor across all the regimes."""
+    found = hs.prior(model, "joint", [expected["shapes"]], timeout=60)
+    for prior in {found, expected.get("shapes_first", found)}:
+        pairs = zip(expected["at"], expected["values"], strict=True)
+        ratios = [hs.evaluate(prior, at) / float(value) for at, value in pairs]
+        assert ratios == pytest.approx([ratios[0]] * len(ratios), rel=1e-6)
+
+
 def check_several_parameters(model, expected):
     if "distance_matrix" in expected:
         matrix = hs.hellinger_matrix(model)
         assert matrix.alpha == expected["alpha"]
         assert all(vanishes(e, model) for e in matrix.distance - expected["distance_matrix"])
     priors = [(kind, None, expected[kind]) for kind in ("full", "volume") if kind in expected]
-    for first in model.params if "joint" in expected else ():
-        priors.append(
-            ("joint", first, expected["joint"].get(first.name, expected["joint"].get("any")))
-        )
+    joint = expected.get("joint", {})
+    for first in model.params:
+        if (prior := joint.get(first.name, joint.get("any"))) is not None:
+            priors.append(("joint", first, prior))
+    if "shapes" in expected:
+        check_shapes_first(model, expected)
     for kind, interest, prior in priors:
         if prior == "refused":
             with pytest.raises(hs.Unsupported):

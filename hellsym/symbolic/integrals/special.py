@@ -73,8 +73,10 @@ _LONGEST_SHIFT = 30
 def _family(z: Expr, domain: Domain) -> tuple[Expr, list[Expr], int]:
     """z₀, some factors and a sign, with Γ(z) = Γ(z₀)·Π factors^sign. A factor 0 is left out."""
     number, rest = flat(z).as_coeff_Add(rational=True)
-    starts = [rest + number % 1 + k for k in range(4)]
-    start = next((s for s in starts if domain.sign(s) == 1), starts[0])
+    # A whole argument must not be moved to where Γ has a pole, as from Γ(6 − n) to Γ(−n).
+    whole = rest is not S.Zero and domain.is_integer(z)
+    starts = [rest + number % 1 + k for k in range(_LONGEST_SHIFT if whole else 4)]
+    start = next((s for s in starts if domain.sign(s) == 1), rest + number if whole else starts[0])
     steps = int(rest + number - start)
     if abs(steps) > _LONGEST_SHIFT and (steps > 0 or rest is not S.Zero):
         return rest + number, [], 1

@@ -180,3 +180,11 @@ def test_a_linear_predictor_is_one_symbol():
     products = [u * v for u in scores for v in scores]
     found = expectations(poisson, products, x, 0, oo, domain, discrete=True, mass=1)
     assert found == [rate, z * rate, z * rate, z**2 * rate]
+
+
+def test_a_binomial_sum_whose_count_is_a_number_less_a_symbol():
+    domain = Domain({p: (0, 1), n: (-1, 6)}, [n])
+    term = p**x / (factorial(x) * factorial(5 - n - x))
+    found = closed_integral(term, x, 0, 5 - n, domain, discrete=True)
+    for k in range(6):
+        assert found.subs({n: k, p: R(1, 2)}) == R(3, 2) ** (5 - k) / factorial(5 - k)
