@@ -113,19 +113,29 @@ def _walk(seen: _Samples, side: int, depth: float) -> None:
     """Sample outwards until the integrand has died, and then as far as floats reach."""
     steps = iter(_STEPS)
     distance, last, dead = 0.0, seen.get(ORIGIN, math.inf), False
-    while (distance := next(steps, 4 * distance)) <= _STEPS[-1] or not dead:
-        if math.log(distance) > depth + 16:
+    while (farther := next(steps, 4 * distance)) <= _STEPS[-1] or not dead:
+        if math.log(farther) > depth + 16:
             raise Unreachable
-        s = ORIGIN + side * distance
-        size = seen.look(s, cheaply=dead)
+        distance, size = _step(seen, side, distance, farther, dead)
         if size == math.inf:
             raise Unreachable
         if size < math.inf:
             low = size + math.log(distance) < max(seen.values()) - depth - 3
             # Zero everywhere so far may be underflow, with the mass still farther out.
-            far = distance > _STEPS[-1]
-            gone = size == -math.inf and (low or far or seen.g.roughly(s)[0] == 0)
+            sure = low or distance > _STEPS[-1]
+            gone = size == -math.inf and (sure or seen.g.roughly(ORIGIN + side * distance)[0] == 0)
             last, dead = size, gone or (low and size < last - 1)
+        if distance < farther and not dead:
+            raise Unreachable
+        distance = farther
+
+
+def _step(seen: _Samples, side: int, near: float, far: float, dead: bool) -> tuple[float, float]:
+    """The distance that is reached, and the sample there. A sample that fails is tried nearer."""
+    for distance in (far, (near + far) / 2, (3 * near + far) / 4):
+        with suppress(Unreachable):
+            return distance, seen.look(ORIGIN + side * distance, cheaply=dead)
+    raise Unreachable
 
 
 def _brackets(seen: _Samples, hints: Iterable[Place]) -> list[tuple[float, float, float]]:

@@ -5,36 +5,50 @@ erf(b) − erf(a) cancels in a tail, so a formula is written in the one function
 """
 
 from collections.abc import Iterator
+from functools import lru_cache
 
-from sympy import Add, Basic, Expr, S, default_sort_key, erf, erfc, expand_mul, sqrt
+from sympy import Add, Basic, Expr, Mul, S, default_sort_key, erf, erfc, expand_mul, sqrt
+from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.functions import Phi, PhiBetween
 from hellsym.symbolic.forms.summands import flattened, shortest
 
 NORMAL_FUNCTIONS = (erf, erfc, Phi)
+_MOST_TERMS = 4  # of a sum that may be one probability
 
 
-def spellings(e: Expr) -> list[Expr]:
-    """``e`` in ways that have one function for each argument; they are not yet multiplied out.
+def spellings(e: Expr) -> Iterator[Expr]:
+    """``e`` in ways that have one function for each argument, the nearest to its own first.
+
+    They are not yet multiplied out. Integrands have no say in the choice.
 
     >>> from sympy.abc import t
-    >>> spellings(t + erfc(t / sqrt(2)))
+    >>> [*dict.fromkeys(spellings(t + erfc(t / sqrt(2))))]
     [t + 2*Phi(-t), t - 2*Phi(t) + 2, t - erf(sqrt(2)*t/2) + 1]
     """
     linear = {call: _in_phi(call) for call in sorted(_calls(e), key=default_sort_key)}
     fixed: dict[Expr, Expr] = {}
-    for _, total in sorted(_sums(e), key=lambda entry: not entry[0]):
+    for _, total in sorted(_sums(e, in_integrands=False), key=lambda entry: not entry[0]):
         rules = _as_one_function(total.xreplace(linear))
         if rules.keys().isdisjoint(fixed):
             fixed |= rules
-    phis = {phi for form in linear.values() for phi in _calls(form)}
-    ways = (
-        {phi: 1 - _phi(-phi.args[0]) for phi in phis},
-        {},
-        {phi: (1 + erf(shortest(flattened(phi.args[0] / sqrt(2))))) / 2 for phi in phis},
-    )
-    choices = ({call: form.xreplace(way | fixed) for call, form in linear.items()} for way in ways)
-    return list(dict.fromkeys(e.xreplace(choice) for choice in choices))
+    phis = {
+        call: min(_calls(form), key=default_sort_key)
+        for call, form in linear.items()
+        if _calls(form)
+    }
+    mirrored = {phi: 1 - _phi(-phi.args[0]) for phi in phis.values()}
+    centred = {phi: (1 + erf(shortest(flattened(phi.args[0] / sqrt(2))))) / 2 for phi in mirrored}
+    own = {
+        phi: centred[phi]
+        if isinstance(call, erf)
+        else phi
+        if linear[call] == phi
+        else mirrored[phi]
+        for call, phi in sorted(phis.items(), key=lambda entry: not isinstance(entry[0], erf))
+    }
+    for way in (own, mirrored, {}, centred):
+        yield e.xreplace({call: form.xreplace(way | fixed) for call, form in linear.items()})
 
 
 def cancelling_sums(e: Expr) -> dict[Expr, Expr]:
@@ -45,33 +59,36 @@ def cancelling_sums(e: Expr) -> dict[Expr, Expr]:
     {erf(sqrt(2)*t/2) + 1: 2*Phi(t)}
     """
     found = {}
-    for _, total in _sums(e):
+    for _, total in set(_sums(e, in_integrands=True)):
         linear = total.xreplace({call: _in_phi(call) for call in _calls(total)})
         if rules := _as_one_function(linear):
             found[total] = expand_mul(linear.xreplace(rules), deep=False)
     return found
 
 
-def _calls(e: Basic) -> set[Expr]:
-    """The outermost calls of normal functions."""
+@lru_cache(maxsize=2048)
+def _calls(e: Basic) -> frozenset[Expr]:
+    """The outermost calls of normal functions, outside integrals."""
     if isinstance(e, NORMAL_FUNCTIONS):
-        return {e}
-    return {call for part in e.args for call in _calls(part)}
+        return frozenset([e])
+    return frozenset().union(*map(_calls, () if isinstance(e, ExprWithLimits) else e.args))
 
 
-def _sums(e: Basic, closed: bool = False) -> Iterator[tuple[bool, Expr]]:
-    """Each sum of normal functions, and whether it stands inside a power or a function."""
-    if e.has(*NORMAL_FUNCTIONS) and not isinstance(e, NORMAL_FUNCTIONS):
-        if e.is_Add:
+def _sums(e: Basic, in_integrands: bool, closed: bool = False) -> Iterator[tuple[bool, Expr]]:
+    """Each short sum of normal functions, and whether it stands inside a power or a function."""
+    if e.is_Add and len(e.args) <= _MOST_TERMS and 0 < len(_calls(e)) <= _MOST_TERMS:
+        factors = (factor for term in e.args for factor in Mul.make_args(term))
+        if all(isinstance(factor, NORMAL_FUNCTIONS) or not _calls(factor) for factor in factors):
             yield closed, e
-        for part in e.args:
-            yield from _sums(part, e.is_Pow or e.is_Function)
+    for part in e.args if in_integrands or not isinstance(e, ExprWithLimits) else ():
+        yield from _sums(part, in_integrands, e.is_Pow or e.is_Function)
 
 
 def _phi(z: Expr) -> Expr:
     return Phi(shortest(flattened(z)))
 
 
+@lru_cache(maxsize=1024)
 def _in_phi(call: Expr) -> Expr:
     """A call in terms of Φ(z), where z has no minus sign."""
     z = flattened({erf: sqrt(2), erfc: -sqrt(2)}.get(type(call), S.One) * call.args[0])
@@ -79,6 +96,7 @@ def _in_phi(call: Expr) -> Expr:
     return 2 * phi - 1 if isinstance(call, erf) else 2 * phi if isinstance(call, erfc) else phi
 
 
+@lru_cache(maxsize=1024)
 def _as_one_function(total: Expr) -> dict[Expr, Expr]:
     """If a sum is a multiple of one probability, rules that write its Φ in terms of that."""
     phis = sorted(_calls(total), key=default_sort_key)

@@ -3,11 +3,13 @@
 `tidy` factors, which is what further algebra needs. A reader wants the shortest form, and one that
 keeps its digits in floats. So each sum is multiplied out and bracketed anew, error functions become
 Φ, and two branches that mirror each other become one with an absolute value. Every step is an
-identity wherever the formula is real, so no ranges are needed.
+identity wherever the formula is real, so no ranges are needed. An integrand is never multiplied
+out: as a density times a square, it does not cancel.
 """
 
 from contextlib import suppress
 from functools import lru_cache
+from itertools import islice
 
 from sympy import (
     Abs,
@@ -37,6 +39,7 @@ from hellsym.symbolic.signs.polynomials import factorise
 
 _SHORT = 20  # leaves; a shorter formula is read at a glance in any form
 _LONGEST = 1500  # leaves; a longer one is not worth the search
+_LONGEST_OPENED = 200  # leaves; a longer sum is not multiplied out, though its terms may be
 _RISK = 4  # leaves
 _GAIN = 0.9  # a factored form shows signs and zeros, so it gives way only to a clearly shorter one
 
@@ -59,8 +62,8 @@ def paper_form(e: Expr) -> Expr:
         return _folded(Piecewise(*cases) if changed else e)
     if not e.has(*NORMAL_FUNCTIONS):
         return _with_squares(_shortened(e, always=False))
-    forms = [_shortened(e, always=False)]
-    forms += [_shortened(_under_the_root(form), always=True) for form in spellings(e)]
+    spelt = dict.fromkeys(islice(spellings(e), None if size(e) <= _LONGEST_OPENED / 2 else 1))
+    forms = [e, *(_shortened(_under_the_root(form), always=True) for form in spelt)]
     stable = [form.xreplace(cancelling_sums(form)) for form in forms]
     return _with_squares(min(stable, key=_length_and_risk))
 
@@ -93,9 +96,6 @@ def _shortened(e: Basic, always: bool) -> Basic:
     """``always`` multiplies out even a short sum, in which a new spelling may have to cancel."""
     if not e.args or is_rational(e) or (size(e) <= _SHORT and not always):
         return e
-    if isinstance(e, (Integral, Sum)):
-        body = _shortened(e.function, always)
-        return e if body == e.function else e.with_weight(e.func(body, *e.limits), lambda w: w)
     if isinstance(e, Piecewise):
         return paper_form(e)
     if not (e.is_Add or e.is_Mul or e.is_Pow or isinstance(e, Function)):
@@ -103,6 +103,8 @@ def _shortened(e: Basic, always: bool) -> Basic:
     e = _with_parts_shortened(e, always)
     if not any(part.is_Add and not is_rational(part) for part in Mul.make_args(e)):
         return e
+    if size(e) > _LONGEST_OPENED:
+        return e.func(*(_shortened(part, always) for part in e.args))
     options = [_with_logs_apart(e)] * 2 if _has_powers_of_sums(e) else [_with_logs_apart(e)]
     found = []
     for powers_too, option in enumerate(options):
