@@ -26,6 +26,8 @@ _MULTIPLES = np.array([1, 1 / 64, 1 / 16, 1 / 4, 3, 12])
 """Of Newton's step, to try."""
 _MOST_GROWTH, _MOST_SHRINKING = 8.0, 30.0
 """Of an axis, in one round."""
+_CLOSE_FIT, _ROUGH_FIT = 0.33, 1.0
+"""The log of a curvature, and the step in deviations, at which a climb may end."""
 _SLACK = 0.5
 """Newton's own step is taken even if it ends this much lower: it aims at the middle of the mass."""
 
@@ -38,13 +40,15 @@ class Peaks(Columns):
     u: Array
     frame: Array
     log_density: Array
-    rounds: Array
-    """How many the climb took; infinite if it was still rising, or widening, at the end."""
+    calm: Array
+    """Whether the climb had stopped rising and widening at its end."""
+    settled: Array
+    """Whether its frame fitted then, and its step was short."""
 
     @classmethod
     def starts(cls, sample: Array, u: Array, frame: Array) -> "Peaks":
         """Points to climb from."""
-        return cls(sample, u, frame, np.full(len(u), -np.inf), np.full(len(u), np.inf))
+        return cls(sample, u, frame, np.full(len(u), -np.inf), *np.zeros((2, len(u)), bool))
 
     @property
     def height(self) -> Array:
@@ -55,15 +59,15 @@ class Peaks(Columns):
         return np.asarray(self.log_density + np.log(np.abs(axes)).sum(axis=1))
 
 
-def climb(f: LogDensity, starts: Peaks, rounds: int, rough: bool = False) -> Peaks:
+def climb(f: LogDensity, starts: Peaks, rounds: int, rough: Array | bool = False) -> Peaks:
     """Go uphill until the frame fits and the step is short, or for so many rounds."""
     sample, u, frame = starts.sample, starts.u.copy(), starts.frame.copy()
-    logs, used = np.full(len(u), -np.inf), np.full(len(u), np.inf)
+    logs, (calm, settled) = np.full(len(u), -np.inf), np.zeros((2, len(u)), bool)
     stencil, live = _stencil(frame.shape[2]), np.arange(len(u))
-    fits, short = (3.0, 1.0) if rough else (1.4, 0.1)
-    for turn in range(1, rounds + 1):
+    misfit = np.where(rough, _ROUGH_FIT, _CLOSE_FIT) + np.zeros(len(u))
+    for _ in range(rounds):
         values = f(sample[live], u[live, None] + _STRIDE * stencil @ frame[live].swapaxes(1, 2))
-        logs[live], used[live] = values[:, 0], np.inf
+        logs[live], calm[live] = values[:, 0], False
         live, values = live[found := np.isfinite(values[:, 0])], values[found]
         curvature, axes, slope = _quadratic(values, frame.shape[2])
         newton = slope / np.maximum(np.abs(curvature), _MOST_GROWTH**-2)
@@ -71,9 +75,9 @@ def climb(f: LogDensity, starts: Peaks, rounds: int, rough: bool = False) -> Pea
         gain = (slope * newton).sum(axis=1) / 2
         scale = (np.abs(curvature) ** -0.5).clip(1 / _MOST_SHRINKING, _MOST_GROWTH)
         frame[live] = frame[live] @ (axes * scale[:, None]) @ axes.swapaxes(1, 2)
-        calm = ~np.isnan(values).any(axis=1) & (gain < 4) & (scale < _MOST_GROWTH).all(axis=1)
-        used[live[calm]] = turn
-        done = calm & (2 * gain < short) & (np.abs(np.log(curvature)) < np.log(fits)).all(axis=1)
+        calm[live] = ~np.isnan(values).any(axis=1) & (gain < 4) & (scale < _MOST_GROWTH).all(axis=1)
+        worst = np.column_stack([np.abs(np.log(curvature)), np.sqrt(2 * gain)]).max(axis=1)
+        settled[live] = done = calm[live] & (worst < misfit[live])
         u[live[done]] += step[done]
         logs[live[done]] += gain[done]
         live, step = live[~done], step[~done]
@@ -84,13 +88,18 @@ def climb(f: LogDensity, starts: Peaks, rounds: int, rough: bool = False) -> Pea
         best = (tried + _SLACK * (np.arange(tried.shape[1]) == 0)).argmax(axis=1)
         u[live] += np.append(_MULTIPLES, 0)[best, None] * step
         logs[live] = tried[np.arange(len(live)), best]
-    return Peaks(sample, u, frame, logs, used)
+    return Peaks(sample, u, frame, logs, calm, settled)
+
+
+@cache
+def _pairs(size: int) -> tuple[Array, ...]:
+    return np.triu_indices(size, 1)
 
 
 @cache
 def _stencil(size: int) -> Array:
     """The origin; each axis and each sum of two; and the same reversed."""
-    axes, (i, j) = np.eye(size), np.triu_indices(size, 1)
+    axes, (i, j) = np.eye(size), _pairs(size)
     half = np.vstack([axes, axes[i] + axes[j]])
     return np.vstack([np.zeros((1, size)), half, -half])
 
@@ -99,12 +108,12 @@ def _quadratic(values: Array, size: int) -> tuple[Array, Array, Array]:
     """From the values on a stencil: the principal curvatures, their axes, and the slope on each."""
     # Far from the mass the logs are huge, and only differences on their own scale have digits.
     rises = (values[:, 1:] - values[:, :1]) / np.maximum(1, 1e-8 * np.abs(values[:, :1]))
-    pairs = np.stack(np.split(rises, 2, axis=1))
+    pairs = rises.reshape(len(rises), 2, rises.shape[1] // 2).swapaxes(0, 1)
     known = np.isfinite(pairs)
     # A point beyond a wall counts as clearly lower than the one opposite.
     forth, back = np.where(known, pairs, -2 - np.abs(np.where(known, pairs, 0))[::-1]).clip(-1e100)
     bends = -(forth + back) / _STRIDE**2
-    hessian, (i, j), k = np.zeros((len(values), size, size)), np.triu_indices(size, 1), range(size)
+    hessian, (i, j), k = np.zeros((len(values), size, size)), _pairs(size), np.arange(size)
     hessian[:, k, k] = bends[:, :size]
     hessian[:, j, i] = (bends[:, size:] - bends[:, i] - bends[:, j]) / 2
     curvature, axes = (hessian[:, 0], hessian * 0 + 1) if size == 1 else np.linalg.eigh(hessian)

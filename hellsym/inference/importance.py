@@ -67,7 +67,7 @@ def weighted(chart: Chart, sample: Array, proposal: Mixture, blocks: Array, size
     standard = standard_points(dimension, (blocks.max() + 1) * size).reshape(-1, size, dimension)
     u = proposal.draw(standard[blocks], (blocks + 1) * (np.sqrt(5) - 1) / 2 % 1)
     places, jacobian = chart.places(sample, u, rounded=True)
-    logs = chart.posterior(sample, places) + jacobian - proposal.log_density(u)
+    logs = chart.posterior(sample, places, chart.limits.exact) + jacobian - proposal.log_density(u)
     logs = np.where(logs < np.inf, logs, -np.inf)
     # Rounding can raise a false peak far out, where large terms cancel. It would show up here.
     heaviest = np.argpartition(-logs, count := int(_CHECKED * logs.shape[1]), axis=1)[:, :count]

@@ -66,10 +66,14 @@ class Marginal:
     def _breaks(self) -> Breaks:
         return Breaks(self.posterior)
 
+    @property
+    def _has_spikes(self) -> bool:
+        return bool(self._breaks.summits) and self.other is None
+
     def log(self, sample: Array, place: Place, floor: float = USUAL_FLOOR) -> tuple[Array, Array]:
         """The log of the marginal density, and its error."""
         if self.other is None:
-            return self.posterior.with_errors(sample, {self.param: place})
+            return self.posterior.with_errors(sample, {self.param: place}, self.limits.exact)
         shape = place.value.shape
         flat = place.each(lambda a: np.broadcast_to(a, shape).reshape(-1, 1))
         samples, found = np.repeat(sample, shape[1]), [np.empty((2, 0))]
@@ -88,7 +92,7 @@ class Marginal:
         def f(problem: Array, place: Place) -> tuple[Array, Array]:
             places = {self.param: held[problem], self.other: place}
             ordered = {s: places[s] for s in self.limits.order}
-            return self.posterior.with_errors(sample[problem], ordered)
+            return self.posterior.with_errors(sample[problem], ordered, self.limits.exact)
 
         def allowed(total: Array) -> Array:
             faint = total < self.height + np.log(floor) - _FAINT
@@ -141,7 +145,7 @@ class Marginal:
         line, column = np.nonzero(cuts[:, 1:] > cuts[:, :-1])
         panels = Panels.between(line, cuts[line, column], cuts[line, column + 1], unit[line])
         if s not in self.posterior.likelihood.model.domain.integers:
-            found = integrate(f, panels, knots, tolerance, floor)
+            found = integrate(f, panels, knots, tolerance, floor, wary=self._has_spikes)
             # Ends that move with the other parameter are rounded.
             blur = EPSILON * np.nan_to_num((np.abs(lo) + np.abs(hi)) / (hi - lo)) * bool(given)
             return Integrals(found.estimates, found.total, found.error + np.abs(blur).clip(0, 0.5))
@@ -157,7 +161,7 @@ class Marginal:
         summed = point_masses(f, np.repeat(np.arange(len(counts)) // 3, counts), whole)
         line, column = np.nonzero(borders[:, 2:5:2] > borders[:, 1:4:2])
         ends = borders[line, 2 * column + 1], borders[line, 2 * column + 2]
-        return integrate(f, Panels.between(line, *ends, _SUMMED), knots, tolerance, floor, summed)
+        return integrate(f, Panels.between(line, *ends, _SUMMED), knots, tolerance, floor, known=summed)
 
     def _landmarks(
         self,

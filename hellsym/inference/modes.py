@@ -1,5 +1,7 @@
 """The peaks of a posterior, from starts on every scale that the data suggest."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.optimize import minimize
 from sympy import Heaviside, Piecewise, sign
@@ -14,7 +16,7 @@ _GUESSES = 64
 """For each parameter."""
 _RANKS = np.array([0, 1, 2, 4, 8, 16])
 """The guesses to climb from, by height. The lower ones may lead to other peaks."""
-_ROUNDS = 60
+_SPELLS, _ROUNDS = 6, 14
 _FIRST_WIDTH = 0.3
 NEGLIGIBLE = 15.0
 """A peak, or a stretch of a ridge, so far below the highest in logs holds no mass to speak of."""
@@ -123,12 +125,25 @@ def _diagonal(widths: Array) -> Array:
     return np.asarray(widths[..., None] * np.eye(widths.shape[-1]))
 
 
-def peaks_from(chart: Chart, starts: Peaks) -> Peaks:
-    """The distinct peaks that are reached, the highest of each sample first."""
+def peaks_from(chart: Chart, starts: Peaks, patient: bool) -> Peaks:
+    """The distinct peaks that are reached, the highest of each sample first.
+
+    Be ``patient`` where several peaks are to be expected.
+    """
     alone = chart.posterior.count == 1
     f = (lambda sample, u: chart.with_errors(sample, u)[0]) if alone else chart.log_density
-    found = climb(f, starts, _ROUNDS, rough=not alone)
-    found = found[np.isfinite(found.rounds) & np.isfinite(found.height)]
+    found, rest = starts[:0], starts
+    for _ in range(_SPELLS):
+        rest = climb(f, rest, _ROUNDS, rough=not alone)
+        found, rest = found + rest[rest.settled], rest[~rest.settled]
+        # A slow climb is most often on its way up a funnel, to a peak that is already known.
+        best = np.full(chart.posterior.count, -np.inf)
+        np.maximum.at(best, found.sample, found.log_density - NEGLIGIBLE * patient)
+        if not (rest.log_density > best[rest.sample]).any():
+            rest = rest[:0]
+            break
+    found += rest[rest.calm]
+    found = found[np.isfinite(found.height)]
     found = found[np.lexsort([-found.log_density, found.sample])]
     top = np.full(chart.posterior.count, -np.inf)
     np.maximum.at(top, found.sample, found.height)
@@ -165,8 +180,8 @@ def sweeps(chart: Chart, breaks: Breaks, best: Peaks, most: int) -> Peaks:
         line, column = np.nonzero(spacing > 0)
         _, given = split(best.frame, np.full(len(best.u), k))
         held = Peaks.starts(best.sample[line], u[line, column], given[line])
-        held = climb(chart.log_density, held, _ROUNDS // 4, rough=True)
+        held = climb(chart.log_density, held, _ROUNDS // 2, rough=True)
         along = np.eye(len(chart.order))[k] * spacing[line, column, None]
         frame = np.concatenate([along[..., None], held.frame], axis=2)
-        found += Peaks(held.sample, held.u, frame, held.log_density, held.rounds)
+        found += replace(held, frame=frame)
     return found[np.isfinite(found.log_density)]

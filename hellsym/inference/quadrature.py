@@ -71,7 +71,9 @@ def integrate(
     knots: Array,
     tolerance: Callable[[Array], Array | float],
     floor: float = USUAL_FLOOR,
+    *,
     known: Estimates | None = None,
+    wary: bool = False,
 ) -> Integrals:
     """Integrate exp(f) over the panels.
 
@@ -82,6 +84,7 @@ def integrate(
         tolerance: From the logs of the integrals so far, the relative error allowed in a panel.
         floor: A panel with a smaller share of the mass may have the error of one with this share.
         known: Further panels, which need no work.
+        wary: Whether to cut at every knot near the mass, since f may rise and fall between nodes.
     """
     count = len(knots)
     active = _estimate(f, panels)
@@ -96,6 +99,8 @@ def integrate(
         # A far quantile needs a panel of its own size, even where one polynomial would be exact.
         lopsided = active.values.min(axis=1) < USUAL_FLOOR
         rough |= lopsided & (active.mass > least - np.log(USUAL_FLOOR / 2))
+        if wary:
+            rough |= (active.mass > allowed + least) & np.less(*active.panels.holding(knots))
         rough &= _divisible(active.panels) & (np.bincount(problem, None, count) < limit)[problem]
         if not rough.any():
             break

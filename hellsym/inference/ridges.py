@@ -7,13 +7,12 @@ Where there is mass the stations are close, and together they outline the poster
 are ever farther apart, and show whether the marginal dies away.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from hellsym.inference.chart import Chart
 from hellsym.inference.climbing import Peaks, climb, split
-from hellsym.inference.modes import NEGLIGIBLE
 from hellsym.inference.panels import Columns
 from hellsym.likelihood.values import Array
 
@@ -21,8 +20,12 @@ FARTHEST = 1e7
 """A tie among n data can turn a ridge upward as late as at a coordinate of about n."""
 NOISY = 0.01
 """A log density with a greater rounding error says nothing of the slope of a ridge."""
-_MOST_STATIONS = 90
-_ROUNDS = 12
+_WEIGHTY = 10.0
+"""A station holds mass if it is within this of the highest of its ridge, in logs."""
+_SLOPES_COUNT = 4.0
+"""From this distance on, heights are found closely enough to tell a slow fall from none."""
+_MOST_TURNS = 120
+_SPELLS, _ROUNDS = 4, 3
 _RETRIES = 3
 """With ever shorter steps, before a ridge is given up."""
 _OVERLAP = 0.7
@@ -56,79 +59,107 @@ class Ridges:
 
 def trace(chart: Chart, starts: Peaks, far: bool, head_start: float = 0.0) -> Ridges:
     """Trace the ridges until they hold no mass, or as ``far`` as floats can follow them."""
-    size = len(chart.order)
-    start, axis, direction = (a.ravel() for a in np.indices((len(starts.u), size, 2)))
-    direction, sample, ridge = 2 * direction - 1, starts.sample[start], np.arange(len(start))
-    deviation, frame = split(starts.frame[start], axis)
-    step = deviation[ridge, axis]
-    tangent = direction[:, None] * deviation / step[:, None]
-    u = starts.u[start] + head_start * direction[:, None] * np.eye(size)[axis]
-    step, distance = np.minimum(step, 1) / 2, np.zeros(len(ridge))
-    height, top = np.full((2, len(ridge)), -np.inf)
-    beyond, failures = np.full(len(ridge), -np.inf), np.zeros(len(ridge))
-    # No likelihood comes back from a fall of a hundred for each observation.
-    depth = 1000 + 100 * chart.posterior.size[sample] if far else NEGLIGIBLE / 1.5 + 0 * step
-    found, live = [], ridge
-    for _ in range(_MOST_STATIONS):
-        guess = u[live] + step[live, None] * tangent[live]
-        here = climb(
-            chart.log_density, Peaks.starts(sample[live], guess, frame[live]), _ROUNDS, not far
-        )
-        heights = here.height
-        good = np.isfinite(here.rounds) & np.isfinite(heights) & _is_resolved(here)
-        if far:
-            logs, noise = (a[:, 0] for a in chart.with_errors(here.sample, here.u[:, None], True))
-            good &= np.isfinite(logs) & (noise < NOISY + 1e-8 * np.abs(logs))
-        lost, walled = live[~good], here.log_density[~good] == -np.inf
-        failures[lost] += 1
-        step[lost] /= 4
-        given_up = (failures[lost] > _RETRIES) & ~walled
-        beyond[lost[given_up]] = (np.where(height > -np.inf, height, np.inf) + np.log1p(distance))[
-            lost[given_up]
-        ]
-
-        k, here, heights, guess = live[good], here[good], heights[good], guess[good]
-        moved = here.u - u[k]
-        tangent[k] = np.where(distance[k, None] > 0, moved / step[k, None], tangent[k])
-        stride = step[k] * np.where(distance[k] > 0, 1, 2)
-        distance[k] += step[k]
-        whole = np.concatenate(
-            [(_OVERLAP * stride[:, None] * tangent[k])[..., None], here.frame], axis=2
-        )
-        found.append(
-            Stations(
-                Peaks(here.sample, here.u, whole, here.log_density, here.rounds),
-                k,
-                distance[k],
-                heights,
-            )
-        )
-        top[k] = np.maximum(top[k], heights)
-        near = _near_growth(here, guess, frame[k], heights - height[k])
-        onward = np.select([here.rounds <= 4, here.rounds <= 8], [3, 1.5], 0.7)
-        step[k] = stride * np.where(heights > top[k] - NEGLIGIBLE / 1.5, near, onward)
-        u[k], frame[k], height[k] = here.u, here.frame, heights
-        going = (failures <= _RETRIES) & (distance < FARTHEST) & ~(height < top - depth)
-        if not (live := live[going[live]]).size:
-            break
-    unfinished = np.r_[live, np.flatnonzero(distance >= FARTHEST)]
-    beyond[unfinished] = (height + np.log1p(distance))[unfinished]
+    walk = _Walk(chart, starts, far, head_start)
+    found = [walk.advance()]
+    while walk.live.size and len(found) < _MOST_TURNS:
+        found.append(walk.advance())
+    walk.give_up(walk.live)
     stations = sum(found[1:], found[0])
-    return Ridges(
-        stations[np.argsort(stations.ridge, kind="stable")], sample, axis, direction, beyond
-    )
+    stations = stations[np.argsort(stations.ridge, kind="stable")]
+    return Ridges(stations, walk.last.sample, walk.axis, walk.direction, walk.beyond)
 
 
-def _near_growth(here: Peaks, guess: Array, before: Array, rise: Array) -> Array:
-    """By how much to lengthen the step where there is mass: so that neighbours look alike."""
+class _Walk:
+    """The ridges as they are being traced. Each is on its way from its last station to the next."""
+
+    def __init__(self, chart: Chart, starts: Peaks, far: bool, head_start: float) -> None:
+        self.chart, self.far, size = chart, far, len(chart.order)
+        start, self.axis, upward = (a.ravel() for a in np.indices((len(starts.u), size, 2)))
+        self.direction, self.live = 2 * upward - 1, np.arange(len(start))
+        deviation, frame = split(starts.frame[start], self.axis)
+        spread = deviation[self.live, self.axis]
+        self.tangent = self.direction[:, None] * deviation / spread[:, None]
+        self.step = np.minimum(spread, 1) / 2
+        u = starts.u[start] + head_start * self.direction[:, None] * np.eye(size)[self.axis]
+        self.last = Peaks.starts(starts.sample[start], u, frame)
+        self.next = self.last[self.live]
+        self.height, self.top, self.beyond = np.full((3, len(start)), -np.inf)
+        self.distance, self.failures, self.spells = np.zeros((3, len(start)))
+        # No likelihood comes back from a fall of a hundred for each observation.
+        self.depth = np.where(far, 1000 + 100 * chart.posterior.size[self.last.sample], _WEIGHTY)
+        self._set_out(self.live)
+
+    def advance(self) -> Stations:
+        """Climb for a few rounds, so that a slow climb does not hold up the other ridges."""
+        k = self.live
+        rough = (self.distance[k] + self.step[k] < _SLOPES_COUNT) | (not self.far)
+        here = climb(self.chart.log_density, self.next[k], _ROUNDS, rough)
+        self.next.u[k], self.next.frame[k] = here.u, here.frame
+        self.spells[k] += 1
+        over = here.settled | (self.spells[k] == _SPELLS) | ~np.isfinite(here.log_density)
+        # Far below the mass and falling fast, a station need not be placed well.
+        drop = self.last.log_density[k] - here.log_density
+        over |= here.calm & (drop > 3) & (self.height[k] < self.top[k] - _WEIGHTY / 2)
+        k, here = k[over], here[over]
+        good = here.calm & _is_resolved(here)
+        if self.far and (distant := np.flatnonzero(good & ~rough[over])).size:
+            logs, noise = self.chart.with_errors(here.sample[distant], here.u[distant, None], True)
+            good[distant] = (np.isfinite(logs) & (noise < NOISY + 1e-8 * np.abs(logs)))[:, 0]
+        self._fail(k[~good], walled=here.log_density[~good] == -np.inf)
+        stations = self._arrive(k[good], here[good])
+        self._set_out(k)
+        return stations
+
+    def give_up(self, k: Array) -> None:
+        """End some ridges. Their mass may go on, undiminished, for as long again."""
+        known = np.where(self.height[k] > -np.inf, self.height[k], np.inf)
+        self.beyond[k] = known + np.log1p(self.distance[k])
+        self.live = self.live[~np.isin(self.live, k)] if k.size else self.live
+
+    def _set_out(self, k: Array) -> None:
+        self.next.u[k] = self.last.u[k] + self.step[k, None] * self.tangent[k]
+        self.next.frame[k], self.spells[k] = self.last.frame[k], 0
+
+    def _fail(self, k: Array, walled: Array) -> None:
+        """Try a shorter step. Past a wall, where the density is 0, there is nothing to miss."""
+        self.step[k] /= 4
+        self.failures[k] += np.where(self.distance[k] < 3 * _SLOPES_COUNT, 1, 2)
+        spent = self.failures[k] > _RETRIES
+        self.give_up(k[spent])
+        self.beyond[k[spent & walled]] = -np.inf
+
+    def _arrive(self, k: Array, here: Peaks) -> Stations:
+        step, heights, begun = self.step[k], here.height, self.distance[k] > 0
+        moved = here.u - self.last.u[k]
+        miss = moved - step[:, None] * self.tangent[k]
+        surprise = _surprise(here.frame, self.last.frame[k], miss, heights - self.height[k])
+        self.tangent[k[begun]] = (moved / step[:, None])[begun]
+        self.distance[k] += step
+        self.last.u[k], self.last.frame[k], self.height[k] = here.u, here.frame, heights
+        self.last.log_density[k] = here.log_density
+        self.top[k] = np.maximum(self.top[k], heights)
+        fall, stride = self.top[k] - heights, np.where(begun, step, 2 * step)
+        # Neighbours must look alike where there is mass, and less so the less there is.
+        allowed = 1 + fall / 3 + (self.distance[k] - _SLOPES_COUNT).clip(0) / 2
+        onward = np.array([0, 3, 2, 1.5, 1.1])[self.spells[k].astype(int)]
+        alike = (allowed / surprise).clip(0.8, 2)
+        self.step[k] = stride * np.where(fall < _WEIGHTY, np.minimum(alike, onward), onward)
+        self.live = self.live[~np.isin(self.live, k[fall > self.depth[k]])]
+        self.give_up(k[self.distance[k] > FARTHEST])
+        along = _OVERLAP * stride[:, None] * self.tangent[k]
+        whole = replace(here, frame=np.concatenate([along[..., None], here.frame], axis=2))
+        return Stations(whole, k, self.distance[k], heights)
+
+
+def _surprise(frame: Array, before: Array, miss: Array, rise: Array) -> Array:
+    """How unlike the last a station is: in its height, in its frame, or in lying off the tangent."""
     surprise = np.where(np.isfinite(rise), np.abs(rise) / 4, 0.7)
-    if here.frame.shape[2]:
-        q, r = np.linalg.qr(here.frame)
-        inverse = np.linalg.solve(r, q.swapaxes(1, 2))
-        miss = np.linalg.norm(inverse @ (here.u - guess)[..., None], axis=(1, 2))
-        change = np.abs(np.linalg.slogdet(inverse @ before)[1])
-        surprise = np.maximum(surprise, np.maximum(np.sqrt(miss / 2), change))
-    return np.asarray((1 / surprise).clip(0.8, 2))
+    if not frame.shape[2]:
+        return surprise
+    q, r = np.linalg.qr(frame)
+    inverse = np.linalg.solve(r, q.swapaxes(1, 2))
+    bend = np.sqrt(np.linalg.norm(inverse @ miss[..., None], axis=(1, 2)) / 2)
+    return np.max([surprise, bend, np.abs(np.linalg.slogdet(inverse @ before)[1])], axis=0)
 
 
 def _is_resolved(here: Peaks) -> Array:

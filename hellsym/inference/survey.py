@@ -51,14 +51,14 @@ class Survey:
 
 def outline(chart: Chart, breaks: Breaks, starts: Peaks, far: bool) -> Survey:
     """Climb from the starts, and trace the ridges of the peaks."""
-    peaks = peaks_from(chart, starts)
+    peaks = peaks_from(chart, starts, bool(breaks.summits))
     swept = sweeps(chart, breaks, _first(peaks), _SWEPT if far else _SWEPT_IN_A_BATCH)
     if len(swept.u):
         logs = np.r_[-np.inf, swept.log_density, -np.inf]
         tops = swept[(logs[1:-1] >= logs[:-2]) & (logs[1:-1] >= logs[2:])]
         tops = tops[np.lexsort([-tops.log_density, tops.sample])]
         rank = np.arange(len(tops.u)) - np.searchsorted(tops.sample, tops.sample)
-        peaks = peaks_from(chart, peaks + tops[rank < (8 if far else 2)])
+        peaks = peaks_from(chart, peaks + tops[rank < (8 if far else 2)], False)
     # With no peak, the posterior rises for ever. Its ridges show that from wherever they begin.
     origins = peaks + _first(starts[~np.isin(starts.sample, peaks.sample)])
     best = _first(origins[np.argsort(origins.sample, kind="stable")])
@@ -80,7 +80,7 @@ def _recharted(peaks: Peaks, linear: Chart, centred: Chart) -> Peaks:
     u = np.where(endless, np.arcsinh((peaks.u - centred.centre[peaks.sample]) / width), peaks.u)
     stretch = np.where(endless, width * np.cosh(u), 1)
     logs = peaks.log_density + np.log(stretch).sum(axis=1)
-    return Peaks(peaks.sample, u, peaks.frame / stretch[..., None], logs, peaks.rounds)
+    return replace(peaks, u=u, frame=peaks.frame / stretch[..., None], log_density=logs)
 
 
 def survey(posterior: LogPosterior) -> Survey:
@@ -113,22 +113,17 @@ def _rays(found: Survey, breaks: Breaks, starts: Peaks) -> Iterator[Ray]:
     origins = found.peaks if len(found.peaks.u) else starts
     yield from along_axes(chart, origins)
     yield from along_ridges(chart, found.ridges)
-    weighty = stations.peaks[stations.height > stations.height.max(initial=-np.inf) - NEGLIGIBLE]
-    outermost = np.flatnonzero(
-        np.diff(
-            stations.ridge[stations.height > stations.height.max(initial=-np.inf) - NEGLIGIBLE],
-            append=-1,
-        )
-    )
+    weighty = stations[stations.height > stations.height.max(initial=-np.inf) - NEGLIGIBLE]
+    outermost = weighty.peaks[np.flatnonzero(np.diff(weighty.ridge, append=-1))]
     if len(chart.order) > 1:
-        yield from along_axes(chart, weighty[outermost] + found.swept[:1] + found.swept[-1:])
-    for param, value in dict.fromkeys(breaks.pinches(0)):
+        yield from along_axes(chart, outermost + found.swept[:1] + found.swept[-1:])
+    for param, value, tied in dict.fromkeys(breaks.pinches(0)):
         for side in (-1, 1):
-            yield from _into_a_pinch(chart, origins[:1], param, value, side)
+            yield from _into_a_pinch(chart, origins[:1], param, value, side, tied)
 
 
 def _into_a_pinch(
-    chart: Chart, best: Peaks, param: Symbol, value: float, side: int
+    chart: Chart, best: Peaks, param: Symbol, value: float, side: int, tied: bool
 ) -> Iterator[Ray]:
     """The rays that lead to one side of a value inside a parameter's range."""
     axis, places = chart.order.index(param), chart.places(best.sample, best.u[:, None])[0]
@@ -148,7 +143,7 @@ def _into_a_pinch(
     u[0, axis] = side * (np.log(size / room if room < np.inf else size) - _DEEP / 2)
     frame = np.eye(len(chart.order))[None] / 3
     yield from along_axes(walled, Peaks.starts(best.sample, u, frame), np.array([axis]))
-    if len(chart.order) > 1:
+    if tied and len(chart.order) > 1:  # another parameter may close in on the tie with this one
         u[0, axis] -= side * _DEEP
         yield from along_ridges(
             walled, trace(walled, Peaks.starts(best.sample, u, frame), True, _DEEP)

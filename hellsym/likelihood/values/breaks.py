@@ -71,17 +71,19 @@ class Breaks:
         table = table[:, : max(1, np.isfinite(table).sum(axis=1).max())]
         return np.broadcast_to(table, (len(sample), table.shape[1]))
 
-    def pinches(self, sample: int) -> Iterator[tuple[Symbol, float]]:
+    def pinches(self, sample: int) -> Iterator[tuple[Symbol, float, bool]]:
         """The values of one parameter at which a pole may be too strong to integrate.
 
         They are the break points that no datum moves, and those of the value with the most ties.
+        Each comes with whether it is of the second kind.
         """
         for g, rows in [*self.switches, *self.centres]:
             row, moving = rows.counts[sample].argmax(), symbols_in(g) & self._params
             if len(moving) == 1 and (symbols_in(g) == moving or rows.counts[sample, row] > 1):
+                tied = symbols_in(g) != moving
                 values = {z: column[[sample]][:, [row]] for z, column in rows.columns.items()}
                 roots = np.ravel(_roots(g, *moving, values))
-                yield from ((*moving, float(root)) for root in roots[np.isfinite(roots)])
+                yield from ((*moving, float(root), tied) for root in roots[np.isfinite(roots)])
 
 
 @remembered(maxsize=512)

@@ -47,8 +47,10 @@ class _Plan(NamedTuple):
     statistics: Mapping[Expr, Symbol]
     """The functions of the columns in which those summands are written."""
     general: _Products
-    extreme: Expr
-    """0 or −∞: a condition that holds in all rows if it does in the least and the greatest."""
+    at_extremes: Expr
+    """0 inside the support, else −∞. It holds in all rows if it does in the least and greatest."""
+    in_every_row: Expr
+    """The same for the other conditions."""
 
 
 class _Part(NamedTuple):
@@ -73,7 +75,10 @@ class LogPosterior:
             np.zeros(self.count),
         )
         """The number of observations in each."""
-        self._parts = [part for term, own in rows.items() for part in self._parts_of(term, own)]
+        self._parts: list[_Part] = []
+        self._checks: list[_Part] = []
+        for term, own in rows.items():
+            self._add_parts(term, own)
         self._fixed = [self.compiled(likelihood.log_prior.formula, of=likelihood.prior)]
         self._repeats = [np.ones((self.count, 1))]
         for term, own in rows.items():
@@ -97,26 +102,29 @@ class LogPosterior:
         """Formulas that keep their digits at the break points of the density ``of``."""
         return formulas(exprs, frozenset(self.params), frozenset(switches(of)))
 
-    def __call__(self, sample: Array, places: Places) -> Array:
-        """The logs: −∞ outside the region, and nan where floats overflow."""
-        return self._evaluate(sample, places, Care.NONE)[0]
+    def __call__(self, sample: Array, places: Places, inside: bool = False) -> Array:
+        """The logs: −∞ outside the region, and nan where floats overflow.
+
+        If the points are known to lie ``inside``, the support is not checked.
+        """
+        return self._evaluate(sample, places, Care.NONE, inside)[0]
 
     def with_errors(
-        self, sample: Array, places: Places, strict: bool = False
+        self, sample: Array, places: Places, inside: bool = False, strict: bool = False
     ) -> tuple[Array, Array]:
         """The logs and their rounding errors. A log that rounding has destroyed is nan.
 
         A ``strict`` bound also sees cancellation inside a row, and takes ten times as long.
         """
-        logs, errors = self._evaluate(sample, places, Care.STEPS if strict else Care.SIZES)
+        logs, errors = self._evaluate(sample, places, Care.STEPS if strict else Care.SIZES, inside)
         # Far from the mass, a few digits of a huge log still say which way the mass lies.
         sure = (errors < 1 + 1e-6 * np.abs(logs)) | (logs == -np.inf)
         return np.where(sure, logs, np.nan), np.where(np.isfinite(logs), errors, 0)
 
-    def _evaluate(self, sample: Array, places: Places, care: Care) -> tuple[Array, Array]:
+    def _evaluate(self, sample: Array, places: Places, care: Care, inside: bool) -> tuple[Array, Array]:
         shape = shape_of(sample, places)
         total, noise, outside = np.zeros(shape), np.zeros(shape), np.zeros(shape, bool)
-        for (a, error_of_a), (b, error_of_b) in self._products(sample, places, care):
+        for (a, error_of_a), (b, error_of_b) in self._products(sample, places, care, inside):
             product = a * b
             total += product
             outside |= product == -np.inf
@@ -124,9 +132,9 @@ class LogPosterior:
                 noise += np.abs(a) * error_of_b + np.abs(b) * error_of_a + EPSILON * np.abs(product)
         return np.where(outside, -np.inf, np.where(total == np.inf, np.nan, total)), noise
 
-    def _products(self, sample: Array, places: Places, care: Care) -> Iterator[tuple[Any, Any]]:
+    def _products(self, sample: Array, places: Places, care: Care, inside: bool) -> Iterator[tuple[Any, Any]]:
         """Pairs of factors whose products add up to the log posterior, each with its error."""
-        wide = {s: place.each(lambda a: a[..., None]) for s, place in places.items()}
+        wide = {s: place.column for s, place in places.items()}
 
         def once(fixed: Formulas) -> list[list[Array]]:
             pairs = fixed.evaluate(wide, {}, care > Care.NONE)
@@ -139,11 +147,11 @@ class LogPosterior:
             known = np.abs(place.log_distance) < _RANGE_OF_FLOATS
             known |= (place.log_distance < 0) & (place.anchor != 0)
             yield (np.where(known, table(place.anchor, place.offset), np.nan), 0.0), (1.0, 0.0)
-        for factors, summation, held in self._parts:
+        for factors, summation, held in self._parts + ([] if inside else self._checks):
             sums = summation(sample, {s: place for s, place in wide.items() if s in held}, care)
             yield from zip(once(factors), sums.swapaxes(0, 1), strict=True)
 
-    def _parts_of(self, term: LogTerm, rows: Stacked) -> Iterator[_Part]:
+    def _add_parts(self, term: LogTerm, rows: Stacked) -> None:
         plan = _plan(term, frozenset(self.params))
 
         def compiled(exprs: Sequence[Expr]) -> Formulas:
@@ -157,22 +165,21 @@ class LogPosterior:
             breaks = compiled([g for g in rough if {*term.columns} < symbols_in(g) <= held])
             return _Part(compiled(products.factors), BlockByBlock(summands, breaks, rows), held)
 
-        if plan.extreme != 0:
-            ends = {z: column[:, [0, -1]] for z, column in rows.columns.items()}
-            yield part(
-                _Products((S.One,), (plan.extreme,)), Stacked(ends, np.ones((self.count, 2)))
-            )
+        long = self.count == len(rows.columns) == 1 and rows.counts.size >= _MANY_ROWS
         if plan.quadratic.summands:
             table = {name: at_columns(e, rows.columns) for e, name in plan.statistics.items()}
-            yield part(plan.quadratic, Stacked(table, rows.counts).with_same_moments())
+            self._parts.append(part(plan.quadratic, Stacked(table, rows.counts).with_same_moments()))
         if plan.general.summands:
-            long = self.count == len(rows.columns) == 1 and rows.counts.size >= _MANY_ROWS
-            yield part(plan.general, rows, long)
+            self._parts.append(part(plan.general, rows, long))
+        ends = {z: column[:, [0, -1]] for z, column in rows.columns.items()}
+        for check, where in ((plan.at_extremes, Stacked(ends, np.ones((self.count, 2)))), (plan.in_every_row, rows)):
+            if check != 0:
+                self._checks.append(part(_Products((S.One,), (check,)), where))
 
 
 @lru_cache(maxsize=256)
 def _plan(term: LogTerm, params: frozenset[Symbol]) -> _Plan:
-    logarithm, conditions = _peeled(term.log)
+    logarithm, conditions = _peeled(term.log) if term.kind == "exact" else (term.log, [])
     columns = {*term.columns}
     fixed, statistics = [], {}
     quadratic: dict[Expr, Expr] = {}
@@ -188,20 +195,17 @@ def _plan(term: LogTerm, params: frozenset[Symbol]) -> _Plan:
             quadratic[plain] = quadratic.get(plain, S.Zero) + factor
         else:
             general[summand] = general.get(summand, S.Zero) + factor
-    at_ends = []
-    for condition in (*And.make_args(term.inside), *conditions):
-        if (len(columns) <= 1 and condition in And.make_args(term.inside)) or _is_straight(
-            condition, columns
-        ):
-            at_ends.append(condition)
-        elif condition is not S.true:
-            general[_or_impossible(condition)] = S.One
+    support = [c for c in (*And.make_args(term.inside), *conditions) if symbols_in(c) & params]
+    general |= {_or_impossible(c): S.One for c in support if not hasattr(c, "gts")}
+    support = [c for c in support if hasattr(c, "gts")]
+    straight = [c for c in support if _is_straight(c, columns)]
     return _Plan(
         Add(*fixed),
         _Products(tuple(quadratic.values()), tuple(quadratic)),
         statistics,
         _Products(tuple(general.values()), tuple(general)),
-        _or_impossible(And(*(c for c in at_ends if symbols_in(c) & params))),
+        _or_impossible(And(*straight)),
+        _or_impossible(And(*(c for c in support if c not in straight))),
     )
 
 
@@ -222,8 +226,8 @@ def _peeled(logarithm: Expr) -> tuple[Expr, list[Boolean]]:
 
 
 def _is_straight(condition: Boolean, columns: set[Symbol]) -> bool:
-    """Whether a condition is an inequality that is linear in the only column."""
-    if len(columns) != 1 or not hasattr(condition, "gts"):
+    """Whether an inequality is linear in the only column."""
+    if len(columns) != 1:
         return symbols_in(condition).isdisjoint(columns)
     return symbols_in(derivative(condition.gts - condition.lts, *columns)).isdisjoint(columns)
 

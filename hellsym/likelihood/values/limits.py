@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from sympy import Symbol
@@ -16,6 +17,15 @@ _MOST_PAIRS = 1024
 """A bound that runs over more pairs of rows is left out, which only widens the range."""
 
 
+class _Side(NamedTuple):
+    """A bound, ready to be evaluated."""
+
+    upper: int
+    bound: Bound
+    formula: Formulas
+    table: Stacked
+
+
 class Limits:
     """The allowed region of some samples, as numbers."""
 
@@ -26,31 +36,40 @@ class Limits:
         """The ends of each parameter depend only on those before it here."""
         self.exact = region.refusal is None
         """If not, the posterior may be 0 on part of these ranges."""
-        self._bounds: dict[Symbol, list[tuple[int, Bound, Formulas, Stacked]]] = {}
-        for s, (lower, upper) in region.bounds.items():
-            self._bounds[s] = []
-            for side, bound in [(0, b) for b in lower] + [(1, b) for b in upper]:
-                if (table := self._table(bound)) is not None:
-                    self._bounds[s].append((side, bound, posterior.compiled(bound.formula), table))
-                elif s != self.order[0] or len(self.order) > 1:
+        self._moving: dict[Symbol, list[_Side]] = {s: [] for s in self.order}
+        self._fixed = {s: np.full((2, posterior.count, 1), -np.inf) for s in self.order}
+        """The greatest of the lower bounds that hold no parameter, and of minus the upper ones."""
+        for s, ends in region.bounds.items():
+            for upper, bound in ((k, bound) for k in (0, 1) for bound in ends[k]):
+                if (table := self._table(bound)) is None:
                     self.exact = False
+                    continue
+                side = _Side(upper, bound, posterior.compiled(bound.formula), table)
+                if symbols_in(bound.formula).isdisjoint(self.order):
+                    found = self._tightest(s, side, np.arange(posterior.count), {})
+                    self._fixed[s][upper] = np.fmax(self._fixed[s][upper], found)
+                else:
+                    self._moving[s].append(side)
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return Limits, (self._posterior, self._order)
 
     def ends(self, param: Symbol, sample: Array, earlier: Places) -> tuple[Array, Array]:
         """The least and the greatest value: whole numbers, for a whole-number parameter."""
-        ends = [np.full((len(sample), 1), -np.inf), np.full((len(sample), 1), np.inf)]
-        for side, bound, formula, table in self._bounds[param]:
-            held = symbols_in(bound.formula)
-            own = {s: p.each(lambda a: a[..., None]) for s, p in earlier.items() if s in held}
-            sign = 1 - 2 * side
-            tightest = partial(_greatest, formula, table, sign)
-            found = in_chunks(tightest, sample, own, table.counts.shape[1])
-            if param in self._posterior.likelihood.model.domain.integers:
-                found = np.floor(found + 1e-9) + 1 if bound.strict else np.ceil(found - 1e-9)
-            ends[side] = sign * np.fmax(sign * ends[side], found)
-        return ends[0], ends[1]
+        ends = list(self._fixed[param][:, sample])
+        for side in self._moving[param]:
+            found = self._tightest(param, side, sample, earlier)
+            ends[side.upper] = np.fmax(ends[side.upper], found)
+        return ends[0], -ends[1]
+
+    def _tightest(self, param: Symbol, side: _Side, sample: Array, earlier: Places) -> Array:
+        held = symbols_in(side.bound.formula)
+        own = {s: place.column for s, place in earlier.items() if s in held}
+        greatest = partial(_greatest, side.formula, side.table, 1 - 2 * side.upper)
+        found = in_chunks(greatest, sample, own, side.table.counts.shape[1])
+        if param not in self._posterior.likelihood.model.domain.integers:
+            return found
+        return np.asarray(np.floor(found + 1e-9) + 1 if side.bound.strict else np.ceil(found - 1e-9))
 
     def _table(self, bound: Bound) -> Stacked | None:
         """The readings of a bound in every row, or pair of rows, over which it runs."""

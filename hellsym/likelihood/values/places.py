@@ -70,6 +70,11 @@ class Place:
         """The nearest floats."""
         return np.asarray(self.anchor + self.offset)
 
+    @cached_property
+    def column(self) -> "Place":
+        """With a new last axis, to broadcast against the rows of the data."""
+        return self.each(lambda a: a[..., None])
+
     def __getitem__(self, rows: Array | slice) -> "Place":
         return self.each(lambda a: a[rows])
 
@@ -119,6 +124,7 @@ class Formulas:
             for e, symbols in self._inputs.items()
             if used.intersection(symbols[e.is_Symbol :])
         }
+        self._bare = used & self._params
         self._plain = on_arrays(self._exprs, self._symbols)
 
     def __call__(self, places: Places, columns: Mapping[Symbol, Array]) -> list[Array]:
@@ -139,7 +145,7 @@ class Formulas:
         return [with_errors(e, self._symbols) for e in self._exprs]
 
     def _arguments(self, places: Places, columns: Mapping[Symbol, Array]) -> list[Array]:
-        known = {**columns, **{s: place.value for s, place in places.items()}}
+        known = {**columns, **{s: places[s].value for s in self._bare}}
         for e, margin in self._sources.items():
             value, logarithm = self._inputs[e]
             if margin is not None:

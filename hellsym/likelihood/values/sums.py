@@ -232,6 +232,8 @@ def in_chunks(
     height, width = shape_of(sample, places)
     across = min(width, max(1, _AT_ONCE // rows))
     down = max(1, _AT_ONCE // (rows * across))
+    if across == width and down >= height:
+        return work(sample, places)
 
     def chunk(i: int, j: int) -> Array:
         def cut(a: Array) -> Array:
@@ -242,5 +244,5 @@ def in_chunks(
 
         return work(sample[i : i + down], {s: place.each(cut) for s, place in places.items()})
 
-    lines = ([chunk(i, j) for j in range(0, width, across)] for i in range(0, height or 1, down))
+    lines = ([chunk(i, j) for j in range(0, width, across)] for i in range(0, height, down))
     return np.concatenate([np.concatenate(line, axis=-1) for line in lines], axis=-2)
