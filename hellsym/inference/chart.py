@@ -33,7 +33,11 @@ class Chart:
     def log_density(self, sample: Array, u: Array) -> Array:
         """The log posterior of the coordinates, with whole-number parameters taken as real."""
         places, jacobian = self.places(sample, u)
-        return np.where(jacobian == -np.inf, jacobian, self.posterior(sample, places, self.limits.exact) + jacobian)
+        return np.where(
+            jacobian == -np.inf,
+            jacobian,
+            self.posterior(sample, places, self.limits.exact) + jacobian,
+        )
 
     def with_errors(self, sample: Array, u: Array, strict: bool = False) -> tuple[Array, Array]:
         """The same, nan where rounding has destroyed it, and its rounding error."""

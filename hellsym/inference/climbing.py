@@ -28,6 +28,8 @@ _MOST_GROWTH, _MOST_SHRINKING = 8.0, 30.0
 """Of an axis, in one round."""
 _CLOSE_FIT, _ROUGH_FIT = 0.33, 1.0
 """The log of a curvature, and the step in deviations, at which a climb may end."""
+_DEGENERATE = 1e-14
+"""A frame that is so much thinner than it is long has no inverse in floats."""
 _SLACK = 0.5
 """Newton's own step is taken even if it ends this much lower: it aims at the middle of the mass."""
 
@@ -65,6 +67,7 @@ def climb(f: LogDensity, starts: Peaks, rounds: int, rough: Array | bool = False
     logs, (calm, settled) = np.full(len(u), -np.inf), np.zeros((2, len(u)), bool)
     stencil, live = _stencil(frame.shape[2]), np.arange(len(u))
     misfit = np.where(rough, _ROUGH_FIT, _CLOSE_FIT) + np.zeros(len(u))
+    growing = np.ones(len(u))
     for _ in range(rounds):
         values = f(sample[live], u[live, None] + _STRIDE * stencil @ frame[live].swapaxes(1, 2))
         logs[live], calm[live] = values[:, 0], False
@@ -75,7 +78,9 @@ def climb(f: LogDensity, starts: Peaks, rounds: int, rough: Array | bool = False
         gain = (slope * newton).sum(axis=1) / 2
         scale = (np.abs(curvature) ** -0.5).clip(1 / _MOST_SHRINKING, _MOST_GROWTH)
         frame[live] = frame[live] @ (axes * scale[:, None]) @ axes.swapaxes(1, 2)
-        calm[live] = ~np.isnan(values).any(axis=1) & (gain < 4) & (scale < _MOST_GROWTH).all(axis=1)
+        # On a flat top the frame grows and shrinks by turns. If it only grows, there is no top.
+        growing[live] = (growing[live] + 1) * (scale == _MOST_GROWTH).any(axis=1)
+        calm[live] = ~np.isnan(values).any(axis=1) & (growing[live] < 2)
         worst = np.column_stack([np.abs(np.log(curvature)), np.sqrt(2 * gain)]).max(axis=1)
         settled[live] = done = calm[live] & (worst < misfit[live])
         u[live[done]] += step[done]
@@ -88,7 +93,15 @@ def climb(f: LogDensity, starts: Peaks, rounds: int, rough: Array | bool = False
         best = (tried + _SLACK * (np.arange(tried.shape[1]) == 0)).argmax(axis=1)
         u[live] += np.append(_MULTIPLES, 0)[best, None] * step
         logs[live] = tried[np.arange(len(live)), best]
-    return Peaks(sample, u, frame, logs, calm, settled)
+        calm[live] &= logs[live] < tried[:, -1] + 2
+    sound = is_wider(frame / np.linalg.norm(frame, axis=2, keepdims=True), _DEGENERATE)
+    return Peaks(sample, u, frame, logs, calm & sound, settled & sound)
+
+
+def is_wider(frame: Array, least: float) -> Array:
+    """Whether every axis of a frame is longer than ``least``."""
+    finite = np.nan_to_num(frame, posinf=0, neginf=0)  # LAPACK may never return from an infinity
+    return np.asarray((np.linalg.svd(finite, compute_uv=False) > least).all(axis=1))
 
 
 @cache
@@ -116,6 +129,7 @@ def _quadratic(values: Array, size: int) -> tuple[Array, Array, Array]:
     hessian, (i, j), k = np.zeros((len(values), size, size)), _pairs(size), np.arange(size)
     hessian[:, k, k] = bends[:, :size]
     hessian[:, j, i] = (bends[:, size:] - bends[:, i] - bends[:, j]) / 2
+    hessian = np.nan_to_num(hessian).clip(-1e150, 1e150)
     curvature, axes = (hessian[:, 0], hessian * 0 + 1) if size == 1 else np.linalg.eigh(hessian)
     slope = (forth - back)[:, None, :size] / (2 * _STRIDE)
     return curvature, axes, (slope @ axes)[:, 0]

@@ -83,14 +83,14 @@ def along_axes(chart: Chart, points: Peaks, axes: Array | None = None) -> Iterat
                     yield Ray(chart, u[k, reach - 3], u[k, reach - 1], axis, direction)
 
 
-def without_ties(posterior: LogPosterior) -> LogPosterior | None:
-    """With each exact value of a continuous variable seen only once; ``None`` if none is tied."""
-    rows = {
-        term: own._replace(counts=np.minimum(own.counts, 1))
-        for term, own in _continuous(posterior)
-        if own.counts.max() > 1
-    }
-    return LogPosterior(posterior.likelihood, {**posterior.rows, **rows}) if rows else None
+def without_ties(ray: Ray) -> LogPosterior | None:
+    """The posterior with each exact value seen only once, if that makes it fall along the ray."""
+    posterior, only = ray.chart.posterior, np.zeros(1, int)
+    rows = {t: own._replace(counts=np.minimum(own.counts, 1)) for t, own in _continuous(posterior)}
+    untied = LogPosterior(posterior.likelihood, {**posterior.rows, **rows})
+    places = ray.chart.places(only, np.array([[ray.near, ray.far]]))[0]
+    gain = np.diff(posterior(only, places) - untied(only, places)).item()
+    return untied if gain > _LEVEL else None
 
 
 def _continuous(posterior: LogPosterior) -> list[tuple[LogTerm, Stacked]]:

@@ -126,7 +126,11 @@ class Marginal:
         """Integrate, or sum, over the range of one parameter."""
         lo, hi = (end[:, 0] for end in self.limits.ends(s, sample, given))
         values = {other: place.value for other, place in given.items()}
-        bends = self._breaks.switches + ([] if self.limits.exact else self._breaks.edges)
+        bends = (
+            self._breaks.switches
+            + self._breaks.ties
+            + ([] if self.limits.exact else self._breaks.edges)
+        )
         knots, unit = self._breaks.zeros(bends, s, sample, values), self.units[s][sample]
         if knots.strides[0] or knots.shape[1] < _SUMMITS:
             knots = np.sort(_inside(knots, lo, hi, unit))
@@ -161,7 +165,9 @@ class Marginal:
         summed = point_masses(f, np.repeat(np.arange(len(counts)) // 3, counts), whole)
         line, column = np.nonzero(borders[:, 2:5:2] > borders[:, 1:4:2])
         ends = borders[line, 2 * column + 1], borders[line, 2 * column + 2]
-        return integrate(f, Panels.between(line, *ends, _SUMMED), knots, tolerance, floor, known=summed)
+        return integrate(
+            f, Panels.between(line, *ends, _SUMMED), knots, tolerance, floor, known=summed
+        )
 
     def _landmarks(
         self,

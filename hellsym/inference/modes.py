@@ -162,13 +162,15 @@ def sweeps(chart: Chart, breaks: Breaks, best: Peaks, most: int) -> Peaks:
     Such a parameter has a local peak at almost every datum, and no climb would cross them all.
     """
     found = best[:0]
+    if not len(best.u):
+        return found
     jumps = any(t.probability.has(Piecewise, Heaviside, sign) for t in chart.posterior.rows)
     alone = [pair for pair in breaks.switches if len(symbols_in(pair[0]) & {*chart.order}) == 1]
     values = {s: v[:, None] for s, v in chart.values(best.sample, best.u).items()}
     for k, s in enumerate(chart.order):
         others = {other: v for other, v in values.items() if other != s}
         knots = breaks.zeros(breaks.summits or alone * jumps, s, best.sample, others, most)
-        if knots.shape[1] < 3:
+        if knots.shape[1] < 2:
             continue
         wanted = np.full((*knots.shape, len(chart.order)), np.nan)
         wanted[..., k] = knots
@@ -184,4 +186,4 @@ def sweeps(chart: Chart, breaks: Breaks, best: Peaks, most: int) -> Peaks:
         along = np.eye(len(chart.order))[k] * spacing[line, column, None]
         frame = np.concatenate([along[..., None], held.frame], axis=2)
         found += replace(held, frame=frame)
-    return found[np.isfinite(found.log_density)]
+    return found[found.calm]

@@ -19,8 +19,8 @@ from hellsym.render.figures import label, new_axes
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_CURVES = 256
-"""The points of the posterior from which a band is drawn."""
+_CURVES = 2000
+"""The draws from which a band is found."""
 
 
 class DensityCurve(NamedTuple):
@@ -76,7 +76,10 @@ class Fit(NamedTuple):
 
 def fit_of(solver: Solver, level: float) -> Fit:
     """The distribution function: of the ranks, for a design. A Poisson process has its count."""
-    rows, points = solver.survey.chart.posterior.rows, solver.even_points(_CURVES)
+    rows, points = (
+        solver.survey.chart.posterior.rows,
+        solver.draws(_CURVES, np.random.default_rng(0)),
+    )
     blocks = solver.survey.chart.posterior.likelihood.model.blocks
     for block in blocks:
         require_one_variable(block.model, "plot_fit")
@@ -92,7 +95,7 @@ def fit_of(solver: Solver, level: float) -> Fit:
     if model.intensity:
         lo, hi = (np.median(sampling.values_of(model, end, points)) for end in model.support)
         lo, hi = lo if lo > -np.inf else y.min(), hi if hi < np.inf else y.max()
-        grid = np.linspace(lo, hi, 2001)
+        grid = np.linspace(lo, hi, 1001)
         middles = (grid[1:] + grid[:-1]) / 2
         rates = compiled(model.density, (*at, model.x))(*at.values(), middles)
         expected = np.pad(np.cumsum(np.nan_to_num(rates) * np.diff(grid), axis=1), [(0, 0), (1, 0)])
@@ -134,7 +137,8 @@ def _upper_ends(term: LogTerm, rows: Stacked) -> Array:
 
 def _ranks(term: LogTerm, rows: Stacked, y: Array, at: Values) -> Array:
     """The fitted probability below each datum, taken at random within a jump or an interval."""
-    values = at | {z: rows.columns[z] for z in term.covariates}
+    values = {s: v[: _CURVES // 10] for s, v in at.items()}
+    values |= {z: rows.columns[z] for z in term.covariates}
     start = rows.columns[term.values[0]][0] if term.kind == "interval" else np.nextafter(y, -np.inf)
     lo, hi = (np.nanmean(cdf_at(term.block.model, end, values), axis=0) for end in (start, y))
     return np.asarray(

@@ -14,14 +14,15 @@ from hellsym.errors import HellsymError, Unsupported
 from hellsym.inference import arguments
 from hellsym.inference.solvers import Solver, Values
 from hellsym.inference.summary import in_digits
+from hellsym.likelihood.needs import occupied
 from hellsym.likelihood.values import Array
 from hellsym.model import Model, cumulative, design, require_density, require_one_variable, sampling
 from hellsym.model.columns import read_columns
 from hellsym.model.cumulative.inversion import compiled
 from hellsym.symbolic.evidence import remembered
 
-_POINTS = 2**14
-"""Of the posterior. The model's distribution function is smooth in them, so these are enough."""
+_BLOCKS = 4
+"""Of the posterior's points. The model's distribution function is smooth, so these are enough."""
 _Y = Dummy("y", real=True)
 
 
@@ -35,8 +36,10 @@ class Predictive:
         self._rows = tuple({len(column) for column in columns.values()})
 
     @cached_property
-    def _points(self) -> Values:
-        return self._solver.even_points(_POINTS)
+    def _points(self) -> tuple[Values, Array]:
+        values, weights, _ = self._solver.points(max(_BLOCKS, self._solver.enough // 2))
+        kept = weights > 1e-4 * weights.mean()
+        return {s: v[kept] for s, v in values.items()}, weights[kept] / weights[kept].sum()
 
     def _each(self, call: str, numbers: Array, answer: Callable[[float, Values], float]) -> Any:
         """An answer for each number and row, with the rows as the last axis."""
@@ -51,7 +54,9 @@ class Predictive:
 
         def answers() -> list[float]:
             at = ({z: column[row] for z, column in self._columns.items()} for row in rows.flat)
-            return [answer(y, self._points | row) for y, row in zip(numbers.flat, at, strict=True)]
+            return [
+                answer(y, self._points[0] | row) for y, row in zip(numbers.flat, at, strict=True)
+            ]
 
         with np.errstate(all="ignore"):
             return arguments.shaped(np.array(within_time(self._timeout, answers)), numbers.shape)
@@ -64,22 +69,27 @@ class Predictive:
         if not np.isfinite(y):
             return float(np.heaviside(y, 0))
         found = cdf_at(self._model, np.array(y), values)
-        if np.isnan(found).mean() > self._solver.tolerance / 3:
+        weights, lost = self._points[1], np.isnan(found)
+        if weights @ lost > self._solver.tolerance / 3:
             raise Unsupported(
                 f"Floats cannot hold the distribution function at {y:g} on enough of the "
                 "posterior. Use predictive.sample, or choose a prior with lighter tails."
             )
-        return float(np.nanmean(found))
+        return float(np.average(found[~lost], weights=weights[~lost]))
 
     def quantile(self, p: ArrayLike) -> Any:
         """The least value up to which a new observation has probability ``p``."""
         return self._each("quantile", arguments.read_probabilities(p), self._quantile)
 
     def _quantile(self, p: float, values: Values) -> float:
-        few = {s: np.broadcast_to(v, _POINTS)[:: _POINTS // 64] for s, v in values.items()}
-        own = sampling.quantile_values(self._model, p, values if p in (0, 1) else few)
         if p in (0, 1):
-            return float(own.max() if p else own.min())
+            ends = sampling.values_of(self._model, occupied(self._model)[int(p)], values)
+            places = [*ends.flat, *(float(c) for c in self._model.atoms if c.is_number)]
+            return float(np.nanmax(places) if p else np.nanmin(places))
+        weights = self._points[1]
+        chosen = np.random.default_rng(0).choice(len(weights), 16, p=weights)
+        few = {s: np.broadcast_to(v, weights.shape)[chosen] for s, v in values.items()}
+        own = sampling.quantile_values(self._model, p, few)
         ends, unit = np.quantile(own, [0.1, 0.9]), np.ptp(np.quantile(own, [0.1, 0.9])) or 1.0
         for k, side in enumerate((-1, 1)):
             step = unit

@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from hellsym.inference.chart import Chart
-from hellsym.inference.climbing import Peaks, climb, split
+from hellsym.inference.climbing import Peaks, climb, is_wider, split
 from hellsym.inference.panels import Columns
 from hellsym.likelihood.values import Array
 
@@ -101,7 +101,7 @@ class _Walk:
         drop = self.last.log_density[k] - here.log_density
         over |= here.calm & (drop > 3) & (self.height[k] < self.top[k] - _WEIGHTY / 2)
         k, here = k[over], here[over]
-        good = here.calm & _is_resolved(here)
+        good = here.calm & is_wider(here.frame / (1 + np.abs(here.u[..., None])), _THINNEST)
         if self.far and (distant := np.flatnonzero(good & ~rough[over])).size:
             logs, noise = self.chart.with_errors(here.sample[distant], here.u[distant, None], True)
             good[distant] = (np.isfinite(logs) & (noise < NOISY + 1e-8 * np.abs(logs)))[:, 0]
@@ -160,8 +160,3 @@ def _surprise(frame: Array, before: Array, miss: Array, rise: Array) -> Array:
     inverse = np.linalg.solve(r, q.swapaxes(1, 2))
     bend = np.sqrt(np.linalg.norm(inverse @ miss[..., None], axis=(1, 2)) / 2)
     return np.max([surprise, bend, np.abs(np.linalg.slogdet(inverse @ before)[1])], axis=0)
-
-
-def _is_resolved(here: Peaks) -> Array:
-    relative = np.nan_to_num(here.frame / (1 + np.abs(here.u[..., None])), posinf=0, neginf=0)
-    return np.asarray((np.linalg.svd(relative, compute_uv=False) > _THINNEST).all(axis=1))

@@ -64,12 +64,6 @@ class Solver(ABC):
     def draws(self, size: int, random: np.random.Generator) -> Values:
         """Independent draws."""
 
-    def even_points(self, size: int) -> Values:
-        """So many points of equal weight, which cover the posterior more evenly than draws."""
-        values, weights, _ = self.points(max(self.enough, size // BLOCK))
-        chosen = np.searchsorted(np.cumsum(weights)[:-1], (np.arange(size) + 0.5) / size)
-        return {s: v[chosen] for s, v in values.items()}
-
     def law(self, quantity: Expr) -> Law:
         """The law of a parameter, or of a formula in them."""
         if quantity not in self._laws:
@@ -89,13 +83,13 @@ class Solver(ABC):
                 for law in laws:
                     law.error += bias
                 return laws, blocks
-            needed = blocks * (worst.error / max(self.tolerance - bias, 0) or np.nan) ** 2
-            if blocks == _MOST_BLOCKS or bias >= self.tolerance:
+            if blocks == _MOST_BLOCKS or not bias < self.tolerance:
                 raise Unsupported(
                     f"The posterior of {worst.quantity} is uncertain by {worst.error + bias:.2g} "
                     f"in probability, which is more than tolerance={self.tolerance:g}. "
                     + (_BEYOND_FLOATS if bias > worst.error else _TOO_ROUGH)
                 )
+            needed = blocks * (worst.error / (self.tolerance - bias)) ** 2
             blocks = min(ceil(1.1 * needed), 4 * blocks, _MOST_BLOCKS)
 
     def mean(self, quantity: Expr) -> float:

@@ -20,6 +20,8 @@ from hellsym.likelihood.values import Array, Breaks, Limits, LogPosterior
 _SWEPT, _SWEPT_IN_A_BATCH = 128, 24
 _STRAIGHT = 4.0
 """A parameter with no end keeps a linear coordinate for at least so many standard deviations."""
+_SUSPICIOUS = 0.01
+"""The probability beyond the ends of the ridges at which a posterior is not taken to be proper."""
 _DEEP = 12.0
 """How far out the ridges into a tie begin: past the spacing of any data."""
 
@@ -32,6 +34,8 @@ class Survey:
     peaks: Peaks
     """The highest of each sample first. A sample has none if every climb ran away."""
     swept: Peaks
+    origins: Peaks
+    """Where the ridges begin."""
     ridges: Ridges
 
     @property
@@ -59,15 +63,19 @@ def outline(chart: Chart, breaks: Breaks, starts: Peaks, far: bool) -> Survey:
         tops = tops[np.lexsort([-tops.log_density, tops.sample])]
         rank = np.arange(len(tops.u)) - np.searchsorted(tops.sample, tops.sample)
         peaks = peaks_from(chart, peaks + tops[rank < (8 if far else 2)], False)
-    # With no peak, the posterior rises for ever. Its ridges show that from wherever they begin.
+    return _traced(chart, peaks, swept, starts, far)
+
+
+def _traced(chart: Chart, peaks: Peaks, swept: Peaks, starts: Peaks, far: bool) -> Survey:
+    """The ridges begin at the peaks; in a sample that has none, at its first start."""
     origins = peaks + _first(starts[~np.isin(starts.sample, peaks.sample)])
-    best = _first(origins[np.argsort(origins.sample, kind="stable")])
+    best = _first(origins)
     marginal = np.linalg.norm(best.frame, axis=2)
     conditional = 1 / np.linalg.norm(np.linalg.inv(best.frame), axis=1)
     # The sinh must not bend a ridge by more than its own width.
     centred = chart.about(best.u, marginal * np.maximum(_STRAIGHT, marginal / conditional))
     peaks, swept, origins = (_recharted(p, chart, centred) for p in (peaks, swept, origins))
-    return Survey(centred, peaks, swept, trace(centred, origins, far))
+    return Survey(centred, peaks, swept, origins, trace(centred, origins, far))
 
 
 def _first(peaks: Peaks) -> Peaks:
@@ -87,16 +95,19 @@ def survey(posterior: LogPosterior) -> Survey:
     """Survey one sample. Raise ``InvalidData`` if it is impossible, or its posterior improper."""
     found, ray = _examine(posterior)
     if ray is not None:
-        untied = divergence.without_ties(posterior)
-        raise InvalidData(
-            divergence.improper(ray, untied is not None and _examine(untied)[1] is None)
-        )
+        untied = divergence.without_ties(ray)
+        by_ties = untied is not None and _examine(untied)[1] is None
+        raise InvalidData(divergence.improper(ray, by_ties))
     if not len(found.peaks.u):
-        raise Unsupported(
-            "The posterior has no peak that floats can reach, and may be improper. Check that the "
-            "data tell all the parameters apart, narrow the ranges, or choose a proper prior."
-        )
+        raise _unsettled()
     return found
+
+
+def _unsettled() -> Unsupported:
+    return Unsupported(
+        "The posterior has mass where floats cannot follow it, and may be improper. Check that the "
+        "data tell all the parameters apart, narrow the ranges, or choose a proper prior."
+    )
 
 
 def _examine(posterior: LogPosterior) -> tuple[Survey, Ray | None]:
@@ -105,12 +116,15 @@ def _examine(posterior: LogPosterior) -> tuple[Survey, Ray | None]:
     if not len(starts.u):
         raise InvalidData(divergence.impossible(posterior))
     found = outline(chart, breaks, starts, far=True)
-    return found, next(_rays(found, breaks, _recharted(starts, chart, found.chart)), None)
+    ray = next(_rays(found, breaks), None)
+    if ray is None and len(found.peaks.u) and not found.unseen[0] < _SUSPICIOUS:
+        # The peak may be only the place where floats lost a posterior that rises for ever.
+        ray = next(_rays(_traced(chart, starts[:0], starts[:0], starts, True), breaks), None)
+    return found, ray
 
 
-def _rays(found: Survey, breaks: Breaks, starts: Peaks) -> Iterator[Ray]:
-    chart, stations = found.chart, found.ridges.stations
-    origins = found.peaks if len(found.peaks.u) else starts
+def _rays(found: Survey, breaks: Breaks) -> Iterator[Ray]:
+    chart, origins, stations = found.chart, found.origins, found.ridges.stations
     yield from along_axes(chart, origins)
     yield from along_ridges(chart, found.ridges)
     weighty = stations[stations.height > stations.height.max(initial=-np.inf) - NEGLIGIBLE]
@@ -159,6 +173,8 @@ def find_mode(likelihood: Likelihood, observed: Observations) -> dict[Symbol, fl
         Unsupported: If it cannot be shown to be proper.
     """
     found = survey(LogPosterior.of(likelihood, observed))
+    if not found.unseen[0] < _SUSPICIOUS:
+        raise _unsettled()
     chart, best = found.chart, found.peaks[:1]
     places = chart.places(best.sample, best.u[:, None], rounded=True)[0]
     mode = {}

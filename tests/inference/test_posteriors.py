@@ -61,7 +61,7 @@ def test_data_in_any_container(data):
 @pytest.mark.parametrize(
     ("call", "advice"),
     [
-        (lambda: hs.posterior(UNIFORM, [1], log(t)), "negative at t"),
+        (lambda: hs.posterior(UNIFORM, [1], log(t)), "negative.* at t"),
         (lambda: hs.posterior(UNIFORM, [1], 1 / a), "holds a"),
         (lambda: hs.posterior(UNIFORM, [1], Symbol("t", positive=True)), "other assumptions"),
         (lambda: hs.posterior(PARETO, [1, 2]), "joint"),
@@ -70,9 +70,9 @@ def test_data_in_any_container(data):
         (lambda: hs.posterior(UNIFORM, [1]).interval(kind="hdi"), "'hpd'"),
         (lambda: hs.posterior(hs.catalog["example-5"].model, [1]), "given"),
         (lambda: hs.coverage(UNIFORM, {t: -1}, 5), "outside its range"),
-        (lambda: hs.coverage(PARETO, {a: 1}, 5, "joint", param=a), "each parameter"),
+        (lambda: hs.coverage(PARETO, {a: 1}, 5, "joint", param=a), "no value for m"),
         (lambda: hs.coverage(UNIFORM, 1, 2.5), "whole number"),
-        (lambda: hs.coverage(CENSORED, 0.1, 1, 1 / t), "sample 1 .*improper"),
+        (lambda: hs.coverage(CENSORED, 0.1, 1, 1 / t), "sample . .*improper"),
     ],
 )
 def test_mistakes_get_advice(call, advice):

@@ -39,6 +39,14 @@ class Breaks:
             (g, rows) for e, rows in densities for g in centres(e, frozenset(rows.columns))
         ]
 
+        self.ties = [
+            (g, _commonest(rows))
+            for term, rows in posterior.rows.items()
+            if term.kind == "exact" and not term.block.model.discrete and rows.counts.max() > 1
+            for g in centres(term.probability, frozenset(rows.columns))
+        ]
+        """The centres at the value with the most ties, where a scale may shrink to nothing."""
+
     def zeros(
         self,
         equations: list[tuple[Expr, Stacked]],
@@ -77,13 +85,19 @@ class Breaks:
         They are the break points that no datum moves, and those of the value with the most ties.
         Each comes with whether it is of the second kind.
         """
-        for g, rows in [*self.switches, *self.centres]:
+        for g, rows in [*self.switches, *self.ties]:
             row, moving = rows.counts[sample].argmax(), symbols_in(g) & self._params
             if len(moving) == 1 and (symbols_in(g) == moving or rows.counts[sample, row] > 1):
                 tied = symbols_in(g) != moving
                 values = {z: column[[sample]][:, [row]] for z, column in rows.columns.items()}
                 roots = np.ravel(_roots(g, *moving, values))
                 yield from ((*moving, float(root), tied) for root in roots[np.isfinite(roots)])
+
+
+def _commonest(rows: Stacked) -> Stacked:
+    row = rows.counts.argmax(axis=1)[:, None]
+    columns = {z: np.take_along_axis(column, row, 1) for z, column in rows.columns.items()}
+    return Stacked(columns, np.take_along_axis(rows.counts, row, 1))
 
 
 @remembered(maxsize=512)

@@ -121,7 +121,9 @@ class LogPosterior:
         sure = (errors < 1 + 1e-6 * np.abs(logs)) | (logs == -np.inf)
         return np.where(sure, logs, np.nan), np.where(np.isfinite(logs), errors, 0)
 
-    def _evaluate(self, sample: Array, places: Places, care: Care, inside: bool) -> tuple[Array, Array]:
+    def _evaluate(
+        self, sample: Array, places: Places, care: Care, inside: bool
+    ) -> tuple[Array, Array]:
         shape = shape_of(sample, places)
         total, noise, outside = np.zeros(shape), np.zeros(shape), np.zeros(shape, bool)
         for (a, error_of_a), (b, error_of_b) in self._products(sample, places, care, inside):
@@ -132,7 +134,9 @@ class LogPosterior:
                 noise += np.abs(a) * error_of_b + np.abs(b) * error_of_a + EPSILON * np.abs(product)
         return np.where(outside, -np.inf, np.where(total == np.inf, np.nan, total)), noise
 
-    def _products(self, sample: Array, places: Places, care: Care, inside: bool) -> Iterator[tuple[Any, Any]]:
+    def _products(
+        self, sample: Array, places: Places, care: Care, inside: bool
+    ) -> Iterator[tuple[Any, Any]]:
         """Pairs of factors whose products add up to the log posterior, each with its error."""
         wide = {s: place.column for s, place in places.items()}
 
@@ -168,11 +172,16 @@ class LogPosterior:
         long = self.count == len(rows.columns) == 1 and rows.counts.size >= _MANY_ROWS
         if plan.quadratic.summands:
             table = {name: at_columns(e, rows.columns) for e, name in plan.statistics.items()}
-            self._parts.append(part(plan.quadratic, Stacked(table, rows.counts).with_same_moments()))
+            self._parts.append(
+                part(plan.quadratic, Stacked(table, rows.counts).with_same_moments())
+            )
         if plan.general.summands:
             self._parts.append(part(plan.general, rows, long))
         ends = {z: column[:, [0, -1]] for z, column in rows.columns.items()}
-        for check, where in ((plan.at_extremes, Stacked(ends, np.ones((self.count, 2)))), (plan.in_every_row, rows)):
+        for check, where in (
+            (plan.at_extremes, Stacked(ends, np.ones((self.count, 2)))),
+            (plan.in_every_row, rows),
+        ):
             if check != 0:
                 self._checks.append(part(_Products((S.One,), (check,)), where))
 

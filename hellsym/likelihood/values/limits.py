@@ -69,7 +69,9 @@ class Limits:
         found = in_chunks(greatest, sample, own, side.table.counts.shape[1])
         if param not in self._posterior.likelihood.model.domain.integers:
             return found
-        return np.asarray(np.floor(found + 1e-9) + 1 if side.bound.strict else np.ceil(found - 1e-9))
+        return np.asarray(
+            np.floor(found + 1e-9) + 1 if side.bound.strict else np.ceil(found - 1e-9)
+        )
 
     def _table(self, bound: Bound) -> Stacked | None:
         """The readings of a bound in every row, or pair of rows, over which it runs."""

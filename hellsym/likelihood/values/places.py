@@ -241,6 +241,8 @@ class _Margin:
             logs = np.log1p(np.where(rest < -1, -2 - rest, rest) if (rest < -1).any() else rest)
         elif logs_too:
             logs = np.log(magnitude)
+        if cancels.any():  # the size so far is that of the largest row
+            cancels &= np.abs(total) <= _CANCELS * sum(map(np.abs, terms))
         if cancels.any():
 
             def chosen(array: Array) -> Array:
