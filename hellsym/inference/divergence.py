@@ -6,6 +6,7 @@ A path that floats cannot follow far enough shows nothing.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,8 @@ _SHORTEST = 8.0
 """A ray must be followed for this many powers of e."""
 _LEVEL = 0.02
 """A log density that falls by less than this in a unit of the coordinate may be level."""
+_VALLEY = 100.0
+"""The depth, in logs, at which the place of a cut can make no difference to any result."""
 _RUNGS = np.geomspace(2, FARTHEST, 60)
 
 
@@ -83,14 +86,62 @@ def along_axes(chart: Chart, points: Peaks, axes: Array | None = None) -> Iterat
                     yield Ray(chart, u[k, reach - 3], u[k, reach - 1], axis, direction)
 
 
-def without_ties(ray: Ray) -> LogPosterior | None:
-    """The posterior with each exact value seen only once, if that makes it fall along the ray."""
-    posterior, only = ray.chart.posterior, np.zeros(1, int)
+def valley(ridges: Ridges, ray: Ray) -> dict[Symbol, tuple[float, float]]:
+    """A range for one parameter that shuts out a remote divergence in the others, if there is one.
+
+    Jeffreys' prior for the extreme-value law is the example. The scale's integral diverges once the
+    shape exceeds the number of data, and on the way there the marginal falls by hundreds in logs.
+    """
+    # A divergence that ties cause is never cut off: its cure is to say how the data were rounded.
+    chart = replace(ray.chart, posterior=untied(ray.chart.posterior))
+    stations, size = ridges.stations, len(ray.far)
+    for ridge, (axis, direction) in enumerate(zip(ridges.axis, ridges.direction, strict=True)):
+        s, own = chart.order[axis], stations[stations.ridge == ridge]
+        ends = list(chart.posterior.likelihood.model.params[s])
+        deep = np.flatnonzero(own.height < stations.height[0] - _VALLEY)
+        if not (deep.size and ends[int(direction > 0)].is_infinite):
+            continue
+        beyond = np.array([own.peaks.u[-1], ray.near, ray.far])
+        beyond[:, axis] = (
+            np.maximum(direction * beyond[:, axis], direction * own.peaks.u[-1, axis] + 1)
+            * direction
+        )
+        points = Peaks.starts(np.zeros(3, int), beyond, np.tile(np.eye(size) / 100, (3, 1, 1)))
+        value = chart.values(own.peaks.sample, own.peaks.u)[s][deep[0]]
+        if np.isfinite(value) and any(along_axes(chart, points, np.delete(np.arange(size), axis))):
+            lo, hi = (
+                float(e) if e.is_number else side * np.inf
+                for e, side in zip(ends, (-1, 1), strict=True)
+            )
+            away = abs(value - chart.values(own.peaks.sample[:1], own.peaks.u[:1])[s].item())
+            value = round(float(value), -int(np.floor(np.log10(away / 3))))
+            return {s: (lo, value) if direction > 0 else (value, hi)}
+    return {}
+
+
+def cut_short(ray: Ray, cut: dict[Symbol, tuple[float, float]]) -> str:
+    """The warning for a range that was cut in a valley."""
+    ((s, (lo, hi)),) = cut.items()
+    return (
+        f"On the declared range of {s} the posterior is improper: its integral diverges as "
+        f"{heading(ray)}, beyond a valley in which the density falls by a factor of "
+        f"exp(−{_VALLEY:g}). With {s} in ({lo:g}, {hi:g}) it is proper, and the results are for "
+        "that range. An exported model keeps the declared one. Declare the narrower range to be "
+        "rid of this warning."
+    )
+
+
+def untied(posterior: LogPosterior) -> LogPosterior:
+    """With each exact value of a continuous variable seen only once."""
     rows = {t: own._replace(counts=np.minimum(own.counts, 1)) for t, own in _continuous(posterior)}
-    untied = LogPosterior(posterior.likelihood, {**posterior.rows, **rows})
+    return LogPosterior(posterior.likelihood, {**posterior.rows, **rows})
+
+
+def is_lifted_by_ties(ray: Ray) -> bool:
+    """Whether the repeats of tied values make the posterior rise along a ray."""
+    posterior, only = ray.chart.posterior, np.zeros(1, int)
     places = ray.chart.places(only, np.array([[ray.near, ray.far]]))[0]
-    gain = np.diff(posterior(only, places) - untied(only, places)).item()
-    return untied if gain > _LEVEL else None
+    return bool(np.diff(posterior(only, places) - untied(posterior)(only, places)).item() > _LEVEL)
 
 
 def _continuous(posterior: LogPosterior) -> list[tuple[LogTerm, Stacked]]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sympy import Expr
+from sympy import Expr, Symbol
 
 from hellsym.budget import DEFAULT_TIMEOUT, time_limited, within_time
 from hellsym.errors import HellsymError, Unsupported
@@ -15,7 +15,7 @@ from hellsym.inference.arguments import Quantity, read_quantity
 from hellsym.inference.laws import Law
 from hellsym.inference.predictive import Predictive, predictive_of
 from hellsym.inference.solvers import Solver, quantity_at, solve
-from hellsym.inference.summary import Summary, SummaryRow, in_digits
+from hellsym.inference.summary import Summary, SummaryRow, cut_notes, in_digits
 from hellsym.likelihood import Likelihood
 from hellsym.likelihood.values import Array, LogPosterior
 from hellsym.model import AnyModel
@@ -82,6 +82,8 @@ class Posterior:
         self.prior: Expr = self._density.likelihood.prior
         self.n = int(self._density.size[0])
         """The number of observations."""
+        self.cut: dict[Symbol, tuple[float, float]] = self._density.cut
+        """Empty, unless a range had to be narrowed to make the posterior proper."""
 
     def _limited(self, work: Callable[[], T]) -> T:
         with np.errstate(all="ignore"):
@@ -173,7 +175,7 @@ class Posterior:
                 mean = np.nan
             ends = self.interval(level, quantity, kind)
             rows[name] = SummaryRow(mean, self.median(quantity), *ends)
-        return Summary(rows, float(level), self.n, self.prior)
+        return Summary(rows, float(level), self.n, self.cut)
 
     def _named(self, params: Any) -> dict[str, Expr]:
         params = self.model.params.keys() if params is None else params
@@ -231,4 +233,4 @@ class Posterior:
             digits = 5 if len(self.model.params) <= 2 else 3
             a, m, b = in_digits([lo, median, hi], median, hi - lo, digits)
             lines.append(f"  {symbol}: median {m}, 95% interval ({a}, {b})")
-        return "\n".join(lines)
+        return "\n".join(lines + [f"  {note}" for note in cut_notes(self.cut)])

@@ -83,6 +83,9 @@ class _Walk:
         u = starts.u[start] + head_start * self.direction[:, None] * np.eye(size)[self.axis]
         self.last = Peaks.starts(starts.sample[start], u, frame)
         self.next = self.last[self.live]
+        endless = chart.endless(starts.sample, starts.u)
+        self.unit = np.where(endless, np.linalg.norm(starts.frame, axis=2).clip(0, 1), 1)[start]
+        """A coordinate is rounded in proportion to its size plus this."""
         self.height, self.top, self.beyond = np.full((3, len(start)), -np.inf)
         self.distance, self.failures, self.spells = np.zeros((3, len(start)))
         # No likelihood comes back from a fall of a hundred for each observation.
@@ -101,7 +104,9 @@ class _Walk:
         drop = self.last.log_density[k] - here.log_density
         over |= here.calm & (drop > 3) & (self.height[k] < self.top[k] - _WEIGHTY / 2)
         k, here = k[over], here[over]
-        good = here.calm & is_wider(here.frame / (1 + np.abs(here.u[..., None])), _THINNEST)
+        good = here.calm & is_wider(
+            here.frame / (self.unit[k] + np.abs(here.u))[..., None], _THINNEST
+        )
         if self.far and (distant := np.flatnonzero(good & ~rough[over])).size:
             logs, noise = self.chart.with_errors(here.sample[distant], here.u[distant, None], True)
             good[distant] = (np.isfinite(logs) & (noise < NOISY + 1e-8 * np.abs(logs)))[:, 0]
@@ -152,7 +157,7 @@ class _Walk:
 
 
 def _surprise(frame: Array, before: Array, miss: Array, rise: Array) -> Array:
-    """How unlike the last a station is: in its height, in its frame, or in lying off the tangent."""
+    """How unlike the last a station is: in height, in its frame, or in lying off the tangent."""
     surprise = np.where(np.isfinite(rise), np.abs(rise) / 4, 0.7)
     if not frame.shape[2]:
         return surprise

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from sympy import Expr
+from sympy import Symbol
 
 from hellsym.errors import Unsupported
 from hellsym.render import Document, Line, Markdown, Section, Table, Text
@@ -27,7 +27,7 @@ class Summary(Mapping[str, SummaryRow]):
     rows: Mapping[str, SummaryRow]
     level: float
     n: int
-    prior: Expr
+    cut: Mapping[Symbol, tuple[float, float]]
 
     def __getitem__(self, name: Any) -> SummaryRow:
         return self.rows[str(name)]
@@ -53,14 +53,23 @@ class Summary(Mapping[str, SummaryRow]):
             mean, median, lo, hi = in_digits(row, row.median, row.upper - row.lower, 4)
             lines.append([name, mean.replace("nan", "none"), median, f"({lo}, {hi})"])
         header, *lines = ([Line("{}", cell) for cell in line] for line in [header, *lines])
+        notes = [Line("{}", note) for note in cut_notes(self.cut)]
         title = Line("Posterior from {} observation{}", str(self.n), "s" * (self.n != 1))
-        return Document([Section(title, [Table(header, lines)])], frozenset())
+        return Document([Section(title, [Table(header, lines), *notes])], frozenset())
 
     def __repr__(self) -> str:
         return str(Text(self._document()))
 
     def _repr_markdown_(self) -> str:
         return str(Markdown(self._document()))
+
+
+def cut_notes(cut: Mapping[Symbol, tuple[float, float]]) -> list[str]:
+    """A sentence for each range that was narrowed."""
+    return [
+        f"The range of {s} was cut to ({lo:g}, {hi:g}): on all of it, the posterior is improper."
+        for s, (lo, hi) in cut.items()
+    ]
 
 
 def in_digits(values: Iterable[float], centre: float, width: float, digits: int) -> list[str]:

@@ -1,5 +1,6 @@
 """The first look at a posterior: where its mass lies, and whether that is finite."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -92,15 +93,30 @@ def _recharted(peaks: Peaks, linear: Chart, centred: Chart) -> Peaks:
 
 
 def survey(posterior: LogPosterior) -> Survey:
-    """Survey one sample. Raise ``InvalidData`` if it is impossible, or its posterior improper."""
+    """Survey one sample. Raise ``InvalidData`` if it is impossible, or its posterior improper.
+
+    The one exception is a divergence beyond a ``valley``: the range is cut there, with a warning.
+    """
     found, ray = _examine(posterior)
     if ray is not None:
-        untied = divergence.without_ties(ray)
-        by_ties = untied is not None and _examine(untied)[1] is None
-        raise InvalidData(divergence.improper(ray, by_ties))
+        found = _cut_short(found, ray)
     if not len(found.peaks.u):
         raise _unsettled()
     return found
+
+
+def _cut_short(found: Survey, ray: Ray) -> Survey:
+    """The survey of a range that ends in a valley before the ray; or else the refusal."""
+    posterior, from_a_peak = found.chart.posterior, ray.chart is found.chart and len(found.peaks.u)
+    if from_a_peak and (cut := divergence.valley(found.ridges, ray)):
+        found, remaining = _examine(LogPosterior(posterior.likelihood, posterior.rows, cut))
+        if remaining is None:
+            warnings.warn(divergence.cut_short(ray, cut), stacklevel=2)
+            return found
+    by_ties = (
+        divergence.is_lifted_by_ties(ray) and _examine(divergence.untied(posterior))[1] is None
+    )
+    raise InvalidData(divergence.improper(ray, by_ties))
 
 
 def _unsettled() -> Unsupported:

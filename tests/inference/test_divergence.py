@@ -5,6 +5,7 @@ import pytest
 from inference.examples import (
     CENSORED,
     CENTRED,
+    HALF,
     LINE,
     NORMAL,
     PARETO,
@@ -25,6 +26,7 @@ from inference.examples import (
     t,
     table,
     x,
+    xi,
     z,
 )
 from sympy import (
@@ -32,6 +34,7 @@ from sympy import (
     Piecewise,
     exp,
     log,
+    oo,
     polygamma,
     sqrt,
 )
@@ -140,6 +143,27 @@ def test_a_rate_that_no_event_informs():
     )
     with pytest.raises(hs.InvalidData, match=r"improper.*[ab] → 0"):
         hs.posterior(model, table("coal-disasters"), 1 / (a * b), **TIME)
+
+
+def test_a_remote_divergence_in_another_parameter_is_cut_off_with_a_warning():
+    """Under 1/s² the scale's integral is Γ(n − ξ), which diverges for every shape from n on."""
+    u = 1 + xi * (x - m) / s
+    density = Piecewise((u ** (-1 / xi - 1) * exp(-(u ** (-1 / xi))) / s, u > 0), (0, True))
+    model = hs.Model(density, x, params={m: REAL, s: POSITIVE, xi: (-HALF, oo)})
+    levels = table("port-pirie")["level"]
+    with pytest.warns(UserWarning, match=r"improper.*s → 0.*With xi in \(-0.5, "):
+        result = hs.posterior(model, levels, 1 / s**2, **TIME)
+    assert 1 < result.cut[xi][1] < len(levels)
+    assert "range of xi was cut" in repr(result)
+    with pytest.raises(hs.InvalidData, match="improper"):  # six data leave no deep valley
+        hs.posterior(model, levels[:6], 1 / s**2, **TIME)
+
+
+def test_the_mean_of_an_empty_component_is_not_cut_off(random):
+    density = (NORMAL.density + NORMAL.density.subs({m: 0, s: 1})) / 2
+    data = np.append(random.normal(size=100), random.normal(5, 1, 100))
+    with pytest.raises(hs.InvalidData, match="improper"):
+        hs.posterior(hs.Model(density, x, params={m: REAL, s: POSITIVE}), data, 1 / s, **TIME)
 
 
 def test_the_mode_for_the_exports(random):

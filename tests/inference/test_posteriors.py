@@ -111,6 +111,7 @@ def test_a_model_that_could_not_be_checked_is_refused():
         hs.coverage(unchecked, 0.5, 3, 1)
 
 
+@pytest.mark.filterwarnings("ignore:On the declared range of k")
 @pytest.mark.parametrize("case", cases("posteriors"))
 def test_cases(case):
     declaration = {key: case[key] for key in ("params", "intensity") if key in case}

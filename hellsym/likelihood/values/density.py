@@ -65,8 +65,15 @@ class _Part(NamedTuple):
 class LogPosterior:
     """The log of prior × likelihood for some samples, which all have rows of the same kinds."""
 
-    def __init__(self, likelihood: Likelihood, rows: Mapping[LogTerm, Stacked]) -> None:
+    def __init__(
+        self,
+        likelihood: Likelihood,
+        rows: Mapping[LogTerm, Stacked],
+        cut: Mapping[Symbol, tuple[float, float]] | None = None,
+    ) -> None:
         self.likelihood, self.rows = likelihood, rows
+        self.cut = dict(cut or {})
+        """Ranges that are narrower than the model's. ``Limits`` keeps to them."""
         self.params = tuple(likelihood.model.params)
         self.count = len(next(iter(rows.values())).counts)
         """The number of samples."""
@@ -96,7 +103,7 @@ class LogPosterior:
         return LogPosterior(self.likelihood, {t: own.only(sample) for t, own in self.rows.items()})
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return LogPosterior, (self.likelihood, self.rows)
+        return LogPosterior, (self.likelihood, self.rows, self.cut)
 
     def compiled(self, *exprs: Expr, of: Basic = S.One) -> Formulas:
         """Formulas that keep their digits at the break points of the density ``of``."""

@@ -39,6 +39,8 @@ class Limits:
         self._moving: dict[Symbol, list[_Side]] = {s: [] for s in self.order}
         self._fixed = {s: np.full((2, posterior.count, 1), -np.inf) for s in self.order}
         """The greatest of the lower bounds that hold no parameter, and of minus the upper ones."""
+        for s, (lo, hi) in posterior.cut.items():
+            self._fixed[s][0], self._fixed[s][1] = lo, -hi
         for s, ends in region.bounds.items():
             for upper, bound in ((k, bound) for k in (0, 1) for bound in ends[k]):
                 if (table := self._table(bound)) is None:
