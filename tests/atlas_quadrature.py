@@ -22,11 +22,14 @@ class Law:
     def __init__(self, name):
         self.family = getattr(stats, name)
         self.discrete = isinstance(self.family, stats.rv_discrete)
-        self.circular = name == "vonmises"
 
     def ends(self, point):
-        if self.circular:
+        """The ends of the support. For two families SciPy reports the whole line."""
+        if self.family is stats.vonmises:
             return np.array([-np.pi, np.pi]) * point["scale"]
+        if self.family is stats.pearson3:
+            end = point["loc"] - 2 * point["scale"] / point["skew"]
+            return np.sort([end, np.inf * point["skew"]])
         return np.array(self.family.support(**point), float)
 
     def root(self, x, point):

@@ -37,9 +37,10 @@ def candidates(name, model):
         for symbol, ends in model.domain.ranges.items():
             lo, hi = (end.xreplace(point) for end in ends)
             values = PLACES.get(symbol.name, COUNTS if symbol in model.integers else SHAPES)
-            if inside := [v for v in values if lo < v < hi]:
-                point[symbol] = rng.choice(inside)
-        if len(point) == len(model.domain.ranges):
+            if not (inside := [v for v in values if lo < v < hi]):
+                break
+            point[symbol] = rng.choice(inside)
+        else:
             yield tuple(point.items())
 
 

@@ -46,7 +46,7 @@ from sympy import (
 )
 
 from hellsym.expressions.calculus import derivative, size
-from hellsym.functions import DEFINITIONS
+from hellsym.functions import DEFINITIONS, Phi
 from hellsym.symbolic.evidence import remembered
 from hellsym.symbolic.forms.tidy import tidy
 from hellsym.symbolic.integrals.terms import (
@@ -128,6 +128,8 @@ def bessel_of(kind: type, order: Expr, z: Expr) -> Expr:
 
 def in_standard_form(e: Expr, domain: Domain) -> Expr:
     """A raw result, as a paper would print it."""
+    if known := e.atoms(Phi):
+        e = e.xreplace({f: _in_phi(f, known) for f in e.atoms(erf, erfc)})
     for first, second, rewrite in _COMPLEMENTS:
         if e.has(first) and e.has(second):
             e = e.replace(first, rewrite)
@@ -147,6 +149,14 @@ def in_standard_form(e: Expr, domain: Domain) -> Expr:
         if (other := identity(e)) != e:
             e = min(tidy(other, quick), e, key=size)
     return e
+
+
+def _in_phi(f: Expr, known: set[Expr]) -> Expr:
+    """erf or erfc in terms of Φ, on the side on which Φ occurs already."""
+    z = flat(sqrt(2) * f.args[0])
+    lower = Phi(z) in known or (isinstance(f, erf) and Phi(-z) not in known)
+    tail = 1 - Phi(z) if lower else Phi(-z)
+    return 1 - 2 * tail if isinstance(f, erf) else 2 * tail
 
 
 def _duplicated(e: Expr) -> Expr:
