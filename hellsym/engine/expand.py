@@ -62,7 +62,7 @@ def hellinger(
 
 def read_direction(model: AnyModel, direction: Any) -> tuple[Direction, Domain]:
     """The direction, and the domain with any new symbols in its components."""
-    listed = ", ".join(map(str, model.params))
+    listed = ", ".join(symbol.name for symbol in model.params)
     if direction is None:
         if len(model.params) > 1:
             raise Unsupported(

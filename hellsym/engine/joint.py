@@ -31,7 +31,8 @@ def joint_score(integrand: Integrand, direction: Direction) -> Expr:
     """The derivative of log p along a direction, which may move the variables too."""
     domain = integrand.scope.domain
     slope = Add(*(u * log_derivative(integrand.density, s) for s, u in direction))
-    return S.Zero if domain.is_zero(slope) else tidy(slope, domain)
+    # Where a direction holds a face still, its poles must be seen to cancel.
+    return S.Zero if domain.is_zero(slope) else tidy(slope, domain) if direction[1:] else slope
 
 
 def joint_information(

@@ -59,7 +59,8 @@ class Design(Parametric, Sampled):
             regimes(self.domain, self.layouts, self._params)
 
     @cached_property
-    def _table(self) -> WeightedRows:
+    def table(self) -> WeightedRows:
+        """The rows that count, as arrays."""
         taken = {symbol.name for symbol in (*self.model.domain.ranges, *self.model.variables)}
         weight = Symbol(next(name for k in count(1) if (name := "w" * k) not in taken))
         rows = RowTable({**self.columns, weight: self.weights})
@@ -68,7 +69,7 @@ class Design(Parametric, Sampled):
 
     def layouts(self, cell: Cell) -> tuple[Layout, ...]:
         """Where the mass lies on a cell, for each set of rows on which that has one form."""
-        return row_layouts(self.model.declared, self._table, cell)
+        return row_layouts(self.model.declared, self.table, cell)
 
     def _on_every_row(self, bound: Inequality, symbol: Symbol) -> Iterator[Inequality]:
         """What one end of a symbol's range asks of the other symbols, once the rows are put in."""

@@ -7,24 +7,20 @@ end before the integral is taken.
 """
 
 import math
-from collections.abc import Sequence
 from typing import NamedTuple
 
-from sympy import Abs, Expr, Function, Mul, Piecewise, S, Symbol, sign
-from sympy.concrete.expr_with_limits import ExprWithLimits
+from sympy import Expr, Mul, S, Symbol
 
 from hellsym.errors import Unsupported
 from hellsym.expressions.calculus import substitute, symbols_in
-from hellsym.functions import DEFINITIONS, SMOOTH
 from hellsym.model.arguments import Extent
+from hellsym.model.conditioning import about_centre, conditioned, is_opaque
 from hellsym.model.scopes import Scope
 from hellsym.numerics.evaluate import evaluate
-from hellsym.numerics.unevaluated import Integral, Sum
 from hellsym.symbolic.asymptotics.expansion import End, ends
 from hellsym.symbolic.evidence import note, remembered
 from hellsym.symbolic.forms.tidy import tidy
-from hellsym.symbolic.integrals import expectations, integral
-from hellsym.symbolic.regimes.pieces import Piece, centred, resolve
+from hellsym.symbolic.regimes.pieces import resolve
 from hellsym.symbolic.signs.domain import Point
 
 _NEAR, _FAR = (S(10) ** -3, S(10) ** -6), (S(30), S(3000))  # where a tail's decay is measured
@@ -85,14 +81,9 @@ def _analytic(integrand: Integrand) -> list[Integrand]:
 
     def work(scope: Scope) -> list[Expr]:
         placed = map(scope.cell.put, formulas)
-        return [f if _is_opaque(f, x) else resolve(f, scope.domain, x) for f in placed]
+        return [f if is_opaque(f, x) else resolve(f, scope.domain, x) for f in placed]
 
     return [Integrand(scope, p, tuple(fs)) for scope, (p, *fs) in integrand.scope.split(work)]
-
-
-def _is_opaque(formula: Expr, x: Symbol) -> bool:
-    """Whether a formula holds an unevaluated integral that varies with x."""
-    return any(x in symbols_in(part) for part in formula.atoms(ExprWithLimits))
 
 
 def _over_last(integrand: Integrand, positive: tuple[int, ...]) -> list[Integrand]:
@@ -103,50 +94,17 @@ def _over_last(integrand: Integrand, positive: tuple[int, ...]) -> list[Integran
 
     def work(scope: Scope) -> tuple[Expr, tuple[Expr, ...]]:
         put = scope.cell.put
-        piece, origin = centred(Piece(put(lo), put(hi), put(integrand.density)), x, discrete)
-        functions = [substitute(put(f), {x: x + origin}) for f in integrand.functions]
-        both = ends(x, piece.lo, piece.hi, scope.domain)
+        extent = Extent(x, put(lo), put(hi), discrete)
+        density, extent, centre = about_centre(put(integrand.density), extent, scope.domain)
+        functions = [substitute(put(f), {x: x + centre}) for f in integrand.functions]
+        both = ends(x, extent.lo, extent.hi, scope.domain)
         for end, side, place in zip(both, (1, -1), (lo, hi), strict=True):
             for k in positive if end.infinite or not discrete else ():
-                if functions[k] != 0 and not converges_at(end, side, piece.formula, functions[k]):
+                if functions[k] != 0 and not converges_at(end, side, density, functions[k]):
                     raise Diverges(x, place)
-        return _conditioned(
-            piece.formula, functions, Extent(x, piece.lo, piece.hi, discrete), scope
-        )
+        return conditioned(density, functions, extent, scope)
 
     return [Integrand(scope, *found) for scope, found in integrand.scope.without_last().split(work)]
-
-
-def _conditioned(
-    density: Expr, functions: Sequence[Expr], extent: Extent, scope: Scope
-) -> tuple[Expr, tuple[Expr, ...]]:
-    """The marginal density of the earlier variables, and the conditional means."""
-    x, lo, hi, discrete = extent
-    domain = scope.domain
-    constant, shape = density.as_independent(x, as_Add=False)
-
-    def unevaluated(f: Expr) -> Expr:
-        outside, inside = (shape * f).as_independent(x, as_Add=False)
-        return outside * (Sum if discrete else Integral)(inside, (x, lo, hi)) if f != 0 else f
-
-    def usable(value: Expr, f: Expr) -> Expr:
-        """A closed form is of no use if the next step cannot find its break points."""
-        kinds = {type(g) for g in value.atoms(Function) if g.has(*scope.variables)}
-        return value if kinds <= {*SMOOTH, *DEFINITIONS, Abs, Piecewise, sign} else unevaluated(f)
-
-    if any(_is_opaque(f, x) for f in (density, *functions)):
-        return constant, tuple(map(unevaluated, functions))
-    if list(functions) == [1]:
-        mass = usable(integral(shape, x, lo, hi, domain, discrete), S.One)
-        return constant * tidy(mass, domain), (S.One,)
-    varying = [f for f in dict.fromkeys(functions) if x in symbols_in(f)]
-    values = expectations(shape, [S.One, *varying], x, lo, hi, domain, discrete)
-    mass, *sums = map(usable, values, [S.One, *varying])
-    found = dict(zip(varying, sums, strict=True))
-    if mass.has(ExprWithLimits):  # which is no simpler to divide by
-        return constant, tuple(found.get(f, f * mass) for f in functions)
-    means = {f: tidy(total / mass, domain) for f, total in found.items()}
-    return tidy(constant * mass, domain), tuple(means.get(f, f) for f in functions)
 
 
 def converges_at(end: End, side: int, *factors: Expr) -> bool:
@@ -156,7 +114,7 @@ def converges_at(end: End, side: int, *factors: Expr) -> bool:
     form, the decay is measured instead.
     """
     product = Mul(*factors)
-    if not _is_opaque(product, end.x):
+    if not is_opaque(product, end.x):
         return end.integrable(*factors)
     points = [*end.domain.samples(_TRIALS), *end.domain.extremes(_TRIAL_REACH)]
     used = symbols_in(product) | symbols_in(end.place)

@@ -75,6 +75,8 @@ def _in_mpmath(summand: Expr, rows: RowTable, values: Values, bits: int) -> Numb
             return math.nan
         if hasattr(total, "_mpc_"):
             return math.nan
+        if not abs(total) < math.inf:
+            return total
         if loss < 2.0 ** (extra - 8) or abs(total - previous) * 2**bits <= abs(total):
             return total
     return 0.0  # what still cancels is rounding noise
