@@ -10,7 +10,7 @@ from itertools import zip_longest
 from sympy import Abs, Add, Expr, Function, Mul, Piecewise, S, Symbol, exp, oo, sign
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
-from hellsym.expressions.calculus import substitute, symbols_in
+from hellsym.expressions.calculus import symbols_in
 from hellsym.functions import DEFINITIONS, SMOOTH
 from hellsym.model.arguments import Extent
 from hellsym.model.scopes import Scope
@@ -92,7 +92,9 @@ def _terms(function: Expr, density: Expr, extent: Extent, domain: Domain) -> dic
             return {function: S.One}
         found = _product(found, factor)
     try:  # the terms of a function may diverge one by one
-        if not all(converges(density * x**k, x, lo, hi, domain, discrete) for k in {0, len(found) - 1}):
+        if not all(
+            converges(density * x**k, x, lo, hi, domain, discrete) for k in {0, len(found) - 1}
+        ):
             return {function: S.One}
     except Unsettled:
         return {function: S.One}
@@ -143,4 +145,6 @@ def _usable(value: Expr, integrand: Expr, extent: Extent, scope: Scope) -> Expr:
 
 def _unevaluated(integrand: Expr, extent: Extent) -> Expr:
     outside, inside = integrand.as_independent(extent.symbol, as_Add=False)
-    return outside * (Sum if extent.discrete else Integral)(inside, extent[:3]) if outside else outside
+    return (
+        outside * (Sum if extent.discrete else Integral)(inside, extent[:3]) if outside else outside
+    )

@@ -6,24 +6,22 @@ so independent variables cost no more than they would apart. Convergence is esta
 end before the integral is taken.
 """
 
-import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sympy import Expr, Mul, S, Symbol
+from sympy import Expr, Mul, S, Sum, Symbol, Tuple
 
 from hellsym.errors import Unsupported
-from hellsym.expressions.calculus import substitute, symbols_in
+from hellsym.expressions.calculus import substitute
 from hellsym.model.arguments import Extent
 from hellsym.model.conditioning import about_centre, conditioned, is_opaque
 from hellsym.model.scopes import Scope
-from hellsym.numerics.evaluate import evaluate
 from hellsym.symbolic.asymptotics.expansion import End, ends
 from hellsym.symbolic.evidence import note, remembered
 from hellsym.symbolic.forms.tidy import tidy
 from hellsym.symbolic.regimes.pieces import resolve
-from hellsym.symbolic.signs.domain import Point
 
-_NEAR, _FAR = (S(10) ** -3, S(10) ** -6), (S(30), S(3000))  # where a tail's decay is measured
+_NEAR, _FAR = (1e-3, 1e-6), (30.0, 3000.0)  # where a tail's decay is measured
+_NEGLIGIBLE = 1e-30  # a tail that has fallen this far is not asked for more
 _LEAST_DECAY = 0.2  # the power by which a measured tail must beat the border of convergence
 _TRIALS, _TRIAL_REACH = 4, 12.0
 
@@ -102,7 +100,10 @@ def _over_last(integrand: Integrand, positive: tuple[int, ...]) -> list[Integran
             for k in positive if end.infinite or not discrete else ():
                 if functions[k] != 0 and not converges_at(end, side, density, functions[k]):
                     raise Diverges(x, place)
-        return conditioned(density, functions, extent, scope)
+        weight, means = conditioned(density, functions, extent, scope)
+        for part in Tuple(weight, *means).atoms(Sum):  # it may close for each value of its limits
+            scope.pin(Tuple(*part.limits[0][1:]))
+        return weight, means
 
     return [Integrand(scope, *found) for scope, found in integrand.scope.without_last().split(work)]
 
@@ -116,26 +117,36 @@ def converges_at(end: End, side: int, *factors: Expr) -> bool:
     product = Mul(*factors)
     if not is_opaque(product, end.x):
         return end.integrable(*factors)
-    points = [*end.domain.samples(_TRIALS), *end.domain.extremes(_TRIAL_REACH)]
-    used = symbols_in(product) | symbols_in(end.place)
-    for point in {tuple(v for s, v in p.items() if s in used): p for p in points}.values():
-        if not _decay(product, end, side, point) >= _LEAST_DECAY:
-            raise Unsupported(
-                f"Cannot establish that the integral over {end.x} converges as {end.x} → "
-                f"{end.place}: the integral over the later variables has no closed form, and does "
-                f"not fall fast enough to show it. Truncate {end.x}, or narrow the ranges."
-            )
+    decays = _decays(product, end, side)
+    # Far out in the ranges the quadrature may fail; there, only a value that is found counts.
+    if not all(decays[:_TRIALS] >= _LEAST_DECAY) or any(decays < _LEAST_DECAY):
+        raise Unsupported(
+            f"Cannot establish that the integral over {end.x} converges as {end.x} → {end.place}: "
+            "the integral over the later variables has no closed form, and does not fall fast "
+            f"enough to show it. Truncate {end.x}, or narrow the ranges."
+        )
     note("That an integral converges as ${} → {}$ was checked numerically.", end.x, end.place)
     return True
 
 
-def _decay(formula: Expr, end: End, side: int, point: Point) -> float:
-    """The power of u by which u·formula falls at a distance u from an end, or as x = 1/u grows."""
-    start = S.Zero if end.infinite else substitute(end.place, point)
-    steps, way = (_FAR, -side) if end.infinite else (_NEAR, side)
-    first, second = (
-        abs(evaluate(formula, {**point, end.x: start + way * u})) * float(u) for u in steps
+def _decays(formula: Expr, end: End, side: int) -> Any:
+    """The power of u by which u·formula falls at a distance u from an end, or as x = 1/u grows.
+
+    It is measured at ordinary points of the ranges, and then at extreme ones.
+    """
+    import numpy as np
+
+    from hellsym.numerics.arrays import on_arrays
+
+    points = [*end.domain.samples(_TRIALS), *end.domain.extremes(_TRIAL_REACH)]
+    symbols = list(end.domain.ranges)
+    values = [np.array([[float(point[symbol])] for point in points]) for symbol in symbols]
+    steps = np.array(_FAR if end.infinite else _NEAR)
+    places = (
+        -side * steps if end.infinite else on_arrays(end.place, symbols)(*values) + side * steps
     )
-    if not (first and second):
-        return -math.inf if second else math.inf
-    return math.log(min(first / second, 1e300) or 1e-300) / abs(math.log(steps[0] / steps[1]))
+    sizes = abs(on_arrays(formula, [*symbols, end.x])(*values, places)) * steps
+    first, second = np.broadcast_to(sizes, (len(points), 2)).T
+    with np.errstate(all="ignore"):
+        decays = np.log(first / second) / abs(np.log(steps[0] / steps[1]))
+    return np.where((second == 0) | (np.isnan(second) & (first < _NEGLIGIBLE)), np.inf, decays)
