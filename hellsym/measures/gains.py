@@ -12,12 +12,13 @@ the posterior in θ and then over x, and never forms a Fisher information.
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from itertools import product
 from typing import Any
 
-from sympy import Expr, Mul, Piecewise, Pow, S, Symbol, exp_polar, hyper, hyperexpand, log, oo
+from sympy import Expr, Mul, Pow, S, Symbol, exp, hyper, log, oo
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
-from hellsym.budget import DEFAULT_TIMEOUT, attempt, time_limited
+from hellsym.budget import DEFAULT_TIMEOUT, time_limited
 from hellsym.engine import fisher
 from hellsym.engine.matrices import require_regular
 from hellsym.errors import HellsymError, InvalidModel, Undecidable, Unsupported
@@ -41,7 +42,7 @@ from hellsym.symbolic.regimes.splitting import Cell, regimes
 from hellsym.symbolic.signs.domain import Domain, Unsettled
 from hellsym.symbolic.signs.powers import logarithm
 
-_SYMPY_SECONDS = 2.0
+_MOST_STEPS = 4
 
 
 @time_limited
@@ -110,7 +111,7 @@ def _over_x(parts: Sequence[Piece], model: Model, domain: Domain) -> Expr:
                 continue
         spans = [piece] if discrete else _at_kinks(piece, x, domain)
         terms += [convergent(span, S.One, x, domain, discrete) for span in spans]
-    return total((_elementary(term, domain) for term in terms), domain)
+    return total((map(_elementary, terms)), domain)
 
 
 def _at_kinks(piece: Piece, x: Symbol, domain: Domain) -> list[Piece]:
@@ -131,15 +132,27 @@ def _at_kinks(piece: Piece, x: Symbol, domain: Domain) -> list[Piece]:
     return [piece]
 
 
-def _elementary(value: Expr, domain: Domain) -> Expr:
-    """A hypergeometric sum in elementary terms, where it has them."""
+def _elementary(value: Expr) -> Expr:
+    """A formula with its hypergeometric functions in elementary terms, where they have them."""
+    return value.xreplace({f: _lowered([*f.ap], [*f.bq], f.argument) for f in value.atoms(hyper)})
 
-    def expanded() -> Expr:
-        plain = hyperexpand(value)
-        usable = not plain.has(hyper, Piecewise, exp_polar) and domain.is_zero(plain - value)
-        return plain if usable else value
 
-    return (attempt(expanded, _SYMPY_SECONDS) or value) if value.has(hyper) else value
+def _lowered(tops: list[Expr], bottoms: list[Expr], z: Expr) -> Expr:
+    """An upper index that exceeds a lower one by a whole number steps down until they cancel."""
+    for top, bottom in product(tops, bottoms):
+        if (top - bottom).is_Integer and 0 <= top - bottom <= _MOST_STEPS:
+            others, rest = tops.copy(), bottoms.copy()
+            others.remove(top)
+            rest.remove(bottom)
+            if top == bottom:
+                return _lowered(others, rest, z)
+            raised = _lowered([top, *(a + 1 for a in others)], [b + 1 for b in bottoms], z)
+            return (
+                _lowered([top - 1, *others], bottoms, z) + z * Mul(*others) / Mul(*bottoms) * raised
+            )
+    if not bottoms and len(tops) < 2:
+        return (1 - z) ** -tops[0] if tops else exp(z)
+    return hyper(tops, bottoms, z)
 
 
 def _with_atoms(

@@ -15,11 +15,13 @@ from hellsym.errors import Undecidable, Unsupported
 from hellsym.expressions.calculus import derivative, substitute, symbols_in
 from hellsym.measures.densities import limit
 from hellsym.model import Model
+from hellsym.model.arguments import Extent
+from hellsym.model.scopes import Scope
 from hellsym.symbolic.asymptotics.expansion import ends
 from hellsym.symbolic.asymptotics.scales import compare
 from hellsym.symbolic.integrals import Integral
-from hellsym.symbolic.regimes.pieces import Piece, pieces, resolve, within
-from hellsym.symbolic.regimes.splitting import Cell, regimes
+from hellsym.symbolic.regimes.pieces import Piece, pieces, resolve
+from hellsym.symbolic.regimes.splitting import Cell
 from hellsym.symbolic.signs.domain import Domain, Unsettled
 
 _MOST_LISTED = 25
@@ -124,18 +126,12 @@ def _over_range(
             return value.xreplace({i: _centred(i, x, part.domain) for i in value.atoms(Integral)})
         return value
 
-    whole = Cell(within(x, lo, hi, domain, discrete))
+    whole = Scope(Cell(domain)).extended(Extent(x, lo, hi, discrete))
     if discrete and (hi - lo).is_Integer and hi - lo < _MOST_LISTED:
-        return [Piece(lo + k, lo + k, on(whole.fixed(x, lo + k))) for k in range(hi - lo + 1)]
-    found = []
-    for branch in regimes(whole, on, [x]):
-        part = branch.cell
-        for symbol, cut in part.cuts.items():
-            if symbol != x:  # the caller's ranges must be split first
-                raise Unsettled(symbol - next(end for end in cut if not end.is_infinite))
-        start, end = (part.values[x],) * 2 if part.values else part.domain.ends(x)[:2]
-        found.append(Piece(start, end, branch.result))
-    return [piece for piece in found if piece.formula != 0]
+        places = (lo + k for k in range(hi - lo + 1))
+        return [Piece(place, place, on(whole.cell.fixed(x, place))) for place in places]
+    parts = whole.split(lambda part: on(part.cell))
+    return [Piece(*part.extent(x)[1:3], value) for part, value in parts if value != 0]
 
 
 def _follows_data(joint: Joint, theta: Symbol, domain: Domain) -> bool:

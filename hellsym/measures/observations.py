@@ -4,16 +4,17 @@ The other variables are symbols of the domain while the last is integrated, and 
 in turn. The covariates of a design stay symbols to the end, and the rows are summed unexpanded.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from sympy import Dummy, Expr, S, oo
+from sympy import And, Basic, Dummy, Expr, Not, Piecewise, S, oo
 
 from hellsym.errors import Unsupported
 from hellsym.expressions.calculus import gap, substitute, symbols_in
 from hellsym.model import Design
 from hellsym.model.arguments import Declared, Extent
-from hellsym.model.layout import Region, laid_out
+from hellsym.model.layout import Region, laid_out, resolved_extent
+from hellsym.model.scopes import Scope
 from hellsym.numerics.row_table import Rows
 from hellsym.numerics.rows import row_sum
 from hellsym.symbolic.integrals.definite import (
@@ -23,9 +24,9 @@ from hellsym.symbolic.integrals.definite import (
     total,
     unevaluated,
 )
-from hellsym.symbolic.regimes.pieces import Piece, pieces, resolve, within
-from hellsym.symbolic.regimes.splitting import Cell, regimes
-from hellsym.symbolic.signs.domain import Domain, Unsettled
+from hellsym.symbolic.regimes.pieces import pieces, resolve
+from hellsym.symbolic.regimes.splitting import Cell
+from hellsym.symbolic.signs.domain import Domain
 
 Measure = Callable[[list[Region]], Expr]
 """An integral over one variable, of some formula in the densities."""
@@ -44,29 +45,15 @@ def _from(k: int, laws: Sequence[Declared], cell: Cell, measure: Measure) -> Exp
     if k == len(laws[0].extents) - 1:
         return measure([_slice(law, cell) for law in laws])
     extents = [law.extents[k] for law in laws]
-    x, lo, hi, discrete = extents[0]
+    x, discrete = extents[0].symbol, extents[0].discrete
     if any(extent.discrete != discrete for extent in extents):
         raise Unsupported(
             f"{x} is discrete in one model and continuous in the other. Declare it alike in both."
         )
-    lo, hi = (
-        (resolve(cell.put(e), cell.domain) for e in (lo, hi))
-        if len({*extents}) == 1 and k == 0
-        else (-oo, oo)
-    )
-    inside = replace(cell, domain=within(x, lo, hi, cell.domain, discrete))
-    terms = []
-    for branch in regimes(
-        inside, lambda part: _from(k + 1, laws, part, measure), [*cell.domain.ranges, x]
-    ):
-        part = branch.cell
-        for symbol, ends in part.cuts.items():
-            if symbol != x and ends != cell.cuts.get(symbol):  # the caller must cut its ranges
-                earlier = cell.cuts.get(symbol, (-oo, oo))
-                raise Unsettled(symbol - ends[ends[0] == earlier[0]])
-        start, end = (part.values[x],) * 2 if x in part.values else part.domain.ends(x)[:2]
-        terms.append(_integral(Piece(start, end, branch.result), x, cell.domain, discrete))
-    return total(terms, cell.domain)
+    alike = k == 0 and len({*extents}) == 1
+    extent = resolved_extent(extents[0], cell) if alike else Extent(x, -oo, oo, discrete)
+    parts = Scope(cell).extended(extent).split(lambda at: _from(k + 1, laws, at.cell, measure))
+    return total((_integral(value, at.extent(x), cell.domain) for at, value in parts), cell.domain)
 
 
 def _slice(law: Declared, cell: Cell) -> Region:
@@ -80,18 +67,13 @@ def _slice(law: Declared, cell: Cell) -> Region:
 def _is_inside(extent: Extent, cell: Cell) -> bool:
     x, lo, hi, discrete = extent
     margins = (resolve(cell.put(gap(*ends)), cell.domain) for ends in ((lo, x), (x, hi)))
-    return all(cell.domain.decide(margin + S.Half * discrete) > 0 for margin in margins)
+    return all(cell.domain.decide(margin + S.Half * int(discrete)) > 0 for margin in margins)
 
 
-def _integral(piece: Piece, x: Expr, domain: Domain, discrete: bool) -> Expr:
-    lo, hi, value = piece
+def _integral(value: Expr, extent: Extent, domain: Domain) -> Expr:
+    x, lo, hi, discrete = extent
     if value == 0 or diverges(value) or (discrete and lo == hi):
         return value
-    if discrete and not all(end.is_infinite or domain.is_integer(end) for end in (lo, hi)):
-        raise Unsupported(
-            f"The formulas change where the discrete {x} passes {lo} or {hi}, which is not a fixed "
-            "whole number. Give the symbols values."
-        )
     if holds_integral(value, x):
         return unevaluated(value, x, lo, hi, discrete)
     parts = pieces(value, x, lo, hi, domain, discrete)
@@ -100,9 +82,10 @@ def _integral(piece: Piece, x: Expr, domain: Domain, discrete: bool) -> Expr:
 
 def with_covariates(cell: Cell, design: Design | None) -> Cell:
     """The cell, followed by the ranges of a design's covariates."""
+    if design is None:
+        return cell
     domain = cell.domain
-    for z in design.columns if design else ():
-        assert design is not None
+    for z in design.columns:
         ends = zip(design.model.domain.ranges[z], (-oo, oo), strict=True)
         lo, hi = (end if symbols_in(end).issubset(domain.ranges) else far for end, far in ends)
         domain = domain.extended(z, lo, hi, z in design.model.integers)
@@ -117,8 +100,15 @@ def over_rows(formula: Expr, design: Design) -> Expr:
     weight = Dummy("w")
     rows = Rows({**design.columns, weight: design.weights})
     rows = rows.where(rows.columns[weight] > 0)
-    return (
-        formula
-        if diverges(formula)
-        else row_sum(substitute(weight * formula, rows.constants), rows)
-    )
+    for value, holds in _cases(formula):
+        if diverges(value) and symbols_in(holds) <= {*rows.columns} and rows.holds(holds).any():
+            return value
+    return row_sum(substitute(weight * formula, rows.constants), rows)
+
+
+def _cases(formula: Expr) -> Iterator[tuple[Expr, Basic]]:
+    """Each value of a formula, with all that must hold for it to be taken."""
+    none_yet = S.true
+    for value, condition in formula.args if isinstance(formula, Piecewise) else [(formula, S.true)]:
+        yield value, And(none_yet, condition)
+        none_yet = And(none_yet, Not(condition))

@@ -70,6 +70,8 @@ class ProperPrior:
                         f"({lo}, {hi}) of {theta}. Cut it to that range with prior.truncate."
                     )
             return found
+        if cell.put(self.source).has(S.NaN, S.ComplexInfinity):
+            raise InvalidModel(f"The prior {self.source} has no value{where(cell)}.")
         parts = [p for p in pieces(cell.put(self.source), theta, lo, hi, domain) if p.formula != 0]
         if not parts:
             raise InvalidModel(

@@ -1,11 +1,17 @@
 """Model files, as editors and people write them."""
 
+import tomllib
+from pathlib import Path
+
 import pytest
 from sympy import Rational, Symbol, exp, oo, symbols
 
 import hellsym as hs
 
 x, t, s = symbols("x t s")
+
+RELEASED = Path(__file__).parent / "files"
+"""Files as the first release had them. They are never to be edited."""
 
 CLEAN = """density = "exp(-(x-t)/s)/s"
 support = ["t", "oo"]
@@ -109,3 +115,59 @@ def test_a_mistake_is_named_with_its_file(load, content, cause):
 def test_a_missing_file(tmp_path):
     with pytest.raises(hs.InvalidModel, match="Cannot open"):
         hs.load(tmp_path / "absent.toml")
+
+
+@pytest.mark.parametrize(
+    "key",
+    "name title description group source note notes expected published at value breaks closed "
+    "may_refuse alpha log_power j prior volume full joint distance_matrix author interest".split(),
+)
+def test_a_key_that_is_not_the_models_is_a_note(load, key):
+    assert load(f'{CLEAN}{key} = ["0", "t"]') == load(CLEAN)
+
+
+@pytest.mark.parametrize(
+    "key",
+    "Support supprot domain range knwon constants atom norm descrete variables intensty".split(),
+)
+def test_a_slip_is_no_note(load, key):
+    with pytest.raises(hs.InvalidModel, match=f"{key!r} is not a key.*Did you mean"):
+        load(f"{CLEAN}{key} = true")
+
+
+@pytest.mark.parametrize("path", sorted(RELEASED.glob("*.toml")), ids=lambda path: path.stem)
+def test_files_of_the_first_release_open(path):
+    table = tomllib.loads(path.read_text(encoding="utf-8"))
+    table = table.get("case", [table])[0]
+    model = hs.load(path)
+    assert [symbol.name for symbol in model.params] == list(table["params"]) and model.regions
+
+
+def test_a_parameter_may_be_named_intensity(load):
+    model = load('density = "1/intensity"\nsupport = [0, "intensity"]\nparams.intensity = [0, inf]')
+    assert not model.intensity
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        'support = { k = [0, inf], y = [0, "k + 1"] }\ndiscrete = ["k"]',
+        'variable = ["k", "y"]\ndiscrete = "k"\n[support]\ny = [0, "k + 1"]\nk = [0, "∞"]',
+    ],
+)
+def test_several_variables(load, lines):
+    model = load(f'density = "t^k*exp(-t)/(k + 1)!"\nparams.t = [0, inf]\n{lines}')
+    k, y = symbols("k y")
+    assert (model.supports, model.discrete_variables) == ({k: (0, oo), y: (0, k + 1)}, {k})
+
+
+def test_a_condition_as_the_support(load):
+    model = load(
+        'density = "1/(π θ²)"\nvariable = "x, y"\nsupport = "x² + y² < θ²"\nparams.theta = [0, inf]'
+    )
+    assert hs.hellinger(model).j == 2 / Symbol("theta")
+
+
+def test_an_intensity(load):
+    model = load('density = "t"\nsupport = [0, 5]\nparams.t = [0, inf]\nintensity = true')
+    assert hs.fisher(model)[0] == 5 / t

@@ -249,3 +249,68 @@ def test_the_survey_tells_integers_from_refusals(survey):
     rows = [survey["examine"]("Die", "sides"), survey["examine"]("RobustSoliton", "c")]
     assert [row.outcome for row in rows] == ["integer", "refusal"]
     assert "0 of the 1 identifiable" in survey["report"](rows)
+
+
+JOINT = {
+    "normal": (
+        st.MultivariateNormal("M", [t, 1], [[2, s], [s, 3]]),
+        (0.3, -1),
+        reference.multivariate_normal([0.4, 1], [[2, 0.25], [0.25, 3]]).pdf([0.3, -1]),
+    ),
+    "student": (
+        st.MultivariateT("M", [t, s], [[1, 0], [0, 4]], 3),
+        (0.3, -1),
+        reference.multivariate_t([0.4, 0.25], [[1, 0], [0, 4]], 3).pdf([0.3, -1]),
+    ),
+    "dirichlet": (
+        st.Dirichlet("M", t, s, 2),
+        (0.3, 0.1),
+        reference.dirichlet([0.4, 0.25, 2]).pdf([0.3, 0.1, 0.6]),
+    ),
+    "multinomial": (
+        st.Multinomial("M", 7, [t, s, 1 - t - s]),
+        (3, 1),
+        reference.multinomial(7, [0.4, 0.25, 0.35]).pmf([3, 1, 3]),
+    ),
+    "normal-gamma": (
+        st.NormalGamma("M", t, 2, 3, s),
+        (0.3, 5),
+        reference.norm(0.4, 10**-0.5).pdf(0.3) * reference.gamma(3, scale=4).pdf(5),
+    ),
+    "frontier": (
+        (X, t * X + st.Exponential("E", s)),
+        (2, 3),
+        reference.expon.pdf(2) * reference.expon(0.8, 4).pdf(3),
+    ),
+    "compound": (
+        (count := st.Poisson("K", t), st.Normal("N", count, s)),
+        (2, 2.1),
+        reference.poisson(0.4).pmf(2) * reference.norm(2, 0.25).pdf(2.1),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", JOINT)
+def test_joint_distributions(name):
+    variable, place, expected = JOINT[name]
+    model = model_of(variable, {t: (0, 1), s: (0, 1 - t)})
+    model.require_checked()
+    assert model.variables == (x, y)
+    at = {t: 0.4, s: 0.25, x: place[0], y: place[1]}
+    assert number(model.density, at) == pytest.approx(expected)
+
+
+def test_the_information_of_a_multinomial_of_any_size():
+    model = model_of(
+        st.Multinomial("M", n, [t, s, 1 - t - s]),
+        {t: (0, 1), s: (0, 1 - t)},
+        {n: (0, oo)},
+        x="u, v",
+    )
+    assert_equal(hs.fisher(model).det(), n**2 / (t * s * (1 - t - s)), [{n: 5, t: 0.4, s: 0.25}])
+
+
+@pytest.mark.parametrize("entries", [(X + t, X), (t * X, X + Z)])
+def test_a_tuple_whose_entries_have_no_joint_density_by_the_chain_rule(entries):
+    with pytest.raises(hs.Unsupported, match="again"):
+        model_of(entries, POSITIVE)
