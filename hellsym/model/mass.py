@@ -9,11 +9,11 @@ defect is searched for.
 from collections.abc import Collection
 from contextlib import suppress
 
-from sympy import Abs, Add, Expr, Integral, Sum, Symbol
+from sympy import Abs, Add, Expr, Function, Integral, Pow, S, Sum, Symbol, oo
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.errors import InvalidModel, Unsupported
-from hellsym.expressions.calculus import size, symbols_in
+from hellsym.expressions.calculus import derivative, log_derivative, size, substitute, symbols_in
 from hellsym.model.cumulative.masses import MassIntegral, MassSum, unevaluated_mass
 from hellsym.model.layout import Region, at, where
 from hellsym.numerics.checked import checked_value
@@ -31,6 +31,7 @@ TOLERANCE = 1e-7
 
 _TAME_POINTS = 6  # tried until one gives a value
 _CONFIRMED = 4  # of the suspects that a search in floats brings
+_SHORT = 20  # leaves
 _QUOTED = 40  # leaves; a longer formula for the mass would not help a reader
 
 
@@ -59,6 +60,8 @@ def _mass_of(piece: Piece, x: Symbol, domain: Domain, discrete: bool) -> Expr:
     lo, hi, formula = piece = centred(piece, x, discrete)[0]
     if x not in symbols_in(formula):
         return formula * (hi - lo + int(discrete))
+    if not discrete and (plain := _at_sight(piece, x, domain)) is not None:
+        return plain
     constant, varying = formula.as_independent(x, as_Add=False)
     if not constant.has(ExprWithLimits):
         closed = closed_integral(formula, x, lo, hi, domain, discrete)
@@ -71,10 +74,35 @@ def _mass_of(piece: Piece, x: Symbol, domain: Domain, discrete: bool) -> Expr:
     return constant * unevaluated_mass(piece._replace(formula=varying), x, discrete)
 
 
+def _at_sight(piece: Piece, x: Symbol, domain: Domain) -> Expr | None:
+    """The integral of a short polynomial, an exponential or a power, which is known to converge.
+
+    These need no search and no confirmation, and most textbook models are made of them.
+    """
+    lo, hi, formula = piece
+    if size(formula) > _SHORT:
+        return None
+    growth = log_derivative(formula, x)
+    if x not in symbols_in(growth) and domain.sign(growth):
+        primitive, vanishing = formula / growth, [oo, -oo]
+    elif x not in symbols_in(power := growth * x + 1) and domain.sign(power):
+        primitive, vanishing = x * formula / power, [oo, -oo, S.Zero]
+    elif formula.is_polynomial(x) and sum(p.exp for p in formula.atoms(Pow) if p.has(x)) <= 4:
+        terms: list[Expr] = []  # Taylor's series at the lower end
+        while formula != 0:
+            terms.append(substitute(formula, {x: lo}) * (hi - lo) ** (len(terms) + 1))
+            formula = derivative(formula, x) / (len(terms) + 1)
+        return Add(*terms)
+    else:
+        return None
+    low, high = (0 if end in vanishing else substitute(primitive, {x: end}) for end in (lo, hi))
+    return S(high - low)
+
+
 def require_unit_mass(mass: Expr, cell: Cell) -> None:
     """Refuse a formula for a mass, which may hold integrals, unless it is 1 all over a cell."""
     domain, slow = cell.domain, mass.has(ExprWithLimits)
-    if mass == 1 or (not slow and domain.is_zero(mass - 1)):
+    if mass == 1 or (not slow and _is_identically_one(mass, domain)):
         return
     tame = domain.samples(_TAME_POINTS if symbols_in(mass) else 1)
     if not any(_is_one(mass, point, cell) for point in tame):
@@ -93,6 +121,13 @@ def require_unit_mass(mass: Expr, cell: Cell) -> None:
         for point in suspects[:_CONFIRMED]:
             _is_one(mass, point, cell)
     note("That the mass ${}$ is 1 was checked numerically, out to the ends of the ranges.", mass)
+
+
+def _is_identically_one(mass: Expr, domain: Domain) -> bool:
+    # The zero test would take an incomplete or a hypergeometric function to hundreds of digits.
+    if any(len(function.args) > 1 for function in mass.atoms(Function)):
+        return bool(tidy(mass, domain) == 1)
+    return domain.is_zero(mass - 1)
 
 
 def _is_one(mass: Expr, point: Point, cell: Cell) -> bool:

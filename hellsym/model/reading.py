@@ -6,7 +6,7 @@ from fractions import Fraction
 from numbers import Real
 from typing import Any
 
-from sympy import Basic, Expr, Float, I, Interval, S, Symbol, catalan, gamma, oo
+from sympy import Basic, Expr, Float, I, Interval, Rational, S, Symbol, catalan, gamma, oo
 from sympy.core.symbol import Str
 
 from hellsym.errors import InvalidModel
@@ -25,6 +25,8 @@ class Names:
         self._collect(sources)
 
     def _collect(self, source: Any) -> None:
+        if source is None or type(source) in (str, int, bool, float):
+            return
         if isinstance(source, Basic) and not isinstance(source, Str):
             for symbol in sorted(symbols_in(source), key=lambda s: s.name):
                 if self.symbols.setdefault(symbol.name, symbol) != symbol:
@@ -32,11 +34,11 @@ class Names:
                         f"Two different symbols are named {symbol.name}: they were created with "
                         "different assumptions. Create the symbol once, and use it throughout."
                     )
-        elif isinstance(source, Mapping):
-            self._collect(list(source.items()))
         elif isinstance(source, list | tuple | set | frozenset):
             for part in source:
                 self._collect(part)
+        elif isinstance(source, dict | Mapping):
+            self._collect(list(source.items()))
 
     def symbol(self, value: Any, role: str) -> Symbol:
         """A symbol, or its name."""
@@ -57,6 +59,8 @@ class Names:
         return self._read(value, role, _to_the_last_bit)
 
     def _read(self, value: Any, role: str, made_exact: Callable[[Expr], Expr]) -> Expr:
+        if type(value) is int or isinstance(value, Rational) or value is oo or value is -oo:
+            return S(value)
         if getattr(value, "shape", None) == ():  # a NumPy scalar
             value = value.item()
         if isinstance(value, str):
@@ -99,7 +103,7 @@ class Names:
 
     def range(self, symbol: Symbol, entry: Any) -> Range:
         """A declared range, or the one that the symbol's assumptions give."""
-        return assumed(symbol) if entry is None else self.pair(entry, f"The range of {symbol}")
+        return assumed(symbol) if entry is None else self.pair(entry, f"The range of {symbol.name}")
 
 
 def _to_the_last_bit(expr: Expr) -> Expr:

@@ -126,7 +126,7 @@ def test_a_valid_model_with_a_dip_below_zero_on_part_of_its_range(centre, width,
 
 def test_a_normaliser_that_cancels_in_floats_is_not_called_negative():
     model = Model(Abs(x) * exp(t * x - x**4), x, params=t, normalize=True)
-    assert number(hs.hellinger(model).j, {t: 0}) == pytest.approx(1 / (4 * mp.sqrt(mp.pi)))
+    assert hs.evaluate(hs.hellinger(model).j, {t: 0}) == pytest.approx(1 / (4 * mp.sqrt(mp.pi)))
     model = Model((exp(t) + exp(x)) ** -2, x, (1, 2), params=t, normalize=True)
     expected = (1 + mp.e) ** -2 / mp.quad(lambda y: (1 + mp.exp(y)) ** -2, [1, 2])
     assert number(model.density, {t: 0, x: 1}) == pytest.approx(expected)

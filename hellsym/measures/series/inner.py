@@ -16,7 +16,6 @@ these has no inner part, as it does not involve δ.
 from collections import defaultdict
 from collections.abc import Iterator
 from enum import Enum
-from functools import lru_cache
 from itertools import islice, product
 from math import comb, factorial
 from typing import NamedTuple
@@ -31,6 +30,7 @@ from hellsym.measures.series.line import Displacement, OutOfReach, exceeds, is_p
 from hellsym.model.layout import Region
 from hellsym.symbolic.asymptotics.expansion import End
 from hellsym.symbolic.asymptotics.scales import LOG, ONE, Scale, Series
+from hellsym.symbolic.evidence import remembered
 from hellsym.symbolic.forms.tidy import raised, tidy
 from hellsym.symbolic.signs import powers
 from hellsym.symbolic.signs.domain import Domain
@@ -205,7 +205,7 @@ def _series(coefficients: Iterator[Expr], room: int) -> Series:
     return Series(terms, (Scale(S(room)),))
 
 
-@lru_cache(maxsize=4096)
+@remembered(maxsize=4096)
 def _weights(
     stretch: Stretch, a: Expr, i: int, b: Expr, j: int, whole: int | None, domain: Domain
 ) -> tuple[Expr, ...]:
