@@ -7,7 +7,7 @@ in turn. The covariates of a design stay symbols to the end, and the rows are su
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from sympy import And, Basic, Dummy, Expr, Not, Piecewise, S, oo
+from sympy import And, Basic, Expr, Not, Piecewise, S, oo
 
 from hellsym.errors import Unsupported
 from hellsym.expressions.calculus import gap, substitute, symbols_in
@@ -15,7 +15,6 @@ from hellsym.model import Design
 from hellsym.model.arguments import Declared, Extent
 from hellsym.model.layout import Region, laid_out, resolved_extent
 from hellsym.model.scopes import Scope
-from hellsym.numerics.row_table import Rows
 from hellsym.numerics.rows import row_sum
 from hellsym.symbolic.integrals.definite import (
     diverges,
@@ -97,9 +96,7 @@ def with_covariates(cell: Cell, design: Design | None) -> Cell:
 
 def over_rows(formula: Expr, design: Design) -> Expr:
     """The weighted sum of a formula in the covariates."""
-    weight = Dummy("w")
-    rows = Rows({**design.columns, weight: design.weights})
-    rows = rows.where(rows.columns[weight] > 0)
+    rows, weight = design.table.rows, design.table.weight
     for value, holds in _cases(formula):
         if diverges(value) and symbols_in(holds) <= {*rows.columns} and rows.holds(holds).any():
             return value

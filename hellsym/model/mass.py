@@ -9,12 +9,12 @@ defect is searched for.
 from collections.abc import Collection
 from contextlib import suppress
 
-from sympy import Abs, Add, Expr, Function, Integral, Pow, S, Sum, Symbol, oo
+from sympy import Abs, Add, Expr, Function, Pow, S, Symbol, oo
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.errors import InvalidModel, Unsupported
 from hellsym.expressions.calculus import derivative, log_derivative, size, substitute, symbols_in
-from hellsym.model.cumulative.masses import MassIntegral, MassSum, unevaluated_mass
+from hellsym.model.cumulative.masses import unevaluated_mass
 from hellsym.model.layout import Region, at, where
 from hellsym.numerics.checked import checked_value
 from hellsym.symbolic.evidence import note
@@ -51,26 +51,35 @@ def total_mass(region: Region, params: Collection[Symbol]) -> Expr:
 
 def check_mass(region: Region, cell: Cell) -> None:
     """Refuse a mass that is not 1 on a cell of a region."""
-    pieces = (Piece(*map(cell.put, piece)) for piece in region.pieces)
-    parts = [_mass_of(piece, region.x, cell.domain, region.discrete) for piece in pieces]
-    require_unit_mass(Add(*parts, *map(cell.put, region.atoms.values())), cell)
+    x, domain, discrete = region.x, cell.domain, region.discrete
+    pieces = [centred(Piece(*map(cell.put, piece)), x, discrete)[0] for piece in region.pieces]
+    atoms = Add(*map(cell.put, region.atoms.values()))
+    mass = Add(*(_mass_of(piece, x, domain, discrete) for piece in pieces), atoms)
+    if _is_unwieldy(mass) and (mass := tidy(mass, domain)) != 1 and _is_unwieldy(mass):
+        mass = Add(*(_by_quadrature(piece, x, discrete) for piece in pieces), atoms)
+    require_unit_mass(mass, cell)
+
+
+def _is_unwieldy(mass: Expr) -> bool:
+    """Whether it has an incomplete or hypergeometric function: far out, quadrature is quicker."""
+    special = (f for f in mass.atoms(Function) if len(f.args) > 1 and symbols_in(f))
+    return not mass.has(ExprWithLimits) and next(special, None) is not None
 
 
 def _mass_of(piece: Piece, x: Symbol, domain: Domain, discrete: bool) -> Expr:
-    lo, hi, formula = piece = centred(piece, x, discrete)[0]
+    lo, hi, formula = piece
     if x not in symbols_in(formula):
         return formula * (hi - lo + int(discrete))
-    if not discrete and (plain := _at_sight(piece, x, domain)) is not None:
-        return plain
-    constant, varying = formula.as_independent(x, as_Add=False)
-    if not constant.has(ExprWithLimits):
+    closed = None if discrete else _at_sight(piece, x, domain)
+    if closed is None and not formula.has(ExprWithLimits):
         closed = closed_integral(formula, x, lo, hi, domain, discrete)
-        return unevaluated_mass(piece, x, discrete) if closed is None else closed
-    # A normaliser that is itself an integral is a mass too, and is computed as quickly.
-    for general, special in ((Integral, MassIntegral), (Sum, MassSum)):
-        constant = constant.xreplace(
-            {part: special(*part.args) for part in constant.atoms(general) if not part.limits[1:]}
-        )
+    return _by_quadrature(piece, x, discrete) if closed is None else closed
+
+
+def _by_quadrature(piece: Piece, x: Symbol, discrete: bool) -> Expr:
+    constant, varying = piece.formula.as_independent(x, as_Add=False)
+    if not constant.has(ExprWithLimits):
+        return unevaluated_mass(piece, x, discrete)
     return constant * unevaluated_mass(piece._replace(formula=varying), x, discrete)
 
 
@@ -102,7 +111,7 @@ def _at_sight(piece: Piece, x: Symbol, domain: Domain) -> Expr | None:
 def require_unit_mass(mass: Expr, cell: Cell) -> None:
     """Refuse a formula for a mass, which may hold integrals, unless it is 1 all over a cell."""
     domain, slow = cell.domain, mass.has(ExprWithLimits)
-    if mass == 1 or (not slow and _is_identically_one(mass, domain)):
+    if mass == 1 or (not slow and domain.is_zero(mass - 1)):
         return
     tame = domain.samples(_TAME_POINTS if symbols_in(mass) else 1)
     if not any(_is_one(mass, point, cell) for point in tame):
@@ -121,13 +130,6 @@ def require_unit_mass(mass: Expr, cell: Cell) -> None:
         for point in suspects[:_CONFIRMED]:
             _is_one(mass, point, cell)
     note("That the mass ${}$ is 1 was checked numerically, out to the ends of the ranges.", mass)
-
-
-def _is_identically_one(mass: Expr, domain: Domain) -> bool:
-    # The zero test would take an incomplete or a hypergeometric function to hundreds of digits.
-    if any(len(function.args) > 1 for function in mass.atoms(Function)):
-        return bool(tidy(mass, domain) == 1)
-    return domain.is_zero(mass - 1)
 
 
 def _is_one(mass: Expr, point: Point, cell: Cell) -> bool:

@@ -24,6 +24,7 @@ Array = np.ndarray[Any, Any]
 
 _TOLERANCE = 1e-10  # asked of each panel
 _TRUSTED = 1e-8  # of the whole; rounding in the density itself may keep a panel from the former
+_ROUNDING = 2.0**-52
 _NODES = -np.cos(np.linspace(0, np.pi, 17))
 _TO_SERIES = np.linalg.inv(chebyshev.chebvander(_NODES, len(_NODES) - 1)).T
 _TO_INTEGRAL = chebyshev.chebint(np.eye(len(_NODES)), lbnd=-1).T
@@ -87,7 +88,9 @@ class MassTable:
         total = np.bincount(panels.point, self._masses, count)
         error = np.bincount(panels.point, self._unit * panels.error, count)
         self._log_unit = self._peak + log_constant
-        sound = (error <= _TRUSTED * total) & (total > 0) & (lo < hi)
+        # Large logarithms that cancel leave an error which is the same at every node.
+        rounding = _ROUNDING * np.minimum(np.abs(self._peak), np.abs(log_constant))
+        sound = (error <= (_TRUSTED - rounding) * total) & (total > 0) & (lo < hi)
         self.log_mass = np.where(sound, self._log_unit + np.log(total), np.nan)
         """The logarithm of the mass, or nan where it cannot be trusted."""
         self.log_mass[lo == hi] = -np.inf
