@@ -9,11 +9,12 @@ defect is searched for.
 from collections.abc import Collection
 from contextlib import suppress
 
-from sympy import Abs, Add, Expr, Function, Pow, S, Symbol, oo
+from sympy import Abs, Add, Expr, Function, Pow, S, Symbol, cancel, oo
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.errors import InvalidModel, Unsupported
 from hellsym.expressions.calculus import derivative, log_derivative, size, substitute, symbols_in
+from hellsym.model.cumulative.centres import centres, seen_from
 from hellsym.model.cumulative.masses import unevaluated_mass
 from hellsym.model.layout import Region, at, where
 from hellsym.numerics.checked import checked_value
@@ -21,7 +22,7 @@ from hellsym.symbolic.evidence import note
 from hellsym.symbolic.forms.tidy import tidy
 from hellsym.symbolic.integrals import closed_integral, integral
 from hellsym.symbolic.regimes.degeneracies import zeros_and_poles
-from hellsym.symbolic.regimes.pieces import Piece, centred
+from hellsym.symbolic.regimes.pieces import Piece, centred, within
 from hellsym.symbolic.regimes.splitting import Cell
 from hellsym.symbolic.signs.domain import Domain, Point
 from hellsym.symbolic.signs.samples import turning_points
@@ -56,7 +57,7 @@ def check_mass(region: Region, cell: Cell) -> None:
     atoms = Add(*map(cell.put, region.atoms.values()))
     mass = Add(*(_mass_of(piece, x, domain, discrete) for piece in pieces), atoms)
     if _is_unwieldy(mass) and (mass := tidy(mass, domain)) != 1 and _is_unwieldy(mass):
-        mass = Add(*(_by_quadrature(piece, x, discrete) for piece in pieces), atoms)
+        mass = Add(*(_by_quadrature(piece, x, domain, discrete) for piece in pieces), atoms)
     require_unit_mass(mass, cell)
 
 
@@ -73,10 +74,33 @@ def _mass_of(piece: Piece, x: Symbol, domain: Domain, discrete: bool) -> Expr:
     closed = None if discrete else _at_sight(piece, x, domain)
     if closed is None and not formula.has(ExprWithLimits):
         closed = closed_integral(formula, x, lo, hi, domain, discrete)
-    return _by_quadrature(piece, x, discrete) if closed is None else closed
+    return _by_quadrature(piece, x, domain, discrete) if closed is None else closed
 
 
-def _by_quadrature(piece: Piece, x: Symbol, discrete: bool) -> Expr:
+def _standardised(piece: Piece, x: Symbol, domain: Domain) -> Piece:
+    """A piece of the same mass without its location and scale, which then need no searching."""
+
+    def held(each: Piece) -> frozenset[Symbol]:
+        return frozenset().union(*map(symbols_in, each)) - {x}
+
+    def ends(each: Piece, origin: Expr, unit: Expr) -> list[Expr]:
+        return [end if end.is_infinite else cancel((end - origin) / unit) for end in each[:2]]
+
+    for origin in centres(piece.formula, x):
+        moved = Piece(*ends(piece, origin, S.One), seen_from(piece.formula, x, origin, x))
+        piece = moved if held(moved) < held(piece) else piece
+    for unit in (symbol for symbol in reversed(domain.ranges) if domain.sign(symbol) == 1):
+        lo, hi = ends(piece, S.Zero, unit)
+        if unit in held(piece) - symbols_in(lo) - symbols_in(hi):
+            scaled = unit * substitute(piece.formula, {x: unit * x})
+            if unit not in symbols_in(tidy(scaled, within(x, lo, hi, domain))):
+                return Piece(lo, hi, substitute(piece.formula, {unit: S.One}))
+    return piece
+
+
+def _by_quadrature(piece: Piece, x: Symbol, domain: Domain, discrete: bool) -> Expr:
+    if not (discrete or piece.formula.has(ExprWithLimits)):
+        piece = _standardised(piece, x, domain)
     constant, varying = piece.formula.as_independent(x, as_Add=False)
     if not constant.has(ExprWithLimits):
         return unevaluated_mass(piece, x, discrete)

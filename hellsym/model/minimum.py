@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from sympy import Expr, Rational, Symbol
+from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.expressions.calculus import symbols_in
 from hellsym.numerics.arrays import on_arrays, with_errors
@@ -20,8 +21,8 @@ from hellsym.symbolic.signs.domain import Domain, Point
 
 Array = np.ndarray[Any, Any]
 
-_RUNGS = np.array([1, 2, 3.5, 5, 7, 10, 14, 19, 25, 33, 60, 200])
-_CORNERS = np.array([3, 7, 14])
+_RUNGS = np.array([1.5, 3, 5, 8, 12, 18, 25, 33, 60])
+_CORNERS = np.array([3, 7, 14, 30])
 _SPREADS = np.array([0.7, 2, 5])  # of the cloud, in thirds
 _GROWTH, _SHRINKAGE = 1.3, 0.55  # of a step that found a lower point, and of one that did not
 
@@ -34,11 +35,13 @@ class Effort(NamedTuple):
     steps: int
     trials: int
     """For each walker at each step."""
+    reach: float
+    """How many factors of e it goes beyond the largest number in the formula and the ranges."""
 
 
-THOROUGH = Effort(3000, 24, 50, 16)
-FRUGAL = Effort(45, 3, 3, 6)
-"""For a formula that costs a quadrature at each point."""
+THOROUGH = Effort(3000, 24, 50, 16, 200)
+FRUGAL = Effort(24, 2, 2, 6, 7)
+"""For a formula that costs a quadrature at each point, and many times more at a wild one."""
 
 
 def points_below(
@@ -56,19 +59,24 @@ def points_below(
     (1.0, 3.0)
     """
     stretch = _Stretch(domain, formula)
-    function = with_errors(formula, stretch.symbols)
+    # A quadrature checks itself, and a bound on its error would take it three times over.
+    bounded = not formula.has(ExprWithLimits)
+    function = (with_errors if bounded else on_arrays)(formula, stretch.symbols)
 
     def heights(u: Array) -> Array:
         values, inside = stretch.values(u)
         found = np.full(len(u), np.inf)
         if inside.any():
-            value, error = function(*(column[inside] for column in values))
-            found[inside] = value + error
+            result = function(*(column[inside] for column in values))
+            found[inside] = sum(result) if bounded else result
         return np.where(np.isnan(found), np.inf, found)
 
+    ends = (end for symbol in stretch.symbols for end in domain.ranges[symbol])
+    numbers = {number for part in (formula, *ends) for number in part.atoms(Rational)}
+    reach = effort.reach + max((math.log(max(abs(n.p), n.q)) for n in numbers), default=0)
     random = np.random.default_rng(0)
     with np.errstate(all="ignore"):
-        starts = _starts(len(stretch.symbols), effort.cloud, random)
+        starts = _starts(len(stretch.symbols), effort.cloud, reach, random)
         u = np.vstack([starts, *map(stretch.coordinates, hints)])
         at_starts = heights(u)
         best = np.argsort(at_starts, kind="stable")[: effort.walkers]
@@ -77,7 +85,7 @@ def points_below(
         for _ in range(effort.steps):
             moves = random.standard_cauchy((len(best), effort.trials, u.shape[1])) / 2
             moves *= random.random(moves.shape) < 0.7  # so that some run along an axis
-            trials = walkers[:, None] + step[:, None, None] * moves
+            trials = np.clip(walkers[:, None] + step[:, None, None] * moves, -reach, reach)
             tried = heights(trials.reshape(-1, u.shape[1])).reshape(len(best), -1)
             better = (lowest := tried.min(axis=1)) < low
             walkers = np.where(better[:, None], trials[rows, tried.argmin(axis=1)], walkers)
@@ -88,19 +96,19 @@ def points_below(
         return stretch.exact(u[order[depths[order] > 0][: effort.walkers]])
 
 
-def _starts(count: int, cloud: int, random: np.random.Generator) -> Array:
-    axes = np.eye(count)
-    ladders = [side * rung * axis for axis in axes for side in (-1, 1) for rung in _RUNGS]
+def _starts(count: int, cloud: int, reach: float, random: np.random.Generator) -> Array:
+    axes, rungs = np.eye(count), [*_RUNGS[reach > _RUNGS], reach]
+    ladders = [side * rung * axis for axis in axes for side in (-1, 1) for rung in rungs]
     corners = [
         far * (a * first + b * second)
         for first, second in combinations(axes, 2)
-        for a, b, far in product((-1, 1), (-1, 1), _CORNERS)
+        for a, b, far in product((-1, 1), (-1, 1), [*_CORNERS[reach / 2 > _CORNERS]])
     ]
     near = np.array(ladders + corners)
-    spreads = np.resize(_SPREADS, cloud)[:, None]
     # A little noise keeps symbols from being equal, or 0, where a formula may be 0/0.
     near += random.normal(0, 0.2, near.shape)
-    return np.vstack([near, spreads * random.normal(size=(cloud, count))])
+    spread = np.resize(_SPREADS, cloud)[:, None] * random.normal(size=(cloud, count))
+    return np.vstack([near, np.clip(spread, -reach, reach)])
 
 
 class _Stretch:

@@ -31,8 +31,9 @@ _TO_INTEGRAL = chebyshev.chebint(np.eye(len(_NODES)), lbnd=-1).T
 _REACH = 230.0  # a distance of 10^±100, whose cube is still a float; beyond, a power law is assumed
 _OUTWARDS = np.r_[2:16:2, 16:40:4, 40, 48, 64, 100, 150, _REACH, 400, 1e3, 3e3, 1e4, 1e5]
 _SCAN = np.r_[-_OUTWARDS[::-1], 0, _OUTWARDS]
-_MOST_HALVINGS = 40
-_MOST_PANELS = 300  # for one point; more are a sign of noise, which halving does not cure
+_MOST_HALVINGS = 30
+_HALVINGS_OF_A_GAP = 8  # in search of where a density that overflows has died out
+_MOST_PANELS = 40  # unsettled on one ray; more are a sign of noise, which halving does not cure
 _RESOLVED = 2.0  # a peak is seen once its logarithm falls by less than this to the next node
 _NEWTON_STEPS = 40
 
@@ -154,8 +155,10 @@ class MassTable:
             # A panel is fitted well enough beside its own least value, or beside the least tail.
             scale = np.maximum(logs.min(axis=1, initial=0), self._peak[point] + self._floor[point])
             rough = (error > _TOLERANCE * np.exp(scale - top)) | (fall > _RESOLVED)
-            crowded = np.bincount(point, minlength=self._count)[point] > _MOST_PANELS
-            halve = matters & rough & ~crowded & (halvings < _MOST_HALVINGS)
+            owner = point * len(self._sides) + ray
+            crowded = np.bincount(owner)[owner] > _MOST_PANELS
+            allowed = np.where(broken, _HALVINGS_OF_A_GAP, _MOST_HALVINGS)
+            halve = matters & rough & ~crowded & (halvings < allowed)
             keep = matters & ~halve
             done.append([part[keep] for part in (point, ray, a, b, top, series, error)])
             if not halve.any():
