@@ -7,13 +7,13 @@ two need not have mass 1: they may be intensities, or slices of a density of sev
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from sympy import Abs, Add, Expr, Mul, Pow, S, expand_mul, oo, sign
+from sympy import Abs, Add, Expr, Mul, Pow, S, expand_mul, log, oo, sign, sqrt
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.errors import Unsupported
 from hellsym.expressions.calculus import size
 from hellsym.measures.overlay import Overlay, PiecePair
-from hellsym.symbolic.integrals import closed_integral
+from hellsym.symbolic.integrals import Integral, Sum, closed_integral
 from hellsym.symbolic.integrals.definite import convergent, expected, total, unevaluated
 from hellsym.symbolic.regimes.pieces import Piece, pieces
 from hellsym.symbolic.signs.domain import Domain
@@ -42,6 +42,30 @@ def separation(both: Overlay) -> Expr:
     return total([-2 * affinity(both), *_masses(both, 1, 1)], both.domain)
 
 
+def _is_mangled(value: Expr, both: Overlay) -> bool:
+    """Whether a value is an integral over a mixture, whose factored form would cancel."""
+    factors = (f for part in both.parts for side in part[2:] for f in Mul.make_args(side))
+    mixed = any(f.is_Add and not f.is_polynomial(both.x) for f in factors)
+    return mixed and any(both.x in part.variables for part in value.atoms(ExprWithLimits))
+
+
+def _as_declared(both: Overlay, integrand: Callable[[Expr, Expr], Expr]) -> Expr:
+    """The integral over the parts of a formula in p and q, left as it is."""
+    node = Sum if both.discrete else Integral
+    return Add(
+        *(
+            node(
+                term,
+                (both.x, lo, hi),
+                density=q if p == 0 else p,
+                mass=both.mass if p != 0 else None,
+            )
+            for lo, hi, p, q in both.parts
+            if (term := integrand(p, q)) != 0
+        )
+    )
+
+
 def _same(both: Overlay) -> bool:
     return all(p == q for p, q in both.pairs)
 
@@ -66,9 +90,11 @@ def affinity(both: Overlay) -> Expr:
         for part in both.parts
         if part.p * part.q != 0
     ]
-    smooth = (convergent(root, S.One, x, domain, both.discrete) for root in roots)
+    smooth = Add(*(convergent(root, S.One, x, domain, both.discrete) for root in roots))
+    if _is_mangled(smooth, both):
+        smooth = _as_declared(both, lambda p, q: sqrt(p * q))
     points = (_geometric(v, w, S.Half, domain) for v, w in both.masses if v * w != 0)
-    return total([*smooth, *points], domain)
+    return total([smooth, *points], domain)
 
 
 def _log_ratio(p: Expr, q: Expr, domain: Domain) -> Expr:
@@ -85,6 +111,8 @@ def kullback_leibler(both: Overlay) -> Expr:
         if part.p != 0
     ]
     smooth = expected(parts, both.x, both.domain, both.discrete, both.mass)
+    if _is_mangled(smooth, both):
+        smooth = _as_declared(both, lambda p, q: S.Zero if p == 0 else p * log(p / q))
     points = (v * _log_ratio(v, w, both.domain) for v, w in both.masses if v != 0)
     return total([smooth, *points, *_masses(both, -1, 1)], both.domain)
 
@@ -104,6 +132,9 @@ def chi_square(both: Overlay) -> Expr:
     moment = total(
         [expected(parts, x, domain, both.discrete), *(v**2 / w for v, w in both.masses)], domain
     )
+    if _is_mangled(moment, both):
+        points = ((v - w) ** 2 / w for v, w in both.masses)
+        return total([_as_declared(both, lambda p, q: (p - q) ** 2 / q), *points], domain)
     rest = Add(*_masses(both, -2, 1))
     if any(power.exp.is_Integer and power.exp > _HIGHEST_EXPANDED for power in moment.atoms(Pow)):
         return moment + rest

@@ -6,7 +6,6 @@ from itertools import pairwise
 
 from mpmath import nstr
 from sympy import Add, And, Expr, Gt, Mul, Piecewise, Rational, S, Symbol, oo
-from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.errors import InvalidModel, Undecidable, Unsupported
 from hellsym.expressions.calculus import gap, is_finite, substitute, symbols_in
@@ -20,7 +19,6 @@ from hellsym.symbolic.regimes.pieces import Piece, centred, within
 from hellsym.symbolic.regimes.splitting import Cell, regimes
 from hellsym.symbolic.signs.domain import Domain, Point
 from hellsym.symbolic.signs.powers import magnitude
-from hellsym.symbolic.signs.samples import turning_points
 
 
 def check_finite_and_positive(region: Region, params: Collection[Symbol]) -> list[Cell]:
@@ -159,8 +157,7 @@ def _lowest_points(formula: Expr, domain: Domain) -> list[Point]:
     from hellsym.model import minimum  # NumPy is slow to import, and few models come this far
 
     def search(height: Expr) -> list[Point]:
-        effort = minimum.FRUGAL if height.has(ExprWithLimits) else minimum.THOROUGH
-        return minimum.points_below(height, 0, domain, turning_points(height, domain), effort)
+        return minimum.points_below(height, 0, domain)
 
     found = search(_relative(formula))
     # A narrow dip that moves with the other symbols is followed along its centre.

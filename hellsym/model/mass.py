@@ -9,7 +9,7 @@ defect is searched for.
 from collections.abc import Collection
 from contextlib import suppress
 
-from sympy import Abs, Add, Expr, Function, Pow, S, Symbol, cancel, oo
+from sympy import Add, Expr, Function, Pow, S, Symbol, cancel, oo
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.errors import InvalidModel, Unsupported
@@ -25,13 +25,12 @@ from hellsym.symbolic.regimes.degeneracies import zeros_and_poles
 from hellsym.symbolic.regimes.pieces import Piece, centred, within
 from hellsym.symbolic.regimes.splitting import Cell
 from hellsym.symbolic.signs.domain import Domain, Point
-from hellsym.symbolic.signs.samples import turning_points
+from hellsym.symbolic.signs.powers import magnitude
 
 TOLERANCE = 1e-7
 """A constant that was rounded, such as Γ(1.7) in floats, may leave the mass so far from 1."""
 
 _TAME_POINTS = 6  # tried until one gives a value
-_CONFIRMED = 4  # of the suspects that a search in floats brings
 _SHORT = 20  # leaves
 _QUOTED = 40  # leaves; a longer formula for the mass would not help a reader
 
@@ -146,12 +145,7 @@ def require_unit_mass(mass: Expr, cell: Cell) -> None:
     if symbols_in(mass):
         from hellsym.model import minimum  # NumPy is slow to import, and few models come this far
 
-        effort = minimum.FRUGAL if slow else minimum.THOROUGH
-        hints = turning_points(mass, domain)
-        suspects = minimum.points_below(
-            -Abs(mass - 1, evaluate=False), -TOLERANCE, domain, hints, effort
-        )
-        for point in suspects[:_CONFIRMED]:
+        for point in minimum.points_below(-magnitude(mass - 1), -TOLERANCE, domain):
             _is_one(mass, point, cell)
     note("That the mass ${}$ is 1 was checked numerically, out to the ends of the ranges.", mass)
 

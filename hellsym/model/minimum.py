@@ -12,24 +12,29 @@ from itertools import combinations, product
 from typing import Any, NamedTuple
 
 import numpy as np
-from sympy import Expr, Rational, Symbol
+from sympy import Expr, Function, Rational, Symbol
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.expressions.calculus import symbols_in
+from hellsym.functions.hypergeometric import pcfd
 from hellsym.numerics.arrays import on_arrays, with_errors
 from hellsym.symbolic.signs.domain import Domain, Point
+from hellsym.symbolic.signs.samples import turning_points
 
 Array = np.ndarray[Any, Any]
 
 _RUNGS = np.array([1.5, 3, 5, 8, 12, 18, 25, 33, 60])
 _CORNERS = np.array([3, 7, 14, 30])
 _SPREADS = np.array([0.7, 2, 5])  # of the cloud, in thirds
+_MOST_FOUND = 4
 _GROWTH, _SHRINKAGE = 1.3, 0.55  # of a step that found a lower point, and of one that did not
 
 
 class Effort(NamedTuple):
     """How hard to search."""
 
+    rungs: int
+    """The most on one ladder; the outermost are kept."""
     cloud: int
     walkers: int
     steps: int
@@ -39,14 +44,14 @@ class Effort(NamedTuple):
     """How many factors of e it goes beyond the largest number in the formula and the ranges."""
 
 
-THOROUGH = Effort(3000, 24, 50, 16, 200)
-FRUGAL = Effort(24, 2, 2, 6, 7)
+_THOROUGH = Effort(10, 3000, 24, 50, 16, 200)
+_FRUGAL = Effort(10, 24, 2, 2, 6, 7)
 """For a formula that costs a quadrature at each point, and many times more at a wild one."""
+_SPARING = Effort(1, 6, 1, 0, 0, 5)
+"""For one whose integrand is itself a long series."""
 
 
-def points_below(
-    formula: Expr, level: float, domain: Domain, hints: list[Point], effort: Effort = THOROUGH
-) -> list[Point]:
+def points_below(formula: Expr, level: float, domain: Domain) -> list[Point]:
     """Points at which a formula seems to be below a level, by more than its rounding error.
 
     Those that are well below it come first, and the tamest of them before the others.
@@ -54,11 +59,11 @@ def points_below(
     >>> from sympy import exp, oo
     >>> from sympy.abc import t, x
     >>> dip = 1 - t * exp(-(x - 3)**2)
-    >>> point, *_ = points_below(dip, 0, Domain({t: (0, 1.0001), x: (-oo, oo)}), [])
+    >>> point, *_ = points_below(dip, 0, Domain({t: (0, 1.0001), x: (-oo, oo)}))
     >>> round(float(point[t]), 3), round(float(point[x]), 1)
     (1.0, 3.0)
     """
-    stretch = _Stretch(domain, formula)
+    stretch, effort = _Stretch(domain, formula), _effort_for(formula)
     # A quadrature checks itself, and a bound on its error would take it three times over.
     bounded = not formula.has(ExprWithLimits)
     function = (with_errors if bounded else on_arrays)(formula, stretch.symbols)
@@ -76,8 +81,8 @@ def points_below(
     reach = effort.reach + max((math.log(max(abs(n.p), n.q)) for n in numbers), default=0)
     random = np.random.default_rng(0)
     with np.errstate(all="ignore"):
-        starts = _starts(len(stretch.symbols), effort.cloud, reach, random)
-        u = np.vstack([starts, *map(stretch.coordinates, hints)])
+        starts = _starts(len(stretch.symbols), effort, reach, random)
+        u = np.vstack([starts, *map(stretch.coordinates, turning_points(formula, domain))])
         at_starts = heights(u)
         best = np.argsort(at_starts, kind="stable")[: effort.walkers]
         walkers, low = u[best], at_starts[best]
@@ -93,11 +98,20 @@ def points_below(
         u, depths = np.vstack([u, walkers]), level - np.r_[at_starts, low]
         shallow = np.minimum(depths, 1) < min(depths.max(), 1) / 10
         order = np.lexsort([np.abs(u).sum(axis=1), shallow])
-        return stretch.exact(u[order[depths[order] > 0][: effort.walkers]])
+        return stretch.exact(u[order[depths[order] > 0][:_MOST_FOUND]])
 
 
-def _starts(count: int, cloud: int, reach: float, random: np.random.Generator) -> Array:
-    axes, rungs = np.eye(count), [*_RUNGS[reach > _RUNGS], reach]
+def _effort_for(formula: Expr) -> Effort:
+    """As much as the cost of a formula allows."""
+    inner = (f for part in formula.atoms(ExprWithLimits) for f in part.function.atoms(Function))
+    if any(len(function.args) > 2 or isinstance(function, pcfd) for function in inner):
+        return _SPARING
+    return _FRUGAL if formula.has(ExprWithLimits) else _THOROUGH
+
+
+def _starts(count: int, effort: Effort, reach: float, random: np.random.Generator) -> Array:
+    axes, cloud = np.eye(count), effort.cloud
+    rungs = [*_RUNGS[reach > _RUNGS], reach][-effort.rungs :]
     ladders = [side * rung * axis for axis in axes for side in (-1, 1) for rung in rungs]
     corners = [
         far * (a * first + b * second)

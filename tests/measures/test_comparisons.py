@@ -266,3 +266,24 @@ def test_a_prior_whose_constant_decides_where_the_pieces_lie():
         hs.Model(bell(x - t), x, params=t), exp(-(t**2) / (2 * c**2)), "shannon"
     )
     assert value(gain, c=3) == pytest.approx(math.log(10) / 2)
+
+
+def test_mixtures_whose_parts_lie_far_apart():
+    logistic = exp(-x / 7) / (7 * (1 + exp(-x / 7)) ** 2)
+    mixture = hs.Model(t * exp(55 - x - exp(55 - x)) + (1 - t) * logistic, x, params={t: UNIT})
+
+    def density(u, weight):
+        return weight * stats.gumbel_r.pdf(u, 55) + (1 - weight) * stats.logistic.pdf(u, 0, 7)
+
+    for kind, f in (
+        ("kl", lambda p, q: p * math.log(p / q)),
+        ("chi2", lambda p, q: (p - q) ** 2 / q),
+    ):
+        expected = integrate.quad(
+            lambda u, f=f: f(density(u, 0.25), density(u, 0.6)),
+            -300,
+            300,
+            points=[0, 55],
+            limit=200,
+        )[0]
+        assert value(hs.divergence(mixture, 0.25, 0.6, kind)) == pytest.approx(expected, rel=1e-7)
