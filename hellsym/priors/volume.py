@@ -9,25 +9,34 @@ Where break points of one order outnumber the rank of their gradients, as in a r
 volume of {Σ Cₖ|∇cₖ·u|^α ≤ 1} replaces their part of the product.
 """
 
-from collections.abc import Collection
+import math
+from collections.abc import Collection, Sequence
 from functools import partial
 
 from sympy import Expr, Mul, Symbol
+from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.engine.analysis import LocalAnalysis, analyse_by_cells
+from hellsym.engine.information import Direction, score
 from hellsym.engine.rates import RoughAxes, ball_axes
 from hellsym.engine.scaling import as_one_prior, require_steady
 from hellsym.errors import InvalidModel
+from hellsym.expressions.calculus import substitute
 from hellsym.model import AnyModel
 from hellsym.model.layout import where
+from hellsym.numerics.evaluate import evaluate
 from hellsym.priors.account import volume_account
 from hellsym.priors.ball import inverse_volume
 from hellsym.results.prior import Working
 from hellsym.results.prior_records import Group, Order, RoughFactor, Volume
 from hellsym.symbolic.forms.linear import determinant
 from hellsym.symbolic.forms.products import square_root, tidy_product
+from hellsym.symbolic.forms.rank import spans_plainly
+from hellsym.symbolic.regimes.pieces import centred, within
 from hellsym.symbolic.regimes.splitting import Branch
 from hellsym.symbolic.signs.domain import Domain
+
+_PLACES, _DIGITS = 16, 9
 
 
 def volume_prior(model: AnyModel, order: Order | None = None) -> Working:
@@ -48,12 +57,17 @@ def volume_prior(model: AnyModel, order: Order | None = None) -> Working:
 
 
 def volume(
-    analysis: LocalAnalysis, free: Collection[Symbol], first: Group = (), exact: bool = False
+    analysis: LocalAnalysis,
+    free: Collection[Symbol],
+    first: Group = (),
+    exact: bool = False,
+    identifiable: bool = False,
 ) -> Volume:
     """The prior in the ``free`` parameters, with the others held.
 
     Its determinant shows as a factor that of the free parameters without the ``first`` ones.
-    Unless it is asked to be ``exact``, it may lack a constant that depends on α.
+    Unless it is asked to be ``exact``, it may lack a constant that depends on α. Parameters
+    are known to be ``identifiable`` once a volume in them and in others has been found.
     """
     domain, params = analysis.domain, analysis.params
     axes = ball_axes(analysis, free)
@@ -65,7 +79,9 @@ def volume(
         analysis.check(direction)
     information = analysis.information(directions)
     last = [k for k, direction in enumerate(directions) if any(s in first for s, _ in direction)]
-    if (spread := determinant(information, domain, last)) == 0:
+    has_integrals = any(entry.has(ExprWithLimits) for row in information for entry in row)
+    regular = identifiable or (has_integrals and _scores_differ(analysis, directions))
+    if (spread := determinant(information, domain, last, regular=regular)) == 0:
         raise InvalidModel(
             f"The parameters {', '.join(map(str, params))} are not identifiable"
             f"{where(analysis.cell)}: the distribution does not change along some combination of "
@@ -80,6 +96,22 @@ def volume(
         power=axes.power,
         orders={p: axes.order_along(k, domain) for k, p in enumerate(params) if p in free},
     )
+
+
+def _scores_differ(analysis: LocalAnalysis, directions: Sequence[Direction]) -> bool:
+    """Whether a few values of x show that no score is a combination of the others.
+
+    The information is then not singular, which its integrals would take far longer to show.
+    """
+    (point,), vectors = analysis.domain.samples(1), []
+    for scope, region in (leaf for layout in analysis.layouts for leaf in layout.leaves()):
+        for piece in () if scope.symbols else region.pieces:
+            x, (lo, hi, _) = region.x, centred(piece, region.x, region.discrete)[0]
+            scores = [score(region, piece, direction) for direction in directions]
+            lo, hi = (substitute(end, point) for end in (lo, hi))
+            for place in within(x, lo, hi, Domain({}), region.discrete).samples(_PLACES):
+                vectors.append([evaluate(each, point | place, _DIGITS) for each in scores])
+    return spans_plainly([vector for vector in vectors if all(abs(e) < math.inf for e in vector)])
 
 
 def _across(axes: RoughAxes, analysis: LocalAnalysis, exact: bool) -> RoughFactor:

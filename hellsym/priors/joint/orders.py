@@ -70,7 +70,10 @@ def _for_order(model: AnyModel, order: Order, rivals: Rivals) -> Working:
             needed.setdefault(tail, first)
 
     def volumes(analysis: LocalAnalysis) -> Volumes:
-        return {tail: volume(analysis, tail, first) for tail, first in needed.items()}
+        return {  # the first is in all the parameters
+            tail: volume(analysis, tail, first, identifiable=k > 0)
+            for k, (tail, first) in enumerate(needed.items())
+        }
 
     def work(cell: Cell, covering: Sequence[Branch[Volumes]]) -> tuple[JointStep, ...]:
         @cache

@@ -12,10 +12,13 @@ from sympy import Expr, Mul, S, Symbol, sift
 
 from hellsym.engine.rates import varying_with
 from hellsym.expressions.calculus import substitute, symbols_in
+from hellsym.numerics.evaluate import evaluate
 from hellsym.symbolic.forms.products import factors_of, tidy_product
 from hellsym.symbolic.regimes.splitting import Branch
 from hellsym.symbolic.signs.domain import Domain
 from hellsym.symbolic.signs.powers import magnitude
+
+_DIGITS, _PLAINLY = 9, 1e-6  # of a first look, which settles nearly all that do not factor
 
 Product = list[Branch[Expr]]
 """A positive formula on each cell."""
@@ -91,10 +94,12 @@ def _by_sections(
         return []
     if any(symbols_in(end) for symbol in ours | theirs for end in domain.ranges[symbol]):
         return []
-    (point,) = domain.samples(1)
+    trial, point = domain.samples(2)
     here, there = ({symbol: point[symbol] for symbol in each} for each in (ours, theirs))
     section, across = substitute(mixed, there), substitute(mixed, here)
     corner = substitute(section, here)
+    if abs(evaluate(mixed * corner / (section * across), trial, _DIGITS) - 1) > _PLAINLY:
+        return []
     return [section, across / corner] if domain.is_zero(mixed * corner - section * across) else []
 
 

@@ -18,7 +18,7 @@ from sympy import Add, Expr, Mul, Piecewise, S, Symbol, exp, piecewise_fold, sif
 
 from hellsym.engine.rates import tails, varying_with
 from hellsym.errors import Unsupported
-from hellsym.expressions.calculus import derivative, substitute, symbols_in
+from hellsym.expressions.calculus import derivative, size, substitute, symbols_in
 from hellsym.model.ranges import domain_of, inequalities
 from hellsym.priors.joint.conditionals import NoLimit, average, normalised
 from hellsym.priors.joint.separation import Product, separated
@@ -29,6 +29,8 @@ from hellsym.symbolic.regimes.cases import joined
 from hellsym.symbolic.regimes.splitting import Branch, Cell
 from hellsym.symbolic.signs.domain import Domain
 from hellsym.symbolic.signs.powers import logarithm
+
+_QUOTED = 40  # leaves; a longer term is not quoted in a message
 
 Volumes = Mapping[frozenset[Symbol], Volume]
 """The volume priors on one cell, by their free parameters."""
@@ -73,9 +75,7 @@ def joint_step(
         earlier = [param for param in params if param not in tail]
         shape, chain = _given_earlier(shape, group, earlier, domain, params)
     except Unsupported as error:
-        raise _no_joint_prior(
-            error, order, position, ratio[0].result if len(ratio) == 1 else None
-        ) from None
+        raise _no_joint_prior(error, order, position, ratio) from None
     factor = Mul(*(each.density for each in chain)) if chain else shape
     return JointStep(group, averaged, shape, chain, factor)
 
@@ -233,17 +233,17 @@ def _chain(
     return tuple(chain)
 
 
-def _no_joint_prior(
-    error: Unsupported, order: Order, position: int, ratio: Expr | None
-) -> Unsupported:
+def _no_joint_prior(error: Unsupported, order: Order, position: int, ratio: Product) -> Unsupported:
     names = ", ".join(map(str, order[position]))
-    shown = f", {ratio}," if ratio is not None and len(str(ratio)) < 200 else ""
+    shown = f", {ratio[0].result}," if len(ratio) == 1 and size(ratio[0].result) <= _QUOTED else ""
     if isinstance(error, NoLimit):
         opening, reason = "There is no joint prior", str(error)
     else:
-        opening, reason = "No joint prior is found", "the engine cannot integrate over it"
+        opening, reason = "No joint prior is found", "its integrals are not shown to have a limit"
+    held = frozenset().union(*(symbols_in(branch.result) for branch in ratio), order[position])
+    together = tuple(param for group in order for param in group if param in held)
+    grouped = f", or make one group, as in interest={order_text([together])}" * (len(together) > 1)
     return Unsupported(
         f"{opening} in the order {order_text(order)}. The term for {names}{shown} does not "
-        f"factor, and {reason}. Bound the ranges, choose another order, or take the parameters "
-        "that mix as one group, as in interest=[(a, b)]."
+        f"factor, and {reason}. Bound the ranges or choose another order{grouped}."
     )

@@ -8,6 +8,7 @@ that are cheap. What is left is multiplied out only if it is short.
 
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache
+from typing import Any
 
 from sympy import Add, Expr, Mul, S
 from sympy.concrete.expr_with_limits import ExprWithLimits
@@ -27,8 +28,28 @@ _SHORT_PIVOT = 30  # leaves; dividing by a longer entry makes every other one lo
 _MOST_BY_MINORS = 3  # rows; the minors of more are longer than the matrix, and lose more digits
 
 
+class SignedDeterminant(Determinant):
+    """An unexpanded determinant of a matrix whose diagonal is positive, but not all its minors."""
+
+    def is_known_nonnegative(self) -> bool:
+        """It may have either sign."""
+        return False
+
+    @classmethod
+    def log_on_arrays(cls, *upper: Any) -> Any:
+        """The logarithms of its magnitude."""
+        import numpy as np
+
+        scale, rest = cls._scaled(*upper)
+        return scale + np.log(abs(rest))
+
+
 def determinant(
-    rows: Sequence[Vector], domain: Domain, last: Collection[int] = (), definite: bool = True
+    rows: Sequence[Vector],
+    domain: Domain,
+    last: Collection[int] = (),
+    definite: bool = True,
+    regular: bool = False,
 ) -> Expr:
     """The determinant of a symmetric matrix, as a product; exactly 0 if it vanishes.
 
@@ -37,6 +58,7 @@ def determinant(
         domain: The ranges of its symbols.
         last: Rows to eliminate last, so that the determinant of the others shows as a factor.
         definite: Whether the matrix is positive definite unless it is singular.
+        regular: Whether it is known not to be singular.
 
     >>> from sympy import Integral, oo
     >>> from sympy.abc import s, t, x
@@ -49,7 +71,7 @@ def determinant(
     for block in _blocks(rows):
         matrix = [[rows[i][k] for k in block] for i in block]
         value = _of_block(matrix, [k in last for k in block], domain, definite)
-        if is_singular(matrix, value, domain):
+        if not regular and is_singular(matrix, value, domain):
             return S.Zero
         factors.append(value)
     return tidy_product(Mul(*factors), domain)
@@ -104,8 +126,9 @@ def _of_block(rows: Sequence[Vector], last: list[bool], domain: Domain, definite
             break
         pivots.append(rows[k][k])
         rows, last = _complement(rows, k, domain), last[:k] + last[k + 1 :]
-    if definite and len(rows) > _MOST_BY_MINORS:
-        return Mul(*pivots, Determinant.of(rows))
+    has_data = any(entry.has(DataFunction) for row in rows for entry in row)
+    if len(rows) > (1 if has_data else _MOST_BY_MINORS):
+        return Mul(*pivots, (Determinant if definite else SignedDeterminant).of(rows))
     return Mul(*pivots, _tidy_if_short(_by_minors(rows), domain))
 
 

@@ -4,12 +4,11 @@ import math
 from collections.abc import Collection, Iterator
 from functools import lru_cache
 
-from sympy import Add, Expr, Function, Mul, Piecewise, S, Symbol, sift
+from sympy import Add, Expr, Function, Mul, Piecewise, Pow, S, Symbol, sift
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.expressions.calculus import size, symbols_in
 from hellsym.expressions.private import DataFunction
-from hellsym.numerics.determinants import Determinant
 from hellsym.symbolic.forms.tidy import proportional, raised, tidy
 from hellsym.symbolic.signs.domain import Domain
 from hellsym.symbolic.signs.powers import powers
@@ -26,9 +25,19 @@ def tidy_product(product: Expr, domain: Domain) -> Expr:
 
 def square_root(product: Expr, domain: Domain) -> Expr:
     """The root of a positive product. Its long factors stay under one sign."""
-    if _short_and_whole(product, domain)[1] == 1:
-        return raised(product, S.Half, domain)
-    return tidy_product(tidy_product(product, domain) ** S.Half, domain)
+    # SymPy would ask for the sign of each sum over data, and so add up its rows.
+    data, others = sift(Mul.make_args(product), _is_positive_data, binary=True)
+    rest = Mul(*others)
+    if _short_and_whole(rest, domain)[1] == 1:
+        root = raised(rest, S.Half, domain)
+    else:
+        root = tidy_product(tidy_product(rest, domain) ** S.Half, domain)
+    return Mul(root, *(Pow(base, k / 2) for base, k in (f.as_base_exp() for f in data)))
+
+
+def _is_positive_data(factor: Expr) -> bool:
+    base = factor.as_base_exp()[0]
+    return isinstance(base, DataFunction) and base.is_known_nonnegative()
 
 
 def without_constants(product: Expr, symbols: Collection[Symbol], domain: Domain) -> Expr:
@@ -68,14 +77,14 @@ def _short_and_whole(product: Expr, domain: Domain) -> tuple[Expr, Expr]:
 
 def is_left_whole(factor: Expr) -> bool:
     """Whether factoring would be slow, and give nothing that is easier to read."""
-    if size(factor) > _LONG or factor.has(Piecewise, Determinant):
+    if size(factor) > _LONG or factor.has(Piecewise, DataFunction):
         return True
     base = factor.as_base_exp()[0]
     if base.is_Mul:
         return any(map(is_left_whole, base.args))
     if not base.is_Add or not base.has(Function, ExprWithLimits):
         return False
-    return base.has(DataFunction) or math.prod(_terms(base)) > _MOST_TERMS
+    return math.prod(_terms(base)) > _MOST_TERMS
 
 
 @lru_cache(maxsize=4096)

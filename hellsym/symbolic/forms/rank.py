@@ -58,23 +58,39 @@ def _points(domain: Domain, has_data: bool) -> Iterator[Point]:
     yield from points
 
 
+def spans_plainly(vectors: Sequence[Sequence[float]]) -> bool:
+    """Whether some vectors of numbers, right to nine digits, span their whole space."""
+    columns = [[*column] for column in zip(*vectors, strict=True)]
+    sizes = [max(map(abs, column)) for column in columns]
+    if not columns or len(vectors) < len(columns) or not all(sizes):
+        return False
+    scaled = [
+        [float(e / size) for e in column] for column, size in zip(columns, sizes, strict=True)
+    ]
+    return _last_pivot(scaled) > _PLAINLY
+
+
 def _least_pivot(rows: Sequence[Sequence[Expr]], point: Point, digits: int) -> float:
-    """Of elimination by the largest entries, with the diagonal scaled to ±1; nan without values."""
+    """At a point, with the diagonal scaled to ±1; nan if the entries have no values there."""
     values = {entry: evaluate(entry, point, digits) for entry in {e for row in rows for e in row}}
     scales = [abs(values[row[k]]) ** 0.5 for k, row in enumerate(rows)]
     if not all(abs(value) < math.inf for value in values.values()):
         return math.nan
     if not all(scales):
         return 0.0
-    scaled = [
-        [float(values[entry] / ours / theirs) for entry, theirs in zip(row, scales, strict=True)]
-        for row, ours in zip(rows, scales, strict=True)
-    ]
-    while True:
-        least, i, k = max((abs(e), i, k) for i, row in enumerate(scaled) for k, e in enumerate(row))
-        top = scaled.pop(i)
-        if least == 0 or not scaled:
-            return least
-        scaled = [
-            [e - row[k] / top[k] * top[j] for j, e in enumerate(row) if j != k] for row in scaled
+    return _last_pivot(
+        [
+            [float(values[e] / ours / theirs) for e, theirs in zip(row, scales, strict=True)]
+            for row, ours in zip(rows, scales, strict=True)
         ]
+    )
+
+
+def _last_pivot(rows: list[list[float]]) -> float:
+    """Its size, in an elimination of all rows that always takes the largest entry."""
+    while True:
+        size, i, k = max((abs(e), i, k) for i, row in enumerate(rows) for k, e in enumerate(row))
+        top = rows.pop(i)
+        if size == 0 or not rows:
+            return size
+        rows = [[e - row[k] / top[k] * top[j] for j, e in enumerate(row) if j != k] for row in rows]

@@ -1,0 +1,102 @@
+"""The reader of priors, and that of ``interest=``."""
+
+from fractions import Fraction
+
+import pytest
+from sympy import Piecewise, Rational, Symbol, erf, exp, log, oo, sqrt, symbols
+
+import hellsym as hs
+from hellsym.priors.order import read_order
+from hellsym.priors.reading import read_prior, read_prior_with_constants
+
+x, a, b, k, s, t = symbols("x a b k s t")
+POSITIVE = (0, oo)
+WAITING = hs.Model(t * exp(-t * x), x, POSITIVE, params={t: POSITIVE})
+THREE = hs.independent(
+    *(hs.Model(1 / p, x, (0, p), params={p: POSITIVE}) for p in (a, b, s)),
+)
+
+
+@pytest.mark.parametrize(
+    ("prior", "expected"),
+    [
+        (None, 1 / t),
+        (" Jeffreys ", 1 / t),
+        ("exp(-t)", exp(-t)),
+        ("t", t),
+        (Fraction(1, 2), Rational(1, 2)),
+        (0.5 / sqrt(t), 1 / (2 * sqrt(t))),
+        (hs.derive_prior(WAITING), 1 / t),
+        (hs.Model(exp(-x), x, POSITIVE, params={}), exp(-t)),
+        (hs.Model(1, x, (1, 2), params={}), Piecewise((1, (t > 1) & (t < 2)), (0, True))),
+    ],
+)
+def test_every_form(prior, expected):
+    assert read_prior(WAITING, prior) == expected
+
+
+@pytest.mark.parametrize(
+    "prior", [1 - erf(t), exp(-t) - 1 + t, t - log(1 + t), erf(t + 30) - erf(t + 29)]
+)
+def test_a_prior_that_cancels_is_not_called_negative(prior):
+    assert read_prior(WAITING, prior) == prior
+
+
+def test_a_distribution_of_several_variables_goes_by_their_names():
+    law = hs.Model(2 * b * exp(-a - s), (s, b, a), {s: POSITIVE, b: (0, 1), a: POSITIVE}, params={})
+    assert read_prior(THREE, law) == Piecewise((2 * b * exp(-a - s), b < 1), (0, True))
+
+
+@pytest.mark.parametrize(
+    ("prior", "cause"),
+    [
+        ("jefreys", "not a kind"),
+        (True, "no prior"),
+        ([1, 2], "no prior"),
+        (0, "0 everywhere"),
+        (float("nan"), "not real and finite"),
+        (log(t), "negative"),
+        (sqrt(t - 1), "not real"),
+        (k * t, "not a parameter"),
+        ("exp(-t*x)", "variable"),
+        (1 / Symbol("t", positive=True), "other assumptions"),
+        (hs.Model(Rational(1, 2), x, (1, 2), params={}, discrete=True), "discrete"),
+    ],
+)
+def test_what_is_no_prior(prior, cause):
+    with pytest.raises(hs.HellsymError, match=cause):
+        read_prior(WAITING, prior)
+
+
+def test_an_order_goes_only_with_a_kind():
+    assert read_prior(THREE, "joint", "(a,b),s") == 1 / (a * b * s)
+    with pytest.raises(hs.InvalidModel, match="given already"):
+        read_prior(THREE, 1, "a")
+
+
+def test_constants_of_its_own():
+    rate = Symbol("r", positive=True)
+    source, own = read_prior_with_constants(WAITING, exp(-rate * t))
+    assert (source, own.ranges) == (exp(-rate * t), {rate: POSITIVE})
+
+
+@pytest.mark.parametrize(
+    ("spellings", "expected"),
+    [
+        ([s, "s", " s ", [s], "[s]", [(), s], "s,"], ((s,), (a,), (b,))),
+        (["b,a", "b a", (b, a), ["b", "a"], ["b,a"], "[b, a]", "'b', 'a'"], ((b,), (a,), (s,))),
+        (
+            ["(b,a),s", "(a, b)", [(a, b), s], ["(a,b)", "s"], "[(a, b), s]", [{a, b}]],
+            ((a, b), (s,)),
+        ),
+        (["s,(a,b)", "s (a b)", ("s", ("a", "b")), [s, ["a,b"]]], ((s,), (a, b))),
+    ],
+)
+def test_an_order_as_people_type_it(spellings, expected):
+    assert {read_order(THREE, each) for each in spellings} == {expected}
+
+
+@pytest.mark.parametrize("interest", ["k", "a,a", [(a, b), a], {a, b}, "", "(a,b", "a+b", 3, a * b])
+def test_what_is_no_order(interest):
+    with pytest.raises(hs.InvalidModel, match="neither a parameter nor an order"):
+        read_order(THREE, interest)
