@@ -81,4 +81,8 @@ def _fixed_parts(term: LogTerm) -> list[tuple[Expr, bool]]:
         return []
     unknown = symbols_in(term.log) - {*term.columns}
     parts = (part.as_independent(*unknown, as_Add=False) for part in Add.make_args(term.log))
-    return [(fixed, rest is S.One) for fixed, rest in parts if symbols_in(fixed) & {*term.values}]
+    return [
+        (fixed, rest is S.One)
+        for fixed, rest in parts
+        if fixed.is_infinite or symbols_in(fixed) & {*term.values}
+    ]

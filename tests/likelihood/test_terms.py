@@ -124,6 +124,11 @@ def test_a_poisson_process(events):
         (waiting, [1, -1], "datum -1 is impossible"),
         (waiting, hs.Data([-1], left_censored=[1]), "up to -1 is impossible"),
         (waiting, [], "empty"),
+        (
+            lambda: hs.Model(0, x, (0, 1), params={t: (0, 1)}, atoms={0: 1 - t, 1: t}),
+            [0, 0.5],
+            r"datum 0\.5 is impossible",
+        ),
         (waiting, [1e200], "Change the units"),
         (waiting, np.ones((2, 3)), "one column"),
         (lambda: waiting().censor(right=2), [2.5], "place of its atom"),
