@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hellsym.numerics.arrays import on_arrays
 from scipy import stats
 from sympy import Piecewise, Rational, S, exp, factorial, oo, symbols
 
 import hellsym as hs
 from hellsym.likelihood import Likelihood
+from hellsym.numerics.arrays import on_arrays
 
 x, y, t, a, b, c, z = symbols("x y t a b c z")
 POSITIVE, LINE, inf = (0, oo), (-oo, oo), np.inf
