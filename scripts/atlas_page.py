@@ -13,8 +13,8 @@ from hellsym.results.answers import Hellinger
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "atlas.md"
 LONGEST = 220  # characters; a longer formula is described, and left to the call that prints it
-EXAMPLES = {"irwinhall": {"n": 3}}
-"""Values for the whole-number shapes that set the number of a density's pieces."""
+EXAMPLES = {"irwinhall": {"n": 3}, "vonmises": {"scale": 1}}
+"""Symbols that need a value: one sets the number of pieces, the other the unit of an angle."""
 
 INTRODUCTION = """\
 <!-- Written by scripts/atlas_page.py. Edit that, or the files in catalog/families/. -->

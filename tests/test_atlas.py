@@ -120,7 +120,7 @@ def check_prior(name, results, points, rows):
             if not law.is_resolved(floats(name, point)):
                 continue
             coarse, fine = (law.joint_prior(floats(name, point), shapes, h) for h in (1e-4, 1e-5))
-            if len(ratios) < wanted and coarse == pytest.approx(fine, rel=TOLERANCE / 4, abs=0):
+            if len(ratios) < wanted and 0 < coarse == pytest.approx(fine, rel=TOLERANCE / 4, abs=0):
                 ratios.append((value := hs.evaluate(prior, point)) / fine)
                 if (printed := printed_row(rows, "joint prior", point)[1]) is not None:
                     printed_ratios.append(printed / value)
