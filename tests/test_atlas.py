@@ -73,6 +73,15 @@ def measured_j(law, point, parameter, alpha, logs):
     return None
 
 
+def measured_prior(law, point, shapes):
+    """The prior, if it has settled. A jump that is held needs long steps, to outweigh rounding."""
+    for steps in [(1e-4, 1e-5), (3e-3, 5e-4)] if law.is_resolved(point) else ():
+        coarse, fine = (law.joint_prior(point, shapes, step) for step in steps)
+        if 0 < coarse == pytest.approx(fine, rel=TOLERANCE / 4, abs=0):
+            return fine
+    return None
+
+
 def printed_row(rows, label, point):
     """α and the formula in the first of the page's rows that applies at a point."""
     names = {symbol.name: symbol for symbol in point}
@@ -117,11 +126,8 @@ def check_prior(name, results, points, rows):
     for inside in regimes:
         wanted = len(ratios) + (1 if len(regimes) > 2 else 2)
         for point in inside[:TRIES]:
-            if not law.is_resolved(floats(name, point)):
-                continue
-            coarse, fine = (law.joint_prior(floats(name, point), shapes, h) for h in (1e-4, 1e-5))
-            if len(ratios) < wanted and 0 < coarse == pytest.approx(fine, rel=TOLERANCE / 4, abs=0):
-                ratios.append((value := hs.evaluate(prior, point)) / fine)
+            if (measured := measured_prior(law, floats(name, point), shapes)) is not None:
+                ratios.append((value := hs.evaluate(prior, point)) / measured)
                 if (printed := printed_row(rows, "joint prior", point)[1]) is not None:
                     printed_ratios.append(printed / value)
             if len(ratios) == wanted:
