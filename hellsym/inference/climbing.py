@@ -22,8 +22,9 @@ LogDensity = Callable[[Array, Array], Array]
 
 _STRIDE = 0.7
 """Of the differences, in standard deviations."""
-_MULTIPLES = np.array([1, 1 / 64, 1 / 16, 1 / 4, 3, 12])
+_MULTIPLES = np.array([1, 1 / 64, 1 / 16, 1 / 4, 3, 12, 0])
 """Of Newton's step, to try."""
+_LEAP = 2.0
 _MOST_GROWTH, _MOST_SHRINKING = 8.0, 30.0
 """Of an axis, in one round."""
 _CLOSE_FIT, _ROUGH_FIT = 0.33, 1.0
@@ -61,13 +62,19 @@ class Peaks(Columns):
         return np.asarray(self.log_density + np.log(np.abs(axes)).sum(axis=1))
 
 
-def climb(f: LogDensity, starts: Peaks, rounds: int, rough: Array | bool = False) -> Peaks:
-    """Go uphill until the frame fits and the step is short, or for so many rounds."""
+def climb(
+    f: LogDensity, starts: Peaks, rounds: int, rough: Array | bool, linear: Array | bool = False
+) -> Peaks:
+    """Go uphill until the frame fits and the step is short, or for so many rounds.
+
+    The coordinates are logarithms, bar the ``linear`` ones. A step in a logarithm is kept short, so
+    that it does not leap across a valley.
+    """
     sample, u, frame = starts.sample, starts.u.copy(), starts.frame.copy()
     logs, (calm, settled) = np.full(len(u), -np.inf), np.zeros((2, len(u)), bool)
     stencil, live = _stencil(frame.shape[2]), np.arange(len(u))
     misfit = np.where(rough, _ROUGH_FIT, _CLOSE_FIT) + np.zeros(len(u))
-    growing = np.ones(len(u))
+    growing, free = np.ones(len(u)), np.where(linear, np.inf, 0) + np.zeros(u.shape)
     for _ in range(rounds):
         values = f(sample[live], u[live, None] + _STRIDE * stencil @ frame[live].swapaxes(1, 2))
         logs[live], calm[live] = values[:, 0], False
@@ -88,10 +95,14 @@ def climb(f: LogDensity, starts: Peaks, rounds: int, rough: Array | bool = False
         live, step = live[~done], step[~done]
         if not live.size:
             break
-        tried = f(sample[live], u[live, None] + _MULTIPLES[:, None] * step[:, None])
+        room = ((_LEAP + np.abs(u[live]) / 2 + free[live]) / np.abs(step)).min(
+            axis=1, keepdims=True
+        )
+        multiples = np.minimum(np.minimum(room, 1) * _MULTIPLES, room)
+        tried = f(sample[live], u[live, None] + multiples[:, :-1, None] * step[:, None])
         tried = np.column_stack([np.where(np.isnan(tried), -np.inf, tried), logs[live]])
         best = (tried + _SLACK * (np.arange(tried.shape[1]) == 0)).argmax(axis=1)
-        u[live] += np.append(_MULTIPLES, 0)[best, None] * step
+        u[live] += multiples[np.arange(len(live)), best, None] * step
         logs[live] = tried[np.arange(len(live)), best]
         calm[live] &= logs[live] < tried[:, -1] + 2
     sound = is_wider(frame / np.linalg.norm(frame, axis=2, keepdims=True), _DEGENERATE)

@@ -86,8 +86,8 @@ def along_axes(chart: Chart, points: Peaks, axes: Array | None = None) -> Iterat
                     yield Ray(chart, u[k, reach - 3], u[k, reach - 1], axis, direction)
 
 
-def valley(ridges: Ridges, ray: Ray) -> dict[Symbol, tuple[float, float]]:
-    """A range for one parameter that shuts out a remote divergence in the others, if there is one.
+def valleys(ridges: Ridges, ray: Ray) -> Iterator[dict[Symbol, tuple[float, float]]]:
+    """Ranges for one parameter that shut out a remote divergence in the others.
 
     Jeffreys' prior for the extreme-value law is the example. The scale's integral diverges once the
     shape exceeds the number of data, and on the way there the marginal falls by hundreds in logs.
@@ -95,18 +95,18 @@ def valley(ridges: Ridges, ray: Ray) -> dict[Symbol, tuple[float, float]]:
     # A divergence that ties cause is never cut off: its cure is to say how the data were rounded.
     chart = replace(ray.chart, posterior=untied(ray.chart.posterior))
     stations, size = ridges.stations, len(ray.far)
-    for ridge, (axis, direction) in enumerate(zip(ridges.axis, ridges.direction, strict=True)):
+    for ridge in np.argsort(ridges.axis != ray.axis, kind="stable"):
+        axis, direction = ridges.axis[ridge], ridges.direction[ridge]
         s, own = chart.order[axis], stations[stations.ridge == ridge]
         ends = list(chart.posterior.likelihood.model.params[s])
         deep = np.flatnonzero(own.height < stations.height[0] - _VALLEY)
-        if not (deep.size and ends[int(direction > 0)].is_infinite):
+        if not (
+            deep.size and ends[int(direction > 0)].is_infinite and own.height[-1] > own.height.min()
+        ):
             continue
-        beyond = np.array([own.peaks.u[-1], ray.near, ray.far])
-        beyond[:, axis] = (
-            np.maximum(direction * beyond[:, axis], direction * own.peaks.u[-1, axis] + 1)
-            * direction
-        )
-        points = Peaks.starts(np.zeros(3, int), beyond, np.tile(np.eye(size) / 100, (3, 1, 1)))
+        beyond = own.peaks.u[0] + np.random.default_rng(0).normal(0, 2.5, (24, size))
+        beyond[:, axis] = own.peaks.u[own.height.argmin(), axis] + direction * np.linspace(1, 5, 24)
+        points = Peaks.starts(np.zeros(24, int), beyond, np.zeros((24, size, 1)))
         value = chart.values(own.peaks.sample, own.peaks.u)[s][deep[0]]
         if np.isfinite(value) and any(along_axes(chart, points, np.delete(np.arange(size), axis))):
             lo, hi = (
@@ -115,8 +115,7 @@ def valley(ridges: Ridges, ray: Ray) -> dict[Symbol, tuple[float, float]]:
             )
             away = abs(value - chart.values(own.peaks.sample[:1], own.peaks.u[:1])[s].item())
             value = round(float(value), -int(np.floor(np.log10(away / 3))))
-            return {s: (lo, value) if direction > 0 else (value, hi)}
-    return {}
+            yield {s: (lo, value) if direction > 0 else (value, hi)}
 
 
 def cut_short(ray: Ray, cut: dict[Symbol, tuple[float, float]]) -> str:
@@ -187,6 +186,9 @@ def heading(ray: Ray) -> str:
         if k == ray.axis or abs(ray.far[k] - ray.near[k]) > 0.5:
             outward = place.log_distance[1] > place.log_distance[0]
             end = place.side[1] * np.inf if outward else place.anchor[1]
+            if not outward and not np.isclose(*place.anchor, rtol=1e-9, atol=0):
+                limits[chart.order[k]] = "the edge of the region"
+                continue
             limits[chart.order[k]] = f"{end + 0:.15g}".replace("inf", "∞").replace("-∞", "−∞")
     first, *others = (f"{s} → {end}" for s, end in limits.items())
     return first + f", with {' and '.join(others)}" * bool(others)

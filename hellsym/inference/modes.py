@@ -18,6 +18,7 @@ _RANKS = np.array([0, 1, 2, 4, 8, 16])
 """The guesses to climb from, by height. The lower ones may lead to other peaks."""
 _SPELLS, _ROUNDS = 6, 14
 _FIRST_WIDTH = 0.3
+_RUNAWAY = 30.0
 NEGLIGIBLE = 15.0
 """A peak, or a stretch of a ridge, so far below the highest in logs holds no mass to speak of."""
 
@@ -134,7 +135,7 @@ def peaks_from(chart: Chart, starts: Peaks, patient: bool) -> Peaks:
     f = (lambda sample, u: chart.with_errors(sample, u)[0]) if alone else chart.log_density
     found, rest = starts[:0], starts
     for _ in range(_SPELLS):
-        rest = climb(f, rest, _ROUNDS, rough=not alone)
+        rest = climb(f, rest, _ROUNDS, not alone, chart.endless(rest.sample, rest.u))
         found, rest = found + rest[rest.settled], rest[~rest.settled]
         # A slow climb is most often on its way up a funnel, to a peak that is already known.
         best = np.full(chart.posterior.count, -np.inf)
@@ -142,7 +143,9 @@ def peaks_from(chart: Chart, starts: Peaks, patient: bool) -> Peaks:
         if not (rest.log_density > best[rest.sample]).any():
             rest = rest[:0]
             break
-    found += rest[rest.calm]
+    # A climb that ends unsettled, and that far out, has only run into the limits of floats.
+    reach = np.abs(np.where(chart.endless(rest.sample, rest.u), 0, rest.u)).max(axis=1)
+    found += rest[rest.calm & (reach < np.abs(starts.u).max(initial=0) + _RUNAWAY)]
     found = found[np.isfinite(found.height)]
     found = found[np.lexsort([-found.log_density, found.sample])]
     top = np.full(chart.posterior.count, -np.inf)
@@ -182,7 +185,9 @@ def sweeps(chart: Chart, breaks: Breaks, best: Peaks, most: int) -> Peaks:
         line, column = np.nonzero(spacing > 0)
         _, given = split(best.frame, np.full(len(best.u), k))
         held = Peaks.starts(best.sample[line], u[line, column], given[line])
-        held = climb(chart.log_density, held, _ROUNDS // 2, rough=True)
+        held = climb(
+            chart.log_density, held, _ROUNDS // 2, True, chart.endless(held.sample, held.u)
+        )
         along = np.eye(len(chart.order))[k] * spacing[line, column, None]
         frame = np.concatenate([along[..., None], held.frame], axis=2)
         found += replace(held, frame=frame)

@@ -24,7 +24,7 @@ _WEIGHTY = 10.0
 """A station holds mass if it is within this of the highest of its ridge, in logs."""
 _SLOPES_COUNT = 4.0
 """From this distance on, heights are found closely enough to tell a slow fall from none."""
-_MOST_TURNS = 120
+_MOST_TURNS, _TURNS_OF_A_DIVE = 100, 12
 _SPELLS, _ROUNDS = 4, 3
 _RETRIES = 3
 """With ever shorter steps, before a ridge is given up."""
@@ -57,11 +57,22 @@ class Ridges:
     """The log of the mass that may lie past the point at which floats lost the ridge."""
 
 
-def trace(chart: Chart, starts: Peaks, far: bool, head_start: float = 0.0) -> Ridges:
+def trace(chart: Chart, starts: Peaks, far: bool) -> Ridges:
     """Trace the ridges until they hold no mass, or as ``far`` as floats can follow them."""
-    walk = _Walk(chart, starts, far, head_start)
+    return _finish(_Walk(chart, starts, far, 0.0), _MOST_TURNS)
+
+
+def dive(chart: Chart, start: Peaks, free: int, depth: float) -> Ridges:
+    """A few long steps on the ridges of all the coordinates but one, from ``depth`` out."""
+    walk = _Walk(chart, start, True, depth)
+    walk.live, walk.step[:] = walk.live[walk.axis != free], _SLOPES_COUNT
+    walk.set_out(walk.live)
+    return _finish(walk, _TURNS_OF_A_DIVE)
+
+
+def _finish(walk: "_Walk", turns: int) -> Ridges:
     found = [walk.advance()]
-    while walk.live.size and len(found) < _MOST_TURNS:
+    while walk.live.size and len(found) < turns:
         found.append(walk.advance())
     walk.give_up(walk.live)
     stations = sum(found[1:], found[0])
@@ -90,7 +101,7 @@ class _Walk:
         self.distance, self.failures, self.spells = np.zeros((3, len(start)))
         # No likelihood comes back from a fall of a hundred for each observation.
         self.depth = np.where(far, 1000 + 100 * chart.posterior.size[self.last.sample], _WEIGHTY)
-        self._set_out(self.live)
+        self.set_out(self.live)
 
     def advance(self) -> Stations:
         """Climb for a few rounds, so that a slow climb does not hold up the other ridges."""
@@ -112,7 +123,7 @@ class _Walk:
             good[distant] = (np.isfinite(logs) & (noise < NOISY + 1e-8 * np.abs(logs)))[:, 0]
         self._fail(k[~good], walled=here.log_density[~good] == -np.inf)
         stations = self._arrive(k[good], here[good])
-        self._set_out(k)
+        self.set_out(k)
         return stations
 
     def give_up(self, k: Array) -> None:
@@ -121,7 +132,8 @@ class _Walk:
         self.beyond[k] = known + np.log1p(self.distance[k])
         self.live = self.live[~np.isin(self.live, k)] if k.size else self.live
 
-    def _set_out(self, k: Array) -> None:
+    def set_out(self, k: Array) -> None:
+        """Guess the next stations, along the tangents."""
         self.next.u[k] = self.last.u[k] + self.step[k, None] * self.tangent[k]
         self.next.frame[k], self.spells[k] = self.last.frame[k], 0
 
@@ -149,6 +161,9 @@ class _Walk:
         onward = np.array([0, 3, 2, 1.5, 1.1])[self.spells[k].astype(int)]
         alike = (allowed / surprise).clip(0.8, 2)
         self.step[k] = stride * np.where(fall < _WEIGHTY, np.minimum(alike, onward), onward)
+        # Within the first few powers of e, no step is long enough to miss a valley.
+        longest = np.where(self.distance[k] < _SLOPES_COUNT, 0.7 + self.distance[k] / 3, np.inf)
+        self.step[k] = np.minimum(self.step[k], longest)
         self.live = self.live[~np.isin(self.live, k[fall > self.depth[k]])]
         self.give_up(k[self.distance[k] > FARTHEST])
         along = _OVERLAP * stride[:, None] * self.tangent[k]

@@ -14,7 +14,7 @@ from hellsym.inference.climbing import Peaks
 from hellsym.inference.divergence import Ray, along_axes, along_ridges
 from hellsym.inference.modes import NEGLIGIBLE, guesses, peaks_from, sweeps
 from hellsym.inference.quadrature import log_sums
-from hellsym.inference.ridges import Ridges, trace
+from hellsym.inference.ridges import Ridges, dive, trace
 from hellsym.likelihood import Likelihood, Observations
 from hellsym.likelihood.values import Array, Breaks, Limits, LogPosterior
 
@@ -95,7 +95,7 @@ def _recharted(peaks: Peaks, linear: Chart, centred: Chart) -> Peaks:
 def survey(posterior: LogPosterior) -> Survey:
     """Survey one sample. Raise ``InvalidData`` if it is impossible, or its posterior improper.
 
-    The one exception is a divergence beyond a ``valley``: the range is cut there, with a warning.
+    The one exception is a divergence beyond a deep valley: the range is cut there, with a warning.
     """
     found, ray = _examine(posterior)
     if ray is not None:
@@ -108,7 +108,7 @@ def survey(posterior: LogPosterior) -> Survey:
 def _cut_short(found: Survey, ray: Ray) -> Survey:
     """The survey of a range that ends in a valley before the ray; or else the refusal."""
     posterior, from_a_peak = found.chart.posterior, ray.chart is found.chart and len(found.peaks.u)
-    if from_a_peak and (cut := divergence.valley(found.ridges, ray)):
+    for cut in divergence.valleys(found.ridges, ray) if from_a_peak else ():
         found, remaining = _examine(LogPosterior(posterior.likelihood, posterior.rows, cut))
         if remaining is None:
             warnings.warn(divergence.cut_short(ray, cut), stacklevel=2)
@@ -173,10 +173,12 @@ def _into_a_pinch(
     u[0, axis] = side * (np.log(size / room if room < np.inf else size) - _DEEP / 2)
     frame = np.eye(len(chart.order))[None] / 3
     yield from along_axes(walled, Peaks.starts(best.sample, u, frame), np.array([axis]))
-    if tied and len(chart.order) > 1:  # another parameter may close in on the tie with this one
+    if (
+        tied and side > 0 and len(chart.order) > 1
+    ):  # another parameter may close in on the tie with this one
         u[0, axis] -= side * _DEEP
         yield from along_ridges(
-            walled, trace(walled, Peaks.starts(best.sample, u, frame), True, _DEEP)
+            walled, dive(walled, Peaks.starts(best.sample, u, frame), axis, _DEEP)
         )
 
 
