@@ -24,7 +24,7 @@ _SUMMARY = re.compile(r"(?i)(grand |sub)?(totals?|sum|mean|average)\W*")
 _FLAGS = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 
 
-class _Record(NamedTuple):
+class _FileRow(NamedTuple):
     line: int
     cells: list[str]
 
@@ -41,7 +41,7 @@ class Spreadsheet:
         body = ["\n" if _COMMENT.match(line) else line for line in lines[start:]]
         reader = csv.reader(body, delimiter=self.delimiter or ";", skipinitialspace=True)
         try:
-            read = [_Record(start + reader.line_num, [*map(str.strip, row)]) for row in reader]
+            read = [_FileRow(start + reader.line_num, [*map(str.strip, row)]) for row in reader]
         except csv.Error as error:
             raise InvalidData(f"{path} is not a CSV file: {error}.") from None
         header, *self.records = (record for record in read if any(record.cells))
@@ -71,7 +71,7 @@ class Spreadsheet:
             )
         return filled[0]
 
-    def _check(self, record: _Record) -> None:
+    def _check(self, record: _FileRow) -> None:
         where, cells = f"{self.path}, line {record.line}", record.cells
         named = max(k for k, name in enumerate(self.header) if name) + 1
         if len(cells) < named or any(cells[len(self.header) :]):
@@ -124,7 +124,7 @@ class Spreadsheet:
             )
         return found[0]
 
-    def _no_number(self, record: _Record, k: int) -> InvalidData:
+    def _no_number(self, record: _FileRow, k: int) -> InvalidData:
         where, cell = f"{self.path}, line {record.line}: {self.header[k]}", record.cells[k]
         if cell.lower() in _MISSING:
             return InvalidData(f"{where} has a missing value. Fill it in, or delete the row.")

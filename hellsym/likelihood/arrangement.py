@@ -14,7 +14,7 @@ from hellsym.model import AnyModel, Design, RowBlock
 
 
 @dataclass(frozen=True, eq=False)
-class Recorded:
+class BlockData:
     """The data of one block: a row for each observation, and a column for each variable."""
 
     lo: Floats
@@ -27,7 +27,7 @@ class Recorded:
     positions: NDArray[np.intp]
 
 
-def arrange(model: AnyModel, blocks: list[RowBlock], data: Any) -> list[Recorded]:
+def arrange(model: AnyModel, blocks: list[RowBlock], data: Any) -> list[BlockData]:
     """The data, block by block.
 
     The data are read as repeats of the model's *round*: one observation of a plain model, one for
@@ -47,7 +47,7 @@ def arrange(model: AnyModel, blocks: list[RowBlock], data: Any) -> list[Recorded
         rows, variables = np.asarray(block.rows), np.arange(len(block.model.variables))
         entries = starts[rows, None] + variables
         repeats = np.arange(len(lo))
-        recorded = Recorded(
+        recorded = BlockData(
             lo[:, entries].reshape(-1, len(variables)),
             hi[:, entries].reshape(-1, len(variables)),
             read.rounded,

@@ -24,7 +24,7 @@ from hellsym.model import AnyModel
 from hellsym.symbolic.signs.domain import Domain, Range
 
 
-class _Step(NamedTuple):
+class _Eliminated(NamedTuple):
     """The bounds of one parameter, and the needs that are left for the others."""
 
     parameter: Symbol
@@ -147,7 +147,9 @@ class Elimination:
         used = {symbol for s in left for end in self.params[s] for symbol in symbols_in(end)}
         return [s for s in reversed(left) if s not in used]
 
-    def _simplest(self, choices: list[Symbol], left: list[Symbol], needs: list[Bound]) -> _Step:
+    def _simplest(
+        self, choices: list[Symbol], left: list[Symbol], needs: list[Bound]
+    ) -> _Eliminated:
         steps = []
         for s in choices:
             steps.append(self._eliminate(s, [other for other in left if other != s], needs))
@@ -155,7 +157,7 @@ class Elimination:
                 break
         return min(steps, key=lambda step: self._cost(step, needs))
 
-    def _cost(self, step: _Step, before: list[Bound]) -> tuple[int, ...]:
+    def _cost(self, step: _Eliminated, before: list[Bound]) -> tuple[int, ...]:
         """What makes bounds hard to use, the worst first.
 
         A bound with a pole, such as m < y + s/ξ, runs off to infinity inside the region.
@@ -173,7 +175,7 @@ class Elimination:
     def _may_vanish(self, formula: Expr) -> bool:
         return self.model.domain.sign(formula) is None
 
-    def _eliminate(self, s: Symbol, earlier: list[Symbol], needs: list[Bound]) -> _Step:
+    def _eliminate(self, s: Symbol, earlier: list[Symbol], needs: list[Bound]) -> _Eliminated:
         domain, refusals, remaining = self._domain([*earlier, s]), [], []
         lower, upper = ([Bound(end)] for end in self.params[s])
         for need in dict.fromkeys(part for each in needs for part in _conjuncts(each, domain)):
@@ -199,7 +201,9 @@ class Elimination:
                     "which cannot be written as bounds. Use posterior, or fix a parameter with "
                     "model.given."
                 )
-        return _Step(s, bounds, [n for n in remaining if not _met(n.formula, domain)], refusals)
+        return _Eliminated(
+            s, bounds, [n for n in remaining if not _met(n.formula, domain)], refusals
+        )
 
     def _below(self, lo: Bound, hi: Bound, whole: bool) -> Bound | None:
         """That a lower bound is below an upper one, in any rows; ``None`` if that takes three."""

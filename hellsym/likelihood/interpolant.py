@@ -36,7 +36,7 @@ _FLAT = 1e-5
 LogFunction = Callable[[Floats], Floats]
 
 
-class _Panel(NamedTuple):
+class _Polynomial(NamedTuple):
     """A polynomial in t = (u − centre)/width, which holds for u from ``lo`` to ``hi``."""
 
     lo: float
@@ -107,7 +107,7 @@ class _Arm:
         self.function, self.anchor, self.side = function, anchor, side
         self.tried = 0
 
-    def panels(self, near: float, far: float) -> list[_Panel]:
+    def panels(self, near: float, far: float) -> list[_Polynomial]:
         """Panels that cover u from ``near`` to ``far``, of which one or both are infinite."""
         finest = np.log(_FINEST * abs(self.anchor)) if self.anchor else -np.inf
         start = near if np.isfinite(near) else min(max(0.0, finest + _STEPS[1]), far)
@@ -118,9 +118,9 @@ class _Arm:
             found += self._outward(start, 1, np.inf)
         return found
 
-    def _outward(self, start: float, way: int, limit: float) -> list[_Panel]:
+    def _outward(self, start: float, way: int, limit: float) -> list[_Polynomial]:
         """Panels as far as the function can be evaluated, and then the straight line."""
-        found: list[_Panel] = []
+        found: list[_Polynomial] = []
         for step in _STEPS:
             end = start + way * min(step, way * (limit - start))
             if abs(end - start) < _STEPS[0] / 2:
@@ -140,9 +140,9 @@ class _Arm:
         line = np.zeros(_DEGREE + 1)
         line[:2] = last(way), slope if abs(slope) > _FLAT else 0
         lo, hi = sorted((start, way * np.inf))
-        return [*found, _Panel(lo, hi, start, 1.0, line)]
+        return [*found, _Polynomial(lo, hi, start, 1.0, line)]
 
-    def _fitted(self, lo: float, hi: float) -> list[_Panel]:
+    def _fitted(self, lo: float, hi: float) -> list[_Polynomial]:
         self.tried += 1
         centre, width = (lo + hi) / 2, (hi - lo) / 2
         places = self.anchor + self.side * np.exp(centre + width * _NODES)
@@ -156,4 +156,4 @@ class _Arm:
         if np.abs(series[-2:]).sum() > TOLERANCE * max(1, np.abs(values).min() / 100):
             return self._fitted(lo, centre) + self._fitted(centre, hi)
         powers = chebyshev.cheb2poly(series)  # which drops zeros from the end
-        return [_Panel(lo, hi, centre, width, np.pad(powers, (0, len(series) - len(powers))))]
+        return [_Polynomial(lo, hi, centre, width, np.pad(powers, (0, len(series) - len(powers))))]

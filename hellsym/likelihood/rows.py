@@ -10,7 +10,7 @@ from sympy import Expr, Symbol
 
 from hellsym.errors import InvalidData, InvalidModel, Unsupported
 from hellsym.expressions.calculus import symbols_in
-from hellsym.likelihood.arrangement import Recorded, arrange
+from hellsym.likelihood.arrangement import BlockData, arrange
 from hellsym.likelihood.possible import at_columns, require_possible
 from hellsym.likelihood.tables import Floats
 from hellsym.likelihood.terms import LogTerm
@@ -71,7 +71,7 @@ def observe(model: AnyModel, terms: Sequence[LogTerm], data: Any) -> Observation
 
 
 def _sorted(
-    terms: list[LogTerm], recorded: Recorded, block: RowBlock
+    terms: list[LogTerm], recorded: BlockData, block: RowBlock
 ) -> Iterator[tuple[LogTerm, Mask, list[Floats]]]:
     """Each term, which rows are its own, and its values in all the rows."""
     model = block.model
@@ -115,7 +115,7 @@ def _sorted(
 
 
 def _half_open(
-    lo: Floats, hi: Floats, places: list[Floats], recorded: Recorded, discrete: bool
+    lo: Floats, hi: Floats, places: list[Floats], recorded: BlockData, discrete: bool
 ) -> tuple[Floats, Floats]:
     """Intervals as (after, until], with the same whole numbers and atoms inside."""
     open_above = recorded.rounded & np.isfinite(lo)
@@ -139,7 +139,7 @@ def _same(values: Floats, places: Floats, precision: float) -> Mask:
         return np.isfinite(places) & (np.abs(values - places) <= precision * np.abs(places))
 
 
-def _kept_inside(values: Floats, ends: tuple[Expr, Expr], recorded: Recorded, k: int) -> Floats:
+def _kept_inside(values: Floats, ends: tuple[Expr, Expr], recorded: BlockData, k: int) -> Floats:
     """The data, with those that rounding has put outside a fixed end of the support put on it."""
     for end, side in zip(ends, (-1, 1), strict=True):
         if not end.is_infinite and symbols_in(end) <= recorded.covariates.keys():
@@ -149,7 +149,7 @@ def _kept_inside(values: Floats, ends: tuple[Expr, Expr], recorded: Recorded, k:
     return values
 
 
-def _at_rows(formula: Expr, recorded: Recorded) -> Floats:
+def _at_rows(formula: Expr, recorded: BlockData) -> Floats:
     """A formula in the covariates, at each row."""
     for symbol in symbols_in(formula) - recorded.covariates.keys():
         raise InvalidModel(
