@@ -1,12 +1,11 @@
-"""Whole programs for Stan and PyMC.
+"""Whole programs for Stan and PyMC. They only write what ``hellsym.likelihood`` states.
 
-A model flows through four steps, of which only the last knows the target: its factors are grouped
-by shape (``groups``), the region that the data allow is solved for the parameters (``bounds``),
-the formulas are put in log space and in a small vocabulary (``logs``, ``vocabulary``), and the
-resulting ``program`` is written out (``stan``, ``pymc``).
+``program`` gathers the log terms and the bounds that a sampler can use. ``stan_code`` and
+``tensors`` translate one formula, with each function as its record says. ``stan_program`` and
+``pymc_model`` lay the formulas out, and ``stan`` and ``pymc`` hold the calls.
 """
 
 from hellsym.export.pymc import to_pymc
-from hellsym.export.stan import to_stan
+from hellsym.export.stan import stan_data, to_stan
 
-__all__ = ["to_pymc", "to_stan"]
+__all__ = ["stan_data", "to_pymc", "to_stan"]

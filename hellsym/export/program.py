@@ -1,77 +1,59 @@
-"""A posterior as a sampler needs it, before any language is chosen."""
+"""What both exports ask of the likelihood layer, and what they refuse."""
 
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable
 
-from sympy import Eq, Expr, Piecewise, S
+from sympy import Basic, Expr, Piecewise, S
+from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.errors import Unsupported
-from hellsym.export.logs import log_density
-from hellsym.inference.inputs import Prior, require_values, resolve_prior
-from hellsym.likelihood.bounds import Allowed, Bounds, Need, allowed
-from hellsym.likelihood.groups import Group, groups_of
-from hellsym.likelihood.vocabulary import spelled
-from hellsym.model import AnyModel
-from hellsym.symbolic.regimes.pieces import within
-from hellsym.symbolic.signs.domain import Domain
+from hellsym.functions import RECORDS
+from hellsym.functions.logarithms import NEGLIGIBLE, near_zero
+from hellsym.functions.record import below
+from hellsym.likelihood import AllowedRegion, Likelihood, LogTerm
 
 
-@dataclass(frozen=True)
-class Program:
-    """Every formula is in the samplers' vocabulary."""
-
-    model: AnyModel
-    prior: Expr
-    log_prior: Expr
-    """In the model's own parameters: both samplers add the Jacobian of their transforms."""
-    likelihoods: dict[Group, Expr]
-    """The log density of one datum, or the log mass if it lies on an atom."""
-    allowed: Allowed
-
-    def loops(self, e: Expr) -> list[tuple[Group, int]]:
-        """The groups over whose factors a bound or a check runs; a group may occur twice."""
-        found = (
-            (statistic.group, copy)
-            for symbol, (statistic, copy) in self.allowed.statistics.items()
-            if symbol in e.free_symbols and len(statistic.group.factors) > 1
-        )
-        return list(dict.fromkeys(found))
-
-
-def program_of(model: AnyModel, prior: Prior) -> Program:
-    """Do all the algebra of an export."""
-    if not getattr(model, "params", None):
-        require_values(model)
-    for whole in model.domain.integers.intersection(model.params):
+def bounded_region(
+    likelihood: Likelihood, terms: Iterable[LogTerm], optional: Collection[LogTerm] = ()
+) -> AllowedRegion:
+    """The region, which a sampler must have as exact bounds on real parameters."""
+    for whole in likelihood.model.domain.integers.intersection(likelihood.model.params):
         raise Unsupported(
             f"The parameter {whole} is a whole number, and gradient samplers have none such. "
-            "Declare the continuous model."
+            "Use posterior, or declare the continuous model."
         )
-    density, groups = resolve_prior(model, prior), groups_of(model)
-    domain = model.domain
-    log_prior = spelled(log_density(density, domain), domain)
-    likelihoods = {group: _log_likelihood(group, domain) for group in groups}
-    region = allowed(model, groups, density)
-    bounds = {
-        s: Bounds(*(tuple(spelled(e, domain) for e in side) for side in sides))
-        for s, sides in region.bounds.items()
-    }
-    checks = tuple(Need(spelled(margin, domain), strict) for margin, strict in region.checks)
-    return Program(
-        model, density, log_prior, likelihoods, Allowed(bounds, checks, region.statistics)
+    region = likelihood.region(terms, optional=optional)
+    if region.refusal:
+        raise Unsupported(region.refusal)
+    return region
+
+
+def cases_of(e: Basic) -> list[tuple[Expr, Basic]]:
+    """The values and conditions of a choice; none for any other node.
+
+    A sampler must keep clear of the values that are not chosen: one that is infinite or nan there
+    would spoil the gradient, although it has the weight 0.
+    """
+    if isinstance(e, near_zero):
+        return [(e.args[0], below(e.args[0], NEGLIGIBLE)), (e.args[1], S.true)]
+    return [(value, condition) for value, condition in e.args] if isinstance(e, Piecewise) else []
+
+
+def as_recorded(e: Basic) -> Basic:
+    """A call in the form that has a record for arrays, as ``hyper`` has only without its lists."""
+    record = RECORDS.get(type(e))
+    if record and record.stable and not record.formula and not record.numpy:
+        return record.stable(*e.args) or e
+    return e
+
+
+def missing(e: Basic, sampler: str) -> Unsupported:
+    """The refusal of a node that a sampler lacks."""
+    if isinstance(e, ExprWithLimits):
+        return Unsupported(
+            f"{e} has no closed form, so {sampler} cannot use it. Use posterior; or, if it is in "
+            "the prior, give one in which each integral holds a single parameter."
+        )
+    return Unsupported(
+        f"{sampler} has no function for {e}. Write the density or the prior without it, try the "
+        "other export, or use posterior."
     )
-
-
-def _log_likelihood(group: Group, domain: Domain) -> Expr:
-    for z in group.covariates:
-        domain = domain.extended(z, *group.covariate_range(z))
-    inside = within(group.x, *group.support, domain, group.discrete)
-    cases = []
-    for place, mass in group.atoms.items():
-        if group.discrete and domain.is_integer(place):
-            counted = (group.support[0] <= place) & (place <= group.support[1])
-            mass += Piecewise((group.density.subs(group.x, place), counted), (0, True))
-        cases.append(
-            (spelled(log_density(mass, domain), domain), Eq(group.x, place, evaluate=False))
-        )
-    rest = spelled(log_density(group.density, inside, group.x), inside)
-    return Piecewise(*cases, (rest, S.true), evaluate=False) if cases else rest

@@ -1,181 +1,201 @@
-"""The variables of a PyMC model, and a point from which to start. Imports PyMC."""
+"""The variables of a PyMC model. Importing this module imports PyMC."""
 
 from collections.abc import Callable, Mapping
-from functools import partial, reduce
+from functools import reduce
 from typing import Any
 
 import numpy as np
 import pymc
-from numpy.typing import NDArray
-from scipy.optimize import minimize
-from sympy import Expr, Symbol
+from sympy import Basic, Dummy, Symbol
 
-from hellsym.errors import InvalidData
-from hellsym.export.names import Names
-from hellsym.export.program import Program
-from hellsym.export.tensors import Tensor, compiled, pt, tensor
-from hellsym.likelihood.groups import Statistic
-from hellsym.numerics.evaluate import evaluate
+from hellsym.errors import Unsupported
+from hellsym.export.names import Identifiers
+from hellsym.export.program import bounded_region
+from hellsym.export.tensors import Tensor, pt, tabulated, tensor
+from hellsym.likelihood import AllowedRegion, Bound, Likelihood, Observations
+from hellsym.likelihood.solving import Crossing
+from hellsym.likelihood.tables import Floats
+from hellsym.model.sampling import draw
+from hellsym.numerics.arrays import on_arrays
 
 pm: Any = pymc
-Array = NDArray[np.float64]
+Parameters = Mapping[Symbol, Tensor]
 
-_RESERVED = ("y", "prior", "chain", "draw", "y_dim_0")
-_TRIES = 500
+_RESERVED = ("y", "prior", "exposure", "chain", "draw", "y_dim_0", "y_dim_1")
 
 
-def build(program: Program, rows: Array) -> pymc.Model:
-    """The model, for data with one row for each factor."""
-    graph = _Graph(program, rows)
-    graph.require_possible()
-    start, limits = graph.start()
-    names = Names([*_RESERVED, *(s.name for s in start)])
+def build(
+    likelihood: Likelihood, observed: Observations, start: Mapping[Symbol, float]
+) -> pymc.Model:
+    """The model, whose chains start at the given point."""
+    region, rows = bounded_region(likelihood, observed), _Rows(observed)
+    names = Identifiers([*_RESERVED, *(s.name for s in start)])
     model: pymc.Model = pm.Model()
     with model:
         params: dict[Symbol, Tensor] = {}
-        for symbol, value in start.items():
+        for symbol, (lower, upper) in region.bounds.items():
             name = symbol.name
             if not name.isidentifier() or name.endswith("__") or name in _RESERVED:
                 name = names.new(name)
-            closed = tuple(bool(np.isfinite(end)) for end in limits[symbol])
-            transform = pm.distributions.transforms.Interval(bounds_fn=partial(_ends, closed))
             params[symbol] = pm.CustomDist(
                 name,
-                *graph.bounds(symbol, params),
+                _tightest(lower, 1, region, observed, params),
+                _tightest(upper, -1, region, observed, params),
                 logp=_flat,
-                support_point=_always(value),
-                default_transform=transform if any(closed) else None,
+                support_point=_always(start[symbol]),
+                default_transform=_Between() if lower or upper else None,
             )
-        pm.Potential("prior", tensor(program.log_prior, params))
-
-        def logp(value: Tensor, *values: Tensor) -> Tensor:
-            return graph.likelihood(value, dict(zip(start, values, strict=True)))
-
-        pm.CustomDist("y", *params.values(), logp=logp, observed=rows.T.ravel())
+        formula, tables = likelihood.log_prior
+        factors = (tabulated(table, params[table.symbol]) for table in tables)
+        pm.Potential("prior", sum(factors, tensor(formula, params)))
+        for term in observed:
+            if term.kind == "exposure":
+                pm.Potential("exposure", tensor(term.log, params))
+        rows.declare(params)
     return model
+
+
+class _Between(pm.distributions.transforms.Transform):  # type: ignore[misc,name-defined]
+    """From the whole line to between two bounds, each of which may at times be infinite."""
+
+    name = "interval"
+
+    def forward(self, value: Tensor, *inputs: Tensor) -> Tensor:
+        lo, hi, above, below = self._ends(inputs)
+        logs = pt.log(pt.switch(above, value - lo, 1)), pt.log(pt.switch(below, hi - value, 1))
+        return pt.switch(above, logs[0] - logs[1], pt.switch(below, logs[1], value))
+
+    def backward(self, value: Tensor, *inputs: Tensor) -> Tensor:
+        lo, hi, above, below = self._ends(inputs)
+        step = pt.exp(pt.switch(above ^ below, value, 0))
+        inner = pt.switch(
+            value > 0, hi - (hi - lo) * pt.sigmoid(-value), lo + (hi - lo) * pt.sigmoid(value)
+        )
+        return pt.switch(
+            above, pt.switch(below, inner, lo + step), pt.switch(below, hi - step, value)
+        )
+
+    def log_jac_det(self, value: Tensor, *inputs: Tensor) -> Tensor:
+        lo, hi, above, below = self._ends(inputs)
+        both = (
+            pt.log(pt.switch(above & below, hi - lo, 1)) - pt.softplus(value) - pt.softplus(-value)
+        )
+        return pt.switch(above & below, both, pt.switch(above | below, value, 0))
+
+    def _ends(self, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+        """The bounds, with 0 for an infinite one so that gradients stay finite; and which hold."""
+        lo, hi = inputs[-2:]
+        above, below = lo > -np.inf, hi < np.inf
+        return pt.switch(above, lo, 0), pt.switch(below, hi, 0), above, below
 
 
 def _flat(value: Tensor, lower: Tensor, upper: Tensor) -> Tensor:
     return pt.switch((lower <= value) & (value <= upper), np.float64(0), -np.inf)
 
 
-def _ends(closed: tuple[bool, ...], *inputs: Tensor) -> tuple[Tensor, ...]:
-    return tuple(end if finite else None for end, finite in zip(inputs[-2:], closed, strict=True))
-
-
 def _always(value: float) -> Callable[..., Tensor]:
     return lambda rv, size, lower, upper: pt.constant(np.float64(value))
 
 
-class _Graph:
-    """The formulas of a program, with the data put in."""
+def _tightest(
+    bounds: tuple[Bound, ...],
+    side: int,
+    region: AllowedRegion,
+    observed: Observations,
+    params: Parameters,
+) -> Tensor:
+    """The greatest (1) or the least (−1) of some bounds, over all their rows."""
+    fixed, moving = [-side * np.inf], []
+    for bound in bounds:
+        formula, columns = _with_crossings_found(bound.formula, region.tables(bound, observed))
+        if formula.free_symbols.isdisjoint(params):
+            fixed += [*np.ravel(on_arrays(formula, [*columns])(*columns.values()))]
+        else:
+            values = tensor(formula, {**params, **columns})
+            moving.append(values.max() if side > 0 else values.min())
+    constant = pt.constant(np.float64(side * np.nanmax(side * np.array(fixed))))
+    return reduce(pt.maximum if side > 0 else pt.minimum, moving, constant)
 
-    def __init__(self, program: Program, rows: Array) -> None:
-        self.program, self.rows = program, rows
 
-    def _statistic(self, statistic: Statistic) -> Array:
-        group, kind, of = statistic
-        if kind == "covariate":
-            return np.array(group.covariates[of])
-        table = self.rows[list(group.factors)]
-        points = [{z: v[k] for z, v in group.covariates.items()} for k in range(len(table))]
-        off = np.ones(table.shape, dtype=bool)
-        for place in group.atoms if of is None else [of]:
-            places = np.array([[float(evaluate(place, point))] for point in points])
-            off &= ~np.isclose(table, places, rtol=1e-14, atol=0)
-        values = {
-            "min": table.min(axis=1, where=off, initial=np.inf),
-            "max": table.max(axis=1, where=off, initial=-np.inf),
-            "count": off.sum(axis=1),
-            "atom": (~off).sum(axis=1),
-        }
-        return np.asarray(values[kind], dtype=float)
+def _with_crossings_found(
+    formula: Basic, columns: dict[Symbol, Floats]
+) -> tuple[Basic, dict[Symbol, Floats]]:
+    """Each root that has no formula as one more column. It holds no parameter."""
+    roots = {crossing: Dummy() for crossing in formula.atoms(Crossing)}
+    found = {z: on_arrays(root, [*columns])(*columns.values()) for root, z in roots.items()}
+    return formula.xreplace(roots), columns | found
 
-    def _extreme(self, e: Expr, side: int, params: Mapping[Symbol, Tensor]) -> Tensor:
-        """The greatest (1) or least (−1) value of a formula over the factors."""
-        scope, loops = dict(params), self.program.loops(e)
-        for symbol in e.free_symbols - params.keys():
-            statistic, copy = self.program.allowed.statistics[symbol]
-            shape = [-1 if loop == (statistic.group, copy) else 1 for loop in loops]
-            scope[symbol] = pt.constant(self._statistic(statistic).reshape(shape))
-        value = (pt.max if side > 0 else pt.min)(tensor(e, scope)) if loops else tensor(e, scope)
-        return value if e.free_symbols & params.keys() else pt.constant(compiled([], [value])()[0])
 
-    def bounds(self, symbol: Symbol, params: Mapping[Symbol, Tensor]) -> list[Tensor]:
-        """The lower and the upper bound of a parameter, given those before it."""
-        return [
-            reduce(join, [self._extreme(e, side, params) for e in ends])
-            if ends
-            else pt.constant(np.float64(-side * np.inf))
-            for ends, side, join in zip(
-                self.program.allowed.bounds[symbol], (1, -1), (pt.maximum, pt.minimum), strict=True
-            )
-        ]
+class _Rows:
+    """The data as one observed variable, with an entry for each row in the user's order."""
 
-    def likelihood(self, data: Tensor, params: Mapping[Symbol, Tensor]) -> Tensor:
-        """The log density of each datum."""
-        table = data.reshape(self.rows.T.shape)
-        total = pt.zeros(self.rows.T.shape)
-        for group, likelihood in self.program.likelihoods.items():
-            columns = list(group.factors) if len(self.program.likelihoods) > 1 else slice(None)
-            scope = {z: pt.constant(np.array(values)) for z, values in group.covariates.items()}
-            value = tensor(likelihood, {**scope, **params, group.x: table[:, columns]})
-            total = pt.inc_subtensor(total[:, columns], value)
-        return total.ravel()
+    def __init__(self, observed: Observations) -> None:
+        self.terms = {term: rows for term, rows in observed.items() if term.kind != "exposure"}
+        self.count = sum(map(len, self.terms.values()))
+        self.width = max((len(term.block.model.variables) for term in self.terms), default=1)
+        self.is_process = any(term.kind == "exposure" for term in observed)
 
-    def require_possible(self) -> None:
-        """Refuse data that leave the parameters no room."""
-        for margin, strict in self.program.allowed.checks:
-            value = self._extreme(margin, -1, {}).data
-            if not (value > 0 if strict else value >= 0):
-                raise self._impossible()
+    def declare(self, params: Parameters) -> None:
+        """Add ``y`` to the model."""
+        if not self.count:  # a process without events
+            return
 
-    def start(self) -> tuple[dict[Symbol, float], dict[Symbol, tuple[float, float]]]:
-        """A point of high density on the sampler's own scale, and the bounds there."""
-        order = list(self.program.allowed.bounds)
-        free = pt.dvector()
-        params: dict[Symbol, Tensor] = {}
-        outputs, height = [], 0
-        for k, symbol in enumerate(order):
-            lo, hi = self.bounds(symbol, params)
-            above, below, u = ~pt.isinf(lo), ~pt.isinf(hi), free[k]
-            value = pt.switch(
-                above,
-                lo + pt.switch(below, (hi - lo) * pt.sigmoid(u), pt.exp(u)),
-                pt.switch(below, hi - pt.exp(u), u),
-            )
-            height += pt.switch(above, pt.log(value - lo), 0) + pt.switch(
-                below, pt.log(hi - value), 0
-            )
-            height -= pt.switch(above & below, pt.log(hi - lo), 0)
-            params[symbol] = value
-            outputs += [value, lo, hi]
-        data = pt.constant(self.rows.T.ravel())
-        height += tensor(self.program.log_prior, params) + self.likelihood(data, params).sum()
-        function = compiled([free], [height, *outputs])
+        def logp(value: Tensor, *values: Tensor) -> Tensor:
+            table = value.reshape((self.count, self.width))
+            return self._log_densities(table, dict(zip(params, values, strict=False)))
 
-        def depth(u: Array) -> float:
-            value = float(function(u)[0])
-            return -value if np.isfinite(value) else np.inf
+        def random(*values: Any, rng: np.random.Generator, size: Any = None) -> Floats:
+            at = {s: float(np.ravel(v)[0]) for s, v in zip(params, values, strict=False)}
+            return self._shaped(self._new(at, rng))
 
-        generator, spread = np.random.default_rng(0), np.abs(self.rows).max()
-        sizes = generator.choice([0, 1, 5, 20, spread, 3 * spread], (_TRIES, len(order)))
-        sizes[0] = 0
-        # Round numbers are kept out: at a datum the density may have a cusp, and no gradient.
-        guesses = (sizes + 0.1) * generator.standard_normal(sizes.shape)
-        guess = next((u for u in guesses if depth(u) < np.inf), None)
-        if guess is None:
-            raise self._impossible()
-        simplex = np.vstack([guess, guess + np.eye(len(order))])
-        options: Any = {"initial_simplex": simplex, "xatol": 0.05, "fatol": 0.05}
-        best = minimize(depth, guess, method="Nelder-Mead", options=options).x
-        found = dict(zip(order, np.reshape(function(best)[1:], (-1, 3)), strict=True))
-        return {s: row[0] for s, row in found.items()}, {s: (*row[1:],) for s, row in found.items()}
-
-    def _impossible(self) -> InvalidData:
-        names = ", ".join(map(str, self.program.model.params))
-        return InvalidData(
-            f"The data, from {self.rows.min():.15g} to {self.rows.max():.15g}, are impossible "
-            f"under the model: no value of {names} was found at which they and the prior have a "
-            "positive, finite density. Check the data, the support and the ranges."
+        inputs, signature = [*params.values()], ",".join(["()"] * len(params)) + "->()"
+        if self.width > 1:  # PyMC reads the number of variables from an input
+            inputs.append(np.zeros(self.width))
+            signature = signature.replace("->()", ",(v)->(v)")
+        recorded = self._shaped(self._recorded())
+        pm.CustomDist(
+            "y", *inputs, logp=logp, random=random, signature=signature, observed=recorded
         )
+
+    def _shaped(self, table: Floats) -> Floats:
+        return table if self.width > 1 else table[:, 0]
+
+    def _recorded(self) -> Floats:
+        """The exact values, the places of atoms, the points of censoring, and midpoints."""
+        table = np.zeros((self.count, self.width))
+        for term, rows in self.terms.items():
+            values = [rows.columns[y] for y in term.values]
+            if term.kind == "exact":
+                table[rows.positions, : len(values)] = np.column_stack(values)
+            elif term.place is None:
+                table[rows.positions, 0] = np.mean(values, axis=0)
+            else:
+                place = on_arrays(term.place, term.columns)
+                table[rows.positions, 0] = place(*(rows.columns[z] for z in term.columns))
+        return table
+
+    def _log_densities(self, table: Tensor, params: Parameters) -> Tensor:
+        total = pt.zeros(self.count)
+        for term, rows in self.terms.items():
+            scope: dict[Symbol, Tensor] = {**params, **rows.columns}
+            if term.kind == "exact":
+                scope |= {x: table[rows.positions, k] for k, x in enumerate(term.values)}
+            value = pt.switch(tensor(term.inside, scope), tensor(term.log, scope), -np.inf)
+            total = pt.set_subtensor(total[rows.positions], value * rows.counts)
+        return total
+
+    def _new(self, at: Mapping[Symbol, float], rng: np.random.Generator) -> Floats:
+        """A new observation for each row, from the model as declared: it is never censored."""
+        if self.is_process:
+            raise Unsupported(
+                "PyMC draws as many values as there are data, but the number of events of a "
+                "Poisson process is random. Use model.sample."
+            )
+        table = np.zeros((self.count, self.width))
+        for term, rows in self.terms.items():
+            model = term.block.model
+            values = {s: np.full(len(rows), value) for s, value in at.items()}
+            values |= {z: rows.columns[z] for z in term.covariates}
+            new = draw(model, values, (len(rows),), rng).reshape(len(rows), -1)
+            table[rows.positions, : new.shape[1]] = new
+        return table

@@ -4,124 +4,133 @@ Stan divides integers as integers. Here every variable is real, and the only quo
 literals are fractions, which are written with a decimal point.
 """
 
-from collections.abc import Mapping
+import math
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Mapping
+from typing import Any
 
-from sympy import Add, And, Basic, Mul, Not, Or, Piecewise, S, Symbol, oo
+from sympy import Add, And, Basic, Expr, Mul, Not, Or, Rational, S, Symbol, Xor, log, oo
+from sympy.logic.boolalg import ITE
 
-from hellsym.export.names import Names
-from hellsym.likelihood.inversion import Crossing
-from hellsym.likelihood.vocabulary import WORDS, missing
+from hellsym.export import stan_words as words
+from hellsym.export.names import Identifiers
+from hellsym.export.program import as_recorded, cases_of, missing
+from hellsym.export.stan_words import block, nested
+from hellsym.expressions.calculus import size, symbols_in
+from hellsym.functions import RECORDS
+from hellsym.functions.routes import in_other_functions, is_finite_sum, name_on
+from hellsym.likelihood.solving import Crossing
+from hellsym.numerics.arrays.steps import constant_value
+from hellsym.numerics.determinants import Determinant
+from hellsym.numerics.rows import RowSum
 
-RESERVED = (
-    *"""array auto break cholesky_factor_corr cholesky_factor_cov column_stochastic_matrix complex
-    complex_matrix complex_row_vector complex_vector continue corr_matrix cov_matrix data else
-    export extern false fatal_error for functions fvar generated get_lp if in increment_log_prob int
-    jacobian lower matrix model multiplier offset ordered parameters positive_ordered print profile
-    quantities real reject repeat return row_stochastic_matrix row_vector simplex static struct
-    sum_to_zero_matrix sum_to_zero_vector target then transformed true tuple typedef unit_vector
-    until upper var vector void while
-    cols digamma head pi is_inf max min negative_infinity not_a_number positive_infinity pow
-    size sqrt square to_matrix to_vector is_at off_atoms
-    EOF INFINITY NAN NULL STAN_MAJOR STAN_MINOR STAN_PATCH errno linux unix""".split(),
-    *(word.stan for word in WORDS.values() if word.stan),
-)
-"""Keywords, the functions that our programs call, and macros of C++."""
+Scope = Mapping[Basic, str]
+"""How to write each symbol, and each part that has a variable of its own."""
 
 _CONDITION, _SUM, _PRODUCT, _ATOM = range(4)
-
-_IS_AT = """\
-int is_at(real value, real place) {
-  return abs(value - place) <= 1e-14 * abs(place);
-}"""
-_OFF_ATOMS = """\
-// The data that lie on none of the places.
-vector off_atoms(vector values, vector places) {
-  vector[size(values)] kept;
-  int n = 0;
-  for (value in values) {
-    int hits = 0;
-    for (place in places) {
-      hits += is_at(value, place);
-    }
-    if (hits == 0) {
-      n += 1;
-      kept[n] = value;
-    }
-  }
-  return head(kept, n);
-}"""
-_BISECTION = """\
-// Where a rising function passes 0, by bisection.
-real {name}({arguments}) {{
-  real {lo} = {start};
-  real {hi} = {end};
-  while (1) {{
-    real {s} = is_inf({lo}) ? (is_inf({hi}) ? 0 : {hi} - 1 - abs({hi}))
-      : (is_inf({hi}) ? {lo} + 1 + abs({lo}) : {lo} / 2 + {hi} / 2);
-    if (!({lo} < {s} && {s} < {hi})) break;
-    if ({g} > 0) {hi} = {s};
-    else {lo} = {s};
-  }}
-  return is_inf({lo}) ? {lo} : {hi};
-}}"""
+_SHORT = 2  # leaves: a part that is no longer is written out each time
 
 
 class Code:
-    """Writes formulas, and collects the functions that they need."""
+    """Writes formulas, and collects the functions and the data that they need."""
 
-    def __init__(self, names: Names) -> None:
+    def __init__(self, names: Identifiers) -> None:
         self.names = names
-        self.functions: dict[object, str] = {}
-        self._called: dict[Basic, str] = {}
+        self.functions: dict[str, str] = {}
+        self.tables: dict[str, dict[str, Any]] = {}
+        """For each sum over the rows of a design, its columns under the name of their length."""
+        self._called: dict[object, str] = {}
 
-    def __call__(self, e: Basic, scope: Mapping[Symbol, str]) -> str:
-        """The formula, with each symbol written as the scope says."""
+    def __call__(self, e: Basic, scope: Scope) -> str:
+        """The formula as one expression."""
         return self._write(e, scope)[0]
 
-    def off_atoms(self, values: str, places: list[str]) -> str:
-        """The data that lie on none of the places."""
-        self.functions |= {"is_at": _IS_AT, "off_atoms": _OFF_ATOMS}
-        return f"off_atoms({values}, [{', '.join(places)}]')"
+    def factor(self, e: Basic, scope: Scope) -> str:
+        """The formula as a factor of a product."""
+        return self._operand(e, scope, _ATOM)
 
-    def _operand(self, e: Basic, scope: Mapping[Symbol, str], least: int) -> str:
+    def variables(
+        self, e: Basic, scope: Scope, names: Identifiers, moving: Collection[Symbol] = ()
+    ) -> tuple[list[str], list[str], Scope]:
+        """Variables for the parts that are needed twice, or in each pass of a loop.
+
+        Returns those that go before the loop, those that hold ``moving`` symbols, and the scope.
+        """
+        uses: Counter[Basic] = Counter()
+        _count(e, uses)
+        scope, lines = dict(scope), ([], [])  # type: tuple[dict[Basic, str], tuple[list[str], ...]]
+
+        def visit(part: Basic, in_loop: bool) -> None:
+            if part in scope or not symbols_in(part):
+                return
+            moves = not symbols_in(part).isdisjoint(moving)
+            for inner in _always_computed(part):
+                visit(inner, moves)
+            costly = size(part) > _SHORT or (part.is_Function and part not in scope)
+            if isinstance(part, Expr) and costly and (uses[part] > 1 or (in_loop and not moves)):
+                text = self(part, scope)
+                scope[part] = names.numbered("t")
+                lines[moves].append(f"real {scope[part]} = {text};")
+
+        visit(e, bool(moving))
+        return lines[0], lines[1], scope
+
+    def define(self, key: object, wish: str, write: Callable[[], tuple[str, list[str]]]) -> str:
+        """The name of a function, whose arguments and body are written at the first call."""
+        if key not in self._called:
+            arguments, body = write()
+            name = self._called[key] = self.names.new(wish)
+            self.functions[name] = block(f"real {name}({arguments})", body)
+        return self._called[key]
+
+    def _operand(self, e: Basic, scope: Scope, least: int) -> str:
         text, strength = self._write(e, scope)
         return text if strength >= least else f"({text})"
 
-    def _write(self, e: Basic, scope: Mapping[Symbol, str]) -> tuple[str, int]:
-        if e.is_Atom:
-            return (scope[e], _ATOM) if e.is_Symbol else _constant(e)
+    def _write(self, e: Basic, scope: Scope) -> tuple[str, int]:
+        if e in scope:
+            return scope[e], _ATOM
+        if not symbols_in(e) and not _is_short_constant(e):
+            return _constant(e)
         if isinstance(e, Add):
             terms = sorted(e.as_ordered_terms(), key=lambda e: bool(e.as_coeff_Mul()[0] < 0))
             first, *rest = (self._operand(term, scope, _SUM) for term in terms)
             signed = (f"- {text[1:]}" if text[0] == "-" else f"+ {text}" for text in rest)
             return " ".join([first, *signed]), _SUM
-        if e.is_Mul or (e.is_Pow and e.exp.is_Number and e.exp < 0):
+        if e.is_Mul or _is_divisor(e):
             return self._product(e, scope), _PRODUCT
         if e.is_Pow:
             if e.exp in (S.Half, 2):
                 return f"{'square' if e.exp == 2 else 'sqrt'}({self(e.base, scope)})", _ATOM
             return f"pow({self(e.base, scope)}, {self(e.exp, scope)})", _ATOM
-        if isinstance(e, Piecewise):
-            return self._choice(e, scope), _ATOM
-        if isinstance(e, And | Or):
-            joint = " && " if isinstance(e, And) else " || "
-            return f"({joint.join(self(part, scope) for part in e.args)})", _ATOM
-        if isinstance(e, Not):
-            return f"!({self(e.args[0], scope)})", _ATOM
-        if e.is_Relational:
-            left, right = (self(side, scope) for side in e.args)
-            if e.rel_op not in ("==", "!="):
-                return f"{left} {e.rel_op} {right}", _CONDITION
-            self.functions["is_at"] = _IS_AT
-            return f"{'!' * (e.rel_op == '!=')}is_at({left}, {right})", _ATOM
-        return self._crossing(e, scope) if isinstance(e, Crossing) else self._call(e, scope), _ATOM
+        if cases := cases_of(e):
+            return self._choice(cases, scope), _ATOM
+        return (
+            (self._call(as_recorded(e), scope), _ATOM)
+            if isinstance(e, Expr)
+            else self._truth(e, scope)
+        )
 
-    def _product(self, e: Basic, scope: Mapping[Symbol, str]) -> str:
-        number, rest = e.as_coeff_Mul(rational=True)
+    def _truth(self, e: Basic, scope: Scope) -> tuple[str, int]:
+        if isinstance(e, ITE | Xor):
+            return self._write(e.to_nnf(simplify=False), scope)
+        parts = [self(part, scope) for part in e.args]
+        if isinstance(e, And | Or):
+            return f"({(' && ' if isinstance(e, And) else ' || ').join(parts)})", _ATOM
+        if isinstance(e, Not):
+            return f"!({parts[0]})", _ATOM
+        if e.rel_op not in ("==", "!=") or e.rhs == 0:
+            return f" {e.rel_op} ".join(parts), _CONDITION
+        self.functions["is_at"] = words.IS_AT
+        return f"{'!' * (e.rel_op == '!=')}is_at({', '.join(parts)})", _ATOM
+
+    def _product(self, e: Basic, scope: Scope) -> str:
+        factors = list(Mul.make_args(e))
+        number = factors.pop(0) if factors[0].is_Rational else S.One
         above = [S(abs(number.p))] * (abs(number.p) != 1)
         below = [S(number.q)] * (number.q != 1)
-        for factor in Mul.make_args(rest):
-            if factor.is_Pow and factor.exp.is_Number and factor.exp < 0:
+        for factor in factors:
+            if _is_divisor(factor) and factor not in scope:
                 below.append(factor.base**-factor.exp)
             else:
                 above.append(factor)
@@ -132,59 +141,167 @@ class Code:
         divisor = f" / ({bottom})" if len(below) > 1 else f" / {bottom}" * len(below)
         return ("-" if number.p < 0 else "") + (top or "1") + divisor
 
-    def _choice(self, e: Piecewise, scope: Mapping[Symbol, str]) -> str:
-        text = "0.0"
-        for value, condition in reversed(e.args):
-            written = self(value, scope)
-            written += ".0" * written.lstrip("-").isdigit()
+    def _choice(self, cases: list[tuple[Expr, Basic]], scope: Scope) -> str:
+        text = "not_a_number()"
+        for value, condition in reversed(cases):
+            chosen = self(value, scope)
+            chosen += ".0" * chosen.lstrip("-").isdigit()
             text = (
-                written if condition is S.true else f"{self(condition, scope)} ? {written} : {text}"
+                chosen if condition is S.true else f"{self(condition, scope)} ? {chosen} : {text}"
             )
         return f"({text})"
 
-    def _call(self, e: Basic, scope: Mapping[Symbol, str]) -> str:
-        kind = type(e).__name__
-        name = WORDS[kind].stan if kind in WORDS else None
-        if kind == "polygamma":
-            name = {S.Zero: "digamma", S.One: "trigamma"}.get(e.args[0])
-        if name is None or (kind.startswith("bessel") and not e.args[0].is_Integer):
+    def _call(self, e: Basic, scope: Scope) -> str:
+        if isinstance(e, Determinant):
+            rows = (", ".join(self(entry, scope) for entry in row) for row in e.matrix.tolist())
+            return f"determinant([[{'], ['.join(rows)}]])"
+        if isinstance(e, Crossing | RowSum) or is_finite_sum(e):
+            return self._loop(e, scope)
+        if name := name_on("stan", e):
+            arguments = [self(argument, scope) for argument in e.args]
+            if "{" in name:
+                return name.format(*arguments)
+            return (
+                nested(name, arguments)
+                if name in ("fmax", "fmin")
+                else f"{name}({', '.join(arguments)})"
+            )
+        if type(e) not in RECORDS or not (formula := in_other_functions(e)):
             raise missing(e, "Stan")
-        arguments = [self(argument, scope) for argument in e.args[kind == "polygamma" :]]
-        return (
-            nested(name, arguments) if kind in ("Max", "Min") else f"{name}({', '.join(arguments)})"
-        )
+        body, symbols, values = formula
 
-    def _crossing(self, e: Crossing, scope: Mapping[Symbol, str]) -> str:
-        g, s, start, end = e.args
-        symbols = sorted(e.free_symbols, key=lambda symbol: scope[symbol])
-        if e not in self._called:
-            name = self._called[e] = self.names.new("crossing")
-            local = Names(self.names.taken)
-            inner = {symbol: local.new(scope[symbol]) for symbol in symbols}
-            arguments = ", ".join(f"real {text}" for text in inner.values())
+        def write() -> tuple[str, list[str]]:
+            local, inner = self._arguments(symbols)
+            return _declared(inner), self._returned(body, inner, local)
+
+        name = self.define(body, f"hs_{type(e).__name__}", write)
+        return f"{name}({', '.join(self(value, scope) for value in values)})"
+
+    def _arguments(self, symbols: Collection[Symbol]) -> tuple[Identifiers, dict[Basic, str]]:
+        local = Identifiers(words.RESERVED)
+        return local, {symbol: local.new(symbol.name) for symbol in symbols}
+
+    def _returned(self, e: Expr, scope: Scope, names: Identifiers) -> list[str]:
+        """The statements of a function's body. Each case has its own variables."""
+        lines, _, scope = self.variables(e, scope, names)
+        if not (cases := cases_of(e)):
+            return [*lines, f"return {self(e, scope)};"]
+        for value, condition in cases:
+            body = self._returned(value, scope, names)
+            if condition is S.true:
+                return [*lines, *body]
+            lines.append(block(f"if ({self(condition, scope)})", body))
+        return [*lines, "return not_a_number();"]
+
+    def _loop(self, e: Expr, scope: Scope) -> str:
+        """A call of a function of its own, for a node that needs a loop."""
+        symbols = sorted(e.free_symbols, key=lambda symbol: (symbol.name, scope[symbol]))
+        values = [scope[symbol] for symbol in symbols]
+        local, inner = self._arguments(symbols)
+        declared = [_declared(inner)] * bool(inner)
+        if isinstance(e, Crossing):
+            g, s, start, end = e.args
             inner[s], lo, hi = map(local.new, ("middle", "below", "above"))
             g, start, end = (self(part, inner) for part in (g, start, end))
-            self.functions[e] = _BISECTION.format(
-                name=name, arguments=arguments, s=inner[s], lo=lo, hi=hi, g=g, start=start, end=end
-            )
-        return f"{self._called[e]}({', '.join(scope[symbol] for symbol in symbols)})"
+            body = [words.BISECTION.format(s=inner[s], lo=lo, hi=hi, g=g, start=start, end=end)]
+        elif isinstance(e, RowSum):
+            i, weights = local.new("i"), local.new("weight")
+            columns = {z: local.new(z.name) for z in e.columns}
+            declared += [f"data vector {name}" for name in (weights, *columns.values())]
+            values += self._table(e)
+            inner |= {z: f"{name}[{i}]" for z, name in columns.items()}
+            title = f"for ({i} in 1:size({weights}))"
+            body = self._total(e.summand, inner, local, columns, title, [], f"{weights}[{i}] * ")
+        else:
+            (k, first, last), i = e.limits[0], local.new("i")
+            inner[k] = local.new(k.name)
+            title, start = f"for ({i} in {first}:{last})", [f"real {inner[k]} = {i};"]
+            body = self._total(e.function, inner, local, [k], title, start, "")
+        wish = "crossing" if isinstance(e, Crossing) else "total"
+        name = self.define(e, f"hs_{wish}", lambda: (", ".join(declared), body))
+        return f"{name}({', '.join(values)})"
+
+    def _total(
+        self,
+        term: Expr,
+        scope: Scope,
+        names: Identifiers,
+        moving: Collection[Symbol],
+        loop: str,
+        first: list[str],
+        weight: str,
+    ) -> list[str]:
+        total = names.new("total")
+        before, inside, scope = self.variables(term, scope, names, moving)
+        step = f"{total} += {weight}{self._operand(term, scope, _ATOM if weight else _SUM)};"
+        return [
+            *before,
+            f"real {total} = 0;",
+            block(loop, [*first, *inside, step]),
+            f"return {total};",
+        ]
+
+    def _table(self, e: RowSum) -> list[str]:
+        """The names of the weights and the columns of a sum. Equal tables are declared once."""
+        columns = {"weight": e.counts, **{z.name: column for z, column in e.columns.items()}}
+        key = tuple((name, column.tobytes()) for name, column in columns.items())
+        if key not in self._called:
+            stem = f"sum{len(self.tables) + 1}"
+            length = self._called[key] = self.names.new(f"N_{stem}")
+            self.tables[length] = {self.names.new(f"{n}_{stem}"): c for n, c in columns.items()}
+        return list(self.tables[self._called[key]])
 
 
-def nested(name: str, arguments: list[str]) -> str:
-    """A function of two arguments, applied to any number."""
-    first, *rest = arguments
-    return f"{name}({first}, {nested(name, rest)})" if rest else first
+def _declared(arguments: Scope) -> str:
+    return ", ".join(f"real {name}" for name in arguments.values())
+
+
+def _has_parts(e: Basic) -> bool:
+    """Whether the arguments of a node are written in place, and not inside a function."""
+    return not (isinstance(e, Crossing | RowSum) or hasattr(e, "limits"))
+
+
+def _count(e: Basic, uses: Counter[Basic]) -> None:
+    uses[e] += 1
+    if uses[e] == 1 and _has_parts(e):
+        for part in (p for case in cases_of(e) for p in case) if cases_of(e) else e.args:
+            _count(part, uses)
+
+
+def _always_computed(e: Basic) -> Iterator[Basic]:
+    if cases := cases_of(e):
+        yield cases[0][1]
+    elif _is_divisor(e):
+        yield e.base
+    elif _has_parts(e) and (isinstance(e, Expr) or e.is_Relational):
+        yield from (part.base if _is_divisor(part) else part for part in e.args)
+
+
+def _is_divisor(e: Basic) -> bool:
+    return bool(e.is_Pow and e.exp.is_Number and e.exp < 0)
+
+
+def _is_short_constant(e: Basic) -> bool:
+    """Whether a constant reads better as it is than as a decimal, as log(2) does."""
+    plain = e.is_Add or e.is_Mul or e.is_Pow or isinstance(e, log)
+    return bool(
+        plain
+        and size(e) < 5
+        and all(abs(n.p) + n.q < 1000 for n in e.atoms(Rational))
+        and e.is_real
+    )
 
 
 def _constant(e: Basic) -> tuple[str, int]:
     named = {S.Pi: "pi()", oo: "positive_infinity()", -oo: "negative_infinity()"}
-    if e in named:
-        return named[e], _ATOM
-    if e.is_Boolean:
-        return str(int(bool(e))), _ATOM
-    if not e.is_real or not 1e-307 < abs(float(e) if e else 1) < 1e308:
+    if e in named or e is S.NaN:
+        return named.get(e, "not_a_number()"), _ATOM
+    if not isinstance(e, Expr):
+        return str(int(constant_value(e))), _ATOM
+    value = float(constant_value(e))
+    if not (1e-307 < abs(value) < math.inf or e == 0):
         raise missing(e, "Stan")
     if e.is_Rational and max(abs(e.p), e.q) < 2**31 and 10**9 % e.q:
         return f"{e.p}.0 / {e.q}", _PRODUCT
-    text = str(e) if e.is_Integer and abs(e) < 2**31 else repr(float(e))
-    return text, _PRODUCT if e < 0 else _ATOM
+    text = str(e) if e.is_Integer and abs(e) < 2**31 else repr(value)
+    return text, _PRODUCT if value < 0 else _ATOM

@@ -80,7 +80,7 @@ def _fraction(*levels: tuple[Expr, Expr], last: Expr) -> Expr:
 
 def _in_upper_tail(a: Expr, z: Expr) -> Expr:
     """Three standard deviations out, 18 levels of the fraction give 13 digits."""
-    return below(a + 3 * sqrt(larger(a, 0)) + 4, z)
+    return below(a + 3 * sqrt(larger(a, 1)) + 2, z)
 
 
 def _below_median(a: Expr, z: Expr) -> Expr:

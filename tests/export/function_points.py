@@ -82,7 +82,7 @@ CASES = {
     "Ei": (mp.ei, LINE[:-1]),
     "Si": (mp.si, MODERATE),
     "LambertW": (mp.lambertw, (*POSITIVE, -0.36, -0.2, 1e30)),
-    "erfcinv": (lambda z: mp.erfinv(1 - z), (*UNIT[:-1], 1.7)),
+    "erfcinv": (lambda z: mp.erfinv(1 - z), (0.3, 1e-5, 1.7)),
     "Phi": (mp.ncdf, LINE),
     "PhiBetween": (
         lambda a, b: mp.ncdf(-a) - mp.ncdf(-b) if a > 0 else mp.ncdf(b) - mp.ncdf(a),
@@ -120,7 +120,7 @@ CASES = {
     "log_gamma_p": (lambda a, z: mp.log(p(a, z)), SHAPES, POSITIVE[:5]),
     "log_gamma_q": (lambda a, z: mp.log(q(a, z)), SHAPES[:3], POSITIVE),
     "central_gamma_p": (p, SHAPES[:4], (0.3, 4.1)),
-    "central_gamma_q": (q, SHAPES[-1:], (880.0, 990.0)),
+    "central_gamma_q": (q, SHAPES[-1:], (880.0, 950.0)),
     "upper_gamma_fraction": (lambda a, z: z**a / mp.exp(z) / mp.gammainc(a, z), FEW, (70.0, 2e4)),
     "betainc": (lambda a, b, z: mp.betainc(a, b, 0, z), FEW, FEW, UNIT),
     "betainc_regularized": (i, FEW, FEW, UNIT),

@@ -1,0 +1,124 @@
+"""For each catalog entry and family: data with rows of every kind, points, and the truth there.
+
+The truth is the declared density, and the model's distribution function, in mpmath's arithmetic.
+"""
+
+from functools import cache
+
+import mpmath
+import numpy as np
+import sympy as sp
+
+import hellsym as hs
+from hellsym.export.stan import _program
+from hellsym.families import family_names
+from hellsym.likelihood import Likelihood
+from hellsym.numerics.arrays import on_arrays
+
+NAMES = [*hs.catalog, *(f"scipy.stats.{name}" for name in family_names())]
+DIGITS = 50
+
+
+class Problem:
+    def __init__(self, name):
+        model = hs.family(name) if name.startswith("scipy") else hs.catalog[name].model
+        central = model.domain.samples(2)[1]
+        self.name, self.model = name, model.given({s: central[s] for s in model.known})
+        self.likelihood = Likelihood(self.model, 1)
+        program, lacking = _program(self.likelihood, True)
+        centre = {s: float(central[s]) for s in self.model.params}
+        self.observed = self.likelihood.observe(self._data(centre, bool(lacking)))
+        self.stan, self.names = program.text, program.declared
+        self.stan_data = program.data(self.observed)
+        self.points = [centre, *_moved(centre)]
+        self.truth = np.array([*map(self._true, self.points)])
+        held = ~np.isnan(self.truth)
+        self.points = [point for point, kept in zip(self.points, held, strict=True) if kept]
+        self.truth = self.truth[held]
+
+    def _data(self, centre, exact):
+        """Two exact rows; and, if they can be written, a row of each other kind."""
+        draws = np.array(self.model.sample(5, centre, seed=1), float)
+        (block, *more) = self.model.blocks
+        if exact or more or draws.ndim > 1 or block.model.atoms or block.model.intensity:
+            return draws
+        y, half = np.sort(draws), np.ptp(draws) / 20 if not block.model.discrete else 1
+        lo = [y[0], y[4], y[3], -np.inf, y[2] - half]
+        return hs.Data.between(lo, [y[0], y[4], np.inf, y[1], y[2] + half])
+
+    def _true(self, point):
+        """−∞ outside the allowed region; nan where mpmath has no answer that floats could hold."""
+        exact = {s: sp.Rational(value) for s, value in point.items()}
+        if not all(
+            lo.xreplace(exact) < exact[s] < hi.xreplace(exact)
+            for s, (lo, hi) in self.model.params.items()
+        ):
+            return -np.inf
+        total = 0
+        for term, rows in self.observed.items():
+            for k in range(len(rows)):
+                values = [*point.values(), *(rows.columns[z][k] for z in term.columns)]
+                rough, fine = (_probability(term, tuple(point), values, n) for n in (1, 2))
+                if rough is None or fine is None or abs(rough - fine) > 1e-12 * fine:
+                    return np.nan
+                if fine == 0:  # an exact 0, unless a difference has cancelled at both precisions
+                    return np.nan if term.kind != "exact" else -np.inf
+                total += rows.counts[k] * mpmath.log(fine)
+        return float(total) if abs(total) < 1e200 else np.nan
+
+    def in_layer(self, point):
+        total, symbols = 0, list(point)
+        region = self.likelihood.region(self.observed)
+        for symbol, sides in region.bounds.items():
+            for side, bounds in zip((1, -1), sides, strict=True):
+                for bound in bounds:
+                    columns = region.tables(bound, self.observed)
+                    ends = _compiled(bound.formula, (*symbols, *columns))
+                    if np.any(
+                        side * ends(*point.values(), *columns.values()) > side * point[symbol]
+                    ):
+                        return -np.inf
+        for term, rows in self.observed.items():
+            logs = _compiled(term.log, (*symbols, *rows.columns))
+            total += np.sum(rows.counts * logs(*point.values(), *rows.columns.values()))
+        return total
+
+    def slopes(self):
+        """At the central point, by differences of the layer's values."""
+        centre, step = self.points[0], 1e-6
+        ends = {s: [centre | {s: v + h} for h in (step, -step)] for s, v in centre.items()}
+        return {s: (self.in_layer(a) - self.in_layer(b)) / (2 * step) for s, (a, b) in ends.items()}
+
+
+_compiled = cache(on_arrays)
+
+
+def _moved(centre):
+    """Each parameter in turn: far up and down, beside 0 and 1 on both sides, and a little off."""
+    for symbol, value in centre.items():
+        for other in (30 * value, value / 30, -8 * value, 1e-7, -1e-7, 1 - 1e-7, value + 0.11):
+            yield centre | {symbol: other}
+
+
+@cache
+def _in_mpmath(term, params):
+    formula = sp.Piecewise((term.probability, term.inside), (0, True), evaluate=False)
+    return sp.lambdify([*params, *term.columns], formula, "mpmath")
+
+
+def _probability(term, params, values, multiple):
+    with mpmath.workdps(DIGITS * multiple):
+        try:
+            value = mpmath.mpmathify(_in_mpmath(term, params)(*map(mpmath.mpf, values)))
+        except (ArithmeticError, ValueError, TypeError, mpmath.libmp.NoConvergence):
+            return None
+        return value if isinstance(value, mpmath.mpf) and 0 <= value < mpmath.inf else None
+
+
+@cache
+def problem(name):
+    """``None`` if the model is not exported."""
+    try:
+        return Problem(name)
+    except hs.Unsupported:
+        return None
