@@ -13,46 +13,48 @@ import hellsym as hs
 from hellsym.export.stan import _program
 from hellsym.families import family_names
 from hellsym.likelihood import Likelihood
+from hellsym.likelihood.needs import occupied
+from hellsym.model.cumulative import cdf
 from hellsym.numerics.arrays import on_arrays
 
 NAMES = [*hs.catalog, *(f"scipy.stats.{name}" for name in family_names())]
-DIGITS = 50
+DIGITS = 30
 
 
 class Problem:
     def __init__(self, name):
-        model = hs.family(name) if name.startswith("scipy") else hs.catalog[name].model
-        central = model.domain.samples(2)[1]
+        model = _model(name)
+        central = _central(model)
         self.name, self.model = name, model.given({s: central[s] for s in model.known})
         self.likelihood = Likelihood(self.model, 1)
         program, lacking = _program(self.likelihood, True)
         centre = {s: float(central[s]) for s in self.model.params}
-        self.observed = self.likelihood.observe(self._data(centre, bool(lacking)))
+        self.observed = self.likelihood.observe(self._data(central, bool(lacking)))
         self.stan, self.names = program.text, program.declared
         self.stan_data = program.data(self.observed)
-        self.points = [centre, *_moved(centre)]
+        self.points = [centre, *_moved(centre, self.model.params)]
         self.truth = np.array([*map(self._true, self.points)])
         held = ~np.isnan(self.truth)
         self.points = [point for point, kept in zip(self.points, held, strict=True) if kept]
         self.truth = self.truth[held]
 
-    def _data(self, centre, exact):
+    def _data(self, central, exact):
         """Two exact rows; and, if they can be written, a row of each other kind."""
-        draws = np.array(self.model.sample(5, centre, seed=1), float)
-        (block, *more) = self.model.blocks
-        if exact or more or draws.ndim > 1 or block.model.atoms or block.model.intensity:
-            return draws
-        y, half = np.sort(draws), np.ptp(draws) / 20 if not block.model.discrete else 1
-        lo = [y[0], y[4], y[3], -np.inf, y[2] - half]
-        return hs.Data.between(lo, [y[0], y[4], np.inf, y[1], y[2] + half])
+        model = self.model
+        if not isinstance(model, hs.Model) or model.variables[1:] or model.intensity:
+            return model.sample(3, {s: central[s] for s in model.params}, seed=1)
+        lo, hi = (float(end.subs(central)) for end in occupied(model))
+        lo = lo if lo > -np.inf else min(hi, 3) - 4
+        y = lo + (min(hi, lo + 6) - lo) * np.array([0.13, 0.3, 0.52, 0.6, 0.71, 0.94])
+        y = np.round(y) if model.discrete else y
+        if exact or model.atoms:
+            return [*y, *map(float, model.atoms)]
+        return hs.Data.between([y[0], y[5], y[4], -np.inf, y[2]], [y[0], y[5], np.inf, y[1], y[3]])
 
     def _true(self, point):
         """−∞ outside the allowed region; nan where mpmath has no answer that floats could hold."""
         exact = {s: sp.Rational(value) for s, value in point.items()}
-        if not all(
-            lo.xreplace(exact) < exact[s] < hi.xreplace(exact)
-            for s, (lo, hi) in self.model.params.items()
-        ):
+        if not _is_within(self.model.params, exact):
             return -np.inf
         total = 0
         for term, rows in self.observed.items():
@@ -93,17 +95,53 @@ class Problem:
 _compiled = cache(on_arrays)
 
 
-def _moved(centre):
+def _model(name):
+    return hs.family(name) if name.startswith("scipy") else hs.catalog[name].model
+
+
+def _central(model):
+    """A point inside the ranges, in tenths if there is one."""
+    for point in model.domain.samples(8):
+        simple = {
+            s: v if v.is_Integer else (sp.floor(5 * v) + sp.S.Half) / 5 for s, v in point.items()
+        }
+        if _is_within(model.domain.ranges, simple):
+            return simple
+    return point
+
+
+def _is_within(ranges, point):
+    return all(lo.xreplace(point) < point[s] < hi.xreplace(point) for s, (lo, hi) in ranges.items())
+
+
+def _moved(centre, ranges):
     """Each parameter in turn: far up and down, beside 0 and 1 on both sides, and a little off."""
     for symbol, value in centre.items():
-        for other in (30 * value, value / 30, -8 * value, 1e-7, -1e-7, 1 - 1e-7, value + 0.11):
+        near = 1e-4 if 0 in ranges[symbol] else 1e-9  # an end, or a removable 0/0
+        for other in (30 * value, value / 30, -8 * value, near, -near, 1 - 1e-7, value + 0.113):
             yield centre | {symbol: other}
+
+
+def _exp(z):
+    if abs(z) > 1e30:  # mpmath would work on it for ever
+        raise OverflowError
+    return mpmath.exp(z)
+
+
+_MEANINGS = {"exp": _exp, "regularized": lambda *args: mpmath.betainc(*args, regularized=True)}
 
 
 @cache
 def _in_mpmath(term, params):
-    formula = sp.Piecewise((term.probability, term.inside), (0, True), evaluate=False)
-    return sp.lambdify([*params, *term.columns], formula, "mpmath")
+    """The row's probability, as a difference of the distribution function for an interval."""
+    formula = (
+        sp.Piecewise((term.probability, term.inside), (0, True), evaluate=False)
+        if term.kind != "interval"
+        else sp.Add(cdf(term.block.model, term.values[1]), -cdf(term.block.model, term.values[0]))
+    )
+    # SymPy would call mpmath's betainc without regularising it.
+    formula = formula.replace(sp.betainc_regularized, sp.Function("regularized"))
+    return sp.lambdify([*params, *term.columns], formula, [_MEANINGS, "mpmath"])
 
 
 def _probability(term, params, values, multiple):
@@ -119,6 +157,6 @@ def _probability(term, params, values, multiple):
 def problem(name):
     """``None`` if the model is not exported."""
     try:
-        return Problem(name)
+        return Problem(name) if _model(name).params else None
     except hs.Unsupported:
         return None

@@ -102,7 +102,7 @@ def assert_same_up_to_a_constant(found, case):
     """The first point is the central one."""
     inside = np.isfinite(case.truth)
     assert not np.any(found[~inside] > -np.inf), "finite outside the allowed region"
-    error = np.abs((found - found[0]) - (case.truth - case.truth[0]))
+    error = np.abs((found - found[0]) - np.where(inside, case.truth - case.truth[0], 0))
     tolerance = 1e-6 + 1e-9 * np.abs(case.truth)
     wrong = np.flatnonzero(inside & ~(error < tolerance))
     assert not [(case.points[k], found[k] - found[0] + case.truth[0], case.truth[k]) for k in wrong]

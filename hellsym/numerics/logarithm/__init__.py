@@ -7,16 +7,17 @@ so NumPy, Stan and PyTensor all evaluate the same thing.
 result. ``data`` are the symbols that stand for data. They may be exactly 0, as in 0⁰ = 1.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 
-from sympy import Basic, Expr, Piecewise, S, Symbol
+from sympy import Basic, Expr, Piecewise, S, Symbol, log
 
 from hellsym.functions.record import below, choose
+from hellsym.numerics.logarithm.knowledge import IsPositive, is_steep
 from hellsym.numerics.logarithm.reading import Stabiliser
+from hellsym.numerics.logarithm.sums import log_subtract
 
 __all__ = ["log_interval", "stable_log", "stable_value"]
 
-IsPositive = Callable[[Expr], bool] | None
 Tails = tuple[Expr, Expr]
 """The probabilities below and above a place."""
 
@@ -58,23 +59,34 @@ def log_interval(
     data: Collection[Symbol] = (),
 ) -> Expr:
     """log P(lo < X ≤ hi), from the tail of the law that the interval is in."""
-    passes = Stabiliser(is_positive, data)
+    ends = (S(cdf_lo), S(survival_lo)), (S(cdf_hi), S(survival_hi))
+    return _between(Stabiliser(is_positive, data), *ends)
 
-    def between(lo: Tails, hi: Tails) -> Expr:
-        if cases := _cases(*lo):
-            return Piecewise(*((between(end, hi), case) for end, case in cases), evaluate=False)
-        if cases := _cases(*hi):
-            return Piecewise(*((between(lo, end), case) for end, case in cases), evaluate=False)
-        if lo[1] == 0 or hi[0] == 0:  # beyond an end of the support
-            return S.NegativeInfinity
-        if lo[0] == 0 or hi[1] == 0:
-            return passes.log(passes.read(hi[0] if lo[0] == 0 else lo[1]))
-        lower, upper = (passes.log(passes.read(e)) for e in (hi[0] - lo[0], lo[1] - hi[1]))
-        if lower == upper:
-            return lower
-        return choose((lower, below(passes.value(lo[0]), S.Half)), otherwise=upper)
 
-    return between((S(cdf_lo), S(survival_lo)), (S(cdf_hi), S(survival_hi)))
+def _between(passes: Stabiliser, lo: Tails, hi: Tails) -> Expr:
+    if cases := _cases(*lo):
+        return passes.by_case(cases, lambda given, end: _between(given, end, hi))
+    if cases := _cases(*hi):
+        return passes.by_case(cases, lambda given, end: _between(given, lo, end))
+    if lo[1] == 0 or hi[0] == 0:  # beyond an end of the support
+        return S.NegativeInfinity
+
+    def logarithm(e: Expr) -> Expr:
+        return passes.log(passes.read(e))
+
+    def difference(a: Expr, b: Expr) -> Expr:
+        steep = is_steep(passes.read(a)) and not (a.has(Piecewise) or b.has(Piecewise))
+        return log_subtract(logarithm(a), logarithm(b)) if steep else logarithm(a - b)
+
+    if lo[0] == 0 or hi[1] == 0:
+        return logarithm(hi[0] if lo[0] == 0 else lo[1])
+    lower, upper = difference(hi[0], lo[0]), difference(lo[1], hi[1])
+    if lower == upper:
+        return lower
+    is_low = below(logarithm(lo[0]), -log(2))
+    if is_low.has(Piecewise):  # SymPy would multiply its cases out
+        is_low = below(lo[0], S.Half)
+    return choose((lower, is_low), otherwise=upper)
 
 
 def _cases(cdf: Expr, survival: Expr) -> list[tuple[Tails, Basic]]:

@@ -7,9 +7,10 @@ are. ``log`` takes what was read apart, through products, powers and the functio
 Sums are otherwise left as the user wrote them: factoring one can bring in terms that cancel.
 """
 
-from collections.abc import Callable, Collection
-from functools import cache, lru_cache, reduce
+from collections.abc import Callable, Collection, Sequence
+from functools import cache, reduce
 from itertools import permutations
+from typing import Self, TypeVar
 
 from sympy import (
     Add,
@@ -21,32 +22,56 @@ from sympy import (
     S,
     Symbol,
     exp,
-    factor_terms,
     log,
     piecewise_fold,
     sign,
 )
 
-from hellsym.expressions.calculus import size, symbols_in
+from hellsym.expressions.calculus import symbols_in
 from hellsym.functions import RECORDS
 from hellsym.functions import logarithms as fn
 from hellsym.functions.record import Recorded
-from hellsym.functions.switches import larger, magnitude
 from hellsym.numerics.logarithm import ratios
+from hellsym.numerics.logarithm.knowledge import (
+    IsPositive,
+    KnownSigns,
+    facts_by_case,
+    is_fractional,
+    is_plain_power,
+    is_steep,
+    is_steep_power,
+    recorded_sign,
+)
+from hellsym.numerics.logarithm.sums import log_add, log_subtract, scaled_sum, single_term
 from hellsym.numerics.logarithm.tails import without_cancellation
 
 _MOST_FOLDED = 4  # Piecewise parts of a sum: their cases multiply
-_HIGH_POWER = 20  # of a number up to 1e15, it is still a float
-_LEAST = S(-1e300)  # stands in for the logarithm of 0, which cannot be subtracted
+
+T = TypeVar("T")
 
 
-class Stabiliser:
+class Stabiliser(KnownSigns):
     """The passes, for one set of assumptions."""
 
-    def __init__(self, is_positive: Callable[[Expr], bool] | None, data: Collection[Symbol]):
-        self._is_positive, self._data = is_positive, frozenset(data)
+    def __init__(
+        self,
+        is_positive: IsPositive,
+        data: Collection[Symbol],
+        facts: frozenset[Expr] = frozenset(),
+    ) -> None:
+        super().__init__(is_positive, facts)
+        self._data = frozenset(data)
         self.read, self.log = cache(self._read), cache(self._log)
-        self.positive, self._formed = cache(self._positive), cache(self._form)
+        self._formed, self._given = cache(self._form), cache(self._with_facts)
+
+    def by_case(self, cases: Sequence[tuple[T, Basic]], work: Callable[[Self, T], Expr]) -> Expr:
+        """A choice between the results of some work, each done knowing that its case holds."""
+        facts = facts_by_case([condition for _, condition in cases])
+        results = [(work(self._given(f), v), c) for (v, c), f in zip(cases, facts, strict=True)]
+        return Piecewise(*results, evaluate=False)
+
+    def _with_facts(self, facts: frozenset[Expr]) -> Self:
+        return type(self)(self._is_positive, self._data, self._facts | facts) if facts else self
 
     def value(self, e: Expr) -> Expr:
         """The same value, from steps that floats can hold."""
@@ -63,7 +88,7 @@ class Stabiliser:
         if e.is_Pow:
             return self.read(e.base) ** self.value(e.exp)
         if isinstance(e, Piecewise):
-            return _each_branch(e, self.read)
+            return self.by_case(e.args, lambda passes, value: passes.read(value))
         record = RECORDS.get(type(e))
         if record is None:
             return e
@@ -100,46 +125,20 @@ class Stabiliser:
         if e.is_Add:
             return Add(*map(self._formed, e.args))
         if isinstance(e, Piecewise):
-            return _each_branch(e, self._formed)
+            return self.by_case(e.args, lambda passes, value: passes._formed(value))
         if not (e.is_Mul or e.is_Pow):
             return e
-        steep = [f for f in Mul.make_args(e) if is_steep(f) and (self.positive(f) or _sign(f))]
-        if steep[1:] or any(f.is_Pow and _is_steep_power(f) and not _is_plain(f) for f in steep):
+        steep = [
+            f for f in Mul.make_args(e) if is_steep(f) and (self.positive(f) or recorded_sign(f))
+        ]
+        if steep[1:] or any(
+            f.is_Pow and is_steep_power(f) and not is_plain_power(f) for f in steep
+        ):
             rest = (
                 (self._coefficient if f in steep else self._formed)(f) for f in Mul.make_args(e)
             )
             return Mul(exp(self.log(Mul(*steep)), evaluate=False), *rest)
         return Mul(*map(self._formed, e.args)) if e.is_Mul else self._formed(e.base) ** e.exp
-
-    def _positive(self, e: Expr) -> bool:
-        """Whether a formula is known never to be negative."""
-        if e.is_Number or e.is_NumberSymbol:
-            return bool(e >= 0)
-        if (e.is_Add or e.is_Mul) and all(map(self.positive, e.args)):
-            return True
-        if e.is_Pow and (e.exp.is_even or _is_fractional(e.exp) or self.positive(e.base)):
-            return True
-        if record := RECORDS.get(type(e)):
-            smooth = record.smooth
-            if record.positive or (
-                smooth
-                and smooth.values[0] == 0
-                and all(map(self.positive, [e.args[-1], *smooth.orders(*e.args[:-1])]))
-            ):
-                return True
-        if isinstance(e, fn.log1p | fn.expm1):
-            return self.positive(e.args[0])
-        if e.is_Mul and e.has(Recorded):
-            unknown = [f for f in e.args if not self.positive(f)]
-            return len(unknown) % 2 == 0 and all(map(self._negative, unknown))
-        if e.has(Recorded, Piecewise):
-            return False
-        return bool(self._is_positive(e) if self._is_positive else e.is_nonnegative)
-
-    def _negative(self, e: Expr) -> bool:
-        if isinstance(e, fn.log1p | fn.expm1):
-            return self.positive(-e.args[0])
-        return isinstance(e, fn.log1mexp) or (not e.has(Recorded) and self.positive(-e))
 
     def _log(self, e: Expr) -> Expr:
         """log |e|, for a formula that has been read."""
@@ -148,11 +147,11 @@ class Stabiliser:
             if cases := _cases_with_a_zero(switch):
                 # The other factors may have no meaning where an indicator is off.
                 rest = Mul(*(factor for factor in factors if factor is not switch))
-                logs = [(self.log(value * rest), case) for value, case in cases]
-                return Piecewise(*logs, evaluate=False)
+                products = [(value * rest, case) for value, case in cases]
+                return self.by_case(products, lambda passes, value: passes.log(value))
         powers: ratios.Powers = {}
         _collect(e, S.One, powers)
-        real = {base for base, n in powers.items() if _is_fractional(n) and base in _bases(e)}
+        real = {base for base, n in powers.items() if is_fractional(n) and base in _bases(e)}
         terms = [ratios.take_gamma_ratios(powers, self._data)]
         for u, total, c in ratios.take_near_ones(powers, self._data):
             positive = all(base in real or self.positive(base) for base in (u, total))
@@ -175,7 +174,7 @@ class Stabiliser:
         if z.is_Mul or z.is_Pow:
             return self.log(z)
         if isinstance(z, Piecewise):
-            return _each_branch(z, self.log)
+            return self.by_case(z.args, lambda passes, value: passes.log(value))
         if isinstance(z, fn.expm1 | fn.log1p):
             return self._log_near_zero(z)
         record = RECORDS.get(type(z))
@@ -198,23 +197,29 @@ class Stabiliser:
         if isinstance(z, fn.log1p):
             plain = fn.log_abs(z)
         else:
-            plain = fn.log1mexp(u) if self._negative(z) else fn.log_abs_expm1(u)
+            plain = fn.log1mexp(u) if self.negative(z) else fn.log_abs_expm1(u)
         return fn.near_zero(self.log(u), plain) if is_steep(u) else plain
 
     def _log_of_steep_sum(self, z: Expr, positive: bool) -> Expr | None:
-        plus = [term for term in z.args if self.positive(term)]
-        minus = [-term for term in z.args if term not in plus and self.positive(-term)]
-        if len(plus) + len(minus) == len(z.args):
-            sides = [reduce(_log_add, map(self.log, side)) for side in (plus, minus) if side]
-            return reduce(_log_subtract, sides)
+        tame = Add(*(term for term in z.args if not is_steep(term)))
+        terms = [*filter(is_steep, z.args), *[tame] * (tame != 0)]
+        plus = [term for term in terms if self.positive(term)]
+        minus = [-term for term in terms if term not in plus and self.positive(-term)]
+        if len(plus) + len(minus) == len(terms):
+            sides = [reduce(log_add, map(self.log, side)) for side in (plus, minus) if side]
+            if sides[1:] and (gap := single_term(sides[1] - sides[0])) is not None:
+                return sides[0] + self._log_near_zero(fn.expm1(gap))
+            return reduce(log_subtract, sides)
         if positive and S.One in z.args:
             return None
-        # Each term is a coefficient of either sign times an exponential; the largest is taken out.
-        signs = [Mul(*map(self._coefficient, Mul.make_args(term))) for term in z.args]
-        logs = [self.log(Mul(*filter(is_steep, Mul.make_args(term)))) for term in z.args]
-        top = reduce(larger, dict.fromkeys(logs if 0 in logs else [*logs, _LEAST]))
-        scaled = (c * exp(own - top, evaluate=False) for c, own in zip(signs, logs, strict=True))
-        return top + fn.log_abs(Add(*scaled))
+        top, scaled = self._scaled(z)
+        return top + fn.log_abs(scaled)
+
+    def _scaled(self, z: Expr) -> tuple[Expr, Expr]:
+        """A sum whose terms have either sign, with the log of its largest steep part taken out."""
+        factors = [Mul.make_args(term) for term in z.args]
+        coefficients = [Mul(*map(self._coefficient, own)) for own in factors]
+        return scaled_sum(coefficients, [self.log(Mul(*filter(is_steep, own))) for own in factors])
 
     def _coefficient(self, factor: Expr) -> Expr:
         """A factor over its steep part."""
@@ -223,45 +228,8 @@ class Stabiliser:
         if self.positive(factor):
             return S.One
         base, n = factor.args if factor.is_Pow else (factor, S.One)
-        return _sign(factor) or sign(self._formed(base), evaluate=False) ** n
-
-
-@lru_cache(maxsize=4096)
-def is_steep(e: Basic) -> bool:
-    """Whether moderate values of the symbols can take a formula out of the range of floats."""
-    if e.is_Pow and _is_steep_power(e):
-        return True
-    record = RECORDS.get(type(e))
-    if record and not record.exact and not isinstance(e, fn.log1p):
-        return bool(record.log or record.stable or isinstance(e, fn.expm1))
-    return any(map(is_steep, e.args)) or hasattr(e, "array_log_form")
-
-
-def _sign(factor: Expr) -> Expr | None:
-    """The sign of a whole power of a function, if its record has one."""
-    f, n = factor.args if factor.is_Pow else (factor, S.One)
-    record = RECORDS.get(type(f))
-    return record.sign(*f.args) ** abs(n) if record and record.sign and n.is_Integer else None
-
-
-def _is_steep_power(power: Expr) -> bool:
-    return not power.exp.is_Number or bool(abs(power.exp) > _HIGH_POWER)
-
-
-def _is_plain(power: Expr) -> bool:
-    """Whether floats form the base of a power well enough."""
-    return not is_steep(power.base) and not (power.base.is_Add and S.One in power.base.args)
-
-
-def _is_fractional(n: Expr) -> bool:
-    """Whether an exponent has a fraction in it, so that a real power has a positive base."""
-    if n.is_Add or n.is_Mul:
-        return any(map(_is_fractional, n.args)) and bool(n.is_Add or not n.has(Add) or _divides(n))
-    return bool(not n.is_Integer if n.is_Number else _divides(n))
-
-
-def _divides(n: Expr) -> bool:
-    return any(f.is_Pow and f.exp.is_Number and f.exp < 0 for f in Mul.make_args(n))
+        alike = self._scaled(base)[1] if base.is_Add and is_steep(base) else self._formed(base)
+        return recorded_sign(factor) or sign(alike, evaluate=False) ** n
 
 
 def _bases(e: Expr) -> set[Expr]:
@@ -278,11 +246,6 @@ def _collect(e: Expr, n: Expr, powers: ratios.Powers) -> None:
         powers[e] = powers.get(e, S.Zero) + n
 
 
-def _each_branch(e: Piecewise, change: Callable[[Expr], Expr]) -> Expr:
-    cases = [(change(value), condition) for value, condition in e.args]
-    return e if cases == [tuple(case) for case in e.args] else Piecewise(*cases, evaluate=False)
-
-
 def _cases_with_a_zero(switch: Expr) -> list[tuple[Expr, Basic]]:
     if isinstance(switch, Heaviside):  # a datum on the edge of the support is inside it
         return [(S.One, switch.args[0] >= 0), (S.Zero, S.true)]
@@ -291,21 +254,3 @@ def _cases_with_a_zero(switch: Expr) -> list[tuple[Expr, Basic]]:
     cases = [tuple(case) for case in switch.args]
     cases += [(S.Zero, S.true)] * (cases[-1][1] is not S.true)
     return cases if any(value == 0 for value, _ in cases) else []
-
-
-def _shared(a: Expr, b: Expr) -> Expr:
-    return Add(*(term for term in Add.make_args(a) if term in Add.make_args(b)))
-
-
-def _log_add(a: Expr, b: Expr) -> Expr:
-    common = _shared(a, b)
-    return common + fn.logaddexp(a - common, b - common)
-
-
-def _log_subtract(a: Expr, b: Expr) -> Expr:
-    common = _shared(a, b)
-    a, b = a - common, b - common
-    gap = factor_terms(a - b)
-    if gap.is_Mul and size(gap) < size(a) + size(b) and gap.is_rational_function():
-        return common + larger(a, b) + fn.log1mexp(-magnitude(gap))  # as λ(hi − lo): it is exact
-    return common + fn.logdiffexp(a, b)
