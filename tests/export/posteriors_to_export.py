@@ -117,7 +117,7 @@ def _is_within(ranges, point):
 def _moved(centre, ranges):
     """Each parameter in turn: far up and down, beside 0 and 1 on both sides, and a little off."""
     for symbol, value in centre.items():
-        near = 1e-4 if 0 in ranges[symbol] else 1e-9  # an end, or a removable 0/0
+        near = 1e-4 if 0 in ranges[symbol] else 1e-12  # an end, or a removable 0/0
         for other in (30 * value, value / 30, -8 * value, near, -near, 1 - 1e-7, value + 0.113):
             yield centre | {symbol: other}
 
@@ -133,15 +133,24 @@ _MEANINGS = {"exp": _exp, "regularized": lambda *args: mpmath.betainc(*args, reg
 
 @cache
 def _in_mpmath(term, params):
-    """The row's probability, as a difference of the distribution function for an interval."""
-    formula = (
-        sp.Piecewise((term.probability, term.inside), (0, True), evaluate=False)
-        if term.kind != "interval"
-        else sp.Add(cdf(term.block.model, term.values[1]), -cdf(term.block.model, term.values[0]))
-    )
+    """The row's probability; for an interval, from the distribution function."""
+    if term.kind == "interval":
+        lo, hi = (_lambdified(cdf(term.block.model, end), term, params) for end in term.values)
+        return lambda *values: _difference(lo(*values), hi(*values))
+    formula = sp.Piecewise((term.probability, term.inside), (0, True), evaluate=False)
+    return _lambdified(formula, term, params)
+
+
+def _lambdified(formula, term, params):
     # SymPy would call mpmath's betainc without regularising it.
     formula = formula.replace(sp.betainc_regularized, sp.Function("regularized"))
     return sp.lambdify([*params, *term.columns], formula, [_MEANINGS, "mpmath"])
+
+
+def _difference(lo, hi):
+    if hi - lo < 1e-7 * min(hi, 1 - lo):
+        raise ArithmeticError("the interval is too narrow for floats to tell its ends apart")
+    return hi - lo
 
 
 def _probability(term, params, values, multiple):

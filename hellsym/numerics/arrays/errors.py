@@ -21,7 +21,7 @@ class BoundedClosures(Closures):
     """Closures that take and give values with their errors."""
 
     def constant(self, e: Basic) -> Reader:
-        value = constant_value(e)
+        value = constant_value(e, strict=True)
         is_exact = not isinstance(e, Expr) or e.is_infinite or _is_float(e)
         bounded = value, np.float64(0 if is_exact else ROUNDING * abs(value) + _UNDERFLOW)
         return lambda _: bounded

@@ -84,7 +84,7 @@ def point_by_point(e: Expr) -> Step:
         if not all(map(math.isfinite, point)):
             return math.nan
         exact = (S(int(v)) if v % 1 == 0 else Float(v, 30) for v in map(float, point))
-        return constant_value(e.subs(dict(zip(symbols, exact, strict=True))))
+        return constant_value(e.subs(dict(zip(symbols, exact, strict=strict))))
 
     return Step(np.vectorize(value, otypes=[float]), symbols, math.inf)
 
@@ -105,12 +105,15 @@ def completed(function: Callable[..., Any], call: Expr) -> Callable[..., Any]:
     return values
 
 
-def constant_value(e: Basic) -> Any:
-    """A formula without symbols as a float or a truth; nan if it is not real."""
+def constant_value(e: Basic, strict: bool = False) -> Any:
+    """A formula without symbols as a float or a truth; nan if it is not real.
+
+    One that cancels entirely is next to 0, or nan if ``strict``.
+    """
     if not isinstance(e, Expr):
         return np.bool_(bool(e.simplify()))
     try:
-        return np.float64(float(e if e.is_Number else e.evalf(20, maxn=400, strict=True)))
+        return np.float64(float(e if e.is_Number else e.evalf(20, maxn=400, strict=strict)))
     except (TypeError, ValueError, ArithmeticError):
         return np.float64(np.nan)
 
