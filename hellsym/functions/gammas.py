@@ -274,6 +274,8 @@ record(
 record(
     zeta_derivative,
     lambda ctx, n, s: ctx.zeta(s, 1, whole(n)),
+    names="zeta_derivative",
+    largest=(20, 100),
     arities=range(2, 3),
     formula=_zeta_derivative,
     literal=(0,),

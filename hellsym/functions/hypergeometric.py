@@ -83,17 +83,27 @@ def _log_kummer(a: Expr, b: Expr, z: Expr) -> Expr:
 
     Where the terms form a wide bell, its sum is also that of every h-th term times h.
     """
-    j, reach = sp.Dummy("j"), 160
+    j = sp.Dummy("j")
     peak = larger(z - b + sqrt(larger((z - b) ** 2 + 4 * a * z, 0)), 0) / 2
-    stride = larger(sqrt(peak) / 12, 1)
-    centre = larger(sp.floor(peak), reach)
+    stride = sqrt(peak) / 2
 
     def log_term(k: Expr) -> Expr:
         return log_rising(a, k) - log_rising(b, k) + k * log(z) - log_gamma(k + 1)
 
     top = larger(log_term(peak), 0)
-    terms = sp.Sum(exp(log_term(centre + j * stride) - top, evaluate=False), (j, -reach, reach))
-    return choose((top + log(stride * terms), below(0, z)), otherwise=0)
+    first = sp.Sum(exp(log_term(j) - top, evaluate=False), (j, 0, 280))
+    bell = sp.Sum(exp(log_term(peak + j * stride) - top, evaluate=False), (j, -22, 26))
+    return choose(
+        (top + log(stride * bell), below(130, peak)), (top + log(first), below(0, z)), otherwise=0
+    )
+
+
+def _log_kummer_in_scipy(np: Any, a: Any, b: Any, z: Any) -> Any:
+    """nan where the function may overflow."""
+    value = np.log(
+        scipy_special().hyp1f1(a, b, np.where(z * np.maximum(a / b, 1) < 600, z, np.nan))
+    )
+    return np.where(value < np.inf, value, np.nan)
 
 
 def _log_hyp1f1(ln: Any, a: Expr, b: Expr, z: Expr) -> Expr:
@@ -112,13 +122,13 @@ def _kummer_in_scipy(np: Any, a: Any, b: Any, z: Any) -> Any:
 
 def _log_cylinder(v: Expr, z: Expr) -> Expr:
     """The trapezoid rule about the peak of ∫ t^(−v−1)·exp(−zt − t²/2) dt (DLMF 12.5.1)."""
-    k, step, a = sp.Dummy("k"), sp.Rational(1, 20), -v
+    k, step, a = sp.Dummy("k"), sp.Rational(1, 8), -v
     root = sqrt(z**2 + 4 * a)
     peak = choose((2 * a / (root + z), below(0, z)), otherwise=(root - z) / 2)
     width = 1 / sqrt(1 + a + peak**2)
     u = width * (k * step - expm1(-k * step))  # log(t/peak): the long tail is on the left
     fall = a * u - z * peak * expm1(u) - peak**2 * expm1(2 * u) / 2
-    integral = width * step * sp.Sum(exp(fall) * (1 + exp(-k * step)), (k, -200, 200))
+    integral = width * step * sp.Sum(exp(fall) * (1 + exp(-k * step)), (k, -48, 80))
     return a * log(peak) - z * peak - peak**2 / 2 - z**2 / 4 - log_gamma(a) + log(integral)
 
 
@@ -186,7 +196,10 @@ record(
     log_hyp1f1,
     lambda ctx, a, b, z: ctx.log(ctx.hyp1f1(a, b, z)),
     arities=range(3, 4),
+    numpy=_log_kummer_in_scipy,
+    numpy_error=1e-12,
     formula=_log_kummer,
+    partial=True,
 )
 record(
     hyp2f1,

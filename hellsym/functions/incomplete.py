@@ -371,6 +371,7 @@ record(
     arities=range(3, 4),
     numpy="special.betainc",
     numpy_error=_SCIPY,
+    stan="inc_beta",
     formula=_central_beta,
 )
 record(

@@ -87,7 +87,7 @@ class Record:
     formula: Rewrite | None = None
     """The function in other recorded ones, good in floats; ``None`` for arguments it lacks."""
     partial: bool = False
-    """Whether floats give nan for some arguments, at which NumPy then calls on mpmath."""
+    """Whether floats give nan for some arguments, where its formula, then mpmath, stand in."""
     literal: tuple[int, ...] = ()
     """Arguments that select the formula if they are numbers; a sampler needs whole ones."""
 

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from sympy import Basic, Piecewise, Symbol, log
+from sympy import Basic, Dummy, Piecewise, Symbol, log
 
 from hellsym.expressions.calculus import symbols_in
 from hellsym.expressions.private import DataFunction
@@ -47,7 +47,12 @@ class Closures:
     def apply(self, e: Basic, step: Step, parts: list[Reader]) -> Reader:
         """The closure of one step."""
         if type(e) in RECORDS and RECORDS[type(e)].partial and len(parts) == len(e.args):
-            return applied(completed(step.function, e), parts)
+            general = e.func(*(Dummy(f"a{k}") for k in range(len(e.args))))
+            function = step.function
+            if not isinstance(step, Nested) and (formula := in_other_functions(general)):
+                body = _inner(Closures, *formula[:2])
+                function = completed(function, lambda *values: body(*values)[0])
+            return applied(completed(function, point_by_point(general).function), parts)
         return applied(step.function, parts)
 
     def select(self, cases: list[tuple[Reader, Reader]]) -> Reader:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
-from sympy import ITE, And, Basic, Dummy, Expr, Float, Mul, Not, Or, S, Symbol, Xor, hyper
+from sympy import ITE, And, Basic, Expr, Float, Mul, Not, Or, S, Symbol, Xor, hyper
 
 from hellsym.expressions.calculus import symbols_in
 from hellsym.functions import RECORDS
@@ -84,22 +84,21 @@ def point_by_point(e: Expr) -> Step:
         if not all(map(math.isfinite, point)):
             return math.nan
         exact = (S(int(v)) if v % 1 == 0 else Float(v, 30) for v in map(float, point))
-        return constant_value(e.subs(dict(zip(symbols, exact, strict=strict))))
+        return constant_value(e.subs(dict(zip(symbols, exact, strict=True))), strict=True)
 
     return Step(np.vectorize(value, otypes=[float]), symbols, math.inf)
 
 
-def completed(function: Callable[..., Any], call: Expr) -> Callable[..., Any]:
-    """The NumPy function of a call's arguments, with mpmath's value wherever it has none."""
-    symbols = [Dummy(f"a{k}") for k in range(len(call.args))]
-    slow = point_by_point(call.func(*symbols)).function
+def completed(function: Callable[..., Any], slow: Callable[..., Any]) -> Callable[..., Any]:
+    """A NumPy function, with the value of a slower one wherever it has none."""
 
     def values(*arguments: Any) -> Any:
         found = function(*arguments)
-        if np.isnan(found).any():
-            found, *arguments = map(np.array, np.broadcast_arrays(found, *arguments))  # type: ignore[assignment]
-            missing = np.isnan(found)
-            found[missing] = slow(*(argument[missing] for argument in arguments))
+        if not np.isnan(found).any():
+            return found
+        found, *spread = map(np.array, np.broadcast_arrays(found, *arguments))
+        missing = np.isnan(found)
+        found[missing] = slow(*(argument[missing] for argument in spread))
         return found
 
     return values
