@@ -9,7 +9,7 @@ defect is searched for.
 from collections.abc import Collection
 from contextlib import suppress
 
-from sympy import Add, Expr, Function, Pow, S, Symbol, cancel, oo
+from sympy import Add, Expr, Function, Mul, Pow, S, Symbol, cancel, oo
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.errors import InvalidModel, Unsupported
@@ -52,7 +52,7 @@ def total_mass(region: Region, params: Collection[Symbol]) -> Expr:
 def check_mass(region: Region, cell: Cell) -> None:
     """Refuse a mass that is not 1 on a cell of a region."""
     x, domain, discrete = region.x, cell.domain, region.discrete
-    pieces = [centred(Piece(*map(cell.put, piece)), x, discrete)[0] for piece in region.pieces]
+    pieces = [Piece(*map(cell.put, piece)) for piece in region.pieces]
     atoms = Add(*map(cell.put, region.atoms.values()))
     mass = Add(*(_mass_of(piece, x, domain, discrete) for piece in pieces), atoms)
     if _is_unwieldy(mass) and (mass := tidy(mass, domain)) != 1 and _is_unwieldy(mass):
@@ -67,10 +67,10 @@ def _is_unwieldy(mass: Expr) -> bool:
 
 
 def _mass_of(piece: Piece, x: Symbol, domain: Domain, discrete: bool) -> Expr:
-    lo, hi, formula = piece
+    lo, hi, formula = shifted = centred(piece, x, discrete)[0]
     if x not in symbols_in(formula):
         return formula * (hi - lo + int(discrete))
-    closed = None if discrete else _at_sight(piece, x, domain)
+    closed = None if discrete else _at_sight(shifted, x, domain)
     if closed is None and not formula.has(ExprWithLimits):
         closed = closed_integral(formula, x, lo, hi, domain, discrete)
     return _by_quadrature(piece, x, domain, discrete) if closed is None else closed
@@ -100,10 +100,12 @@ def _standardised(piece: Piece, x: Symbol, domain: Domain) -> Piece:
 def _by_quadrature(piece: Piece, x: Symbol, domain: Domain, discrete: bool) -> Expr:
     if not (discrete or piece.formula.has(ExprWithLimits)):
         piece = _standardised(piece, x, domain)
-    constant, varying = piece.formula.as_independent(x, as_Add=False)
-    if not constant.has(ExprWithLimits):
-        return unevaluated_mass(piece, x, discrete)
-    return constant * unevaluated_mass(piece._replace(formula=varying), x, discrete)
+    # A normaliser that is an integral or a sum is computed once for each point, not at each node.
+    normalisers = [
+        f for f in Mul.make_args(piece.formula) if f.has(ExprWithLimits) and x not in symbols_in(f)
+    ]
+    rest = piece._replace(formula=piece.formula / Mul(*normalisers))
+    return Mul(*normalisers) * unevaluated_mass(rest, x, discrete)
 
 
 def _at_sight(piece: Piece, x: Symbol, domain: Domain) -> Expr | None:
