@@ -9,11 +9,18 @@ defect is searched for.
 from collections.abc import Collection
 from contextlib import suppress
 
-from sympy import Add, Expr, Function, Mul, Pow, S, Symbol, cancel, oo
+from sympy import Add, Expr, Function, Mul, Pow, S, Sum, Symbol, cancel, oo
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.errors import InvalidModel, Unsupported
-from hellsym.expressions.calculus import derivative, log_derivative, size, substitute, symbols_in
+from hellsym.expressions.calculus import (
+    derivative,
+    log_derivative,
+    outermost,
+    size,
+    substitute,
+    symbols_in,
+)
 from hellsym.model.cumulative.centres import centres, seen_from
 from hellsym.model.cumulative.masses import unevaluated_mass
 from hellsym.model.layout import Region, at, where
@@ -105,7 +112,12 @@ def _by_quadrature(piece: Piece, x: Symbol, domain: Domain, discrete: bool) -> E
         f for f in Mul.make_args(piece.formula) if f.has(ExprWithLimits) and x not in symbols_in(f)
     ]
     rest = piece._replace(formula=piece.formula / Mul(*normalisers))
-    return Mul(*normalisers) * unevaluated_mass(rest, x, discrete)
+    constant = Mul(*normalisers)
+    masses = {}  # it is the mass of a positive formula too, and can be computed as quickly
+    for part in (part for part in constant.atoms(ExprWithLimits) if len(part.limits) == 1):
+        body, own, lo, hi = outermost(part)
+        masses[part] = unevaluated_mass(Piece(lo, hi, body), own, isinstance(part, Sum))
+    return constant.xreplace(masses) * unevaluated_mass(rest, x, discrete)
 
 
 def _at_sight(piece: Piece, x: Symbol, domain: Domain) -> Expr | None:

@@ -12,7 +12,7 @@ from itertools import combinations, product
 from typing import Any, NamedTuple
 
 import numpy as np
-from sympy import Expr, Function, Rational, Symbol
+from sympy import Dummy, Expr, Function, Rational, Symbol, default_sort_key
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.expressions.calculus import symbols_in
@@ -82,7 +82,7 @@ def points_below(formula: Expr, level: float, domain: Domain) -> list[Point]:
     random = np.random.default_rng(0)
     with np.errstate(all="ignore"):
         starts = _starts(len(stretch.symbols), effort, reach, random)
-        u = np.vstack([starts, *map(stretch.coordinates, turning_points(formula, domain))])
+        u = np.vstack([starts, *map(stretch.coordinates, _turning_points(formula, domain))])
         at_starts = heights(u)
         best = np.argsort(at_starts, kind="stable")[: effort.walkers]
         walkers, low = u[best], at_starts[best]
@@ -99,6 +99,13 @@ def points_below(formula: Expr, level: float, domain: Domain) -> list[Point]:
         shallow = np.minimum(depths, 1) < min(depths.max(), 1) / 10
         order = np.lexsort([np.abs(u).sum(axis=1), shallow])
         return stretch.exact(u[order[depths[order] > 0][:_MOST_FOUND]])
+
+
+def _turning_points(formula: Expr, domain: Domain) -> list[Point]:
+    """Those of the integrands, and of the rest: none is worth a search that takes quadratures."""
+    integrals = sorted(formula.atoms(ExprWithLimits), key=default_sort_key)
+    parts = [formula.xreplace(dict.fromkeys(integrals, Dummy())), *integrals]
+    return [point for part in parts for point in turning_points(part, domain)]
 
 
 def _effort_for(formula: Expr) -> Effort:
