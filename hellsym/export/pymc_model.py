@@ -28,7 +28,7 @@ def build(
     likelihood: Likelihood, observed: Observations, start: Mapping[Symbol, float]
 ) -> pymc.Model:
     """The model, whose chains start at the given point."""
-    region, rows = bounded_region(likelihood, observed), _Rows(observed)
+    region, rows = bounded_region(likelihood, observed), _ObservedVariable(observed)
     names = Identifiers([*_RESERVED, *(s.name for s in start)])
     model: pymc.Model = pm.Model()
     with model:
@@ -126,7 +126,7 @@ def _with_crossings_found(
     return formula.xreplace(roots), columns | found
 
 
-class _Rows:
+class _ObservedVariable:
     """The data as one observed variable, with an entry for each row in the user's order."""
 
     def __init__(self, observed: Observations) -> None:

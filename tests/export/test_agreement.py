@@ -137,10 +137,9 @@ def test_pymc(case):
     from hellsym.export.pymc_model import build
 
     built = remove_value_transforms(build(case.likelihood, case.observed, case.points[0]))
-    order = case.likelihood.region(case.observed).bounds
     variables = [built.rvs_to_values[rv] for rv in built.free_RVs]
     names = [v.name for v in variables]
     logp = evaluator(variables, built.logp())
-    by_name = [{s.name: point[s] for s in order} for point in case.points]
+    by_name = [{s.name: point[s] for s in point} for point in case.points]
     found = [float(logp(*(point[name] for name in names))) for point in by_name]
     assert_same_up_to_a_constant(np.array(found), case)

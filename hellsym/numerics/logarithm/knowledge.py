@@ -5,6 +5,7 @@ from functools import cache, lru_cache
 
 from sympy import Add, And, Basic, Expr, Mul, Piecewise, S
 
+from hellsym.expressions.calculus import size
 from hellsym.functions import RECORDS
 from hellsym.functions import logarithms as fn
 from hellsym.functions.record import Recorded
@@ -12,6 +13,7 @@ from hellsym.functions.record import Recorded
 IsPositive = Callable[[Expr], bool] | None
 
 _HIGH_POWER = 20  # of a number up to 1e15, it is still a float
+_LONGEST_QUESTION = 40  # leaves: a proof of a longer formula's sign costs more than it gains
 
 
 class KnownSigns:
@@ -44,7 +46,7 @@ class KnownSigns:
         if e.is_Mul and e.has(Recorded):
             unknown = [f for f in e.args if not self.positive(f)]
             return len(unknown) % 2 == 0 and all(map(self.negative, unknown))
-        if e.has(Recorded, Piecewise):
+        if e.has(Recorded, Piecewise) or size(e) > _LONGEST_QUESTION:
             return False
         return bool(self._is_positive(e) if self._is_positive else e.is_nonnegative)
 

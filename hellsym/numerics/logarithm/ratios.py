@@ -53,7 +53,9 @@ def take_gamma_ratios(powers: Powers, data: Collection[Symbol]) -> Expr:
         if count > 0 and symbols_in(a).difference(symbols_in(step), data):
             powers[top] -= count
             powers[bottom] += count
-            total += count * log_rising(a, step)
+            # From the smaller argument, which a sum with the step could not give back.
+            falls = step.could_extract_minus_sign()
+            total += count * (-log_rising(a + step, -step) if falls else log_rising(a, step))
     return total
 
 
