@@ -21,7 +21,6 @@ from hellsym.model.nested import (
 from hellsym.model.parametric import Observation, require_one_variable, require_parametric
 from hellsym.model.scopes import Scope
 from hellsym.model.validation import regions_of, validated
-from hellsym.symbolic.evidence import NumericalCheck
 from hellsym.symbolic.regimes.splitting import Cell
 
 __all__ = ["Model", "RowBlock", "Sampled", "absent", "require_model", "require_parametric"]
@@ -82,8 +81,6 @@ class Model(Observation, Sampled):
     2*x/theta**2
     """
 
-    checks: tuple[NumericalCheck, ...] = ()
-    """The steps of its validation that rest on numbers."""
     _doubt: Unsupported | Undecidable | None = None
 
     @time_limited

@@ -8,6 +8,7 @@ from sympy import Expr, Symbol
 from hellsym.errors import InvalidModel, Unsupported
 from hellsym.expressions.calculus import symbols_in
 from hellsym.model.arguments import Declared, by_place
+from hellsym.symbolic.evidence import NumericalCheck
 from hellsym.symbolic.signs.domain import Domain, Range
 
 
@@ -58,6 +59,8 @@ class Observation(Parametric):
     """The law of one observation, as declared. ``Model`` adds the checks and the transforms."""
 
     declared: Declared
+    checks: tuple[NumericalCheck, ...] = ()
+    """The steps of its validation that rest on numbers."""
 
     def _declare(self, declared: Declared) -> None:
         self._set(declared=declared, domain=declared.domain, _params=declared.params)

@@ -284,7 +284,7 @@ def _applied(summation: Summation, *arguments: Expr) -> RowSum:
     name = f"RowSum_{hashlib.sha256(key.encode()).hexdigest()[:24]}"
     if (known := _classes.get(name)) is None:
         fields = {"summation": summation, "__module__": __name__}
-        known = _classes.setdefault(name, type(RowSum)(name, (RowSum,), fields))
+        known = _classes.setdefault(name, type(name, (RowSum,), fields))
     return known(*arguments)
 
 

@@ -57,7 +57,7 @@ def inverse_volume(
             elif not site.spread:
                 oblique.append((tidy(weight, domain), form, domain))
         if site.spread:
-            gradient = [tidy(substitute(entry, at), within) for entry in site.gradient]
+            gradient = tuple(tidy(substitute(entry, at), within) for entry in site.gradient)
             weight = tidy(substitute(site.term.weight, at) * stretch, within)
             oblique.append((weight, form_of(gradient, within), within))
     on_axes = [tidy(weight, domain) for weight in on_axes]

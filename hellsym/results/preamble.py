@@ -7,6 +7,7 @@ from sympy import Basic, Expr, S, Symbol, count_ops
 
 from hellsym.model import AnyModel, Design, Model
 from hellsym.model.arguments import Extent
+from hellsym.model.parametric import Observation
 from hellsym.render import Block, Display, Document, Line, Section, Table
 from hellsym.symbolic.evidence import NumericalCheck
 
@@ -136,11 +137,11 @@ def extents_line(extents: Iterable[Extent]) -> Line:
     return Line.joined(" and ", each)
 
 
-def _support(model: Model) -> Line:
+def _support(model: Observation) -> Line:
     return extents_line(model.declared.extents)
 
 
-def _atoms(model: Model, opening: str) -> Line:
+def _atoms(model: Observation, opening: str) -> Line:
     atoms = [Line("mass ${}$ at ${} = {}$", w, model.x, c) for c, w in model.atoms.items()]
     return Line("{}{}", opening * bool(atoms), Line.joined(" and ", atoms))
 
