@@ -29,7 +29,7 @@ from hellsym.symbolic.integrals.checks import FAR_POINTS, Limits
 from hellsym.symbolic.integrals.moments import Moments
 from hellsym.symbolic.integrals.normaliser import ExponentialFamily
 from hellsym.symbolic.integrals.predictors import constant_out, with_predictors_named
-from hellsym.symbolic.integrals.search import Answers, Search
+from hellsym.symbolic.integrals.search import Answers, RouteSearch
 from hellsym.symbolic.integrals.series import SUM_RULES
 from hellsym.symbolic.integrals.special import in_standard_form
 from hellsym.symbolic.integrals.standardise import standardised
@@ -171,7 +171,7 @@ def _closed(given: Integrands, standard: Integrands, mass: Expr | None) -> Answe
 def _by_rules(density: Expr, functions: tuple[Expr, ...], limits: Limits) -> Answers:
     frame = _frame(limits)
     if not limits.discrete:
-        return _confirmed(Search().start(density, functions, frame), density, limits)
+        return _confirmed(RouteSearch().start(density, functions, frame), density, limits)
     if limits.lo is -oo and limits.hi is oo:
         return {}
     forwards = frame.changed(-frame.v, -limits.hi, oo) if limits.lo is -oo else frame

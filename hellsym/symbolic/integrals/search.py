@@ -51,7 +51,7 @@ class Route(NamedTuple):
     eager: bool
 
 
-class Search:
+class RouteSearch:
     """One attempt, with a limit on the changes of variable that it tries."""
 
     def __init__(self) -> None:
