@@ -34,7 +34,14 @@ def incomplete_gamma(f: Anatomy, moments: Moments) -> Expr | None:
     frame, domain, here = moments.frame, moments.frame.constants, f.monomial
     u, c, p, m = frame.u, f.rates[S.One], f.p, f.logs
     by_parts = p.is_Integer and (p < -1 or (m == 1 and p >= 0 and domain.sign(c)))  # which gives Ei
-    if m and frame.lo is S.Zero and frame.hi is not oo and p.is_Rational and not by_parts:
+    # A hypergeometric series is slow at a large argument, so it is used only in a lone symbol.
+    lone = (
+        m
+        and frame.lo is S.Zero
+        and frame.hi is not oo
+        and compact(c * frame.hi).as_coeff_Mul()[1].is_Atom
+    )
+    if lone and p.is_Rational and not by_parts:
         return _logarithms_from_zero(p + 1, m, c, frame)
     if not p.is_Integer:
         if m or domain.sign(c) != -1:

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
 
-from sympy import Dummy, Expr, Mul, S
+from sympy import Add, Dummy, Expr, Mul, S
 
 from hellsym.expressions.calculus import size, substitute, symbols_in
 from hellsym.numerics.unevaluated import Integral, Sum
@@ -21,6 +21,7 @@ from hellsym.symbolic.integrals.substitutions import (
     exponential,
     logarithmic,
     power,
+    rationalise,
     scaled,
     shifted,
 )
@@ -51,15 +52,15 @@ def standardised(
     frame = Frame(limits.x, limits.lo, limits.hi, limits.domain)
     found = {f: unevaluated(density, _collected(f, frame), limits, mass) for f in functions}
     with suppress(Stuck, Unsettled):
-        if limits.discrete or not _count(density, frame):
+        if limits.discrete or _cost(density, frame)[:2] == (0, 0):
             return found
         weight, best = min(islice(_frames(density, frame), _MOST_FRAMES), key=lambda s: _cost(*s))
-        for f in functions if _count(weight, best) < _count(density, frame) else ():
+        for f in functions if _cost(weight, best)[:2] < _cost(density, frame)[:2] else ():
             parts = as_formula(dict([best.factored(weight)])), _collected(f, best)
             new_density, new_f = (substitute(part, {best.u: limits.x}) for part in parts)
             changed = unevaluated(new_density, new_f, replace(limits, lo=best.lo, hi=best.hi), mass)
-            simpler = _inside(changed) < _inside(found[f])
-            if simpler and limits.confirms(changed, density * f, far=slice(0)):
+            no_worse = _inside(changed) <= _inside(found[f])
+            if no_worse and limits.confirms(changed, density * f, far=slice(0)):
                 found[f] = changed
     return found
 
@@ -99,8 +100,12 @@ def _count(integrand: Expr, frame: Frame) -> int:
     return len(frozenset().union(*map(symbols_in, inside)) - {frame.u})
 
 
-def _cost(density: Expr, frame: Frame) -> tuple[int, int]:
-    return _count(density, frame), size(as_formula({frame.factored(density)[0]: S.One}))
+def _cost(density: Expr, frame: Frame) -> tuple[int, int, int]:
+    """The symbols inside; the sums such as x + √(1 + x²), which cancel in a tail; the length."""
+    shape = as_formula({frame.factored(density)[0]: S.One})
+    terms = (term for part in shape.atoms(Add) for term in part.args if frame.varies(term))
+    roots = {term for term in terms if term.is_Pow and term.base.is_Add and term.exp is S.Half}
+    return _count(density, frame), len(roots), size(shape)
 
 
 def _frames(density: Expr, frame: Frame) -> Iterator[tuple[Expr, Frame]]:
@@ -130,7 +135,7 @@ def _changes(density: Expr, frame: Frame) -> Iterator[Change]:
             k = dict(term).get(frame.u) if len(term) == 1 else None
             if k is not None and (unit := _symbolic_part(c / level, frame)) != 1:
                 yield scaled(frame, frame.power(unit, 1 / k))
-    for rule in (power, logarithmic, exponential):
+    for rule in (power, logarithmic, exponential, rationalise):
         yield from rule(shape)
 
 

@@ -60,8 +60,8 @@ INTEGRALS = {
     ],
     "logarithms from zero": [
         (x * log(x) ** 2 * exp(m * x), 0, 1),
-        (sqrt(x) * log(x) ** 2 * exp(-b * x), 0, t),
-        (log(x) ** 3 * exp(b * x), 0, t),
+        (sqrt(x) * log(x) ** 2 * exp(-x), 0, t),
+        (log(x) ** 3 * exp(b * x), 0, 2),
     ],
     "a power of x + √(1 + x²)": [(x * exp(p * sp.asinh(x)) * (1 + x**2) ** (-a - 2), -oo, oo)],
 }
@@ -188,3 +188,8 @@ def test_a_binomial_sum_whose_count_is_a_number_less_a_symbol():
     found = closed_integral(term, x, 0, 5 - n, domain, discrete=True)
     for k in range(6):
         assert found.subs({n: k, p: R(1, 2)}) == R(3, 2) ** (5 - k) / factorial(5 - k)
+
+
+def test_a_censored_weibull_has_no_series_in_a_power_of_its_scale():
+    weibull = hs.family("weibull_min").given({"loc": 0})
+    assert not hs.fisher(weibull.censor(right=30)).has(sp.hyper)
