@@ -27,6 +27,7 @@ _LEVEL = 0.02
 """A log density that falls by less than this in a unit of the coordinate may be level."""
 _VALLEY = 100.0
 """The depth, in logs, at which the place of a cut can make no difference to any result."""
+CLEAR_RISE = 0.1
 _RUNGS = np.geomspace(2, FARTHEST, 60)
 
 
@@ -68,10 +69,13 @@ def along_ridges(chart: Chart, ridges: Ridges, tilt: Array | float = 0.0) -> Ite
             yield Ray(chart, near, far, ridges.axis[ridge], ridges.direction[ridge])
 
 
-def along_axes(chart: Chart, points: Peaks, axes: Array | None = None) -> Iterator[Ray]:
+def along_axes(
+    chart: Chart, points: Peaks, axes: Array | None = None, rise: float = -np.inf
+) -> Iterator[Ray]:
     """The straight rays on which the posterior diverges with all the other coordinates held.
 
     The points are moved a little first, since what holds at one special value has no mass.
+    From a point far from the mass, a level ray may only be slow to fall, so ask for a ``rise``.
     """
     size = len(chart.order)
     origins = points.u + points.frame @ np.sin(np.arange(1, points.frame.shape[2] + 1)) / 3
@@ -82,7 +86,8 @@ def along_axes(chart: Chart, points: Peaks, axes: Array | None = None) -> Iterat
             sure = np.isfinite(logs) & (noise < NOISY + 1e-8 * np.abs(logs - logs[:, :1]))
             for k, reach in enumerate(np.cumprod(sure, axis=1).sum(axis=1)):
                 vanishes = reach < np.searchsorted(_RUNGS, 700) and logs[k, reach] == -np.inf
-                if not vanishes and diverges(_RUNGS[:reach], logs[k, :reach]):
+                rises = logs[k, reach - 1] - logs[k, 0] >= rise * _RUNGS[reach - 1]
+                if rises and not vanishes and diverges(_RUNGS[:reach], logs[k, :reach]):
                     yield Ray(chart, u[k, reach - 3], u[k, reach - 1], axis, direction)
 
 
@@ -95,20 +100,21 @@ def valleys(ridges: Ridges, ray: Ray) -> Iterator[dict[Symbol, tuple[float, floa
     # A divergence that ties cause is never cut off: its cure is to say how the data were rounded.
     chart = replace(ray.chart, posterior=untied(ray.chart.posterior))
     stations, size = ridges.stations, len(ray.far)
-    for ridge in np.argsort(ridges.axis != ray.axis, kind="stable"):
+    outward = ridges.direction * (ray.near - stations.peaks.u[0])[ridges.axis]
+    for ridge in np.argsort(-outward)[: (outward > 0).sum()]:
         axis, direction = ridges.axis[ridge], ridges.direction[ridge]
         s, own = chart.order[axis], stations[stations.ridge == ridge]
         ends = list(chart.posterior.likelihood.model.params[s])
         deep = np.flatnonzero(own.height < stations.height[0] - _VALLEY)
-        if not (
-            deep.size and ends[int(direction > 0)].is_infinite and own.height[-1] > own.height.min()
-        ):
+        if not (deep.size and ends[int(direction > 0)].is_infinite):
             continue
         beyond = own.peaks.u[0] + np.random.default_rng(0).normal(0, 2.5, (24, size))
         beyond[:, axis] = own.peaks.u[own.height.argmin(), axis] + direction * np.linspace(1, 5, 24)
         points = Peaks.starts(np.zeros(24, int), beyond, np.zeros((24, size, 1)))
         value = chart.values(own.peaks.sample, own.peaks.u)[s][deep[0]]
-        if np.isfinite(value) and any(along_axes(chart, points, np.delete(np.arange(size), axis))):
+        if np.isfinite(value) and any(
+            along_axes(chart, points, np.delete(np.arange(size), axis), CLEAR_RISE)
+        ):
             lo, hi = (
                 float(e) if e.is_number else side * np.inf
                 for e, side in zip(ends, (-1, 1), strict=True)

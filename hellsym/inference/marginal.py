@@ -151,7 +151,7 @@ class Marginal:
         if s not in self.posterior.likelihood.model.domain.integers:
             found = integrate(f, panels, knots, tolerance, floor, wary=self._has_spikes)
             # Ends that move with the other parameter are rounded.
-            blur = EPSILON * np.nan_to_num((np.abs(lo) + np.abs(hi)) / (hi - lo)) * bool(given)
+            blur = np.nan_to_num(np.spacing(np.fmax(-lo, hi)) / (hi - lo)) / 2 * bool(given)
             return Integrals(found.estimates, found.total, found.error + np.abs(blur).clip(0, 0.5))
         rough, median = integrate(f, panels, knots, lambda _: 0.01), np.clip(0, lo, hi)
         if (some := np.flatnonzero(np.isfinite(rough.total))).size:

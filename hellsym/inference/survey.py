@@ -107,7 +107,10 @@ def survey(posterior: LogPosterior) -> Survey:
 
 def _cut_short(found: Survey, ray: Ray) -> Survey:
     """The survey of a range that ends in a valley before the ray; or else the refusal."""
-    posterior, from_a_peak = found.chart.posterior, ray.chart is found.chart and len(found.peaks.u)
+    posterior, from_a_peak = (
+        found.chart.posterior,
+        ray.chart is found.chart and len(found.peaks.u) and len(found.ridges.stations.ridge),
+    )
     for cut in divergence.valleys(found.ridges, ray) if from_a_peak else ():
         found, remaining = _examine(LogPosterior(posterior.likelihood, posterior.rows, cut))
         if remaining is None:
@@ -147,6 +150,11 @@ def _rays(found: Survey, breaks: Breaks) -> Iterator[Ray]:
     outermost = weighty.peaks[np.flatnonzero(np.diff(weighty.ridge, append=-1))]
     if len(chart.order) > 1:
         yield from along_axes(chart, outermost + found.swept[:1] + found.swept[-1:])
+        # A climb that did not settle may have been on its way up a ray.
+        restless = stations.peaks[~stations.peaks.settled & (stations.distance < _DEEP)]
+        yield from along_axes(
+            chart, restless[:: len(restless.u) // 16 + 1], rise=divergence.CLEAR_RISE
+        )
     for param, value, tied in dict.fromkeys(breaks.pinches(0)):
         for side in (-1, 1):
             yield from _into_a_pinch(chart, origins[:1], param, value, side, tied)

@@ -250,15 +250,22 @@ class _Margin:
 
             own = {s: place.each(chosen) for s, place in places.items() if s in self._params}
             rows = {z: chosen(column) for z, column in columns.items() if z in symbols_in(self._e)}
-            total[cancels], logs[cancels] = (part[:, 0] for part in self._from_anchors(own, rows))
+            *repaired, at_root = (part[:, 0] for part in self._from_anchors(own, rows))
+            if rows and at_root.sum() > 1:
+                point = np.flatnonzero(cancels) // total.shape[-1]
+                repaired = np.where(_false_ties(point, at_root, rows), np.nan, repaired)
+            total[cancels], logs[cancels] = repaired
         if not np.isfinite(
             size
         ).all():  # a sum that overflows has an unknown log, not an endless one
             logs[logs == np.inf] = np.nan
         return total, logs
 
-    def _from_anchors(self, places: Places, columns: Mapping[Symbol, Array]) -> tuple[Array, Array]:
-        """The value at those anchors that are close, plus the slopes times the distances."""
+    def _from_anchors(self, places: Places, columns: Mapping[Symbol, Array]) -> list[Array]:
+        """The value at the anchors that are close, plus the slopes times the distances.
+
+        With it come its log, and whether it vanishes at the anchors.
+        """
         size = sum(np.abs(term) for term in self._terms(places, columns))
         values = {**columns, **{s: place.value for s, place in places.items()}}
         symbols, slopes = self._slopes
@@ -285,6 +292,12 @@ class _Margin:
                 np.fmax(step, logs),
             )
         underflows = (np.abs(total) < _TINY) & (logs < np.log(_TINY))
-        return np.where(underflows, sign * _TINY, total), np.where(
-            underflows, logs, np.log(abs(total))
-        )
+        logs = np.where(underflows, logs, np.log(np.abs(total)))
+        return [np.where(underflows, sign * _TINY, total), logs, rounding < 0]
+
+
+def _false_ties(point: Array, at_root: Array, columns: Mapping[Symbol, Array]) -> Array:
+    """The entries of the points at which rounding has put different data on one root."""
+    table, rooted = np.hstack([*columns.values()])[at_root], point[at_root]
+    clash = (rooted[1:] == rooted[:-1]) & (table[1:] != table[:-1]).any(axis=1)
+    return np.isin(point, rooted[1:][clash])
