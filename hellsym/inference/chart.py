@@ -127,6 +127,6 @@ class Chart:
                 centre, fall = self.centre[sample, k, None], np.expm1(-2 * np.abs(u))
                 half = np.log(self.width[sample, k, None] / 2) + np.abs(u)
                 distance, slope = half + np.log(-fall), half + np.log(2 + fall)
-            anchor, side = np.where(neither, centre, anchor), np.where(neither, np.sign(u), side)
+            anchor, side = np.where(neither, centre, anchor), np.where(neither, np.copysign(1, u), side)
             logs, stretch = np.where(neither, distance, logs), np.where(neither, slope, stretch)
         return Place(anchor, side, logs), stretch

@@ -203,12 +203,12 @@ def find_mode(likelihood: Likelihood, observed: Observations) -> dict[Symbol, fl
         raise _unsettled()
     chart, best = found.chart, found.peaks[:1]
     places = chart.places(best.sample, best.u[:, None], rounded=True)[0]
-    mode = {}
+    mode, (endless,) = {}, chart.endless(best.sample, best.u)
     for s in likelihood.model.params:
         anchor, side, value = (
             np.ravel(a)[0] for a in (places[s].anchor, places[s].side, places[s].value)
         )
-        on_the_end = value == anchor and s not in likelihood.model.domain.integers
+        on_the_end = value == anchor and not endless[chart.order.index(s)] and s not in likelihood.model.domain.integers
         mode[s] = float(np.nextafter(value, side * np.inf) if on_the_end else value)
     return mode
 
