@@ -17,7 +17,7 @@ from hellsym.inference.modes import spreads, starts_at
 from hellsym.inference.solvers import quantity_at
 from hellsym.inference.survey import outline
 from hellsym.inference.table import Cumulative
-from hellsym.likelihood.values import Array, Breaks, Limits, LogPosterior
+from hellsym.likelihood.values import Array, Breaks, LogPosterior, RegionEnds
 
 DOUBT = 0.003
 """The probability that may be lost to rounding, or lie beyond the ridges."""
@@ -78,7 +78,7 @@ def _integrate(posterior: LogPosterior, question: Question, found: Array) -> Non
 
 
 def _sample(posterior: LogPosterior, question: Question, found: Array) -> None:
-    chart = Chart(posterior, Limits(posterior))
+    chart = Chart(posterior, RegionEnds(posterior))
     starts = starts_at(chart, np.array([question.truth[s] for s in chart.order]))
     survey = outline(chart, Breaks(posterior), starts, far=False)
     left = np.intersect1d(survey.peaks.sample, np.flatnonzero(survey.unseen < DOUBT))

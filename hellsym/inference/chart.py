@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from sympy import Symbol
 
-from hellsym.likelihood.values import Array, Limits, LogPosterior, Place
+from hellsym.likelihood.values import Anchored, Array, LogPosterior, RegionEnds
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Chart:
     """A map from coordinates u to parameters. The last axis of u runs over ``order``."""
 
     posterior: LogPosterior
-    limits: Limits
+    limits: RegionEnds
     centre: Array | None = None
     width: Array | None = None
     """A parameter with no end is centre + width·sinh(u), sample by sample; without these, u."""
@@ -47,19 +47,19 @@ class Chart:
 
     def places(
         self, sample: Array, u: Array, rounded: bool = False
-    ) -> tuple[dict[Symbol, Place], Array]:
+    ) -> tuple[dict[Symbol, Anchored], Array]:
         """The parameters, and the log Jacobian: −∞ where a range is empty.
 
         A whole number stands for the unit interval about it. It is ``rounded`` only if asked.
         """
-        places: dict[Symbol, Place] = {}
+        places: dict[Symbol, Anchored] = {}
         jacobian = np.zeros(u.shape[:2])
         for k, s in enumerate(self.order):
             lo, hi, spare = self._ends(s, sample, places)
             place, stretch = self._place(k, sample, u[..., k], lo - spare, hi + spare)
             if spare:
                 value = place.value.clip(lo, hi)
-                place = Place.at(value.round() if rounded else value)
+                place = Anchored.at(value.round() if rounded else value)
             places[s] = place
             jacobian += np.where(lo - spare < hi + spare, stretch, -np.inf)
         return places, np.where(np.isnan(jacobian), -np.inf, jacobian)
@@ -73,7 +73,7 @@ class Chart:
 
         A value that is nan or out of range gets the coordinate ``otherwise``.
         """
-        places: dict[Symbol, Place] = {}
+        places: dict[Symbol, Anchored] = {}
         u, endless = (
             np.array(np.broadcast_to(otherwise, values.shape)),
             np.zeros(values.shape, bool),
@@ -102,7 +102,7 @@ class Chart:
         return replace(self, centre=centre, width=width)
 
     def _ends(
-        self, s: Symbol, sample: Array, earlier: dict[Symbol, Place]
+        self, s: Symbol, sample: Array, earlier: dict[Symbol, Anchored]
     ) -> tuple[Array, Array, float]:
         lo, hi = self.limits.ends(s, sample, earlier)
         if self.wall is not None and self.wall[0] == s:
@@ -110,7 +110,9 @@ class Chart:
             lo, hi = (np.maximum(lo, value), hi) if side > 0 else (lo, np.minimum(hi, value))
         return lo, hi, 0.5 * (s in self.posterior.likelihood.model.domain.integers)
 
-    def _place(self, k: int, sample: Array, u: Array, lo: Array, hi: Array) -> tuple[Place, Array]:
+    def _place(
+        self, k: int, sample: Array, u: Array, lo: Array, hi: Array
+    ) -> tuple[Anchored, Array]:
         """One parameter, and log |dθ/du|."""
         has_lo, has_hi = lo > -np.inf, hi < np.inf
         side = np.where(has_lo, 1.0, -1.0)
@@ -127,6 +129,9 @@ class Chart:
                 centre, fall = self.centre[sample, k, None], np.expm1(-2 * np.abs(u))
                 half = np.log(self.width[sample, k, None] / 2) + np.abs(u)
                 distance, slope = half + np.log(-fall), half + np.log(2 + fall)
-            anchor, side = np.where(neither, centre, anchor), np.where(neither, np.copysign(1, u), side)
+            anchor, side = (
+                np.where(neither, centre, anchor),
+                np.where(neither, np.copysign(1, u), side),
+            )
             logs, stretch = np.where(neither, distance, logs), np.where(neither, slope, stretch)
-        return Place(anchor, side, logs), stretch
+        return Anchored(anchor, side, logs), stretch

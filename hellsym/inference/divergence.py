@@ -27,11 +27,10 @@ _LEVEL = 0.02
 """A log density that falls by less than this in a unit of the coordinate may be level."""
 _VALLEY = 100.0
 """The depth, in logs, at which the place of a cut can make no difference to any result."""
-CLEAR_RISE = 0.1
 _RUNGS = np.geomspace(2, FARTHEST, 60)
 
 
-class Ray(NamedTuple):
+class DivergentRay(NamedTuple):
     """A path along which the integral diverges: two points far out on it, and its coordinate."""
 
     chart: Chart
@@ -59,23 +58,24 @@ def diverges(distance: Array, heights: Array) -> bool:
     return bool(steady and level and (np.diff(levels + np.log(at)) > -_LEVEL / 4).all())
 
 
-def along_ridges(chart: Chart, ridges: Ridges, tilt: Array | float = 0.0) -> Iterator[Ray]:
+def along_ridges(chart: Chart, ridges: Ridges, tilt: Array | float = 0.0) -> Iterator[DivergentRay]:
     """The ridges on which the posterior diverges, once multiplied by exp(tilt) at each station."""
     stations, heights = ridges.stations, ridges.stations.height + tilt
     for ridge in np.unique(stations.ridge):
         own = np.flatnonzero((stations.ridge == ridge) & np.isfinite(heights))
         if diverges(stations.distance[own], heights[own]):
             near, far = stations.peaks.u[own[[-min(3, len(own)), -1]]]
-            yield Ray(chart, near, far, ridges.axis[ridge], ridges.direction[ridge])
+            yield DivergentRay(chart, near, far, ridges.axis[ridge], ridges.direction[ridge])
 
 
 def along_axes(
-    chart: Chart, points: Peaks, axes: Array | None = None, rise: float = -np.inf
-) -> Iterator[Ray]:
+    chart: Chart, points: Peaks, axes: Array | None = None, above: float = -np.inf
+) -> Iterator[DivergentRay]:
     """The straight rays on which the posterior diverges with all the other coordinates held.
 
     The points are moved a little first, since what holds at one special value has no mass.
-    From a point far from the mass, a level ray may only be slow to fall, so ask for a ``rise``.
+    Far from the mass a ray may be slow to fall, or lead to a peak beyond floats. So one from there
+    must end ``above`` the log density of the posterior's peak.
     """
     size = len(chart.order)
     origins = points.u + points.frame @ np.sin(np.arange(1, points.frame.shape[2] + 1)) / 3
@@ -86,12 +86,12 @@ def along_axes(
             sure = np.isfinite(logs) & (noise < NOISY + 1e-8 * np.abs(logs - logs[:, :1]))
             for k, reach in enumerate(np.cumprod(sure, axis=1).sum(axis=1)):
                 vanishes = reach < np.searchsorted(_RUNGS, 700) and logs[k, reach] == -np.inf
-                rises = logs[k, reach - 1] - logs[k, 0] >= rise * _RUNGS[reach - 1]
+                rises = logs[k, reach - 1] >= above
                 if rises and not vanishes and diverges(_RUNGS[:reach], logs[k, :reach]):
-                    yield Ray(chart, u[k, reach - 3], u[k, reach - 1], axis, direction)
+                    yield DivergentRay(chart, u[k, reach - 3], u[k, reach - 1], axis, direction)
 
 
-def valleys(ridges: Ridges, ray: Ray) -> Iterator[dict[Symbol, tuple[float, float]]]:
+def valleys(ridges: Ridges, ray: DivergentRay) -> Iterator[dict[Symbol, tuple[float, float]]]:
     """Ranges for one parameter that shut out a remote divergence in the others.
 
     Jeffreys' prior for the extreme-value law is the example. The scale's integral diverges once the
@@ -100,6 +100,7 @@ def valleys(ridges: Ridges, ray: Ray) -> Iterator[dict[Symbol, tuple[float, floa
     # A divergence that ties cause is never cut off: its cure is to say how the data were rounded.
     chart = replace(ray.chart, posterior=untied(ray.chart.posterior))
     stations, size = ridges.stations, len(ray.far)
+    top = chart.log_density(np.zeros(1, int), stations.peaks.u[None, :1]).item()
     outward = ridges.direction * (ray.near - stations.peaks.u[0])[ridges.axis]
     for ridge in np.argsort(-outward)[: (outward > 0).sum()]:
         axis, direction = ridges.axis[ridge], ridges.direction[ridge]
@@ -113,7 +114,7 @@ def valleys(ridges: Ridges, ray: Ray) -> Iterator[dict[Symbol, tuple[float, floa
         points = Peaks.starts(np.zeros(24, int), beyond, np.zeros((24, size, 1)))
         value = chart.values(own.peaks.sample, own.peaks.u)[s][deep[0]]
         if np.isfinite(value) and any(
-            along_axes(chart, points, np.delete(np.arange(size), axis), CLEAR_RISE)
+            along_axes(chart, points, np.delete(np.arange(size), axis), top)
         ):
             lo, hi = (
                 float(e) if e.is_number else side * np.inf
@@ -124,7 +125,7 @@ def valleys(ridges: Ridges, ray: Ray) -> Iterator[dict[Symbol, tuple[float, floa
             yield {s: (lo, value) if direction > 0 else (value, hi)}
 
 
-def cut_short(ray: Ray, cut: dict[Symbol, tuple[float, float]]) -> str:
+def cut_short(ray: DivergentRay, cut: dict[Symbol, tuple[float, float]]) -> str:
     """The warning for a range that was cut in a valley."""
     ((s, (lo, hi)),) = cut.items()
     return (
@@ -142,7 +143,7 @@ def untied(posterior: LogPosterior) -> LogPosterior:
     return LogPosterior(posterior.likelihood, {**posterior.rows, **rows})
 
 
-def is_lifted_by_ties(ray: Ray) -> bool:
+def is_lifted_by_ties(ray: DivergentRay) -> bool:
     """Whether the repeats of tied values make the posterior rise along a ray."""
     posterior, only = ray.chart.posterior, np.zeros(1, int)
     places = ray.chart.places(only, np.array([[ray.near, ray.far]]))[0]
@@ -154,7 +155,7 @@ def _continuous(posterior: LogPosterior) -> list[tuple[LogTerm, Stacked]]:
     return [(term, rows) for term, rows in exact if not term.block.model.discrete]
 
 
-def improper(ray: Ray, by_ties: bool) -> str:
+def improper(ray: DivergentRay, by_ties: bool) -> str:
     """The message for an improper posterior."""
     posterior = ray.chart.posterior
     kinds = {term.kind for term in posterior.rows}
@@ -182,7 +183,7 @@ def improper(ray: Ray, by_ties: bool) -> str:
     )
 
 
-def heading(ray: Ray) -> str:
+def heading(ray: DivergentRay) -> str:
     """Where a ray leads: its own parameter first, then those that go to an end with it."""
     chart, only = ray.chart, np.zeros(1, int)
     places = chart.places(only, np.array([[ray.near, ray.far]]))[0]
@@ -200,7 +201,7 @@ def heading(ray: Ray) -> str:
     return first + f", with {' and '.join(others)}" * bool(others)
 
 
-def _tie(ray: Ray) -> str:
+def _tie(ray: DivergentRay) -> str:
     """The tie whose repeats add most to the posterior, from one end of the ray to the other."""
     posterior, only, gains = ray.chart.posterior, np.zeros(1, int), {}
     places = ray.chart.places(only, np.array([[ray.near, ray.far]]))[0]

@@ -27,7 +27,7 @@ _MOST_ROUNDS = 12
 
 
 @dataclass(frozen=True)
-class Points:
+class WeightedPoints:
     """Weighted points that stand for some posteriors: a row of each array for a sample."""
 
     u: Array
@@ -61,7 +61,9 @@ def first_proposal(survey: Survey, sample: Array) -> Mixture:
     return Mixture.of(parts[0] + parts[1], np.concatenate(weights), sample)
 
 
-def weighted(chart: Chart, sample: Array, proposal: Mixture, blocks: Array, size: int) -> Points:
+def weighted(
+    chart: Chart, sample: Array, proposal: Mixture, blocks: Array, size: int
+) -> WeightedPoints:
     """Draw and weigh blocks of the quasi-random sequence. Each sample has a row of ``blocks``."""
     dimension = len(chart.order)
     standard = standard_points(dimension, (blocks.max() + 1) * size).reshape(-1, size, dimension)
@@ -77,7 +79,7 @@ def weighted(chart: Chart, sample: Array, proposal: Mixture, blocks: Array, size
     sure = ~np.isnan(checked) & (noise < 0.1)
     logs[line, heaviest] = np.where(sure, logs[line, heaviest], -np.inf)
     values = {s: np.broadcast_to(places[s].value, logs.shape) for s in chart.posterior.params}
-    return Points(u, values, logs, np.median(np.where(sure, noise, 1), axis=1))
+    return WeightedPoints(u, values, logs, np.median(np.where(sure, noise, 1), axis=1))
 
 
 def fitted(survey: Survey) -> Mixture:

@@ -11,7 +11,7 @@ from hellsym.errors import Unsupported
 from hellsym.inference.marginal import Marginal
 from hellsym.inference.quadrature import USUAL_FLOOR
 from hellsym.inference.table import Cumulative
-from hellsym.likelihood.values import Array, Place
+from hellsym.likelihood.values import Anchored, Array
 
 _WORST = 1e-5
 """The greatest error bound of quadrature that is accepted. It is ten times the error, or more."""
@@ -68,7 +68,7 @@ class Law(ABC):
         )
 
 
-class Integrated(Law):
+class IntegratedLaw(Law):
     """The marginal of a parameter, out of one or two."""
 
     def __init__(self, marginal: Marginal) -> None:
@@ -112,7 +112,7 @@ class Integrated(Law):
         inside = (lo <= t) & (t <= hi) & (t == t.round()) if self.whole else (lo < t) & (t < hi)
         found, inside = np.zeros(len(t)), inside[0]
         if inside.any():
-            logs, _ = self.marginal.log(np.zeros(inside.sum(), int), Place.at(t[inside, None]))
+            logs, _ = self.marginal.log(np.zeros(inside.sum(), int), Anchored.at(t[inside, None]))
             found[inside] = np.nan_to_num(np.exp(logs[:, 0] - self._total))
         return found
 
@@ -120,7 +120,7 @@ class Integrated(Law):
         """The median, plus the mean excess above it, less that below it."""
         (median,) = self.quantile(np.array([0.5]))
 
-        def log_distance(place: Place) -> Array:
+        def log_distance(place: Anchored) -> Array:
             plain = np.log(np.abs(place.anchor - median + place.offset))
             return np.where(plain < np.inf, plain, place.log_distance)
 
@@ -133,7 +133,7 @@ class Integrated(Law):
         return float(median + np.exp(integrals.total[0] - self._total) * (1 - 2 * below))
 
 
-class Sampled(Law):
+class SampledLaw(Law):
     """The law of weighted values, which come in equal blocks that each estimate it."""
 
     def __init__(self, quantity: Expr, values: Array, weights: Array, blocks: int) -> None:

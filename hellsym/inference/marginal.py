@@ -12,7 +12,7 @@ from functools import cached_property
 import numpy as np
 from sympy import Symbol
 
-from hellsym.inference.panels import Panels
+from hellsym.inference.panels import AnchoredPanels
 from hellsym.inference.quadrature import (
     USUAL_FLOOR,
     Integrals,
@@ -21,7 +21,15 @@ from hellsym.inference.quadrature import (
     point_masses,
 )
 from hellsym.inference.table import Cumulative
-from hellsym.likelihood.values import EPSILON, Array, Breaks, Limits, LogPosterior, Place, Places
+from hellsym.likelihood.values import (
+    EPSILON,
+    Anchored,
+    AnchoredPoint,
+    Array,
+    Breaks,
+    LogPosterior,
+    RegionEnds,
+)
 
 _INNER_AT_ONCE = 1000
 _CENTRES, _SUMMITS = 7, 4096
@@ -58,9 +66,9 @@ class Marginal:
         return next((s for s in self.posterior.params if s != self.param), None)
 
     @cached_property
-    def limits(self) -> Limits:
+    def limits(self) -> RegionEnds:
         """With this parameter first."""
-        return Limits(self.posterior, None if self.other is None else (self.param, self.other))
+        return RegionEnds(self.posterior, None if self.other is None else (self.param, self.other))
 
     @cached_property
     def _breaks(self) -> Breaks:
@@ -70,7 +78,9 @@ class Marginal:
     def _has_spikes(self) -> bool:
         return bool(self._breaks.summits) and self.other is None
 
-    def log(self, sample: Array, place: Place, floor: float = USUAL_FLOOR) -> tuple[Array, Array]:
+    def log(
+        self, sample: Array, place: Anchored, floor: float = USUAL_FLOOR
+    ) -> tuple[Array, Array]:
         """The log of the marginal density, and its error."""
         if self.other is None:
             return self.posterior.with_errors(sample, {self.param: place}, self.limits.exact)
@@ -85,11 +95,15 @@ class Marginal:
         return np.where((errors < 1 + 1e-6 * np.abs(logs)) & (logs < np.inf), logs, np.nan), errors
 
     def conditionals(
-        self, sample: Array, held: Place, tolerance: float | None = None, floor: float = USUAL_FLOOR
+        self,
+        sample: Array,
+        held: Anchored,
+        tolerance: float | None = None,
+        floor: float = USUAL_FLOOR,
     ) -> Integrals:
         """The integrals over the other parameter, with this one held at a column of places."""
 
-        def f(problem: Array, place: Place) -> tuple[Array, Array]:
+        def f(problem: Array, place: Anchored) -> tuple[Array, Array]:
             places = {self.param: held[problem], self.other: place}
             ordered = {s: places[s] for s in self.limits.order}
             return self.posterior.with_errors(sample[problem], ordered, self.limits.exact)
@@ -103,11 +117,11 @@ class Marginal:
     def integrals(
         self,
         floor: float = USUAL_FLOOR,
-        weight: Callable[[Place], Array] | None = None,
+        weight: Callable[[Anchored], Array] | None = None,
     ) -> Integrals:
         """The integral of the marginal, times exp(weight)."""
 
-        def f(sample: Array, place: Place) -> tuple[Array, Array]:
+        def f(sample: Array, place: Anchored) -> tuple[Array, Array]:
             logs, errors = self.log(sample, place, floor if weight is None else 1e-60)
             return logs if weight is None else logs + weight(place), errors
 
@@ -119,7 +133,7 @@ class Marginal:
         f: LogIntegrand,
         s: Symbol,
         sample: Array,
-        given: Places,
+        given: AnchoredPoint,
         tolerance: Callable[[Array], Array | float],
         floor: float,
     ) -> Integrals:
@@ -147,7 +161,9 @@ class Marginal:
             )
         cuts = np.sort(np.column_stack([lo, marks, np.where(lo < hi, hi, np.nan)]))
         line, column = np.nonzero(cuts[:, 1:] > cuts[:, :-1])
-        panels = Panels.between(line, cuts[line, column], cuts[line, column + 1], unit[line])
+        panels = AnchoredPanels.between(
+            line, cuts[line, column], cuts[line, column + 1], unit[line]
+        )
         if s not in self.posterior.likelihood.model.domain.integers:
             found = integrate(f, panels, knots, tolerance, floor, wary=self._has_spikes)
             # Ends that move with the other parameter are rounded.
@@ -166,7 +182,7 @@ class Marginal:
         line, column = np.nonzero(borders[:, 2:5:2] > borders[:, 1:4:2])
         ends = borders[line, 2 * column + 1], borders[line, 2 * column + 2]
         return integrate(
-            f, Panels.between(line, *ends, _SUMMED), knots, tolerance, floor, known=summed
+            f, AnchoredPanels.between(line, *ends, _SUMMED), knots, tolerance, floor, known=summed
         )
 
     def _landmarks(
@@ -194,7 +210,7 @@ class Marginal:
             return places
         line, column = np.nonzero(np.isfinite(places))
         heights = np.full((len(places), places.shape[1] + 2), -np.inf)
-        found = f(line, Place.at(places[line, column, None], 1e-9 * unit[line, None]))[0][:, 0]
+        found = f(line, Anchored.at(places[line, column, None], 1e-9 * unit[line, None]))[0][:, 0]
         heights[line, column + 1] = np.where(np.isnan(found), -np.inf, found)
         middle = heights[:, 1:-1]
         peak = (middle >= heights[:, :-2]) & (middle >= heights[:, 2:])

@@ -10,7 +10,7 @@ from hellsym.expressions.calculus import symbols_in
 from hellsym.inference.chart import Chart
 from hellsym.inference.climbing import Peaks, climb, split
 from hellsym.likelihood.needs import needs_of
-from hellsym.likelihood.values import Array, Breaks, LogPosterior, Place
+from hellsym.likelihood.values import Anchored, Array, Breaks, LogPosterior
 
 _GUESSES = 64
 """For each parameter."""
@@ -99,7 +99,7 @@ def _into_the_region(chart: Chart, u: Array) -> tuple[Array, Array]:
 
     def margins(values: Array) -> Array:
         places = {
-            s: Place.at(np.full((1, 1, 1), v)) for s, v in zip(chart.order, values, strict=True)
+            s: Anchored.at(np.full((1, 1, 1), v)) for s, v in zip(chart.order, values, strict=True)
         }
         return np.concatenate([np.ravel(f(places, columns)) for f, columns in needs])
 

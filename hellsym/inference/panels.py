@@ -14,7 +14,7 @@ from typing import Self
 
 import numpy as np
 
-from hellsym.likelihood.values import Array, Place
+from hellsym.likelihood.values import Anchored, Array
 
 _FIRST_STEP = 1.5
 _OFF_CENTRE = 0.4817
@@ -34,7 +34,7 @@ class Columns:
 
 
 @dataclass(frozen=True)
-class Panels(Columns):
+class AnchoredPanels(Columns):
     """Panels of many integrals, or *problems*."""
 
     problem: Array
@@ -66,13 +66,13 @@ class Panels(Columns):
         panels += cls.of(problem, hi, -1, outward, endless)
         return panels[np.isfinite(panels.anchor)]
 
-    def place(self, tau: Array) -> tuple[Place, Array]:
+    def place(self, tau: Array) -> tuple[Anchored, Array]:
         """The place at a row of τ for each panel, and the log of |dθ/dτ| there."""
         near, far = self.near[:, None], self.far[:, None]
         logs = np.where(far == np.inf, near - np.log1p(-tau), near + tau * (far - near))
         logs = np.where(near == -np.inf, far + np.log(tau), logs)
         jacobian = np.where(far == np.inf, 2 * logs - near, logs + np.log(far - near))
-        place = Place(self.anchor[:, None], self.side[:, None], logs)
+        place = Anchored(self.anchor[:, None], self.side[:, None], logs)
         return place, np.where(near == -np.inf, far, jacobian)
 
     def tau(self, theta: Array) -> Array:
@@ -82,7 +82,7 @@ class Panels(Columns):
         width = self.far - self.near
         return np.where(width < np.inf, (logs - self.near) / width, tau).clip(0, 1)
 
-    def cut(self, first: Array, second: Array) -> "Panels":
+    def cut(self, first: Array, second: Array) -> "AnchoredPanels":
         """Each panel in three, at two values of τ.
 
         One that touches its anchor or infinity gives up a stretch there instead, twice as long
@@ -93,7 +93,7 @@ class Panels(Columns):
         deeper = np.where(far == np.inf, near + self.step, far - self.step)
         a, b = (np.where(ends, deeper, near + tau * (far - near)) for tau in (first, second))
         own = (np.tile(column, 3) for column in (self.problem, self.anchor, self.side))
-        parts = Panels(*own, np.r_[near, a, b], np.r_[a, b, far], np.tile(2 * self.step, 3))
+        parts = AnchoredPanels(*own, np.r_[near, a, b], np.r_[a, b, far], np.tile(2 * self.step, 3))
         return parts[parts.far > parts.near]
 
     def holding(self, knots: Array) -> tuple[Array, Array]:
@@ -108,12 +108,12 @@ class Panels(Columns):
             first_true(lambda k: ~(knots[self.problem, k] < hi), 0 * count, count),
         )
 
-    def cut_at(self, knots: Array, start: Array, stop: Array) -> "Panels":
+    def cut_at(self, knots: Array, start: Array, stop: Array) -> "AnchoredPanels":
         """The same ranges, with each knot inside them as an anchor."""
         gaps = stop - start - 1
         problem = np.repeat(self.problem, gaps)
         k = np.repeat(start - np.cumsum(gaps) + gaps, gaps) + np.arange(gaps.sum())
-        panels = Panels.between(problem, knots[problem, k], knots[problem, k + 1])
+        panels = AnchoredPanels.between(problem, knots[problem, k], knots[problem, k + 1])
         outermost = knots[self.problem, start], knots[self.problem, stop - 1]
         nearest, farthest = np.where(self.side > 0, outermost, outermost[::-1])
         inner, outer = np.abs([nearest - self.anchor, farthest - self.anchor])
@@ -126,7 +126,7 @@ class Panels(Columns):
             (farthest, self.side, touching, np.log(after)),
             (self.anchor, self.side, np.log(outer + after), self.far),
         ):
-            panels += Panels.of(self.problem, anchor, side, near, far)
+            panels += AnchoredPanels.of(self.problem, anchor, side, near, far)
         return panels
 
 

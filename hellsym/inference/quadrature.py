@@ -15,10 +15,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.polynomial import chebyshev
 
-from hellsym.inference.panels import Columns, Panels
-from hellsym.likelihood.values import Array, Place
+from hellsym.inference.panels import AnchoredPanels, Columns
+from hellsym.likelihood.values import Anchored, Array
 
-LogIntegrand = Callable[[Array, Place], tuple[Array, Array]]
+LogIntegrand = Callable[[Array, Anchored], tuple[Array, Array]]
 """From problems, and a row of places for each, to logs (nan if unknown) and their errors."""
 
 DEGREE = 16
@@ -42,9 +42,9 @@ USUAL_FLOOR = 1e-3
 
 @dataclass(frozen=True)
 class Estimates(Columns):
-    """Panels, and what their nodes say. Masses and errors are logs."""
+    """AnchoredPanels, and what their nodes say. Masses and errors are logs."""
 
-    panels: Panels
+    panels: AnchoredPanels
     values: Array
     """The integrand in τ at each node, over its greatest value."""
     mass: Array
@@ -67,7 +67,7 @@ class Integrals:
 
 def integrate(
     f: LogIntegrand,
-    panels: Panels,
+    panels: AnchoredPanels,
     knots: Array,
     tolerance: Callable[[Array], Array | float],
     floor: float = USUAL_FLOOR,
@@ -117,14 +117,14 @@ def integrate(
 
 def point_masses(f: LogIntegrand, problem: Array, whole: Array) -> Estimates:
     """Whole numbers, each as a panel of width 1 over which its mass is spread evenly."""
-    logs, noise = (part[:, 0] for part in f(problem, Place.at(whole[:, None])))
+    logs, noise = (part[:, 0] for part in f(problem, Anchored.at(whole[:, None])))
     logs, none = np.where(np.isnan(logs), -np.inf, logs), np.full(len(whole), -np.inf)
-    panels = Panels.of(problem, whole - 0.5, 1, none, np.zeros(len(whole)))
+    panels = AnchoredPanels.of(problem, whole - 0.5, 1, none, np.zeros(len(whole)))
     noise = np.where(logs > -np.inf, logs + np.log(noise), -np.inf)
     return Estimates(panels, np.ones((len(whole), len(NODES))), logs, none, noise)
 
 
-def _estimate(f: LogIntegrand, panels: Panels) -> Estimates:
+def _estimate(f: LogIntegrand, panels: AnchoredPanels) -> Estimates:
     first = np.where(panels.near == -np.inf, _NUDGE, 0)[:, None]
     last = np.where(panels.far == np.inf, 1 - _NUDGE, 1)[:, None]
     place, jacobian = panels.place(NODES.clip(first, last))
@@ -162,12 +162,12 @@ def _hidden_peak(heights: Array, noise: Array) -> Array:
     return np.asarray(np.where(peak, middle + fall / 2, -np.inf).max(axis=1))
 
 
-def _divisible(panels: Panels) -> Array:
+def _divisible(panels: AnchoredPanels) -> Array:
     depth = np.abs(np.where(panels.near > -np.inf, panels.near, panels.far))
     return np.asarray((depth < _FARTHEST) & (panels.far - panels.near > 1e-13 * (1 + depth)))
 
 
-def _refined(rough: Estimates, knots: Array) -> Panels:
+def _refined(rough: Estimates, knots: Array) -> AnchoredPanels:
     """Cut at the knots if they are few, around a narrow peak if there is one, or else in half."""
     start, stop = rough.panels.holding(knots)
     few = (stop > start) & (stop - start <= _FEW_KNOTS)

@@ -11,7 +11,7 @@ from sympy import Expr, Symbol
 from hellsym.errors import Unsupported
 from hellsym.inference.divergence import along_ridges
 from hellsym.inference.importance import BLOCK, fitted, weighted
-from hellsym.inference.laws import Integrated, Law, Sampled
+from hellsym.inference.laws import IntegratedLaw, Law, SampledLaw
 from hellsym.inference.marginal import Marginal
 from hellsym.inference.mixture import sobol
 from hellsym.inference.survey import Survey, survey
@@ -73,11 +73,11 @@ class Solver(ABC):
     def _law(self, quantity: Expr) -> Law:
         return self._sampled([quantity], max(self.enough, _FEWEST_BLOCKS))[0][0]
 
-    def _sampled(self, quantities: list[Expr], blocks: int) -> tuple[list[Sampled], int]:
+    def _sampled(self, quantities: list[Expr], blocks: int) -> tuple[list[SampledLaw], int]:
         """The laws from as many blocks as the tolerance takes, and that number."""
         while True:
             values, weights, bias = self.points(blocks)
-            laws = [Sampled(q, quantity_at(q, values), weights, blocks) for q in quantities]
+            laws = [SampledLaw(q, quantity_at(q, values), weights, blocks) for q in quantities]
             worst = max(laws, key=lambda law: law.error)
             if worst.error + bias <= self.tolerance:
                 for law in laws:
@@ -121,7 +121,7 @@ class Quadrature(Solver):
 
     def _law(self, quantity: Expr) -> Law:
         return (
-            Integrated(self._marginal(quantity))
+            IntegratedLaw(self._marginal(quantity))
             if quantity in self.params
             else super()._law(quantity)
         )
@@ -137,9 +137,9 @@ class Quadrature(Solver):
         return Marginal(chart.posterior, param, likely, units, _QUADRATURE[len(likely)], height)
 
     @cached_property
-    def _outer(self) -> Integrated:
+    def _outer(self) -> IntegratedLaw:
         law = self.law(self.survey.chart.order[0])
-        assert isinstance(law, Integrated)
+        assert isinstance(law, IntegratedLaw)
         return law
 
     @cached_property

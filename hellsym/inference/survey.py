@@ -11,12 +11,12 @@ from hellsym.errors import InvalidData, Unsupported
 from hellsym.inference import divergence
 from hellsym.inference.chart import Chart
 from hellsym.inference.climbing import Peaks
-from hellsym.inference.divergence import Ray, along_axes, along_ridges
+from hellsym.inference.divergence import DivergentRay, along_axes, along_ridges
 from hellsym.inference.modes import NEGLIGIBLE, guesses, peaks_from, sweeps
 from hellsym.inference.quadrature import log_sums
 from hellsym.inference.ridges import Ridges, dive, trace
 from hellsym.likelihood import Likelihood, Observations
-from hellsym.likelihood.values import Array, Breaks, Limits, LogPosterior
+from hellsym.likelihood.values import Array, Breaks, LogPosterior, RegionEnds
 
 _SWEPT, _SWEPT_IN_A_BATCH = 128, 24
 _STRAIGHT = 4.0
@@ -105,7 +105,7 @@ def survey(posterior: LogPosterior) -> Survey:
     return found
 
 
-def _cut_short(found: Survey, ray: Ray) -> Survey:
+def _cut_short(found: Survey, ray: DivergentRay) -> Survey:
     """The survey of a range that ends in a valley before the ray; or else the refusal."""
     posterior, from_a_peak = (
         found.chart.posterior,
@@ -129,8 +129,8 @@ def _unsettled() -> Unsupported:
     )
 
 
-def _examine(posterior: LogPosterior) -> tuple[Survey, Ray | None]:
-    chart, breaks = Chart(posterior, Limits(posterior)), Breaks(posterior)
+def _examine(posterior: LogPosterior) -> tuple[Survey, DivergentRay | None]:
+    chart, breaks = Chart(posterior, RegionEnds(posterior)), Breaks(posterior)
     starts = guesses(chart, breaks)
     if not len(starts.u):
         raise InvalidData(divergence.impossible(posterior))
@@ -142,7 +142,7 @@ def _examine(posterior: LogPosterior) -> tuple[Survey, Ray | None]:
     return found, ray
 
 
-def _rays(found: Survey, breaks: Breaks) -> Iterator[Ray]:
+def _rays(found: Survey, breaks: Breaks) -> Iterator[DivergentRay]:
     chart, origins, stations = found.chart, found.origins, found.ridges.stations
     yield from along_axes(chart, origins)
     yield from along_ridges(chart, found.ridges)
@@ -152,9 +152,8 @@ def _rays(found: Survey, breaks: Breaks) -> Iterator[Ray]:
         yield from along_axes(chart, outermost + found.swept[:1] + found.swept[-1:])
         # A climb that did not settle may have been on its way up a ray.
         restless = stations.peaks[~stations.peaks.settled & (stations.distance < _DEEP)]
-        yield from along_axes(
-            chart, restless[:: len(restless.u) // 16 + 1], rise=divergence.CLEAR_RISE
-        )
+        top = chart.log_density(origins.sample, origins.u[:, None]).max()
+        yield from along_axes(chart, restless[:: len(restless.u) // 16 + 1], above=top)
     for param, value, tied in dict.fromkeys(breaks.pinches(0)):
         for side in (-1, 1):
             yield from _into_a_pinch(chart, origins[:1], param, value, side, tied)
@@ -162,7 +161,7 @@ def _rays(found: Survey, breaks: Breaks) -> Iterator[Ray]:
 
 def _into_a_pinch(
     chart: Chart, best: Peaks, param: Symbol, value: float, side: int, tied: bool
-) -> Iterator[Ray]:
+) -> Iterator[DivergentRay]:
     """The rays that lead to one side of a value inside a parameter's range."""
     axis, places = chart.order.index(param), chart.places(best.sample, best.u[:, None])[0]
     lo, hi = (end.item() for end in chart.limits.ends(param, best.sample, places))
@@ -208,7 +207,11 @@ def find_mode(likelihood: Likelihood, observed: Observations) -> dict[Symbol, fl
         anchor, side, value = (
             np.ravel(a)[0] for a in (places[s].anchor, places[s].side, places[s].value)
         )
-        on_the_end = value == anchor and not endless[chart.order.index(s)] and s not in likelihood.model.domain.integers
+        on_the_end = (
+            value == anchor
+            and not endless[chart.order.index(s)]
+            and s not in likelihood.model.domain.integers
+        )
         mode[s] = float(np.nextafter(value, side * np.inf) if on_the_end else value)
     return mode
 

@@ -8,7 +8,7 @@ from numpy.polynomial import chebyshev
 
 from hellsym.inference.panels import first_true
 from hellsym.inference.quadrature import DEGREE, NODES, TO_SERIES, Integrals
-from hellsym.likelihood.values import Array, Place
+from hellsym.likelihood.values import Anchored, Array
 
 _NEWTON_STEPS = 6
 
@@ -55,7 +55,7 @@ class Cumulative:
         within = chebyshev.chebval(panels.side[k] * (2 * tau - 1), self._series[:, k], tensor=False)
         return np.asarray((self._before[k] + self._share[k] * within).clip(0, 1))
 
-    def locate(self, p: Array, problem: Array | int = 0, steps: int = _NEWTON_STEPS) -> Place:
+    def locate(self, p: Array, problem: Array | int = 0, steps: int = _NEWTON_STEPS) -> Anchored:
         """The quantiles, in a column. Each step of Newton's method doubles their digits."""
         k = self._last(lambda k: (self._before[k] < p) | (p >= 1), p, problem)
         target = np.nan_to_num((p - self._before[k]) / self._share[k]).clip(0, 1)

@@ -11,7 +11,7 @@ Points always come as a table. Each row belongs to one *sample*, that is, to one
 
 from hellsym.likelihood.values.breaks import Breaks
 from hellsym.likelihood.values.density import LogPosterior
-from hellsym.likelihood.values.limits import Limits
-from hellsym.likelihood.values.places import EPSILON, Array, Place, Places
+from hellsym.likelihood.values.limits import RegionEnds
+from hellsym.likelihood.values.places import EPSILON, Anchored, AnchoredPoint, Array
 
-__all__ = ["EPSILON", "Array", "Breaks", "Limits", "LogPosterior", "Place", "Places"]
+__all__ = ["EPSILON", "Anchored", "AnchoredPoint", "Array", "Breaks", "LogPosterior", "RegionEnds"]

@@ -13,13 +13,13 @@ from hellsym.likelihood.possible import at_columns
 from hellsym.likelihood.rows import Observations
 from hellsym.likelihood.statement import Likelihood
 from hellsym.likelihood.terms import LogTerm
-from hellsym.likelihood.values.places import EPSILON, Array, Formulas, Places, formulas
+from hellsym.likelihood.values.places import EPSILON, AnchoredPoint, Array, Formulas, formulas
 from hellsym.likelihood.values.sums import (
     BlockByBlock,
     Care,
     RowByRow,
     Stacked,
-    Summation,
+    SumOverRows,
     as_quadratic,
     shape_of,
 )
@@ -57,7 +57,7 @@ class _Part(NamedTuple):
     """Factors, and the sums over rows that they multiply."""
 
     factors: Formulas
-    summation: Summation
+    summation: SumOverRows
     held: frozenset[Symbol]
     """The symbols in the sums. They are not found afresh where only other parameters differ."""
 
@@ -73,7 +73,7 @@ class LogPosterior:
     ) -> None:
         self.likelihood, self.rows = likelihood, rows
         self.cut = dict(cut or {})
-        """Ranges that are narrower than the model's. ``Limits`` keeps to them."""
+        """Ranges that are narrower than the model's. ``RegionEnds`` keeps to them."""
         self.params = tuple(likelihood.model.params)
         self.count = len(next(iter(rows.values())).counts)
         """The number of samples."""
@@ -109,7 +109,7 @@ class LogPosterior:
         """Formulas that keep their digits at the break points of the density ``of``."""
         return formulas(exprs, frozenset(self.params), frozenset(switches(of)))
 
-    def __call__(self, sample: Array, places: Places, inside: bool = False) -> Array:
+    def __call__(self, sample: Array, places: AnchoredPoint, inside: bool = False) -> Array:
         """The logs: −∞ outside the region, and nan where floats overflow.
 
         If the points are known to lie ``inside``, the support is not checked.
@@ -117,7 +117,7 @@ class LogPosterior:
         return self._evaluate(sample, places, Care.NONE, inside)[0]
 
     def with_errors(
-        self, sample: Array, places: Places, inside: bool = False, strict: bool = False
+        self, sample: Array, places: AnchoredPoint, inside: bool = False, strict: bool = False
     ) -> tuple[Array, Array]:
         """The logs and their rounding errors. A log that rounding has destroyed is nan.
 
@@ -129,7 +129,7 @@ class LogPosterior:
         return np.where(sure, logs, np.nan), np.where(np.isfinite(logs), errors, 0)
 
     def _evaluate(
-        self, sample: Array, places: Places, care: Care, inside: bool
+        self, sample: Array, places: AnchoredPoint, care: Care, inside: bool
     ) -> tuple[Array, Array]:
         shape = shape_of(sample, places)
         total, noise, outside = np.zeros(shape), np.zeros(shape), np.zeros(shape, bool)
@@ -142,7 +142,7 @@ class LogPosterior:
         return np.where(outside, -np.inf, np.where(total == np.inf, np.nan, total)), noise
 
     def _products(
-        self, sample: Array, places: Places, care: Care, inside: bool
+        self, sample: Array, places: AnchoredPoint, care: Care, inside: bool
     ) -> Iterator[tuple[Any, Any]]:
         """Pairs of factors whose products add up to the log posterior, each with its error."""
         wide = {s: place.column for s, place in places.items()}

@@ -10,14 +10,14 @@ from sympy import Symbol
 from hellsym.expressions.calculus import symbols_in
 from hellsym.likelihood.region import Bound
 from hellsym.likelihood.values.density import LogPosterior
-from hellsym.likelihood.values.places import Array, Formulas, Places
+from hellsym.likelihood.values.places import AnchoredPoint, Array, Formulas
 from hellsym.likelihood.values.sums import Stacked, in_chunks, shape_of
 
 _MOST_PAIRS = 1024
 """A bound that runs over more pairs of rows is left out, which only widens the range."""
 
 
-class _Side(NamedTuple):
+class _CompiledBound(NamedTuple):
     """A bound, ready to be evaluated."""
 
     upper: int
@@ -26,7 +26,7 @@ class _Side(NamedTuple):
     table: Stacked
 
 
-class Limits:
+class RegionEnds:
     """The allowed region of some samples, as numbers."""
 
     def __init__(self, posterior: LogPosterior, order: Sequence[Symbol] | None = None) -> None:
@@ -36,7 +36,7 @@ class Limits:
         """The ends of each parameter depend only on those before it here."""
         self.exact = region.refusal is None
         """If not, the posterior may be 0 on part of these ranges."""
-        self._moving: dict[Symbol, list[_Side]] = {s: [] for s in self.order}
+        self._moving: dict[Symbol, list[_CompiledBound]] = {s: [] for s in self.order}
         self._fixed = {s: np.full((2, posterior.count, 1), -np.inf) for s in self.order}
         """The greatest of the lower bounds that hold no parameter, and of minus the upper ones."""
         for s, (lo, hi) in posterior.cut.items():
@@ -46,7 +46,7 @@ class Limits:
                 if (table := self._table(bound)) is None:
                     self.exact = False
                     continue
-                side = _Side(upper, bound, posterior.compiled(bound.formula), table)
+                side = _CompiledBound(upper, bound, posterior.compiled(bound.formula), table)
                 if symbols_in(bound.formula).isdisjoint(self.order):
                     found = self._tightest(s, side, np.arange(posterior.count), {})
                     self._fixed[s][upper] = np.fmax(self._fixed[s][upper], found)
@@ -54,9 +54,9 @@ class Limits:
                     self._moving[s].append(side)
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return Limits, (self._posterior, self._order)
+        return RegionEnds, (self._posterior, self._order)
 
-    def ends(self, param: Symbol, sample: Array, earlier: Places) -> tuple[Array, Array]:
+    def ends(self, param: Symbol, sample: Array, earlier: AnchoredPoint) -> tuple[Array, Array]:
         """The least and the greatest value: whole numbers, for a whole-number parameter."""
         ends = list(self._fixed[param][:, sample])
         for side in self._moving[param]:
@@ -64,7 +64,9 @@ class Limits:
             ends[side.upper] = np.fmax(ends[side.upper], found)
         return ends[0], -ends[1]
 
-    def _tightest(self, param: Symbol, side: _Side, sample: Array, earlier: Places) -> Array:
+    def _tightest(
+        self, param: Symbol, side: _CompiledBound, sample: Array, earlier: AnchoredPoint
+    ) -> Array:
         held = symbols_in(side.bound.formula)
         own = {s: place.column for s, place in earlier.items() if s in held}
         greatest = partial(_greatest, side.formula, side.table, 1 - 2 * side.upper)
@@ -93,7 +95,9 @@ class Limits:
         return Stacked(columns, np.ones((self._posterior.count, int(np.prod(lengths)))))
 
 
-def _greatest(formula: Formulas, table: Stacked, sign: int, sample: Array, places: Places) -> Array:
+def _greatest(
+    formula: Formulas, table: Stacked, sign: int, sample: Array, places: AnchoredPoint
+) -> Array:
     """The greatest of sign·formula over the rows."""
     (values,) = formula(places, table.at(sample))
     values = np.reshape(values, np.shape(values) or (1, 1, 1))

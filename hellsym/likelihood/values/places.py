@@ -47,7 +47,7 @@ _ROUNDING = 4 * EPSILON
 
 
 @dataclass(frozen=True)
-class Place:
+class Anchored:
     """The values anchor + side·exp(log_distance). The three arrays broadcast."""
 
     anchor: Array
@@ -55,7 +55,7 @@ class Place:
     log_distance: Array
 
     @classmethod
-    def at(cls, anchor: Array, offset: Array | float = 0.0) -> "Place":
+    def at(cls, anchor: Array, offset: Array | float = 0.0) -> "Anchored":
         """The values anchor + offset."""
         offset = offset + np.zeros(np.shape(anchor))
         return cls(np.asarray(anchor), np.copysign(1, offset), np.log(np.abs(offset)))
@@ -71,19 +71,19 @@ class Place:
         return np.asarray(self.anchor + self.offset)
 
     @cached_property
-    def column(self) -> "Place":
+    def column(self) -> "Anchored":
         """With a new last axis, to broadcast against the rows of the data."""
         return self.each(lambda a: a[..., None])
 
-    def __getitem__(self, rows: Array | slice) -> "Place":
+    def __getitem__(self, rows: Array | slice) -> "Anchored":
         return self.each(lambda a: a[rows])
 
-    def each(self, change: Callable[[Array], Array]) -> "Place":
+    def each(self, change: Callable[[Array], Array]) -> "Anchored":
         """With every array indexed or reshaped alike."""
-        return Place(change(self.anchor), change(self.side), change(self.log_distance))
+        return Anchored(change(self.anchor), change(self.side), change(self.log_distance))
 
 
-Places: TypeAlias = Mapping[Symbol, Place]
+AnchoredPoint: TypeAlias = Mapping[Symbol, Anchored]
 
 
 @lru_cache(maxsize=512)
@@ -95,7 +95,7 @@ def formulas(
     Every algebraic sum that holds a parameter is a margin, and so is each of the ``edges``.
 
     >>> from sympy.abc import t, x
-    >>> near = {t: Place(np.array([3.0]), np.array([-1]), np.array([-5000.0]))}
+    >>> near = {t: Anchored(np.array([3.0]), np.array([-1]), np.array([-5000.0]))}
     >>> with np.errstate(all="ignore"):
     ...     formulas((log(x - t),), frozenset([t]))(near, {x: np.array([3.0, 4.0])})
     [array([-5000.,     0.])]
@@ -127,12 +127,12 @@ class Formulas:
         self._bare = used & self._params
         self._plain = on_arrays(self._exprs, self._symbols)
 
-    def __call__(self, places: Places, columns: Mapping[Symbol, Array]) -> list[Array]:
+    def __call__(self, places: AnchoredPoint, columns: Mapping[Symbol, Array]) -> list[Array]:
         """The value of each formula."""
         return list(self._plain(*self._arguments(places, columns)))
 
     def evaluate(
-        self, places: Places, columns: Mapping[Symbol, Array], errors: bool
+        self, places: AnchoredPoint, columns: Mapping[Symbol, Array], errors: bool
     ) -> list[tuple[Array, Array]]:
         """Each value, with a bound on its rounding error if ``errors``, which is far slower."""
         if not errors:
@@ -144,7 +144,7 @@ class Formulas:
     def _bounded(self) -> list[Callable[..., Any]]:
         return [with_errors(e, self._symbols) for e in self._exprs]
 
-    def _arguments(self, places: Places, columns: Mapping[Symbol, Array]) -> list[Array]:
+    def _arguments(self, places: AnchoredPoint, columns: Mapping[Symbol, Array]) -> list[Array]:
         known = {**columns, **{s: places[s].value for s in self._bare}}
         for e, margin in self._sources.items():
             value, logarithm = self._inputs[e]
@@ -229,7 +229,7 @@ class _Margin:
         return symbols, {s: on_arrays(derivative(self._e, s), symbols) for s in self._params}
 
     def __call__(
-        self, places: Places, columns: Mapping[Symbol, Array], logs_too: bool
+        self, places: AnchoredPoint, columns: Mapping[Symbol, Array], logs_too: bool
     ) -> tuple[Array, Array]:
         terms = self._terms(places, columns)
         rest = reduce(np.add, terms[1:])
@@ -261,7 +261,7 @@ class _Margin:
             logs[logs == np.inf] = np.nan
         return total, logs
 
-    def _from_anchors(self, places: Places, columns: Mapping[Symbol, Array]) -> list[Array]:
+    def _from_anchors(self, places: AnchoredPoint, columns: Mapping[Symbol, Array]) -> list[Array]:
         """The value at the anchors that are close, plus the slopes times the distances.
 
         With it come its log, and whether it vanishes at the anchors.
@@ -274,7 +274,7 @@ class _Margin:
             for s, place in places.items()
         }
         held = {
-            s: Place(p.anchor, p.side, np.where(close[s], -np.inf, p.log_distance))
+            s: Anchored(p.anchor, p.side, np.where(close[s], -np.inf, p.log_distance))
             for s, p in places.items()
         }
         halfway = values | {s: p.value - close[s] * p.offset / 2 for s, p in places.items()}

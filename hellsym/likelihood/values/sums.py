@@ -19,7 +19,7 @@ from sympy import Basic, Dummy, Expr, Symbol
 
 from hellsym.expressions.calculus import symbols_in
 from hellsym.likelihood.rows import Rows
-from hellsym.likelihood.values.places import EPSILON, Array, Formulas, Places
+from hellsym.likelihood.values.places import EPSILON, AnchoredPoint, Array, Formulas
 
 _AT_ONCE = 2**16
 """Values in one array: few enough to stay in the processor's cache."""
@@ -110,10 +110,10 @@ class Care(IntEnum):
     """Follow every step in every row."""
 
 
-class Summation(Protocol):
+class SumOverRows(Protocol):
     """Some formulas, added up over some rows."""
 
-    def __call__(self, sample: Array, places: Places, care: Care) -> Array:
+    def __call__(self, sample: Array, places: AnchoredPoint, care: Care) -> Array:
         """The sums and their rounding errors, for each formula and point."""
 
 
@@ -123,8 +123,8 @@ class RowByRow(NamedTuple):
     formulas: Formulas
     rows: Stacked
 
-    def __call__(self, sample: Array, places: Places, care: Care) -> Array:
-        def sums(sample: Array, places: Places) -> Array:
+    def __call__(self, sample: Array, places: AnchoredPoint, care: Care) -> Array:
+        def sums(sample: Array, places: AnchoredPoint) -> Array:
             columns, counts = (
                 self.rows.at(sample),
                 self.rows.counts[self.rows.lines(sample), :, None],
@@ -151,10 +151,10 @@ class BlockByBlock:
         ((self._x, column),) = rows.columns.items()
         self._levels = _levels(column[0], rows.counts[0])
 
-    def __call__(self, sample: Array, places: Places, care: Care) -> Array:
+    def __call__(self, sample: Array, places: AnchoredPoint, care: Care) -> Array:
         return in_chunks(self._descend, sample, places, _PARTS * len(_NODES))
 
-    def _descend(self, sample: Array, places: Places) -> Array:
+    def _descend(self, sample: Array, places: AnchoredPoint) -> Array:
         shape = shape_of(sample, places)
         flat = {
             s: place.each(lambda a: np.broadcast_to(a, (*shape, 1)).reshape(-1, 1))
@@ -220,13 +220,13 @@ def _levels(x: Array, counts: Array) -> list[tuple[Array, Array, Array]]:
     return levels
 
 
-def shape_of(sample: Array, places: Places) -> tuple[int, int]:
+def shape_of(sample: Array, places: AnchoredPoint) -> tuple[int, int]:
     """The shape of a table of points."""
     return len(sample), max((place.value.shape[1] for place in places.values()), default=1)
 
 
 def in_chunks(
-    work: Callable[[Array, Places], Array], sample: Array, places: Places, rows: int
+    work: Callable[[Array, AnchoredPoint], Array], sample: Array, places: AnchoredPoint, rows: int
 ) -> Array:
     """Do the work on a few points at a time. The places have a last axis, for so many rows."""
     height, width = shape_of(sample, places)
