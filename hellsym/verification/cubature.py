@@ -76,7 +76,7 @@ def cubature(
             sums[..., chunk] += np.moveaxis(by_shift, -1, 0)
         return sums[..., chosen] / size
 
-    shares = (averages(rows, _LEAST_FOR_A_ROW, 1)[0, 0] * weights + 1e-300) ** _ALLOCATION
+    shares = (averages(rows, _LEAST_FOR_A_ROW // 2, 1)[0, 0] * weights + 1e-300) ** _ALLOCATION
     shifts = 2 if len(rows) > _FEW_ROWS else 8
     wanted = max(_FIRST_POINTS / shifts, 8 * max(lengths), _LEAST_FOR_A_ROW * len(rows))
     sizes, points = np.zeros(len(rows), int), 0

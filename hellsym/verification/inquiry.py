@@ -8,6 +8,7 @@ allowance of work goes. One refuted check refutes the result.
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice, product
 from types import SimpleNamespace
 from typing import Any
@@ -17,7 +18,7 @@ from sympy import And, Basic, Expr, Not, Piecewise, S
 
 from hellsym.budget import DEFAULT_TIMEOUT, budget
 from hellsym.errors import BudgetExceeded, HellsymError
-from hellsym.model import AnyModel
+from hellsym.model import AnyModel, Design
 from hellsym.model.points import read_point
 from hellsym.results.answers import FisherMatrix, Hellinger, HellingerMatrix
 from hellsym.verification.claims import Assertion, read_assertion
@@ -34,6 +35,7 @@ from hellsym.verification.visits import extreme_points, scattered_points, turnin
 _SIGN_POINTS = 48
 _POINTS_PER_CASE = 3
 _MOST_TURNS = 6
+_WIDEST_PREDICTOR = 4.0
 _ALLOWANCE = 300_000  # units of a ``Meter``, about a second, up to which further points are tried
 _HARDER = 4  # an unusual point may take this many times the work of a usual one
 
@@ -230,9 +232,16 @@ class _Inquiry:
         )
         return list(islice(suspects, 1))
 
+    @cached_property
+    def _reach(self) -> float:
+        """The size of coefficients that keep a sum of multiples of the covariates moderate."""
+        designs = (m for m in self.assertion.model.members if isinstance(m, Design))
+        sizes = [sum(max(map(abs, column)) for column in d.columns.values()) for d in designs]
+        return _WIDEST_PREDICTOR / max([_WIDEST_PREDICTOR, *sizes])
+
     def _points(self, condition: Basic, fixed: Point, turn: int) -> Iterator[Point]:
         exceptions = [place for axis in self.assertion.axes for place in axis.exceptions]
-        for point in points(self.assertion.domain, condition, fixed, turn):
+        for point in points(self.assertion.domain, condition, fixed, turn, self._reach):
             if not any(holds(place, point) for place in exceptions):
                 yield point
 

@@ -38,8 +38,12 @@ def holds(condition: Basic, point: Point) -> bool:
         return False
 
 
-def points(domain: HasRanges, condition: Basic, fixed: Point, turn: int) -> Iterator[Point]:
+def points(
+    domain: HasRanges, condition: Basic, fixed: Point, turn: int, reach: float = 1
+) -> Iterator[Point]:
     """Points that have the ``fixed`` values and meet the condition; each turn starts elsewhere.
+
+    A symbol that may have either sign gets a value of about the size ``reach``.
 
     >>> from sympy import Eq, oo
     >>> from sympy.abc import b, t
@@ -62,7 +66,7 @@ def points(domain: HasRanges, condition: Basic, fixed: Point, turn: int) -> Iter
         lo, hi = (end.subs(point) for end in domain.ranges[symbol])
         values: Iterator[Expr] = iter([fixed[symbol]]) if symbol in fixed else _candidates(
             [lo, *_changes(relations, symbol, point, lo, hi), hi],
-            symbol in domain.integers, len(point), turn,
+            symbol in domain.integers, len(point), turn, reach,
         )  # fmt: skip
         yield None
         ends = [end.subs(point) for other, end in domain.closed if other == symbol]
@@ -90,22 +94,24 @@ def _changes(
     return sorted((root for root in roots if root.is_real and lo < root < hi), key=float)
 
 
-def _candidates(edges: list[Expr], whole: bool, position: int, turn: int) -> Iterator[Expr]:
+def _candidates(
+    edges: list[Expr], whole: bool, position: int, turn: int, reach: float
+) -> Iterator[Expr]:
     gaps = list(pairwise(edges))
     gaps = gaps[turn % len(gaps) :] + gaps[: turn % len(gaps)]
     first = [(turn + position + k) % _TAME for k in range(_TAME)]
     for k in (*first, *range(_TAME, len(_FRACTIONS))):
-        yield from (_inside(lo, hi, k, position, whole) for lo, hi in gaps)
+        yield from (_inside(lo, hi, k, position, whole, reach) for lo, hi in gaps)
         if k == first[0]:
             yield from (edge for edge in edges[1:-1] if edge.is_integer or not whole)
 
 
-def _inside(lo: Expr, hi: Expr, k: int, position: int, whole: bool) -> Expr:
+def _inside(lo: Expr, hi: Expr, k: int, position: int, whole: bool, reach: float) -> Expr:
     """The k-th unremarkable number of (lo, hi), short to print and different for each symbol."""
     own = 1 + 0.047 * (position % 11)
     width = float(hi - lo)
     if lo < -3 and hi > 3 and lo < _ON_THE_LINE[k] * own < hi:
-        value, room = Float(_ON_THE_LINE[k] * own), abs(_ON_THE_LINE[k])
+        value, room = Float(_ON_THE_LINE[k] * own * reach), abs(_ON_THE_LINE[k]) * reach
     elif width > 8 * _FROM_AN_END[k] + 8:
         room = _FROM_AN_END[k] * own * (4 if whole else 1)
         value = lo + Rational(room) if abs(lo) <= abs(hi) else hi - Rational(room)

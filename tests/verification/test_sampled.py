@@ -146,3 +146,11 @@ def test_a_rough_distance_on_many_pieces():
     exact = (3 + 19 * (np.sqrt(2) - 1) ** 2) / 60
     assert distance.sampled
     assert float(distance({t: S.One}, S.Half, 1e-3).value) == pytest.approx(exact, rel=1e-3)
+
+
+def test_coefficients_are_chosen_to_suit_the_covariates():
+    rate = exp(t * z)
+    row = hs.Model(
+        rate**x * exp(-rate) / factorial(x), x, POSITIVE, params=t, known=[z], discrete=True
+    )
+    assert hs.verify(hs.hellinger(design(row, {z: range(1950, 2020)})), timeout=None)

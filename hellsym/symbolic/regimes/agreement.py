@@ -47,7 +47,8 @@ def _is_defined(expr: Basic, values: dict[Symbol, Expr]) -> bool:
     if isinstance(expr, ExprWithLimits) or symbols_in(expr).isdisjoint(values):
         return True
     parts = all(_is_defined(arg, values) for arg in expr.args)
-    return parts and is_finite(substitute(expr, values))
+    harmless = expr.is_Add or expr.is_Mul or (expr.is_Pow and expr.exp.is_Rational and expr.exp > 0)
+    return parts and (harmless or is_finite(substitute(expr, values)))
 
 
 def _is_real_like(ours: Expr, theirs: Expr, domain: Domain) -> bool:
