@@ -59,10 +59,11 @@ class _Axis:
 
 
 def cubature(
-    integrand: RowIntegrand, lengths: Sequence[int], weights: Array, tolerance: float
+    integrand: RowIntegrand, lengths: Sequence[int], weights: Array, tolerance: float, beside: float
 ) -> RowIntegrals:
     """Integrate over Π(0, length), until the weighted sum of the first function is accurate.
 
+    The tolerance is relative to that sum and what will be added ``beside`` it.
     A row gets points by its share of that sum. The shares come from a pass of their own: to
     choose by the estimates that are kept would keep those that are too low.
     """
@@ -76,7 +77,8 @@ def cubature(
             sums[..., chunk] += np.moveaxis(by_shift, -1, 0)
         return sums[..., chosen] / size
 
-    shares = (averages(rows, _LEAST_FOR_A_ROW // 2, 1)[0, 0] * weights + 1e-300) ** _ALLOCATION
+    shares = (averages(rows, _LEAST_FOR_A_ROW, 1)[0, 0] * weights + 1e-300) ** _ALLOCATION
+    shares += shares.mean()  # that pass may have missed a row's mass
     shifts = 2 if len(rows) > _FEW_ROWS else 8
     wanted = max(_FIRST_POINTS / shifts, 8 * max(lengths), _LEAST_FOR_A_ROW * len(rows))
     sizes, points = np.zeros(len(rows), int), 0
@@ -91,7 +93,7 @@ def cubature(
         errors = _SIGMAS * np.sqrt(estimates.var(0, ddof=1) @ weights**2 / shifts)
         wanted *= 2 if len(lengths) == 1 else 4
         if (
-            not errors[0] > tolerance * (means[0] @ weights)
+            not errors[0] > tolerance * (means[0] @ weights + beside)
             or shifts * wanted > _EFFORT / tolerance
         ):
             return RowIntegrals(means, errors, points)

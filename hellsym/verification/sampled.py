@@ -24,6 +24,7 @@ _ROUNDING = 1e-15
 _ROWS_AT_ONCE = 1024
 _UNITS_A_POINT = 0.1
 _SCAN, _ZOOMS = np.linspace(0.1, 0.9, 17), 7
+_TERMS = 16  # summed one by one on each side of the mode
 _NEAR = 0.01  # a mode this near a cut needs none of its own
 _LOG_WIDTHS = np.arange(-30, 30, 1.5)
 
@@ -65,8 +66,9 @@ class SampledRows:
 
         lengths = [self._count(faces, moving) for faces in self._faces]
         with np.errstate(all="ignore"):
-            found = cubature(integrand, lengths, self._weights, tolerance)
-            distances, masses = found.values + self._atoms(*whole)
+            exact = self._atoms(*whole) + self._near_the_mode(*whole)
+            found = cubature(integrand, lengths, self._weights, tolerance, exact[0] @ self._weights)
+        distances, masses = found.values + exact
         self._meter.spend(found.points * len(lengths) * _UNITS_A_POINT)
         total = distances @ self._weights
         # Of the mass that is lacking, the part that chance does not explain.
@@ -96,6 +98,8 @@ class SampledRows:
         logs: list[Array] = [0.0, 0.0]
         for faces, v in zip(self._faces, coordinates, strict=True):
             place, log_slope = _mapped(_cuts(faces, laws, moving, mode), v, width, faces.discrete)
+            if faces.discrete and mode is not None:
+                log_slope = log_slope + np.log1p(-_summed_share(place.anchor - mode))
             logs = [
                 np.where(_is_inside(faces, place, law), log + log_slope, -np.inf)
                 for law, log in zip(laws, logs, strict=True)
@@ -114,6 +118,16 @@ class SampledRows:
             scope = scope.within(earlier.variable, Place(np.nan, 0.0))
         with np.errstate(all="ignore"):
             return len(_cuts(faces, [scope, scope], moving, mode)) - 1
+
+    def _near_the_mode(self, first: Scope, second: Scope) -> Array:
+        """d² and the mass on the whole numbers near each row's mode, where the steps are high."""
+        total = np.zeros((2, len(self._weights)))
+        if self._bulk is not None and self._model.discrete:
+            for step in range(-_TERMS, _TERMS + 1):
+                place = Place(self._bulk[0] + step, 0.0)
+                p, q = (_root(self._log_density(law, place)) for law in (first, second))
+                total += _summed_share(step) * np.array([(p - q) ** 2, p**2])[..., 0]
+        return total
 
     def _atoms(self, first: Scope, second: Scope) -> Array:
         """What the point masses add to d² and to the mass, on each row."""
@@ -158,8 +172,13 @@ class SampledRows:
         steps = steps[abs(steps) >= 1].round() if faces.discrete else steps
         masses = self._log_density(law, Place(mode, steps)) + np.log(abs(steps))
         width = abs(steps)[masses.argmax(1)][:, None]
-        at_a_cut = (abs(cuts - mode) < _NEAR * width).any(0)
+        at_a_cut = (abs(cuts - mode) < _NEAR * width).any(0) & (not faces.discrete)
         return np.array([np.where(at_a_cut, np.nan, mode), width])
+
+
+def _summed_share(step: Array) -> Array:
+    """How much of a term so far from the mode is summed, and not integrated. It falls smoothly."""
+    return np.where(abs(step) <= _TERMS, np.exp(-((1.5 * step / _TERMS) ** 6)), 0)
 
 
 def _cuts(faces: Faces, laws: list[Scope], moving: frozenset[Symbol], mode: Array) -> Array:
