@@ -25,10 +25,10 @@ class NumericalCheck(NamedTuple):
     formulas: tuple[Basic, ...] = ()
 
 
-Record = dict[NumericalCheck, None]
+Checks = dict[NumericalCheck, None]
 """The checks in the order of their first use."""
 
-_record: ContextVar[Record | None] = ContextVar("record", default=None)
+_record: ContextVar[Checks | None] = ContextVar("record", default=None)
 
 
 def note(text: str, *formulas: Basic) -> None:
@@ -43,7 +43,7 @@ def note_all(checks: Iterable[NumericalCheck]) -> None:
 
 
 @contextmanager
-def recording() -> Iterator[Record]:
+def recording() -> Iterator[Checks]:
     """Collect the checks of a block. They go on an enclosing record too.
 
     >>> from sympy import gamma, oo
@@ -55,7 +55,7 @@ def recording() -> Iterator[Record]:
     >>> [check.formulas for check in checks]
     [(-k*gamma(k) + gamma(k + 1),)]
     """
-    outer, record = _record.get(), Record()
+    outer, record = _record.get(), Checks()
     try:
         _record.set(record)
         yield record
@@ -64,18 +64,13 @@ def recording() -> Iterator[Record]:
         note_all(record)
 
 
-def unrecorded(work: Callable[[], T]) -> T:
-    """Do work on which no result will rest, such as a search for a shorter way to write one."""
-    return copy_context().run(_on_record, None, work, (), {})
-
-
 def remembered(maxsize: int) -> Callable[[Callable[P, T]], Callable[P, T]]:
     """``lru_cache``, for a function that takes a domain or may otherwise call ``note``."""
 
     def decorate(function: Callable[P, T]) -> Callable[P, T]:
         @lru_cache(maxsize)
-        def with_record(*args: Any, **options: Any) -> tuple[T, Record]:
-            record = Record()
+        def with_record(*args: Any, **options: Any) -> tuple[T, Checks]:
+            record = Checks()
             try:  # in a copy of the context, an interrupt leaves nothing to restore
                 return copy_context().run(_on_record, record, function, args, options), record
             except Exception:  # a refusal rests on its steps as well
@@ -96,7 +91,7 @@ def remembered(maxsize: int) -> Callable[[Callable[P, T]], Callable[P, T]]:
 
 
 def _on_record(
-    record: Record | None, function: Callable[..., T], args: Any, options: dict[str, Any]
+    record: Checks | None, function: Callable[..., T], args: Any, options: dict[str, Any]
 ) -> T:
     _record.set(record)
     return function(*args, **options)

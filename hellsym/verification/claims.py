@@ -10,7 +10,7 @@ from hellsym.errors import HellsymError
 from hellsym.model import AnyModel
 from hellsym.model.reading import Names
 from hellsym.results.answers import FisherMatrix, Hellinger, HellingerMatrix
-from hellsym.verification.points import HasRanges
+from hellsym.verification.points import DeclaredRanges
 from hellsym.verification.trial import Claim, along
 
 
@@ -19,7 +19,7 @@ class Assertion:
     """What a result asserts, and where."""
 
     model: AnyModel
-    domain: HasRanges
+    domain: DeclaredRanges
     claims: list[Claim]
     axes: tuple[Hellinger, ...]
     """The analyses whose conditions say where to look."""
@@ -91,7 +91,7 @@ def _read_matrix(result: HellingerMatrix | FisherMatrix, forged: dict[str, Any])
     return Assertion(model, model.domain, claims, result.axes, whole)
 
 
-def _formula(value: Any, name: str, domain: HasRanges) -> Expr:
+def _formula(value: Any, name: str, domain: DeclaredRanges) -> Expr:
     """A claimed formula, in the model's symbols even if it has others of the same names."""
     exact = isinstance(value, Expr) and not value.has(Float)
     e = value if exact else Names(list(domain.ranges)).value(value, name)

@@ -16,7 +16,7 @@ from typing import NamedTuple
 from sympy import Basic, Expr, Function, Max, Min, Piecewise, S, Symbol, Tuple
 
 from hellsym.verification.effort import Inaccurate
-from hellsym.verification.formula import Formula, Values, formula, symbols_of
+from hellsym.verification.formula import Formula, Numbers, formula, symbols_of
 from hellsym.verification.operations import Context, Real
 
 _SMOOTH = {"exp", "sin", "cos", "sinh", "cosh", "tanh", "sech", "atan", "asinh", "erf", "erfc"}
@@ -70,7 +70,7 @@ class Switches:
         centres = {e: None for e in nodes if e.is_Add and e not in found and _is_linear(e, x)}
         return cls(x, linear, tuple(g for g in found if g not in linear), tuple(centres))
 
-    def breaks(self, lo: Real, hi: Real, values: Values, ctx: Context) -> list[Cut]:
+    def breaks(self, lo: Real, hi: Real, values: Numbers, ctx: Context) -> list[Cut]:
         """The zeros of the switches inside (lo, hi)."""
         cuts = self._roots(self.linear, lo, hi, values, ctx)
         for switch in self.curved:
@@ -80,7 +80,7 @@ class Switches:
             cuts += [cut for a, b in pairwise(ends) for cut in _zeros(g, _grid(a, b, ctx), ctx)]
         return cuts
 
-    def landmarks(self, lo: Real, hi: Real, values: Values, ctx: Context) -> list[Cut]:
+    def landmarks(self, lo: Real, hi: Real, values: Numbers, ctx: Context) -> list[Cut]:
         """The centres inside (lo, hi); the origin, if there is nothing else to start from."""
         cuts = self._roots(self.centres, lo, hi, values, ctx)
         if not cuts and ctx.isinf(lo) and ctx.isinf(hi) and not self.linear:
@@ -88,7 +88,7 @@ class Switches:
         return cuts
 
     def _roots(
-        self, lines: tuple[Expr, ...], lo: Real, hi: Real, values: Values, ctx: Context
+        self, lines: tuple[Expr, ...], lo: Real, hi: Real, values: Numbers, ctx: Context
     ) -> list[Cut]:
         functions = [formula(line, self.x, values, ctx) for line in lines]
         ends = [(g(ctx.zero), g(ctx.one)) for g in functions]

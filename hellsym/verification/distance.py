@@ -22,8 +22,6 @@ from hellsym.verification.precise import PreciseRow, decades_of
 _MOST_PRECISE_ROWS = 12
 _MOST_PLOTTED_CUTS = 6
 
-Direction = Mapping[Symbol, Expr]
-
 
 class Distance:
     """The squared distance along a line through one point of a model.
@@ -61,19 +59,21 @@ class Distance:
         """How many powers of ten lie between 1 and the most extreme scale of the problem."""
 
     def __call__(
-        self, direction: Direction, epsilon: Rational, tolerance: float = 1e-8
+        self, direction: Mapping[Symbol, Expr], epsilon: Rational, tolerance: float = 1e-8
     ) -> Approximation:
         """d² between the point and the point plus ε times the direction."""
         # 1 − d²/2 is the affinity, which multiplies over independent observations.
         exponent, error = self._total(direction, epsilon, tolerance, compound=True)
         return Approximation(-2 * self.ctx.expm1(-exponent / 2), error)
 
-    def summed(self, direction: Direction, epsilon: Rational, tolerance: float) -> Approximation:
+    def summed(
+        self, direction: Mapping[Symbol, Expr], epsilon: Rational, tolerance: float
+    ) -> Approximation:
         """The sum of the observations' own d², which has the same leading term."""
         return self._total(direction, epsilon, tolerance, compound=False)
 
     def _total(
-        self, direction: Direction, epsilon: Rational, tolerance: float, compound: bool
+        self, direction: Mapping[Symbol, Expr], epsilon: Rational, tolerance: float, compound: bool
     ) -> Approximation:
         ctx = self.ctx
         if self.sampled:

@@ -13,7 +13,7 @@ from sympy import Expr, Poly, PolynomialError, S, Symbol, Tuple, sqrt
 
 from hellsym.model import Model
 from hellsym.verification.cuts import Switches, root_of
-from hellsym.verification.floats import Array, Place, Scope, placed
+from hellsym.verification.floats import Array, Place, Workspace, placed
 from hellsym.verification.formula import symbols_of
 
 _MOST_ZEROS = 2  # of a switch that is no quadratic; any more show in the error
@@ -22,7 +22,7 @@ _SCAN = np.linspace(0.15, 0.85, 25)
 _BISECTIONS = 56
 
 
-class Faces(NamedTuple):
+class VariableCuts(NamedTuple):
     """The cuts in the range of one variable, as formulas in the earlier ones."""
 
     variable: Symbol
@@ -35,9 +35,9 @@ class Faces(NamedTuple):
     centres: tuple[Expr, ...]
 
 
-def faces_of(model: Model) -> list[Faces]:
+def faces_of(model: Model) -> list[VariableCuts]:
     """The faces of each variable, in the order of the support."""
-    found: list[Faces] = []
+    found: list[VariableCuts] = []
     meetings: list[Expr] = []
     for x, (lo, hi) in reversed(model.supports.items()):
         later, discrete = {each.variable for each in found}, x in model.discrete_variables
@@ -51,7 +51,7 @@ def faces_of(model: Model) -> list[Faces]:
         breaks = tuple(root for root in dict.fromkeys(roots) if root not in (lo, hi))
         curves = tuple(g for g, each in solved.items() if each is None)
         middles = dict.fromkeys(line[1] for g in centres if (line := root_of(g, x)))
-        found.append(Faces(x, lo, hi, discrete, breaks, curves, tuple(middles)))
+        found.append(VariableCuts(x, lo, hi, discrete, breaks, curves, tuple(middles)))
         places = [place for place in (lo, hi, *breaks) if place.is_finite is not False]
         meetings += [a - b for a, b in combinations(places[:_MOST_PAIRED], 2)]
         # A curve meets the ends; and it is likely to turn back at a centre, or at 0.
@@ -90,14 +90,14 @@ def _is_nonnegative(e: Expr) -> bool:
     return bool(e.is_Pow and e.exp.is_even) or _is_positive(e)
 
 
-def zeros(curve: Expr, x: Symbol, lo: Array, hi: Array, scope: Scope) -> Iterator[Array]:
+def zeros(curve: Expr, x: Symbol, lo: Array, hi: Array, workspace: Workspace) -> Iterator[Array]:
     """The first changes of sign on a grid, refined by bisection; nan where there is none."""
     middle = np.where(np.isfinite(hi - lo), (lo + hi) / 2, np.clip(0, lo + 1, hi - 1))
-    halves = (placed(*ends, scope.across(_SCAN))[0] for ends in ((lo, middle), (middle, hi)))
+    halves = (placed(*ends, workspace.across(_SCAN))[0] for ends in ((lo, middle), (middle, hi)))
     grid = np.concatenate(np.broadcast_arrays(*(anchor + offset for anchor, offset in halves)))
 
     def signs(places: Array, new_axes: int = 0) -> Array:
-        return np.sign(scope.within(x, Place(places, 0.0), new_axes).value(curve))
+        return np.sign(workspace.within(x, Place(places, 0.0), new_axes).value(curve))
 
     grid, seen = np.broadcast_arrays(grid, signs(grid, 1))
     changes = np.cumsum(seen[1:] * seen[:-1] < 0, 0)

@@ -51,18 +51,18 @@ def placed(lo: Array, hi: Array, share: Array, scale: Array = 1.0) -> tuple[Plac
     return Place(np.where(from_lo, lo, hi), offset), log_slope
 
 
-class Scope:
+class Workspace:
     """The values of some symbols, and of the formulas that have been asked for."""
 
     def __init__(self, values: Mapping[Symbol, Array], axes: int = 2) -> None:
         self._known: dict[Basic, Array] = dict(values)
         self._logs: dict[Basic, Array] = {}
-        self._outer: tuple[Scope, Symbol, Place] | None = None
+        self._outer: tuple[Workspace, Symbol, Place] | None = None
         self._axes = axes
 
-    def within(self, variable: Symbol, place: Place, new_axes: int = 0) -> "Scope":
-        """The scope with one more variable. What is free of it is not computed again."""
-        inner = Scope({variable: place.anchor + place.offset}, self._axes + new_axes)
+    def within(self, variable: Symbol, place: Place, new_axes: int = 0) -> "Workspace":
+        """The workspace with one more variable. What is free of it is not computed again."""
+        inner = Workspace({variable: place.anchor + place.offset}, self._axes + new_axes)
         inner._outer = self, variable, place
         return inner
 
@@ -95,7 +95,7 @@ class Scope:
             return self._total(e)
         if hasattr(e, "summand"):  # a sum over the rows of a design
             columns = {z: self.across(column) for z, column in e.columns.items()}
-            rows = Scope({s: self.value(s) for s in symbols_of(e)} | columns, self._axes + 1)
+            rows = Workspace({s: self.value(s) for s in symbols_of(e)} | columns, self._axes + 1)
             return (rows.value(e.summand) * self.across(e.counts)).sum(0)
         if isinstance(e, Subs | Derivative):
             return self._derivative(e)
@@ -136,7 +136,7 @@ class Scope:
             return self._pointwise(e)
         values = {symbol: self.value(place) for symbol, place in places.items()}
         ahead, behind = (
-            Scope(values | {s: values[s] + step for s in orders}, self._axes).value(body)
+            Workspace(values | {s: values[s] + step for s in orders}, self._axes).value(body)
             for step in (_STEP, -_STEP)
         )
         return (ahead - behind) / (2 * _STEP)
@@ -184,7 +184,7 @@ def in_floats(e: Any, values: Mapping[Symbol, float]) -> float:
     """The value of a multiple integral, or of a sum over the rows of a design."""
     known = {symbol: np.float64(value) for symbol, value in values.items()}
     with np.errstate(all="ignore"):
-        return float(np.squeeze(Scope(known).value(e)))
+        return float(np.squeeze(Workspace(known).value(e)))
 
 
 @lru_cache(maxsize=1024)

@@ -24,7 +24,7 @@ from sympy import (
 
 from hellsym.verification.operations import Context, Real, operation_of
 
-Values: TypeAlias = Mapping[Symbol, Real]
+Numbers: TypeAlias = Mapping[Symbol, Real]
 Formula: TypeAlias = Callable[[Real], Real]
 
 
@@ -45,7 +45,7 @@ def symbols_of(e: Basic) -> frozenset[Symbol]:
     return frozenset().union(*map(symbols_of, e.args))
 
 
-def formula(e: Basic, x: Symbol, values: Values, ctx: Context) -> Formula:
+def formula(e: Basic, x: Symbol, values: Numbers, ctx: Context) -> Formula:
     """``e`` as a function of ``x``; it returns nan where ``e`` is not a real number.
 
     >>> from mpmath import MPContext
@@ -60,7 +60,7 @@ def formula(e: Basic, x: Symbol, values: Values, ctx: Context) -> Formula:
     return lambda place: _real(_guarded(function, ctx, place), ctx)
 
 
-def constant(e: Basic, values: Values, ctx: Context) -> Real:
+def constant(e: Basic, values: Numbers, ctx: Context) -> Real:
     """The value of ``e``, or nan."""
     return _real(_build(e, values, ctx), ctx)
 
@@ -87,7 +87,7 @@ def _function(part: Any) -> Formula:
     return part.at if isinstance(part, _Varying) else lambda _: part
 
 
-def _build(e: Basic, values: Values, ctx: Context) -> Any:
+def _build(e: Basic, values: Numbers, ctx: Context) -> Any:
     """A number, or a ``_Varying``."""
     if e.is_Atom:
         return _atom(e, values, ctx)
@@ -125,7 +125,7 @@ def _apply(operation: Callable[..., Any], parts: list[Any], ctx: Context) -> Any
     return _Varying(lambda x: operation(*[function(x) for function in functions]))
 
 
-def _atom(e: Any, values: Values, ctx: Context) -> Any:
+def _atom(e: Any, values: Numbers, ctx: Context) -> Any:
     if e.is_Symbol:
         return values[e]
     if e.is_Boolean:
@@ -139,7 +139,7 @@ def _atom(e: Any, values: Values, ctx: Context) -> Any:
     return ctx.j if e.is_imaginary else ctx.nan
 
 
-def _piecewise(e: Piecewise, values: Values, ctx: Context) -> Any:
+def _piecewise(e: Piecewise, values: Numbers, ctx: Context) -> Any:
     parts = [_build(part, values, ctx) for branch in e.args for part in branch.args]
     functions = [_function(part) for part in parts]
     branches = list(zip(functions[::2], functions[1::2], strict=True))
@@ -150,7 +150,7 @@ def _piecewise(e: Piecewise, values: Values, ctx: Context) -> Any:
     return _Varying(choose) if any(isinstance(p, _Varying) for p in parts) else choose(None)
 
 
-def _total(e: Integral | Sum, values: Values, ctx: Context) -> Any:
+def _total(e: Integral | Sum, values: Numbers, ctx: Context) -> Any:
     """An unevaluated normaliser. Fixed nodes keep its small error smooth in the parameters."""
     *inner, (variable, *limits) = e.limits
     body = e.func(e.function, *inner) if inner else e.function
@@ -178,7 +178,7 @@ def derivative_parts(e: Subs | Derivative) -> tuple[Expr, dict[Symbol, Expr], di
     return body, {symbol: places.get(symbol, symbol) for symbol in symbols_of(body)}, orders
 
 
-def _derivative(e: Subs | Derivative, values: Values, ctx: Context) -> Any:
+def _derivative(e: Subs | Derivative, values: Numbers, ctx: Context) -> Any:
     """A derivative that SymPy leaves unevaluated, such as that of ζ(s), by differences."""
     body, places, orders = derivative_parts(e)
     symbols = list(places)

@@ -22,7 +22,7 @@ from hellsym.verification.cuts import Cut
 from hellsym.verification.effort import Inaccurate
 from hellsym.verification.operations import Context, Real
 
-Integrand: TypeAlias = Callable[[Real], tuple[Real, ...]]
+NodeValues: TypeAlias = Callable[[Real], tuple[Real, ...]]
 """Several functions that are not negative, integrated on the same nodes."""
 
 # The 21-point Gauss–Kronrod rule of QUADPACK: node, Kronrod weight, Gauss weight.
@@ -61,7 +61,7 @@ class Approximation(NamedTuple):
 class _Ray:
     """x = place + side · exp(start + way · (eʷ − 1)) for 0 < w < reach."""
 
-    integrand: Integrand
+    integrand: NodeValues
     place: Real
     side: int
     start: float
@@ -83,7 +83,7 @@ class _Panel:
 
 
 def integrate(
-    intervals: Sequence[tuple[Cut, Cut, Integrand]],
+    intervals: Sequence[tuple[Cut, Cut, NodeValues]],
     rest: tuple[Real, ...],
     tolerances: tuple[float, ...],
     ctx: Context,
@@ -127,7 +127,7 @@ def _total(panels: list[_Panel], k: int, extra: Real, ctx: Context) -> Approxima
 
 
 def _rays(
-    integrand: Integrand, cut: Cut, side: int, width: Real, behind: Real, ctx: Context
+    integrand: NodeValues, cut: Cut, side: int, width: Real, behind: Real, ctx: Context
 ) -> Iterator[_Ray]:
     """The rays that cover the half of an interval that is next to ``cut``."""
 

@@ -22,7 +22,7 @@ _TAME = 3  # how many of each are tried unless the condition needs more
 _MOST_TRIES = 2000
 
 
-class HasRanges(Protocol):
+class DeclaredRanges(Protocol):
     """The declared ranges of the symbols. The witness reads them, and asks them nothing."""
 
     ranges: dict[Symbol, tuple[Expr, Expr]]
@@ -39,7 +39,7 @@ def holds(condition: Basic, point: Point) -> bool:
 
 
 def points(
-    domain: HasRanges, condition: Basic, fixed: Point, turn: int, reach: float = 1
+    domain: DeclaredRanges, condition: Basic, fixed: Point, turn: int, reach: float = 1
 ) -> Iterator[Point]:
     """Points that have the ``fixed`` values and meet the condition; each turn starts elsewhere.
 

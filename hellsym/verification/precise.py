@@ -15,9 +15,9 @@ from sympy import Basic, Expr, Rational, Symbol
 from hellsym.model import AnyModel, Model
 from hellsym.verification.cuts import Switches, merged, sharp
 from hellsym.verification.effort import Inaccurate, Meter, cost_of
-from hellsym.verification.formula import Values, constant, formula, numbers
+from hellsym.verification.formula import Numbers, constant, formula, numbers
 from hellsym.verification.operations import Context, Real
-from hellsym.verification.panels import Approximation, Integrand, integrate
+from hellsym.verification.panels import Approximation, NodeValues, integrate
 from hellsym.verification.sums import summed_near
 
 _SPARE_DIGITS = 45
@@ -71,7 +71,9 @@ class PreciseRow:
             for symbol, component in direction.items():
                 there[symbol] += constant(epsilon, {}, ctx) * constant(component, here, ctx)
             spend = partial(self._meter.spend, self._cost * digits / 100)
-            p, q = (_Law(self.model, self._switches, at, spend, ctx) for at in (here, there))
+            p, q = (
+                _Distribution(self.model, self._switches, at, spend, ctx) for at in (here, there)
+            )
             return _between(p, q, tolerance, ctx)
 
 
@@ -98,14 +100,14 @@ def decades_of(
     return min(int(0.3 * max(bits, default=0)), _MOST_DECADES)
 
 
-class _Law:
+class _Distribution:
     """One distribution of the family."""
 
     def __init__(
         self,
         model: Model,
         switches: Switches,
-        values: Values,
+        values: Numbers,
         spend: Callable[[], None],
         ctx: Context,
     ) -> None:
@@ -134,7 +136,7 @@ class _Law:
         return self.atoms[place] + (self.density(place) if counted else self._ctx.zero)
 
 
-def _between(p: _Law, q: _Law, tolerance: float, ctx: Context) -> Approximation:
+def _between(p: _Distribution, q: _Distribution, tolerance: float, ctx: Context) -> Approximation:
     def terms(a: Real, b: Real) -> tuple[Real, Real]:
         """The integrands of d² and of the mass. Rounding may leave a density just below zero."""
         a, b = (ctx.zero if value < 0 else value for value in (a, b))
@@ -144,7 +146,7 @@ def _between(p: _Law, q: _Law, tolerance: float, ctx: Context) -> Approximation:
     def at_a_point(place: Real) -> tuple[Real, Real]:
         return terms(p.mass(place), q.mass(place))
 
-    def integrand(first: bool, second: bool) -> Integrand:
+    def integrand(first: bool, second: bool) -> NodeValues:
         zero = ctx.zero
         return lambda x: terms(p.density(x) if first else zero, q.density(x) if second else zero)
 

@@ -14,8 +14,8 @@ from sympy import Expr, Symbol
 from hellsym.model import RowBlock
 from hellsym.verification.cubature import cubature
 from hellsym.verification.effort import Inaccurate, Meter
-from hellsym.verification.faces import Faces, faces_of, zeros
-from hellsym.verification.floats import Array, Place, Scope, placed
+from hellsym.verification.faces import VariableCuts, faces_of, zeros
+from hellsym.verification.floats import Array, Place, Workspace, placed
 from hellsym.verification.formula import symbols_of
 from hellsym.verification.panels import Approximation
 
@@ -56,12 +56,12 @@ class SampledRows:
         moved = {s: value + step.get(s, 0) for s, value in self._point.items()}
         moving = frozenset(step)
 
-        whole = [self._scope(values, slice(None)) for values in (self._point, moved)]
+        whole = [self._workspace(values, slice(None)) for values in (self._point, moved)]
 
         def integrand(rows: Array, coordinates: list[Array]) -> tuple[Array, Array]:
             laws = whole  # a normaliser is then computed once
             if len(rows) < len(self._weights):
-                laws = [self._scope(values, rows) for values in (self._point, moved)]
+                laws = [self._workspace(values, rows) for values in (self._point, moved)]
             return self._integrand(laws, rows, coordinates, moving)
 
         lengths = [self._count(faces, moving) for faces in self._faces]
@@ -86,12 +86,16 @@ class SampledRows:
             total = -2 * np.log1p(-np.minimum(distances / 2, 1 - 1e-16)) @ self._weights
         return Approximation(float(total), float(error))
 
-    def _scope(self, values: Mapping[Symbol, float], rows: Array) -> Scope:
+    def _workspace(self, values: Mapping[Symbol, float], rows: Array) -> Workspace:
         columns = {z: column[rows] for z, column in self._columns.items()}
-        return Scope({s: np.float64(value) for s, value in values.items()} | columns)
+        return Workspace({s: np.float64(value) for s, value in values.items()} | columns)
 
     def _integrand(
-        self, laws: list[Scope], rows: Array, coordinates: list[Array], moving: frozenset[Symbol]
+        self,
+        laws: list[Workspace],
+        rows: Array,
+        coordinates: list[Array],
+        moving: frozenset[Symbol],
     ) -> tuple[Array, Array]:
         """(√p − √q)² and p, times the slopes of the maps."""
         mode, width = (None, 1.0) if self._bulk is None else self._bulk[:, rows]
@@ -110,16 +114,16 @@ class SampledRows:
         )
         return (p - q) ** 2, p**2
 
-    def _count(self, faces: Faces, moving: frozenset[Symbol]) -> int:
+    def _count(self, faces: VariableCuts, moving: frozenset[Symbol]) -> int:
         """The number of intervals of one variable."""
         mode = None if self._bulk is None else self._bulk[0, :1]
-        scope = self._scope(self._point, slice(0, 1))
+        workspace = self._workspace(self._point, slice(0, 1))
         for earlier in self._faces[: self._faces.index(faces)]:
-            scope = scope.within(earlier.variable, Place(np.nan, 0.0))
+            workspace = workspace.within(earlier.variable, Place(np.nan, 0.0))
         with np.errstate(all="ignore"):
-            return len(_cuts(faces, [scope, scope], moving, mode)) - 1
+            return len(_cuts(faces, [workspace, workspace], moving, mode)) - 1
 
-    def _near_the_mode(self, first: Scope, second: Scope) -> Array:
+    def _near_the_mode(self, first: Workspace, second: Workspace) -> Array:
         """d² and the mass on the whole numbers near each row's mode, where the steps are high."""
         total = np.zeros((2, len(self._weights)))
         if self._bulk is not None and self._model.discrete:
@@ -129,7 +133,7 @@ class SampledRows:
                 total += _summed_share(step) * np.array([(p - q) ** 2, p**2])[..., 0]
         return total
 
-    def _atoms(self, first: Scope, second: Scope) -> Array:
+    def _atoms(self, first: Workspace, second: Workspace) -> Array:
         """What the point masses add to d² and to the mass, on each row."""
         total = np.zeros((2, len(self._weights), 1))
         for place, mass in self._model.atoms.items():
@@ -140,13 +144,13 @@ class SampledRows:
             total[1] += p
         return total[..., 0]
 
-    def _counted(self, law: Scope, place: Array) -> Array:
+    def _counted(self, law: Workspace, place: Array) -> Array:
         """The probability that a discrete density gives to a place, beside any atom."""
         if not self._model.discrete:
             return 0.0
         return np.where(place % 1 == 0, _root(self._log_density(law, Place(place, 0.0))) ** 2, 0)
 
-    def _log_density(self, law: Scope, place: Place, new_axes: int = 0) -> Array:
+    def _log_density(self, law: Workspace, place: Place, new_axes: int = 0) -> Array:
         """For one variable."""
         (faces,) = self._faces
         logs = law.within(faces.variable, place, new_axes).log(self._model.density)
@@ -154,7 +158,7 @@ class SampledRows:
 
     def _located(self, rows: slice) -> Array:
         """The mode of each row's density, and the distance from it at which most mass lies."""
-        law, (faces,) = self._scope(self._point, rows), self._faces
+        law, (faces,) = self._workspace(self._point, rows), self._faces
         flat = np.zeros((len(self._weights[rows]), 1))
         cuts = _cuts(faces, [law, law], frozenset(), None) + flat
         grid, spacing = (
@@ -181,7 +185,9 @@ def _summed_share(step: Array) -> Array:
     return np.where(abs(step) <= _TERMS, np.exp(-((1.5 * step / _TERMS) ** 6)), 0)
 
 
-def _cuts(faces: Faces, laws: list[Scope], moving: frozenset[Symbol], mode: Array) -> Array:
+def _cuts(
+    faces: VariableCuts, laws: list[Workspace], moving: frozenset[Symbol], mode: Array
+) -> Array:
     """The cuts of both laws, in order along the first axis. Their number is always the same."""
     first, second = laws
 
@@ -217,7 +223,7 @@ def _mapped(cuts: Array, v: Array, width: Array, discrete: bool) -> tuple[Place,
     return Place(np.floor(place.anchor + place.offset + 0.5), 0.0) if discrete else place, log_slope
 
 
-def _is_inside(faces: Faces, place: Place, law: Scope) -> Array:
+def _is_inside(faces: VariableCuts, place: Place, law: Workspace) -> Array:
     above = place.anchor - law.value(faces.lo) + place.offset
     below = law.value(faces.hi) - place.anchor - place.offset
     return (above >= 0) & (below >= 0)

@@ -5,13 +5,13 @@ from itertools import pairwise
 
 from hellsym.verification.cuts import Cut, sharp
 from hellsym.verification.operations import Context, Real
-from hellsym.verification.panels import Integrand
+from hellsym.verification.panels import NodeValues
 
 _TERMS = 64  # summed one by one on each side of a cut
 
 
 def summed_near(
-    term: Integrand,
+    term: NodeValues,
     cuts: list[Cut],
     also: Iterable[Real],
     is_complete: Callable[[list[Real], Real], bool],
@@ -40,7 +40,7 @@ def summed_near(
     return totals, error, [(sharp(a, ctx), sharp(b, ctx)) for a, b in gaps]
 
 
-def _euler_maclaurin(term: Integrand, edge: Real, way: int) -> tuple[list[Real], Real]:
+def _euler_maclaurin(term: NodeValues, edge: Real, way: int) -> tuple[list[Real], Real]:
     """What a sum that starts at edge + way/2 has beyond its integral; and the next term of that."""
     columns = zip(*(term(edge + way * (k - 1.5)) for k in range(4)), strict=True)
     differences = [(c - b, d - 3 * c + 3 * b - a) for a, b, c, d in columns]

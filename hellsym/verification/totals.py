@@ -9,7 +9,7 @@ from sympy import Basic, Dummy, Expr, Integral, Piecewise, Sum, Symbol, Tuple
 
 from hellsym.verification.cuts import Switches, merged, sharp
 from hellsym.verification.effort import Inaccurate, Meter, cost_of
-from hellsym.verification.formula import Values, constant, formula, numbers
+from hellsym.verification.formula import Numbers, constant, formula, numbers
 from hellsym.verification.operations import Context, Real, is_slow
 from hellsym.verification.panels import Approximation, integrate
 from hellsym.verification.sums import summed_near
@@ -19,7 +19,7 @@ _TOLERANCE, _LOOSEST = 1e-10, 2e-6
 _IN_FLOATS = 1e-12
 
 
-def claimed_value(e: Expr, values: Values, meter: Meter, ctx: Context) -> Real:
+def claimed_value(e: Expr, values: Numbers, meter: Meter, ctx: Context) -> Real:
     """A formula's value; nan if it has none. Raises ``Inaccurate`` if it cannot be found."""
     if isinstance(e, Piecewise):  # the integrals of another branch may diverge
         chosen = (value for value, holds in e.args if constant(holds, values, ctx) is True)
@@ -52,7 +52,7 @@ def _unevaluated(e: Basic) -> Iterator[Any]:
         yield from (part for arg in e.args for part in _unevaluated(arg))
 
 
-def _total(e: Any, values: Values, meter: Meter, ctx: Context) -> Approximation:
+def _total(e: Any, values: Numbers, meter: Meter, ctx: Context) -> Approximation:
     if isinstance(e, Integral | Sum) and len(e.limits) == 1:
         x = e.limits[0][0]
         nested = any(x in part.free_symbols for part in _unevaluated(e.function))
@@ -66,7 +66,7 @@ def _total(e: Any, values: Values, meter: Meter, ctx: Context) -> Approximation:
     return Approximation(value, abs(value) * _IN_FLOATS)
 
 
-def _in_one_variable(e: Any, values: Values, meter: Meter, ctx: Context) -> Approximation:
+def _in_one_variable(e: Any, values: Numbers, meter: Meter, ctx: Context) -> Approximation:
     ((x, *limits),), discrete = e.limits, isinstance(e, Sum)
     names = {part: Dummy() for part in _unevaluated(e.function)}
     inner = {name: _total(part, values, meter, ctx).value for part, name in names.items()}

@@ -21,7 +21,7 @@ from hellsym.verification.points import Point
 from hellsym.verification.totals import claimed_value, is_closed, is_noise
 from hellsym.verification.verdict import Check, Status
 
-Direction = tuple[tuple[Symbol, Expr], ...]
+Components = tuple[tuple[Symbol, Expr], ...]
 
 
 class Standard(NamedTuple):
@@ -66,7 +66,7 @@ class Claim:
     """That a weighted sum of d² along some directions is ~ value · ε^alpha log(1/ε)^log_power."""
 
     quantity: str
-    terms: tuple[tuple[Direction, Expr], ...]
+    terms: tuple[tuple[Components, Expr], ...]
     alpha: Expr
     log_power: Expr
     value: Expr
@@ -81,7 +81,7 @@ class Trial:
         self._point, self._ranges, self._meter = point, model.domain.ranges, meter
         self._distance = Distance(model, point, meter=meter)
         self._standard = SAMPLED if self._distance.sampled else PRECISE
-        self._known: dict[tuple[Direction, int], tuple[Approximation, float]] = {}
+        self._known: dict[tuple[Components, int], tuple[Approximation, float]] = {}
         self.latest: Check | None = None
         """What is known so far of the claim under test, should the time run out."""
 
@@ -169,7 +169,7 @@ class Trial:
         return Approximation(value, error), size
 
 
-def along(direction: dict[Symbol, Expr], weight: Expr = S.One) -> tuple[Direction, Expr]:
+def along(direction: dict[Symbol, Expr], weight: Expr = S.One) -> tuple[Components, Expr]:
     """One term of a claim."""
     return tuple(direction.items()), weight
 

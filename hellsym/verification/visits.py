@@ -15,7 +15,7 @@ from sympy import Basic, Expr, Function, Rational, S, Symbol, exp, preorder_trav
 from hellsym.verification.effort import Inaccurate
 from hellsym.verification.formula import Formula, constant, formula, numbers, symbols_of
 from hellsym.verification.operations import Context, Real
-from hellsym.verification.points import HasRanges, Point
+from hellsym.verification.points import DeclaredRanges, Point
 from hellsym.verification.totals import is_closed
 
 _TAME = 4  # no function is saturated at an argument this small
@@ -25,7 +25,9 @@ _FAR = (100, 20)
 _WIDEST = 1e20  # of a power, at a point where the smallest ε is to resolve it
 
 
-def turning_places(formulas: Iterable[Basic], domain: HasRanges, base: Point) -> Iterator[Point]:
+def turning_places(
+    formulas: Iterable[Basic], domain: DeclaredRanges, base: Point
+) -> Iterator[Point]:
     """For each argument that is large at a point, a value that takes it past 0, or else near."""
     ctx = MPContext()
     here = numbers(base, ctx)
@@ -87,7 +89,7 @@ def _short(place: float, miss: Callable[[float], float], whole: bool) -> Expr:
     return Rational(next(text for text in texts if miss(float(text)) <= miss(place) + _PAST / 2))
 
 
-def extreme_points(formulas: Iterable[Basic], domain: HasRanges) -> Iterator[Point]:
+def extreme_points(formulas: Iterable[Basic], domain: DeclaredRanges) -> Iterator[Point]:
     """All symbols low, and all high: as far out as leaves the model's scales within reach."""
     ctx = MPContext()
     powers = [p for e in formulas for p in preorder_traversal(e) if p.is_Pow or isinstance(p, exp)]
@@ -104,14 +106,14 @@ def extreme_points(formulas: Iterable[Basic], domain: HasRanges) -> Iterator[Poi
                 break
 
 
-def scattered_points(domain: HasRanges, count: int) -> Iterator[Point]:
+def scattered_points(domain: DeclaredRanges, count: int) -> Iterator[Point]:
     """Points over six decades of every range; always the same ones."""
     draw = random.Random(0).uniform
     for _ in range(count):
         yield _stretched(domain, [Rational(f"{10 ** draw(-3, 3):.3g}") for _ in domain.ranges])
 
 
-def _stretched(domain: HasRanges, sizes: list[Expr]) -> Point:
+def _stretched(domain: DeclaredRanges, sizes: list[Expr]) -> Point:
     """Map a size from (0, ∞) to the range of each symbol."""
     point: dict[Symbol, Expr] = {}
     for (symbol, ends), size in zip(domain.ranges.items(), sizes, strict=False):

@@ -14,7 +14,7 @@ from sympy import (
 
 import hellsym as hs
 from hellsym.symbolic.asymptotics.expansion import End
-from hellsym.symbolic.evidence import note, recording, remembered, unrecorded
+from hellsym.symbolic.evidence import note, recording, remembered
 from hellsym.symbolic.signs.domain import Domain
 
 x, t, a, b = symbols("x t a b")
@@ -41,7 +41,7 @@ def test_a_proof_by_algebra_is_not_noted():
     assert checks_of(lambda: Domain({t: REAL}).is_zero((t + 1) ** 2 - t**2 - 2 * t - 1)) == []
 
 
-def test_a_refusal_keeps_its_steps_and_a_search_may_drop_them():
+def test_a_refusal_keeps_its_steps():
     @remembered(maxsize=1)
     def refuse():
         note("A step.")
@@ -50,13 +50,13 @@ def test_a_refusal_keeps_its_steps_and_a_search_may_drop_them():
     with recording() as checks, pytest.raises(hs.Unsupported):
         refuse()
     assert len(checks) == 1
-    assert checks_of(lambda: unrecorded(lambda: note("A step."))) == []
 
 
 def test_every_cache_of_work_on_a_domain_replays_its_checks():
     plain = [
         f"{path.name}: {node.name}"
         for path in Path(hs.__file__).parent.rglob("*.py")
+        if re.search(r"@(lru_)?cache\b", path.read_text(encoding="utf-8"))
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
         if isinstance(node, ast.FunctionDef)
         and any(re.match(r"(lru_)?cache\b", ast.unparse(d)) for d in node.decorator_list)

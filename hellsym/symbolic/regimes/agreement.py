@@ -8,10 +8,10 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 from hellsym.expressions.calculus import gap, is_finite, size, substitute, symbols_in
 from hellsym.numerics.evaluate import evaluate
 from hellsym.symbolic.asymptotics.limits import limit
-from hellsym.symbolic.regimes.splitting import Bounds, Branch, Cell
+from hellsym.symbolic.regimes.splitting import Branch, Cell, Enclosure
 from hellsym.symbolic.signs.domain import Domain
 
-Formulas = tuple[Expr, ...]
+Fields = tuple[Expr, ...]
 
 _CLOSE = 1e-8
 _LONGEST_LIMIT = 150  # leaves; a longer formula with a 0/0 at a cut is not expanded there
@@ -65,8 +65,8 @@ def _is_real_like(ours: Expr, theirs: Expr, domain: Domain) -> bool:
 
 
 def closed_boxes(
-    branches: Sequence[Branch[Formulas]], gaps: Collection[tuple[Symbol, Expr]], close_all: bool
-) -> list[dict[Symbol, Bounds]]:
+    branches: Sequence[Branch[Fields]], gaps: Collection[tuple[Symbol, Expr]], close_all: bool
+) -> list[dict[Symbol, Enclosure]]:
     """Each cell's bounds, which include those of the ``gaps`` at which the formulas meet.
 
     The cut goes to the cell above it, unless only the formulas below have a value there.
@@ -111,7 +111,7 @@ def _overlap(first: Cell, second: Cell, symbol: Symbol, place: Expr) -> bool:
     return True
 
 
-def _meet(first: Branch[Formulas], second: Branch[Formulas], symbol: Symbol, place: Expr) -> bool:
+def _meet(first: Branch[Fields], second: Branch[Fields], symbol: Symbol, place: Expr) -> bool:
     face = first.cell.domain.given(symbol, place)
     for ours, theirs in zip(first.result, second.result, strict=True):
         if ours == theirs:

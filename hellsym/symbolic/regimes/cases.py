@@ -8,8 +8,8 @@ from sympy import Expr, Or, Piecewise, S, Symbol, oo
 from sympy.logic.boolalg import Boolean
 
 from hellsym.expressions.calculus import size
-from hellsym.symbolic.regimes.agreement import Formulas, can_stand_for, closed_boxes
-from hellsym.symbolic.regimes.splitting import Bounds, Branch, box_of, condition_of
+from hellsym.symbolic.regimes.agreement import Fields, can_stand_for, closed_boxes
+from hellsym.symbolic.regimes.splitting import Branch, Enclosure, box_of, condition_of
 
 T = TypeVar("T")
 
@@ -54,7 +54,7 @@ def merged(
     ]
 
 
-def _groups(branches: Sequence[Branch[Formulas]]) -> list[list[int]]:
+def _groups(branches: Sequence[Branch[Fields]]) -> list[list[int]]:
     """The indices of branches that agree. The first of each group stands for all of it."""
 
     def stands_for(ours: int, theirs: int) -> bool:
@@ -97,8 +97,10 @@ def _union(conditions: list[Boolean], gaps: Collection[tuple[Symbol, Expr]] = ()
 
 
 def _together(
-    first: dict[Symbol, Bounds], second: dict[Symbol, Bounds], gaps: Collection[tuple[Symbol, Expr]]
-) -> dict[Symbol, Bounds] | None:
+    first: dict[Symbol, Enclosure],
+    second: dict[Symbol, Enclosure],
+    gaps: Collection[tuple[Symbol, Expr]],
+) -> dict[Symbol, Enclosure] | None:
     differing = [symbol for symbol in first if first[symbol] != second.get(symbol)]
     if first.keys() != second.keys() or len(differing) != 1:
         return None
@@ -106,5 +108,5 @@ def _together(
     a, b = first[symbol], second[symbol]
     if a.hi != b.lo or not (a.with_hi or b.with_lo or (symbol, a.hi) in gaps):
         return None
-    both = {**first, symbol: Bounds(a.lo, b.hi, a.with_lo, b.with_hi)}
+    both = {**first, symbol: Enclosure(a.lo, b.hi, a.with_lo, b.with_hi)}
     return {s: bounds for s, bounds in both.items() if (bounds.lo, bounds.hi) != (-oo, oo)}

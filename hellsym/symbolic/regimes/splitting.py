@@ -26,7 +26,7 @@ T = TypeVar("T")
 MOST_REGIMES = 200
 
 
-class Bounds(NamedTuple):
+class Enclosure(NamedTuple):
     """The bounds on one symbol, and whether each is included."""
 
     lo: Expr
@@ -35,7 +35,7 @@ class Bounds(NamedTuple):
     with_hi: bool
 
 
-def condition_of(box: Mapping[Symbol, Bounds]) -> Boolean:
+def condition_of(box: Mapping[Symbol, Enclosure]) -> Boolean:
     """That every symbol lies within its bounds."""
     parts = []
     for symbol, (lo, hi, with_lo, with_hi) in box.items():
@@ -49,13 +49,13 @@ def condition_of(box: Mapping[Symbol, Bounds]) -> Boolean:
     return And(*parts) if parts else S.true
 
 
-def box_of(condition: Boolean) -> dict[Symbol, Bounds] | None:
+def box_of(condition: Boolean) -> dict[Symbol, Enclosure] | None:
     """The inverse of ``condition_of``; ``None`` for a condition of another form."""
-    box: dict[Symbol, Bounds] = {}
+    box: dict[Symbol, Enclosure] = {}
     for part in And.make_args(condition):
         if not (isinstance(part, Eq | Ge | Gt | Le | Lt) and part.lhs.is_Symbol):
             return None
-        bounds, closed = box.get(part.lhs, Bounds(-oo, oo, False, False)), "=" in part.rel_op
+        bounds, closed = box.get(part.lhs, Enclosure(-oo, oo, False, False)), "=" in part.rel_op
         if not isinstance(part, Le | Lt):
             if bounds.lo is not -oo:
                 return None
@@ -105,9 +105,9 @@ class Cell:
         )
 
     @property
-    def box(self) -> dict[Symbol, Bounds]:
+    def box(self) -> dict[Symbol, Enclosure]:
         """The bounds on each symbol that was cut."""
-        return {s: Bounds(lo, hi, lo == hi, lo == hi) for s, (lo, hi) in self.cuts.items()}
+        return {s: Enclosure(lo, hi, lo == hi, lo == hi) for s, (lo, hi) in self.cuts.items()}
 
     @property
     def condition(self) -> Boolean:
