@@ -28,7 +28,8 @@ class Names:
         if source is None or type(source) in (str, int, bool, float):
             return
         if isinstance(source, Basic) and not isinstance(source, Str):
-            for symbol in sorted(symbols_in(source), key=lambda s: s.name):
+            named = (symbol for symbol in symbols_in(source) if not symbol.is_Dummy)
+            for symbol in sorted(named, key=lambda s: s.name):
                 if self.symbols.setdefault(symbol.name, symbol) != symbol:
                     raise InvalidModel(
                         f"Two different symbols are named {symbol.name}: they were created with "

@@ -198,6 +198,23 @@ def test_the_logarithm_of_a_far_tail_keeps_its_digits(name):
     assert ours(*at.values()) == pytest.approx(expected, rel=1e-9)
 
 
+@pytest.mark.parametrize(
+    ("density", "law"),
+    [
+        (x**5 * exp(-x / s) / (120 * s**6), stats.gamma(6, scale=2)),
+        (sqrt(2 / pi) * x**2 * exp(-(x**2) / (2 * s**2)) / s**3, stats.maxwell(scale=2)),
+        (s**3 * exp(-s / x) / (2 * x**4), stats.invgamma(3, scale=2)),
+    ],
+)
+def test_a_whole_shape_keeps_both_tails_in_floats(density, law):
+    model, small = declared(density, POSITIVE), 1e-40
+    found = [
+        on_arrays(tail(model, v), [s, v])(2, place)
+        for tail, place in ((cdf, law.ppf(small)), (survival, law.isf(small)))
+    ]
+    assert found == pytest.approx([small, small], rel=1e-9, abs=0)
+
+
 def test_atoms_count_on_their_own_side():
     model = declared(a * exp(-a * x), POSITIVE).censor(left=1, right=3)
     places, e = {v: np.array([0.5, 1, 2, 3, 4]), a: 1}, np.exp

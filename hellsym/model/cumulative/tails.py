@@ -14,8 +14,8 @@ from sympy import (
     Pow,
     S,
     Symbol,
+    beta,
     betainc,
-    betainc_regularized,
     erfc,
     exp,
     expand_mul,
@@ -24,15 +24,14 @@ from sympy import (
     harmonic,
     hyper,
     lerchphi,
-    lowergamma,
     oo,
     powsimp,
     sqrt,
-    uppergamma,
 )
 
-from hellsym.expressions.calculus import size, substitute, symbols_in
+from hellsym.expressions.calculus import log_derivative, size, substitute, symbols_in
 from hellsym.functions import Phi
+from hellsym.functions.incomplete import gamma_p, gamma_q
 from hellsym.model.cumulative.centres import seen_from
 from hellsym.model.cumulative.masses import unevaluated_mass
 from hellsym.symbolic.forms.tidy import tidy
@@ -64,7 +63,7 @@ def closed_tails(
     density = seen_from(piece.formula, x, origin, x) if origin != 0 else piece.formula
     step = int(discrete)
     inside = within(VALUE, lo, hi - step, domain, discrete)
-    if discrete and (tails := _by_ratio(piece, x, inside)) is not None:
+    if origin == 0 and (tails := (_by_ratio if discrete else _by_slope)(piece, x, inside)):
         return tails
     below = closed_integral(density, x, lo, VALUE, inside, discrete)
     onwards = within(VALUE, lo + step, hi, domain, discrete)
@@ -160,6 +159,27 @@ def _shared_exponents(product: Expr) -> Expr:
     return product
 
 
+def _by_slope(piece: Piece, x: Symbol, inside: Domain) -> Tails | None:
+    """The tails of u^(ac − 1)·exp(−b·u^c) on (0, ∞), for a number a above 1.
+
+    If 2a is whole, the general rules give 1 less a polynomial times an exponential, which has no
+    digits near 0.
+    """
+    lo, hi, density = piece
+    if hi is not oo or lo is -oo or size(density) > _LONGEST_TERM:
+        return None
+    u = Dummy(positive=True)
+    slope = expand_mul(u * log_derivative(seen_from(density, x, lo, u), u))
+    steady, falling = slope.as_independent(u, as_Add=True)
+    c = u * log_derivative(falling, u)
+    a = (steady + 1) / c
+    if not (a.is_Rational and a > 1 and c.is_Rational):
+        return None
+    z = substitute(-falling / c, {u: VALUE - lo})
+    mass = piece_mass(piece, x, inside, False)
+    return Tails(*(mass * tail(a, z) for tail in (gamma_p, gamma_q)[:: 1 if c > 0 else -1]))
+
+
 def _by_ratio(piece: Piece, x: Symbol, inside: Domain) -> Tails | None:
     """The tails of terms whose ratio is c/(x + b) or c(x + a)/(x + b), with b a whole number.
 
@@ -178,7 +198,7 @@ def _by_ratio(piece: Piece, x: Symbol, inside: Domain) -> Tails | None:
     count, end = VALUE - first + 1, oo
     if not tops and domain.sign(c) == 1:
         lead = exp(-c)
-        below, above = (f(count, c) / gamma(count) for f in (uppergamma, lowergamma))
+        below, above = gamma_q(count, c), gamma_p(count, c)
     elif tops and domain.sign(c) == domain.sign(1 - c) == domain.sign(r := tops[0] + first) == 1:
         lead = (1 - c) ** r
         below, above = _beta(r, count, tidy(1 - c, domain)), _beta(count, r, c)
@@ -198,7 +218,8 @@ def _by_ratio(piece: Piece, x: Symbol, inside: Domain) -> Tails | None:
 
 
 def _beta(a: Expr, b: Expr, z: Expr) -> Expr:
-    return betainc_regularized(a, b, 0, z)
+    """Not ``betainc_regularized``, which ``lambdify`` hands to mpmath unregularised."""
+    return betainc(a, b, 0, z) / beta(a, b)
 
 
 def _ratio(term: Expr, x: Symbol, domain: Domain) -> tuple[Expr, list[Expr], list[Expr]] | None:
