@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from sympy import Expr, Integral, Piecewise, Sum, count_ops, true
+from sympy import Derivative, Expr, Integral, Piecewise, Sum, count_ops, true
 
 import hellsym as hs
 from hellsym.families import NO_EXPLICIT_DENSITY, family_names, family_table
@@ -85,6 +85,8 @@ def shown(formula: Expr) -> str:
     """A formula as a cell of a table."""
     if formula.has(Integral, Sum):
         return "by quadrature" if formula.has(Integral) else "by summation"
+    if formula.has(Derivative):
+        return "by differentiation of a special function"
     if len(printed := text(formula)) > LONGEST:
         return f"a closed form of {float(f'{count_ops(formula):.1g}'):.0f} operations or so"
     return f"`{printed}`"

@@ -25,7 +25,15 @@ from hellsym.symbolic.integrals.substitutions import (
     scaled,
     shifted,
 )
-from hellsym.symbolic.integrals.terms import ONE, Frame, Stuck, as_formula, compact, is_natural
+from hellsym.symbolic.integrals.terms import (
+    ONE,
+    Frame,
+    Stuck,
+    as_formula,
+    compact,
+    is_natural,
+    single,
+)
 from hellsym.symbolic.signs.domain import Unsettled
 from hellsym.symbolic.signs.polynomials import factorise
 from hellsym.symbolic.signs.powers import powers, product
@@ -75,14 +83,12 @@ def _collected(f: Expr, frame: Frame) -> Expr:
     for factor in Mul.make_args(f):
         base, k = factor.as_base_exp()
         base, k = (base, k) if is_natural(k) else (factor, S.One)
-        forms = [] if frame.depth else [(S.One, base)]
-        try:
+        monomial, c = frame.factored(base) if frame.depth else (single(base), S.One)
+        forms = [(c, as_formula({monomial: S.One}))]
+        with suppress(Stuck, Unsettled):
             terms = frame.terms(base)
             common = _common_factor(list(terms.values()))
             forms.append((common, as_formula({m: compact(c / common) for m, c in terms.items()})))
-        except (Stuck, Unsettled):
-            if not forms:
-                raise
         constant, rest = min(forms, key=lambda form: (len(symbols_in(form[1])), size(form[1])))
         factors += [constant**k, rest**k]
     return Mul(*factors)
