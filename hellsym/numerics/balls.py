@@ -37,7 +37,7 @@ from hellsym.numerics.quadrature import with_error
 from hellsym.numerics.tails import gauges, pattern, terms_in_tails
 
 _OWN_ERROR = 16  # of a function of mpmath, in units of the last bit
-_SPARE_BITS = 56  # a quadrature is asked for this many fewer than the arithmetic has
+_SPARE_BITS = 62  # a quadrature is asked for this many fewer than the arithmetic has
 _STEPS = (floor, ceiling, sign, Heaviside)
 _LINEAR = 2.0**-10  # a ball is narrow enough for first-order rules below this relative radius
 

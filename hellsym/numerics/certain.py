@@ -21,8 +21,8 @@ from hellsym.numerics.closures import Assignment
 TOLERANCE = 2e-9
 _UNDERFLOW = 1e-320  # a float holds nothing of a smaller value
 _BITS = (96, 192, 384, 768, 1280, 2304, 4096, 8192)
-_BITS_OF_INTEGRALS = (96, 128, 192, 288)  # quadrature to 12, 21, 40 and 69 digits
-_CANCELLED = 1e-25  # beyond the first 12 digits of the parts
+_BITS_OF_INTEGRALS = (96, 102, 128, 192, 288)  # quadrature to 10, 12, 19, 39 and 68 digits
+_CANCELLED = 1e-25  # beyond the first 10 digits of the parts
 _DEPTHS = (64, 80, 160, 320, 640, 1280)  # a limit is approached to a distance of 2⁻ᵈᵉᵖᵗʰ
 _DEPTHS_OF_INTEGRALS = (20, 28, 56)
 

@@ -19,7 +19,7 @@ from hellsym.numerics.arithmetic import Number, Precise, context
 from hellsym.numerics.closures import Closure, Evaluator
 from hellsym.numerics.quadrature.logs import FLOAT_RANGE, ROUNDING, signed_log
 from hellsym.numerics.quadrature.near import Far, Near
-from hellsym.numerics.quadrature.shapes import slope, value_at
+from hellsym.numerics.quadrature.shapes import slope, steep_sums, value_at
 
 __all__ = ["Integrand", "Place", "slope", "value_at"]
 
@@ -48,6 +48,8 @@ class Integrand:
 
     def __init__(self, e: Expr, x: Symbol, lo: Expr, hi: Expr, at: Evaluator) -> None:
         self._e, self._x, self._at = e, x, at
+        self._ends = lo, hi
+        self._terms: dict[Expr, Integrand] = {}
         self._far: dict[bool, Far] = {}
         self.leaders: tuple[Expr, ...] | None = None
         """`Near.leaders` at the last s, unless floats did not reach it."""
@@ -111,6 +113,16 @@ class Integrand:
             if abs(s) >= _FAR and not cheaply
             else (math.nan, math.nan, math.inf)
         )
+
+    def leaders_by_terms(self, s: float) -> tuple[Expr, ...]:
+        """The leaders where floats do not reach the whole: each term is sized by itself."""
+
+        def size(term: Expr) -> float:
+            if term not in self._terms:
+                self._terms[term] = Integrand(term, self._x, *self._ends, self._at)
+            return self._terms[term].log_size(s)
+
+        return tuple(max(total.args, key=size) for total in steep_sums(self._e, self._x))
 
     def _far_out(self, s: float, width: float) -> tuple[float, float, float]:
         """There the distance from the anchor is also dx/ds."""

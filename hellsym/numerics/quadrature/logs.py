@@ -87,10 +87,21 @@ def logarithm(argument: SignedLog, excess: SignedLog | None, floats: Arithmetic)
     return result
 
 
-def double_exponential(exponent: SignedLog) -> SignedLog:
+def exponential(exponent: Closure, by_logs: SignedLog | None, floats: Arithmetic) -> SignedLog:
+    """eᶻ, given z and, if that may itself overflow, its logarithm."""
+
     def result(u: float) -> tuple[float, float]:
-        sign, size = exponent(u)
-        return 1.0, sign * (math.exp(size) if size < FLOAT_RANGE or size != size else math.inf)
+        before, floats.loss = floats.loss, 1.0
+        try:
+            z = exponent(u)
+        except OverflowError:
+            if by_logs is None:
+                raise
+            sign, size = by_logs(u)
+            z = sign * (math.exp(size) if size < FLOAT_RANGE or size != size else math.inf)
+        # Only the absolute error of z counts, so terms that cancel to a small z lose nothing.
+        floats.loss = before + floats.loss * (min(abs(z), 1) or 1)
+        return 1.0, z
 
     return result
 

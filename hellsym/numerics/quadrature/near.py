@@ -33,6 +33,7 @@ from hellsym.numerics.quadrature.logs import SignedLog, signed_log
 from hellsym.numerics.quadrature.shapes import is_steep, slope, value_at, varies
 
 _MOST_BITS = 5000
+_NOISE = 1e-300
 
 
 class Unreachable(ArithmeticError):
@@ -87,6 +88,14 @@ class Near:
                 resolved = not u or bits > 2 * (wanted + abs(numbers.library.mag(u)))
                 if resolved and value == previous == 0:
                     return numbers.number(0)
+                if (
+                    resolved
+                    and previous
+                    and abs(value) < min(abs(previous) / 2 ** (bits // 4), _NOISE)
+                ):
+                    return numbers.number(
+                        0
+                    )  # it shrinks with the rounding, as at a zero of a score
                 if resolved and previous and abs(value - previous) * 2**wanted < abs(value):
                     return value
             except ZeroDivisionError:
@@ -180,11 +189,9 @@ class Near:
             return logs.log_gamma(self._in_floats(z))
         if isinstance(e, expm1):
             return logs.expm1(self._logarithm(z), 1.0)
-        if isinstance(e, exp) and self._by_logs(z):
-            return logs.double_exponential(self._logarithm(z))
         if isinstance(e, exp):
-            exponent = self._in_floats(z)
-            return lambda u: (1.0, exponent(u))
+            by_logs = self._logarithm(z) if self._by_logs(z) else None
+            return logs.exponential(self._in_floats(z), by_logs, self._floats)
         if isinstance(e, Phi):
             return logs.log_phi(self._in_floats(z))
         if isinstance(e, log) and self._by_logs(z):

@@ -60,4 +60,14 @@ def is_steep(e: Basic, x: Symbol) -> bool:
         return True
     if e.is_Pow and not (e.exp.is_Integer and abs(e.exp.p) < 10):
         return True
-    return (e.is_Add or e.is_Mul or e.is_Pow) and any(is_steep(part, x) for part in e.args)
+    passes_on = e.is_Add or e.is_Mul or e.is_Pow or isinstance(e, (log, Abs))
+    return passes_on and any(is_steep(part, x) for part in e.args)
+
+
+@lru_cache(maxsize=1024)
+def steep_sums(e: Basic, x: Symbol) -> tuple[Expr, ...]:
+    """The sums in ``e`` whose terms may take the lead from one another."""
+    if not varies(e, x) or hasattr(e, "limits"):
+        return ()
+    inner = (total for part in e.args for total in steep_sums(part, x))
+    return tuple(dict.fromkeys([*inner, *([e] if e.is_Add and is_steep(e, x) else [])]))

@@ -11,6 +11,7 @@ import math
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise
 
 from sympy import Expr
@@ -26,6 +27,7 @@ SHAPELESS = -1e12  # a logarithm whose rounding hides the shape of the integrand
 GOLDEN = 0.382
 _FINEST = 1e-14  # the relative distance at which two values of s are one
 _LEVEL = 2.0  # logarithms that differ by less than this leave no room for a valley between them
+_REACH_OF_MIXTURES = 40  # the s up to which a change of lead is sought even at the cost of mpmath
 _MOST_SAMPLES = 3000
 
 
@@ -68,6 +70,8 @@ def survey(g: Integrand, depth: float, hints: Iterable[Place], drop: float) -> S
     if not (found := [_climb(seen, *bracket, drop) for bracket in _brackets(seen, hints)]):
         if max(seen.values()) > -math.inf:
             raise Unreachable
+        if any(abs(g.roughly(s)[0]) == 1 for s in seen):  # not 0, but below every logarithm
+            raise Negligible
         return Survey([], 0.0, 0.0)
     found.sort(key=lambda peak: -peak.mass)
     top, grid = found[0], sorted(seen)
@@ -152,22 +156,24 @@ def _brackets(seen: _Samples, hints: Iterable[Place]) -> list[tuple[float, float
 
 def _find_changes_of_lead(seen: _Samples) -> None:
     """Bisect where the leading terms change, and then sample the slopes on both sides."""
+    by_terms = cache(seen.g.leaders_by_terms)
     pending = [(a, c, False) for a, c in pairwise(sorted(seen))]
     while pending:
-        a, c, narrowed = pending.pop()
-        if seen.leaders[a] == seen.leaders[c] or None in (seen.leaders[a], seen.leaders[c]):
-            continue
         if len(seen) > _MOST_SAMPLES:
             raise Unreachable
-        b = (a + c) / 2
-        if not seen.look(b, cheaply=True) < math.inf:
-            continue
-        sizes = seen[a], seen[b], seen[c]
-        if max(sizes) - min(sizes) > _LEVEL and c - a > _FINEST * max(abs(b), 1):
-            pending += [(a, b, True), (b, c, True)]
-        elif narrowed:
-            for reach in (-16, -4, 4, 16):
-                seen.look(b + reach * (c - a), cheaply=True)
+        a, c, narrowed = pending.pop()
+        b, leaders = (a + c) / 2, (seen.leaders[a], seen.leaders[c])
+        in_floats = None not in leaders or abs(b) > _REACH_OF_MIXTURES
+        with suppress(*FAILURES):
+            before, after = leaders if in_floats else (by_terms(a), by_terms(c))
+            if before == after or None in (before, after) or not seen.look(b, in_floats) < math.inf:
+                continue
+            sizes = seen[a], seen[b], seen[c]
+            if max(sizes) - min(sizes) > _LEVEL and c - a > _FINEST * max(abs(b), 1):
+                pending += [(a, b, True), (b, c, True)]
+            elif narrowed:
+                for reach in (-16, -4, 4, 16):
+                    seen.look(b + reach * (c - a), cheaply=in_floats)
 
 
 def _climb(seen: _Samples, a: float, b: float, c: float, drop: float) -> Peak:

@@ -31,6 +31,7 @@ from sympy.core.relational import Relational
 
 from hellsym.expressions.calculus import size, symbols_in
 from hellsym.functions import Phi, PhiBetween
+from hellsym.numerics.logarithm.reading import is_steep
 from hellsym.numerics.unevaluated import Integral, Sum, evaluable
 from hellsym.symbolic.forms.brackets import bracketed, square_completed
 from hellsym.symbolic.forms.normal import NORMAL_FUNCTIONS, cancelling_sums, spellings
@@ -53,7 +54,7 @@ def paper_form(e: Expr) -> Expr:
     >>> paper_form(exp(-t**2 / 2) / (1 + erf(t / sqrt(2))))
     exp(-t**2/2)/(2*Phi(t))
     """
-    e = evaluable(e)
+    e = _normalisers_inside(evaluable(e))
     if size(e) > _LONGEST:
         return e
     if isinstance(e, Piecewise):
@@ -66,6 +67,26 @@ def paper_form(e: Expr) -> Expr:
     forms = [e, *(_shortened(_under_the_root(form), always=True) for form in spelt)]
     stable = [form.xreplace(cancelling_sums(form)) for form in forms]
     return _with_squares(min(stable, key=_length_and_risk))
+
+
+def _normalisers_inside(e: Basic) -> Basic:
+    """e⁻ᵗ·Σ tˣ/x! as one sum: apart, the two overflow long before their product does."""
+    if not e.has(Integral, Sum) or isinstance(e, (Integral, Sum)):
+        return e
+    args = tuple(map(_normalisers_inside, e.args))
+    e = e if args == e.args else e.func(*args)
+    averages = (
+        [factor for factor in Mul.make_args(e) if factor.has(Integral, Sum)] if e.is_Mul else []
+    )
+    if len(averages) != 1 or not isinstance(average := averages[0], (Integral, Sum)):
+        return e
+    own = symbols_in(average) - {*average.variables}
+    inside = [
+        f for f in e.args if f is not average and is_steep(f) and set() < symbols_in(f) <= own
+    ]
+    whole = average.func(Mul(average.function, *inside), *average.limits) if inside else average
+    others = (factor for factor in e.args if factor is not average and factor not in inside)
+    return Mul(*others, average.with_weight(whole, lambda part: part))
 
 
 def _length_and_risk(e: Expr) -> int:
