@@ -48,7 +48,7 @@ class Integrand:
 
     def __init__(self, e: Expr, x: Symbol, lo: Expr, hi: Expr, at: Evaluator) -> None:
         self._e, self._x, self._at = e, x, at
-        self._ends = lo, hi
+        self.ends = lo, hi
         self._terms: dict[Expr, Integrand] = {}
         self._far: dict[bool, Far] = {}
         self.leaders: tuple[Expr, ...] | None = None
@@ -119,7 +119,7 @@ class Integrand:
 
         def size(term: Expr) -> float:
             if term not in self._terms:
-                self._terms[term] = Integrand(term, self._x, *self._ends, self._at)
+                self._terms[term] = Integrand(term, self._x, *self.ends, self._at)
             return self._terms[term].log_size(s)
 
         return tuple(max(total.args, key=size) for total in steep_sums(self._e, self._x))

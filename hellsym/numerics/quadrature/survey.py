@@ -119,7 +119,7 @@ def _walk(seen: _Samples, side: int, depth: float) -> None:
     distance, last, dead = 0.0, seen.get(ORIGIN, math.inf), False
     while (farther := next(steps, 4 * distance)) <= _STEPS[-1] or not dead:
         if math.log(farther) > depth + 16:
-            raise Unreachable
+            raise Negligible if max(seen.values(), default=0) < SHAPELESS else Unreachable
         distance, size = _step(seen, side, distance, farther, dead)
         if size == math.inf:
             raise Unreachable
@@ -157,6 +157,14 @@ def _brackets(seen: _Samples, hints: Iterable[Place]) -> list[tuple[float, float
 def _find_changes_of_lead(seen: _Samples) -> None:
     """Bisect where the leading terms change, and then sample the slopes on both sides."""
     by_terms = cache(seen.g.leaders_by_terms)
+    for side in (-1, 1):  # a tail that has died is sampled in floats alone, which may not reach it
+        for near, far in pairwise(
+            ORIGIN + side * step for step in _STEPS if step < _REACH_OF_MIXTURES
+        ):
+            with suppress(*FAILURES):
+                if far not in seen and by_terms(near) != by_terms(far):
+                    seen.look(far)
+                    seen.look(near)
     pending = [(a, c, False) for a, c in pairwise(sorted(seen))]
     while pending:
         if len(seen) > _MOST_SAMPLES:

@@ -20,9 +20,11 @@ from hellsym.numerics.quadrature.features import landmarks
 from hellsym.numerics.quadrature.integrand import Integrand, Place
 from hellsym.numerics.quadrature.logs import FLOAT_RANGE, signed_log
 from hellsym.numerics.quadrature.near import Unreachable
-from hellsym.numerics.quadrature.survey import Negligible, Peak, Survey, survey
+from hellsym.numerics.quadrature.survey import SHAPELESS, Negligible, Peak, Survey, survey
 
 _HALVINGS = 8
+_MARGIN = 4  # the logarithm of the factor by which a survey may overrate a mass, and then some
+_LOST = 40  # parts whose total is this far below the peak of the whole have lost that peak
 _MOST_CUTS = 4  # of a part that is itself the result of a cut
 _APART = 20  # widths; a peak further than this from the largest falls between the nodes
 
@@ -51,28 +53,38 @@ class Integrator:
     def integrate(self, e: Expr, lo: Expr, hi: Expr, beside: Number = 0.0) -> IntegralEstimate:
         """The integral over lo < x < hi, which is to be added to something of size ``beside``."""
         inside, hints = landmarks(e, self.x, lo, hi, self.at, self.digits)
-        cuts, hints = [lo, *inside, hi], self.modes + hints
-        floor, parts = signed_log(beside)[1], []
-        for ends in pairwise(cuts):
-            with suppress(Negligible):
-                parts.append(self._segment(e, *ends, hints, floor))
-        total = combined(parts, self.digits)
-        if len(parts) < len(cuts) - 1 and not (total.scale or beside):
-            raise Unreachable
-        return total
+        return self._parts(e, [lo, *inside, hi], self.modes + hints, signed_log(beside)[1], 0)
 
-    def _segment(
-        self, e: Expr, lo: Expr, hi: Expr, hints: list[Place], floor: float, cuts: int = 0
+    def _parts(
+        self, e: Expr, ends: list[Expr], hints: list[Place], floor: float, cuts: int
     ) -> IntegralEstimate:
-        g = Integrand(e, self.x, lo, hi, self.at)
-        depth = (self.digits + 2) * math.log(10)
-        found = survey(g, depth, hints, drop=0.1 if cuts else 1)  # after a cut, look for spikes
-        if not found.peaks or found.peaks[0].mass < floor - depth:
-            return IntegralEstimate(0.0, 0.0)
+        """All are surveyed first, since a small part needs fewer digits than a large one.
+
+        ``floor`` is the logarithm of what the parts are added to.
+        """
+        depth, surveyed = (self.digits + 2) * math.log(10), []
+        for two in pairwise(ends):
+            g = Integrand(e, self.x, *two, self.at)
+            with suppress(Negligible):  # after a cut, look closely for spikes
+                surveyed.append((g, survey(g, depth, hints, drop=0.1 if cuts else 1)))
+        masses = [found.peaks[0].mass for _, found in surveyed if found.peaks]
+        floor = max([floor, *(mass - _MARGIN for mass in masses)])
+        if len(surveyed) < len(ends) - 1 and floor < SHAPELESS / 2:
+            raise Unreachable  # a part that is too small to measure is not small beside these
+        parts = [
+            self._part(e, g, found, hints, floor, cuts)
+            for g, found in surveyed
+            if found.peaks and found.peaks[0].mass > floor - depth
+        ]
+        return combined(parts, self.digits)
+
+    def _part(
+        self, e: Expr, g: Integrand, found: Survey, hints: list[Place], floor: float, cuts: int
+    ) -> IntegralEstimate:
         top, *others = found.peaks
         # On the flanks, since the integrand of a Fisher information is 0 at a mode itself.
-        flanks = [p.place + side * p.width / 2 for p in found.peaks for side in (-1, 1)]
-        modes = [g.place(s) for s in flanks if abs(s) < FLOAT_RANGE]
+        places = ([p.place + side * p.width / 2 for side in (-1, 1)] for p in found.peaks)
+        modes = [g.place(s) for two in places if max(map(abs, two)) < FLOAT_RANGE for s in two]
         apart = [p for p in others if abs(p.place - top.place) > _APART * p.width]
         # Measured from the peak itself, a sharp peak is within the reach of floats.
         recentre = _is_sharp(top, min(self.digits, FLOAT_DIGITS)) and cuts < _MOST_CUTS - 1
@@ -82,15 +94,12 @@ class Integrator:
         if cuts == _MOST_CUTS:
             raise Unreachable
         tops = sorted(peak.place for peak in (top, *apart))
-        places = [(a + b) / 2 for a, b in pairwise(tops)] or tops
-        ends = [lo, *(g.place(s).exact for s in places), hi]
-        try:
-            parts = [
-                self._segment(e, *two, hints + modes, floor, cuts + 1) for two in pairwise(ends)
-            ]
-        except Negligible:  # of one part, which says nothing of the whole
-            raise Unreachable from None
-        return combined(parts, self.digits)
+        between = [(a + b) / 2 for a, b in pairwise(tops)] or tops
+        ends = [g.ends[0], *(g.place(s).exact for s in between), g.ends[1]]
+        total = self._parts(e, ends, hints + modes, floor, cuts + 1)
+        if top.mass > floor and signed_log(total.scale)[1] < top.mass - _LOST:
+            raise Unreachable
+        return total
 
 
 def _is_sharp(peak: Peak, digits: int) -> bool:
