@@ -1,8 +1,8 @@
 """A prior that remembers how it was found."""
 
-import math as floats
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from math import inf
 from typing import Any, NamedTuple
 
 from sympy import Expr, Symbol, log
@@ -14,11 +14,11 @@ from hellsym.model import AnyModel
 from hellsym.numerics.checked import checked_value, checked_values
 from hellsym.render import Block, Display, Document, Line, Section
 from hellsym.results.preamble import abridged, checks_section, document, math, model_section, ranges
-from hellsym.results.prior_records import Order, order_line, sample_size_power
+from hellsym.results.prior_records import Order, open_cases, order_line, sample_size_power
 from hellsym.results.steps import Summarised
 from hellsym.symbolic.asymptotics.scales import Scale
 from hellsym.symbolic.evidence import NumericalCheck
-from hellsym.symbolic.regimes.cases import joined, merged
+from hellsym.symbolic.regimes.cases import joined
 from hellsym.symbolic.regimes.splitting import Branch
 
 
@@ -105,7 +105,9 @@ class Prior(Summarised):
 
     def _rates(self) -> Section:
         params = list(self.model.params)
-        cases = merged(self.working.orders, lambda found: [e for p in params for e in found[p][:2]])
+        cases = open_cases(
+            self.working.orders, lambda found: [e for p in params for e in found[p][:2]]
+        )
 
         def row(case: tuple[Any, Branch[dict[Symbol, Scale]]]) -> list[Line]:
             orders = (case[1].result[param] for param in params)
@@ -116,7 +118,8 @@ class Prior(Summarised):
         header = [Line("where")] * (len(cases) > 1) + [*map(math, params)]
         others = ", with the others unknown too" * (len(params) > 1)
         text = Line(f"From $n$ observations, a parameter is estimated at this rate{others}.")
-        return Section(Line("Rates"), [text, table._replace(header=header)])
+        cuts = [Line("Where two cases meet, it may have a logarithm.")] * (len(cases) > 1)
+        return Section(Line("Rates"), [text, table._replace(header=header), *cuts])
 
 
 def _values(formula: Expr, point: Mapping[Symbol, Any], inside: Any) -> Any:
@@ -137,4 +140,4 @@ def _logarithm(density: Expr, point: Mapping[Symbol, float]) -> float:
     except Unsupported:
         if checked_value(density, point) != 0:
             raise
-        return -floats.inf
+        return -inf

@@ -1,13 +1,19 @@
 """What the rules for priors find, kept as data: a prior and its steps are both read from it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from sympy import Expr, Symbol
+from sympy.logic.boolalg import Boolean
 
 from hellsym.render import Line
 from hellsym.results.records import Contribution
 from hellsym.symbolic.asymptotics.scales import Scale
+from hellsym.symbolic.regimes.cases import merged
+from hellsym.symbolic.regimes.splitting import Branch
+
+T = TypeVar("T")
 
 Group = tuple[Symbol, ...]
 """The parameters of one step of an order, as the model declares them."""
@@ -29,6 +35,16 @@ def order_line(order: Sequence[Group]) -> Line:
 def row_line(values: Iterable[object]) -> Line:
     """Values in brackets."""
     return Line("({})", Line.joined(", ", values))
+
+
+def open_cases(
+    branches: Sequence[Branch[T]], formulas: Callable[[T], Sequence[Expr]]
+) -> list[tuple[Boolean, Branch[T]]]:
+    """The branches that differ, for a document. A cut between two has an order of its own."""
+    cases = merged(branches, formulas, close_all=True)
+    if len(cases) < len(branches):
+        return cases
+    return [(branch.cell.condition, branch) for branch in branches]
 
 
 def sample_size_power(power: Expr, logs: Expr) -> Line:

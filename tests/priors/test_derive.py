@@ -53,7 +53,7 @@ def test_the_steps_of_the_reference_prior_give_the_rates_of_arrival():
 
 
 def test_a_numerical_step_is_named():
-    found = hs.derive_prior(family("gamma"), "joint", "a")
+    found = hs.derive_prior(family("genextreme"), "joint", "c")  # its sides of 0 are one function
     assert found.checks and "rest on a numerical check" in words(found)
 
 

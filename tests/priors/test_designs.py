@@ -56,7 +56,7 @@ def test_a_logistic_regression_has_the_root_of_a_determinant(kind, interest):
 
 def test_coefficients_that_mix_are_pointed_to_one_group():
     model = regression(exp(x * LINE - exp(LINE)) / factorial(x), POSITIVE, discrete=True)
-    with pytest.raises(hs.Unsupported, match=r"one group, as in interest=\[\(b0, b1"):
+    with pytest.raises(hs.Unsupported, match=r"one group, as in interest=\[\(b1, b0, b2"):
         hs.prior(model, "joint", "b1")
 
 

@@ -15,11 +15,11 @@ from hellsym.results.prior_records import (
     JointStep,
     Order,
     Volume,
+    open_cases,
     order_line,
-    row_line,
     sample_size_power,
 )
-from hellsym.symbolic.regimes.cases import merged
+from hellsym.symbolic.forms.paper import paper_form
 from hellsym.symbolic.regimes.splitting import Branch
 
 
@@ -79,14 +79,17 @@ def _ratios(volumes: Sequence[Branch[Sequence[Volume]]], position: int) -> Itera
             branch.cell, (density(ours, branch.cell.domain, held), ours.power - held.power)
         )
 
-    cases = merged([*map(ratio, volumes)], lambda both: both, close_all=True)
+    cases = open_cases([*map(ratio, volumes)], lambda both: both)
     name = f"V_{position + 1}/V_{position + 2}"
     free = volumes[0].result[position].free
-    yield Line(f"With ${{}}$ free, the ratio ${name}$ and its power of $n$ are", row_line(free))
+    yield Line(
+        f"With {{}} free, the ratio ${name}$ and its power of $n$ are",
+        Line.joined(", ", map(math, free)),
+    )
     for condition, branch in cases[:MANY]:
         if len(cases) > 1:
             yield Line("where ${}$,", condition)
-        yield Display("{}·{}", branch.result[0], _power_line(branch.result[1]))
+        yield Display("{}·{}", paper_form(branch.result[0]), _power_line(branch.result[1]))
     if rest := cases[MANY:]:
         yield abridged(
             ["where", "ratio", "power"],
@@ -108,8 +111,8 @@ def _factor(step: JointStep, position: int, count: int) -> Iterator[Block]:
         yield Display("{}", prior.density)
     if not step.averaged and position < count - 1:
         yield Line("No factor of it ties {} to a later parameter, so no mean is needed.", names)
-    yield Line("The power of $n$ does not vary with {}. What does is", names)
-    yield Display(f"π_{position + 1} ∝ {{}}", step.shape)
+    yield Line("The power of $n$ is free of {}. Without the other factors that are,", names)
+    yield Display(f"π_{position + 1} ∝ {{}}", paper_form(step.shape))
     if step.normalised:
         yield Line("This, or its range, depends on an earlier parameter, so it is normalised.")
         for prior in reversed(step.normalised):
