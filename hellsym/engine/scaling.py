@@ -3,16 +3,18 @@
 from collections.abc import Sequence
 from itertools import combinations
 
-from sympy import Expr, S, default_sort_key
+from sympy import Expr, Mul, S, default_sort_key
 
 from hellsym.engine.analysis import LocalAnalysis, analyse_by_cells, require_finite
 from hellsym.engine.rates import ball_axes, way_out
 from hellsym.errors import Unsupported
 from hellsym.expressions.calculus import size, symbols_in
 from hellsym.model import AnyModel
-from hellsym.symbolic.forms.products import tidy_product, without_constants
-from hellsym.symbolic.regimes.cases import joined
+from hellsym.symbolic.forms.products import is_left_whole, tidy_product, without_constants
+from hellsym.symbolic.regimes.cases import by_cases, merged
 from hellsym.symbolic.regimes.splitting import Branch, Cell
+from hellsym.symbolic.signs.domain import Domain
+from hellsym.symbolic.signs.powers import magnitude
 
 
 def as_one_prior(model: AnyModel, priors: Sequence[Branch[Expr]]) -> Expr:
@@ -20,7 +22,26 @@ def as_one_prior(model: AnyModel, priors: Sequence[Branch[Expr]]) -> Expr:
     for branch in priors:
         require_finite(branch.result, branch.cell)
     scaled = zip(priors, unscaled(model, priors), strict=True)
-    return joined([Branch(branch.cell, value) for branch, value in scaled], close_all=True)
+    return in_pieces([Branch(branch.cell, value) for branch, value in scaled], model.domain)
+
+
+def in_pieces(priors: Sequence[Branch[Expr]], whole: Domain) -> Expr:
+    """Positive formulas on cells as one, in as few pieces as are found, which cover their cuts.
+
+    Two cells may differ only in the sign of a factor, as 1/c and −1/c do. They then share 1/|c|.
+    """
+
+    def unsigned(factor: Expr) -> Expr:
+        base, k = factor.as_base_exp()
+        changes = k.is_odd and not is_left_whole(base) and whole.sign(base) is None
+        return magnitude(base) ** k if changes else abs(factor) if factor.is_Number else factor
+
+    options = [list(priors)]
+    if len(priors) > 1:
+        mirrored = [Branch(b.cell, Mul(*map(unsigned, Mul.make_args(b.result)))) for b in priors]
+        options += [mirrored] * (mirrored != options[0])
+    cases = (merged(each, lambda value: [value], close_all=True) for each in options)
+    return by_cases((branch.result, condition) for condition, branch in min(cases, key=len))
 
 
 def require_steady(model: AnyModel) -> None:

@@ -78,8 +78,8 @@ def definitions(model: AnyModel, volumes: Sequence[Volume]) -> Iterator[Section]
     yield Section(Line("Convention"), blocks)
     narrator = Narrator(model)
     for term in terms[:MANY]:
-        heading, blocks = narrator.break_point(term)
-        yield Section(heading, [*blocks, _gradient(model, term)])
+        heading, local = narrator.break_point(term)
+        yield Section(heading, [*local, _gradient(model, term)])
     if terms[MANY:]:
         yield _other_break_points(model, terms[MANY:])
 

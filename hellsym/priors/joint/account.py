@@ -26,8 +26,8 @@ from hellsym.symbolic.regimes.splitting import Branch
 def joint_account(
     model: AnyModel,
     order: Order,
-    volumes: Sequence[Branch[Sequence[Volume]]],
-    steps: Sequence[Branch[Sequence[JointStep]]],
+    volumes: Sequence[Branch[list[Volume]]],
+    steps: Sequence[Branch[tuple[JointStep, ...]]],
     any_order: bool,
 ) -> Iterator[Section]:
     """The volumes V₁, V₂, … on each cell, and then the factor of each group, from the last."""
@@ -38,10 +38,10 @@ def joint_account(
         yield Section(on_cell(Line("The factors of $V_1$"), branch.cell), blocks)
     for position in reversed(range(len(order))):
         blocks = [*_ratios(volumes, position)]
-        for branch in steps[:MANY]:
+        for found in steps[:MANY]:
             if len(steps) > 1:
-                blocks.append(Line("Where ${}$:", branch.cell.condition))
-            blocks += _factor(branch.result[position], position, len(order))
+                blocks.append(Line("Where ${}$:", found.cell.condition))
+            blocks += _factor(found.result[position], position, len(order))
         given = [param for group in order[:position] for param in group]
         heading = Line(
             "The factor for {}{}",
@@ -72,8 +72,8 @@ def _the_rule(order: Order, any_order: bool) -> Section:
     return Section(Line("The joint prior"), blocks)
 
 
-def _ratios(volumes: Sequence[Branch[Sequence[Volume]]], position: int) -> Iterator[Block]:
-    def ratio(branch: Branch[Sequence[Volume]]) -> Branch[tuple[Expr, Expr]]:
+def _ratios(volumes: Sequence[Branch[list[Volume]]], position: int) -> Iterator[Block]:
+    def ratio(branch: Branch[list[Volume]]) -> Branch[tuple[Expr, Expr]]:
         ours, held = branch.result[position : position + 2]
         return Branch(
             branch.cell, (density(ours, branch.cell.domain, held), ours.power - held.power)

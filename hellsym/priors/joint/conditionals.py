@@ -43,8 +43,8 @@ class _Divergence(NamedTuple):
     """An end of the range at which the integral of a density diverges."""
 
     end: End
-    index: int
-    """Of the piece that reaches this end: 0 or −1."""
+    piece: int
+    """The index of the piece that reaches this end: 0 or −1."""
     lead: Term
 
     @property
@@ -70,7 +70,7 @@ def normalised(
         shares = [tidy(each.lead.coefficient / mass, cell.domain) for each in ends]
         if any(_varies(share, params, cell.domain) for share in shares):
             raise NoLimit(_DEPENDS_ON_SPEED.format(theta))
-        return mass, [(e.index, e.lead.scale, s) for e, s in zip(ends, shares, strict=True)]
+        return mass, [(e.piece, e.lead.scale, s) for e, s in zip(ends, shares, strict=True)]
 
     branches = _before(theta, domain, params, work)
     divergences = branches[0].result[1]
@@ -162,7 +162,7 @@ def _in_the_limit(
             raise NoLimit(f"its average over {theta} diverges at {end.place}")
     limits, slopes = [], []
     for each in ends:
-        large, constant = _large_and_constant(values[each.index], each.end)
+        large, constant = _large_and_constant(values[each.piece], each.end)
         if any(
             _varies(c, watched, domain) or _symbols_of(s) & {*watched} for s, c in large.items()
         ):
@@ -199,7 +199,7 @@ def _large_and_constant(formula: Expr, end: End) -> tuple[dict[Scale, Expr], Exp
 
 def _is_simple(each: _Divergence, parts: Sequence[Piece], large: Collection[Scale]) -> bool:
     """Whether the formula is c·L + d, and the density a power of u times 1 + o(1/L²)."""
-    end, density, lead = each.end, parts[each.index].formula, each.lead.scale
+    end, density, lead = each.end, parts[each.piece].formula, each.lead.scale
 
     def check(depth: int) -> bool:
         series = end.series(density, depth)
@@ -218,7 +218,7 @@ def _finite_mass(
     lo, hi = parts[0].lo, parts[-1].hi
     model, known = S.Zero, S.Zero
     for each in ends:
-        near, far, side = (lo, hi, 1) if each.index == 0 else (hi, lo, -1)
+        near, far, side = (lo, hi, 1) if each.piece == 0 else (hi, lo, -1)
         if near.is_infinite:
             beyond = side * ((S.Zero if far.is_infinite else far) - theta)
             model += each.lead.coefficient * Piecewise((1 / (1 + beyond), beyond > 0), (0, True))

@@ -77,7 +77,7 @@ def _factors(
         lambda f: not (symbols_in(f).isdisjoint(watched) or symbols_in(f).isdisjoint(others)),
         binary=True,
     )
-    return factors + (_by_sections(Mul(*mixed), watched, others, domain) or mixed)
+    return [*factors, *(_by_sections(Mul(*mixed), watched, others, domain) or mixed)]
 
 
 def _may_be_negative(factor: Expr, domain: Domain) -> bool:

@@ -17,6 +17,7 @@ from dataclasses import replace
 from sympy import Add, Expr, Mul, Piecewise, S, Symbol, exp, piecewise_fold, sift
 
 from hellsym.engine.rates import tails, varying_with
+from hellsym.engine.scaling import in_pieces
 from hellsym.errors import Unsupported
 from hellsym.expressions.calculus import derivative, size, substitute, symbols_in
 from hellsym.model.ranges import domain_of, inequalities
@@ -71,7 +72,7 @@ def joint_step(
     own, mixed = separated(ratio, watched, after)
     try:
         mean, averaged = _geometric_mean(mixed, later, domain, params, watched)
-        shape = without_constants(joined(own, close_all=True) * mean, group, domain)
+        shape = without_constants(in_pieces(own, domain) * mean, group, domain)
         earlier = [param for param in params if param not in tail]
         shape, chain = _given_earlier(shape, group, earlier, domain, params)
     except Unsupported as error:

@@ -59,7 +59,7 @@ def _short_and_whole(product: Expr, domain: Domain) -> tuple[Expr, Expr]:
     """The factors that are worth tidying, also from under a root, and the others."""
     if not is_left_whole(product):
         return product, S.One
-    short, whole = [], []
+    short, whole = list[Expr](), list[Expr]()
     for factor in Mul.make_args(product):
         base, k = factor.as_base_exp()
         if not is_left_whole(factor):
