@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import combinations
 
 from sympy import Expr, Mul, S, default_sort_key
+from sympy.logic.boolalg import Boolean
 
 from hellsym.engine.analysis import LocalAnalysis, analyse_by_cells, require_finite
 from hellsym.engine.rates import ball_axes, way_out
@@ -36,12 +37,16 @@ def in_pieces(priors: Sequence[Branch[Expr]], whole: Domain) -> Expr:
         changes = k.is_odd and not is_left_whole(base) and whole.sign(base) is None
         return magnitude(base) ** k if changes else abs(factor) if factor.is_Number else factor
 
-    options = [list(priors)]
-    if len(priors) > 1:
+    def cases(branches: Sequence[Branch[Expr]]) -> dict[Boolean, Expr]:
+        groups = merged(branches, lambda value: [value], close_all=True)
+        return {condition: branch.result for condition, branch in groups}
+
+    found = cases(priors)
+    if len(found) > 1:
         mirrored = [Branch(b.cell, Mul(*map(unsigned, Mul.make_args(b.result)))) for b in priors]
-        options += [mirrored] * (mirrored != options[0])
-    cases = (merged(each, lambda value: [value], close_all=True) for each in options)
-    return by_cases((branch.result, condition) for condition, branch in min(cases, key=len))
+        if mirrored != list(priors) and len(fewer := cases(mirrored)) < len(found):
+            found = {condition: found.get(condition, value) for condition, value in fewer.items()}
+    return by_cases((value, condition) for condition, value in found.items())
 
 
 def require_steady(model: AnyModel) -> None:

@@ -27,7 +27,7 @@ from hellsym.symbolic.signs.domain import Domain
 from hellsym.symbolic.signs.powers import magnitude
 
 
-class _Found(NamedTuple):
+class _FullOnCell(NamedTuple):
     """The prior on one cell, and what it rests on."""
 
     matrices: Matrices
@@ -53,7 +53,7 @@ def full_prior(model: AnyModel, order: Order | None = None) -> Working:
     )
 
 
-def _on_cell(analysis: LocalAnalysis) -> _Found:
+def _on_cell(analysis: LocalAnalysis) -> _FullOnCell:
     """The prior, unless the axes miss a smoother direction."""
     domain, params = analysis.domain, analysis.params
     orders = [analysis.order(axis(symbol))[0] for symbol in params]
@@ -80,7 +80,7 @@ def _on_cell(analysis: LocalAnalysis) -> _Found:
         )
     value = square_root(spread if regular else _magnitude(spread, domain), domain)
     axes = ball_axes(analysis, params)
-    return _Found(
+    return _FullOnCell(
         found, spread, value, {p: axes.order_along(k, domain) for k, p in enumerate(params)}
     )
 
@@ -91,7 +91,7 @@ def _magnitude(product: Expr, domain: Domain) -> Expr:
     return tidy(magnitude(product / long), domain) * magnitude(long)
 
 
-def _account(model: AnyModel, branches: Sequence[Branch[_Found]]) -> Iterator[Section]:
+def _account(model: AnyModel, branches: Sequence[Branch[_FullOnCell]]) -> Iterator[Section]:
     result = matrix_result(model, [Branch(b.cell, b.result.matrices) for b in branches])
     yield from steps_of(result, model)
     for branch in branches[:MANY]:

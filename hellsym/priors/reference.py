@@ -28,7 +28,7 @@ from hellsym.symbolic.forms.tidy import tidy
 from hellsym.symbolic.regimes.splitting import Branch
 
 
-class _Found(NamedTuple):
+class _ReferenceOnCell(NamedTuple):
     """The prior on one cell, and what it rests on."""
 
     regime: Regime
@@ -50,16 +50,16 @@ def reference_prior(model: AnyModel) -> Working:
     )
 
 
-def _on_cell(analysis: LocalAnalysis) -> _Found:
+def _on_cell(analysis: LocalAnalysis) -> _ReferenceOnCell:
     domain, regime = analysis.domain, analysis.regime(axis(*analysis.params))
     if order_of(regime) == REGULAR:
-        return _Found(regime, None, square_root(tidy(4 * regime.j, domain), domain))
+        return _ReferenceOnCell(regime, None, square_root(tidy(4 * regime.j, domain), domain))
     low, high = _arrival_rates(regime, analysis)
     if (side := domain.decide(high - low)) < 0:
         low, high = high, low
     gap = tidy(high - low, domain)
     value = high if side == 0 else gap * exp(polygamma(0, tidy(high / gap, domain)))
-    return _Found(regime, (low, high), value)
+    return _ReferenceOnCell(regime, (low, high), value)
 
 
 def _arrival_rates(regime: Regime, analysis: LocalAnalysis) -> tuple[Expr, Expr]:
@@ -88,7 +88,7 @@ def _arrival_rates(regime: Regime, analysis: LocalAnalysis) -> tuple[Expr, Expr]
     return tidy(Add(*rates[1]), domain), tidy(Add(*rates[-1]), domain)
 
 
-def _account(model: AnyModel, branches: Sequence[Branch[_Found]]) -> Iterator[Section]:
+def _account(model: AnyModel, branches: Sequence[Branch[_ReferenceOnCell]]) -> Iterator[Section]:
     regimes = [Branch(branch.cell, branch.result.regime) for branch in branches]
     yield from steps_of(assembled(model, axis(*model.params), regimes), model)
     for branch in branches[:MANY]:

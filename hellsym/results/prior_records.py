@@ -87,7 +87,7 @@ class Volume:
 
 
 @dataclass(frozen=True)
-class Conditional:
+class ConditionalPrior:
     """The prior of one parameter given the earlier ones."""
 
     symbol: Symbol
@@ -103,10 +103,10 @@ class JointStep:
     """The factor of the joint prior for one group, given the earlier ones."""
 
     group: Group
-    averaged: tuple[Conditional, ...]
+    averaged: tuple[ConditionalPrior, ...]
     """The later priors over which the logarithm of the ratio was averaged."""
     shape: Expr
     """The part of the ratio, or of its average, that varies with the group."""
-    normalised: tuple[Conditional, ...]
+    normalised: tuple[ConditionalPrior, ...]
     """Empty if neither the shape nor the ranges depend on an earlier parameter."""
     factor: Expr

@@ -11,7 +11,7 @@ from hellsym.priors.volume import density
 from hellsym.render import Block, Display, Line, Section
 from hellsym.results.preamble import MANY, abridged, math
 from hellsym.results.prior_records import (
-    Conditional,
+    ConditionalPrior,
     JointStep,
     Order,
     Volume,
@@ -121,7 +121,7 @@ def _factor(step: JointStep, position: int, count: int) -> Iterator[Block]:
         yield Display(f"π_{position + 1} = {{}}", step.factor)
 
 
-def _normaliser(prior: Conditional) -> Iterator[Block]:
+def _normaliser(prior: ConditionalPrior) -> Iterator[Block]:
     if prior.proper:
         yield Line("The integral over ${}$ is", prior.symbol)
     else:

@@ -15,11 +15,11 @@ mass lies so close to the end that z does not count.
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
-from sympy import Add, Expr, Piecewise, S, Symbol, log, oo
+from sympy import Add, Expr, Piecewise, S, Symbol, default_sort_key, log, oo
 
 from hellsym.errors import Unsupported
-from hellsym.expressions.calculus import derivative, symbols_in
-from hellsym.results.prior_records import Conditional
+from hellsym.expressions.calculus import derivative, gap, substitute, symbols_in
+from hellsym.results.prior_records import ConditionalPrior
 from hellsym.symbolic.asymptotics.expansion import End
 from hellsym.symbolic.asymptotics.scales import LOG, ONE, Scale, Term, TooShallow, compare, settled
 from hellsym.symbolic.forms.products import tidy_product
@@ -29,6 +29,7 @@ from hellsym.symbolic.regimes.cases import joined
 from hellsym.symbolic.regimes.pieces import Piece, pieces, within
 from hellsym.symbolic.regimes.splitting import Branch, Cell, regimes
 from hellsym.symbolic.signs.domain import Domain, Unsettled
+from hellsym.symbolic.signs.powers import magnitude
 
 T = TypeVar("T")
 
@@ -54,12 +55,12 @@ class _Divergence(NamedTuple):
 
 def normalised(
     shape: Expr, theta: Symbol, domain: Domain, params: Collection[Symbol]
-) -> Conditional:
+) -> ConditionalPrior:
     """The prior of θ given the symbols before it in the domain.
 
     >>> from sympy.abc import a, b
     >>> normalised(1/(a*b + 1), b, Domain({a: (0, oo), b: (0, oo)}), [a, b])
-    Conditional(symbol=b, density=a/(a*b + 1), mass=1/a, proper=False)
+    ConditionalPrior(symbol=b, density=a/(a*b + 1), mass=1/a, proper=False)
     """
 
     def work(cell: Cell) -> tuple[Expr, list[tuple[int, Scale, Expr]]]:
@@ -79,12 +80,12 @@ def normalised(
     ):
         raise NoLimit(f"the rate at which its mass in {theta} diverges depends on other parameters")
     mass = joined([Branch(branch.cell, branch.result[0]) for branch in branches], close_all=True)
-    return Conditional(theta, tidy_product(shape / mass, domain), mass, not divergences)
+    return ConditionalPrior(theta, tidy_product(shape / mass, domain), mass, not divergences)
 
 
 def average(
     formula: Expr,
-    prior: Conditional,
+    prior: ConditionalPrior,
     domain: Domain,
     params: Collection[Symbol],
     watched: Collection[Symbol],
@@ -112,7 +113,7 @@ def average(
     branches = _before(theta, domain, params, work)
     if not prior.proper and len(branches) > 1:
         # Each has lost an infinite term of its own, and these need not agree.
-        raise NoLimit(f"its average over {theta} is not found to have one limit throughout")
+        raise Unsupported(f"The average over {theta} is not found to have one limit throughout")
     return joined(branches, close_all=True)
 
 
@@ -168,7 +169,7 @@ def _in_the_limit(
         ):
             raise NoLimit(f"its average grows without bound as {theta} → {each.end.place}")
         if theta in watched and large and not _is_simple(each, densities, large):
-            raise NoLimit(f"its average is not found to have a limit as {theta} → {each.end.place}")
+            raise Unsupported(f"The average is not found to have a limit at {each.end.place}")
         slope = large.get(LOG, S.Zero) if theta in watched and each.is_logarithmic else S.Zero
         limits.append(constant)
         slopes.append(slope / each.lead.coefficient)
@@ -212,11 +213,13 @@ def _is_simple(each: _Divergence, parts: Sequence[Piece], large: Collection[Scal
 def _finite_mass(
     parts: Sequence[Piece], ends: Sequence[_Divergence], theta: Symbol, domain: Domain
 ) -> Expr:
-    """The z of the mass Σ a·L + z, by subtracting densities for which it is known."""
+    """The z of the mass Σ a·L + z, up to a constant."""
     if not all(each.is_logarithmic for each in ends):
-        raise NoLimit(_DEPENDS_ON_SPEED.format(theta))
+        raise Unsupported(f"The mass diverges in two ways at the ends of the range of {theta}")
     lo, hi = parts[0].lo, parts[-1].hi
-    model, known = S.Zero, S.Zero
+    if len(parts) == 1 and (unit := _own_unit(parts[0], theta, domain)) is not None:
+        return log(unit) * Add(*((-1) ** e.end.infinite * e.lead.coefficient for e in ends))
+    model, known = S.Zero, S.Zero  # a density with the same divergences, and its z
     for each in ends:
         near, far, side = (lo, hi, 1) if each.piece == 0 else (hi, lo, -1)
         if near.is_infinite:
@@ -232,6 +235,27 @@ def _finite_mass(
         for a, b, value in pieces(density - model, theta, start, stop, domain)
     ]
     return known + expected(rest, theta, domain)
+
+
+def _own_unit(piece: Piece, theta: Symbol, domain: Domain) -> Expr | None:
+    """A unit in which the density, measured from an end, holds no other symbol.
+
+    Then z needs no integral. The units tried are the distances to the roots of linear sums.
+    """
+    lo, hi, density = piece
+    origin, side = (hi, -1) if lo.is_infinite else (lo, 1)
+    sums = sorted(density.atoms(Add), key=default_sort_key) if not origin.is_infinite else []
+    for total in sums:
+        if (slope := derivative(total, theta)) == 0 or theta in symbols_in(slope):
+            continue
+        unit = tidy(magnitude(substitute(total, {theta: origin}) / slope), domain)
+        if domain.sign(unit) != 1 or not (gap(lo, hi) is oo or domain.is_zero(hi - lo - unit)):
+            continue
+        inside = domain.extended(theta, S.Zero, oo if gap(lo, hi) is oo else S.One)
+        standard = tidy(unit * substitute(density, {theta: origin + side * unit * theta}), inside)
+        if symbols_in(standard) == {theta}:
+            return unit
+    return None
 
 
 def _varies(formula: Expr, symbols: Collection[Symbol], domain: Domain) -> bool:

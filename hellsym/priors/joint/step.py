@@ -24,7 +24,14 @@ from hellsym.model.ranges import domain_of, inequalities
 from hellsym.priors.joint.conditionals import NoLimit, average, normalised
 from hellsym.priors.joint.separation import Product, separated
 from hellsym.priors.volume import density
-from hellsym.results.prior_records import Conditional, Group, JointStep, Order, Volume, order_text
+from hellsym.results.prior_records import (
+    ConditionalPrior,
+    Group,
+    JointStep,
+    Order,
+    Volume,
+    order_text,
+)
 from hellsym.symbolic.forms.products import without_constants
 from hellsym.symbolic.regimes.cases import joined
 from hellsym.symbolic.regimes.splitting import Branch, Cell
@@ -76,7 +83,7 @@ def joint_step(
         earlier = [param for param in params if param not in tail]
         shape, chain = _given_earlier(shape, group, earlier, domain, params)
     except Unsupported as error:
-        raise _no_joint_prior(error, order, position, ratio) from None
+        raise _no_joint_prior(error, order, position, ratio) from error
     factor = Mul(*(each.density for each in chain)) if chain else shape
     return JointStep(group, averaged, shape, chain, factor)
 
@@ -138,12 +145,12 @@ def _geometric_mean(
     domain: Domain,
     params: Collection[Symbol],
     watched: Collection[Symbol],
-) -> tuple[Expr, tuple[Conditional, ...]]:
+) -> tuple[Expr, tuple[ConditionalPrior, ...]]:
     """exp E log of a product over the later parameters, and the priors that this took."""
     logs = joined(
         [Branch(b.cell, logarithm(b.result, b.cell.domain)) for b in mixed], close_all=True
     )
-    used: list[Conditional] = []
+    used: list[ConditionalPrior] = []
     for step in reversed(later):
         needed = symbols_in(logs).union(*(symbols_in(prior.density) for prior in used))
         needed = needed.union(*(symbols_in(e) for p in used for e in domain.ranges[p.symbol]))
@@ -163,7 +170,7 @@ def _geometric_mean(
 
 def _averaged(
     logs: Expr,
-    priors: Sequence[Conditional],
+    priors: Sequence[ConditionalPrior],
     domain: Domain,
     params: Collection[Symbol],
     watched: Collection[Symbol],
@@ -187,7 +194,7 @@ def _last(theta: Symbol, others: Collection[Symbol], domain: Domain) -> Domain:
     return domain.replaced(ranges={**ranges, theta: domain.ranges[theta]})
 
 
-def _swapped(priors: Sequence[Conditional], domain: Domain) -> list[Conditional]:
+def _swapped(priors: Sequence[ConditionalPrior], domain: Domain) -> list[ConditionalPrior]:
     """The priors in the opposite order, if several are improper and their ranges are not linked.
 
     Taking one limit after another lets the first box grow fastest, and this lets the last. A
@@ -210,7 +217,7 @@ def _given_earlier(
     earlier: Collection[Symbol],
     domain: Domain,
     params: Collection[Symbol],
-) -> tuple[Expr, tuple[Conditional, ...]]:
+) -> tuple[Expr, tuple[ConditionalPrior, ...]]:
     """A shape, and its normalised form if its mass may depend on the earlier parameters."""
     bounds = frozenset().union(
         *(symbols_in(end) for param in group for end in domain.ranges[param])
@@ -225,9 +232,9 @@ def _given_earlier(
 
 def _chain(
     shape: Expr, group: Group, domain: Domain, params: Collection[Symbol]
-) -> tuple[Conditional, ...]:
+) -> tuple[ConditionalPrior, ...]:
     """The prior of a group as one of each parameter in turn: a mass is the shape of the rest."""
-    chain: list[Conditional] = []
+    chain: list[ConditionalPrior] = []
     for theta in reversed(group):
         chain.insert(0, normalised(shape, theta, domain, params))
         shape = chain[0].mass
