@@ -1,6 +1,6 @@
 """The volume of the Hellinger ball across break points of one order."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from sympy import Add, Dummy, Expr, Mul, S, Symbol, gamma, oo
 
@@ -62,12 +62,14 @@ def inverse_volume(
             oblique.append((weight, form_of(gradient, within), within))
     on_axes = [tidy(weight, domain) for weight in on_axes]
 
+    shaping = [param for param in analysis.params if param not in symbols_in(alpha)]
+
     def keeps_shape(weight: Expr, form: Vector, within: Domain) -> bool:
         shares = (weight * magnitude(e) ** alpha / on_axes[k] for k, e in enumerate(form) if e != 0)
         signed = all(
-            within.sign(e) is not None or _has_fixed_sign(e, analysis, within) for e in form
+            within.sign(e) is not None or _has_fixed_sign(e, shaping, within) for e in form
         )
-        return signed and all(_is_constant(share, analysis, within) for share in shares)
+        return signed and all(_is_constant(share, shaping, within) for share in shares)
 
     fixed_rows = not any(site.scope.selection and site.scope.selection.moves for site in group)
     if not oblique or (not exact and fixed_rows and all(keeps_shape(*each) for each in oblique)):
@@ -84,15 +86,15 @@ def _width(site: Site, place: Mapping[Symbol, Expr]) -> Expr:
     return Mul(*(substitute(width, place) for width in widths if width is not oo))
 
 
-def _is_constant(formula: Expr, analysis: LocalAnalysis, domain: Domain) -> bool:
-    held = symbols_in(formula := tidy(formula, domain)).intersection(analysis.params)
+def _is_constant(formula: Expr, params: Collection[Symbol], domain: Domain) -> bool:
+    held = symbols_in(formula := tidy(formula, domain)).intersection(params)
     return all(domain.is_zero(log_derivative(formula, symbol)) for symbol in held)
 
 
-def _has_fixed_sign(formula: Expr, analysis: LocalAnalysis, domain: Domain) -> bool:
+def _has_fixed_sign(formula: Expr, params: Collection[Symbol], domain: Domain) -> bool:
     """Whether the parameters have no say in the sign."""
-    varying = formula.as_independent(*analysis.params, as_Add=False)[1]
-    return domain.sign(varying) is not None or _is_constant(formula, analysis, domain)
+    varying = formula.as_independent(*params, as_Add=False)[1]
+    return domain.sign(varying) is not None or _is_constant(formula, params, domain)
 
 
 def _coordinates(speed: Vector, triangle: Sequence[Vector], domain: Domain) -> list[Expr]:

@@ -127,6 +127,18 @@ def test_two_improper_priors_whose_limits_do_not_commute_are_refused():
         hs.prior(model, "joint", a)
 
 
+def test_a_triangle_with_its_mode_last_and_between():
+    # Given both ends, the mode has the arcsine law; each end then has 1/√((b − a)·its side).
+    density = 2 * Piecewise(((x - a) / (c - a), x < c), ((b - x) / (b - c), True)) / (b - a)
+    model = Model(density, x, (a, b), params={a: REAL, c: (a, b), b: (a, oo)})
+    points = [{a: 0, c: 1, b: 3}, {a: -2, c: 5, b: 6}, {a: 1, c: 2, b: 9}]
+    sides = sqrt((c - a) * (b - c))
+    assert_proportional(hs.prior(model, "joint", [a, b]), 1 / (sides * (b - a)), points)
+    # Under 1/√((b − a)(b − c)) the mean of log(b − c) is log(c − a)/2 and a constant.
+    expected = 1 / (sqrt((b - a) * (b - c)) * (c - a) ** Rational(3, 4))
+    assert_proportional(hs.prior(model, "joint", a), expected, points)
+
+
 def test_a_known_shape_gives_each_regime_its_own_prior():
     density = k * ((x - m) / s) ** (k - 1) * exp(-(((x - m) / s) ** k)) / s
     model = Model(density, x, (m, oo), params={m: REAL, s: POSITIVE}, known={k: POSITIVE})

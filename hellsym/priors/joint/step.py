@@ -204,11 +204,17 @@ def _swapped(priors: Sequence[ConditionalPrior], domain: Domain) -> list[Conditi
     linked = any(symbols_in(end) & symbols for symbol in symbols for end in domain.ranges[symbol])
     if linked or sum(not prior.proper for prior in priors) < 2:
         return []
-    (point,) = domain.samples(1)
+    point = {symbol: _inner_point(*domain.ranges[symbol]) for symbol in symbols}
     return [
         replace(p, density=substitute(p.density, {s: point[s] for s in symbols - {p.symbol}}))
         for p in reversed(priors)
     ]
+
+
+def _inner_point(lo: Expr, hi: Expr) -> Expr:
+    if lo.is_infinite:
+        return S.Zero if hi.is_infinite else hi - 1
+    return lo + 1 if hi.is_infinite else (lo + hi) / 2
 
 
 def _given_earlier(
