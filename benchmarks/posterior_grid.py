@@ -14,6 +14,7 @@ coefficients of its law are smooth integrals, and give the largest error of F.
 
 import argparse
 import time
+import warnings
 from collections import Counter
 from functools import cache
 from typing import NamedTuple
@@ -153,11 +154,11 @@ def on_grid(case, axes):
     return logs, {name: np.broadcast_to(v, logs.shape) for name, v in values.items()}
 
 
-def errors(case, laws):
+def errors(case, laws, fine):
     """The largest error of each distribution function, and how much of that may be the grid's."""
     shape = [] if case.shape is None else [(-4, 4) if case.family in REAL_SHAPE else (-8, 8)]
     box = [*shape, (-26, 26), (-2, 4)] if case.located else [*shape, (-26, 26)]
-    size, depth = (241, 22) if len(box) == 2 else (49, 11)
+    size, depth = (241 + 480 * fine, 22) if len(box) == 2 else (37 + 54 * fine, 11 + 2 * fine)
     for _ in range(3):
         axes = [np.linspace(*ends, 61 if len(box) == 2 else 21) for ends in box]
         logs, _ = on_grid(case, axes)
@@ -183,9 +184,13 @@ def verdict(number):
     """'right', 'refused' or 'wrong', and a line that says why."""
     case = problem(number)
     try:
-        with np.errstate(all="ignore"):
-            found = list(errors(case, by_hellsym(case)))
-    except hs.InvalidData as error:  # every one of these posteriors is proper
+        with np.errstate(all="ignore"), warnings.catch_warnings():
+            warnings.filterwarnings("error", "On the declared range")
+            laws = by_hellsym(case)
+            found = list(errors(case, laws, fine=False))
+            if max(error for _, error, _ in found) > ALLOWED[len(found)]:
+                found = list(errors(case, laws, fine=True))
+    except (hs.InvalidData, UserWarning) as error:  # every one of these posteriors is proper
         return "wrong", f"{case}: {error}"
     except hs.HellsymError as error:
         return "refused", f"{case}: {error}"

@@ -58,6 +58,8 @@ class Peaks(Columns):
         """The log of the mass in the frame's slice, by Laplace's method, less a constant."""
         if not self.frame.shape[2]:
             return self.log_density
+        if self.frame.shape[1] == self.frame.shape[2]:
+            return np.asarray(self.log_density + np.linalg.slogdet(self.frame)[1])
         axes = np.diagonal(np.linalg.qr(self.frame, mode="r"), axis1=1, axis2=2)
         return np.asarray(self.log_density + np.log(np.abs(axes)).sum(axis=1))
 

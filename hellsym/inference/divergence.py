@@ -27,6 +27,7 @@ _LEVEL = 0.02
 """A log density that falls by less than this in a unit of the coordinate may be level."""
 _VALLEY = 100.0
 """The depth, in logs, at which the place of a cut can make no difference to any result."""
+_SCATTERED = 200
 _RUNGS = np.geomspace(2, FARTHEST, 60)
 
 
@@ -69,26 +70,36 @@ def along_ridges(chart: Chart, ridges: Ridges, tilt: Array | float = 0.0) -> Ite
 
 
 def along_axes(
-    chart: Chart, points: Peaks, axes: Array | None = None, above: float = -np.inf
+    chart: Chart, points: Peaks, axes: Array | None = None, above: float | None = None
 ) -> Iterator[DivergentRay]:
     """The straight rays on which the posterior diverges with all the other coordinates held.
 
-    The points are moved a little first, since what holds at one special value has no mass.
-    Far from the mass a ray may be slow to fall, or lead to a peak beyond floats. So one from there
-    must end ``above`` the log density of the posterior's peak.
+    The points are moved a little first, since what holds at one special value has no mass. Far from
+    the mass a ray may be slow to fall, or lead to a peak beyond floats. So one from there must rise
+    ``above`` the log density of the posterior's own peak.
     """
     size = len(chart.order)
     origins = points.u + points.frame @ np.sin(np.arange(1, points.frame.shape[2] + 1)) / 3
     for axis in range(size) if axes is None else axes:
         for direction in (-1, 1):
             u = origins[:, None] + direction * _RUNGS[:, None] * np.eye(size)[axis]
-            logs, noise = chart.with_errors(points.sample, u, strict=True)
-            sure = np.isfinite(logs) & (noise < NOISY + 1e-8 * np.abs(logs - logs[:, :1]))
+            if above is not None:
+                glimpse = chart.log_density(points.sample, u[:, np.searchsorted(_RUNGS, [40, 400])])
+                u = u[glimpse[:, 1] > np.maximum(above, glimpse[:, 0])][:8]
+            logs, noise = chart.with_errors(np.zeros(len(u), int), u, strict=True)
+            sure = np.isfinite(logs) & (noise < NOISY + 1e-8 * (logs - logs[:, :1]).clip(0))
             for k, reach in enumerate(np.cumprod(sure, axis=1).sum(axis=1)):
                 vanishes = reach < np.searchsorted(_RUNGS, 700) and logs[k, reach] == -np.inf
-                rises = logs[k, reach - 1] >= above
-                if rises and not vanishes and diverges(_RUNGS[:reach], logs[k, :reach]):
+                if not vanishes and diverges(_RUNGS[:reach], logs[k, :reach]):
                     yield DivergentRay(chart, u[k, reach - 3], u[k, reach - 1], axis, direction)
+
+
+def scattered(around: Peaks) -> Peaks:
+    """Points within a few powers of e of some others. They reach what no ridge leads to."""
+    random = np.random.default_rng(0)
+    u = random.choice(around.u, _SCATTERED)
+    u += random.normal(0, 2, u.shape)
+    return Peaks.starts(np.zeros(len(u), int), u, np.zeros((*u.shape, 1)))
 
 
 def valleys(ridges: Ridges, ray: DivergentRay) -> Iterator[dict[Symbol, tuple[float, float]]]:
@@ -109,9 +120,10 @@ def valleys(ridges: Ridges, ray: DivergentRay) -> Iterator[dict[Symbol, tuple[fl
         deep = np.flatnonzero(own.height < stations.height[0] - _VALLEY)
         if not (deep.size and ends[int(direction > 0)].is_infinite):
             continue
-        beyond = own.peaks.u[0] + np.random.default_rng(0).normal(0, 2.5, (24, size))
-        beyond[:, axis] = own.peaks.u[own.height.argmin(), axis] + direction * np.linspace(1, 5, 24)
-        points = Peaks.starts(np.zeros(24, int), beyond, np.zeros((24, size, 1)))
+        points = scattered(own.peaks[:1])
+        points.u[:, axis] = own.peaks.u[own.height.argmin(), axis] + direction * np.linspace(
+            1, 6, len(points.u)
+        )
         value = chart.values(own.peaks.sample, own.peaks.u)[s][deep[0]]
         if np.isfinite(value) and any(
             along_axes(chart, points, np.delete(np.arange(size), axis), top)

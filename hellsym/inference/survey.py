@@ -150,10 +150,9 @@ def _rays(found: Survey, breaks: Breaks) -> Iterator[DivergentRay]:
     outermost = weighty.peaks[np.flatnonzero(np.diff(weighty.ridge, append=-1))]
     if len(chart.order) > 1:
         yield from along_axes(chart, outermost + found.swept[:1] + found.swept[-1:])
-        # A climb that did not settle may have been on its way up a ray.
-        restless = stations.peaks[~stations.peaks.settled & (stations.distance < _DEEP)]
         top = chart.log_density(origins.sample, origins.u[:, None]).max()
-        yield from along_axes(chart, restless[:: len(restless.u) // 16 + 1], above=top)
+        moderate = origins + stations.peaks[stations.distance < _DEEP]
+        yield from along_axes(chart, divergence.scattered(moderate), above=top)
     for param, value, tied in dict.fromkeys(breaks.pinches(0)):
         for side in (-1, 1):
             yield from _into_a_pinch(chart, origins[:1], param, value, side, tied)

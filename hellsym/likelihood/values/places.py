@@ -293,7 +293,7 @@ class _Margin:
             )
         underflows = (np.abs(total) < _TINY) & (logs < np.log(_TINY))
         logs = np.where(underflows, logs, np.log(np.abs(total)))
-        return [np.where(underflows, sign * _TINY, total), logs, rounding < 0]
+        return [np.where(underflows, sign * np.nextafter(0, 1), total), logs, rounding < 0]
 
 
 def _false_ties(point: Array, at_root: Array, columns: Mapping[Symbol, Array]) -> Array:
