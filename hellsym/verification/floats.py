@@ -100,6 +100,9 @@ class Workspace:
         if isinstance(e, Subs | Derivative):
             return self._derivative(e)
         if e.is_Relational:
+            if self._outer and e.lhs == self._outer[1] and e.lhs not in symbols_of(e.rhs):
+                anchor, offset = self._outer[2]
+                return _COMPARISONS[e.rel_op](offset, self.value(e.rhs) - anchor)
             return _COMPARISONS[e.rel_op](self.value(_difference(e)), 0)
         if e.is_Add and self._outer and (line := root_of(e, self._outer[1])):
             slope, root = map(self.value, line)
