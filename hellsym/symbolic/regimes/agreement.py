@@ -112,6 +112,8 @@ def _overlap(first: Cell, second: Cell, symbol: Symbol, place: Expr) -> bool:
 
 
 def _meet(first: Branch[Fields], second: Branch[Fields], symbol: Symbol, place: Expr) -> bool:
+    if first.order != second.order:
+        return False
     face = first.cell.domain.given(symbol, place)
     for ours, theirs in zip(first.result, second.result, strict=True):
         if ours == theirs:

@@ -1,6 +1,7 @@
 """Joining regimes whose answers agree, and writing the answers as one ``Piecewise``."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import replace
 from itertools import groupby, permutations
 from typing import TypeVar
 
@@ -36,7 +37,7 @@ def merged(
     """Group the branches whose formulas agree: each group's condition, and its first branch.
 
     A branch that fixes a constant joins one whose formulas take the same values there.
-    Where the formulas on the two sides of a cut meet, one of the conditions includes the cut.
+    Where the formulas on the two sides of a cut meet in one order, a condition includes the cut.
     With ``close_all`` one always does, as suits a density, which is defined almost everywhere.
     """
     results = [Branch(branch.cell, tuple(formulas(branch.result))) for branch in branches]
@@ -46,7 +47,7 @@ def merged(
     cuts = [(s, lo, hi) for branch in branches for s, (lo, hi) in branch.cell.cuts.items()]
     # No branch stands for the value at which a parameter's range was cut: it has measure zero.
     gaps = {(s, lo) for s, lo, _ in cuts} - {(s, lo) for s, lo, hi in cuts if lo == hi}
-    shown = {k: Branch(results[k].cell, results[g[0]].result) for g in groups for k in g}
+    shown = {k: replace(branches[k], result=results[g[0]].result) for g in groups for k in g}
     boxes = closed_boxes([shown[k] for k in range(len(branches))], gaps, close_all)
     return [
         (_union([condition_of(boxes[k]) for k in group], gaps), branches[group[0]])

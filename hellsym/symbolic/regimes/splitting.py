@@ -121,6 +121,8 @@ class Branch(Generic[T]):
 
     cell: Cell
     result: T
+    order: object = None
+    """For a leading term, its order. Where two orders cross the terms add, though they may meet."""
 
 
 def regimes(

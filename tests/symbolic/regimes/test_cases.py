@@ -1,5 +1,6 @@
 """Branches that are one function are merged, and cuts are covered where the branches meet."""
 
+from dataclasses import replace
 from itertools import product
 
 import pytest
@@ -80,3 +81,8 @@ def test_the_extreme_value_prior_is_one_formula():
     prior = hs.prior(model, "jeffreys")
     assert not prior.has(Piecewise)
     assert_proportional(prior, known, [{b: 2, t: Rational(-1, 3)}, {b: 3, t: Rational(5, 4)}])
+
+
+def test_a_cut_at_which_two_orders_cross_is_left_open():
+    branches = regimes(Domain({t: POSITIVE}), lambda c: resolve(Max(t, 1), c.domain), [t])
+    assert joined([replace(b, order=b.result) for b in branches]).subs(t, 1) is S.NaN
