@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from sympy import Add, Dummy, Expr, Max, Symbol
+from sympy import Add, Expr, Max, Symbol
 
 from hellsym.engine.analysis import (
     REGULAR,
@@ -32,8 +32,8 @@ from hellsym.symbolic.regimes.cases import merged
 from hellsym.symbolic.regimes.splitting import Branch
 from hellsym.symbolic.signs.domain import Domain
 
-LOG_SHARE = Dummy("l")
-"""log(log n)/log(n), by which a power of log(n) is written as a power of n."""
+LOG_SHARE = Symbol("log(log(n))/log(n)")
+"""By this a power of log(n) is written as a power of n."""
 
 
 class RoughAxes(NamedTuple):

@@ -11,6 +11,7 @@ from hellsym.engine.rates import ball_axes, way_out
 from hellsym.errors import Unsupported
 from hellsym.expressions.calculus import size, symbols_in
 from hellsym.model import AnyModel
+from hellsym.symbolic.forms.paper import paper_form
 from hellsym.symbolic.forms.products import is_left_whole, tidy_product, without_constants
 from hellsym.symbolic.regimes.cases import by_cases, merged
 from hellsym.symbolic.regimes.splitting import Branch, Cell
@@ -23,7 +24,7 @@ def as_one_prior(model: AnyModel, priors: Sequence[Branch[Expr]]) -> Expr:
     for branch in priors:
         require_finite(branch.result, branch.cell)
     scaled = zip(priors, unscaled(model, priors), strict=True)
-    return in_pieces([Branch(branch.cell, value) for branch, value in scaled], model.domain)
+    return paper_form(in_pieces([Branch(b.cell, value) for b, value in scaled], model.domain))
 
 
 def in_pieces(priors: Sequence[Branch[Expr]], whole: Domain) -> Expr:

@@ -45,13 +45,16 @@ def inverse_volume(
     def form_of(gradient: Vector, within: Domain) -> list[Expr]:
         return _coordinates([dot(gradient, v, within) for v in vectors], triangle, within)
 
+    shaping = [param for param in analysis.params if param not in symbols_in(alpha)]
     on_axes, oblique = [S.Zero] * len(vectors), []
     for site in group:
         at, stretch, within = standardised(site.scope)
+        reached = set()
         for place, gradient in zip(site.examples, site.spanning, strict=True):
             weight = substitute(site.term.weight, place) * _width(site, place)
             form = form_of(gradient, domain)
             used = [k for k, entry in enumerate(form) if entry != 0]
+            reached.update(used)
             if len(used) == 1 and not (site.spread and on_axes[used[0]] != 0):
                 on_axes[used[0]] += tidy(weight, domain) * magnitude(form[used[0]]) ** alpha
             elif not site.spread:
@@ -59,10 +62,14 @@ def inverse_volume(
         if site.spread:
             gradient = tuple(tidy(substitute(entry, at), within) for entry in site.gradient)
             weight = tidy(substitute(site.term.weight, at) * stretch, within)
-            oblique.append((weight, form_of(gradient, within), within))
+            entries = (*gradient, *(e for row in (*vectors, *triangle) for e in row))
+            if any(symbols_in(entry).intersection(shaping) for entry in entries):
+                oblique.append((weight, form_of(gradient, within), within))
+            else:  # as in a linear regression: λ is fixed, and only where it is 0 matters
+                oblique.append(
+                    (weight, [S(int(k in reached)) for k in range(len(vectors))], within)
+                )
     on_axes = [tidy(weight, domain) for weight in on_axes]
-
-    shaping = [param for param in analysis.params if param not in symbols_in(alpha)]
 
     def keeps_shape(weight: Expr, form: Vector, within: Domain) -> bool:
         shares = (weight * magnitude(e) ** alpha / on_axes[k] for k, e in enumerate(form) if e != 0)

@@ -13,7 +13,6 @@ from hellsym.priors.kinds import KINDS
 from hellsym.priors.order import read_order
 from hellsym.results.prior import Prior
 from hellsym.symbolic.evidence import recording
-from hellsym.symbolic.forms.paper import paper_form
 
 
 def prior(
@@ -74,7 +73,7 @@ def derive_prior(
                 f"With several parameters ({names}) the priors differ, and none is the default"
             )
             raise _choose_a_kind(problem, name, way_out(model))
-    return Prior(model, name, paper_form(working.expr), working, tuple(checks))
+    return Prior(model, name, working.expr, working, tuple(checks))
 
 
 def _choose_a_kind(problem: str, refused: str, advice: str | None) -> Unsupported:

@@ -17,6 +17,7 @@ from hellsym.priors.joint.step import Unsteady, Volumes, differ, joint_step, pro
 from hellsym.priors.volume import formulas_of, volume
 from hellsym.results.prior import Working
 from hellsym.results.prior_records import Group, JointStep, Order, order_text
+from hellsym.symbolic.forms.paper import paper_form
 from hellsym.symbolic.regimes.cases import joined
 from hellsym.symbolic.regimes.pieces import resolve
 from hellsym.symbolic.regimes.splitting import Branch, Cell, condition_of, regimes
@@ -101,7 +102,7 @@ def _for_order(model: AnyModel, order: Order, rivals: Rivals) -> Working:
         require_finite(branch.result, branch.cell)
     shown = [Branch(b.cell, [b.result[tail] for tail in tails(order)]) for b in branches]
     return Working(
-        joined(priors, close_all=True),
+        paper_form(joined(priors, close_all=True)),
         [Branch(branch.cell, branch.result[0].orders) for branch in shown],
         partial(joint_account, model, order, shown, results, bool(rivals)),
         None if rivals else order,

@@ -13,6 +13,7 @@ Only the dependence on group k itself counts, so:
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from sympy import Add, Expr, Mul, Piecewise, S, Symbol, exp, piecewise_fold, sift
 
@@ -21,6 +22,7 @@ from hellsym.engine.scaling import in_pieces
 from hellsym.errors import Unsupported
 from hellsym.expressions.calculus import derivative, size, substitute, symbols_in
 from hellsym.model.ranges import domain_of, inequalities
+from hellsym.numerics.evaluate import evaluate
 from hellsym.priors.joint.conditionals import NoLimit, average, normalised
 from hellsym.priors.joint.separation import Product, separated
 from hellsym.priors.volume import density
@@ -38,6 +40,7 @@ from hellsym.symbolic.regimes.splitting import Branch, Cell
 from hellsym.symbolic.signs.domain import Domain
 from hellsym.symbolic.signs.powers import logarithm
 
+_POINTS, _DIGITS, _PLAINLY = 8, 9, 1e-6  # of a first look at each piece of a ratio of priors
 _QUOTED = 40  # leaves; a longer term is not quoted in a message
 
 Volumes = Mapping[frozenset[Symbol], Volume]
@@ -46,11 +49,6 @@ Volumes = Mapping[frozenset[Symbol], Volume]
 
 class Unsteady(Unsupported):
     """The power of the sample size in a step depends on that step's own parameters."""
-
-
-def ratio_of(volumes: Branch[Volumes], tail: frozenset[Symbol], later: frozenset[Symbol]) -> Expr:
-    """Vₖ/Vₖ₊₁ on one cell."""
-    return density(volumes.result[tail], volumes.cell.domain, volumes.result[later])
 
 
 def joint_step(
@@ -75,7 +73,10 @@ def joint_step(
             "shape with the sample size."
         )
     _require_constants(volumes, tail, after, watched)
-    ratio = [Branch(b.cell, cell.put(ratio_of(b, tail, after))) for b in volumes]
+    ratio = [
+        Branch(b.cell, cell.put(density(b.result[tail], b.cell.domain, b.result[after])))
+        for b in volumes
+    ]
     own, mixed = separated(ratio, watched, after)
     try:
         mean, averaged = _geometric_mean(mixed, later, domain, params, watched)
@@ -95,17 +96,26 @@ def product_of(steps: Sequence[JointStep], params: Collection[Symbol], domain: D
 
 def differ(first: Expr, second: Expr, params: Collection[Symbol], domain: Domain) -> bool:
     """Whether two priors are not found to be proportional."""
-    return first != second and not all(
-        domain.is_zero(derivative(first / second, param)) for param in params
+    if first == second:
+        return False
+    ratio, held = piecewise_fold(first / second), domain
+    fixed = {s: value for s, value in domain.samples(1)[0].items() if s not in params}
+    for symbol, value in fixed.items():
+        held = held.given(symbol, value)
+    pieces = [value for value, _ in ratio.args] if isinstance(ratio, Piecewise) else [ratio]
+    values = (evaluate(ratio, fixed | at, _DIGITS) for at in held.samples(_POINTS * len(pieces)))
+    return any(abs(a - b) > _PLAINLY * abs(a) for a, b in pairwise(values)) or not all(
+        domain.is_zero(derivative(piece, param)) for piece in pieces for param in params
     )
 
 
 def _in_order(domain: Domain, params: Sequence[Symbol]) -> Domain:
     """The same domain, with the range of each parameter in terms of the earlier ones."""
     symbols = [*(symbol for symbol in domain.ranges if symbol not in params), *params]
-    return domain.replaced(
-        ranges=domain_of(inequalities(domain.ranges), symbols, domain.integers).ranges
-    )
+    ranges = {symbol: domain.ranges[symbol] for symbol in symbols}
+    if any(symbols_in(end) for ends in ranges.values() for end in ends):
+        ranges = domain_of(inequalities(ranges), symbols, domain.integers).ranges
+    return domain.replaced(ranges=ranges)
 
 
 def _tied_to(group: Group, later: Sequence[JointStep], domain: Domain) -> set[Symbol]:
