@@ -17,6 +17,7 @@ from hellsym.results.answers import FisherMatrix, Hellinger, HellingerMatrix
 from hellsym.results.records import Regime
 from hellsym.symbolic.asymptotics.scales import Scale, compare, settled
 from hellsym.symbolic.evidence import NumericalCheck, recording
+from hellsym.symbolic.forms.paper import paper_form
 from hellsym.symbolic.forms.tidy import raised, tidy
 from hellsym.symbolic.regimes.cases import joined
 from hellsym.symbolic.regimes.splitting import Branch
@@ -102,6 +103,7 @@ def matrix_result(
     model: AnyModel, branches: Sequence[Branch[Matrices]], checks: Iterable[NumericalCheck] = ()
 ) -> HellingerMatrix:
     """The matrices of all cells, as one result."""
+    branches = [Branch(b.cell, b.result, [*map(order_of, b.result.axes)]) for b in branches]
     return HellingerMatrix(
         model,
         _axes(model, branches, checks),
@@ -176,6 +178,6 @@ def _axes(
 
 def _joined(branches: Sequence[Branch[T]], rows: Callable[[T], Rows]) -> ImmutableDenseMatrix:
     def entry(i: int, k: int) -> Expr:
-        return joined([Branch(branch.cell, rows(branch.result)[i][k]) for branch in branches])
+        return paper_form(joined([Branch(b.cell, rows(b.result)[i][k], b.order) for b in branches]))
 
     return ImmutableDenseMatrix(_symmetric(len(rows(branches[0].result)), entry))
