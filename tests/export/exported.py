@@ -24,7 +24,7 @@ from sympy import (
 
 import hellsym as hs
 
-x, t, a, b, c, m, s = symbols("x t a b c m s")
+x, t, a, b, c, m, s, z = symbols("x t a b c m s z")
 LINE, POSITIVE = (-oo, oo), (0, oo)
 
 CMDSTAN = Path(os.environ.get("CMDSTAN", "absent"))
@@ -45,9 +45,17 @@ def example(number):
 def regression(density, lo, hi, design):
     """x − a − bz has the given density on (lo, hi)."""
     return hs.independent(
-        hs.Model(density(x - a - b * z), x, (a + b * z + lo, a + b * z + hi), params=[a, b])
-        for z in design
+        hs.Model(density(x - a - b * w), x, (a + b * w + lo, a + b * w + hi), params=[a, b])
+        for w in design
     )
+
+
+def frontier(places, weights=None):
+    """A line with exponential errors, as a design."""
+    line = a + b * z
+    params = {a: LINE, b: LINE, s: POSITIVE}
+    model = hs.Model(exp((line - x) / s) / s, x, (line, oo), params=params, known=[z])
+    return hs.design(model, {"z": places}, weights)
 
 
 def triangle():

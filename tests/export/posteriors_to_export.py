@@ -8,30 +8,76 @@ from functools import cache
 import mpmath
 import numpy as np
 import sympy as sp
+from exported import OTHERS, POSITIVE, a, b, frontier, s, t, x, z
+from sympy import exp
 
 import hellsym as hs
 from hellsym.export.stan import _program
 from hellsym.families import family_names
+from hellsym.inference import find_mode
 from hellsym.likelihood import Likelihood
 from hellsym.likelihood.needs import occupied
 from hellsym.model.cumulative import cdf
 from hellsym.numerics.arrays import on_arrays
 
-NAMES = [*hs.catalog, *(f"scipy.stats.{name}" for name in family_names())]
+
+def _logistic_regression():
+    model = hs.Model(
+        exp(x * (a + b * z)) / (1 + exp(a + b * z)),
+        x,
+        (0, 1),
+        params=[a, b],
+        known=[z],
+        discrete=True,
+    )
+    return (
+        hs.design(model, {"z": np.linspace(-2, 3, 12)}),
+        "jeffreys",
+        [0, 0, 1] * 2 + [0, 1, 1] * 2,
+    )
+
+
+def _extreme_values():
+    model = hs.family("genextreme")
+    return model, hs.prior(model, "joint", interest="c"), [1.2, 1.5, 1.4, 1.9]
+
+
+def _process():
+    rate = sp.Piecewise((a, x < t), (b, True))
+    params = {a: POSITIVE, b: POSITIVE, t: (0, 10)}
+    return hs.Model(rate, x, (0, 10), params=params, intensity=True), 1 / a, [1.0, 2.5, 8.0]
+
+
+WITH_PRIORS = {
+    "a determinant of sums": _logistic_regression,
+    "a table through 0/0": _extreme_values,
+    "weights": lambda: (
+        frontier([-1, 0, 2, 3], [2, 1, 3, 1]),
+        1 / s,
+        hs.Data([9.0, 11, 14, 17], right_censored=[0, 1, 0, 0]),
+    ),
+    "a process": _process,
+    **{name: OTHERS[name] for name in ("censored", "no inverse", "inflated", "two kinds")},
+}
+"""Problems with priors and data of their own. The others have a flat prior."""
+
+NAMES = [*WITH_PRIORS, *hs.catalog, *(f"scipy.stats.{name}" for name in family_names())]
 DIGITS = 30
 
 
 class Problem:
     def __init__(self, name):
-        model = _model(name)
+        model, prior, data = WITH_PRIORS[name]() if name in WITH_PRIORS else (_model(name), 1, None)
         central = _central(model)
         self.name, self.model = name, model.given({s: central[s] for s in model.known})
-        self.likelihood = Likelihood(self.model, 1)
+        self.likelihood = Likelihood(self.model, prior)
         program, lacking = _program(self.likelihood, True)
         centre = {s: float(central[s]) for s in self.model.params}
-        self.observed = self.likelihood.observe(self._data(central, bool(lacking)))
+        self.observed = self.likelihood.observe(data or self._data(central, bool(lacking)))
         self.stan, self.names = program.text, program.declared
         self.stan_data = program.data(self.observed)
+        if data:  # the centre must suit the data
+            centre = {s: float(v) for s, v in find_mode(self.likelihood, self.observed).items()}
         self.points = [centre, *_moved(centre, self.model.params)]
         self.truth = np.array([*map(self._true, self.points)])
         held = ~np.isnan(self.truth)
@@ -56,7 +102,11 @@ class Problem:
         exact = {s: sp.Rational(value) for s, value in point.items()}
         if not _is_within(self.model.params, exact):
             return -np.inf
-        total = 0
+        prior = self.likelihood.prior
+        try:
+            total = np.log(hs.evaluate(prior, {s: point[s] for s in prior.free_symbols}))
+        except hs.Unsupported:
+            return np.nan
         for term, rows in self.observed.items():
             for k in range(len(rows)):
                 values = [*point.values(), *(rows.columns[z][k] for z in term.columns)]
@@ -69,7 +119,9 @@ class Problem:
         return float(total) if abs(total) < 1e200 else np.nan
 
     def in_layer(self, point):
-        total, symbols = 0, list(point)
+        symbols, (formula, tables) = tuple(point), self.likelihood.log_prior
+        total = _compiled(formula, symbols)(*point.values())
+        total += sum(table(np.array(point[table.symbol])) for table in tables)
         region = self.likelihood.region(self.observed)
         for symbol, sides in region.bounds.items():
             for side, bounds in zip((1, -1), sides, strict=True):
@@ -166,6 +218,6 @@ def _probability(term, params, values, multiple):
 def problem(name):
     """``None`` if the model is not exported."""
     try:
-        return Problem(name) if _model(name).params else None
+        return Problem(name) if name in WITH_PRIORS or _model(name).params else None
     except hs.Unsupported:
         return None

@@ -36,9 +36,17 @@ def program_of(function):
 
 
 @pytest.fixture(scope="module")
-def stan(tmp_path_factory):
-    programs = {function: program_of(function) for function in SAYABLE}
-    programs |= {name: problem(name).stan for name in NAMES if problem(name)}
+def stan(request, tmp_path_factory):
+    """The programs of all the tests that are to be run."""
+    wanted = [
+        item.callspec.params
+        for item in request.session.items
+        if "stan" in getattr(item, "fixturenames", ())
+    ]
+    programs = {p["function"]: program_of(p["function"]) for p in wanted if "function" in p}
+    programs |= {
+        p["case"]: problem(p["case"]).stan for p in wanted if "case" in p and problem(p["case"])
+    }
     return Switch(programs, tmp_path_factory.mktemp("stan"))
 
 

@@ -2,13 +2,14 @@
 
 import numpy as np
 import pytest
-from exported import LINE, OTHERS, POSITIVE, SAMPLED, example, one, t, x
-from scipy.special import lambertw
-from sympy import Piecewise, Rational, Symbol, exp, log, oo, sqrt
+from exported import LINE, OTHERS, POSITIVE, SAMPLED, a, example, frontier, one, s, t, x, z
+from scipy import stats
+from scipy.special import lambertw, log_ndtr
+from sympy import Piecewise, Rational, Symbol, exp, log, oo, pi, sqrt
 
 import hellsym as hs
 
-pytest.importorskip("pymc", reason="PyMC is absent: pip install pymc")
+pymc = pytest.importorskip("pymc", reason="PyMC is absent: pip install pymc")
 
 QUICK = {"mode": "FAST_COMPILE"}
 
@@ -104,9 +105,72 @@ def test_refusals(declare, data, message):
         hs.to_pymc(model, data, prior)
 
 
-def test_impossible_data_with_more_parameters_than_quadrature_takes():
-    m, s, k = map(Symbol, "msk")
+def test_impossible_data_with_three_parameters():
+    m, k = map(Symbol, "mk")
     params = {m: (5, oo), s: POSITIVE, k: POSITIVE}
     model = hs.Model(k * s**k / (s + x - m) ** (k + 1), x, (m, oo), params=params)
     with pytest.raises(hs.InvalidData, match="impossible"):
         hs.to_pymc(model, [4, 6, 7], exp(-s - k))
+
+
+def test_a_truncated_normal_is_finite_in_the_tail():
+    model = one(exp(-((x - t) ** 2) / 2) / sqrt(2 * pi), LINE, LINE).truncate(0, oo)
+    y = np.array([0.02, 0.05, 0.1, 0.13, 0.2])
+    logp = hs.to_pymc(model, y, 1).compile_logp(**QUICK)
+    for at in (-9.0, -200.0):
+        assert logp({"t": at}) == pytest.approx((stats.norm.logpdf(y - at) - log_ndtr(at)).sum())
+
+
+def test_an_end_of_the_support_that_may_be_infinite_is_kept():
+    end = Piecewise((-s / a, a < 0), (oo, True))
+    params = {a: (-Rational(1, 2), 1), s: POSITIVE}
+    model = hs.Model((1 + a * x / s) ** (-1 / a - 1) / s, x, (0, end), params=params)
+    built = hs.to_pymc(model, [0.1, 0.3, 0.4, 0.7, 0.9, 1.2, 1.6, 2.4, 3.1, 0.05], 1 / s)
+    slope = built.compile_dlogp(**QUICK)
+    for place in ((-3.0, -1.0), (-1.0, -3.0), (2.0, -2.0)):
+        point = dict(zip(built.initial_point(), place, strict=True))
+        at = values_at(built, point)
+        assert 1 + at["a"] * 3.1 / at["s"] > 0 and np.isfinite(slope(point)).all()
+
+
+def test_the_start_is_near_the_mode():
+    y = np.random.default_rng(1).normal(size=15) * 10 + 1e4
+    built = hs.to_pymc(hs.family("gumbel_r"), y, "1/scale")
+    start, (loc, scale) = values_at(built, built.initial_point()), stats.gumbel_r.fit(y)
+    assert start == pytest.approx({"loc": loc, "scale": scale}, abs=1)
+
+
+def test_each_row_has_its_log_likelihood_in_the_order_of_the_data():
+    data = hs.Data.between([2, 0.5, -np.inf, 1, 0.7], [np.inf, 0.5, 0.3, 1.5, 0.7])
+    built = hs.to_pymc(one(t * exp(-t * x), POSITIVE), data, 1 / t)
+    (found,) = built.compile_logp(built.observed_RVs, sum=False, **QUICK)({"t_interval__": 0.0})
+    law = stats.expon
+    true = [law.sf(2), law.pdf(0.5), law.cdf(0.3), law.cdf(1.5) - law.cdf(1), law.pdf(0.7)]
+    assert found == pytest.approx(np.log(true))
+
+
+def test_predictive_draws_follow_the_design():
+    places = np.array([0.0, 1, 2, 3, 4])
+    data = hs.Data([1.2, 3.5, 5.1, 7.9, 9.3], right_censored=[0, 1, 0, 0, 0])
+    built = hs.to_pymc(frontier(places), data, 1 / s)
+    at = {"a": 1.0, "b": 2.0, "s": 0.5}
+    trace = [{name: np.array(value) for name, value in at.items()}] * 200
+    new = pymc.sample_posterior_predictive(
+        trace,
+        built,
+        random_seed=1,
+        progressbar=False,
+        return_inferencedata=False,
+        compile_kwargs=QUICK,
+    )
+    errors = new["y"].reshape(-1, 5) - 1 - 2 * places
+    assert stats.kstest(errors.ravel(), stats.expon(scale=0.5).cdf).pvalue > 0.01
+
+
+def test_several_variables():
+    model = hs.Model(2 / t**2, (x, z), support={x: (0, t), z: (0, x)}, params={t: POSITIVE})
+    built = hs.to_pymc(model, {"z": [0.5, 1, 0.2], "x": [1, 3, 2]})
+    (found,) = built.compile_logp(built.observed_RVs, sum=False, **QUICK)({"t_interval__": 0.0})
+    assert found == pytest.approx(np.log([2 / 16] * 3))  # t = 3 + e⁰
+    new = pymc.draw(pymc.do(built, {"t": 4.0})["y"], 20, random_seed=1, **QUICK)
+    assert new.shape == (20, 3, 2) and np.all((new[..., 1] < new[..., 0]) & (new[..., 0] < 4))

@@ -34,7 +34,7 @@ def test_stan(name, tmp_path, monkeypatch):
     path.write_text(hs.to_stan(model, prior))
     program = cmdstanpy.CmdStanModel(stan_file=path, cpp_options={"O": "0"})
     fit = program.sample(
-        {"N": len(data), "y": data}, chains=1, seed=1, iter_sampling=DRAWS, show_progress=False
+        hs.stan_data(model, data, prior), chains=1, seed=1, iter_sampling=DRAWS, show_progress=False
     )
     assert_agreement(name, fit.stan_variable)
 

@@ -1,7 +1,10 @@
 """The text of the Stan programs, and that Stan's own parser accepts them."""
 
+import json
+import re
 import subprocess
 
+import numpy as np
 import pytest
 from exported import (
     CMDSTAN,
@@ -12,6 +15,7 @@ from exported import (
     a,
     b,
     example,
+    frontier,
     m,
     needs_stan,
     one,
@@ -20,7 +24,7 @@ from exported import (
     t,
     x,
 )
-from sympy import Integral, Piecewise, Rational, Symbol, binomial, exp, oo, polygamma, sqrt
+from sympy import Integral, Piecewise, Rational, Si, Symbol, binomial, exp, oo, sqrt
 
 import hellsym as hs
 
@@ -56,11 +60,12 @@ def binomial_model():
 )
 def test_the_bounds_that_the_data_give(name, declaration):
     model, prior, _ = (SAMPLED | OTHERS)[name]()
-    assert block(hs.to_stan(model, prior), "parameters").split() == declaration.split()
+    program = hs.to_stan(model, prior, censoring=False)
+    assert block(program, "parameters").split() == declaration.split()
 
 
 def test_impossible_data_are_rejected():
-    assert "if (!(min(y) - sqrt(max(y)) > 0))" in hs.to_stan(example(3))
+    assert "if (!(min(y) - sqrt(max(y)) > 0))" in hs.to_stan(example(3), censoring=False)
 
 
 def test_fractions_are_not_divided_as_integers():
@@ -72,10 +77,9 @@ def test_fractions_are_not_divided_as_integers():
 
 
 def test_known_constants_are_data():
-    assert block(hs.to_stan(binomial_model()), "data").split("\n  ")[1:] == [
-        "array[N] int y;",
-        "int n;",
-    ]
+    program = hs.to_stan(binomial_model(), censoring=False)
+    assert block(program, "data").split("\n  ")[1:] == ["vector[N] y;", "int n;"]
+    assert "y must be whole numbers" in program
     assert "real beta;" in block(hs.to_stan(example(5)), "data")
 
 
@@ -86,18 +90,80 @@ def test_names_stay_text():
 
 
 def test_a_regression_is_a_loop():
-    program = hs.to_stan(regression(lambda e: exp(-e), 0, oo, range(1, 41)), 1)
-    assert program.count("target +=") <= 3 and "vector[40] z" in program
+    model = regression(lambda e: exp(-e), 0, oo, range(2, 42))
+    program = hs.to_stan(model, 1, censoring=False)
+    assert program.count("target +=") <= 3 and "41" not in program
+
+
+def test_covariates_and_censoring_are_data_and_not_text():
+    small, large = (frontier(np.linspace(-1, 2, n)) for n in (4, 50))
+    assert hs.to_stan(small, 1 / s) == hs.to_stan(large, 1 / s)
+    rows = hs.Data.between([1.0, 2.0, -np.inf, 3.0], [1.0, np.inf, 2.5, 3.0])
+    data = json.loads(json.dumps(hs.stan_data(small, rows, exp(-(a**2) - b**2 - s))))
+    assert {name: value for name, value in data.items() if value} == {
+        "N": 4,
+        "y": [1, 3],
+        "z": [-1, 2],
+        "N_right": 1,
+        "y_right": [2],
+        "z_right": [0],
+        "N_left": 1,
+        "y_left": [2.5],
+        "z_left": [1],
+    }
+    assert set(re.findall(r"(\w+);", block(hs.to_stan(small, 1 / s), "data"))) == set(data)
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "message"),
+    [("example-3", [1.5, 3], "impossible"), ("pareto", [2, 2], "improper")],
+)
+def test_the_data_are_checked(name, data, message):
+    model, prior, _ = SAMPLED[name]()
+    with pytest.raises(hs.InvalidData, match=message):
+        hs.stan_data(model, data, prior)
+
+
+def test_rows_that_cannot_be_written_are_refused_and_not_dropped():
+    model, prior, data = OTHERS["bessel"]()
+    assert "// It cannot take these rows" in hs.to_stan(model, prior)
+    with pytest.raises(hs.Unsupported, match=r"rounded rows.*no closed form"):
+        hs.stan_data(model, hs.Data(data, resolution=0.1), prior)
+
+
+def test_a_shape_of_either_sign_bounds_the_scale():
+    density = Piecewise(((1 + a * x / s) ** (-1 / a - 1) / s, 1 + a * x / s > 0), (0, True))
+    model = hs.Model(density, x, POSITIVE, params={s: POSITIVE, a: (-Rational(1, 2), oo)})
+    assert "max(y)" in block(hs.to_stan(model, "jeffreys"), "parameters")
+
+
+def test_a_bisection_that_holds_no_data():
+    assert "lower=" in hs.to_stan(one(1 / (t + exp(t)), (0, t + exp(t))).censor(right=3), 1)
+
+
+def test_a_prior_that_is_an_integral_is_a_table_with_its_error():
+    prior = Integral(exp(-t * s**3) / sqrt(1 + s), (s, 0, 1))
+    program = hs.to_stan(one(1 / t, (0, t)), prior)
+    assert re.search(r"tabulated\(t, .*relative 1e-07", program)
+
+
+def test_interest_goes_with_a_kind():
+    model = example(6)
+    for first in model.params:
+        prior = hs.prior(model, "joint", interest=first)
+        assert hs.to_stan(model, "joint", interest=first.name, censoring=False) == hs.to_stan(
+            model, prior, censoring=False
+        )
 
 
 @pytest.mark.parametrize(
     ("declare", "prior", "message"),
     [
         (lambda: one(1 / (1 + t**2), (0, 1 + t**2), LINE), 1, "separate intervals"),
-        (lambda: one(1 / t, (0, t)), polygamma(3, t), "Stan has no function for polygamma"),
+        (lambda: frontier([0, 1, 2]), 2 + Si(a * b), "Stan has no function for Si"),
         (
-            lambda: one(1 / t, (0, t)),
-            Integral(exp(-t * s**3) / sqrt(1 + s), (s, 0, 1)),
+            lambda: frontier([0, 1, 2]),
+            Integral(exp(-s * t**3 - a**2 * t) / sqrt(1 + t), (t, 0, 1)),
             "no closed form",
         ),
         (lambda: one(Rational(1, 2), (0, 1), atoms={t: Rational(1, 2)}), 1, "moves with"),
