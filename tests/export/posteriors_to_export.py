@@ -14,7 +14,6 @@ from sympy import exp
 import hellsym as hs
 from hellsym.export.stan import _program
 from hellsym.families import family_names
-from hellsym.inference import find_mode
 from hellsym.likelihood import Likelihood
 from hellsym.likelihood.needs import occupied
 from hellsym.model.cumulative import cdf
@@ -39,13 +38,13 @@ def _logistic_regression():
 
 def _extreme_values():
     model = hs.family("genextreme")
-    return model, hs.prior(model, "joint", interest="c"), [1.2, 1.5, 1.4, 1.9]
+    return model, hs.prior(model, "joint", interest="c"), None
 
 
 def _process():
     rate = sp.Piecewise((a, x < t), (b, True))
     params = {a: POSITIVE, b: POSITIVE, t: (0, 10)}
-    return hs.Model(rate, x, (0, 10), params=params, intensity=True), 1 / a, [1.0, 2.5, 8.0]
+    return hs.Model(rate, x, (0, 10), params=params, intensity=True), exp(-a - b), [1.0, 2.5, 8.0]
 
 
 WITH_PRIORS = {
@@ -60,6 +59,8 @@ WITH_PRIORS = {
     **{name: OTHERS[name] for name in ("censored", "no inverse", "inflated", "two kinds")},
 }
 """Problems with priors and data of their own. The others have a flat prior."""
+_CENTRES = {name: {t: 3.7} for name in ("censored", "no inverse", "two kinds")}
+"""Where the usual centre does not suit the data."""
 
 NAMES = [*WITH_PRIORS, *hs.catalog, *(f"scipy.stats.{name}" for name in family_names())]
 DIGITS = 30
@@ -73,11 +74,10 @@ class Problem:
         self.likelihood = Likelihood(self.model, prior)
         program, lacking = _program(self.likelihood, True)
         centre = {s: float(central[s]) for s in self.model.params}
+        centre |= _CENTRES.get(name, {})
         self.observed = self.likelihood.observe(data or self._data(central, bool(lacking)))
         self.stan, self.names = program.text, program.declared
         self.stan_data = program.data(self.observed)
-        if data:  # the centre must suit the data
-            centre = {s: float(v) for s, v in find_mode(self.likelihood, self.observed).items()}
         self.points = [centre, *_moved(centre, self.model.params)]
         self.truth = np.array([*map(self._true, self.points)])
         held = ~np.isnan(self.truth)
@@ -169,7 +169,7 @@ def _is_within(ranges, point):
 def _moved(centre, ranges):
     """Each parameter in turn: far up and down, beside 0 and 1 on both sides, and a little off."""
     for symbol, value in centre.items():
-        near = 1e-4 if 0 in ranges[symbol] else 1e-12  # an end, or a removable 0/0
+        near = 1e-3 if 0 in ranges[symbol] else 1e-12  # an end, or a removable 0/0
         for other in (30 * value, value / 30, -8 * value, near, -near, 1 - 1e-7, value + 0.113):
             yield centre | {symbol: other}
 

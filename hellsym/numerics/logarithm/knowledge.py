@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import cache, lru_cache
 
-from sympy import Add, And, Basic, Expr, Mul, Piecewise, S
+from sympy import Add, And, Basic, Expr, Function, Mul, Piecewise, S
 
 from hellsym.expressions.calculus import size
 from hellsym.functions import RECORDS
@@ -46,15 +46,25 @@ class KnownSigns:
         if e.is_Mul and e.has(Recorded):
             unknown = [f for f in e.args if not self.positive(f)]
             return len(unknown) % 2 == 0 and all(map(self.negative, unknown))
-        if e.has(Recorded, Piecewise) or size(e) > _LONGEST_QUESTION:
+        if not _is_worth_asking(e):
             return False
-        return bool(self._is_positive(e) if self._is_positive else e.is_nonnegative)
+        # A fact such as y − a − s > 0 also shows that y − a is positive, if s is.
+        rests = (e - fact for fact in self._facts if e.is_Add and size(e - fact) < size(e))
+        ask = self._is_positive or (lambda rest: rest.is_nonnegative)
+        return any(ask(rest) for rest in (*rests, e))
 
     def negative(self, e: Expr) -> bool:
         """Whether a formula is known never to be positive."""
         if isinstance(e, fn.log1p | fn.expm1):
             return self.positive(-e.args[0])
         return isinstance(e, fn.log1mexp) or (not e.has(Recorded) and self.positive(-e))
+
+
+def _is_worth_asking(e: Expr) -> bool:
+    """A proof of a sign may evaluate a formula at many points, which floats alone do quickly."""
+    records = (RECORDS.get(type(f)) for f in e.atoms(Function))
+    quick = all(record and record.floats for record in records)
+    return quick and not e.has(Recorded, Piecewise) and size(e) <= _LONGEST_QUESTION
 
 
 def facts_by_case(conditions: list[Basic]) -> Iterator[frozenset[Expr]]:

@@ -22,7 +22,7 @@ def log_subtract(a: Expr, b: Expr) -> Expr:
     common = _shared(a, b)
     a, b = a - common, b - common
     gap = factor_terms(a - b)
-    if gap.is_Mul and size(gap) < size(a) + size(b) and gap.is_rational_function():
+    if gap.is_Mul and size(gap) < size(a) + size(b) and not gap.has(exp):
         return common + larger(a, b) + fn.log1mexp(-magnitude(gap))
     return common + fn.logdiffexp(a, b)
 
