@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from sympy import Derivative, Expr, Integral, Piecewise, Sum, count_ops, true
+from sympy import Derivative, Expr, Integral, Piecewise, Sum, count_ops, piecewise_fold, true
 
 import hellsym as hs
 from hellsym.families import NO_EXPLICIT_DENSITY, family_names, family_table
@@ -12,7 +12,7 @@ from hellsym.render.formulas import text
 from hellsym.results.answers import Hellinger
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "atlas.md"
-LONGEST = 220  # characters; a longer formula is described, and left to the call that prints it
+LONGEST = 280  # characters; a longer formula is described, and left to the call that prints it
 EXAMPLES = {"irwinhall": {"n": 3}, "vonmises": {"scale": 1}}
 """Symbols that need a value: one sets the number of pieces, the other the unit of an angle."""
 
@@ -30,7 +30,7 @@ with `given`. A frozen distribution, such as `scipy.stats.gamma(2)`, gives that 
 >>> hs.hellinger(pareto, "loc").j
 1/scale
 >>> hs.prior(pareto.given({{"loc": 0}}), "joint", interest="c")
-Piecewise((-1/(c*scale), c < -1/2), (1/(scale*(c + 1)), True))
+Piecewise((-1/c, c < -1/2), (1/(c + 1), True))/scale
 
 ```
 
@@ -103,7 +103,8 @@ def rows(results: FamilyResults) -> Iterator[tuple[str, str, str, str]]:
         for case in expansion.cases:
             order = f"`{text(case.alpha)}`" + ", log" * (case.log_power != 0)
             yield name, where(case.condition), order, shown(case.j)
-    if (prior := results.prior) is not None:
+    if results.prior is not None:
+        prior = piecewise_fold(results.prior)
         for formula, condition in prior.args if isinstance(prior, Piecewise) else [(prior, true)]:
             otherwise = "otherwise" * isinstance(prior, Piecewise)
             yield "joint prior", where(condition) or otherwise, "", shown(formula)

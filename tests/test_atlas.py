@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 from atlas_quadrature import Law
 from scipy import stats
-from sympy import Piecewise, Rational, true
+from sympy import Piecewise, Rational, piecewise_fold, true
 
 import hellsym as hs
 from hellsym.families import family_names
@@ -116,7 +116,7 @@ def check_expansion(name, parameter, expansion, points, rows):
 
 
 def check_prior(name, results, points, rows):
-    prior, law = results.prior, Law(name)
+    prior, law = piecewise_fold(results.prior), Law(name)
     shapes = [s for s in results.expansions if s not in ("loc", "scale")]
     conditions = [when for _, when in prior.args] if isinstance(prior, Piecewise) else [true]
     # A prior is known up to a factor, which may hold the known constants.
