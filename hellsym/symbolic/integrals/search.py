@@ -9,9 +9,10 @@ and only cancel in a common variable. Splitting it is the last resort.
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import takewhile
 from typing import NamedTuple
 
-from sympy import Add, Basic, Expr, Function, S, Symbol, cos, exp, log, oo, sin, zoo
+from sympy import Add, Basic, Expr, Function, Mul, S, Symbol, cos, exp, log, oo, sin, zoo
 
 from hellsym.expressions.calculus import derivative, substitute, symbols_in
 from hellsym.numerics.quadrature.integrand import slope, value_at
@@ -59,6 +60,9 @@ class RouteSearch:
 
     def start(self, density: Expr, functions: Sequence[Expr], frame: Frame) -> Answers:
         """Solve; if the density visibly depends on x − c alone, start from there."""
+        functions = [f for f in functions if not _is_hopeless(density, f, frame)]
+        if not functions:
+            return {}
         roots, route = set(origins(density, frame.u)), Route((), True)
         answers: Answers = {}
         if len(roots) == 1 and S.Zero not in roots:
@@ -132,16 +136,18 @@ class RouteSearch:
         u, v = frame.u, frame.v
         for g in _inner_functions(next(iter(terms)), frame):
             rate = derivative(g, u)
-            if any(
-                not isinstance(f, (exp, log, sin, cos)) for f in rate.atoms(Function) if f.has(u)
-            ):
+            if _special_functions(rate, frame):
                 continue
-            rest = as_formula(multiplied(terms, dict([frame.factored(1 / rate)]))).xreplace({g: v})
-            if u not in symbols_in(rest) and (sign := frame.domain.sign(rate)):
+            divisor = dict([frame.factored(1 / rate)])
+            parts = (as_formula(multiplied({m: c}, divisor)) for m, c in terms.items())
+            rests = list(
+                takewhile(lambda e: u not in symbols_in(e), (p.xreplace({g: v}) for p in parts))
+            )
+            if len(rests) == len(terms) and (sign := frame.domain.sign(rate)):
                 ends = [substitute(g, {u: end}) for end in (frame.lo, frame.hi)][::sign]
                 if all(z in (oo, -oo) or not z.has(oo, -oo, S.NaN, zoo) for z in ends):
                     inner = Frame(v, ends[0], ends[1], frame.constants, None, frame.depth + 1)
-                    return sign * self._afresh(rest, inner)
+                    return sign * self._afresh(Add(*rests), inner)
         raise Stuck
 
     def _by_kernels(self, density: Expr, f: Expr, frame: Frame) -> Expr:
@@ -159,6 +165,26 @@ def entered(frame: Frame, branch: Substitution) -> tuple[Frame, Expr]:
     """The frame that a change of variable leads to, and its Jacobian."""
     inner = frame.changed(branch.u, *branch.ends[:: branch.slope])
     return inner, branch.slope * derivative(branch.u, frame.v)
+
+
+def _special_functions(e: Expr, frame: Frame) -> list[Expr]:
+    """The functions of the variable that no substitution turns into a power."""
+    found = (f for f in e.atoms(Function) if frame.varies(f))
+    return [f for f in found if not isinstance(f, (exp, log, sin, cos))]
+
+
+def _is_hopeless(density: Expr, f: Expr, frame: Frame) -> bool:
+    """Whether a sum of special functions stays in a denominator, as in the score of a mixture."""
+    sums = (part for part in Mul.make_args(density) if part.is_Add)
+    if not any(len(_special_functions(part, frame)) > 1 for part in sums):
+        return False
+    with suppress(Stuck):
+        return any(
+            base.is_Add and k.is_negative and _special_functions(base, frame)
+            for monomial in multiplied(dict([frame.factored(density)]), frame.terms(f))
+            for base, k in monomial
+        )
+    return True
 
 
 def _inner_functions(monomial: Monomial, frame: Frame) -> list[Expr]:
