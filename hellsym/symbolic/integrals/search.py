@@ -15,7 +15,7 @@ from typing import NamedTuple
 from sympy import Add, Basic, Expr, Function, Mul, S, Symbol, cos, exp, log, oo, sin, zoo
 
 from hellsym.expressions.calculus import derivative, substitute, symbols_in
-from hellsym.numerics.quadrature.integrand import slope, value_at
+from hellsym.numerics.quadrature.shapes import slope, value_at
 from hellsym.symbolic.integrals.moments import Moments
 from hellsym.symbolic.integrals.rules import RULES
 from hellsym.symbolic.integrals.substitutions import (
