@@ -3,10 +3,8 @@
 from sympy import Expr
 
 from hellsym.numerics.arithmetic import Number
-from hellsym.numerics.closures import Assignment, Closure, Evaluator
+from hellsym.numerics.closures import Assignment, Evaluator
 from hellsym.numerics.quadrature import integrated
-
-__all__ = ["Closure", "evaluate"]
 
 
 def evaluate(e: Expr, point: Assignment, digits: int = 15) -> Number:

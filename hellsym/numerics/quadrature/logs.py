@@ -9,7 +9,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
-from sympy import Dummy, Expr, S, beta, binomial, factorial
+from sympy import Dummy, Expr, S
 
 from hellsym.functions import RECORDS
 from hellsym.numerics.arithmetic import Arithmetic, Number
@@ -37,16 +37,6 @@ def number(sign: float, size: float) -> float:
     if sign and abs(size) > FLOAT_RANGE:
         raise OverflowError
     return sign * math.exp(size)
-
-
-def gamma_factors(e: Expr) -> list[tuple[Expr, int]]:
-    """Γ, a factorial, a binomial or B as Π Γ(z)ᵏ: each z with its k."""
-    if isinstance(e, binomial):
-        n, k = e.args
-        return [(n + 1, 1), (k + 1, -1), (n - k + 1, -1)]
-    if isinstance(e, beta):
-        return [(e.args[0], 1), (e.args[-1], 1), (e.args[0] + e.args[-1], -1)]
-    return [(e.args[0] + (1 if isinstance(e, factorial) else 0), 1)]
 
 
 def log_gamma(argument: Closure) -> SignedLog:

@@ -1,0 +1,157 @@
+"""Integrals, sums and derivatives under ``subs``, ``evalf``, ``lambdify`` and on arrays."""
+
+import math
+import pickle
+
+import mpmath
+import numpy as np
+import pytest
+import sympy as sp
+from scipy import special
+from sympy import Abs, Rational, besseli, besselk, exp, factorial, gamma, log, oo, pi, sqrt
+
+import hellsym as hs
+from hellsym import evaluate
+from hellsym.numerics.quadrature import batch
+from hellsym.numerics.unevaluated import Integral, Sum, evaluable
+
+w, x, y, z, t = sp.symbols("w x y z t")
+HALF, LINE = Rational(1, 2), (-oo, oo)
+
+
+def normal(u):
+    return exp(-(u**2) / 2) / sqrt(2 * pi)
+
+
+def test_the_weight_follows_substitutions_and_is_not_seen():
+    found = Integral(x * exp(-t * x), (x, 0, oo), density=t * exp(-t * x), mass=1)
+    assert str(found) == "Integral(x*exp(-t*x), (x, 0, oo))" and len(found.args) == 2
+    for moved in (found.subs(t, 2.0), found.xreplace({t: 2}), (found + 1).subs({t: 2}) - 1):
+        assert pickle.loads(pickle.dumps(moved)).weight == (exp(-2 * x), HALF)
+
+
+def test_no_number_if_the_mass_of_the_weight_is_not_found():
+    found = Integral(x**2 * normal(x - t), (x, *LINE), density=normal(x - t), mass=2)
+    assert found.subs(t, 1).evalf() is sp.nan
+    assert np.isnan(sp.lambdify(t, found)(np.arange(5.0))).all()
+
+
+def test_the_weight_shows_a_mode_that_the_integrand_hides():
+    density = normal(x) + 100 * normal(100 * (x - 700))
+    hidden = sp.cosh(sp.acosh(1 + density), evaluate=False) * normal(x / 1000)
+    found = Integral(hidden, (x, *LINE), density=density, mass=2)
+    expected = 1000 + (1 / math.sqrt(1 + 1e-6) + math.exp(-0.245)) / math.sqrt(2 * math.pi)
+    assert evaluate(found) == pytest.approx(expected, rel=1e-8)
+
+
+SHAPES, SHIFTS = np.geomspace(0.2, 200, 40), np.linspace(-25, 25, 41)
+ON_ARRAYS = [
+    (Integral(x ** (t - 1) * exp(-x) * log(x) / gamma(t), (x, 0, oo)), SHAPES, special.digamma),
+    (Integral(x ** (t - 1) / sqrt(1 - x), (x, 0, 1)), SHAPES, lambda t: special.beta(t, 0.5)),
+    (
+        Integral(Abs(x - t) * exp(-Abs(x)), (x, *LINE)),
+        SHIFTS,
+        lambda t: 2 * abs(t) + 2 / np.exp(abs(t)),
+    ),
+    (Integral(x**2 * (normal(x) + normal(x - 9 * t)), (x, *LINE)), SHIFTS, lambda t: 2 + 81 * t**2),
+    (Integral(sqrt(t**2 - x**2), (x, -t, t)), SHAPES, lambda t: np.pi * t**2 / 2),
+    (Sum(x**2 * t**x * exp(-t) / factorial(x), (x, 0, oo)), SHAPES, lambda t: t + t**2),
+]
+
+
+@pytest.mark.parametrize(("e", "places", "expected"), ON_ARRAYS, ids=range(len(ON_ARRAYS)))
+def test_a_batch_is_right_and_within_its_error(e, places, expected):
+    value, error = batch.integrals(e, [t], [places])
+    assert value == pytest.approx(expected(places), rel=1e-9)
+    assert (abs(value - expected(places)) <= error + 1e-13 * abs(value)).all()
+
+
+def test_what_a_batch_declines_is_found_point_by_point():
+    e, places = Sum(x**-t, (x, 1, oo)), np.linspace(1.01, 2, 5)
+    assert np.isnan(batch.integrals(e, [t], [places])[0]).all()
+    assert evaluate(e, {t: places}) == pytest.approx(special.zeta(places), rel=1e-8)
+
+
+def test_a_batch_gives_no_number_for_a_divergent_integral():
+    for e in (Integral(x**t, (x, 0, 1)), Integral(exp(-x) + x ** (t + 1) / 10**30, (x, 1, oo))):
+        assert np.isnan(batch.integrals(e, [t], [np.array([-1, -1.5])])[0]).all()
+
+
+GEOMETRIC = Integral(y**x * exp(-2 * y) / factorial(x), (y, 0, oo))  # 2⁻ˣ⁻¹
+SLOPE = (y + 2 * (x + y) / (1 + (x + y) ** 2)) ** 2 * exp(-(y**2) / 2) / (1 + (x + y) ** 2)
+NESTED = {
+    "plane": (Integral(exp(x * y - x**2 - y**2), (y, *LINE), (x, *LINE)), 2 * pi / sqrt(3)),
+    "kink": (Integral(Abs(x - y), (y, 0, 1), (x, 0, 2)), Rational(4, 3)),
+    "disc": (Integral(x**2 + y**2, (y, -sqrt(1 - x**2), sqrt(1 - x**2)), (x, -1, 1)), pi / 2),
+    "heavy tail": (Integral(SLOPE, (y, *LINE), (x, *LINE)), 3 * pi * sqrt(pi / 2)),
+    "odd": (Integral(x * y, (y, -1, 1), (x, 0, 1)), 0),
+    "mixed": (Sum(x * GEOMETRIC, (x, 0, oo)), 1),
+    "inside a function": (Sum(GEOMETRIC * log(GEOMETRIC), (x, 0, oo)), -2 * log(2)),
+    "dirichlet": (
+        Integral(
+            (x * y * z * (1 - x - y - z)) ** -HALF, (z, 0, 1 - x - y), (y, 0, 1 - x), (x, 0, 1)
+        ),
+        pi**2,
+    ),
+    "four counts": (Sum(w + 1, (w, 0, z), (z, 0, y), (y, 0, x), (x, 0, 9)), sp.binomial(14, 5)),
+    "four variables": (Integral(exp(-x), (w, 0, z), (z, 0, y), (y, 0, x), (x, 0, oo)), 1),
+}
+
+
+@pytest.mark.parametrize("name", NESTED)
+def test_several_variables(name):
+    e, expected = NESTED[name]
+    assert evaluate(e) == pytest.approx(float(expected), rel=1e-9, abs=0)
+
+
+def test_evalf_prints_only_the_digits_that_a_nested_integral_has():
+    e, expected = NESTED["plane"]
+    printed = str((e + Integral(exp(-x), (x, 0, oo))).evalf(30))
+    assert 9 <= len(printed) - 1 <= 14
+    assert abs(sp.Float(printed, 30) - expected - 1) < 10.0 ** (2 - len(printed))
+
+
+@pytest.mark.parametrize("order", [1, 2])
+@pytest.mark.parametrize(
+    ("function", "reference"),
+    [
+        (besselk(2 * t + 1, z), lambda t: mpmath.besselk(2 * t + 1, 1.5)),
+        (besseli(t, z), lambda t: mpmath.besseli(t, 1.5)),
+        (sp.hyper((t, 2), (t + 3,), -z), lambda t: mpmath.hyp2f1(t, 2, t + 3, -1.5)),
+        (sp.betainc(t, z, 0, HALF), lambda t: mpmath.betainc(t, 1.5, 0, 0.5)),
+    ],
+    ids=["besselk", "besseli", "hyper", "betainc"],
+)
+def test_a_derivative_in_an_order_evaluates_by_every_route(function, reference, order):
+    e, at = evaluable(function.diff(t, order)), {t: sp.S(2), z: Rational(3, 2)}
+    found = [
+        e.subs(at).evalf(),
+        e.xreplace(at).evalf(),
+        e.evalf(subs=at),
+        pickle.loads(pickle.dumps(e)).subs(at).evalf(),
+        sp.lambdify((t, z), e)(2.0, 1.5),
+        evaluate(e, at),
+    ]
+    expected = float(mpmath.diff(reference, 2, order))
+    assert [*map(float, found)] == pytest.approx([expected] * len(found), rel=1e-10)
+
+
+def variance_of_log(weight, lo, hi):
+    m = [mpmath.quad(lambda y, k=k: mpmath.log(y) ** k * weight(y), [lo, hi]) for k in range(3)]
+    return float(m[2] / m[0] - (m[1] / m[0]) ** 2)
+
+
+def test_results_that_hold_such_derivatives():
+    beta = hs.Model(
+        x ** (t - 1) * (1 - x) ** (z - 1) / sp.beta(t, z),
+        x,
+        (0, 1),
+        params={t: (0, oo)},
+        known={z: (0, oo)},
+    )
+    j = hs.hellinger(beta.truncate(upper=HALF)).j.subs({t: Rational(3, 2), z: 3})
+    assert 4 * float(j) == pytest.approx(variance_of_log(lambda y: y**0.5 * (1 - y) ** 2, 0, 0.5))
+    density = x ** (t - 1) * (1 - x) / (1 + x / 2) ** 2 / sp.beta(t, 2)
+    gauss = hs.Model(density / sp.hyper([2, t], [t + 2], -HALF), x, (0, 1), params={t: (0, oo)})
+    expected = variance_of_log(lambda y: y * (1 - y) / (1 + y / 2) ** 2, 0, 1)
+    assert 4 * float(hs.hellinger(gauss).j.subs(t, 2)) == pytest.approx(expected)

@@ -1,0 +1,78 @@
+"""Long formulas are printed in terms of named parts, and say the same as before."""
+
+import pytest
+import sympy as sp
+from sympy import Symbol, exp, gamma, log, oo, polygamma, sqrt
+
+from hellsym.functions import Phi, PhiBetween
+from hellsym.parse import parse
+from hellsym.render import Display, Document, Latex, Line, Markdown, Section, Table, Text, latex
+from hellsym.render.formulas import text
+from hellsym.render.naming import Namer
+
+a, b, x = sp.symbols("a b x")
+PART = gamma(a + b + 1) / gamma(a + 2) + exp(a * b - 1)
+REPEATED = PART**2 + a * PART + b / PART
+LONG = sqrt(sum(log(a + k) * b**k for k in range(2, 12))) / a
+
+
+def document(*blocks, symbols=(a, b)):
+    return Document([Section(Line("Result"), blocks)], frozenset(symbols))
+
+
+@pytest.mark.parametrize("e", [REPEATED, LONG, LONG * REPEATED + exp(LONG)], ids=range(3))
+def test_the_definitions_give_the_formula_back(e):
+    (short,), definitions = Namer("T").shortened([e], {})
+    assert 0 < len(definitions) <= 4 and sp.count_ops(short) < sp.count_ops(e) / 2
+    for _ in definitions:
+        short = short.xreplace(dict(definitions))
+    assert short == e
+
+
+def test_every_style_defines_a_name_once_below_the_formulas():
+    both = document(Display("j = {}", REPEATED), Display("π ∝ {}", a * REPEATED + PART))
+    lines = [line.strip() for line in str(Text(both)).splitlines()]
+    assert lines[1] == "j = T₁**2 + T₁*a + b/T₁"
+    assert lines[3:] == ["where", "T₁ = exp(a*b - 1) + Γ(a + b + 1)/Γ(a + 2)"]
+    for style in (Latex, Markdown):
+        assert str(style(both)).count("T_{1} = ") == 1
+
+
+def test_a_short_formula_has_no_names():
+    assert "where" not in str(Text(document(Display("j = {}", PART))))
+
+
+def test_names_keep_clear_of_the_symbols_and_reach_into_tables():
+    table = Table([Line("$j$")], [[Line("${}$", REPEATED)]])
+    printed = str(Text(document(table, symbols=[a, b, Symbol("T1")])))
+    assert "W₁**2" in printed and "W₁ = " in printed
+
+
+def test_a_chosen_name_is_used_where_its_part_occurs():
+    names = {"I₁₁": PART, "I₂₂": gamma(b)}
+    printed = str(Latex(document(Display("π ∝ {}", sqrt(a * PART), names=names))))
+    assert r"\sqrt{I_{11} a}" in printed and "I_{11} = " in printed and "I_{22}" not in printed
+
+
+def test_a_part_of_an_integrand_is_named_as_a_function():
+    e = sp.Integral(REPEATED.subs(b, x), (x, 0, oo))
+    assert "T₁(x) = " in str(Text(document(Display("j = {}", e))))
+    assert r"T_{1}\left(x\right)^{2}" in str(Latex(document(Display("j = {}", e))))
+
+
+@pytest.mark.parametrize(
+    ("e", "plain", "tex"),
+    [
+        (gamma((b + 1) / 2), "Γ((b + 1)/2)", r"\Gamma\left(\frac{b + 1}{2}\right)"),
+        (a ** (-(b + 1) / 2), "a**(-(b + 1)/2)", r"a^{- \frac{b + 1}{2}}"),
+        (polygamma(0, b), "ψ(b)", r"\psi\left(b\right)"),
+        (polygamma(1, b) ** 2, "ψ′(b)**2", r"\psi'\left(b\right)^{2}"),
+        (Phi(-a), "Φ(-a)", r"\Phi\left(- a\right)"),
+    ],
+)
+def test_functions_print_as_in_a_paper_and_read_back(e, plain, tex):
+    assert (text(e), latex(e), parse(plain)) == (plain, tex, e)
+
+
+def test_an_interval_of_the_normal_law_prints_as_a_difference():
+    assert text(1 / PhiBetween(a, b)) == "1/(Φ(b) - Φ(a))"

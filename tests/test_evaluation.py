@@ -1,0 +1,151 @@
+"""``evaluate`` against mpmath at high precision, and against limits known by hand."""
+
+import math
+from fractions import Fraction
+
+import mpmath
+import numpy as np
+import pandas as pd
+import pytest
+import sympy as sp
+from hypothesis import given
+from hypothesis import strategies as st
+from sympy import Abs, EulerGamma, Piecewise, Rational, erf, exp, gamma, log, oo, pi, sin, sqrt
+
+import hellsym as hs
+from hellsym import evaluate
+from hellsym.functions import Phi
+
+x, t, s = sp.symbols("x t s")
+mp = mpmath.mp.clone()
+mp.dps = 250
+
+EXTREME_VALUE = (
+    (1 + t)
+    * sqrt(
+        pi**2 * gamma(1 + 2 * t)
+        - gamma(1 + t) ** 2 * (pi**2 + 6 * (EulerGamma + sp.digamma(1 + t)) ** 2)
+    )
+    / (s * t) ** 2
+)
+
+
+def extreme_value(shape):
+    k = mp.mpf(shape or 1e-40)
+    inner = mp.pi**2 + 6 * (mp.euler + mp.digamma(1 + k)) ** 2
+    return (1 + k) * mp.sqrt(mp.pi**2 * mp.gamma(1 + 2 * k) - mp.gamma(1 + k) ** 2 * inner) / k**2
+
+
+CANCELLING = [
+    ((exp(t) - 1 - t) / t**2, lambda t: (mp.exp(t) - 1 - t) / t**2),
+    ((1 + t) ** (1 / t) - sp.E, lambda t: mp.power(1 + t, 1 / t) - mp.e),
+    (log(1 + exp(t)) - t, lambda t: mp.log1p(mp.exp(-t))),
+    (log(1 - Phi(t)), lambda t: mp.log(mp.ncdf(-t)) if t > 0 else mp.log1p(-mp.ncdf(t))),
+    (exp(t**2) * (erf(t + 1) - erf(t)), lambda t: mp.exp(t * t) * (mp.erfc(t) - mp.erfc(t + 1))),
+    (sp.trigamma(t) - 1 / t - 1 / t**2, lambda t: mp.psi(1, t) - 1 / t - 1 / t**2),
+    (gamma(t + Rational(1, 2)) / gamma(t) - sqrt(t), lambda t: mp.rf(t, 0.5) - mp.sqrt(t)),
+    (sp.besseli(1, t) / sp.besseli(0, t) - 1, lambda t: mp.besseli(1, t) / mp.besseli(0, t) - 1),
+]
+
+
+@pytest.mark.parametrize(("formula", "reference"), CANCELLING, ids=lambda e: str(e)[:30])
+@given(st.lists(st.floats(-25, 2.5), min_size=2, max_size=3))
+def test_eight_digits_wherever_floats_cancel(formula, reference, powers):
+    places = 10.0 ** np.array(powers)
+    expected = [float(reference(mp.mpf(place))) for place in places]
+    assert evaluate(formula, {t: places}) == pytest.approx(expected, rel=1e-8, abs=0)
+
+
+def test_the_extreme_value_prior_at_and_near_zero():
+    shapes = [0, 1e-30, -1e-12, 1e-5, 0.1, -0.4999]
+    expected = [float(extreme_value(shape)) / 4 for shape in shapes]
+    assert evaluate(EXTREME_VALUE, {t: shapes, s: 2}) == pytest.approx(expected, rel=1e-8)
+
+
+def test_many_draws_near_a_removable_point():
+    rng = np.random.default_rng(0)
+    shapes, scales = rng.normal(0, 0.004, 5000), rng.uniform(1, 2, 5000)
+    found = evaluate(EXTREME_VALUE, {t: shapes, s: scales}) * scales**2
+    some = [*range(8), np.abs(shapes).argmin()]
+    assert found[some] == pytest.approx([float(extreme_value(shapes[k])) for k in some], rel=1e-8)
+
+
+def test_the_kumaraswamy_information_at_its_removable_points():
+    model = hs.Model("a*b*x^(a-1)*(1-x^a)^(b-1)", "x", (0, 1), params={"a": (0, oo), "b": (0, oo)})
+
+    def reference(b):  # at a = 1 the score is 1 + log(y)·(1 − b·y)/(1 − y)
+        score = lambda y: 1 + mpmath.log(y) * (1 - b * y) / (1 - y)  # noqa: E731
+        return float(mpmath.quad(lambda y: score(y) ** 2 * b * (1 - y) ** (b - 1), [0, 1]))
+
+    found = evaluate(hs.fisher(model), {"a": 1, "b": [1, 2, 2 + 1e-13]})
+    assert found[:, 0, 0] == pytest.approx([reference(1), reference(2), reference(2)], rel=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("formula", "values", "expected"),
+    [
+        (x * log(x), {x: 0}, 0),
+        ((x**t - s**t) / (x - s), {x: 2, s: 2, t: 3}, 12),
+        (sin(pi * x) / (x - 1), {x: 1}, -math.pi),
+        ((3 * x - 1) / log(3 * x), {x: Fraction(1, 3)}, 1),
+        ((1 + t * x) ** (-1 / t), {t: 0, x: 600}, math.exp(-600)),
+        (sin(t * x) / (t * x) + 1, {t: 0, x: 1e40}, 2),
+        (sp.zeta(t) * (t - 1), {t: 1}, 1),
+        (x / (1 + x), {x: math.inf}, 1),
+        (Piecewise((1 + t, t < 0), (exp(t), t > 0)), {t: 0}, 1),
+        (Piecewise((1, t <= Rational(3, 10)), (2, True)), {t: 0.3}, 1),
+        (Piecewise((1, t < 0), (oo, True)), {t: 1}, math.inf),
+        (sp.floor(3 * t), {t: "1/3"}, 1),
+        (gamma(t + 1) - t * gamma(t), {t: 1.4}, 0),
+        (t - 10**20, {t: 10**20 + 1}, 1),
+        (sp.Integral(exp(-x) * (1 - exp(-t * x)) / t, (x, 0, oo)), {t: 0}, 1),
+        (sp.Integral(x * exp(-t * x**2), (x, -oo, oo)), {t: 1}, 0),
+    ],
+    ids=str,
+)
+def test_limits_cuts_and_exact_values(formula, values, expected):
+    assert evaluate(formula, values) == pytest.approx(expected, rel=1e-8, abs=0)
+
+
+@pytest.mark.parametrize(
+    ("formula", "values", "reason"),
+    [
+        (1 / t, {t: [1, 0]}, "at t = 0: it has no finite limit"),
+        (Abs(t) / t, {t: 0}, "no finite limit"),
+        (1e6 + Abs(t) / t, {t: 0}, "no finite limit"),
+        (exp(-1 / t), {t: 0}, "no finite limit"),
+        (x * t / (x**2 + t**2), {x: 0, t: 0}, "no finite limit"),
+        (log(t), {t: 0}, "no finite limit"),
+        (Piecewise((1, t < 0), (2, t > 0)), {t: 0}, "no finite limit"),
+        (sqrt(t), {t: -1}, "not a real number"),
+        (exp(t), {t: 1000}, "too large for a float"),
+        (sp.Integral(x**t, (x, 0, 1)), {t: -1}, "diverges"),
+        (sp.Function("f")(t), {t: 1}, r"f\(t\) is not defined"),
+        (t + s, {t: 1}, "no value for s"),
+        (t, {t: [1, math.nan]}, "missing"),
+        (t, {t: 1j}, "not a real number"),
+        (t, {t: 1, "t": 2}, "two values"),
+        (t, 3, "must name their symbols"),
+        (t + s, {t: [1, 2], s: [1, 2, 3]}, r"do not broadcast: s has \(3,\)"),
+        (t > 1, {t: 2}, "Give a formula"),
+    ],
+    ids=str,
+)
+def test_refusals_name_their_cause(formula, values, reason):
+    with pytest.raises(hs.HellsymError, match=reason):
+        evaluate(formula, values)
+
+
+def test_the_forms_of_formulas_and_values():
+    assert evaluate("gamma*E", {"gamma": 2, " E": 3}) == 6
+    assert type(evaluate(sp.Symbol("t", positive=True), {t: np.float32(2)})) is float
+    frame = pd.DataFrame({"t": [1, 2], "s": [3, 4], "label": ["u", "v"]})
+    assert evaluate("t*s", frame).tolist() == [3, 8]
+    assert evaluate(t * s, frame.iloc[1]) == 8
+    assert evaluate(t * s, {t: [[1], [2]], s: [1, 10, 100]}).tolist() == [
+        [1, 10, 100],
+        [2, 20, 200],
+    ]
+    assert evaluate(sp.Matrix([[t, 1]]), {t: [2, 3]}).tolist() == [[[2, 1]], [[3, 1]]]
+    assert evaluate(1, {t: [2, 3]}).tolist() == [1, 1]
+    assert evaluate(t, {t: []}).shape == (0,)
