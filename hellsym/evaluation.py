@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from decimal import Decimal
 from fractions import Fraction
+from math import isfinite
 from numbers import Integral
 from typing import Any
 
@@ -81,7 +82,7 @@ def _entries(formula: Any, given: Mapping[str, Any]) -> tuple[list[Expr], tuple[
             return [e for entries, _ in parts for e in entries], (len(parts), *shapes.pop())
     elif isinstance(formula, Expr):
         return [formula], ()
-    elif isinstance(formula, (int, float, Fraction)) and abs(formula) < float("inf"):
+    elif isinstance(formula, (int, Fraction)) or (isinstance(formula, float) and isfinite(formula)):
         return [Rational(formula)], ()
     raise InvalidModel(
         f"Cannot evaluate a {type(formula).__name__}. Give a formula, as text or from SymPy, or a "
@@ -95,7 +96,7 @@ def _numbers(name: str, value: Any) -> Any:
 
     if isinstance(value, str):
         value = parse(value)
-    elif isinstance(value, (Fraction, Decimal)) and value == value and abs(value) < float("inf"):
+    elif isinstance(value, Fraction) or (isinstance(value, Decimal) and value.is_finite()):
         value = Rational(*value.as_integer_ratio())
     elif isinstance(value, Integral) and abs(int(value)) > _WHOLE_IN_A_FLOAT:
         value = Rational(int(value))

@@ -39,7 +39,7 @@ def checked_value(expr: Expr, point: Assignment) -> float:
     """The value at a point of numbers or exact formulas. An infinite one stands for a limit."""
     point = {symbol: point[symbol] for symbol in sorted(symbols_in(expr), key=default_sort_key)}
     try:
-        value = _at_or_near(expr, point | _on_cuts(expr, point))
+        value = _at_or_near(expr, {**point, **_on_cuts(expr, point)})
         if math.inf > abs(value) and math.isinf(float(value)):
             raise _NoValue("it is too large for a float. Evaluate its logarithm")
     except _NoValue as reason:

@@ -37,7 +37,7 @@ Level = tuple[Expr, Expr]
 """A limit, and the small remainder that is added to it."""
 
 
-class _Tails(NamedTuple):
+class _Levelling(NamedTuple):
     """A function as a level and a remainder: where ``gauge`` is below −1, and where above 1."""
 
     gauge: Expr
@@ -45,36 +45,36 @@ class _Tails(NamedTuple):
     high: Level | None
 
 
-def _normal(z: Expr, low: int, high: int) -> _Tails:
+def _normal(z: Expr, low: int, high: int) -> _Levelling:
     """For low + (high − low)·Φ(z)."""
-    return _Tails(z, (S(low), (high - low) * Phi(z)), (S(high), (low - high) * Phi(-z)))
+    return _Levelling(z, (S(low), (high - low) * Phi(z)), (S(high), (low - high) * Phi(-z)))
 
 
-def _logistic(z: Expr, low: Expr, high: Expr) -> _Tails:
+def _logistic(z: Expr, low: Expr, high: Expr) -> _Levelling:
     """For low + (high − low)/(1 + e⁻ᶻ)."""
-    return _Tails(z, (low, (high - low) / (1 + exp(-z))), (high, (low - high) / (1 + exp(z))))
+    return _Levelling(z, (low, (high - low) / (1 + exp(-z))), (high, (low - high) / (1 + exp(z))))
 
 
-def _double_exponential(w: Expr) -> _Tails | None:
+def _double_exponential(w: Expr) -> _Levelling | None:
     """exp(−e⁻ᶻ) is as near to 1 as e⁻ᶻ is to 0."""
     inner = w.as_coeff_Mul()[1]
-    return _Tails(-inner.exp, None, (S.One, expm1(w))) if isinstance(inner, exp) else None
+    return _Levelling(-inner.exp, None, (S.One, expm1(w))) if isinstance(inner, exp) else None
 
 
-_TAILS: dict[type, Callable[..., _Tails | None]] = {
+_TAILS: dict[type, Callable[..., _Levelling | None]] = {
     Phi: lambda z: _normal(z, 0, 1),
     erf: lambda z: _normal(sqrt(2) * z, -1, 1),
     erfc: lambda z: _normal(-sqrt(2) * z, 0, 2),
     exp: _double_exponential,
     tanh: lambda z: _logistic(2 * z, S.NegativeOne, S.One),
-    atan: lambda z: _Tails(z, (-pi / 2, -atan(1 / z)), (pi / 2, -atan(1 / z))),
-    lowergamma: lambda a, z: _Tails(z - a, None, (gamma(a), -uppergamma(a, z))),
-    uppergamma: lambda a, z: _Tails(z - a - 1, (gamma(a), -lowergamma(a, z)), None),
+    atan: lambda z: _Levelling(z, (-pi / 2, -atan(1 / z)), (pi / 2, -atan(1 / z))),
+    lowergamma: lambda a, z: _Levelling(z - a, None, (gamma(a), -uppergamma(a, z))),
+    uppergamma: lambda a, z: _Levelling(z - a - 1, (gamma(a), -lowergamma(a, z)), None),
 }
 
 
 @lru_cache(maxsize=4096)
-def _tails(factor: Expr) -> _Tails | None:
+def _tails(factor: Expr) -> _Levelling | None:
     if type(factor) in _TAILS:
         return _TAILS[type(factor)](*factor.args)
     if factor.is_Pow and factor.exp == -1:

@@ -106,7 +106,6 @@ class _Average(_Evaluable):
     expression, so it is neither printed nor counted, but it follows every substitution.
     """
 
-    __slots__ = ()
     weight: Tuple | None
 
     def __new__(
@@ -185,8 +184,6 @@ class Integral(_Average, sympy.Integral):  # type: ignore[misc]
     10.0000000000000
     """
 
-    __slots__ = ("weight",)
-
 
 class Sum(_Average, sympy.Sum):  # type: ignore[misc]
     """A sum over the integers.
@@ -196,8 +193,6 @@ class Sum(_Average, sympy.Sum):  # type: ignore[misc]
     >>> Sum(x**-t, (x, 1, oo)).evalf(10, subs={t: 1.05})
     20.58084430
     """
-
-    __slots__ = ("weight",)
 
 
 class _Slope(_Evaluable):

@@ -21,7 +21,7 @@ def text(e: Basic) -> str:
     >>> text(gamma((b + 1) / 2) * polygamma(1, b))
     'Γ((b + 1)/2)*ψ′(b)'
     """
-    return str(_Text().doprint(e))
+    return str(_TextFormulas().doprint(e))
 
 
 def latex(e: Basic) -> str:
@@ -31,7 +31,7 @@ def latex(e: Basic) -> str:
     >>> print(latex(polygamma(1, Symbol("ν"))))
     \psi'\left(\nu\right)
     """
-    return str(_Latex().doprint(e))
+    return str(_LatexFormulas().doprint(e))
 
 
 def _chain(both: And) -> tuple[Any, ...] | None:
@@ -69,7 +69,7 @@ class _Fractions:
         return str(printed)
 
 
-class _Text(_Fractions, StrPrinter):  # type: ignore[misc]
+class _TextFormulas(_Fractions, StrPrinter):  # type: ignore[misc]
     def _print_gamma(self, e: Basic) -> str:
         return f"Γ({self._print(e.args[0])})"
 
@@ -92,7 +92,7 @@ class _Text(_Fractions, StrPrinter):  # type: ignore[misc]
         return f"{self._print(e.lhs)} {e.rel_op.replace('==', '=')} {self._print(e.rhs)}"
 
 
-class _Latex(_Fractions, LatexPrinter):  # type: ignore[misc]
+class _LatexFormulas(_Fractions, LatexPrinter):  # type: ignore[misc]
     def _print_Symbol(self, symbol: Symbol, style: str = "plain") -> str:
         return name_in_math(symbol.name)
 

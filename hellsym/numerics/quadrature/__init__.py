@@ -18,7 +18,7 @@ from sympy import Basic, Dummy, Expr, Integral, S, Sum, Symbol, default_sort_key
 from hellsym.expressions.calculus import outermost, substitute, symbols_in
 from hellsym.numerics.arithmetic import FAILURES, Number, exported
 from hellsym.numerics.closures import Assignment, Evaluator
-from hellsym.numerics.quadrature.integrand import Place
+from hellsym.numerics.quadrature.integrand import AnchoredPlace
 from hellsym.numerics.quadrature.near import Unreachable
 from hellsym.numerics.quadrature.sums import add_up
 from hellsym.numerics.quadrature.trapezoid import IntegralEstimate, Integrator
@@ -169,7 +169,7 @@ def _estimate_of(e: Integral | Sum, values: _Values, digits: int) -> IntegralEst
 @lru_cache(maxsize=1024)
 def _modes(
     weight: Sequence[Expr], x: Symbol, lo: Expr, hi: Expr, values: _Values, discrete: bool
-) -> tuple[Place, ...]:
+) -> tuple[AnchoredPlace, ...]:
     """Where a density has its mass, checked against that mass if it is known."""
     density, *known = weight
     at = Evaluator(dict(values), integrated)

@@ -27,7 +27,7 @@ from sympy import (
 
 from hellsym.expressions.calculus import derivative
 from hellsym.numerics.closures import Evaluator
-from hellsym.numerics.quadrature.integrand import Integrand, Place
+from hellsym.numerics.quadrature.integrand import AnchoredPlace, MappedIntegrand
 from hellsym.numerics.quadrature.shapes import is_steep, slope, value_at, varies
 from hellsym.numerics.quadrature.survey import ORIGIN, peaks
 
@@ -117,14 +117,14 @@ class Landmarks(NamedTuple):
 
     cuts: list[Expr]
     """Kinks, jumps, poles and narrow peaks inside the range, in order."""
-    hints: list[Place]
+    hints: list[AnchoredPlace]
     """Places at which a survey should look."""
 
 
 def landmarks(e: Expr, x: Symbol, lo: Expr, hi: Expr, at: Evaluator, digits: int) -> Landmarks:
     """The landmarks of ``e`` on (lo, hi)."""
     edges, bumps, vertices, lines = features(e, x)
-    hints = [Place(vertex) for vertex in vertices]
+    hints = [AnchoredPlace(vertex) for vertex in vertices]
     places: list[Expr] = []
     for edge in edges:
         rate = slope(edge, x)
@@ -133,7 +133,7 @@ def landmarks(e: Expr, x: Symbol, lo: Expr, hi: Expr, at: Evaluator, digits: int
         elif at(rate):
             places.append(_root(edge, x, rate))
     for bump in bumps:
-        g = Integrand(bump, x, lo, hi, at)
+        g = MappedIntegrand(bump, x, lo, hi, at)
         for peak in peaks(g, hints[: len(vertices)]):
             if peak.width < _NARROW:
                 places += [g.place(peak.place + k * peak.width).exact for k in (-12, 0, 12)]
@@ -145,7 +145,7 @@ def landmarks(e: Expr, x: Symbol, lo: Expr, hi: Expr, at: Evaluator, digits: int
         if width < _NARROW * min(abs(at(root) - end) for end in ends):
             places.append(root)
         else:
-            hints.append(Place(root))
+            hints.append(AnchoredPlace(root))
     inside = [lo]
     for place in sorted(places, key=at):
         if _precedes(inside[-1], place, at) and _precedes(place, hi, at):
@@ -169,8 +169,8 @@ def _root(line: Expr, x: Symbol, rate: Expr) -> Expr:
 def _sign_changes(
     edge: Expr, x: Symbol, lo: Expr, hi: Expr, at: Evaluator, digits: int
 ) -> Iterator[Expr]:
-    g = Integrand(edge, x, lo, hi, at)
-    turns = (g.coordinate(Place(vertex)) for vertex in features(edge, x).vertices)
+    g = MappedIntegrand(edge, x, lo, hi, at)
+    turns = (g.coordinate(AnchoredPlace(vertex)) for vertex in features(edge, x).vertices)
     grid = sorted({*_ROOT_GRID, *(s for s in turns if s is not None)})
     for (s, before), (t, after) in pairwise((s, g.roughly(s)[0]) for s in grid):
         if before * after < 0:

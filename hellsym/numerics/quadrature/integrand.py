@@ -21,7 +21,7 @@ from hellsym.numerics.quadrature.logs import FLOAT_RANGE, ROUNDING, signed_log
 from hellsym.numerics.quadrature.near import Far, Near
 from hellsym.numerics.quadrature.shapes import slope, steep_sums, value_at
 
-__all__ = ["Integrand", "Place", "slope", "value_at"]
+__all__ = ["AnchoredPlace", "MappedIntegrand", "slope", "value_at"]
 
 _TAIL = (96, 112, 128)  # values of s at which the logarithm of a power law is a straight line
 _FAR = 100  # the s beyond which a power of the distance may leave the range of floats
@@ -32,7 +32,7 @@ def _difference(a: Expr, b: Expr) -> Expr:
     return a - b
 
 
-class Place(NamedTuple):
+class AnchoredPlace(NamedTuple):
     """A value of x, as an exact anchor and an offset from it."""
 
     anchor: Expr
@@ -43,13 +43,13 @@ class Place(NamedTuple):
         return self.anchor + Rational(self.offset)
 
 
-class Integrand:
+class MappedIntegrand:
     """f(x) dx/ds on (lo, hi), as a function of s on the whole line."""
 
     def __init__(self, e: Expr, x: Symbol, lo: Expr, hi: Expr, at: Evaluator) -> None:
         self._e, self._x, self._at = e, x, at
         self.ends = lo, hi
-        self._terms: dict[Expr, Integrand] = {}
+        self._terms: dict[Expr, MappedIntegrand] = {}
         self._far: dict[bool, Far] = {}
         self.leaders: tuple[Expr, ...] | None = None
         """`Near.leaders` at the last s, unless floats did not reach it."""
@@ -78,12 +78,12 @@ class Integrand:
         u = exp(s)
         return (u - 1 / u) / 2, (u + 1 / u) / 2
 
-    def place(self, s: float) -> Place:
+    def place(self, s: float) -> AnchoredPlace:
         """The x at ``s``."""
         u, _ = self._offset(s, math.exp, float(self._widths[53]))
-        return Place(self._anchors[s > 0], u)
+        return AnchoredPlace(self._anchors[s > 0], u)
 
-    def coordinate(self, place: Place) -> float | None:
+    def coordinate(self, place: AnchoredPlace) -> float | None:
         """The s at a value of x; ``None`` if that is not inside the range."""
         above, below = (
             side * (float(self._at(_difference(place.anchor, anchor))) + place.offset)
@@ -119,7 +119,7 @@ class Integrand:
 
         def size(term: Expr) -> float:
             if term not in self._terms:
-                self._terms[term] = Integrand(term, self._x, *self.ends, self._at)
+                self._terms[term] = MappedIntegrand(term, self._x, *self.ends, self._at)
             return self._terms[term].log_size(s)
 
         return tuple(max(total.args, key=size) for total in steep_sums(self._e, self._x))

@@ -152,12 +152,13 @@ def summed(terms: list[SignedLog], floats: Arithmetic, leads: Callable[[int], No
 def from_scipy(call: Expr, arguments: list[Closure], floats: Arithmetic) -> SignedLog:
     """A function that the standard library lacks. SciPy is imported only for such a one."""
     error = max(RECORDS[type(call)].numpy_error, _SCIPY_ERROR) / ROUNDING
+    function: type = type(call)
     literals = tuple(a if a.is_Integer else None for a in call.args)
 
     def result(u: float) -> tuple[float, float]:
         values = [argument(u) for argument in arguments]
         positive = tuple(value > 0 for value in values)
-        value, size = map(float, _on_arrays(type(call), literals, positive)(*values))
+        value, size = map(float, _on_arrays(function, literals, positive)(*values))
         if value != value or not size < math.inf:
             raise ValueError
         floats.loss += error

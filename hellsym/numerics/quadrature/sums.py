@@ -13,7 +13,7 @@ from hellsym.expressions.calculus import symbols_in
 from hellsym.numerics.arithmetic import Number, bits_for, context
 from hellsym.numerics.closures import FLOAT_DIGITS, Evaluator
 from hellsym.numerics.quadrature.features import landmarks
-from hellsym.numerics.quadrature.integrand import Integrand
+from hellsym.numerics.quadrature.integrand import MappedIntegrand
 from hellsym.numerics.quadrature.near import Near, Unreachable
 from hellsym.numerics.quadrature.shapes import varies
 from hellsym.numerics.quadrature.survey import peaks
@@ -36,7 +36,7 @@ def add_up(e: Expr, lo: Number, hi: Number, integrator: Integrator) -> IntegralE
     size = _size(e, x, at)
     cuts, hints = landmarks(size, x, *ends, at, digits)
     centres |= {round(at(cut)) for cut in cuts}
-    g = Integrand(size, x, *ends, at)
+    g = MappedIntegrand(size, x, *ends, at)
     for peak in peaks(g, integrator.modes + hints):
         places = [g.place(peak.place + k * peak.width) for k in (0, 1)]
         integrator.modes += places

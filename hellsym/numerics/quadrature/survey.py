@@ -17,7 +17,7 @@ from itertools import pairwise
 from sympy import Expr
 
 from hellsym.numerics.arithmetic import FAILURES
-from hellsym.numerics.quadrature.integrand import Integrand, Place
+from hellsym.numerics.quadrature.integrand import AnchoredPlace, MappedIntegrand
 from hellsym.numerics.quadrature.near import Unreachable
 
 ORIGIN = 0.0917  # off the round numbers, at which factors tend to vanish
@@ -49,7 +49,7 @@ class Peak:
 
 
 @dataclass(frozen=True)
-class Survey:
+class MassSurvey:
     """The peaks that matter, largest first, and the range of s outside which nothing does."""
 
     peaks: list[Peak]
@@ -57,7 +57,9 @@ class Survey:
     right: float
 
 
-def survey(g: Integrand, depth: float, hints: Iterable[Place], drop: float) -> Survey:
+def survey(
+    g: MappedIntegrand, depth: float, hints: Iterable[AnchoredPlace], drop: float
+) -> MassSurvey:
     """Look down to exp(-depth) of the largest peak, and insist that ``g`` dies away.
 
     ``hints`` are further places to look at. A peak is found once the logarithm falls by less than
@@ -72,7 +74,7 @@ def survey(g: Integrand, depth: float, hints: Iterable[Place], drop: float) -> S
             raise Unreachable
         if any(abs(g.roughly(s)[0]) == 1 for s in seen):  # not 0, but below every logarithm
             raise Negligible
-        return Survey([], 0.0, 0.0)
+        return MassSurvey([], 0.0, 0.0)
     found.sort(key=lambda peak: -peak.mass)
     top, grid = found[0], sorted(seen)
     if top.height < SHAPELESS:
@@ -83,10 +85,10 @@ def survey(g: Integrand, depth: float, hints: Iterable[Place], drop: float) -> S
     ]
     if not live or live[0] == 0 or live[-1] == len(grid) - 1:
         raise Unreachable
-    return Survey([p for p in found if p.mass > level], grid[live[0] - 1], grid[live[-1] + 1])
+    return MassSurvey([p for p in found if p.mass > level], grid[live[0] - 1], grid[live[-1] + 1])
 
 
-def peaks(g: Integrand, hints: Iterable[Place]) -> list[Peak]:
+def peaks(g: MappedIntegrand, hints: Iterable[AnchoredPlace]) -> list[Peak]:
     """The peaks of something that need not die away, nor have a value everywhere."""
     seen, found = _Samples(g), []
     for distance in (0, *_STEPS, *(-step for step in _STEPS)):
@@ -101,12 +103,12 @@ def peaks(g: Integrand, hints: Iterable[Place]) -> list[Peak]:
 class _Samples(dict[float, float]):
     """The logarithm of the integrand at each s that has been looked at."""
 
-    def __init__(self, g: Integrand) -> None:
+    def __init__(self, g: MappedIntegrand) -> None:
         self.g = g
         self.leaders: dict[float, tuple[Expr, ...] | None] = {}
 
     def look(self, s: float, cheaply: bool = False) -> float:
-        """As `Integrand.log_size`. Only a size below infinity is kept."""
+        """As `MappedIntegrand.log_size`. Only a size below infinity is kept."""
         size = self.g.log_size(s, cheaply)
         if size < math.inf:
             self[s], self.leaders[s] = size, self.g.leaders
@@ -142,7 +144,7 @@ def _step(seen: _Samples, side: int, near: float, far: float, dead: bool) -> tup
     raise Unreachable
 
 
-def _brackets(seen: _Samples, hints: Iterable[Place]) -> list[tuple[float, float, float]]:
+def _brackets(seen: _Samples, hints: Iterable[AnchoredPlace]) -> list[tuple[float, float, float]]:
     """Each sample that is higher than both its neighbours, once all likely places are sampled."""
     for s in map(seen.g.coordinate, hints):
         if s is not None and all(abs(s - other) > _FINEST * abs(s) for other in seen):

@@ -17,10 +17,10 @@ from sympy import Expr, Symbol
 from hellsym.numerics.arithmetic import Arithmetic, Number, Precise, bits_for, context
 from hellsym.numerics.closures import FLOAT_DIGITS, Evaluator
 from hellsym.numerics.quadrature.features import landmarks
-from hellsym.numerics.quadrature.integrand import Integrand, Place
+from hellsym.numerics.quadrature.integrand import AnchoredPlace, MappedIntegrand
 from hellsym.numerics.quadrature.logs import FLOAT_RANGE, signed_log
 from hellsym.numerics.quadrature.near import Unreachable
-from hellsym.numerics.quadrature.survey import SHAPELESS, Negligible, Peak, Survey, survey
+from hellsym.numerics.quadrature.survey import SHAPELESS, MassSurvey, Negligible, Peak, survey
 
 _HALVINGS = 8
 _MARGIN = 4  # the logarithm of the factor by which a survey may overrate a mass, and then some
@@ -46,7 +46,9 @@ def combined(parts: list[IntegralEstimate], digits: int) -> IntegralEstimate:
 class Integrator:
     """Integrates over x at one point, and remembers where it has found mass."""
 
-    def __init__(self, x: Symbol, at: Evaluator, digits: int, modes: Iterable[Place] = ()) -> None:
+    def __init__(
+        self, x: Symbol, at: Evaluator, digits: int, modes: Iterable[AnchoredPlace] = ()
+    ) -> None:
         self.x, self.at, self.digits = x, at, digits
         self.modes = list(modes)
 
@@ -56,7 +58,7 @@ class Integrator:
         return self._parts(e, [lo, *inside, hi], self.modes + hints, signed_log(beside)[1], 0)
 
     def _parts(
-        self, e: Expr, ends: list[Expr], hints: list[Place], floor: float, cuts: int
+        self, e: Expr, ends: list[Expr], hints: list[AnchoredPlace], floor: float, cuts: int
     ) -> IntegralEstimate:
         """All are surveyed first, since a small part needs fewer digits than a large one.
 
@@ -64,7 +66,7 @@ class Integrator:
         """
         depth, surveyed = (self.digits + 2) * math.log(10), []
         for two in pairwise(ends):
-            g = Integrand(e, self.x, *two, self.at)
+            g = MappedIntegrand(e, self.x, *two, self.at)
             with suppress(Negligible):  # after a cut, look closely for spikes
                 surveyed.append((g, survey(g, depth, hints, drop=0.1 if cuts else 1)))
         masses = [found.peaks[0].mass for _, found in surveyed if found.peaks]
@@ -79,7 +81,13 @@ class Integrator:
         return combined(parts, self.digits)
 
     def _part(
-        self, e: Expr, g: Integrand, found: Survey, hints: list[Place], floor: float, cuts: int
+        self,
+        e: Expr,
+        g: MappedIntegrand,
+        found: MassSurvey,
+        hints: list[AnchoredPlace],
+        floor: float,
+        cuts: int,
     ) -> IntegralEstimate:
         top, *others = found.peaks
         # On the flanks, since the integrand of a Fisher information is 0 at a mode itself.
@@ -107,7 +115,9 @@ def _is_sharp(peak: Peak, digits: int) -> bool:
     return bool(peak.width < abs(peak.place) * 10.0 ** (min(digits, 300) - 15))
 
 
-def _trapezoid(g: Integrand, found: Survey, digits: int, floor: float) -> IntegralEstimate | None:
+def _trapezoid(
+    g: MappedIntegrand, found: MassSurvey, digits: int, floor: float
+) -> IntegralEstimate | None:
     top = found.peaks[0]
     if top.width > 4 + abs(top.place) / 10:  # the finest detail is then where the coordinate bends
         top = Peak(0.0, 2.0, top.mass - math.log(2))

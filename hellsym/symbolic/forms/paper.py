@@ -31,7 +31,7 @@ from sympy.core.relational import Relational
 
 from hellsym.expressions.calculus import size, symbols_in
 from hellsym.functions import Phi, PhiBetween
-from hellsym.numerics.logarithm.reading import is_steep
+from hellsym.numerics.logarithm.knowledge import is_steep
 from hellsym.numerics.unevaluated import Integral, Sum, evaluable
 from hellsym.symbolic.forms.brackets import bracketed, square_completed
 from hellsym.symbolic.forms.normal import NORMAL_FUNCTIONS, cancelling_sums, spellings

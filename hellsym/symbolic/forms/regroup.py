@@ -70,7 +70,7 @@ def _by_functions(base: Expr, k: Expr, domain: Domain) -> Iterator[Powers]:
     for scale in dict.fromkeys([S.One, *(collected.values() if len(base.args) > 4 else ())]):
         if domain.sign(scale) == 1:
             parts = ((key, powers(c / scale, domain)) for key, c in collected.items())
-            total = Add(*(key * written(regrouped(c, domain)) for key, c in parts))
+            total = Add(*(key * as_product(regrouped(c, domain)) for key, c in parts))
             yield times({b: e * k for b, e in powers(scale, domain).items()}, {total: k})
 
 
@@ -81,7 +81,7 @@ def _is_algebraic(factor: Expr) -> bool:
     )
 
 
-def written(factors: Powers) -> Expr:
+def as_product(factors: Powers) -> Expr:
     """The product, with square roots under one sign, and likewise powers of numbers."""
     groups: dict[Expr, list[Expr]] = {}
     rest = []

@@ -32,7 +32,8 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.expressions.calculus import size, symbols_in
 from hellsym.numerics.unevaluated import evaluable
-from hellsym.symbolic.forms.regroup import regrouped, written
+from hellsym.symbolic.evidence import remembered
+from hellsym.symbolic.forms.regroup import as_product, regrouped
 from hellsym.symbolic.signs.domain import Domain
 from hellsym.symbolic.signs.powers import Powers, logarithm, magnitude, powers, product
 
@@ -40,7 +41,7 @@ _LONGEST_SHIFT = 12
 _SHORT = 24  # leaves; up to here one fraction reads better than a shorter sum
 
 
-@lru_cache(maxsize=4096)
+@remembered(maxsize=4096)
 def tidy(expr: Expr, domain: Domain) -> Expr:
     """An equal formula, factored, with no needless ``Abs`` or root of a square.
 
@@ -55,7 +56,7 @@ def tidy(expr: Expr, domain: Domain) -> Expr:
     if expr.is_Atom:
         return expr
     inner = _inside(expr, domain)
-    factored = _written(powers(_aligned(inner), domain), domain)
+    factored = _regrouped_product(powers(_aligned(inner), domain), domain)
     if inner.is_Add and size(inner) < size(factored) and size(factored) > _SHORT:
         apart = Add(*(tidy(term, domain) for term in inner.args))
         return min(factored, apart, key=size)
@@ -93,7 +94,7 @@ def proportional(expr: Expr, symbols: Collection[Symbol], domain: Domain) -> Exp
             k = k if len(varying) == len(terms) else Add(*varying)
         if k is not S.Zero:
             kept[base] = k
-    factored = _written(kept, domain)
+    factored = _regrouped_product(kept, domain)
     base, k = expr.as_base_exp()
     if base.is_Add and _much_shorter(expr, factored):
         constants = (term.as_independent(*symbols, as_Add=False)[0] for term in base.args)
@@ -104,7 +105,7 @@ def proportional(expr: Expr, symbols: Collection[Symbol], domain: Domain) -> Exp
     return rest if symbols_in(factored) and domain.sign(numbers) == 1 else factored
 
 
-@lru_cache(maxsize=4096)
+@remembered(maxsize=4096)
 def _inside(expr: Expr, domain: Domain, summed: bool = False) -> Expr:
     """Tidy the arguments of functions, and split the roots that are ``summed``."""
     if expr.is_Atom or not isinstance(expr, Expr):
@@ -174,6 +175,6 @@ def _gammas(expr: Basic) -> frozenset[Expr]:
     return frozenset().union(*map(_gammas, expr.args))
 
 
-def _written(factors: Powers, domain: Domain) -> Expr:
+def _regrouped_product(factors: Powers, domain: Domain) -> Expr:
     short = {base: _shortest(k, domain) for base, k in factors.items()}
-    return written(regrouped(short, domain))
+    return as_product(regrouped(short, domain))

@@ -158,7 +158,7 @@ class _Batch:
     def _integral(
         self, nest: Nest, lo: Expr, hi: Expr, values: list[Floats], tolerance: Floats, bounded: bool
     ) -> Totals:
-        """In the coordinate s of `integrand.Integrand`."""
+        """In the coordinate s of `integrand.MappedIntegrand`."""
         anchors = [(end, side) for end, side in ((lo, 1), (hi, -1)) if not end.is_infinite]
         inners = [within(nest, *anchor) for anchor in anchors] or [within(nest, S.Zero, 1, True)]
         (width,) = _numbers((hi - lo,), nest, values, len(tolerance))

@@ -16,7 +16,7 @@ from hellsym.numerics.quadrature.near import Unreachable
 from hellsym.numerics.quadrature.shapes import slope, value_at, varies
 
 
-class Axis(NamedTuple):
+class NestedRange(NamedTuple):
     """A variable and its range."""
 
     x: Symbol
@@ -29,7 +29,7 @@ class Nest(NamedTuple):
     """Integrands, over axes of which the outermost is first, as functions of some symbols."""
 
     integrands: tuple[Expr, ...]
-    axes: tuple[Axis, ...]
+    axes: tuple[NestedRange, ...]
     symbols: tuple[Symbol, ...]
 
 
@@ -39,10 +39,10 @@ def nest_of(e: Integral | Sum, symbols: tuple[Symbol, ...]) -> Nest:
     An integral that is a factor of the integrand adds its axes, unless the density is without them.
     """
     densities = tuple((getattr(e, "weight", None) or ())[:1])
-    axes: list[Axis] = []
+    axes: list[NestedRange] = []
     body, inner = S.One, e
     while inner is not None:
-        axes += [Axis(*limit, isinstance(inner, Sum)) for limit in reversed(inner.limits)]
+        axes += [NestedRange(x, lo, hi, isinstance(inner, Sum)) for x, lo, hi in inner.limits[::-1]]
         body *= inner.function
         inner = next((f for f in Mul.make_args(body) if _adds_axes(f, body, densities)), None)
         body = body if inner is None else body / inner
@@ -93,7 +93,7 @@ def cuts(nest: Nest) -> tuple[Expr, ...]:
     return tuple(dict.fromkeys(kinks + (modes if len(modes) > 1 else [])))
 
 
-def _at_inner_ends(edge: Expr, inner: tuple[Axis, ...]) -> Iterator[Expr]:
+def _at_inner_ends(edge: Expr, inner: tuple[NestedRange, ...]) -> Iterator[Expr]:
     """A kink that moves with inner variables is one in the outer where it meets their ends."""
     used = [axis for axis in reversed(inner) if varies(edge, axis.x)]
     for ends in product(*((axis.lo, axis.hi) for axis in used)):
