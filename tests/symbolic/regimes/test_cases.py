@@ -86,3 +86,10 @@ def test_the_extreme_value_prior_is_one_formula():
 def test_a_cut_at_which_two_orders_cross_is_left_open():
     branches = regimes(Domain({t: POSITIVE}), lambda c: resolve(Max(t, 1), c.domain), [t])
     assert joined([replace(b, order=b.result) for b in branches]).subs(t, 1) is S.NaN
+
+
+def test_two_ends_of_one_order_are_not_taken_for_one():
+    """At a = b = 1 the density is uniform, and both ends jump: j is 2, where each piece gives 1."""
+    density = (x - t) ** (a - 1) * (1 + t - x) ** (b - 1) * gamma(a + b) / (gamma(a) * gamma(b))
+    model = hs.Model(density, x, (t, t + 1), params={a: (0, 2), b: (0, 2), t: REAL})
+    assert hs.hellinger(model, t).j.subs({a: 1, b: 1}) in (2, S.NaN)
