@@ -5,10 +5,10 @@ ridges are followed only while they hold mass, and the points are few. A sample 
 doubt is marked, to be done by itself.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from sympy import Expr
+from sympy import Expr, Symbol
 
 from hellsym.inference.chart import Chart
 from hellsym.inference.importance import first_proposal, weighted
@@ -35,7 +35,7 @@ class Question(NamedTuple):
     """What is asked of each posterior."""
 
     quantity: Expr
-    truth: dict
+    truth: dict[Symbol, Any]
     """The true value of each parameter."""
     level: float
 
@@ -47,7 +47,7 @@ class Question(NamedTuple):
     @property
     def tails(self) -> Array:
         """The probabilities at the ends of the interval."""
-        return np.array([1 - self.level, 1 + self.level]) / 2
+        return np.asarray(np.array([1 - self.level, 1 + self.level]) / 2)
 
 
 def answers(posterior: LogPosterior, question: Question) -> Array:

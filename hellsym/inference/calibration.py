@@ -14,7 +14,7 @@ from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
-from sympy import Expr
+from sympy import Expr, Symbol
 from tqdm import tqdm
 
 from hellsym.budget import DEFAULT_TIMEOUT, time_limited, within_time
@@ -131,10 +131,11 @@ def coverage(
         _Chunk(likelihood, question, n, (entropy, start), start, min(size, draws - start))
         for start in range(0, draws, size)
     )
-    found, audited = [], set()
+    found = []
+    audited: set[Any] = set()
     with tqdm(total=draws, unit="draw", delay=2, leave=False, disable=not progress) as bar:
         for table, examples in _in_order(chunks, executor):
-            for pattern in examples.keys() - audited:
+            for pattern in (new for new in examples if new not in audited):
                 _audit(*examples[pattern])
             audited |= examples.keys()
             found.append(table)
@@ -172,7 +173,8 @@ def _in_order(chunks: Iterator[_Chunk], executor: Executor | None) -> Iterator[A
 @np.errstate(all="ignore")
 def _analyse(chunk: _Chunk) -> Analysed:
     likelihood, question = chunk.likelihood, chunk.question
-    samples, kinds = _simulate(chunk), {}
+    samples = _simulate(chunk)
+    kinds: dict[Any, list[int]] = {}
     for k, observed in enumerate(samples):
         kinds.setdefault(tuple(observed), []).append(k)
     table, examples = np.empty((chunk.size, 3)), {}
@@ -181,7 +183,7 @@ def _analyse(chunk: _Chunk) -> Analysed:
         table[members] = answers(batch, question)
         for pattern, first in _patterns(batch).items():
             examples[pattern] = chunk.start + members[first], batch.only(np.array([first]))
-    for k in np.flatnonzero(np.isnan(table[:, 0])):
+    for k in np.flatnonzero(np.isnan(table[:, 0])).tolist():
         with _naming_the_sample(chunk.start + k):
             law = solve(LogPosterior.of(likelihood, samples[k]), 3 * DOUBT).law(question.quantity)
         truth = np.array([np.nextafter(question.value, -np.inf), question.value])
@@ -235,7 +237,7 @@ def _simulate(chunk: _Chunk) -> list[Observations]:
     ]
 
 
-def _as_recorded(model: AnyModel, truth: dict, draws: Array) -> list[Any]:
+def _as_recorded(model: AnyModel, truth: dict[Symbol, float], draws: Array) -> list[Any]:
     """Draws that floats cannot tell from an end of the support count as censored there.
 
     Under a pole they are common, and as exact values they would tie.

@@ -66,7 +66,9 @@ def along_ridges(chart: Chart, ridges: Ridges, tilt: Array | float = 0.0) -> Ite
         own = np.flatnonzero((stations.ridge == ridge) & np.isfinite(heights))
         if diverges(stations.distance[own], heights[own]):
             near, far = stations.peaks.u[own[[-min(3, len(own)), -1]]]
-            yield DivergentRay(chart, near, far, ridges.axis[ridge], ridges.direction[ridge])
+            yield DivergentRay(
+                chart, near, far, int(ridges.axis[ridge]), int(ridges.direction[ridge])
+            )
 
 
 def along_axes(
@@ -86,6 +88,11 @@ def along_axes(
             if above is not None:
                 glimpse = chart.log_density(points.sample, u[:, np.searchsorted(_RUNGS, [40, 400])])
                 u = u[glimpse[:, 1] > np.maximum(above, glimpse[:, 0])][:8]
+            else:  # most rays plunge all the way, and need no bound on their rounding
+                glimpse = chart.log_density(points.sample, u[:, 4::3])
+                u = u[(np.diff(glimpse) > -3).any(axis=1)]
+            if not len(u):
+                continue
             logs, noise = chart.with_errors(np.zeros(len(u), int), u, strict=True)
             sure = np.isfinite(logs) & (noise < NOISY + 1e-8 * (logs - logs[:, :1]).clip(0))
             for k, reach in enumerate(np.cumprod(sure, axis=1).sum(axis=1)):
@@ -205,7 +212,7 @@ def heading(ray: DivergentRay) -> str:
         if k == ray.axis or abs(ray.far[k] - ray.near[k]) > 0.5:
             outward = place.log_distance[1] > place.log_distance[0]
             end = place.side[1] * np.inf if outward else place.anchor[1]
-            if not outward and not np.isclose(*place.anchor, rtol=1e-9, atol=0):
+            if not outward and not np.isclose(place.anchor[0], place.anchor[1], rtol=1e-9, atol=0):
                 limits[chart.order[k]] = "the edge of the region"
                 continue
             limits[chart.order[k]] = f"{end + 0:.15g}".replace("inf", "∞").replace("-∞", "−∞")

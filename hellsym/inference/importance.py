@@ -40,12 +40,14 @@ class WeightedPoints:
     def weights(self) -> Array:
         """They add up to 1 in each sample, or are 0 if it has no point with mass."""
         weights = np.exp(self.log_weights - self.log_weights.max(axis=1, keepdims=True))
-        return np.nan_to_num(weights / weights.sum(axis=1, keepdims=True))
+        return np.asarray(np.nan_to_num(weights / weights.sum(axis=1, keepdims=True)))
 
     @property
     def efficiency(self) -> Array:
         """The effective number of points, as a share of them all."""
-        return np.nan_to_num(1 / (self.weights**2).sum(axis=1) / self.weights.shape[1], posinf=0)
+        return np.asarray(
+            np.nan_to_num(1 / (self.weights**2).sum(axis=1) / self.weights.shape[1], posinf=0)
+        )
 
 
 def first_proposal(survey: Survey, sample: Array) -> Mixture:
@@ -75,7 +77,9 @@ def weighted(
     heaviest = np.argpartition(-logs, count := int(_CHECKED * logs.shape[1]), axis=1)[:, :count]
     line = np.arange(len(sample))[:, None]
     again = chart.places(sample, u[line, heaviest], rounded=True)[0]
-    checked, noise = chart.posterior.with_errors(sample, again, strict=len(sample) == 1)
+    checked, noise = chart.posterior.with_errors(
+        sample, again, chart.limits.exact, len(sample) == 1
+    )
     sure = ~np.isnan(checked) & (noise < 0.1)
     logs[line, heaviest] = np.where(sure, logs[line, heaviest], -np.inf)
     values = {s: np.broadcast_to(places[s].value, logs.shape) for s in chart.posterior.params}

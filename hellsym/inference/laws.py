@@ -176,7 +176,7 @@ class SampledLaw(Law):
         half = np.minimum(0.04 * (4 * p * (1 - p)) ** 0.7, np.minimum(p, 1 - p))
         windows = half[:, None] * np.linspace(0.1, 1, 10)
         widths = self.quantile(p[:, None] + windows) - self.quantile(p[:, None] - windows)
-        return np.nan_to_num(2 * windows.sum(axis=1) / widths.sum(axis=1), posinf=0)
+        return np.asarray(np.nan_to_num(2 * windows.sum(axis=1) / widths.sum(axis=1), posinf=0))
 
     def mean(self) -> float:
         lo, hi = self.quantile(np.array([0.025, 0.975]))

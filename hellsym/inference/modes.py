@@ -107,7 +107,7 @@ def _into_the_region(chart: Chart, u: Array) -> tuple[Array, Array]:
     for k in range(len(_RANKS) * bool(needs)):
         start = np.nan_to_num(np.ravel([*chart.values(only, u[:, k]).values()]))
         least, unit = margins(start).min(), spreads(posterior)[0]
-        best = minimize(
+        best = minimize(  # type: ignore[call-overload]
             lambda z: -z[-1],
             np.append(np.zeros(len(start)), least / unit),
             method="SLSQP",

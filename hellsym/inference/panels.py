@@ -25,7 +25,7 @@ _OFF_CENTRE = 0.4817
 class Columns:
     """Arrays of one length, which are indexed and joined together."""
 
-    def __getitem__(self, chosen: Array) -> Self:
+    def __getitem__(self, chosen: Array | slice) -> Self:
         return type(self)(*(getattr(self, field.name)[chosen] for field in fields(self)))
 
     def __add__(self, other: Self) -> Self:
@@ -80,7 +80,7 @@ class AnchoredPanels(Columns):
         logs = np.log(np.maximum(self.side * (theta - self.anchor), 0))
         tau = np.where(self.near == -np.inf, np.exp(logs - self.far), -np.expm1(self.near - logs))
         width = self.far - self.near
-        return np.where(width < np.inf, (logs - self.near) / width, tau).clip(0, 1)
+        return np.asarray(np.where(width < np.inf, (logs - self.near) / width, tau).clip(0, 1))
 
     def cut(self, first: Array, second: Array) -> "AnchoredPanels":
         """Each panel in three, at two values of τ.
@@ -92,8 +92,12 @@ class AnchoredPanels(Columns):
         ends = (near == -np.inf) | (far == np.inf)
         deeper = np.where(far == np.inf, near + self.step, far - self.step)
         a, b = (np.where(ends, deeper, near + tau * (far - near)) for tau in (first, second))
-        own = (np.tile(column, 3) for column in (self.problem, self.anchor, self.side))
-        parts = AnchoredPanels(*own, np.r_[near, a, b], np.r_[a, b, far], np.tile(2 * self.step, 3))
+        problem, anchor, side = (
+            np.tile(column, 3) for column in (self.problem, self.anchor, self.side)
+        )
+        parts = AnchoredPanels(
+            problem, anchor, side, np.r_[near, a, b], np.r_[a, b, far], np.tile(2 * self.step, 3)
+        )
         return parts[parts.far > parts.near]
 
     def holding(self, knots: Array) -> tuple[Array, Array]:

@@ -49,9 +49,15 @@ def plot_density(
     """Draw a density, and shade an interval."""
     (law, t, height), ax = curve, new_axes(ax)
     (line,) = ax.plot(t, height, linestyle="-", drawstyle="steps-mid" if law.whole else "default")
-    inside, step = (t >= interval[0]) & (t <= interval[1]), "mid" if law.whole else None
+    inside = (t >= interval[0]) & (t <= interval[1])
     ax.fill_between(
-        t, height, where=inside, step=step, color=line.get_color(), alpha=0.25, label=name
+        t,
+        height,
+        where=inside,
+        step="mid" if law.whole else None,
+        color=line.get_color(),
+        alpha=0.25,
+        label=name,
     )
     high = 3 * np.quantile(height, 0.97)
     peak = high if height.max() > 300 * high > 0 else height.max()  # a pole runs off the top
@@ -115,7 +121,7 @@ def fit_of(solver: Solver, level: float) -> Fit:
             np.linspace(0, 1, 201),
             ("fitted probability below a datum", "share of the data"),
         )
-        curves = stats.binom.ppf(tails, len(y), grid) / len(y)
+        curves = np.asarray(stats.binom.ppf(tails, len(y), grid) / len(y))
         curves[1] = grid
     else:
         margin = np.ptp(y) / 10 or abs(y[0]) / 2 or 1.0
@@ -131,8 +137,8 @@ def fit_of(solver: Solver, level: float) -> Fit:
 def _upper_ends(term: LogTerm, rows: Stacked) -> Array:
     """Where each row is drawn: at its value, or at the upper end of its interval."""
     if term.place is None:
-        return rows.columns[term.values[-1]][0]
-    return np.broadcast_to(at_columns(term.place, rows.columns), rows.counts.shape)[0]
+        return np.asarray(rows.columns[term.values[-1]][0])
+    return np.asarray(np.broadcast_to(at_columns(term.place, rows.columns), rows.counts.shape)[0])
 
 
 def _ranks(term: LogTerm, rows: Stacked, y: Array, at: Values) -> Array:

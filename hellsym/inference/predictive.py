@@ -99,7 +99,11 @@ class Predictive:
             return float(ends.sum())
         # A jump through p, at a whole number or an atom, draws the root to itself.
         root = brentq(
-            lambda y: self._below(y, values) - p or 1e-300, *ends, xtol=1e-9 * unit, maxiter=500
+            lambda y: self._below(y, values) - p or 1e-300,
+            ends[0],
+            ends[1],
+            xtol=1e-9 * unit,
+            maxiter=500,
         )
         atoms = [float(place) for place in self._model.atoms if place.is_number]
         jumps = np.array([*atoms, *[round(root)] * self._model.discrete, np.inf])

@@ -115,9 +115,9 @@ class _Walk:
         drop = self.last.log_density[k] - here.log_density
         over |= here.calm & (drop > 3) & (self.height[k] < self.top[k] - _WEIGHTY / 2)
         k, here = k[over], here[over]
-        good = here.calm & is_wider(
-            here.frame / (self.unit[k] + np.abs(here.u))[..., None], _THINNEST
-        )
+        # Near the peak a station only guides the proposal, and need not be a peak of its slice.
+        usable = here.calm | (rough[over] & np.isfinite(here.log_density))
+        good = usable & is_wider(here.frame / (self.unit[k] + np.abs(here.u))[..., None], _THINNEST)
         if self.far and (distant := np.flatnonzero(good & ~rough[over])).size:
             logs, noise = self.chart.with_errors(here.sample[distant], here.u[distant, None], True)
             good[distant] = (np.isfinite(logs) & (noise < NOISY + 1e-8 * np.abs(logs)))[:, 0]
@@ -179,4 +179,6 @@ def _surprise(frame: Array, before: Array, miss: Array, rise: Array) -> Array:
     q, r = np.linalg.qr(frame)
     inverse = np.linalg.solve(r, q.swapaxes(1, 2))
     bend = np.sqrt(np.linalg.norm(inverse @ miss[..., None], axis=(1, 2)) / 2)
-    return np.max([surprise, bend, np.abs(np.linalg.slogdet(inverse @ before)[1])], axis=0)
+    return np.asarray(
+        np.max([surprise, bend, np.abs(np.linalg.slogdet(inverse @ before)[1])], axis=0)
+    )

@@ -41,7 +41,7 @@ class Summary(Mapping[str, SummaryRow]):
     def to_frame(self) -> Any:
         """The table as a pandas data frame."""
         try:
-            import pandas
+            import pandas  # type: ignore[import-untyped]
         except ImportError:
             raise Unsupported("to_frame needs pandas. Install it: pip install pandas") from None
         return pandas.DataFrame([*self.rows.values()], [*self.rows], SummaryRow._fields)
@@ -52,10 +52,10 @@ class Summary(Mapping[str, SummaryRow]):
         for name, row in self.rows.items():
             mean, median, lo, hi = in_digits(row, row.median, row.upper - row.lower, 4)
             lines.append([name, mean.replace("nan", "none"), median, f"({lo}, {hi})"])
-        header, *lines = ([Line("{}", cell) for cell in line] for line in [header, *lines])
+        first, *rest = ([Line("{}", cell) for cell in line] for line in [header, *lines])
         notes = [Line("{}", note) for note in cut_notes(self.cut)]
         title = Line("Posterior from {} observation{}", str(self.n), "s" * (self.n != 1))
-        return Document([Section(title, [Table(header, lines), *notes])], frozenset())
+        return Document([Section(title, [Table(first, rest), *notes])], frozenset())
 
     def __repr__(self) -> str:
         return str(Text(self._document()))

@@ -51,7 +51,7 @@ class Survey:
     def unseen(self) -> Array:
         """The probability that may lie where the ridges of each sample could not be followed."""
         beyond = log_sums(self.ridges.beyond, self.ridges.sample, self.chart.posterior.count)
-        return np.nan_to_num(np.exp(beyond - self.log_mass), nan=np.inf)
+        return np.asarray(np.nan_to_num(np.exp(beyond - self.log_mass), nan=np.inf))
 
 
 def outline(chart: Chart, breaks: Breaks, starts: Peaks, far: bool) -> Survey:

@@ -1,6 +1,6 @@
 """The values of one parameter at which the log posterior bends, or may have a narrow peak."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -90,8 +90,9 @@ class Breaks:
             if len(moving) == 1 and (symbols_in(g) == moving or rows.counts[sample, row] > 1):
                 tied = symbols_in(g) != moving
                 values = {z: column[[sample]][:, [row]] for z, column in rows.columns.items()}
-                roots = np.ravel(_roots(g, *moving, values))
-                yield from ((*moving, float(root), tied) for root in roots[np.isfinite(roots)])
+                (param,) = moving
+                roots = np.ravel(_roots(g, param, values))
+                yield from ((param, float(root), tied) for root in roots[np.isfinite(roots)])
 
 
 def _commonest(rows: Stacked) -> Stacked:
@@ -119,7 +120,7 @@ def _roots(g: Expr, param: Symbol, values: Mapping[Symbol, Array]) -> list[Array
     if not first:
         return [-c / b]
     q = -(b + np.copysign(np.sqrt(b * b - 4 * first[0] * c), b)) / 2
-    return np.broadcast_arrays(q / first[0], c / q)
+    return [*np.broadcast_arrays(q / first[0], c / q)]
 
 
 @lru_cache(maxsize=512)
@@ -135,7 +136,7 @@ def _compiled(exprs: tuple[Expr, ...], symbols: tuple[Symbol, ...]) -> Callable[
     return on_arrays(list(exprs), symbols)
 
 
-def _scanned(g: Callable[..., Any], arrays: list[Array]) -> list[Array]:
+def _scanned(g: Callable[..., Any], arrays: Sequence[Array]) -> list[Array]:
     """The first and the last change of sign on a grid of every scale, each found by bisection."""
     grid = np.r_[-_SCALES[::-1], _SCALES]
     arrays = [array[..., None] for array in arrays]

@@ -197,7 +197,8 @@ class LogPosterior:
 def _plan(term: LogTerm, params: frozenset[Symbol]) -> _Plan:
     logarithm, conditions = _peeled(term.log) if term.kind == "exact" else (term.log, [])
     columns = {*term.columns}
-    fixed, statistics = [], {}
+    fixed = []
+    statistics: dict[Expr, Symbol] = {}
     quadratic: dict[Expr, Expr] = {}
     general: dict[Expr, Expr] = {}
     for part in Add.make_args(logarithm):
@@ -229,7 +230,7 @@ def _peeled(logarithm: Expr) -> tuple[Expr, list[Boolean]]:
     """A log without its cases of −∞, and the conditions under which it holds."""
     parts, conditions = [], []
     for part in Add.make_args(logarithm):
-        cases = part.args if isinstance(part, Piecewise) else ()
+        cases = list(part.args) if isinstance(part, Piecewise) else []
         if len(cases) == 2 and cases[1].cond is S.true and -oo in (cases[0].expr, cases[1].expr):
             first = cases[1].expr is -oo
             part, more = _peeled(cases[0 if first else 1].expr)

@@ -5,14 +5,16 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from sympy import Symbol
+from sympy import Expr, Piecewise, S, Symbol
 
-from hellsym.expressions.calculus import symbols_in
+from hellsym.expressions.calculus import derivative, symbols_in
+from hellsym.likelihood.possible import at_columns
 from hellsym.likelihood.region import Bound
 from hellsym.likelihood.values.density import LogPosterior
 from hellsym.likelihood.values.places import AnchoredPoint, Array, Formulas
 from hellsym.likelihood.values.sums import Stacked, in_chunks, shape_of
 
+_MANY_ROWS = 100
 _MOST_PAIRS = 1024
 """A bound that runs over more pairs of rows is left out, which only widens the range."""
 
@@ -24,6 +26,8 @@ class _CompiledBound(NamedTuple):
     bound: Bound
     formula: Formulas
     table: Stacked
+    affine: Array | None
+    """For a long table, if the bound is affine: its constant and its slopes, a column for a row."""
 
 
 class RegionEnds:
@@ -46,7 +50,13 @@ class RegionEnds:
                 if (table := self._table(bound)) is None:
                     self.exact = False
                     continue
-                side = _CompiledBound(upper, bound, posterior.compiled(bound.formula), table)
+                side = _CompiledBound(
+                    upper,
+                    bound,
+                    posterior.compiled(bound.formula),
+                    table,
+                    _affine(bound.formula, self.order, table),
+                )
                 if symbols_in(bound.formula).isdisjoint(self.order):
                     found = self._tightest(s, side, np.arange(posterior.count), {})
                     self._fixed[s][upper] = np.fmax(self._fixed[s][upper], found)
@@ -68,9 +78,11 @@ class RegionEnds:
         self, param: Symbol, side: _CompiledBound, sample: Array, earlier: AnchoredPoint
     ) -> Array:
         held = symbols_in(side.bound.formula)
-        own = {s: place.column for s, place in earlier.items() if s in held}
-        greatest = partial(_greatest, side.formula, side.table, 1 - 2 * side.upper)
-        found = in_chunks(greatest, sample, own, side.table.counts.shape[1])
+        own = {s: earlier[s].column for s in self.order if s in held}
+        greatest = partial(_greatest, side)
+        found = in_chunks(
+            greatest, sample, own, side.table.counts.shape[1] // (1 if side.affine is None else 32)
+        )
         if param not in self._posterior.likelihood.model.domain.integers:
             return found
         return np.asarray(
@@ -95,11 +107,31 @@ class RegionEnds:
         return Stacked(columns, np.ones((self._posterior.count, int(np.prod(lengths)))))
 
 
-def _greatest(
-    formula: Formulas, table: Stacked, sign: int, sample: Array, places: AnchoredPoint
-) -> Array:
-    """The greatest of sign·formula over the rows."""
-    (values,) = formula(places, table.at(sample))
-    values = np.reshape(values, np.shape(values) or (1, 1, 1))
-    found = values.max(axis=2) if sign > 0 else -values.min(axis=2)
+def _affine(formula: Expr, params: Sequence[Symbol], table: Stacked) -> Array | None:
+    moving = [s for s in params if s in symbols_in(formula)]
+    if table.counts.shape[0] > 1 or table.counts.size < _MANY_ROWS or formula.has(Piecewise):
+        return None
+    parts = [
+        formula.xreplace(dict.fromkeys(moving, S.Zero)),
+        *(derivative(formula, s) for s in moving),
+    ]
+    if not moving or any(symbols_in(part) & {*moving} for part in parts):
+        return None
+    return np.vstack([at_columns(part, table.columns) + 0 * table.counts for part in parts])
+
+
+def _greatest(side: _CompiledBound, sample: Array, places: AnchoredPoint) -> Array:
+    """The greatest over the rows of a lower bound, or of minus an upper one."""
+    columns, sign = side.table.at(sample), 1 - 2 * side.upper
+    if side.affine is not None:  # few rows can bind at any of these points; find the one at each
+        values = np.broadcast_arrays(1.0, *(place.value for place in places.values()))
+        point = sign * np.concatenate(values, axis=2)
+        lo, hi = point.min(axis=(0, 1)), point.max(axis=(0, 1))
+        middle, slack = (lo + hi) / 2 @ side.affine, (hi - lo) / 2 @ np.abs(side.affine)
+        rivals = np.flatnonzero(~(middle + slack < (middle - slack).max()))
+        row = rivals[(point @ side.affine[:, rivals]).argmax(axis=2)]
+        columns = {z: column[0, row, None] for z, column in side.table.columns.items()}
+    (found,) = side.formula(places, columns)
+    found = np.reshape(found, np.shape(found) or (1, 1, 1))
+    found = found.max(axis=2) if sign > 0 else -found.min(axis=2)
     return np.broadcast_to(found, shape_of(sample, places)).astype(float)

@@ -42,6 +42,8 @@ EPSILON = float(np.finfo(float).eps)
 _TINY = float(np.finfo(float).tiny)
 _CANCELS = 1e-5
 """A margin that is a smaller share of its terms has fewer than 11 digits left."""
+_SHORT = 6
+"""A sum with more symbols is a regression's line, which is a margin only if it is an edge."""
 _ROUNDING = 4 * EPSILON
 """An anchor is a rounded root: a margin that is a smaller share of its terms there is 0."""
 
@@ -92,7 +94,7 @@ def formulas(
 ) -> "Formulas":
     """Compile formulas in some parameters and some columns, whose last axis runs over rows.
 
-    Every algebraic sum that holds a parameter is a margin, and so is each of the ``edges``.
+    Every short algebraic sum that holds a parameter is a margin, and so is each of the ``edges``.
 
     >>> from sympy.abc import t, x
     >>> near = {t: Anchored(np.array([3.0]), np.array([-1]), np.array([-5000.0]))}
@@ -196,7 +198,8 @@ class Formulas:
     def _is_margin(self, e: Basic) -> bool:
         if not e.is_Add or e.has(oo, -oo):
             return False
-        return e in self._edges or -e in self._edges or is_algebraic(e, self._params)
+        short = len(symbols_in(e)) <= _SHORT and is_algebraic(e, self._params)
+        return short or e in self._edges or -e in self._edges
 
     def _is_monomial(self, e: Expr) -> bool:
         """Whether a formula is a product of powers of parameters and margins, and of data."""
@@ -246,14 +249,15 @@ class _Margin:
         if cancels.any():
 
             def chosen(array: Array) -> Array:
-                return np.broadcast_to(array, total.shape)[cancels][:, None]
+                return np.asarray(np.broadcast_to(array, total.shape)[cancels][:, None])
 
             own = {s: place.each(chosen) for s, place in places.items() if s in self._params}
             rows = {z: chosen(column) for z, column in columns.items() if z in symbols_in(self._e)}
             *repaired, at_root = (part[:, 0] for part in self._from_anchors(own, rows))
             if rows and at_root.sum() > 1:
                 point = np.flatnonzero(cancels) // total.shape[-1]
-                repaired = np.where(_false_ties(point, at_root, rows), np.nan, repaired)
+                merged = _false_ties(point, at_root, rows)
+                repaired = [np.where(merged, np.nan, part) for part in repaired]
             total[cancels], logs[cancels] = repaired
         if not np.isfinite(
             size
@@ -279,7 +283,8 @@ class _Margin:
         }
         halfway = values | {s: p.value - close[s] * p.offset / 2 for s, p in places.items()}
         total = sum(self._terms(held, columns))
-        rounding, logs, sign = self._rounding * size, -np.inf, 0.0
+        rounding, sign = self._rounding * size + np.zeros((1, 1)), np.zeros((1, 1))
+        logs = np.full((1, 1), -np.inf)
         for s, place in places.items():
             # A later anchor is a root given the earlier parameters, so each step may end at one.
             vanishes = np.abs(total) <= rounding

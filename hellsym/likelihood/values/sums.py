@@ -72,7 +72,7 @@ class Stacked(NamedTuple):
             return self
         weights, first = (self.counts / total)[..., None], table[:, :1]
         mean = first + (weights * (table - first)).sum(axis=1, keepdims=True)
-        axes = np.linalg.qr(np.sqrt(width * weights) * (table - mean), mode="r")
+        axes = np.asarray(np.linalg.qr(np.sqrt(width * weights) * (table - mean), mode="r"))
         rows = mean + np.concatenate([axes, -axes], axis=1)
         columns = dict(zip(self.columns, np.moveaxis(rows, 2, 0), strict=True))
         return Stacked(columns, np.repeat(total / (2 * width), 2 * width, axis=1))
@@ -161,7 +161,8 @@ class BlockByBlock:
             for s, place in places.items()
         }
         count = shape[0] * shape[1]
-        point, block, found, largest = np.arange(count), np.zeros(count, int), 0.0, 0.0
+        point, block = np.arange(count), np.zeros(count, int)
+        found, largest = np.zeros((2, 1, count)), np.zeros((1, count))
         for level, (nodes, weights, counts) in reversed(list(enumerate(self._levels))):
             point, block = point[block < len(nodes)], block[block < len(nodes)]
             here = {s: place[point] for s, place in flat.items()}

@@ -106,7 +106,7 @@ def centres(e: Basic, columns: frozenset[Symbol]) -> tuple[Expr, ...]:
 @lru_cache(maxsize=512)
 def summits(e: Basic, params: Collection[Symbol]) -> tuple[Expr, ...]:
     """For each term of each mixture in a formula, what vanishes where that term peaks."""
-    found = []
+    found: list[Expr] = []
     for mixture in sorted((g for g in e.atoms(Add) if g.has(exp, Piecewise, Abs)), key=str):
         for term in mixture.args:
             if own := centres(term, symbols_in(term) - {*params}):
