@@ -126,7 +126,7 @@ def _greatest(side: _CompiledBound, sample: Array, places: AnchoredPoint) -> Arr
     if side.affine is not None:  # few rows can bind at any of these points; find the one at each
         values = np.broadcast_arrays(1.0, *(place.value for place in places.values()))
         point = sign * np.concatenate(values, axis=2)
-        lo, hi = point.min(axis=(0, 1)), point.max(axis=(0, 1))
+        lo, hi = point.min(axis=(0, 1), initial=np.inf), point.max(axis=(0, 1), initial=-np.inf)
         middle, slack = (lo + hi) / 2 @ side.affine, (hi - lo) / 2 @ np.abs(side.affine)
         rivals = np.flatnonzero(~(middle + slack < (middle - slack).max()))
         row = rivals[(point @ side.affine[:, rivals]).argmax(axis=2)]
