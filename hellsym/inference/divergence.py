@@ -86,7 +86,9 @@ def along_axes(
         for direction in (-1, 1):
             u = origins[:, None] + direction * _RUNGS[:, None] * np.eye(size)[axis]
             if above is not None:
-                glimpse = chart.log_density(points.sample, u[:, np.searchsorted(_RUNGS, [40, 400, 600])])
+                glimpse = chart.log_density(
+                    points.sample, u[:, np.searchsorted(_RUNGS, [40, 400, 600])]
+                )
                 u = u[np.fmax(*glimpse.T[1:]) > np.maximum(above, glimpse[:, 0])][:8]
             else:  # most rays plunge all the way, and need no bound on their rounding
                 glimpse = chart.log_density(points.sample, u[:, 4::3])

@@ -16,7 +16,7 @@ _GUESSES = 64
 """For each parameter."""
 _RANKS = np.array([0, 1, 2, 4, 8, 16])
 """The guesses to climb from, by height. The lower ones may lead to other peaks."""
-_SPELLS, _ROUNDS = 6, 14
+_SPELLS, _ROUNDS = 9, 10
 _FIRST_WIDTH = 0.3
 _RUNAWAY = 30.0
 NEGLIGIBLE = 15.0
@@ -126,26 +126,27 @@ def _diagonal(widths: Array) -> Array:
     return np.asarray(widths[..., None] * np.eye(widths.shape[-1]))
 
 
-def peaks_from(chart: Chart, starts: Peaks, patient: bool) -> Peaks:
-    """The distinct peaks that are reached, the highest of each sample first.
+def peaks_from(chart: Chart, starts: Peaks, known: Peaks, patient: bool) -> Peaks:
+    """The distinct peaks, ``known`` or reached from the starts: the highest of each sample first.
 
     Be ``patient`` where several peaks are to be expected.
     """
     alone = chart.posterior.count == 1
     f = (lambda sample, u: chart.with_errors(sample, u)[0]) if alone else chart.log_density
-    found, rest = starts[:0], starts
+    found, rest = known, starts
     for _ in range(_SPELLS):
-        rest = climb(f, rest, _ROUNDS, not alone, chart.endless(rest.sample, rest.u))
-        found, rest = found + rest[rest.settled], rest[~rest.settled]
+        before, endless = rest.log_density, chart.endless(rest.sample, rest.u)
+        rest = climb(f, rest, _ROUNDS, not alone, endless)
+        # Among jumps a climb never settles, and only stops rising. One that stops very far out has
+        # run into the limits of floats.
+        reach = np.abs(np.where(endless, 0, rest.u)).max(axis=1) - np.abs(starts.u).max()
+        over = rest.settled | (rest.calm & (rest.log_density < before + 1) & (reach < _RUNAWAY))
+        found, rest = found + rest[over], rest[~over]
         # A slow climb is most often on its way up a funnel, to a peak that is already known.
         best = np.full(chart.posterior.count, -np.inf)
         np.maximum.at(best, found.sample, found.log_density - NEGLIGIBLE * patient)
-        if not (rest.log_density > best[rest.sample]).any():
-            rest = rest[:0]
+        if not (rest.log_density > best[rest.sample] + 1).any():
             break
-    # A climb that ends unsettled, and that far out, has only run into the limits of floats.
-    reach = np.abs(np.where(chart.endless(rest.sample, rest.u), 0, rest.u)).max(axis=1)
-    found += rest[rest.calm & (reach < np.abs(starts.u).max(initial=0) + _RUNAWAY)]
     found = found[np.isfinite(found.height)]
     found = found[np.lexsort([-found.log_density, found.sample])]
     top = np.full(chart.posterior.count, -np.inf)
@@ -185,9 +186,7 @@ def sweeps(chart: Chart, breaks: Breaks, best: Peaks, most: int) -> Peaks:
         line, column = np.nonzero(spacing > 0)
         _, given = split(best.frame, np.full(len(best.u), k))
         held = Peaks.starts(best.sample[line], u[line, column], given[line])
-        held = climb(
-            chart.log_density, held, _ROUNDS // 2, True, chart.endless(held.sample, held.u)
-        )
+        held = climb(chart.log_density, held, _ROUNDS, True, chart.endless(held.sample, held.u))
         along = np.eye(len(chart.order))[k] * spacing[line, column, None]
         frame = np.concatenate([along[..., None], held.frame], axis=2)
         found += replace(held, frame=frame)

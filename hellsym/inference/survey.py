@@ -56,14 +56,14 @@ class Survey:
 
 def outline(chart: Chart, breaks: Breaks, starts: Peaks, far: bool) -> Survey:
     """Climb from the starts, and trace the ridges of the peaks."""
-    peaks = peaks_from(chart, starts, bool(breaks.summits))
+    peaks = peaks_from(chart, starts, starts[:0], bool(breaks.summits))
     swept = sweeps(chart, breaks, _first(peaks), _SWEPT if far else _SWEPT_IN_A_BATCH)
     if len(swept.u):
         logs = np.r_[-np.inf, swept.log_density, -np.inf]
         tops = swept[(logs[1:-1] >= logs[:-2]) & (logs[1:-1] >= logs[2:])]
         tops = tops[np.lexsort([-tops.log_density, tops.sample])]
         rank = np.arange(len(tops.u)) - np.searchsorted(tops.sample, tops.sample)
-        peaks = peaks_from(chart, peaks + tops[rank < (8 if far else 2)], False)
+        peaks = peaks_from(chart, tops[rank < (8 if far else 2)], peaks, False)
     return _traced(chart, peaks, swept, starts, far)
 
 

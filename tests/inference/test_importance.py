@@ -125,6 +125,18 @@ def test_a_change_point_among_whole_numbers(random):
     assert result.cdf(places, c) == pytest.approx(np.cumsum(special.softmax(logs)), abs=0.003)
 
 
+def test_a_change_in_the_rate_of_a_few_events():
+    """Under unit exponential priors, each rate integrates to k!/(1 + exposure)ᵏ⁺¹."""
+    params = {a: POSITIVE, b: POSITIVE, t: (0, 10)}
+    model = hs.Model(Piecewise((a, x < t), (b, True)), x, (0, 10), params=params, intensity=True)
+    events, grid = [1, 2.5, 8], (np.arange(10_000) + 0.5) / 1000
+    before = np.searchsorted(events, grid)
+    mass = special.gamma(before + 1) / (1 + grid) ** (before + 1)
+    mass = np.cumsum(mass * special.gamma(4 - before) / (11 - grid) ** (4 - before))
+    result = hs.posterior(model, events, exp(-a - b), **TIME)
+    assert result.cdf(grid[::500], t) == pytest.approx(mass[::500] / mass[-1], abs=0.003)
+
+
 def test_both_labellings_of_a_mixture(random):
     density = t * NORMAL.density.subs({m: a, s: 1}) + (1 - t) * NORMAL.density.subs({m: b, s: 1})
     model = hs.Model(density, x, params={t: (0, 1), a: REAL, b: REAL})
