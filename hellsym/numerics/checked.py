@@ -12,13 +12,25 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
-from sympy import Basic, Expr, Function, Mul, Rational, S, Symbol, default_sort_key
+from sympy import (
+    Basic,
+    Derivative,
+    Expr,
+    Function,
+    Integral,
+    Mul,
+    Rational,
+    S,
+    Sum,
+    Symbol,
+    default_sort_key,
+)
 
 from hellsym.errors import Unsupported
 from hellsym.expressions.calculus import substitute, symbols_in
 from hellsym.functions import RECORDS
 from hellsym.numerics.certain import TOLERANCE, checked_value
-from hellsym.numerics.unevaluated import Integral, Sum, evaluable
+from hellsym.numerics.unevaluated import evaluable
 
 if TYPE_CHECKING:
     import numpy as np
@@ -64,7 +76,8 @@ def _values(expr: Expr, columns: Mapping[Symbol, Any], exact: _Exact, count: int
     import numpy as np
 
     rough, error = np.full(count, math.nan), np.full(count, math.inf)
-    if count > 1 or not (exact or evaluable(expr).has(Integral, Sum)):
+    # At one point, compiling for arrays is the longer way, unless quadrature would need mpmath.
+    if count > 1 or expr.has(Derivative) or not (exact or expr.has(Integral, Sum)):
         rough[:], error[:] = _in_floats(expr, columns, exact)
     sure = (error < TOLERANCE * abs(rough)) | ((rough == 0) & (error < NEGLIGIBLE))
     if not len(rows := np.flatnonzero(~sure)):

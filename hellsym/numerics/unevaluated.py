@@ -18,10 +18,11 @@ from hellsym.expressions.calculus import is_finite
 from hellsym.expressions.decimals import as_printed
 from hellsym.expressions.private import OwnBinder, imported, printed
 from hellsym.numerics.arithmetic import bits_for, context
+from hellsym.numerics.closures import FLOAT_DIGITS
 from hellsym.numerics.evaluate import evaluate
 from hellsym.numerics.quadrature import integrated, is_nested, with_error
 
-_ARRAY_DIGITS, _ARRAY_ERROR = 11, 1e-10
+_ARRAY_DIGITS, _ARRAY_ERROR = 10, 3e-10
 _FEWEST_IN_A_BATCH = 4  # points; fewer do not repay the work of compiling for arrays
 _FEWEST_DIGITS = 9
 _ENOUGH_DIGITS = 18  # beside a nested integral, which has some 10
@@ -56,7 +57,7 @@ class _Evaluable(OwnBinder):
             memo["nested"] = True  # SymPy would refine the other terms in vain, to make up for it
             value, error = with_error(e, frozenset(), _ENOUGH_DIGITS)
             accuracy = int(context(53).mag(value / error)) - 1 if value == value and error else bits
-            return context(53).convert(value), min(accuracy, bits_for(_ARRAY_DIGITS + 1))
+            return context(53).convert(value), min(accuracy, bits_for(FLOAT_DIGITS))
         wanted = max(_FEWEST_DIGITS, math.ceil(bits * math.log10(2)))
         for digits in (min(wanted, _ENOUGH_DIGITS) if "nested" in memo else wanted, _ARRAY_DIGITS):
             if (value := e.value({}, digits)) == value:
@@ -127,7 +128,7 @@ class _Average(_Evaluable):
 
         from hellsym.numerics.quadrature import batch
 
-        if len(places) < _FEWEST_IN_A_BATCH:
+        if len(places) < _FEWEST_IN_A_BATCH and not self.has(sympy.Derivative):
             return super().quick_values(symbols, places)
         value, error = batch.integrals(self, symbols, list(places.T))
         return np.where(error <= _ARRAY_ERROR * abs(value), value, math.nan)

@@ -12,7 +12,18 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from sympy import Basic, Expr, Function, Integral, S, Sum, Symbol, default_sort_key
+from sympy import (
+    Basic,
+    Derivative,
+    Expr,
+    Function,
+    Integral,
+    S,
+    Subs,
+    Sum,
+    Symbol,
+    default_sort_key,
+)
 
 from hellsym.expressions.calculus import symbols_in
 from hellsym.numerics.quadrature.batch import rules
@@ -26,6 +37,7 @@ from hellsym.numerics.quadrature.batch.nest import (
     rounding,
     within,
 )
+from hellsym.numerics.quadrature.batch.slopes import by_log_slope
 from hellsym.numerics.quadrature.batch.totals import Floats, Indices, Totals
 from hellsym.numerics.quadrature.near import Unreachable
 
@@ -75,14 +87,16 @@ def _nest(e: Integral | Sum, symbols: tuple[Symbol, ...]) -> Nest | None:
         return None
     bound = {axis.x for axis in nest.axes}
 
-    def with_batches(part: Basic) -> Basic:
-        if symbols_in(part).isdisjoint(bound) or not part.has(Integral, Sum):
+    def for_arrays(part: Basic) -> Basic:
+        if not part.has(Integral, Sum, Derivative):
             return part
+        if isinstance(part, (Derivative, Subs)):
+            return by_log_slope(part) or part
         if isinstance(part, (Integral, Sum)):
-            return _as_function(part)
-        return part.func(*map(with_batches, part.args))
+            return part if symbols_in(part).isdisjoint(bound) else _as_function(part)
+        return part.func(*map(for_arrays, part.args))
 
-    return nest._replace(integrands=tuple(map(with_batches, nest.integrands)))
+    return nest._replace(integrands=tuple(map(for_arrays, nest.integrands)))
 
 
 def _as_function(e: Integral | Sum) -> Expr:

@@ -120,7 +120,12 @@ def may_hide_a_mode(nest: Nest) -> bool:
     bumps = (
         (axis.x, bump) for axis in nest.axes for bump in features(nest.integrands[0], axis.x).bumps
     )
-    return any(not (features(bump, x).vertices) for x, bump in bumps)
+    # A ratio of Bessel functions, say, has no narrow peak; that takes an exponential.
+    return any(
+        not features(bump, x).vertices
+        and any(isinstance(f, exp) or not f.as_base_exp()[1].is_Number for f in Mul.make_args(bump))
+        for x, bump in bumps
+    )
 
 
 @lru_cache(maxsize=512)
