@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, Any
 
 from sympy import (
     Basic,
-    Derivative,
     Expr,
     Function,
     Integral,
@@ -41,6 +40,7 @@ __all__ = ["checked_value", "checked_values"]
 NEGLIGIBLE = 1e-295
 """Floats underflow not far below this size, so a smaller value may be given as 0."""
 
+_EIGHT_DIGITS = 5e-9  # the bound on floats is for the worst case, and so needs no margin
 _MANY = 100  # open points; fewer are simply taken one by one
 _DEGREE = 12  # of an interpolant
 _SAFE = 1e30  # factors within this and its reciprocal are multiplied in floats
@@ -76,10 +76,9 @@ def _values(expr: Expr, columns: Mapping[Symbol, Any], exact: _Exact, count: int
     import numpy as np
 
     rough, error = np.full(count, math.nan), np.full(count, math.inf)
-    # At one point, compiling for arrays is the longer way, unless quadrature would need mpmath.
-    if count > 1 or expr.has(Derivative) or not (exact or expr.has(Integral, Sum)):
+    if count > 1 or not exact or expr.has(Integral, Sum):  # else compiling is the longer way
         rough[:], error[:] = _in_floats(expr, columns, exact)
-    sure = (error < TOLERANCE * abs(rough)) | ((rough == 0) & (error < NEGLIGIBLE))
+    sure = (error < _EIGHT_DIGITS * abs(rough)) | ((rough == 0) & (error < NEGLIGIBLE))
     if not len(rows := np.flatnonzero(~sure)):
         return rough
     table = np.array([column[rows] for column in columns.values()]).reshape(-1, len(rows)).T

@@ -7,8 +7,8 @@ hellsym's numerics under ``evalf`` and ``lambdify``, and give nan where those fa
 
 import math
 import operator
-from collections.abc import Callable, Mapping
-from functools import lru_cache, partial
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import sympy
@@ -23,7 +23,6 @@ from hellsym.numerics.evaluate import evaluate
 from hellsym.numerics.quadrature import integrated, is_nested, with_error
 
 _ARRAY_DIGITS, _ARRAY_ERROR = 10, 3e-10
-_FEWEST_IN_A_BATCH = 4  # points; fewer do not repay the work of compiling for arrays
 _FEWEST_DIGITS = 9
 _ENOUGH_DIGITS = 18  # beside a nested integral, which has some 10
 
@@ -37,16 +36,27 @@ class _Evaluable(OwnBinder):
         """The value to so many digits, or nan."""
         return evaluate(self, point, digits)
 
-    def quick_values(self, symbols: list[Symbol], places: Any) -> Any:
-        """The values at the rows of an array that can be had all at once; nan for the others."""
+    def quick_values(self, places: Any) -> Any:
+        """The values and errors at the rows of an array, where they can be had all at once."""
         import numpy as np
 
-        return np.full(len(places), math.nan)
+        return np.full((2, len(places)), math.nan)
+
+    @property
+    def inputs(self) -> list[Symbol]:
+        """The free symbols, in the order in which arrays are given for them."""
+        return sorted(self.free_symbols, key=default_sort_key)
 
     def array_form(self) -> tuple[Callable[..., Any], list[Symbol], float]:
-        """A function of arrays, the symbols that it takes, and its relative error."""
-        symbols = sorted(self.free_symbols, key=default_sort_key)
-        return partial(_on_arrays, self, symbols), symbols, _ARRAY_ERROR
+        """A function of arrays, the symbols that it takes, and its relative error at most."""
+        return lambda *values: _on_arrays(self, values)[0], self.inputs, _ARRAY_ERROR
+
+    @property
+    def array_error(self) -> Callable[..., Any]:
+        """A function for the absolute errors of those values, unless a subclass has its own."""
+        if type(self).array_form is not _Evaluable.array_form:
+            raise AttributeError("array_error")
+        return lambda *values: _on_arrays(self, values)[1]
 
     def approximation(self, bits: int, memo: dict[str, Any]) -> tuple[Any, int] | None:
         """Where so many digits cannot be had, as many as floats give; failing those, nan."""
@@ -68,14 +78,14 @@ class _Evaluable(OwnBinder):
         """A call of `lambdified`, which carries the expression as bytes."""
         import pickle
 
-        symbols = self.array_form()[1]
-        arguments = [repr(pickle.dumps((self, symbols))), *(printed(printer, s) for s in symbols)]
+        inputs = self.array_form()[1]
+        arguments = [repr(pickle.dumps(self)), *(printed(printer, part) for part in inputs)]
         return f"{imported(printer, f'{__name__}.{lambdified.__name__}')}({', '.join(arguments)})"
 
 
 def lambdified(packed: bytes, *values: Any) -> Any:
     """What ``lambdify`` calls for an expression of this module. The values may be arrays."""
-    return _on_arrays(*_unpacked(packed), *values)[()]
+    return _unpacked(packed).array_form()[0](*values)[()]
 
 
 @lru_cache(maxsize=64)
@@ -85,19 +95,28 @@ def _unpacked(packed: bytes) -> Any:
     return pickle.loads(packed)
 
 
-def _on_arrays(e: _Evaluable, symbols: list[Symbol], *values: Any) -> Any:
+def _on_arrays(e: _Evaluable, values: Sequence[Any]) -> Any:
+    """The values, and under them their errors."""
     import numpy as np
 
     shape = np.broadcast_shapes(*map(np.shape, values))
     columns = [np.broadcast_to(np.asarray(value, dtype=float), shape).ravel() for value in values]
-    places, back = np.unique(
-        np.reshape(columns, (-1, math.prod(shape))).T, axis=0, return_inverse=True
-    )
+    rows = np.reshape(columns, (len(columns), math.prod(shape))).T
+    places, back = np.unique(rows, axis=0, return_inverse=True)
+    return _tabulated(e, places.tobytes(), len(places))[:, back.ravel()].reshape(2, *shape)
+
+
+@lru_cache(maxsize=32)
+def _tabulated(e: _Evaluable, packed: bytes, count: int) -> Any:
+    import numpy as np
+
+    places = np.frombuffer(packed).reshape(count, len(e.inputs))
     with np.errstate(all="ignore"):  # the quadrature meets overflows, and mends them
-        found = e.quick_values(symbols, places)
-        for k in np.flatnonzero(np.isnan(found)):
-            found[k] = e.value(dict(zip(symbols, places[k].tolist(), strict=True)), _ARRAY_DIGITS)
-    return found[back].reshape(shape)
+        values, errors = found = np.array(e.quick_values(places))
+        for k in np.flatnonzero(~(errors <= _ARRAY_ERROR * abs(values))):
+            values[k] = e.value(dict(zip(e.inputs, places[k].tolist(), strict=True)), _ARRAY_DIGITS)
+            errors[k] = _ARRAY_ERROR * abs(values[k])
+    return found
 
 
 class _Average(_Evaluable):
@@ -123,15 +142,10 @@ class _Average(_Evaluable):
     def value(self, point: Mapping[Symbol, Any], digits: int) -> Any:
         return integrated(self, frozenset(point.items()), digits)
 
-    def quick_values(self, symbols: list[Symbol], places: Any) -> Any:
-        import numpy as np
-
+    def quick_values(self, places: Any) -> Any:
         from hellsym.numerics.quadrature import batch
 
-        if len(places) < _FEWEST_IN_A_BATCH and not self.has(sympy.Derivative):
-            return super().quick_values(symbols, places)
-        value, error = batch.integrals(self, symbols, list(places.T))
-        return np.where(error <= _ARRAY_ERROR * abs(value), value, math.nan)
+        return batch.integrals(self, self.inputs, list(places.T))
 
     def with_weight(self, changed: Any, change: Callable[[Basic], Basic]) -> Any:
         """The result of a substitution, with the same substitution made in the weight."""
