@@ -40,13 +40,25 @@ def in_standard_units(given: Integrands) -> Integrands:
     >>> in_standard_units(Integrands(s/(s**2 + (x - m)**2), [x], limits))[:2]
     (1/(x**2 + 1), [m + s*x])
     """
-    domain = given.limits.domain
+    given, domain = _without_idle_symbols(given), given.limits.domain
     varying = symbols_in(given.density.as_independent(given.limits.x, as_Add=False)[1])
     # The latest first: by custom a location and a scale follow the shapes.
     symbols = [s for s in reversed(domain.ranges) if s in varying and s not in domain.integers]
     given = next(filter(None, (_shifted(given, m) for m in symbols)), given)
     scales = (_scaled(given, s, k) for s in symbols if domain.sign(s) == 1 for k in (1, -1))
     return next(filter(None, scales), given)
+
+
+def _without_idle_symbols(given: Integrands) -> Integrands:
+    """Multiply out a polynomial that an earlier shift has left as (x + m)² − 2m(x + m) + m²."""
+    x, rules = given.limits.x, {}
+    for part in given.density.atoms(Add):
+        nested = any(x in symbols_in(inner) for inner in part.atoms(Add) - {part})
+        if nested and part.is_polynomial():
+            idle = any(compact(derivative(part, s)) is S.Zero for s in symbols_in(part))
+            rules |= {part: part.expand()} if idle else {}
+    functions = [f.xreplace(rules) for f in given.functions]
+    return Integrands(given.density.xreplace(rules), functions, given.limits)
 
 
 def _shifted(given: Integrands, m: Symbol) -> Integrands | None:

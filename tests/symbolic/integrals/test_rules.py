@@ -193,3 +193,9 @@ def test_a_binomial_sum_whose_count_is_a_number_less_a_symbol():
 def test_a_censored_weibull_has_no_series_in_a_power_of_its_scale():
     weibull = hs.family("weibull_min").given({"loc": 0})
     assert not hs.fisher(weibull.censor(right=30)).has(sp.hyper)
+
+
+def test_a_location_that_only_seems_to_occur_leaves_an_integral():
+    square = (x + m) ** 2 - 2 * m * (x + m) + m**2
+    found = integral(Phi(x / t) ** a / (t**2 + square), x, -oo, oo, DOMAIN)
+    assert [part.free_symbols for part in found.atoms(sp.Integral)] == [{a}]
