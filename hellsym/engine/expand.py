@@ -105,7 +105,11 @@ def assembled(
     if refusal is None:
         priors = unscaled(model, [Branch(b.cell, _power(b, 1)) for b in branches])
     each = [
-        Branch(b.cell, (b.result.alpha, b.result.log_power, b.result.j, _power(b, 2), prior))
+        Branch(
+            b.cell,
+            (b.result.alpha, b.result.log_power, b.result.j, _power(b, 2), prior),
+            order_of(b.result),
+        )
         for b, prior in zip(branches, priors, strict=True)
     ]
     groups = merged(each, lambda fields: [field for field in fields if field is not None])

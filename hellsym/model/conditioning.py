@@ -144,7 +144,12 @@ def _usable(value: Expr, integrand: Expr, extent: Extent, scope: Scope) -> Expr:
 
 
 def _unevaluated(integrand: Expr, extent: Extent) -> Expr:
+    """An integral around one other becomes a multiple integral, which is quicker to evaluate."""
     outside, inside = integrand.as_independent(extent.symbol, as_Add=False)
-    return (
-        outside * (Sum if extent.discrete else Integral)(inside, extent[:3]) if outside else outside
-    )
+    operator = Sum if extent.discrete else Integral
+    inner = [factor for factor in Mul.make_args(inside) if isinstance(factor, operator)]
+    if len(inner) == 1 and not (inside / inner[0]).has(*inner[0].variables):
+        return outside * operator(
+            inside / inner[0] * inner[0].function, *inner[0].limits, extent[:3]
+        )
+    return outside * operator(inside, extent[:3]) if outside != 0 else outside

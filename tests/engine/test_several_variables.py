@@ -37,7 +37,11 @@ def model(density, support, ends=REAL, **options):
         # The line turns at the rate 1/(1 + t²), and each of its rays sweeps the density 1/π.
         ((2 * normal(x) * normal(y), y > t * x), {}, (1, 0, 2 / (pi * (1 + t**2)))),
         # The covariate has a mean, 3, though no variance.
-        ((exp(t * x - y) * 3 / (2 * x ** Rational(5, 2)), {x: (1, oo), y: (t * x, oo)}), {}, (1, 0, 3)),
+        (
+            (exp(t * x - y) * 3 / (2 * x ** Rational(5, 2)), {x: (1, oo), y: (t * x, oo)}),
+            {},
+            (1, 0, 3),
+        ),
         # Beside the rim p = 4u/π, and the rim moves at the speed cos φ.
         ((2 * (1 - DISC) / pi, DISC < 1), {}, (2, 1, 1)),
         ((3 * (1 - DISC) ** 2 / pi, DISC < 1), {}, (2, 0, 3)),
@@ -50,7 +54,11 @@ def model(density, support, ends=REAL, **options):
         # The information of a gamma threshold is 1/(shape − 2).
         ((gamma_density(y - t, x), {x: (3, 4), y: (t, oo)}), {}, (2, 0, log(2) / 4)),
         # Half of the observations have a jump.
-        ((gamma_density(y - t, x + 1) / 2, {x: UNIT, y: (t, oo)}), {"discrete": [x]}, (1, 0, S.Half)),
+        (
+            (gamma_density(y - t, x + 1) / 2, {x: UNIT, y: (t, oo)}),
+            {"discrete": [x]},
+            (1, 0, S.Half),
+        ),
     ],
 )
 def test_leading_terms(arguments, options, expected):
@@ -60,23 +68,40 @@ def test_leading_terms(arguments, options, expected):
 
 
 def test_a_constant_splits_the_order_of_a_face():
-    h = hs.hellinger(model(gamma_density(y - t * x, k), {x: UNIT, y: (t * x, oo)}, known={k: POSITIVE}))
-    assert [(h.alpha.subs(k, v), h.log_power.subs(k, v)) for v in (1, 2, 3)] == [(1, 0), (2, 1), (2, 0)]
+    h = hs.hellinger(
+        model(gamma_density(y - t * x, k), {x: UNIT, y: (t * x, oo)}, known={k: POSITIVE})
+    )
+    assert [(h.alpha.subs(k, v), h.log_power.subs(k, v)) for v in (1, 2, 3)] == [
+        (1, 0),
+        (2, 1),
+        (2, 0),
+    ]
     assert [number(h.j, {k: v}) for v in (1, 2, 3)] == pytest.approx([1 / 2, 1 / 12, 1 / 12])
 
 
 @pytest.mark.parametrize(
     ("arguments", "options", "message"),
     [
-        ((gamma_density(y - t, x), {x: (1, 2), y: (t, oo)}), {}, "α = x changes along the face y = t"),
-        ((exp(t - x) / (x - t), {x: (t, oo), y: (0, x - t)}), {}, "over the face .* diverges as x → t"),
+        (
+            (gamma_density(y - t, x), {x: (1, 2), y: (t, oo)}),
+            {},
+            "α = x changes along the face y = t",
+        ),
+        (
+            (exp(t - x) / (x - t), {x: (t, oo), y: (0, x - t)}),
+            {},
+            "over the face .* diverges as x → t",
+        ),
         # At each y the density vanishes beside x = t, yet the marginal of x jumps.
         ((exp(t - x - y / (x - t)) / (x - t), {x: (t, oo), y: POSITIVE}), {}, "diverges as x → t"),
         ((normal(y - t * x) / (pi * (1 + x**2)), {x: REAL, y: REAL}), {}, "diverges as x → -oo"),
         # The face has order 3/2, but the scale gives order 1 in the tail of x.
         (
             (
-                2 * exp(t * x) * gamma_density((y - t) * exp(t * x), THREE_HALVES) / (pi * (1 + x**2)),
+                2
+                * exp(t * x)
+                * gamma_density((y - t) * exp(t * x), THREE_HALVES)
+                / (pi * (1 + x**2)),
                 {x: POSITIVE, y: (t, oo)},
             ),
             {},
@@ -95,20 +120,28 @@ def test_what_has_no_rule_is_named(arguments, options, message):
 
 
 def test_a_mixture_of_regressions_has_no_closed_form():
-    h = hs.hellinger(model((normal(y - t * x) + normal(y + t * x)) / 2, {x: UNIT, y: REAL}, POSITIVE))
+    h = hs.hellinger(
+        model((normal(y - t * x) + normal(y + t * x)) / 2, {x: UNIT, y: REAL}, POSITIVE)
+    )
     grid, line = np.linspace(0, 1, 201)[:, None], np.linspace(-12, 12, 1201)
 
     def root(slope):
-        return np.sqrt((stats.norm.pdf(line, slope * grid) + stats.norm.pdf(line, -slope * grid)) / 2)
+        return np.sqrt(
+            (stats.norm.pdf(line, slope * grid) + stats.norm.pdf(line, -slope * grid)) / 2
+        )
 
     inner = integrate.simpson((root(2.0005) - root(1.9995)) ** 2, x=line)
-    assert hs.evaluate(h.j, {t: 2}) == pytest.approx(integrate.simpson(inner, dx=1 / 200) / 1e-6, rel=1e-5)
+    assert hs.evaluate(h.j, {t: 2}) == pytest.approx(
+        integrate.simpson(inner, dx=1 / 200) / 1e-6, rel=1e-5
+    )
     assert "converges as x → 0 was checked numerically" in str(h.steps)
 
 
 def test_a_discrete_support_as_a_condition():
     rest = 5 - x - y
-    density = 120 * p**x * q**y * (1 - p - q) ** rest / (factorial(x) * factorial(y) * factorial(rest))
+    density = (
+        120 * p**x * q**y * (1 - p - q) ** rest / (factorial(x) * factorial(y) * factorial(rest))
+    )
     support = (x >= 0) & (y >= 0) & (x + y <= 5)
     counts = hs.Model(density, (x, y), support, params={p: UNIT, q: (0, 1 - p)}, discrete=True)
     assert counts.supports == {x: (0, 5), y: (0, 5 - x)}
@@ -147,7 +180,9 @@ def test_the_derivation_says_what_a_term_is_summed_over():
     face = str(hs.hellinger(model(exp(t * x - y), {x: UNIT, y: (t * x, oo)})).steps)
     assert "Face y = t*x" in face
     assert "Once integrated over 0 < x < 1, its term is" in face
-    row = hs.Model(t * exp(t * z - x), x, (t * z, oo), params={t: POSITIVE}, known=[z], intensity=True)
+    row = hs.Model(
+        t * exp(t * z - x), x, (t * z, oo), params={t: POSITIVE}, known=[z], intensity=True
+    )
     rows = str(hs.hellinger(hs.design(row, {"z": [1, 2]})).steps)
     for words in ("each of 2 rows of z", "Poisson process", "Once summed over the rows, its term"):
         assert words in rows
