@@ -93,6 +93,20 @@ class Site:
         size = magnitude(tidy(speed, self.scope.domain) if self.spread else speed)
         return self.total(self.term.weight * size**self.term.alpha)
 
+    def by_sign(self, speed: Expr) -> dict[int, Expr]:
+        """The same at a given speed, apart for where that is positive and where it is negative."""
+        parts = self.scope.split(lambda part: part.domain.decide(part.cell.put(speed)))
+        size = self.term.weight * magnitude(speed) ** self.term.alpha
+        return {
+            side: over_rows(
+                each
+                for part, sign in parts
+                if sign == side
+                for each in self.on_rows(part.cell.put(size), part)
+            )
+            for side in (1, -1)
+        }
+
 
 def sites_of(layout: Layout, params: Sequence[Symbol]) -> Iterator[Site]:
     """The sites of the last variable, and then those of the earlier ones."""

@@ -1,4 +1,4 @@
-"""Faces, tails and corners. Each answer is derived by hand, as its comment says, or by quadrature."""
+"""Faces, tails and corners. Each answer is derived by hand, or else found by quadrature."""
 
 import numpy as np
 import pytest
