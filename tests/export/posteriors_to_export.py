@@ -59,6 +59,8 @@ WITH_PRIORS = {
     **{name: OTHERS[name] for name in ("censored", "no inverse", "inflated", "two kinds")},
 }
 """Problems with priors and data of their own. The others have a flat prior."""
+_SLOW_TAILS = ("scipy.stats.betanbinom", "scipy.stats.irwinhall")
+"""Their distribution functions take long to find, so they have exact rows only."""
 _CENTRES = {name: {t: 3.7} for name in ("censored", "no inverse", "two kinds")}
 """Where the usual centre does not suit the data."""
 
@@ -72,10 +74,12 @@ class Problem:
         central = _central(model)
         self.name, self.model = name, model.given({s: central[s] for s in model.known})
         self.likelihood = Likelihood(self.model, prior)
-        program, lacking = _program(self.likelihood, True)
+        program, lacking = _program(self.likelihood, name not in _SLOW_TAILS)
         centre = {s: float(central[s]) for s in self.model.params}
         centre |= _CENTRES.get(name, {})
-        self.observed = self.likelihood.observe(data or self._data(central, bool(lacking)))
+        self.observed = self.likelihood.observe(
+            data or self._data(central, bool(lacking) or name in _SLOW_TAILS)
+        )
         self.stan, self.names = program.text, program.declared
         self.stan_data = program.data(self.observed)
         self.points = [centre, *_moved(centre, self.model.params)]

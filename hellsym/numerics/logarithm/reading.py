@@ -9,7 +9,7 @@ Sums are otherwise left as the user wrote them: factoring one can bring in terms
 
 from collections.abc import Callable, Collection, Sequence
 from functools import cache, reduce
-from itertools import permutations
+from itertools import filterfalse, product
 from typing import Self, TypeVar
 
 from sympy import (
@@ -112,8 +112,8 @@ class Stabiliser(KnownSigns):
             return tails
         terms = [*map(self.read, e.args)]
         # c − c·r, for a positive r that may be near 1, is −c·expm1(log r).
-        for c, other in permutations(terms, 2):
-            if c in terms and other in terms and not is_steep(c):
+        for other, c in product(filter(is_steep, terms), filterfalse(is_steep, terms)):
+            if c in terms and other in terms:
                 r = -other / c
                 factors = [f for f in Mul.make_args(r) if not f.is_Pow or not f.base.is_Add]
                 if r != 1 and all(map(is_steep, factors)) and is_steep(r) and self.positive(r):
