@@ -5,9 +5,9 @@ begin with an underscore. The mixins here map those to public names.
 """
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Self
 
-from sympy import Basic, Expr, Float, Function, Symbol
+from sympy import Basic, Expr, Float, Function, ImmutableDenseMatrix, Symbol
 from sympy.core.evalf import evalf, evalf_table
 
 
@@ -200,3 +200,16 @@ def _evalf_of_binder(e: Any, bits: int, options: dict[str, Any]) -> tuple[Any, .
         raise NotImplementedError
     value, accuracy = found
     return (value._mpf_, None, min(accuracy, bits), None) if value else (None,) * 4
+
+
+class AnnotatedMatrix(ImmutableDenseMatrix):  # type: ignore[misc]
+    """A matrix that carries more. Whatever is computed from it is a plain matrix."""
+
+    @classmethod
+    def with_entries(cls, entries: Any) -> Self:
+        """An instance of this very class."""
+        return super()._fromrep(ImmutableDenseMatrix(entries)._rep)  # type: ignore[no-any-return]
+
+    @classmethod
+    def _fromrep(cls, rep: Any) -> ImmutableDenseMatrix:
+        return ImmutableDenseMatrix._fromrep(rep)

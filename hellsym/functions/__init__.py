@@ -4,7 +4,7 @@ To add a function, call ``record`` in the module of its kin. The fields are desc
 ``record.py``. The engine reads the three views below, and refuses a function that is in none.
 """
 
-from hellsym.functions import bessel, hypergeometric, incomplete, trigonometric
+from hellsym.functions import bessel, betas, hypergeometric, trigonometric
 from hellsym.functions.expansions import Remainder
 from hellsym.functions.normal import Phi, PhiBetween
 from hellsym.functions.record import RECORDS, EndForm, Record, Smooth
@@ -23,7 +23,7 @@ __all__ = [
     "Smooth",
     "is_sayable",
 ]
-__all__ += ["bessel", "hypergeometric", "incomplete", "trigonometric"]
+__all__ += ["bessel", "betas", "hypergeometric", "trigonometric"]
 
 SMOOTH = {function: r.smooth for function, r in RECORDS.items() if r.smooth}
 """The functions whose singularities the engine knows."""

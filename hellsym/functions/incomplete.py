@@ -1,7 +1,7 @@
-"""The incomplete gamma and beta functions, and the exponential integrals.
+"""The incomplete gamma functions, and the exponential integrals.
 
-In a tail, where it may underflow, a probability comes from a continued fraction (DLMF 8.9.1, 8.9.2
-and 8.17.22). Near the centre NumPy has it from SciPy, and the samplers from quadrature: their own
+In a tail, where it may underflow, a probability comes from a continued fraction (DLMF 8.9.1 and
+8.9.2). Near the centre NumPy has it from SciPy, and the samplers from quadrature: their own
 functions have wrong or very slow gradients in the shape. Both are cut off at a fixed length, so
 they are plain formulas, which a sampler can differentiate.
 """
@@ -13,7 +13,7 @@ import sympy as sp
 from sympy import Expr, S, exp, gamma, log, oo, sqrt
 
 from hellsym.functions import expansions
-from hellsym.functions.gammas import gamma_of, log_gamma, log_rising
+from hellsym.functions.gammas import gamma_of, log_gamma
 from hellsym.functions.logarithms import expm1, log1mexp, log1p, log_abs, logaddexp
 from hellsym.functions.record import Recorded, Smooth, below, choose, record
 from hellsym.functions.switches import larger
@@ -27,20 +27,12 @@ class gamma_q(Recorded):
     """Γ(a, z)/Γ(a), its complement."""
 
 
-class beta_i(Recorded):
-    """I_z(a, b), the distribution function of the beta law, given z and 1 − z."""
-
-
 class central_gamma_p(Recorded):
     """``gamma_p`` away from the tails."""
 
 
 class central_gamma_q(Recorded):
     """``gamma_q`` away from the tails."""
-
-
-class central_beta_i(Recorded):
-    """I_z(a, b) for z below the mean, away from the tail."""
 
 
 class log_gamma_p(Recorded):
@@ -51,18 +43,6 @@ class log_gamma_q(Recorded):
     """log(Γ(a, z)/Γ(a))."""
 
 
-class log_beta_i(Recorded):
-    """log I_z(a, b), given z and 1 − z."""
-
-
-class log_lower_beta_i(Recorded):
-    """``log_beta_i`` for z below the mean."""
-
-
-class log_beta_front(Recorded):
-    """log(zᵃ(1 − z)ᵇ/(a·B(a, b))), given z and 1 − z."""
-
-
 class log_upper_gamma(Recorded):
     """log Γ(a, z), for a of either sign."""
 
@@ -71,7 +51,7 @@ class upper_gamma_fraction(Recorded):
     """zᵃe⁻ᶻ/Γ(a, z), in the upper tail."""
 
 
-def _fraction(*levels: tuple[Expr, Expr], last: Expr) -> Expr:
+def continued_fraction(*levels: tuple[Expr, Expr], last: Expr) -> Expr:
     """b₀ + a₁/(b₁ + a₂/(… + aₙ/last)), from the pairs (bₖ, aₖ₊₁)."""
     for b, a in reversed(levels):
         last = sp.Add(b, sp.Mul(a, sp.Pow(last, -1, evaluate=False)))
@@ -88,7 +68,7 @@ def _below_median(a: Expr, z: Expr) -> Expr:
     return below(z, a * 2 ** (-1 / a))
 
 
-def _decaying_integral(integrand: Callable[[Expr], Expr], length: Expr) -> Expr:
+def decaying_integral(integrand: Callable[[Expr], Expr], length: Expr) -> Expr:
     """∫₀^∞ of a function that decays over about ``length``, by a double-exponential rule."""
     k, step = sp.Dummy("k"), sp.Rational(1, 8)
     u = length * exp(k * step - exp(-k * step))
@@ -98,23 +78,13 @@ def _decaying_integral(integrand: Callable[[Expr], Expr], length: Expr) -> Expr:
 def _central_gamma(a: Expr, z: Expr) -> Expr:
     """One step of the recurrence in a, and the rest as an integral over t = z·e⁻ᵘ."""
     length = 1 / (larger(a - z, 0) + sqrt(a + 1))
-    rest = _decaying_integral(lambda u: exp(-(a + 1) * u - z * expm1(-u)), length)
+    rest = decaying_integral(lambda u: exp(-(a + 1) * u - z * expm1(-u)), length)
     return exp(a * log(z) - z - log_gamma(a + 1)) * (1 + z * rest)
-
-
-def _central_beta(a: Expr, b: Expr, z: Expr) -> Expr:
-    """Likewise, for z below the mean."""
-    odds = z / (1 - z)
-    length = 1 / (larger(a - b * odds, 0) + sqrt(1 + (b + 1) * odds * (1 + odds)))
-    rest = _decaying_integral(
-        lambda u: exp((b - 1) * log1p(-odds * expm1(-u)) - (a + 1) * u), length
-    )
-    return exp(log_beta_front(a, b, z, 1 - z)) * (1 + (a + b) * odds * rest)
 
 
 def _upper_fraction(a: Expr, z: Expr) -> Expr:
     levels = ((z - a + 2 * k - 1, k * (a - k)) for k in range(1, 19))
-    return _fraction(*levels, last=z - a + 37)
+    return continued_fraction(*levels, last=z - a + 37)
 
 
 def _log_upper_tail(a: Expr, z: Expr) -> Expr:
@@ -131,7 +101,7 @@ def _log_gamma_q(a: Expr, z: Expr) -> Expr:
 
 def _log_gamma_p(a: Expr, z: Expr) -> Expr:
     levels = [(a + k, z * (k + 1) / 2 if k % 2 else -z * (a + k // 2)) for k in range(14)]
-    far = a * log(z) - z - log_gamma(a) - log(_fraction(*levels, last=a + 14))
+    far = a * log(z) - z - log_gamma(a) - log(continued_fraction(*levels, last=a + 14))
     return choose(
         (far, below(z, larger(a - 20 * sqrt(a), a / 10))),
         (log(central_gamma_p(a, z)), _below_median(a, z)),
@@ -152,45 +122,6 @@ def _log_upper_gamma(a: Expr, z: Expr) -> Expr:
     )
 
 
-def _log_beta_front(a: Expr, b: Expr, z: Expr, rest: Expr) -> Expr:
-    log_rest = choose((log1p(-z), below(z, S.Half)), otherwise=log(rest))
-    log_beta = choose(
-        (log_gamma(a) - log_rising(b, a), below(a, b)), otherwise=log_gamma(b) - log_rising(a, b)
-    )
-    return a * log(z) + b * log_rest - log_beta - log(a)
-
-
-def _log_lower_beta(a: Expr, b: Expr, z: Expr, rest: Expr) -> Expr:
-    def numerator(k: int) -> Expr:
-        m = k // 2
-        top = -(a + m) * (a + b + m) if k % 2 else m * (b - m)
-        return z * top / ((a + k - 1) * (a + k))
-
-    fraction = _fraction(*((S.One, numerator(k)) for k in range(1, 19)), last=S.One)
-    log_front = log_beta_front(a, b, z, rest)
-    # The factor in front is below e⁻⁶⁰ only ten standard deviations out, or where z is tiny.
-    return choose(
-        (log_front - log(fraction), below(log_front, -60)), otherwise=log(central_beta_i(a, b, z))
-    )
-
-
-def _log_beta_i(a: Expr, b: Expr, z: Expr, rest: Expr) -> Expr:
-    return choose(
-        (log_lower_beta_i(a, b, z, rest), below(z * (b + 1), rest * (a + 1))),
-        otherwise=log1mexp(log_lower_beta_i(b, a, rest, z)),
-    )
-
-
-def _beta_between(a: Expr, b: Expr, lo: Expr, hi: Expr) -> Expr:
-    if hi == 1:
-        return beta_i(b, a, 1 - lo, lo) if lo != 0 else S.One
-    return beta_i(a, b, hi, 1 - hi) - (beta_i(a, b, lo, 1 - lo) if lo != 0 else 0)
-
-
-def _incomplete_beta(a: Expr, b: Expr, lo: Expr, hi: Expr) -> Expr:
-    return gamma_of(a) * gamma_of(b) / gamma_of(a + b) * _beta_between(a, b, lo, hi)
-
-
 def _p(ctx: Any, a: Any, z: Any) -> Any:
     return ctx.gammainc(a, 0, z, regularized=True) if z < a + 1 else 1 - _q(ctx, a, z)
 
@@ -199,13 +130,7 @@ def _q(ctx: Any, a: Any, z: Any) -> Any:
     return ctx.gammainc(a, z, regularized=True)
 
 
-def _i(ctx: Any, a: Any, b: Any, z: Any, rest: Any = None) -> Any:
-    if rest is not None and z * (b + 1) > rest * (a + 1):
-        return 1 - _i(ctx, b, a, rest)
-    return ctx.betainc(a, b, 0, z, regularized=True)
-
-
-def _log_of(ctx: Any, probability: Any, complement: Any) -> Any:
+def log_of_probability(ctx: Any, probability: Any, complement: Any) -> Any:
     return ctx.log(probability) if probability < 0.5 else ctx.log1p(-complement())
 
 
@@ -218,9 +143,9 @@ def _exponential_integral(z: Expr) -> Expr:
     )
 
 
-_POSITIVE, _TWO, _FOUR = (S.Zero, oo), range(2, 3), range(4, 5)
+_POSITIVE, _TWO = (S.Zero, oo), range(2, 3)
 _TEXT: dict[str, Any] = {"arities": _TWO, "largest": (100, 2000)}
-_SCIPY = 1e-12
+SCIPY_ERROR = 1e-12
 
 record(
     sp.lowergamma,
@@ -279,29 +204,15 @@ record(
     normaliser=True,
     largest=(2000,),
     numpy="special.expi",
-    numpy_error=_SCIPY,
+    numpy_error=SCIPY_ERROR,
     formula=_exponential_integral,
     log=lambda ln, z: choose((log_upper_gamma(0, -z), below(z, 0)), otherwise=log_abs(sp.Ei(z))),
 )
-record(
-    sp.betainc,
-    normaliser=True,
-    arities=_FOUR,
-    formula=_incomplete_beta,
-    literal=(2, 3),
-    stable=_incomplete_beta,
-)
-record(
-    sp.betainc_regularized,
-    lambda ctx, *args: ctx.betainc(*args, regularized=True),
-    normaliser=True,
-    arities=_FOUR,
-    formula=_beta_between,
-    literal=(2, 3),
-    stable=_beta_between,
-)
-
-_LIBRARY_P: dict[str, Any] = {"numpy": "special.gammainc", "numpy_error": _SCIPY, "arities": _TWO}
+_LIBRARY_P: dict[str, Any] = {
+    "numpy": "special.gammainc",
+    "numpy_error": SCIPY_ERROR,
+    "arities": _TWO,
+}
 record(
     central_gamma_p,
     _p,
@@ -313,7 +224,7 @@ record(
     _q,
     arities=_TWO,
     numpy="special.gammaincc",
-    numpy_error=_SCIPY,
+    numpy_error=SCIPY_ERROR,
     formula=lambda a, z: 1 - central_gamma_p(a, z),
 )
 record(
@@ -332,7 +243,7 @@ record(
     definition=lambda a, z: sp.uppergamma(a, z) / gamma(a),
     arities=_TWO,
     numpy="special.gammaincc",
-    numpy_error=_SCIPY,
+    numpy_error=SCIPY_ERROR,
     formula=lambda a, z: exp(log_gamma_q(a, z)),
     log=lambda ln, a, z: log_gamma_q(a, z),
     positive=True,
@@ -340,14 +251,14 @@ record(
 )
 record(
     log_gamma_p,
-    lambda ctx, a, z: _log_of(ctx, _p(ctx, a, z), lambda: _q(ctx, a, z)),
+    lambda ctx, a, z: log_of_probability(ctx, _p(ctx, a, z), lambda: _q(ctx, a, z)),
     definition=lambda a, z: log(sp.lowergamma(a, z) / gamma(a)),
     arities=_TWO,
     formula=_log_gamma_p,
 )
 record(
     log_gamma_q,
-    lambda ctx, a, z: _log_of(ctx, _q(ctx, a, z), lambda: _p(ctx, a, z)),
+    lambda ctx, a, z: log_of_probability(ctx, _q(ctx, a, z), lambda: _p(ctx, a, z)),
     definition=lambda a, z: log(sp.uppergamma(a, z) / gamma(a)),
     arities=_TWO,
     formula=_log_gamma_q,
@@ -365,36 +276,3 @@ record(
     arities=_TWO,
     formula=_upper_fraction,
 )
-record(
-    central_beta_i,
-    _i,
-    arities=range(3, 4),
-    numpy="special.betainc",
-    numpy_error=_SCIPY,
-    stan="inc_beta",
-    formula=_central_beta,
-)
-record(
-    beta_i,
-    _i,
-    arities=_FOUR,
-    formula=lambda *args: exp(log_beta_i(*args)),
-    log=lambda ln, *args: log_beta_i(*args),
-    positive=True,
-    complement=lambda a, b, z, rest: beta_i(b, a, rest, z),
-)
-record(
-    log_beta_front,
-    lambda ctx, a, b, z, rest: ctx.log(z**a * rest**b / (a * ctx.beta(a, b))),
-    arities=_FOUR,
-    formula=_log_beta_front,
-)
-for _function, _formula in ((log_beta_i, _log_beta_i), (log_lower_beta_i, _log_lower_beta)):
-    record(
-        _function,
-        lambda ctx, a, b, z, rest: _log_of(
-            ctx, _i(ctx, a, b, z, rest), lambda: _i(ctx, b, a, rest, z)
-        ),
-        arities=_FOUR,
-        formula=_formula,
-    )

@@ -155,7 +155,8 @@ _compound(
     _logaddexp,
     definition=lambda a, b: log(exp(a) + exp(b)),
     arities=_TWO,
-    numpy="logaddexp",
+    # NumPy's own is several times slower. Where both are infinite, fmin turns nan into 0.
+    numpy=lambda np, a, b: np.maximum(a, b) + np.log1p(np.exp(np.fmin(-np.abs(a - b), 0))),
     stan="log_sum_exp",
     formula=lambda a, b: choose((b + log1p(exp(a - b)), below(a, b)), otherwise=a + _excess(b, a)),
     log=lambda ln, a, b: (

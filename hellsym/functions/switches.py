@@ -61,7 +61,12 @@ _switch(
 )
 _switch(sp.Mod, operator.mod, arities=range(2, 3), formula=lambda a, b: a - b * sp.floor(a / b))
 record(
-    sp.floor, floats=lambda z: float(math.floor(z)), numpy="floor", stan="floor", pytensor="floor"
+    sp.floor,
+    floats=lambda z: float(math.floor(z)),
+    numpy="floor",
+    numpy_error=0,
+    stan="floor",
+    pytensor="floor",
 )
 record(
     sp.ceiling,
@@ -69,6 +74,7 @@ record(
     names="ceiling ceil",
     floats=lambda z: float(math.ceil(z)),
     numpy="ceil",
+    numpy_error=0,
     stan="ceil",
     pytensor="ceil",
 )

@@ -5,14 +5,16 @@ from functools import partial, reduce
 from typing import Any
 
 import numpy as np
-from sympy import Basic, Expr
+from sympy import Basic, Expr, log
 
+from hellsym.functions.logarithms import log_abs
 from hellsym.numerics.arrays.closures import Closures, Nested, Reader, Slots, applied
 from hellsym.numerics.arrays.steps import ROUNDING, Step, constant_value
 
 Bounded = tuple[Any, Any]
 """Values, and bounds on their absolute errors. For truths, whether they are in doubt."""
 
+_LOG_HOOKS = ("array_log_form", "array_error")
 _UNDERFLOW = 1e-300  # below this a library may return 0, or few digits
 _LINEAR = 1e-3  # a relative error beyond which a function may turn between the ends of an interval
 
@@ -33,6 +35,12 @@ class BoundedClosures(Closures):
             return applied(partial(_compared if e.is_Relational else _logical, step), parts)
         if step.error == np.inf and not e.is_Function:
             return lambda _: (np.float64(np.nan), np.float64(np.inf))
+        if isinstance(e, log | log_abs) and all(hasattr(e.args[0], hook) for hook in _LOG_HOOKS):
+
+            def relative(*values: Any) -> Any:
+                return e.args[0].array_error(*values) / np.exp(step.function(*values))
+
+            return applied(partial(_perturbed, step, own=relative), parts)
         if hasattr(e, "array_error"):
             return applied(partial(_perturbed, step, own=e.array_error), parts)
         return applied(partial(_RULES.get(step.function, _perturbed), step), parts)
