@@ -110,7 +110,7 @@ class Evaluator:
             return lambda u: next((value(u) for value, holds in cases if holds(u)), math.nan)
         if isinstance(e, (Integral, Sum, Subs, Derivative)):
             return self._of_functions(e, numbers, part)
-        return _applied(operation_of(e, numbers), [*map(part, e.args)])
+        return applied(operation_of(e, numbers), [*map(part, e.args)])
 
     def _symbol(self, value: Any, numbers: Arithmetic) -> Closure:
         if isinstance(value, Basic):
@@ -191,7 +191,8 @@ def constant(value: Number) -> Closure:
     return lambda _: value
 
 
-def _applied(operation: Callable[..., Number], parts: Sequence[Closure]) -> Closure:
+def applied(operation: Callable[..., Number], parts: Sequence[Closure]) -> Closure:
+    """The closure that calls an operation on the values of others."""
     if len(parts) == 1:
         (only,) = parts
         return lambda u: operation(only(u))
@@ -205,7 +206,7 @@ def _sum(e: Add, numbers: Arithmetic, part: Callable[[Basic], Closure]) -> Closu
     if (z := exponent_of_expm1(e)) is not None:
         exponent, sign = part(z), 1 if S.NegativeOne in e.args else -1
         return lambda u: sign * numbers.expm1(exponent(u))
-    return by_tails(e, numbers, part, lambda terms: _applied(numbers.add, [*map(part, terms)]))
+    return by_tails(e, numbers, part, lambda terms: applied(numbers.add, [*map(part, terms)]))
 
 
 def by_tails(

@@ -1,6 +1,7 @@
 """Numerical values, integrals and sums against values known exactly."""
 
 import math
+import random
 
 import mpmath
 import pytest
@@ -8,8 +9,9 @@ import sympy as sp
 from sympy import Abs, Max, Piecewise, binomial, cos, exp, factorial, gamma, log, oo, pi, sqrt
 from sympy import Rational as R
 
+from hellsym.functions import Phi
 from hellsym.numerics.evaluate import evaluate
-from hellsym.numerics.quadrature import quadrature
+from hellsym.numerics.quadrature import estimate, quadrature
 
 x, y, t = sp.symbols("x y t")
 AT = {t: R(7, 5)}
@@ -174,3 +176,71 @@ def test_the_global_precision_is_neither_used_nor_changed():
         (value,) = quadrature(exp(-x), x, 0, t, [AT], 25)
         assert mpmath.mp.dps == 5
     assert close(value, 1 - exp(-t), 25)
+
+
+def component(kind, rng):
+    """A density or a probability function, far away and narrow or wide."""
+    scale = R(10) ** rng.randint(-3, 2)
+    z = (x - rng.choice([0, 50, -1000, 10**5]) - rng.randint(-9, 9)) / scale
+    k = R(rng.choice([1, 3, 20, 400, 10**4]), 2)
+    cdfs = {"Φ": Phi(z), "Λ": 1 / (1 + exp(-z)), "G": exp(-exp(-z)), "C": sp.atan(z) / pi}
+    if kind in cdfs:
+        return cdfs[kind].subs(x, x + 1) - cdfs[kind]
+    return {
+        "n": exp(-(z**2) / 2) / (scale * sqrt(2 * pi)),
+        "c": 1 / (pi * scale * (1 + z**2)),
+        "l": exp(-z) / (1 + exp(-z)) ** 2 / scale,
+        "e": exp(-z - exp(-z)) / scale,
+        "g": (x / scale) ** k * exp(-x / scale) / (x * gamma(k, evaluate=False)),
+        "L": exp(-(((log(x) - rng.randint(-20, 20)) / scale) ** 2) / 2)
+        / (x * scale * sqrt(2 * pi)),
+        "p": (k * scale) ** x * exp(-k * scale) / factorial(x),
+    }[kind]
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(
+    ("kinds", "lo", "discrete"),
+    [("ncle", -oo, False), ("gL", 0, False), ("p", 0, True), ("ΦΛGC", -oo, True)],
+)
+def test_no_mode_of_a_mixture_is_dropped(kinds, lo, discrete, seed):
+    rng = random.Random(seed)
+    weights = [R(1, rng.choice([1, 1000, 10**6])) for _ in range(3)]
+    mixture = sum(weight * component(rng.choice(kinds), rng) for weight in weights)
+    assert close(quadrature(mixture, x, lo, oo, [{}], discrete=discrete)[0], sum(weights), 8)
+
+
+@pytest.mark.parametrize(
+    "e",
+    [
+        normal(0, 1) * (1 + exp(80 * x - 3200)),
+        exp(-x) * (1 + x**1999 / gamma(2000, evaluate=False)) * sp.Heaviside(x),
+        normal(300, R(1, 100)) * (1 + exp(5000 * (x - 300) ** 2 - x**2 / 2) / 100),
+    ],
+    ids=["shifted", "gamma", "trough"],
+)
+def test_nor_where_a_common_factor_has_been_taken_out(e):
+    assert close(quadrature(e, x, -oo, oo, [{}])[0], 2, 8)
+
+
+def test_nor_where_floats_cannot_evaluate_the_integrand():
+    nearly_one = sp.hyper([1, 1, 1], [2, 2, 2], -1 / (1 + x) / 10**12)
+    e = (x ** (t - 1) / gamma(t) + 1) * exp(-x) * nearly_one
+    assert close(quadrature(e, x, 0, oo, [{t: 2000}], 7)[0], 2, 7)
+
+
+def test_a_spike_too_narrow_to_find_is_not_zero():
+    e = 1000 * x**999 * exp(t**1000 - x**1000)
+    (value,) = quadrature(e, x, t, oo, [{t: 2500}])
+    assert math.isnan(value) or close(value, 1, 8)
+
+
+def test_an_impatient_estimate_gives_up_on_mpmath_only():
+    slow = sp.hyper([1, 1, 1], [2, 2, 2], -x)
+    assert math.isnan(estimate(slow, x, sp.S(0), sp.S(1), {}, patient=False).value)
+    for e, hi, expected in [
+        (x ** R(-99, 100) * log(x) ** 2, 1, 2 * 10**6),
+        (normal(0, 1) * log(Phi(-x)) ** 2, oo, 1 + log(2) + log(2) ** 2 / 2),
+        (sp.besselk(0, x), oo, pi / 2),
+    ]:
+        assert close(estimate(e, x, sp.S(0), sp.S(hi), {}, 7, patient=False).value, expected, 7)
