@@ -19,9 +19,7 @@ from hellsym.numerics.arithmetic import Number, Precise, context
 from hellsym.numerics.closures import Closure, Evaluator
 from hellsym.numerics.quadrature.logs import FLOAT_RANGE, ROUNDING, signed_log
 from hellsym.numerics.quadrature.near import Far, Near
-from hellsym.numerics.quadrature.shapes import slope, steep_sums, value_at
-
-__all__ = ["AnchoredPlace", "MappedIntegrand", "slope", "value_at"]
+from hellsym.numerics.quadrature.shapes import steep_sums
 
 _TAIL = (96, 112, 128)  # values of s at which the logarithm of a power law is a straight line
 _FAR = 100  # the s beyond which a power of the distance may leave the range of floats
