@@ -48,6 +48,10 @@ def proportional(found, expected, model):
 
 
 def check_one_parameter(model, expected):
+    if expected.get("j") == "refused":
+        with pytest.raises(hs.Unsupported, match="face"):
+            hs.hellinger(model)
+        return
     h = hs.hellinger(model)
     for field in expected.keys() & {"alpha", "log_power", "j", "information"}:
         assert equal(getattr(h, field), expected[field], model), field
