@@ -99,7 +99,7 @@ def _placed(declared: Declared, values: Point) -> Declared:
 
 def between_points(model: AnyModel, a: Any, b: Any) -> Comparison:
     """Two points of one model."""
-    pair = _Points(model, a, b)
+    pair = _TwoPoints(model, a, b)
     laws = Counter(
         Laws(
             _placed(member.observations[0].declared, pair.points[0]),
@@ -111,7 +111,7 @@ def between_points(model: AnyModel, a: Any, b: Any) -> Comparison:
     return Comparison(laws, pair.cells, pair.names)
 
 
-class _Points:
+class _TwoPoints:
     """Two points, read and checked."""
 
     def __init__(self, model: AnyModel, a: Any, b: Any) -> None:

@@ -37,7 +37,7 @@ from sympy.stats.rv import Distribution
 
 from hellsym.errors import HellsymError, InvalidModel, Unsupported
 from hellsym.expressions.calculus import substitute, symbols_in
-from hellsym.model.pushforward import Law, Outcomes
+from hellsym.model.pushforward import LawOnLine, Outcomes
 from hellsym.model.reading import assumed
 from hellsym.numerics.quadrature import quadrature
 from hellsym.symbolic.regimes.pieces import MOST_PIECES, within
@@ -47,7 +47,7 @@ from hellsym.symbolic.signs.roots import crossings
 _MASS_TOLERANCE = 1e-7
 
 
-def law_of(distribution: Distribution, domain: Domain) -> Law | Outcomes:
+def law_of(distribution: Distribution, domain: Domain) -> LawOnLine | Outcomes:
     """The density and the support, or the probabilities.
 
     >>> from sympy import oo
@@ -73,7 +73,7 @@ def law_of(distribution: Distribution, domain: Domain) -> Law | Outcomes:
         slack = int(discrete and bool(own.is_integer))
         lo = lo if least.is_infinite else Max(lo, least + slack)
         hi = hi if most.is_infinite else Min(hi, most - slack)
-    law = _unguarded(Law(distribution.pdf(x), x, lo, hi, discrete), domain)
+    law = _unguarded(LawOnLine(distribution.pdf(x), x, lo, hi, discrete), domain)
     return law if discrete else _unrolled(_with_true_ends(law, distribution, domain))
 
 
@@ -111,14 +111,14 @@ def ends_of(support: Set) -> tuple[Expr, Expr]:
         raise Unsupported(f"Cannot find the ends of {support}. Give it as an Interval.") from None
 
 
-def _finite(distribution: SingleFiniteDistribution, domain: Domain) -> Law | Outcomes:
+def _finite(distribution: SingleFiniteDistribution, domain: Domain) -> LawOnLine | Outcomes:
     """One formula if there is one, for it stays short however many the outcomes are."""
     if hasattr(distribution, "high"):
         x = Dummy(integer=True)
         if distribution.high.is_number and not distribution.high.is_Integer:
             raise InvalidModel(f"{distribution} needs a whole number, not {distribution.high}.")
         with suppress(TypeError):  # the formula takes numbers only
-            law = Law(distribution.pmf(x), x, distribution.low, distribution.high, True)
+            law = LawOnLine(distribution.pmf(x), x, distribution.low, distribution.high, True)
             return _without_zeros(_unguarded(law, domain), domain)
     try:
         return {S(outcome): S(mass) for outcome, mass in distribution.dict.items()}
@@ -129,7 +129,7 @@ def _finite(distribution: SingleFiniteDistribution, domain: Domain) -> Law | Out
         ) from None
 
 
-def _without_zeros(law: Law, domain: Domain) -> Law:
+def _without_zeros(law: LawOnLine, domain: Domain) -> LawOnLine:
     """Leave out the outcomes at which a factor binomial(n, k) is 0, as k < 0 or k > n."""
     lo, hi = law.lo, law.hi
     for factor in law.density.as_ordered_factors():
@@ -145,7 +145,7 @@ def _without_zeros(law: Law, domain: Domain) -> Law:
     return replace(law, lo=lo, hi=hi)
 
 
-def _unguarded(law: Law, domain: Domain) -> Law:
+def _unguarded(law: LawOnLine, domain: Domain) -> LawOnLine:
     """Drop a condition that only repeats the support."""
     if not isinstance(law.density, Piecewise):
         return law
@@ -160,7 +160,7 @@ def _unguarded(law: Law, domain: Domain) -> Law:
     return replace(law, density=formula) if all(map(holds, And.make_args(condition))) else law
 
 
-def _with_true_ends(law: Law, distribution: Distribution, domain: Domain) -> Law:
+def _with_true_ends(law: LawOnLine, distribution: Distribution, domain: Domain) -> LawOnLine:
     """Move a stated end to a branch point of the formula, if the mass up to there is 1.
 
     The branch points are those of the family with all its arguments symbolic, since a particular
@@ -184,10 +184,10 @@ def _with_true_ends(law: Law, distribution: Distribution, domain: Domain) -> Law
     if (lo, hi) == (law.lo, law.hi):
         return law
     (mass,) = quadrature(law.density, x, lo, hi, domain.samples(1))
-    return Law(law.density, x, lo, hi) if abs(mass - 1) < _MASS_TOLERANCE else law
+    return LawOnLine(law.density, x, lo, hi) if abs(mass - 1) < _MASS_TOLERANCE else law
 
 
-def _edges(base: Expr, law: Law, domain: Domain) -> list[tuple[int, Expr]]:
+def _edges(base: Expr, law: LawOnLine, domain: Domain) -> list[tuple[int, Expr]]:
     """The root on which a base starts (1) or stops (−1) being positive, if it has just one."""
     lead, roots = crossings(base, law.x, within(law.x, law.lo, law.hi, domain))
     if len(roots) > 1 and not law.lo.is_infinite:  # 1 − x² has one that matters to x > 0
@@ -196,7 +196,7 @@ def _edges(base: Expr, law: Law, domain: Domain) -> list[tuple[int, Expr]]:
     return [(side, next(iter(roots)))] if side and [*roots.values()] == [1] else []
 
 
-def _unrolled(law: Law) -> Law:
+def _unrolled(law: LawOnLine) -> LawOnLine:
     """Write a formula in ⌊x⌋ out, between each two integers of a bounded support."""
     whole, lo, hi = floor(law.x), law.lo, law.hi
     if not (law.density.has(whole) and lo.is_Integer and hi.is_Integer and hi - lo < MOST_PIECES):
@@ -205,4 +205,4 @@ def _unrolled(law: Law) -> Law:
         (law.density.xreplace({whole: S(left)}).doit(), law.x < right)
         for left, right in pairwise(range(lo, hi + 1))
     ]
-    return Law(Piecewise(*parts, (0, True)), law.x, lo, hi)
+    return LawOnLine(Piecewise(*parts, (0, True)), law.x, lo, hi)

@@ -24,6 +24,7 @@ from hellsym.expressions.calculus import (
 from hellsym.model.cumulative.centres import centres, seen_from
 from hellsym.model.cumulative.masses import unevaluated_mass
 from hellsym.model.layout import Region, at, where
+from hellsym.model.long_powers import long_powers
 from hellsym.numerics.checked import checked_value
 from hellsym.symbolic.evidence import note
 from hellsym.symbolic.forms.tidy import tidy
@@ -31,7 +32,7 @@ from hellsym.symbolic.integrals import closed_integral, integral
 from hellsym.symbolic.regimes.degeneracies import zeros_and_poles
 from hellsym.symbolic.regimes.pieces import Piece, centred, within
 from hellsym.symbolic.regimes.splitting import Cell
-from hellsym.symbolic.signs.domain import Domain, Point
+from hellsym.symbolic.signs.domain import Domain, Point, Range
 from hellsym.symbolic.signs.powers import magnitude
 
 TOLERANCE = 1e-7
@@ -78,7 +79,7 @@ def _mass_of(piece: Piece, x: Symbol, domain: Domain, discrete: bool) -> Expr:
     if x not in symbols_in(formula):
         return formula * (hi - lo + int(discrete))
     closed = None if discrete else _at_sight(shifted, x, domain)
-    if closed is None and not formula.has(ExprWithLimits):
+    if closed is None and not (formula.has(ExprWithLimits) or long_powers(formula)):
         closed = closed_integral(formula, x, lo, hi, domain, discrete)
     return _by_quadrature(piece, x, domain, discrete) if closed is None else closed
 
@@ -89,8 +90,9 @@ def _standardised(piece: Piece, x: Symbol, domain: Domain) -> Piece:
     def held(each: Piece) -> frozenset[Symbol]:
         return frozenset().union(*map(symbols_in, each)) - {x}
 
-    def ends(each: Piece, origin: Expr, unit: Expr) -> list[Expr]:
-        return [end if end.is_infinite else cancel((end - origin) / unit) for end in each[:2]]
+    def ends(each: Piece, origin: Expr, unit: Expr) -> Range:
+        lo, hi = (end if end.is_infinite else cancel((end - origin) / unit) for end in each[:2])
+        return lo, hi
 
     for origin in centres(piece.formula, x):
         moved = Piece(*ends(piece, origin, S.One), seen_from(piece.formula, x, origin, x))
@@ -105,7 +107,7 @@ def _standardised(piece: Piece, x: Symbol, domain: Domain) -> Piece:
 
 
 def _by_quadrature(piece: Piece, x: Symbol, domain: Domain, discrete: bool) -> Expr:
-    if not (discrete or piece.formula.has(ExprWithLimits)):
+    if not (discrete or piece.formula.has(ExprWithLimits) or long_powers(piece.formula)):
         piece = _standardised(piece, x, domain)
     # A normaliser that is an integral or a sum is computed once for each point, not at each node.
     normalisers = [
@@ -126,7 +128,7 @@ def _at_sight(piece: Piece, x: Symbol, domain: Domain) -> Expr | None:
     These need no search and no confirmation, and most textbook models are made of them.
     """
     lo, hi, formula = piece
-    if size(formula) > _SHORT:
+    if size(formula) > _SHORT or long_powers(formula):
         return None
     growth = log_derivative(formula, x)
     if x not in symbols_in(growth) and domain.sign(growth):

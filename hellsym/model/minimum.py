@@ -9,7 +9,7 @@ caller confirms what it finds.
 
 import math
 from itertools import combinations, product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from sympy import Dummy, Expr, Function, Rational, Symbol, default_sort_key
@@ -17,11 +17,10 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.expressions.calculus import symbols_in
 from hellsym.functions.hypergeometric import pcfd
+from hellsym.model.cumulative.table import Array
 from hellsym.numerics.arrays import on_arrays, with_errors
 from hellsym.symbolic.signs.domain import Domain, Point
 from hellsym.symbolic.signs.samples import turning_points
-
-Array = np.ndarray[Any, Any]
 
 _RUNGS = np.array([1.5, 3, 5, 8, 12, 18, 25, 33, 60])
 _CORNERS = np.array([3, 7, 14, 30])
@@ -63,26 +62,26 @@ def points_below(formula: Expr, level: float, domain: Domain) -> list[Point]:
     >>> round(float(point[t]), 3), round(float(point[x]), 1)
     (1.0, 3.0)
     """
-    stretch, effort = _Stretch(domain, formula), _effort_for(formula)
+    ranges, effort = _Unfolding(domain, formula), _effort_for(formula)
     # A quadrature checks itself, and a bound on its error would take it three times over.
     bounded = not formula.has(ExprWithLimits)
-    function = (with_errors if bounded else on_arrays)(formula, stretch.symbols)
+    function = (with_errors if bounded else on_arrays)(formula, ranges.symbols)
 
     def heights(u: Array) -> Array:
-        values, inside = stretch.values(u)
+        values, inside = ranges.values(u)
         found = np.full(len(u), np.inf)
         if inside.any():
             result = function(*(column[inside] for column in values))
             found[inside] = sum(result) if bounded else result
         return np.where(np.isnan(found), np.inf, found)
 
-    ends = (end for symbol in stretch.symbols for end in domain.ranges[symbol])
+    ends = (end for symbol in ranges.symbols for end in domain.ranges[symbol])
     numbers = {number for part in (formula, *ends) for number in part.atoms(Rational)}
     reach = effort.reach + max((math.log(max(abs(n.p), n.q)) for n in numbers), default=0)
     random = np.random.default_rng(0)
     with np.errstate(all="ignore"):
-        starts = _starts(len(stretch.symbols), effort, reach, random)
-        u = np.vstack([starts, *map(stretch.coordinates, _turning_points(formula, domain))])
+        starts = _starts(len(ranges.symbols), effort, reach, random)
+        u = np.vstack([starts, *map(ranges.coordinates, _turning_points(formula, domain))])
         at_starts = heights(u)
         best = np.argsort(at_starts, kind="stable")[: effort.walkers]
         walkers, low = u[best], at_starts[best]
@@ -98,7 +97,7 @@ def points_below(formula: Expr, level: float, domain: Domain) -> list[Point]:
         u, depths = np.vstack([u, walkers]), level - np.r_[at_starts, low]
         shallow = np.minimum(depths, 1) < min(depths.max(), 1) / 10
         order = np.lexsort([np.abs(u).sum(axis=1), shallow])
-        return stretch.exact(u[order[depths[order] > 0][:_MOST_FOUND]])
+        return ranges.exact(u[order[depths[order] > 0][:_MOST_FOUND]])
 
 
 def _turning_points(formula: Expr, domain: Domain) -> list[Point]:
@@ -132,7 +131,7 @@ def _starts(count: int, effort: Effort, reach: float, random: np.random.Generato
     return np.vstack([near, np.clip(spread, -reach, reach)])
 
 
-class _Stretch:
+class _Unfolding:
     """The map from the real line to the range of each symbol that a formula depends on."""
 
     def __init__(self, domain: Domain, formula: Expr) -> None:

@@ -26,7 +26,7 @@ Outcomes = dict[Expr, Expr]
 
 
 @dataclass(frozen=True)
-class Law:
+class LawOnLine:
     """A density on (lo, hi), or probabilities on the integers of [lo, hi]."""
 
     density: Expr
@@ -50,8 +50,8 @@ class Inversion(NamedTuple):
 
 
 def image(
-    law: Law | Outcomes, g: Expr, x: Symbol, domain: Domain, params: Collection[Symbol] = ()
-) -> Law | Outcomes:
+    law: LawOnLine | Outcomes, g: Expr, x: Symbol, domain: Domain, params: Collection[Symbol] = ()
+) -> LawOnLine | Outcomes:
     """The law of g(x), if x has the given one.
 
     A factor of either sign, such as t in t·x, gives a law for each sign. If t is among the
@@ -59,7 +59,7 @@ def image(
 
     >>> from sympy import exp
     >>> from sympy.abc import t, x
-    >>> law = image(Law(exp(-x), x, S(0), oo), t - 2 * x, x, Domain({t: (-oo, oo)}))
+    >>> law = image(LawOnLine(exp(-x), x, S(0), oo), t - 2 * x, x, Domain({t: (-oo, oo)}))
     >>> law.at(x), law.lo, law.hi
     (exp(-t/2 + x/2)/2, -oo, t)
     """
@@ -68,25 +68,25 @@ def image(
     if law.discrete:
         return _on_integers(law, g, x, domain)
 
-    def on(cell: Cell) -> Law:
+    def on(cell: Cell) -> LawOnLine:
         if x not in symbols_in(cell.put(g)):
             raise InvalidModel(
                 f"{g} is constant{where(cell)}, so it has no density. Narrow the ranges."
             )
-        there = Law(cell.put(law.density), law.x, cell.put(law.lo), cell.put(law.hi))
+        there = LawOnLine(cell.put(law.density), law.x, cell.put(law.lo), cell.put(law.hi))
         return _chained(there, cell.put(g), x, cell.domain)
 
     branches = regimes(domain, on, params)
     cases = [((b.result.at(law.x), b.result.lo, b.result.hi), b.cell.condition) for b in branches]
     density, lo, hi = (by_cases((parts[k], when) for parts, when in cases) for k in range(3))
-    return Law(density, law.x, lo, hi)
+    return LawOnLine(density, law.x, lo, hi)
 
 
-def _on_integers(law: Law, g: Expr, x: Symbol, domain: Domain) -> Law | Outcomes:
+def _on_integers(law: LawOnLine, g: Expr, x: Symbol, domain: Domain) -> LawOnLine | Outcomes:
     slope = derivative(g, x) if g.is_polynomial(x) else S.Zero
     if slope in (1, -1) and domain.is_integer(shift := substitute(g, {x: S.Zero})):
         lo, hi = (shift + slope * end for end in (law.lo, law.hi)[::slope])
-        return Law(law.at(slope * (law.x - shift)), law.x, lo, hi, True)
+        return LawOnLine(law.at(slope * (law.x - shift)), law.x, lo, hi, True)
     if (law.hi - law.lo).is_Integer and law.hi - law.lo < MOST_PIECES:
         outcomes = (law.lo + k for k in range(law.hi - law.lo + 1))
         return image({k: law.at(k) for k in outcomes}, g, x, domain)
@@ -97,7 +97,7 @@ def _on_integers(law: Law, g: Expr, x: Symbol, domain: Domain) -> Law | Outcomes
     )
 
 
-def _chained(law: Law, g: Expr, x: Symbol, domain: Domain) -> Law:
+def _chained(law: LawOnLine, g: Expr, x: Symbol, domain: Domain) -> LawOnLine:
     if g == x:
         return law
     if len(_inner(g, x)) > 1:
@@ -114,7 +114,7 @@ def _chained(law: Law, g: Expr, x: Symbol, domain: Domain) -> Law:
     if lo is not -oo and domain.nonnegative(lo):  # so that SymPy joins powers of powers
         positive = Dummy(positive=True)
         density, y = substitute(density, {y: positive}), positive
-    return Law(density, y, lo, hi)
+    return LawOnLine(density, y, lo, hi)
 
 
 def _inner(g: Expr, x: Symbol) -> list[Expr]:

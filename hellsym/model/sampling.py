@@ -58,7 +58,7 @@ def sample(model: Any, size: Any, at: Any = None, seed: Any = None) -> Any:
 def _read_shape(size: Any, rows: int) -> tuple[int, ...]:
     sides = list(size) if isinstance(size, tuple | list) else [size]
     sides = [int(n) if isinstance(n, float) and n.is_integer() else n for n in sides]
-    if not all(isinstance(n, Integral) and not isinstance(n, bool) and n >= 0 for n in sides):
+    if not all(isinstance(n, Integral) and not isinstance(n, bool) and int(n) >= 0 for n in sides):
         raise HellsymError(f"size={size!r} is no number of draws. Give a whole number, 0 or more.")
     _require_room(np.prod(sides, dtype=float) * rows)
     return tuple(map(int, sides))
@@ -159,7 +159,7 @@ def _closed_quantile(model: LaidOut) -> Callable[..., tuple[Array, Array]] | Non
 def _inside(model: LaidOut, draws: Array, values: Values) -> Array:
     """Draws of a density, kept off the ends of its support, onto which a steep one rounds them."""
     lo, hi = (values_of(model, end, values) for end in _open_ends(model))
-    return np.fmin(np.fmax(draws, np.nextafter(lo, np.inf)), np.nextafter(hi, -np.inf))  # type: ignore[no-any-return]
+    return np.fmin(np.fmax(draws, np.nextafter(lo, np.inf)), np.nextafter(hi, -np.inf))
 
 
 @remembered(maxsize=64)

@@ -22,7 +22,7 @@ from hellsym.errors import InvalidModel, Unsupported
 from hellsym.expressions.calculus import substitute, symbols_in
 from hellsym.model.arguments import Symbols
 from hellsym.model.distributions import law_of, whole_numbers
-from hellsym.model.pushforward import Law, Outcomes, image
+from hellsym.model.pushforward import LawOnLine, Outcomes, image
 from hellsym.model.reading import Names, implied, is_range
 from hellsym.model.stats_joint import joint_law
 from hellsym.model.transforms import Arguments
@@ -58,7 +58,8 @@ def _chain(formulas: list[Any], params: Any, known: Any, x: Any) -> Arguments:
     held = (_free(part) for f in formulas for part in [f, *(r.pspace for r in _randoms(f))])
     names = Names(frozenset().union(*held) - own, params, known, x)
     params, known = names.declared(params, "params"), names.declared(known, "known")
-    density, supports, discrete, integer = S.One, {}, [], []
+    density, supports = S.One, dict[Symbol, Any]()
+    discrete, integer = list[Symbol](), list[Symbol]()
     earlier: dict[RandomSymbol, Symbol] = {}
     used: set[RandomSymbol] = set()
     for formula, y in zip(formulas, _variables(names, x, len(formulas)), strict=True):
@@ -121,7 +122,7 @@ def _single(
     ranges = {**implied(used, declared), **known, **params}
     domain = Symbols(names, x, None, ranges).domain([*integer, *counts])
     law = image(law_of(distribution, domain), g, stand_in, domain, params)
-    parts = _formula(law, x) if isinstance(law, Law) else _listed(law, x)
+    parts = _formula(law, x) if isinstance(law, LawOnLine) else _listed(law, x)
     return {**parts, "x": x, "params": params, "known": known, "integer": integer}
 
 
@@ -219,7 +220,7 @@ def _variables(names: Names, x: Any, number: int) -> list[Symbol]:
     return [names.symbol(each, "The variable") for each in given]
 
 
-def _formula(law: Law, x: Symbol) -> Arguments:
+def _formula(law: LawOnLine, x: Symbol) -> Arguments:
     return {"density": law.at(x), "support": (law.lo, law.hi), "discrete": law.discrete}
 
 

@@ -5,13 +5,14 @@ from contextlib import suppress
 from itertools import compress
 from typing import Any
 
-from sympy import Add, Basic, Expr, Heaviside, Max, Min, S, Symbol, oo
+from sympy import Add, Basic, Expr, Heaviside, Max, Min, Pow, S, Symbol, factorial, gamma, oo
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
-from hellsym.errors import InvalidModel
+from hellsym.errors import InvalidModel, Unsupported
 from hellsym.expressions.calculus import gap, substitute, symbols_in, with_own_variables
 from hellsym.model.arguments import Declared, Symbols, by_place
 from hellsym.model.layout import layout, where
+from hellsym.model.long_powers import bits_of_power
 from hellsym.model.parametric import Observation, require_density, require_one_variable
 from hellsym.model.points import read_values
 from hellsym.model.ranges import sliced
@@ -25,6 +26,8 @@ from hellsym.symbolic.regimes.splitting import Cell, regimes
 from hellsym.symbolic.signs.domain import Domain
 
 Arguments = dict[str, Any]
+
+_MOST_BITS = 2 * 10**7  # the factorial of a million, which takes seconds
 
 
 def _arguments(declared: Declared) -> Arguments:
@@ -51,6 +54,7 @@ def given(model: Observation, values: Any) -> Arguments:
     for symbol in model.integers.intersection(values):
         if not (symbols_in(values[symbol]) or values[symbol].is_Integer or values[symbol] is oo):
             raise InvalidModel(f"{symbol} is a whole number, and {values[symbol]} is not.")
+    _require_affordable(model.density, values)
     domain, declared = sliced(model.domain, values), model.declared
     if (plain := _substituted(declared, values)) is not None:
         return _arguments(plain._replace(domain=domain))
@@ -63,6 +67,24 @@ def given(model: Observation, values: Any) -> Arguments:
         there = _substituted(declared, one) or _in_the_limit(declared, symbol, values[symbol])
         declared = there._replace(domain=sliced(declared.domain, one))
     return {**_arguments(declared._replace(domain=domain)), "normalize": normalize}
+
+
+def _require_affordable(density: Expr, values: Mapping[Symbol, Expr]) -> None:
+    """Refuse values that would set SymPy computing an exact number of millions of digits."""
+    for part in density.atoms(Pow, gamma, factorial):
+        number = _value_at(part.args[-1], values)
+        if number is None or not number.is_Rational or symbols_in(part).isdisjoint(values):
+            continue
+        if part.is_Pow:
+            held = (values[symbol] for symbol in symbols_in(part.base).intersection(values))
+            bits = max(bits_of_power(each, int(number)) for each in (part.base, *held))
+        else:
+            bits = bits_of_power(abs(number), int(number)) if number.q < 3 else 0
+        if bits > _MOST_BITS:
+            raise Unsupported(
+                f"With these values {part} is an exact number of millions of digits. Keep the "
+                "symbols, and give the values to evaluate or as at=."
+            )
 
 
 def _substituted(declared: Declared, values: Mapping[Symbol, Expr]) -> Declared | None:

@@ -102,3 +102,16 @@ def test_an_intensity():
     assert (watched.density, watched.support, watched.intensity) == (STEP.density, (2, 5), True)
     with pytest.raises(hs.Unsupported, match="Poisson process"):
         STEP.censor(right=5)
+
+
+def test_fitted_values_of_many_digits():
+    at = {"c": 0.12345678912345, "loc": 0.3123123123123, "scale": 1.7312394812349}
+    model, law = family("genextreme").given(at), stats.genextreme(**at)
+    assert hs.evaluate(model.cdf(1), {}) == pytest.approx(law.cdf(1), rel=1e-8)
+    assert hs.evaluate(model.quantile(0.99), {}) == pytest.approx(law.ppf(0.99), rel=1e-8)
+
+
+@pytest.mark.parametrize(("name", "values"), [("t", {"df": 1e7}), ("genextreme", {"c": 1e-9})])
+def test_a_value_that_exact_arithmetic_cannot_afford(name, values):
+    with pytest.raises(hs.Unsupported, match="millions of digits"):
+        family(name).given(values)

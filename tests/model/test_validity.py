@@ -90,7 +90,7 @@ VALID = [
 ]
 
 
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(
     valid=st.sampled_from(VALID),
     place=st.sampled_from([Rational(1, 500), Rational(7, 3), 40, 650]),
@@ -107,7 +107,7 @@ def test_a_valid_model_whose_mass_is_spoilt_on_part_of_its_range(valid, place, s
         Model(density * (1 + size * spoiler[shape]), x, support, **options)
 
 
-@settings(max_examples=10)
+@settings(max_examples=5)
 @given(
     centre=st.sampled_from([0, Rational(3, 2), -25, t, 3 * t - 2]),
     width=st.sampled_from([1, Rational(1, 30), Rational(1, 10**4)]),

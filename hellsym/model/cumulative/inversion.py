@@ -40,7 +40,7 @@ def quantiles(model: LaidOut, p: Any, *values: Any) -> Array:
         if (lost := np.isnan(found)).any():
             p, *rest = (np.broadcast_to(array, lost.shape)[lost] for array in (p, *values))
             found[lost] = _on_cells(model, symbols, p, a_hair_away(model, rest))
-    return found[()]  # type: ignore[no-any-return]
+    return found[()]
 
 
 def a_hair_away(model: LaidOut, values: Sequence[Array]) -> list[Array]:
@@ -126,7 +126,7 @@ class _Search:
             excess = self._excess(point[open_], p[open_], k)
             lo[open_], hi[open_] = np.where(excess >= 0, (a, k), (k, b))
             hi[open_[np.isnan(excess) | (np.abs(k) > _LARGEST)]] = np.nan
-        return hi  # type: ignore[no-any-return]
+        return hi
 
     def _excess(self, point: Array, p: Array, k: Array) -> Array:
         """P(X ≤ k) − p. The upper tail is consulted only where 1 − p has lost digits."""

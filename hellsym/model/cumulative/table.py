@@ -16,6 +16,7 @@ from numpy.polynomial import chebyshev
 from sympy import Dummy, S, Symbol, oo
 
 from hellsym.model.cumulative.centres import centres, seen_from
+from hellsym.model.long_powers import with_rounded_powers
 from hellsym.numerics.arrays import on_arrays
 from hellsym.numerics.logarithm import stable_log
 from hellsym.symbolic.regimes.pieces import Piece
@@ -32,7 +33,7 @@ _REACH = 230.0  # a distance of 10^±100, whose cube is still a float; beyond, a
 _OUTWARDS = np.r_[2:16:2, 16:40:4, 40, 48, 64, 100, 150, _REACH, 400, 1e3, 3e3, 1e4, 1e5]
 _SCAN = np.r_[-_OUTWARDS[::-1], 0, _OUTWARDS]
 _MOST_HALVINGS = 30
-_HALVINGS_OF_A_GAP = 8  # in search of where a density that overflows has died out
+_HALVINGS_OF_A_GAP = 16  # in search of where a density that overflows has died out
 _MOST_PANELS = 40  # unsettled on one ray; more are a sign of noise, which halving does not cure
 _RESOLVED = 2.0  # a peak is seen once its logarithm falls by less than this to the next node
 _NEWTON_STEPS = 40
@@ -43,7 +44,7 @@ class CompiledPiece:
 
     def __init__(self, piece: Piece, x: Symbol, symbols: Sequence[Symbol]) -> None:
         lo, hi, density = piece
-        constant, varying = density.as_independent(x, as_Add=False)
+        constant, varying = with_rounded_powers(density).as_independent(x, as_Add=False)
         ends = [end for end in (lo, hi) if end not in (oo, -oo)]
         knots = list(dict.fromkeys([*ends, *centres(varying, x)])) or [S.Zero]
         self.starts = [(k, side) for k in range(len(knots)) for side in (-1, 1)]

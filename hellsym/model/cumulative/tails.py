@@ -34,6 +34,7 @@ from hellsym.functions import Phi
 from hellsym.functions.incomplete import gamma_p, gamma_q
 from hellsym.model.cumulative.centres import seen_from
 from hellsym.model.cumulative.masses import unevaluated_mass
+from hellsym.model.long_powers import long_powers
 from hellsym.symbolic.forms.tidy import tidy
 from hellsym.symbolic.integrals import closed_integral
 from hellsym.symbolic.regimes.pieces import Piece, within
@@ -59,12 +60,16 @@ def closed_tails(
     piece: Piece, x: Symbol, domain: Domain, discrete: bool, origin: Expr = S.Zero
 ) -> Tails:
     """The two tails for a value inside the piece, found with x measured from an origin."""
+    if long_powers(piece.formula):
+        return Tails(None, None)
     lo, hi = (end - origin if end.is_finite is not False else end for end in piece[:2])
     density = seen_from(piece.formula, x, origin, x) if origin != 0 else piece.formula
     step = int(discrete)
     inside = within(VALUE, lo, hi - step, domain, discrete)
     if origin == 0 and (tails := (_by_ratio if discrete else _by_slope)(piece, x, inside)):
         return tails
+    if discrete and any(x in symbols_in(factor) for factor in density.atoms(gamma)):
+        return Tails(None, None)  # any other such tail is a hypergeometric series
     below = closed_integral(density, x, lo, VALUE, inside, discrete)
     onwards = within(VALUE, lo + step, hi, domain, discrete)
     above = closed_integral(density, x, VALUE, hi, onwards, discrete)
@@ -83,7 +88,7 @@ def piece_mass(piece: Piece, x: Symbol, domain: Domain, discrete: bool) -> Expr:
     lo, hi, density = piece
     if lo == hi:
         return density
-    closed = closed_integral(density, x, lo, hi, domain, discrete)
+    closed = None if long_powers(density) else closed_integral(density, x, lo, hi, domain, discrete)
     if closed is None or closed.has(*_SERIES):
         return unevaluated_mass(piece, x, discrete)
     return shortest_form(closed)
