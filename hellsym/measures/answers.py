@@ -100,6 +100,7 @@ def _logs_joined(expr: Expr, domain: Domain) -> Expr:
         groups.setdefault(opposite or weight, []).append(logs[0].args[0] ** (-1 if opposite else 1))
     for weight, factors in groups.items():
         side = -1 if weight.could_extract_minus_sign() and len(factors) > 1 else 1
+        side *= -1 if (Mul(*factors) ** side).as_numer_denom()[0] == 1 else 1  # not log(1/a)
         rest.append(side * weight * log(tidy(Mul(*factors) ** side, domain)))
     return Add(*rest)
 

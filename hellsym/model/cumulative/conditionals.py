@@ -77,10 +77,10 @@ def conditionals(model: Observation) -> list[Conditional]:
 def total(model: Observation) -> Expr:
     """The whole mass: for an intensity, the expected number of events.
 
-    >>> from sympy import exp, oo
+    >>> from sympy import oo
     >>> from sympy.abc import a, x
-    >>> total(hs.Model(a * exp(-x), x, (0, 1), params={a: (0, oo)}, intensity=True))
-    a - a*exp(-1)
+    >>> total(hs.Model(a * x, x, (0, 4), params={a: (0, oo)}, intensity=True))
+    8*a
     """
     if not model.intensity:
         return S.One
