@@ -30,7 +30,7 @@ from hellsym.priors.ball import inverse_volume
 from hellsym.results.prior import Working
 from hellsym.results.prior_records import Group, Order, RoughFactor, Volume
 from hellsym.symbolic.forms.linear import determinant
-from hellsym.symbolic.forms.products import square_root, tidy_product
+from hellsym.symbolic.forms.products import root_of_ratio, square_root, tidy_product
 from hellsym.symbolic.forms.rank import spans_plainly
 from hellsym.symbolic.regimes.pieces import centred, within
 from hellsym.symbolic.regimes.splitting import Branch
@@ -122,10 +122,11 @@ def _across(axes: RoughAxes, analysis: LocalAnalysis, exact: bool) -> RoughFacto
 
 def density(found: Volume, domain: Domain, held: Volume | None = None) -> Expr:
     """The volume prior as a formula; or its ratio to one in which more parameters are ``held``."""
-    rough, spread = Mul(*(factor.value for factor in found.rough)), found.determinant
-    if held is not None:
-        rough, spread = rough / Mul(*(f.value for f in held.rough)), spread / held.determinant
-    return tidy_product(rough * square_root(spread, domain), domain)
+    rough = Mul(*(factor.value for factor in found.rough))
+    if held is None:
+        return tidy_product(rough * square_root(found.determinant, domain), domain)
+    rough /= Mul(*(factor.value for factor in held.rough))
+    return tidy_product(rough * root_of_ratio(found.determinant, held.determinant, domain), domain)
 
 
 def formulas_of(found: Volume) -> list[Expr]:

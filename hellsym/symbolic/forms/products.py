@@ -35,6 +35,18 @@ def square_root(product: Expr, domain: Domain) -> Expr:
     return Mul(root, *(Pow(base, k / 2) for base, k in (f.as_base_exp() for f in data)))
 
 
+def root_of_ratio(above: Expr, below: Expr, domain: Domain) -> Expr:
+    """√(above/below), for positive products.
+
+    Integrals seldom cancel, and SymPy takes long over the root of a reciprocal that holds one. So
+    they get a root each, unless the two products share one.
+    """
+    ours, theirs = ({f for f in Mul.make_args(e) if f.has(ExprWithLimits)} for e in (above, below))
+    if theirs and ours.isdisjoint(theirs):
+        return square_root(above, domain) / square_root(below, domain)
+    return square_root(above / below, domain)
+
+
 def _is_positive_data(factor: Expr) -> bool:
     base = factor.as_base_exp()[0]
     return isinstance(base, DataFunction) and base.is_known_nonnegative()
