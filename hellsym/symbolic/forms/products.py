@@ -11,7 +11,7 @@ from hellsym.expressions.calculus import size, symbols_in
 from hellsym.expressions.private import DataFunction
 from hellsym.symbolic.forms.tidy import proportional, raised, tidy
 from hellsym.symbolic.signs.domain import Domain
-from hellsym.symbolic.signs.powers import powers
+from hellsym.symbolic.signs.powers import magnitude, powers
 
 _LONG = 150  # leaves
 _MOST_TERMS = 150  # that multiplying out may give, before any cancel
@@ -31,7 +31,7 @@ def square_root(product: Expr, domain: Domain) -> Expr:
     if _short_and_whole(rest, domain)[1] == 1:
         root = raised(rest, S.Half, domain)
     else:
-        root = tidy_product(tidy_product(rest, domain) ** S.Half, domain)
+        root = tidy_product(_power(tidy_product(rest, domain), S.Half), domain)
     return Mul(root, *(Pow(base, k / 2) for base, k in (f.as_base_exp() for f in data)))
 
 
@@ -80,11 +80,21 @@ def _short_and_whole(product: Expr, domain: Domain) -> tuple[Expr, Expr]:
             outside, inside = sift(
                 base.args, lambda f: not is_left_whole(f) and domain.nonnegative(f), binary=True
             )
-            short.append(Mul(*outside) ** k)
-            (whole if any(map(is_left_whole, inside)) else short).append(Mul(*inside) ** k)
+            short += (_power(each, k) for each in outside)
+            (whole if any(map(is_left_whole, inside)) else short).append(_power(Mul(*inside), k))
         else:
             whole.append(factor)
     return Mul(*short), Mul(*whole)
+
+
+def _power(positive: Expr, k: Expr) -> Expr:
+    """SymPy would split the base of a power into real and imaginary parts, which is slow."""
+    if not positive.is_Pow or not symbols_in(positive):
+        return positive**k
+    base, exponent = positive.args
+    return (base if exponent.is_odd or exponent.is_integer is False else magnitude(base)) ** (
+        exponent * k
+    )
 
 
 def is_left_whole(factor: Expr) -> bool:
