@@ -84,7 +84,12 @@ def _arrival_rates(regime: Regime, analysis: LocalAnalysis) -> tuple[Expr, Expr]
                 "ends of the support. Use prior(model, 'hellinger')."
             )
         outward = 1 if domain.sign(right) == 1 else -1
-        rates[outward * domain.decide(term.speed)].append(term.coefficient)
+        site = next(site for site in analysis.sites if site.term.point is term.point)
+        if site.spread:
+            for side, rate in site.by_sign(term.speed).items():
+                rates[outward * side].append(rate)
+        else:
+            rates[outward * domain.decide(term.speed)].append(term.coefficient)
     return tidy(Add(*rates[1]), domain), tidy(Add(*rates[-1]), domain)
 
 

@@ -100,6 +100,12 @@ def test_several_variables(case):
         assert_proportional(hs.prior(model, "joint", interest), parse(expected), points)
 
 
+def test_the_reference_prior_adds_the_rates_of_rows_on_each_side():
+    # Each row's end moves at the rate 2t·|z|, outwards or inwards with the sign of z.
+    row = hs.Model(exp(t**2 * z - x), x, (t**2 * z, oo), params={t: POSITIVE}, known={z: REAL})
+    assert hs.prior(design(row, {z: TABLE[:, 1]}), "reference") == t
+
+
 def test_a_jump_in_the_rate_of_a_process():
     # The place is a jump of weight (√a − √b)², and the rates have information t/a and (10 − t)/b.
     a, b = symbols("a b")
