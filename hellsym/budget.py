@@ -174,36 +174,3 @@ def time_limited(function: Callable[P, T]) -> Callable[P, T]:
         return within_time(kwargs.get("timeout", default), lambda: function(*args, **kwargs))  # type: ignore[arg-type]
 
     return limited
-
-
-def attempt(work: Callable[[], T], seconds: float) -> T | None:
-    """Call into SymPy, which may never return; ``None`` if it needs more than ``seconds``."""
-    try:
-        return within_time(seconds, work)
-    except BudgetExceeded:
-        return None
-
-
-class budget:
-    """A limit on a block; ``time_limited`` and ``within_time`` replace it."""
-
-    def __init__(self, seconds: float | None) -> None:
-        within_time(seconds, lambda: None) if not isinstance(seconds, Real) or seconds <= 0 else 0
-        self._seconds = math.inf if seconds is None else float(seconds)
-
-    def __enter__(self) -> None:
-        self._limit = _Limit(self._seconds)
-        if self._seconds < math.inf:
-            _watchdog.watch(self._limit)
-
-    def __exit__(self, *_: object) -> None:
-        with _watchdog.lock:
-            _watchdog.limits.discard(self._limit)
-        if self._limit.expired:
-            raise _exceeded(self._seconds) from None
-
-
-def remaining() -> float:
-    """The seconds left before the nearest limit."""
-    mine = (each.due for each in list(_watchdog.limits) if each.thread == _thread.get_ident())
-    return min(mine, default=math.inf) - time.monotonic()

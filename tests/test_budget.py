@@ -14,7 +14,7 @@ import pytest
 from sympy import Function, oo, symbols
 
 import hellsym as hs
-from hellsym.budget import attempt, within_time
+from hellsym.budget import within_time
 
 x, t = symbols("x t")
 
@@ -74,21 +74,19 @@ def test_what_follows_a_swallowed_interrupt_is_no_answer():
         within_time(0.01, careless)
 
 
-def test_optional_work_gives_way_and_the_outer_limit_stays():
-    seen = []
-
+def test_an_inner_limit_gives_way_and_the_outer_one_stays():
     def work():
-        seen.append(attempt(forever, 0.01))
+        with pytest.raises(hs.BudgetExceeded, match=r"0\.01 s"):
+            within_time(0.01, forever)
         forever()
 
     with pytest.raises(hs.BudgetExceeded, match=r"0\.5 s"):
         within_time(0.5, work)
-    assert seen == [None]
 
 
 def test_an_inner_limit_cannot_outlast_the_outer():
     with pytest.raises(hs.BudgetExceeded, match=r"0\.02 s"):
-        within_time(0.02, lambda: attempt(forever, 60))
+        within_time(0.02, lambda: within_time(60, forever))
 
 
 def test_an_interrupt_leaves_the_global_precision():
@@ -130,6 +128,30 @@ def test_limits_that_expire_as_the_work_ends_neither_hang_nor_escape():
     finally:
         sys.setswitchinterval(interval)
 
+
+@pytest.mark.parametrize("name", ["t", "genpareto", "exponnorm"])
+def test_a_result_is_the_same_after_any_interrupted_call(name):
+    """In a process of its own, so that every cache is filled by the interrupted calls."""
+    whole, hurried = (
+        subprocess.check_output([sys.executable, "-c", HURRIED, name, limit], timeout=300)
+        for limit in ("1000", "0.002")
+    )
+    assert whole == hurried
+
+
+HURRIED = """
+import random, sys, mpmath, hellsym as hs
+name, limit = sys.argv[1], float(sys.argv[2])
+random.seed(name)
+while True:
+    try:
+        model = hs.family(name, timeout=limit)
+        result = hs.hellinger(model, next(iter(model.params)), timeout=limit)
+        break
+    except hs.BudgetExceeded:
+        limit *= random.uniform(1, 1.2)
+print(ascii(result.steps), mpmath.mp.prec)
+"""
 
 CTRL_C = """
 import random, signal, sys, time

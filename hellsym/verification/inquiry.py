@@ -16,7 +16,7 @@ from typing import Any
 from mpmath import MPContext
 from sympy import And, Basic, Expr, Not, Piecewise, S
 
-from hellsym.budget import DEFAULT_TIMEOUT, budget
+from hellsym.budget import DEFAULT_TIMEOUT, within_time
 from hellsym.errors import BudgetExceeded, HellsymError
 from hellsym.model import AnyModel, Design
 from hellsym.model.points import read_point
@@ -69,8 +69,7 @@ def verify(
     assertion = read_assertion(result, {k: v for k, v in forged.items() if v is not None})
     inquiry = _Inquiry(assertion, None if at is None else _read_points(at, assertion))
     try:
-        with budget(timeout):
-            inquiry.run()
+        within_time(timeout, inquiry.run)
     except BudgetExceeded:
         inquiry.interrupted()
     return inquiry.verdict()
