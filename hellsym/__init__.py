@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from hellsym.catalog import catalog
+from hellsym.catalog import Entry, catalog
 from hellsym.engine import fisher, hellinger, hellinger_matrix
 from hellsym.errors import (
     BudgetExceeded,
@@ -17,36 +17,64 @@ from hellsym.families import family
 from hellsym.functions import Phi
 from hellsym.model import Design, Independent, Model, design, independent
 from hellsym.model.files import load
-from hellsym.priors import Prior, derive_prior, prior
+from hellsym.results.answers import FisherMatrix, Hellinger, HellingerMatrix
+from hellsym.results.records import Case, Contribution, Regime
+from hellsym.results.steps import Steps
 
 if TYPE_CHECKING:
     from hellsym.evaluation import evaluate
-    from hellsym.export import to_pymc, to_stan
-    from hellsym.inference import coverage, is_proper, posterior
-    from hellsym.likelihood.data import Data
+    from hellsym.export import stan_data, to_pymc, to_stan
+    from hellsym.inference import (
+        Coverage,
+        Posterior,
+        Predictive,
+        Summary,
+        coverage,
+        is_proper,
+        posterior,
+    )
+    from hellsym.likelihood import Data
     from hellsym.measures.densities import density_information, entropy, fisher_distance
     from hellsym.measures.distances import distance2, divergence
     from hellsym.measures.gains import information_gain
     from hellsym.measures.risk import risk_bound
     from hellsym.measures.series import distance_series, epsilon
+    from hellsym.optimal import OptimalDesign, optimal_design
     from hellsym.plots import plot_distance, plot_priors
-    from hellsym.verification import verify
+    from hellsym.priors import Prior, derive_prior, prior
+    from hellsym.verification import Verification, verify
+    from hellsym.verification.verdict import Check
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "BudgetExceeded",
+    "Case",
+    "Check",
+    "Contribution",
+    "Coverage",
     "Data",
     "Design",
+    "Entry",
+    "FisherMatrix",
+    "Hellinger",
+    "HellingerMatrix",
     "HellsymError",
     "Independent",
     "InvalidData",
     "InvalidModel",
     "Model",
+    "OptimalDesign",
     "Phi",
+    "Posterior",
+    "Predictive",
     "Prior",
+    "Regime",
+    "Steps",
+    "Summary",
     "Undecidable",
     "Unsupported",
+    "Verification",
     "catalog",
     "coverage",
     "density_information",
@@ -67,11 +95,13 @@ __all__ = [
     "information_gain",
     "is_proper",
     "load",
+    "optimal_design",
     "plot_distance",
     "plot_priors",
     "posterior",
     "prior",
     "risk_bound",
+    "stan_data",
     "to_pymc",
     "to_stan",
     "verify",
@@ -79,32 +109,26 @@ __all__ = [
 
 # These are imported when first used: a derivation needs none of them, and some need NumPy.
 _LAZY = {
-    "evaluation": ("evaluate",),
-    "likelihood.data": ("Data",),
-    "export": ("stan_data", "to_pymc", "to_stan"),
-    "inference": (
-        "Coverage",
-        "Posterior",
-        "Predictive",
-        "Summary",
-        "coverage",
-        "is_proper",
-        "posterior",
-    ),
-    "measures.densities": ("density_information", "entropy", "fisher_distance"),
-    "measures.distances": ("distance2", "divergence"),
-    "measures.gains": ("information_gain",),
-    "measures.risk": ("risk_bound",),
-    "measures.series": ("distance_series", "epsilon"),
-    "optimal": ("OptimalDesign", "optimal_design"),
-    "plots": ("plot_distance", "plot_priors"),
-    "verification": ("verify",),
+    "evaluation": "evaluate",
+    "export": "stan_data to_pymc to_stan",
+    "inference": "Coverage Posterior Predictive Summary coverage is_proper posterior",
+    "likelihood": "Data",
+    "measures.densities": "density_information entropy fisher_distance",
+    "measures.distances": "distance2 divergence",
+    "measures.gains": "information_gain",
+    "measures.risk": "risk_bound",
+    "measures.series": "distance_series epsilon",
+    "optimal": "OptimalDesign optimal_design",
+    "plots": "plot_distance plot_priors",
+    "priors": "Prior derive_prior prior",
+    "verification": "Verification verify",
+    "verification.verdict": "Check",
 }
 
 
 def __getattr__(name: str) -> Any:
     for module, names in _LAZY.items():
-        if name in names:
+        if name in names.split():
             return getattr(import_module(f"hellsym.{module}"), name)
     raise AttributeError(f"module 'hellsym' has no attribute {name!r}")
 
