@@ -25,7 +25,7 @@ from harness import (
 )
 from sympy import Basic, Integral, Sum
 from tqdm import tqdm
-from workloads import CALLS, COMMANDS, staircase
+from workloads import CALLS, COMMANDS, DATA, staircase
 
 import hellsym as hs
 
@@ -64,6 +64,7 @@ def child(name: str, profile: bool) -> None:
 
 def command(arguments: str) -> dict[str, Any]:
     words = [str(staircase()[0]) if word == "STAIRCASE" else word for word in arguments.split()]
+    words = [str(DATA / word) if word.endswith(".csv") else word for word in words]
     process = python("-m", "hellsym", *words)
     return {"failure": "error"} if process.status else {"seconds": process.seconds, "note": ""}
 
@@ -81,7 +82,7 @@ def main() -> int:
     parser.add_argument("--child", help=argparse.SUPPRESS)
     scope = parser.add_mutually_exclusive_group()
     scope.add_argument("--only", nargs="+", metavar="WORD", help="rows that hold one of the words")
-    scope.add_argument("--write", action="store_true", help="put the tables in docs/benchmark.md")
+    scope.add_argument("--write", action="store_true", help="put the tables in docs/timings.md")
     options = parser.parse_args()
     if options.child:
         child(options.child, options.profile)

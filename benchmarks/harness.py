@@ -1,4 +1,4 @@
-"""What the benchmarks share: fresh processes, CPU clocks, and the tables of docs/benchmark.md."""
+"""What the benchmarks share: fresh processes, CPU clocks, and the tables in the docs."""
 
 import json
 import os
@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 T = TypeVar("T")
-PAGE = Path(__file__).parent.parent / "docs" / "benchmark.md"
+PAGES = [Path(__file__).parents[1] / "docs" / name for name in ("benchmark.md", "timings.md")]
 ENVIRONMENT = {
     "PYTHONDONTWRITEBYTECODE": "",  # A checkout must be compiled, as an installed package is.
     "PYTHONHASHSEED": "0",  # The order of sets steers SymPy.
@@ -93,12 +93,10 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def publish(tables: dict[str, str], write: bool, page: Path = PAGE) -> None:
-    """Print the tables; with `write`, also put each between its markers in the page."""
+def publish(tables: dict[str, str], write: bool, pages: Sequence[Path] = PAGES) -> None:
+    """Print the tables; with `write`, also put each between its markers in the docs."""
     print("\n\n".join(tables.values()))
-    if write:
-        text = page.read_text("utf-8")
-        for name, content in tables.items():
-            before, start, _, end, after = re.split(f"(<!-- /?{name} -->)", text)
-            text = f"{before}{start}\n\n{content}\n\n{end}{after}"
-        page.write_text(text, "utf-8")
+    for name, content in tables.items() if write else ():
+        (page,) = (page for page in pages if f"<!-- {name} -->" in page.read_text("utf-8"))
+        before, start, _, end, after = re.split(f"(<!-- /?{name} -->)", page.read_text("utf-8"))
+        page.write_text(f"{before}{start}\n\n{content}\n\n{end}{after}", "utf-8")

@@ -101,7 +101,7 @@ def comparisons(solved: Solved, count: int) -> list[list[str]]:
         times = f"{milliseconds(mine)} ms against {milliseconds(theirs)} ms"
         rows.append([measure, f"{faster(theirs / mine)}: {times}", "2× faster"])
         ratio = geometric_mean(theirs / mine for theirs, mine in pairs)
-        rows.append(["Against Maxima, geometric mean over the same", faster(ratio), "none"])
+        rows.append(["Against Maxima, geometric mean over the same", faster(ratio), "2× faster"])
     slowest = max(ours, key=ours.__getitem__)
     rows.append(["Slowest model", f"{milliseconds(ours[slowest])} ms: {slowest}", "under 1 s"])
     return rows

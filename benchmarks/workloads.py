@@ -5,6 +5,7 @@ run. Preparing is not timed.
 """
 
 from functools import partial as ready
+from pathlib import Path
 
 from sympy import Piecewise, Rational, Symbol, exp, gamma, oo, pi, sqrt, symbols
 
@@ -12,6 +13,8 @@ import hellsym as hs
 
 x, t, a, b, c, m, s, n, z = symbols("x t a b c m s n z")
 REAL, POSITIVE = (-oo, oo), (0, oo)
+COVARIATES = ["z1", "z2", "z3", "z4", "z5"]
+DATA = Path(__file__).parents[1] / "notebooks" / "data"
 
 
 def entry(name):
@@ -101,6 +104,63 @@ def covering(name, size, *values, prior=None):
     )
 
 
+def table(rows):
+    import numpy as np
+
+    return dict(zip(COVARIATES, np.random.default_rng(2).normal(size=(5, rows)), strict=True))
+
+
+def row_model(kind):
+    """Poisson counts or a frontier, on a plane in five covariates."""
+    slopes = symbols("b1:6")
+    plane = a + sum(slope * Symbol(name) for slope, name in zip(slopes, COVARIATES, strict=True))
+    ranges = dict.fromkeys([a, *slopes], REAL)
+    if kind == "Poisson":
+        density = exp(x * plane - exp(plane)) / gamma(x + 1)
+        return hs.Model(density, x, POSITIVE, params=ranges, known=COVARIATES, discrete=True)
+    ranges[s] = POSITIVE
+    return hs.Model(exp((plane - x) / s) / s, x, (plane, oo), params=ranges, known=COVARIATES)
+
+
+def regression(kind, rows=10_000):
+    return hs.design(row_model(kind), table(rows))
+
+
+def regression_posterior(kind, rows):
+    model, posterior = regression(kind, rows), hs.posterior
+    data = model.sample(1, dict.fromkeys(model.params, 0.3), seed=0)
+    return lambda: posterior(model, data, 1 if kind == "Poisson" else 1 / s).interval(0.95, a)
+
+
+def lifetimes(size, **options):
+    """A Weibull threshold, and data for it."""
+    model = hs.family("weibull_min")
+    return model, hs.Data(model.sample(size, (1.5, 10, 5), seed=0), **options), "joint"
+
+
+def threshold_posterior(size, **options):
+    arguments, posterior = lifetimes(size, **options), hs.posterior
+    return lambda: posterior(*arguments, interest="c").interval(0.95, "loc")
+
+
+def fitted():
+    return hs.posterior(*lifetimes(100), interest="c")
+
+
+def on_a_grid(size):
+    import numpy as np
+
+    prior = hs.prior(hs.family("genextreme"), "joint", "c")
+    return ready(hs.evaluate, prior, {"c": np.linspace(-1, 1, size), "scale": 1})
+
+
+def best_design(shape, count):
+    edge = a + b * z + c * z**2
+    density = (x - edge) ** (shape - 1) * exp(edge - x) / gamma(shape)
+    model = hs.Model(density, x, (edge, oo), params=[a, b, c], known=[z])
+    return ready(hs.optimal_design, model, {"z": [2 * k / (count - 1) - 1 for k in range(count)]})
+
+
 def from_sympy_stats():
     from sympy.stats import Weibull
 
@@ -141,6 +201,26 @@ CALLS = [
     ("load", "example-7", lambda: ready(hs.load, hs.catalog["example-7"].path)),
     ("independent", "4 design points, with their models", lambda: ready(design, 4)),
     ("independent", "200 design points, with their models", lambda: ready(design, 200)),
+    ("family", "weibull_min", lambda: ready(hs.family, "weibull_min")),
+    *(("design", f"{rows:,} rows", lambda rows=rows: ready(
+        hs.design, row_model("frontier"), table(rows))) for rows in (10**4, 10**5)),
+    *((name, f"{kind}, {rows:,} rows", lambda call=call, kind=kind, rows=rows: ready(
+        call, regression(kind, rows)))
+      for name, call in (("hellinger_matrix", hs.hellinger_matrix),
+                         ("prior, volume", ready(hs.prior, kind="volume")))
+      for kind in ("Poisson", "frontier") for rows in (10**4, 10**5)),
+    ("prior, jeffreys", "vector-bivariate-normal", lambda: ready(
+        hs.prior, entry("vector-bivariate-normal"), "jeffreys")),
+    ("derive_prior", "weibull_min, joint", lambda: ready(
+        hs.derive_prior, hs.family("weibull_min"), "joint", "c")),
+    *(("evaluate", f"genextreme's prior, {size:,} points", ready(on_a_grid, size))
+      for size in (1001, 100_001)),
+    *(("optimal_design", f"quadratic, α = {shape}, {count} candidates", ready(
+        best_design, shape, count))
+      for shape in (Rational(1), Rational(3, 2)) for count in (21, 201)),
+    ("Model.quantile", "gamma", lambda: ready(hs.family("gamma").quantile, 0.1)),
+    ("Model.sample", "gamma, 1,000,000 draws", lambda: ready(
+        hs.family("gamma").sample, 10**6, (2.5, 0, 1), 0)),
     ("hellinger", "gamma-any-shape", lambda: ready(hs.hellinger, entry("gamma-any-shape"))),
     ("hellinger", "skew-normal-slant", lambda: ready(hs.hellinger, entry("skew-normal-slant"))),
     ("hellinger", "50 pieces", lambda: ready(hs.hellinger, stairs())),
@@ -202,6 +282,24 @@ CALLS = [
       for size in (10, 10**5, 10**6)),
     ("Posterior.sample", "gamma, 100,000 draws", lambda: ready(
         hs.posterior(*observed("gamma", 100), "jeffreys").sample, 10**5, 0)),
+    *(("posterior, interval", f"weibull_min, n = {size:,}", ready(threshold_posterior, size))
+      for size in (100, 1000, 10**5)),
+    ("posterior, interval", "weibull_min, n = 1,000, rounded", ready(
+        threshold_posterior, 1000, resolution=0.1)),
+    *(("posterior, interval", f"{kind}, {rows:,} rows", ready(regression_posterior, kind, rows))
+      for kind in ("Poisson", "frontier") for rows in (1000, 10**4)),
+    ("Posterior.sample", "weibull_min, 100,000 draws", lambda: ready(fitted().sample, 10**5, 0)),
+    ("Posterior.summary", "weibull_min", lambda: fitted().summary),
+    ("Predictive.quantile", "weibull_min", lambda: ready(fitted().predictive.quantile, 0.99)),
+    ("coverage", "weibull_min, n = 30, 1,000 draws", lambda: ready(
+        hs.coverage, hs.family("weibull_min"), (1.5, 0, 1), 30, "joint", interest="c", param="loc",
+        draws=1000, progress=False)),
+    ("coverage", "gamma, n = 20, 2,000 draws", ready(
+        covering, "gamma", 20, 2, 3, prior="jeffreys")),
+    ("stan_data", "weibull_min, n = 1,000", lambda: ready(
+        hs.stan_data, *lifetimes(1000), interest="c")),
+    ("to_stan", "weibull_min", lambda: ready(
+        hs.to_stan, hs.family("weibull_min"), "joint", interest="c")),
     ("coverage", "example-1, n = 5, 2,000 draws", ready(covering, "example-1", 5, 3)),
     ("coverage", "cauchy-location, n = 50, 2,000 draws", ready(covering, "cauchy-location", 50, 0)),
     ("coverage", "pareto, n = 10, 2,000 draws", ready(covering, "pareto", 10, 2, 3, prior="joint")),
@@ -231,5 +329,8 @@ COMMANDS = [
     "derive example-6 --prior joint",
     "derive student --prior jeffreys",
     "derive STAIRCASE --support 0 50*t --param t 0 oo",
+    "derive scipy.stats.weibull_min --prior joint --interest c",
+    "posterior scipy.stats.weibull_min glass-fibres.csv --prior joint --interest c",
+    "export scipy.stats.weibull_min --prior joint --interest c",
 ]
 """The arguments of the command line. STAIRCASE stands for the density of 50 pieces, as text."""

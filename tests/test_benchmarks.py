@@ -79,7 +79,7 @@ def test_every_retry_states_the_same_problem(peer):
 def test_writing_replaces_only_the_marked_table(tmp_path):
     page = tmp_path / "page.md"
     page.write_text("a\n<!-- one -->\nold\n<!-- /one -->\nb\n<!-- two -->\n<!-- /two -->\n")
-    publish({"one": r"| \1 |"}, True, page)
+    publish({"one": r"| \1 |"}, True, [page])
     expected = "a\n<!-- one -->\n\n| \\1 |\n\n<!-- /one -->\nb\n<!-- two -->\n<!-- /two -->\n"
     assert page.read_text() == expected
 
