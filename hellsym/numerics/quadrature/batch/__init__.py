@@ -39,6 +39,7 @@ from hellsym.numerics.quadrature.batch.nest import (
 )
 from hellsym.numerics.quadrature.batch.slopes import by_log_slope
 from hellsym.numerics.quadrature.batch.totals import Floats, Indices, Totals
+from hellsym.numerics.quadrature.logs import FLOAT_RANGE
 from hellsym.numerics.quadrature.near import Unreachable
 
 _TOLERANCE = 2e-12
@@ -56,12 +57,9 @@ def integrals(
     with np.errstate(all="ignore"):
         size, ratio, error = (field[0] for field in _checked(e, tuple(symbols), values))
         scale = np.where(
-            np.abs(size) < _LARGEST_LOG, np.exp(size), np.where(size == -np.inf, 0, np.nan)
+            np.abs(size) < FLOAT_RANGE, np.exp(size), np.where(size == -np.inf, 0, np.nan)
         )
         return ratio * scale, (error + _TOLERANCE / 100) * scale
-
-
-_LARGEST_LOG = 690
 
 
 def _checked(e: Integral | Sum, symbols: tuple[Symbol, ...], values: Sequence[Floats]) -> Totals:
