@@ -143,7 +143,7 @@ def on_grid(case, axes):
         logs = logs + (2 - len(x)) * np.log(scale)
         values["loc"], others = x[first] - scale * low, np.delete(x, [first, last])
     else:
-        first = last if moves else first
+        first = last if moves or hi < np.inf else first
         low = standard(grid[-1])
         scale, others = x[first] / low, np.delete(x, first)
         logs = logs + stats.logistic.logpdf(grid[-1]) + (1 - len(x)) * np.log(scale)

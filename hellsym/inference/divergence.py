@@ -64,7 +64,11 @@ def along_ridges(chart: Chart, ridges: Ridges, tilt: Array | float = 0.0) -> Ite
     stations, heights = ridges.stations, ridges.stations.height + tilt
     for ridge in np.unique(stations.ridge):
         own = np.flatnonzero((stations.ridge == ridge) & np.isfinite(heights))
-        if diverges(stations.distance[own], heights[own]):
+        # A ridge also rises where its climbs are catching up, but not to above its start.
+        trusted = own.size and (
+            stations.peaks.settled[own[-3:]].all() or heights[own[-1]] > heights[own[0]]
+        )
+        if trusted and diverges(stations.distance[own], heights[own]):
             near, far = stations.peaks.u[own[[-min(3, len(own)), -1]]]
             yield DivergentRay(
                 chart, near, far, int(ridges.axis[ridge]), int(ridges.direction[ridge])
@@ -101,6 +105,23 @@ def along_axes(
                 vanishes = reach < np.searchsorted(_RUNGS, 700) and logs[k, reach] == -np.inf
                 if not vanishes and diverges(_RUNGS[:reach], logs[k, :reach]):
                     yield DivergentRay(chart, u[k, reach - 3], u[k, reach - 1], axis, direction)
+
+
+def along_cones(chart: Chart, points: Peaks) -> Iterator[DivergentRay]:
+    """The rays on which all the parameters without an end grow together, as under separation.
+
+    The integral must diverge on every edge of a thin tube about the ray.
+    """
+    size, rungs = len(chart.order), _RUNGS[_RUNGS < 25]
+    tube = 1e-3 * np.vstack([np.eye(size), -np.eye(size)])
+    for origin, endless in zip(points.u, chart.endless(points.sample, points.u), strict=True):
+        way = np.sign(origin) * endless
+        u = (origin + tube)[:, None] + rungs[:, None] * way
+        logs, noise = chart.with_errors(np.zeros(len(u), int), u, strict=True)
+        sure = np.cumprod((np.isfinite(logs) & (noise < NOISY)).all(axis=0)).astype(bool)
+        if way.any() and all(diverges(rungs[sure], edge[sure]) for edge in logs):
+            axis = int(np.abs(way).argmax())
+            yield DivergentRay(chart, u[0, 0], u[0, sure][-1], axis, int(way[axis]))
 
 
 def scattered(around: Peaks) -> Peaks:

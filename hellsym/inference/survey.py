@@ -153,6 +153,9 @@ def _rays(found: Survey, breaks: Breaks) -> Iterator[DivergentRay]:
         top = chart.log_density(origins.sample, origins.u[:, None]).max()
         moderate = origins + stations.peaks[stations.distance < _DEEP]
         yield from along_axes(chart, divergence.scattered(moderate), above=top)
+    if not found.unseen[0] < _SUSPICIOUS:
+        last = np.flatnonzero(np.diff(stations.ridge, append=-1))
+        yield from divergence.along_cones(chart, stations.peaks[last])
     for param, value, tied in dict.fromkeys(breaks.pinches(0)):
         for side in (-1, 1):
             yield from _into_a_pinch(chart, origins[:1], param, value, side, tied)

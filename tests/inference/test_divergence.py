@@ -146,13 +146,13 @@ def test_a_rate_that_no_event_informs():
 
 
 def test_a_remote_divergence_in_another_parameter_is_cut_off_with_a_warning():
-    """Under 1/s² the scale's integral is Γ(n − ξ), which diverges for every shape from n on."""
+    """The prior has 1/s², so the scale's integral is Γ(n − ξ), which diverges for every shape from n on."""
     u = 1 + xi * (x - m) / s
     density = Piecewise((u ** (-1 / xi - 1) * exp(-(u ** (-1 / xi))) / s, u > 0), (0, True))
     model = hs.Model(density, x, params={m: REAL, s: POSITIVE, xi: (-HALF, oo)})
     levels = table("port-pirie")["level"]
-    with pytest.warns(UserWarning, match=r"improper.*s → 0.*With xi in \(-0.5, "):
-        result = hs.posterior(model, levels, 1 / s**2, **TIME)
+    with pytest.warns(UserWarning, match=r"improper.*With xi in \(-0.5, "):
+        result = hs.posterior(model, levels, "jeffreys", **TIME)
     assert 1 < result.cut[xi][1] < len(levels)
     assert "range of xi was cut" in repr(result)
     with pytest.raises(hs.InvalidData, match="improper"):  # six data leave no deep valley

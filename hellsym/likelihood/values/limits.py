@@ -5,7 +5,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-from sympy import Expr, Piecewise, S, Symbol
+from sympy import Expr, Piecewise, S, Symbol, oo
 
 from hellsym.expressions.calculus import derivative, symbols_in
 from hellsym.likelihood.possible import at_columns
@@ -47,7 +47,9 @@ class RegionEnds:
             self._fixed[s][0], self._fixed[s][1] = lo, -hi
         for s, ends in region.bounds.items():
             for upper, bound in ((k, bound) for k in (0, 1) for bound in ends[k]):
-                if (table := self._table(bound)) is None:
+                endless = posterior.likelihood.model.params[s][upper].is_infinite
+                torn = order is None and endless and _comes_and_goes(bound.formula, self.order)
+                if torn or (table := self._table(bound)) is None:
                     self.exact = False
                     continue
                 side = _CompiledBound(
@@ -105,6 +107,15 @@ class RegionEnds:
                 else:
                     columns[symbol] = column[:, picks[term, how]]
         return Stacked(columns, np.ones((self._posterior.count, int(np.prod(lengths)))))
+
+
+def _comes_and_goes(end: Expr, params: Sequence[Symbol]) -> bool:
+    """Whether an end is infinite for some values of the parameters only, as m + s/ξ is for ξ ≤ 0.
+
+    Distances from it would tear the region in two, so it is used only in a given order.
+    """
+    conditions = (case.cond for cases in end.atoms(Piecewise) for case in cases.args)
+    return end.has(oo, -oo) and any(symbols_in(condition) & {*params} for condition in conditions)
 
 
 def _affine(formula: Expr, params: Sequence[Symbol], table: Stacked) -> Array | None:
