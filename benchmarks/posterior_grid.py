@@ -169,15 +169,13 @@ def errors(case, laws, fine):
         ]
     logs, values = on_grid(case, [np.linspace(*ends, size) for ends in box])
     kept = logs > logs.max() - depth - 6
-    weights, odd = (
-        np.exp(logs[kept] - logs.max()),
-        np.indices(logs.shape).sum(axis=0)[kept] % 2 == 1,
-    )
+    weights, index = np.exp(logs[kept] - logs.max()), np.nonzero(kept)
+    halves = [weights * (k % 2) for k in (*index, sum(index))]
     sines = 2 * np.sin(np.outer(WAVES, np.linspace(0, 1, 101))) / WAVES[:, None]
     for name, cdf in laws.items():
         waves = np.cos(np.outer(cdf(values[name][kept]), WAVES))
-        whole, half = (np.average(waves, 0, w) @ sines for w in (weights, weights * odd))
-        yield name, np.abs(whole).max(), np.abs(whole - half).max()
+        whole, *coarse = (w @ waves @ sines / w.sum() for w in (weights, *halves))
+        yield name, np.abs(whole).max(), np.abs(whole - coarse).max()
 
 
 def verdict(number):
@@ -194,7 +192,7 @@ def verdict(number):
         return "wrong", f"{case}: {error}"
     except hs.HellsymError as error:
         return "refused", f"{case}: {error}"
-    right = all(error <= ALLOWED[len(found)] + 2 * doubt for _, error, doubt in found)
+    right = all(error <= ALLOWED[len(found)] + doubt for _, error, doubt in found)
     details = ", ".join(f"{name} {error:.1e} (grid {doubt:.0e})" for name, error, doubt in found)
     return "right" if right else "wrong", f"{case}: {details}"
 

@@ -146,7 +146,7 @@ def test_a_rate_that_no_event_informs():
 
 
 def test_a_remote_divergence_in_another_parameter_is_cut_off_with_a_warning():
-    """The prior has 1/s², so the scale's integral is Γ(n − ξ), which diverges for every shape from n on."""
+    """The prior has 1/s², so the scale's integral is Γ(n − ξ): infinite for shapes from n on."""
     u = 1 + xi * (x - m) / s
     density = Piecewise((u ** (-1 / xi - 1) * exp(-(u ** (-1 / xi))) / s, u > 0), (0, True))
     model = hs.Model(density, x, params={m: REAL, s: POSITIVE, xi: (-HALF, oo)})
