@@ -116,6 +116,3 @@ class RowTable:
         difference = self.values(condition.lhs - condition.rhs)
         signs = [sign for sign in (-1, 0, 1) if condition.func(sign, 0)]
         return np.isin(np.sign(difference), signs)
-
-
-Rows = RowTable

@@ -25,9 +25,10 @@ from sympy import (
 )
 
 import hellsym as hs
-from hellsym.evaluation import evaluate
-from hellsym.model import design
+from hellsym import design, evaluate
+from hellsym.engine.analysis import LocalAnalysis
 from hellsym.numerics.rows import RowSum
+from hellsym.symbolic.regimes.splitting import Cell
 
 y, a, b, c, s, t, z, v, k = symbols("y a b c s t z v k")
 REAL, POSITIVE = (-oo, oo), (0, oo)
@@ -239,6 +240,13 @@ def test_a_design_joins_other_models():
     both = hs.independent(design(row, {"z": Z}), hs.Model(normal(b), y, params=[b]))
     assert number(hs.fisher(both)[1, 1]) == pytest.approx((Z**2).sum() + 1)
     assert [block.rows[-1] for block in both.blocks] == [299, 300]
+
+
+def test_the_term_of_an_edge_parts_by_the_way_it_moves():
+    model = design(frontier(t * z, [t], [z]), {"z": Z})
+    (site,) = LocalAnalysis(model, Cell(model.domain)).sites
+    rates = site.by_sign(z)
+    assert [float(rates[1]), float(rates[-1])] == pytest.approx([Z[Z > 0].sum(), -Z[Z < 0].sum()])
 
 
 def test_results_travel_by_pickle():
