@@ -55,7 +55,7 @@ def build(
     return model
 
 
-class _Between(pm.distributions.transforms.Transform):  # type: ignore[misc,name-defined]
+class _Between(pm.distributions.transforms.Transform):  # type: ignore[misc]
     """From the whole line to between two bounds, each of which may at times be infinite."""
 
     name = "interval"

@@ -76,7 +76,8 @@ def stan_data(
 def _program(likelihood: Likelihood, censoring: bool) -> tuple[StanProgram, dict[LogTerm, str]]:
     """The program for every kind of row that can be written, and why the others cannot."""
     terms = [term for term in likelihood.terms if term.kind not in _INEXACT]
-    program, lacking = StanProgram(likelihood, terms), {}
+    program = StanProgram(likelihood, terms)  # a refusal here is a refusal of the model
+    lacking: dict[LogTerm, str] = {}
     if not censoring or len(terms) == len(likelihood.terms):
         return program, {}
     try:

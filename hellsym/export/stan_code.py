@@ -58,22 +58,23 @@ class Code:
         """
         uses: Counter[Basic] = Counter()
         _count(e, uses)
-        scope, lines = dict(scope), ([], [])  # type: tuple[dict[Basic, str], tuple[list[str], ...]]
+        named = dict(scope)
+        lines: tuple[list[str], list[str]] = [], []
 
         def visit(part: Basic, in_loop: bool) -> None:
-            if part in scope or not symbols_in(part):
+            if part in named or not symbols_in(part):
                 return
             moves = not symbols_in(part).isdisjoint(moving)
             for inner in _always_computed(part):
                 visit(inner, moves)
-            costly = size(part) > _SHORT or (part.is_Function and part not in scope)
+            costly = size(part) > _SHORT or part.is_Function
             if isinstance(part, Expr) and costly and (uses[part] > 1 or (in_loop and not moves)):
-                text = self(part, scope)
-                scope[part] = names.numbered("t")
-                lines[moves].append(f"real {scope[part]} = {text};")
+                text = self(part, named)
+                named[part] = names.numbered("t")
+                lines[moves].append(f"real {named[part]} = {text};")
 
         visit(e, bool(moving))
-        return lines[0], lines[1], scope
+        return lines[0], lines[1], named
 
     def define(self, key: object, wish: str, write: Callable[[], tuple[str, list[str]]]) -> str:
         """The name of a function, whose arguments and body are written at the first call."""
@@ -160,7 +161,7 @@ class Code:
         if name := name_on("stan", e):
             arguments = [self(argument, scope) for argument in e.args]
             if "{" in name:
-                return name.format(*arguments)
+                return str(name).format(*arguments)
             return (
                 nested(name, arguments)
                 if name in ("fmax", "fmin")

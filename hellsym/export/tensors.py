@@ -104,7 +104,7 @@ class _Graph:
 
 def _operation(e: Basic) -> Callable[..., Tensor] | None:
     if e.is_Add or e.is_Mul or e.is_Pow:
-        return pt.add if e.is_Add else pt.mul if e.is_Mul else operator.pow  # type: ignore[no-any-return]
+        return pt.add if e.is_Add else pt.mul if e.is_Mul else operator.pow
     if e.is_Relational:
         # PyTensor would send a gradient of 0 back from a comparison, and 0·∞ is nan.
         return lambda *sides: _COMPARISONS[e.rel_op](*map(disconnected_grad, sides))

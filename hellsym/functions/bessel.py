@@ -110,7 +110,7 @@ def _besseli(v: Expr, z: Expr) -> Expr:
 
 
 _POSITIVE, _TWO = (S.Zero, oo), range(2, 3)
-_COMMON: dict[str, Any] = {"arities": _TWO, "largest": (100, 2000), "numpy_error": 1e-12}
+_COMMON: dict[str, Any] = {"arities": _TWO, "largest": (100, 2000), "numpy_error": 1e-13}
 
 record(
     sp.besseli,

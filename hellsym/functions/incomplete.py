@@ -14,7 +14,7 @@ from sympy import Expr, S, exp, gamma, log, oo, sqrt
 
 from hellsym.functions import expansions
 from hellsym.functions.gammas import gamma_of, log_gamma
-from hellsym.functions.logarithms import expm1, log1mexp, log1p, log_abs, logaddexp
+from hellsym.functions.logarithms import NEGLIGIBLE, expm1, log1mexp, log1p, log_abs, logaddexp
 from hellsym.functions.record import Recorded, Smooth, below, choose, record
 from hellsym.functions.switches import larger
 
@@ -107,6 +107,14 @@ def _log_gamma_p(a: Expr, z: Expr) -> Expr:
         (log(central_gamma_p(a, z)), _below_median(a, z)),
         otherwise=log1mexp(log_gamma_q(a, z)),
     )
+
+
+def _stable_log_gamma_p(ln: Callable[[Expr], Expr], a: Expr, z: Expr) -> Expr:
+    """An exponential argument may underflow; the first term of the series needs only its log."""
+    if not z.has(exp):
+        return log_gamma_p(a, z)
+    first_term = a * ln(z) - log_gamma(a + 1)
+    return choose((first_term, below(ln(z), NEGLIGIBLE)), otherwise=log_gamma_p(a, z))
 
 
 def _log_upper_gamma(a: Expr, z: Expr) -> Expr:
@@ -232,7 +240,7 @@ record(
     _p,
     definition=lambda a, z: sp.lowergamma(a, z) / gamma(a),
     formula=lambda a, z: exp(log_gamma_p(a, z)),
-    log=lambda ln, a, z: log_gamma_p(a, z),
+    log=_stable_log_gamma_p,
     positive=True,
     complement=gamma_q,
     **_LIBRARY_P,

@@ -25,7 +25,7 @@ def in_other_functions(call: Expr) -> tuple[Expr, tuple[Dummy, ...], tuple[Basic
 
 
 @lru_cache(maxsize=512)
-def _template(function: type, fixed: tuple[Expr | None, ...]) -> tuple[Any, tuple[Dummy, ...]]:
+def _template(function: Any, fixed: tuple[Expr | None, ...]) -> tuple[Any, tuple[Dummy, ...]]:
     names = "abcde"[: len(fixed) - 1] + "z"
     arguments = [
         Dummy(n) if value is None else value for n, value in zip(names, fixed, strict=True)

@@ -46,7 +46,10 @@ def _hypergeometric(top: int) -> Spelling:
 
 
 _TWO = range(2, 3)
-_GUARDED = {sympy.exp: lambda z: power(sympy.E, z), sympy.binomial: _binomial}
+_GUARDED: dict[type, Callable[..., Expr]] = {
+    sympy.exp: lambda z: power(sympy.E, z),
+    sympy.binomial: _binomial,
+}
 """Builders that check the size of the result first."""
 _RECORDED = {
     record: Spelling(_GUARDED.get(function, function), record.arities, record.largest)

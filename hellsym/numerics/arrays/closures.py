@@ -59,7 +59,8 @@ class Closures:
         """The closure of a ``Piecewise``. A branch that applies nowhere is not computed."""
 
         def selected(slots: Slots) -> Any:
-            chosen, total = [], np.nan
+            chosen = []
+            total: Any = np.nan
             for value, condition in cases:
                 holds = condition(slots)
                 if (count := np.count_nonzero(holds)) == holds.size:
@@ -144,8 +145,9 @@ def applied(function: Callable[..., Any], parts: list[Reader]) -> Reader:
 
 
 @lru_cache(maxsize=512)
-def _inner(kind: type[Closures], body: Basic, symbols: tuple[Symbol, ...]) -> Closures:
-    return kind([body], symbols)
+def _inner(kind: Any, body: Basic, symbols: tuple[Symbol, ...]) -> Closures:
+    closures: Closures = kind([body], symbols)
+    return closures
 
 
 def _is_constant(e: Basic) -> bool:

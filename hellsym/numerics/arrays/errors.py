@@ -47,7 +47,9 @@ class BoundedClosures(Closures):
 
     def select(self, cases: list[tuple[Reader, Reader]]) -> Reader:
         def selected(slots: Slots) -> Bounded:
-            total, error, doubt, left = np.nan, np.inf, np.False_, np.True_
+            total: Any = np.nan
+            error: Any = np.inf
+            doubt, left = np.False_, np.True_
             for branch, condition in cases:
                 holds, unsure = condition(slots)
                 doubt = doubt | (left & (unsure > 0))

@@ -24,7 +24,7 @@ _COMPARISONS = {
     "!=": np.not_equal,
 }
 _LOGIC = {And: np.logical_and, Or: np.logical_or, Xor: np.logical_xor}
-_POWERS = {
+_POWERS: dict[Expr, Callable[..., Any]] = {
     S(2): np.square,
     S.Half: np.sqrt,
     S(3): lambda z: z * z * z,
@@ -80,7 +80,7 @@ def point_by_point(e: Expr) -> Step:
     """The step of a node that only SymPy can evaluate. It is slow, and its error is unknown."""
     symbols = sorted(symbols_in(e), key=str)
 
-    def value(*point: float) -> float:
+    def value(*point: float) -> Any:
         if not all(map(math.isfinite, point)):
             return math.nan
         exact = (S(int(v)) if v % 1 == 0 else Float(v, 30) for v in map(float, point))

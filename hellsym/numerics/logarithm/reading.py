@@ -10,7 +10,7 @@ Sums are otherwise left as the user wrote them: factoring one can bring in terms
 from collections.abc import Callable, Collection, Sequence
 from functools import cache, reduce
 from itertools import filterfalse, product
-from typing import Self, TypeVar
+from typing import TypeVar
 
 from sympy import (
     Add,
@@ -64,14 +64,16 @@ class Stabiliser(KnownSigns):
         self.read, self.log = cache(self._read), cache(self._log)
         self._formed, self._given = cache(self._form), cache(self._with_facts)
 
-    def by_case(self, cases: Sequence[tuple[T, Basic]], work: Callable[[Self, T], Expr]) -> Expr:
+    def by_case(
+        self, cases: Sequence[tuple[T, Basic]], work: Callable[["Stabiliser", T], Expr]
+    ) -> Expr:
         """A choice between the results of some work, each done knowing that its case holds."""
         facts = facts_by_case([condition for _, condition in cases])
         results = [(work(self._given(f), v), c) for (v, c), f in zip(cases, facts, strict=True)]
         return Piecewise(*results, evaluate=False)
 
-    def _with_facts(self, facts: frozenset[Expr]) -> Self:
-        return type(self)(self._is_positive, self._data, self._facts | facts) if facts else self
+    def _with_facts(self, facts: frozenset[Expr]) -> "Stabiliser":
+        return Stabiliser(self._is_positive, self._data, self._facts | facts) if facts else self
 
     def value(self, e: Expr) -> Expr:
         """The same value, from steps that floats can hold."""
