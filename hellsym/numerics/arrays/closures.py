@@ -14,6 +14,7 @@ from hellsym.functions import RECORDS
 from hellsym.functions.logarithms import log_abs
 from hellsym.functions.routes import in_other_functions, is_finite_sum
 from hellsym.numerics.arrays.steps import Step, completed, constant_value, point_by_point, step_of
+from hellsym.numerics.closures import applied
 
 Slots = list[Any]
 """The values of the symbols, and then of the shared parts; ``None`` for one not yet needed."""
@@ -131,17 +132,6 @@ class Closures:
 
 class Nested(Step):
     """A step that runs closures of its own: a finite sum, or a function's formula in others."""
-
-
-def applied(function: Callable[..., Any], parts: list[Reader]) -> Reader:
-    """The closure that calls a function on the values of others."""
-    if len(parts) == 1:
-        (only,) = parts
-        return lambda slots: function(only(slots))
-    if len(parts) == 2:
-        left, right = parts
-        return lambda slots: function(left(slots), right(slots))
-    return lambda slots: function(*[part(slots) for part in parts])
 
 
 @lru_cache(maxsize=512)

@@ -8,8 +8,9 @@ import numpy as np
 from sympy import Basic, Expr, log
 
 from hellsym.functions.logarithms import log_abs
-from hellsym.numerics.arrays.closures import Closures, Nested, Reader, Slots, applied
+from hellsym.numerics.arrays.closures import Closures, Nested, Reader, Slots
 from hellsym.numerics.arrays.steps import ROUNDING, Step, constant_value
+from hellsym.numerics.closures import applied
 
 Bounded = tuple[Any, Any]
 """Values, and bounds on their absolute errors. For truths, whether they are in doubt."""
@@ -73,16 +74,22 @@ def _is_float(e: Expr) -> bool:
     return bool(e.is_Rational and abs(e.p) < 2**53 and e.q < 2**500 and not e.q & (e.q - 1))
 
 
+def _is_rounded(a: Bounded, b: Bounded, result: Any) -> Any:
+    """Sums and products of whole numbers are exact, which matters for the order of a function."""
+    return (a[0] != np.floor(a[0])) | (b[0] != np.floor(b[0])) | (abs(result) >= 2.0**53)
+
+
 def _sum(step: Step, a: Bounded, b: Bounded) -> Bounded:
     total = step.function(a[0], b[0])
-    return total, a[1] + b[1] + ROUNDING * abs(total)
+    return total, a[1] + b[1] + ROUNDING * abs(total) * _is_rounded(a, b, total)
 
 
 def _product(step: Step, a: Bounded, b: Bounded) -> Bounded:
     value = a[0] * b[0]
     carried = abs(a[0]) * b[1] + (abs(b[0]) + b[1]) * a[1]
     vanishes = ((a[0] == 0) & (a[1] == 0)) | ((b[0] == 0) & (b[1] == 0))
-    return value, carried + ROUNDING * abs(value) + _UNDERFLOW * ~vanishes
+    own = ROUNDING * abs(value) + _UNDERFLOW * ~vanishes
+    return value, carried + own * _is_rounded(a, b, value)
 
 
 def _quotient(step: Step, a: Bounded, b: Bounded) -> Bounded:
