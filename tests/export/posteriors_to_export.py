@@ -65,7 +65,7 @@ _CENTRES = {name: {t: 3.7} for name in ("censored", "no inverse", "two kinds")}
 """Where the usual centre does not suit the data."""
 
 NAMES = [*WITH_PRIORS, *hs.catalog, *(f"scipy.stats.{name}" for name in family_names())]
-DIGITS = 30
+DIGITS = 22
 
 
 class Problem:

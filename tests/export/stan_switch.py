@@ -72,8 +72,18 @@ class Switch:
             test = test.replace("lower=", f"{name} >= ").replace("upper=", f"{name} <= ")
             body = f"real {name} = point[{k}];\nif ({test}) {{\n{body}}}"
             body += " else target += negative_infinity();\n"
-        body = renamed(block(program, "transformed data") + body, names)
-        return f"if (which == {self.order.index(key)}) {{\n{body}}}\n"
+        body = renamed(block(program, "transformed data") + body, names | {"target": "lp"})
+        # A function is compiled twice, and the model block a dozen times.
+        k, data = (
+            self.order.index(key),
+            [name for name in self.data if names.get(name) == f"d_{name}"],
+        )
+        arguments = "".join(f", {self.data[name]} d_{name}" for name in data)
+        self.functions[k] = (
+            f"real program{k}(vector point{arguments}) {{\nreal lp = 0;\n{body}return lp;\n}}\n"
+        )
+        values = "".join(f", d_{name}" for name in data)
+        return f"if (which == {k}) target += program{k}(point{values});\n"
 
     def log_prob(self, key, data, points):
         """For points that map names to values: the targets, and their gradients by name."""

@@ -122,7 +122,7 @@ def case(request):
 
 
 def test_nearly_all_are_exported():
-    assert sum(problem(name) is None for name in NAMES) <= 12
+    assert sum(problem(name) is None for name in NAMES) <= 6
 
 
 def test_the_likelihood_layer(case):
