@@ -14,7 +14,7 @@ from hellsym.errors import (
     Unsupported,
 )
 from hellsym.families import family
-from hellsym.functions import Phi
+from hellsym.functions import Phi, PhiBetween
 from hellsym.model import Design, Independent, Model, design, independent
 from hellsym.model.files import load
 from hellsym.results.answers import FisherMatrix, Hellinger, HellingerMatrix
@@ -66,6 +66,7 @@ __all__ = [
     "Model",
     "OptimalDesign",
     "Phi",
+    "PhiBetween",
     "Posterior",
     "Predictive",
     "Prior",
