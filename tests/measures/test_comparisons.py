@@ -220,7 +220,7 @@ def test_a_design_whose_support_moves():
     assert [value(hs.divergence(line, a, 1, "kl"), a=3), hs.divergence(line, 1, 3, "kl")] == [7, oo]
     assert value(hs.distance2(line, a, 1), a=0) == pytest.approx(2 - 2 * math.exp(-1.75))
     assert hs.entropy(line) == 3
-    assert value(hs.divergence(line, a, 1, "kl"), a=0) == math.inf
+    assert hs.divergence(line, a, 1, "kl").subs(a, 0).evalf() == oo
     assert hs.distance2(hs.design(row.truncate(upper=t * z + 1), {"z": range(50)}), 0, 1) == 2
 
 
