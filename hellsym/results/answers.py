@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-from sympy import Expr, ImmutableDenseMatrix
+from sympy import Expr
 
 from hellsym.errors import Unsupported
+from hellsym.expressions.private import AnnotatedMatrix
 from hellsym.model import AnyModel
 from hellsym.render import Document
 from hellsym.results import derivation
@@ -53,7 +54,7 @@ class HellingerMatrix(AxisMatrices, Summarised):
         return derivation.summary_of_matrix(self)
 
 
-class FisherMatrix(ImmutableDenseMatrix, Derived):  # type: ignore[misc]
+class FisherMatrix(AnnotatedMatrix, Derived):
     """The Fisher information: a SymPy matrix that remembers its model and its derivation.
 
     Whatever is computed from it is a plain matrix.
@@ -66,13 +67,9 @@ class FisherMatrix(ImmutableDenseMatrix, Derived):  # type: ignore[misc]
     @classmethod
     def of(cls, entries: Any, model: AnyModel, axes: tuple[Hellinger, ...]) -> "FisherMatrix":
         """Attach a model and its analyses to a matrix."""
-        matrix: FisherMatrix = super()._fromrep(ImmutableDenseMatrix(entries)._rep)
+        matrix: FisherMatrix = cls.with_entries(entries)
         matrix.model, matrix.axes = model, axes
         return matrix
-
-    @classmethod
-    def _fromrep(cls, rep: Any) -> ImmutableDenseMatrix:
-        return ImmutableDenseMatrix._fromrep(rep)
 
     def _derivation(self) -> Document:
         return derivation.of_fisher(self, self.model, self.axes)
