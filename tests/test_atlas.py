@@ -1,6 +1,7 @@
 """The atlas is derived again, and held against its page and against quadrature, in every regime."""
 
 import math
+import os
 import random
 import re
 import runpy
@@ -20,6 +21,10 @@ atlas = SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[1] / "script
 
 NOT_IDENTIFIABLE = {"dpareto_lognorm", "genexpon", "loguniform", "reciprocal"}
 """In each, a change of scale is also a change of shapes."""
+SLOW = set(
+    "dpareto_lognorm gausshyper genhyperbolic kappa4 ncf nchypergeom_fisher nct ncx2 norminvgauss "
+    "powerlognorm".split()
+)
 
 # Orders that are far from 0, from 2 and from each other let d² settle within the reach of floats.
 SHAPES = [Rational(v) for v in "0.7 1.2 4.3 9.1 0.15 0.9 2.3 -0.15 -0.9 -1.7 1.7 6.4".split()]
@@ -139,6 +144,8 @@ def check_prior(name, results, points, rows):
 
 @pytest.mark.parametrize("name", [name for name in family_names() if hasattr(stats, name)])
 def test_a_family_is_derived_again(name):
+    if name in SLOW and not os.environ.get("HELLSYM_WHOLE_ATLAS"):
+        pytest.skip("it takes many seconds; set HELLSYM_WHOLE_ATLAS=1")
     results, rows = atlas.derived(name), page_rows(name)
     points = [dict(point) for point in dict.fromkeys(candidates(name, results.model))]
     for parameter, expansion in results.expansions.items():

@@ -45,9 +45,11 @@ def test_a_family_agrees_with_scipy(name):
     assert [s.name for s in model.params] == [s for s in order if s not in map(str, model.known)]
     assert {s.name for s in model.domain.ranges} == set(order)
     assert model.known.keys() == model.integers
-    assert model.regions
     for point in points(model):
         law = frozen(name, point)
+        if name == "irwinhall":  # its sum is written out once n has a value
+            model = family(name).given({n: point[n] for n in family(name).known})
+        model.require_checked()
         lo, hi = (float(evaluate(end, point)) for end in model.support)
         places = np.linspace(lo, hi, 6)[1:-1] if name == "vonmises" else law.ppf(QUANTILES)
         for place in places:
