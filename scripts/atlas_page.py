@@ -15,6 +15,8 @@ PAGE = Path(__file__).resolve().parents[1] / "docs" / "atlas.md"
 LONGEST = 280  # characters; a longer formula is described, and left to the call that prints it
 EXAMPLES = {"irwinhall": {"n": 3}, "vonmises": {"scale": 1}}
 """Symbols that need a value: one sets the number of pieces, the other the unit of an angle."""
+TOO_SLOW = {"kappa4"}
+"""The families whose joint prior has too many regimes to be derived in a minute."""
 
 INTRODUCTION = """\
 <!-- Written by scripts/atlas_page.py. Edit that, or the files in catalog/families/. -->
@@ -55,7 +57,7 @@ class FamilyResults:
     model: hs.Model
     expansions: dict[str, Hellinger]
     prior: Expr | None
-    """``None`` if there is no parameter, or if the parameters are not identifiable together."""
+    """``None`` if there is no parameter, if they are not identifiable, or if it is too slow."""
 
 
 def model_of(name: str) -> hs.Model:
@@ -79,7 +81,8 @@ def derived(name: str) -> FamilyResults:
     """Derive one family."""
     model = model_of(name)
     expansions = {s.name: hs.hellinger(model, s, timeout=None) for s in model.params}
-    return FamilyResults(model, expansions, joint_prior(model) if model.params else None)
+    wanted = model.params and name not in TOO_SLOW
+    return FamilyResults(model, expansions, joint_prior(model) if wanted else None)
 
 
 def shown(formula: Expr) -> str:
@@ -122,6 +125,8 @@ def section(name: str, results: FamilyResults) -> str:
         notes.append("The support stays where it is as `loc` turns the density round the circle.")
     if not results.model.params:
         notes.append("It has no parameter.")
+    elif name in TOO_SLOW:
+        notes.append("The joint prior runs out of time: fix a shape, or narrow the ranges.")
     elif results.prior is None:
         notes.append("The parameters are not identifiable together: fix one to get a joint prior.")
     summary = " ".join([f"{table['title']}: `{table['density']}` on {support}{shapes}.", *notes])
