@@ -20,6 +20,7 @@ from hellsym.model.files import load
 from hellsym.results.answers import FisherMatrix, Hellinger, HellingerMatrix
 from hellsym.results.records import Case, Contribution, Regime
 from hellsym.results.steps import Steps
+from hellsym.symbolic.evidence import NumericalCheck
 
 if TYPE_CHECKING:
     from hellsym.evaluation import evaluate
@@ -39,6 +40,9 @@ if TYPE_CHECKING:
     from hellsym.measures.gains import information_gain
     from hellsym.measures.risk import risk_bound
     from hellsym.measures.series import distance_series, epsilon
+    from hellsym.model.cumulative import Quantile
+    from hellsym.numerics.determinants import Determinant
+    from hellsym.numerics.rows import RowSum
     from hellsym.optimal import OptimalDesign, optimal_design
     from hellsym.plots import plot_distance, plot_priors
     from hellsym.priors import Prior, derive_prior, prior
@@ -55,6 +59,7 @@ __all__ = [
     "Coverage",
     "Data",
     "Design",
+    "Determinant",
     "Entry",
     "FisherMatrix",
     "Hellinger",
@@ -64,13 +69,16 @@ __all__ = [
     "InvalidData",
     "InvalidModel",
     "Model",
+    "NumericalCheck",
     "OptimalDesign",
     "Phi",
     "PhiBetween",
     "Posterior",
     "Predictive",
     "Prior",
+    "Quantile",
     "Regime",
+    "RowSum",
     "Steps",
     "Summary",
     "Undecidable",
@@ -119,6 +127,9 @@ _LAZY = {
     "measures.gains": "information_gain",
     "measures.risk": "risk_bound",
     "measures.series": "distance_series epsilon",
+    "model.cumulative": "Quantile",
+    "numerics.determinants": "Determinant",
+    "numerics.rows": "RowSum",
     "optimal": "OptimalDesign optimal_design",
     "plots": "plot_distance plot_priors",
     "priors": "Prior derive_prior prior",

@@ -7,8 +7,29 @@ begin with an underscore. The mixins here map those to public names.
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
-from sympy import Basic, Expr, Float, Function, ImmutableDenseMatrix, Symbol
+from sympy import Basic, Expr, Float, Function, ImmutableDenseMatrix, Integer, Symbol
 from sympy.core.evalf import evalf, evalf_table
+
+AFFORDABLE_BITS = 2 * 10**5
+"""The size of the largest whole number that a power may form."""
+
+
+def guard_fractional_powers() -> None:
+    """Keep SymPy from hanging on a power such as 12^(123456789/10⁹).
+
+    To take roots out of n^(p/q) it forms numbers near n^q, in one call that nothing interrupts. Any
+    fitted shape has such a q, and any product or ``subs`` may form the power, in hellsym or on its
+    results. So this is changed for the whole process: those powers are left as they are written.
+    """
+    simplified = Integer._eval_power
+
+    def power(base: Integer, exponent: Expr) -> Expr | None:
+        fraction = exponent.is_Rational and exponent.p > 0 and exponent.q > 1000
+        if fraction and base.p > 1 and exponent.q * base.p.bit_length() > AFFORDABLE_BITS:
+            return None
+        return simplified(base, exponent)
+
+    Integer._eval_power = power
 
 
 def to_mpmath(number: Expr, bits: int) -> Any:

@@ -6,7 +6,8 @@ digits. SymPy raises every number in the base to its numerator, in one call that
 
 from sympy import Expr, Float, Pow, Rational
 
-_AFFORDABLE = 2 * 10**5  # bits
+from hellsym.expressions.private import AFFORDABLE_BITS
+
 _DIGITS = 20
 
 
@@ -19,7 +20,7 @@ def bits_of_power(base: Expr, exponent: int) -> int:
 def long_powers(formula: Expr) -> list[Pow]:
     """The powers of a formula that must not be taken apart."""
     numeric = (power for power in formula.atoms(Pow) if power.exp.is_Rational)
-    return [power for power in numeric if bits_of_power(power.base, power.exp.p) > _AFFORDABLE]
+    return [power for power in numeric if bits_of_power(power.base, power.exp.p) > AFFORDABLE_BITS]
 
 
 def with_rounded_powers(formula: Expr) -> Expr:
