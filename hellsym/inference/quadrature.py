@@ -33,6 +33,8 @@ _FARTHEST = 1e8
 """The greatest |log distance| to which a tail is followed."""
 _FEW_KNOTS = 24
 """A rough panel with no more knots than this is cut at them all. One with more is halved first."""
+_CROWD, _CROWDED = 5000, 2e-6
+"""So many knots are each slight, and their errors cancel: a panel may then have this error."""
 _MOST_PANELS = 400
 """In one problem, besides a few for each knot. An integrand that needs more is noise."""
 _STEEP = 20.0
@@ -90,10 +92,11 @@ def integrate(
     active = _estimate(f, panels)
     active, finished = active if known is None else active + known, []
     limit = _MOST_PANELS + 4 * knots.shape[1] + np.bincount(active.panels.problem, minlength=count)
+    crowded = _CROWDED * (knots.shape[1] > _CROWD)
     while True:
         problem = active.panels.problem
         total = log_sums(active.mass, problem, count)
-        allowed = np.log(tolerance(total) * np.ones(count))[problem]
+        allowed = np.log(np.maximum(tolerance(total), crowded) * np.ones(count))[problem]
         least = (total + np.log(floor))[problem]
         rough = active.error > allowed + np.maximum(active.mass, least)
         # A far quantile needs a panel of its own size, even where one polynomial would be exact.

@@ -9,6 +9,7 @@ from scipy import special
 from sympy import Expr, Symbol
 
 from hellsym.errors import Unsupported
+from hellsym.expressions.calculus import symbols_in
 from hellsym.inference.divergence import along_ridges
 from hellsym.inference.importance import BLOCK, fitted, weighted
 from hellsym.inference.laws import IntegratedLaw, Law, SampledLaw
@@ -16,7 +17,7 @@ from hellsym.inference.marginal import Marginal
 from hellsym.inference.mixture import sobol
 from hellsym.inference.survey import Survey, survey
 from hellsym.inference.table import Cumulative
-from hellsym.likelihood.values import Array, LogPosterior
+from hellsym.likelihood.values import Array, Breaks, LogPosterior
 from hellsym.numerics.arrays import on_arrays
 from hellsym.numerics.logarithm import stable_value
 
@@ -42,7 +43,7 @@ def solve(posterior: LogPosterior, tolerance: float) -> "Solver":
     """Survey one sample, and find the marginal of at least one parameter."""
     found = survey(posterior)
     solver = (Quadrature if len(posterior.params) in _QUADRATURE else Importance)(found, tolerance)
-    solver.law(found.chart.order[0])
+    solver.law(solver.first)
     return solver
 
 
@@ -52,6 +53,13 @@ class Solver(ABC):
     def __init__(self, survey: Survey, tolerance: float) -> None:
         self.survey, self.tolerance = survey, tolerance
         self.params = survey.chart.posterior.params
+        moved = [
+            g
+            for g, rows in Breaks(survey.chart.posterior).switches
+            if symbols_in(g) & {*rows.columns}
+        ]
+        self.first = max(survey.chart.order, key=lambda s: any(s in symbols_in(g) for g in moved))
+        """The cheapest marginal: a parameter that moves kinks through the data is best outermost."""
         self.enough = 1
         """The number of blocks that the marginals took."""
         self._laws: dict[Expr, Law] = {}
@@ -138,7 +146,7 @@ class Quadrature(Solver):
 
     @cached_property
     def _outer(self) -> IntegratedLaw:
-        law = self.law(self.survey.chart.order[0])
+        law = self.law(self.first)
         assert isinstance(law, IntegratedLaw)
         return law
 

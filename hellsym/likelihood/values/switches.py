@@ -46,8 +46,8 @@ def switches(e: Basic) -> tuple[Expr, ...]:
     """The switches of a formula, factor by factor and up to sign.
 
     >>> from sympy.abc import t, x
-    >>> switches(exp(-Max(Abs(x - t) - 1, 0)))
-    (-t + x - 1, t - x - 1, ...)
+    >>> switches(t * exp(-Abs(x - t)))
+    (t - x,)
     """
     found = (part for g in _switches(e) for part in _factors(g))
     return tuple(dict.fromkeys(filter(_is_elementary, found)))
@@ -107,7 +107,10 @@ def centres(e: Basic, columns: frozenset[Symbol]) -> tuple[Expr, ...]:
 def summits(e: Basic, params: Collection[Symbol]) -> tuple[Expr, ...]:
     """For each term of each mixture in a formula, what vanishes where that term peaks."""
     found: list[Expr] = []
-    for mixture in sorted((g for g in e.atoms(Add) if g.has(exp, Piecewise, Abs)), key=str):
+    exponents = {f.args[0] for f in e.atoms(exp)}
+    for mixture in sorted(
+        (g for g in e.atoms(Add) - exponents if g.has(exp, Piecewise, Abs)), key=str
+    ):
         for term in mixture.args:
             if own := centres(term, symbols_in(term) - {*params}):
                 found += own
