@@ -59,7 +59,7 @@ class Solver(ABC):
             if symbols_in(g) & {*rows.columns}
         ]
         self.first = max(survey.chart.order, key=lambda s: any(s in symbols_in(g) for g in moved))
-        """The cheapest marginal: a parameter that moves kinks through the data is best outermost."""
+        """The cheapest marginal: one that moves kinks through the data is best outermost."""
         self.enough = 1
         """The number of blocks that the marginals took."""
         self._laws: dict[Expr, Law] = {}
