@@ -29,8 +29,8 @@ with `given`. A frozen distribution, such as `scipy.stats.gamma(2)`, gives that 
 ```python
 >>> import hellsym as hs
 >>> pareto = hs.family("genpareto")
->>> hs.hellinger(pareto, "loc").j
-1/scale
+>>> hs.hellinger(pareto, "scale").alpha
+Piecewise((-1/c, c < -1/2), (2, ...))
 >>> hs.prior(pareto.given({{"loc": 0}}), "joint", interest="c")
 Piecewise((-1/c, c < -1/2), (1/(c + 1), True))/scale
 
