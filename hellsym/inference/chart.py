@@ -120,7 +120,8 @@ class Chart:
         stretch = logs
         if (both := has_lo & has_hi).any():
             softness = np.log1p(np.exp(-np.abs(u)))
-            nearer = np.log(hi - lo) - np.abs(u) - softness
+            room = np.where(hi - lo > np.finfo(float).tiny, hi - lo, 0)  # less has lost its digits
+            nearer = np.log(room) - np.abs(u) - softness
             anchor, side = np.where(both & (u > 0), hi, anchor), np.where(both & (u > 0), -1, side)
             logs, stretch = np.where(both, nearer, logs), np.where(both, nearer - softness, stretch)
         if (neither := ~has_lo & ~has_hi).any():

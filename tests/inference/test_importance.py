@@ -167,7 +167,7 @@ def test_nine_parameters_go_to_the_exports():
         hs.posterior(rows, range(12), 1 / s)
 
 
-@pytest.mark.parametrize("number", [*range(6), 51])
+@pytest.mark.parametrize("number", [*range(6), 51, 96])
 def test_generated_problems(number):
     outcome, details = posterior_grid.verdict(number)
     assert outcome == "right", details
