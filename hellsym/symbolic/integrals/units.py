@@ -51,7 +51,7 @@ def in_standard_units(given: Integrands) -> Integrands:
 
 def _without_idle_symbols(given: Integrands) -> Integrands:
     """Multiply out a polynomial that an earlier shift has left as (x + m)² − 2m(x + m) + m²."""
-    x, rules = given.limits.x, {}
+    x, rules = given.limits.x, dict[Expr, Expr]()
     for part in given.density.atoms(Add):
         nested = any(x in symbols_in(inner) for inner in part.atoms(Add) - {part})
         if nested and part.is_polynomial():
