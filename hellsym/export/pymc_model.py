@@ -131,7 +131,9 @@ class _ObservedVariable:
 
     def __init__(self, observed: Observations) -> None:
         self.terms = {term: rows for term, rows in observed.items() if term.kind != "exposure"}
-        self.count = sum(map(len, self.terms.values()))
+        self.count = 1 + max(
+            (int(rows.positions.max()) for rows in self.terms.values()), default=-1
+        )
         self.width = max((len(term.block.model.variables) for term in self.terms), default=1)
         self.is_process = any(term.kind == "exposure" for term in observed)
 

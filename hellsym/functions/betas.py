@@ -68,9 +68,10 @@ def _log_lower_beta(a: Expr, b: Expr, z: Expr, rest: Expr) -> Expr:
 
     fraction = continued_fraction(*((S.One, numerator(k)) for k in range(1, 19)), last=S.One)
     log_front = log_beta_front(a, b, z, rest)
-    # The factor in front is below e⁻⁶⁰ only ten standard deviations out, or where z is tiny.
+    # The factor in front is that small only six standard deviations out, or where z is tiny.
     return choose(
-        (log_front - log(fraction), below(log_front, -60)), otherwise=log(central_beta_i(a, b, z))
+        (log_front - log(fraction), below(log_front + larger(-log(b), 0), -20)),
+        otherwise=log(central_beta_i(a, b, z)),
     )
 
 

@@ -206,7 +206,9 @@ record(
     arities=range(4, 5),
     numpy="special.hyp2f1",
     numpy_error=_UNRELIABLE,
-    stan="hypergeometric_2F1",
+    # Stan's series fails near z = −1, so Pfaff's transformation takes a negative z into (0, 1).
+    stan="({3} < 0 ? pow(1 - ({3}), -({0})) * hypergeometric_2F1({0}, {2} - ({1}), {2}, "
+    "({3}) / ({3} - 1)) : hypergeometric_2F1({0}, {1}, {2}, {3}))",
     pytensor="hyp2f1",
 )
 record(

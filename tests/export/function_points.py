@@ -124,7 +124,7 @@ CASES = {
     "upper_gamma_fraction": (lambda a, z: z**a / mp.exp(z) / mp.gammainc(a, z), FEW, (70.0, 2e4)),
     "betainc": (lambda a, b, z: mp.betainc(a, b, 0, z), FEW, FEW, UNIT),
     "betainc_regularized": (i, FEW, FEW, UNIT),
-    "beta_i": (i, SHAPES, SHAPES, UNIT),
+    "beta_i": (i, SHAPES, SHAPES, (*UNIT, 0.43)),
     "central_beta_i": (i, (40.0, 60.0), FEW, (0.3, 0.48)),
     "log_beta_front": (
         lambda a, b, z: mp.log(z**a * (1 - z) ** b / a / mp.beta(a, b)),

@@ -84,9 +84,8 @@ class Problem:
         self.stan_data = program.data(self.observed)
         self.points = [centre, *_moved(centre, self.model.params)]
         self.truth = np.array([*map(self._true, self.points)])
-        held = ~np.isnan(self.truth)
-        self.points = [point for point, kept in zip(self.points, held, strict=True) if kept]
-        self.truth = self.truth[held]
+        held = [*np.flatnonzero(np.isfinite(self.truth)), *np.flatnonzero(self.truth == -np.inf)]
+        self.points, self.truth = [self.points[k] for k in held], self.truth[held]
 
     def _data(self, central, exact):
         """Two exact rows; and, if they can be written, a row of each other kind."""
@@ -136,8 +135,12 @@ class Problem:
                         side * ends(*point.values(), *columns.values()) > side * point[symbol]
                     ):
                         return -np.inf
-        for term, rows in self.observed.items():
-            logs = _compiled(term.log, (*symbols, *rows.columns))
+        return total + self.of_rows(point, self.observed)
+
+    def of_rows(self, point, observed):
+        total = 0
+        for term, rows in observed.items():
+            logs = _compiled(term.log, (*point, *rows.columns))
             total += np.sum(rows.counts * logs(*point.values(), *rows.columns.values()))
         return total
 

@@ -149,21 +149,18 @@ def test_each_row_has_its_log_likelihood_in_the_order_of_the_data():
     assert found == pytest.approx(np.log(true))
 
 
+def predicted(built, at, count):
+    trace = [{name: np.array(value) for name, value in at.items()}] * count
+    options = {"progressbar": False, "return_inferencedata": False, "compile_kwargs": dict(QUICK)}
+    new = pymc.sample_posterior_predictive(trace, built, random_seed=1, **options)["y"]
+    return new.reshape(count, *built.rvs_to_values[built["y"]].data.shape)
+
+
 def test_predictive_draws_follow_the_design():
     places = np.array([0.0, 1, 2, 3, 4])
     data = hs.Data([1.2, 3.5, 5.1, 7.9, 9.3], right_censored=[0, 1, 0, 0, 0])
     built = hs.to_pymc(frontier(places), data, 1 / s)
-    at = {"a": 1.0, "b": 2.0, "s": 0.5}
-    trace = [{name: np.array(value) for name, value in at.items()}] * 200
-    new = pymc.sample_posterior_predictive(
-        trace,
-        built,
-        random_seed=1,
-        progressbar=False,
-        return_inferencedata=False,
-        compile_kwargs=QUICK,
-    )
-    errors = new["y"].reshape(-1, 5) - 1 - 2 * places
+    errors = predicted(built, {"a": 1.0, "b": 2.0, "s": 0.5}, 200) - 1 - 2 * places
     assert stats.kstest(errors.ravel(), stats.expon(scale=0.5).cdf).pvalue > 0.01
 
 
@@ -172,5 +169,5 @@ def test_several_variables():
     built = hs.to_pymc(model, {"z": [0.5, 1, 0.2], "x": [1, 3, 2]})
     (found,) = built.compile_logp(built.observed_RVs, sum=False, **QUICK)({"t_interval__": 0.0})
     assert found == pytest.approx(np.log([2 / 16] * 3))  # t = 3 + e⁰
-    new = pymc.draw(pymc.do(built, {"t": 4.0})["y"], 20, random_seed=1, **QUICK)
+    new = predicted(built, {"t": 4.0}, 20)
     assert new.shape == (20, 3, 2) and np.all((new[..., 1] < new[..., 0]) & (new[..., 0] < 4))
