@@ -27,6 +27,7 @@ from hellsym.engine.motion import (
 )
 from hellsym.engine.sites import Site, sites_of
 from hellsym.errors import InvalidModel, Undecidable, Unsupported
+from hellsym.expressions.arithmetic import add, divide, subtract
 from hellsym.expressions.calculus import is_finite
 from hellsym.model import AnyModel
 from hellsym.model.declaration import absent, require_model, require_parametric
@@ -142,7 +143,7 @@ class LocalAnalysis:
         j = over_rows(part for term, moved in judged if term.leading for part in moved.on_rows)
         if settled(top, REGULAR, self.domain) == 0:
             terms += self._regular_terms(direction)
-            j += self.information([direction])[0][0] / 4
+            j = add(j, divide(self.information([direction])[0][0], S(4)))
         else:
             terms.append(Contribution(Kind.FISHER, S(2), S.Zero, None))
         j = tidy(j, self.domain)
@@ -192,8 +193,8 @@ class LocalAnalysis:
                 for scope, region in leaves
             )
         else:
-            total = self.information([direction])[0][0]
-            smooth = tidy(total / 4 - Add(*(atom.coefficient for atom in atoms)), self.domain)
+            total = divide(self.information([direction])[0][0], S(4))
+            smooth = tidy(subtract(total, add(*(atom.coefficient for atom in atoms))), self.domain)
         fisher = Contribution(Kind.FISHER, S(2), S.Zero, smooth, leading=True)
         if all(layout.region and not layout.scope.table for layout in self.layouts):
             regions = (layout.region for layout in self.layouts if layout.region)

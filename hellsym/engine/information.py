@@ -8,6 +8,7 @@ from sympy import Add, Expr, Integral, Mul, S, Sum, Symbol
 
 from hellsym.engine.predictors import Abridged, Direction, abridged, along
 from hellsym.errors import Undecidable, Unsupported
+from hellsym.expressions.arithmetic import add, multiply, power
 from hellsym.expressions.calculus import log_derivative, symbols_in
 from hellsym.model.layout import Region, require_value, where
 from hellsym.model.scopes import Scope
@@ -35,10 +36,12 @@ def score(region: Region, piece: Piece, direction: Direction) -> Expr:
 def _score(density: Expr, direction: Direction, domain: Domain) -> Expr:
     terms = []
     for factor in Mul.make_args(density):
-        slopes = [u * log_derivative(factor, s) for s, u in direction if s in symbols_in(factor)]
+        slopes = [
+            multiply(u, log_derivative(factor, s)) for s, u in direction if s in symbols_in(factor)
+        ]
         # Where a direction holds a break point still, its poles must be seen to cancel.
         terms += [tidy(Add(*slopes), domain)] if len(slopes) > 1 else slopes
-    total = Add(*terms)
+    total = add(*terms)
     return S.Zero if domain.is_zero(total) else total
 
 
@@ -148,7 +151,7 @@ def smooth_information(region: Region, pairs: Sequence[tuple[Direction, Directio
         directions = dict.fromkeys(u for pair in pairs for u in pair)
         standard = centred(piece, x, region.discrete)[0]
         scores = {u: _factored(score(region, piece, u)) for u in directions}
-        products = [(scores[u][0] * scores[v][0], scores[u][1] * scores[v][1]) for u, v in pairs]
+        products = [tuple(map(multiply, scores[u], scores[v])) for u, v in pairs]
         needed = tuple(dict.fromkeys(f for constant, f in products if constant != 0))
         found = dict(
             zip(
@@ -157,7 +160,10 @@ def smooth_information(region: Region, pairs: Sequence[tuple[Direction, Directio
                 strict=True,
             )
         )
-        totals = [t + c * found.get(f, S.Zero) for t, (c, f) in zip(totals, products, strict=True)]
+        totals = [
+            add(t, multiply(c, found.get(f, S.Zero)))
+            for t, (c, f) in zip(totals, products, strict=True)
+        ]
     return totals
 
 
@@ -195,5 +201,5 @@ def fisher_integral(region: Region, direction: Direction) -> Expr:
     for piece in region.pieces:
         if (slope := score(region, piece, direction)) != 0:
             lo, hi, density = centred(piece, region.x, region.discrete)[0]
-            parts.append(operator(slope**2 * density, (region.x, lo, hi)))
+            parts.append(operator(multiply(power(slope, S(2)), density), (region.x, lo, hi)))
     return Add(*parts)

@@ -15,6 +15,7 @@ from dataclasses import dataclass, replace
 from sympy import Expr, S, cos, expand_mul, gamma, oo, pi, sin
 
 from hellsym.errors import Unsupported
+from hellsym.expressions.arithmetic import add, divide, multiply, power, subtract
 from hellsym.results.records import BreakPoint, Contribution, Kind, LocalForm
 from hellsym.symbolic.asymptotics.expansion import End
 from hellsym.symbolic.asymptotics.scales import (
@@ -74,10 +75,10 @@ def term(
     if all(rough) and (order := compare(_scale(a), _scale(b), domain)):
         a, b = (a, _FLAT) if order > 0 else (_FLAT, b)
     h, n = (a if a is not _FLAT else b).exponent, (a if a is not _FLAT else b).logs
-    alpha, squares = 1 + 2 * h, a.amplitude**2 + b.amplitude**2
+    alpha, squares = 1 + 2 * h, add(power(a.amplitude, S(2)), power(b.amplitude, S(2)))
 
     def found(kind: Kind, log_power: Expr, weight: Expr) -> Contribution:
-        outside = squares / alpha if None in sides and kind is not Kind.BOUNDARY else None
+        outside = divide(squares, alpha) if None in sides and kind is not Kind.BOUNDARY else None
         order = S(2) if kind is Kind.BOUNDARY else S.One if kind is not Kind.POWER else alpha
         return replace(
             nothing, kind=kind, alpha=order, log_power=log_power, weight=weight, outside=outside
@@ -98,8 +99,8 @@ def term(
     if (domain.decide(h) if two_sided else domain.sign(h)) != 0:
         mixed = 2 * a.amplitude * b.amplitude * cos(expand_mul(pi * h))
         return found(Kind.POWER, 2 * n, constant(alpha) * (squares - mixed))
-    if not domain.is_zero(a.amplitude - b.amplitude):
-        return found(Kind.JUMP, 2 * n, (a.amplitude - b.amplitude) ** 2)
+    if not domain.is_zero(step := subtract(a.amplitude, b.amplitude)):
+        return found(Kind.JUMP, 2 * n, power(step, S(2)))
     # Both sides are a·Lⁿ. The peak gives L^(2n−2); a jump may hide in the terms below a·Lⁿ.
     assert sides[0] is not None and sides[1] is not None
     height, logs = (a.amplitude, n) if level == 0 else (point.level, S.Zero)
@@ -123,10 +124,10 @@ def _leading_terms(
         return S.Zero, leads
     if any(compare(lead.scale, ONE, domain) for lead in (left, right)):
         return S.Zero, leads
-    if not domain.is_zero(left.coefficient - right.coefficient):
+    if not domain.is_zero(subtract(left.coefficient, right.coefficient)):
         return S.Zero, leads
     return left.coefficient, [
-        side.end.leading(side.density - lead.coefficient) if side else None
+        side.end.leading(subtract(side.density, lead.coefficient)) if side else None
         for side, lead in zip(sides, (left, right), strict=True)
     ]
 
@@ -144,7 +145,9 @@ def _form(lead: Term | None, level: Expr, place: Expr, domain: Domain) -> LocalF
         raise _beyond(place, "a factor log(log(1/ε))")
     if level == 0:
         return LocalForm(raised(coefficient, S.Half, domain), scale.power / 2, scale.logs / 2)
-    amplitude = tidy(coefficient * raised(level, -S.Half, domain) / 2, domain)
+    amplitude = tidy(
+        multiply(multiply(coefficient, raised(level, -S.Half, domain)), S.Half), domain
+    )
     return LocalForm(amplitude, scale.power, scale.logs)
 
 

@@ -9,6 +9,7 @@ from sympy import Dummy, Expr, S, factorial
 from hellsym.engine.information import Direction, along
 from hellsym.engine.sites import Site
 from hellsym.errors import Unsupported
+from hellsym.expressions.arithmetic import multiply, power
 from hellsym.expressions.calculus import derivative, substitute
 from hellsym.model.nested import Layout
 from hellsym.model.scopes import Scope, over_rows
@@ -63,10 +64,12 @@ def moved_terms(site: Site, direction: Direction, domain: Domain) -> Iterator[Mo
         if unit.weight is None:
             yield MovedTerm(site, term, [])
             continue
-        scale = magnitude(speed) ** unit.alpha * S(delay) ** unit.log_power
-        on_rows = site.on_rows(scope.cell.put(unit.weight) * scale, scope)
+        scale = multiply(power(magnitude(speed), unit.alpha), power(S(delay), unit.log_power))
+        on_rows = site.on_rows(multiply(scope.cell.put(unit.weight), scale), scope)
         outside = (
-            None if unit.outside is None or site.spread else tidy(unit.outside * scale, domain)
+            None
+            if unit.outside is None or site.spread
+            else tidy(multiply(unit.outside, scale), domain)
         )
         coefficient, weight = tidy(over_rows(on_rows), domain), tidy(unit.weight, scope.domain)
         yield MovedTerm(

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from sympy import Add, Expr, Mul, S, Symbol, oo, preorder_traversal
 
+from hellsym.expressions.arithmetic import add, multiply
 from hellsym.expressions.calculus import derivative, size, substitute, symbols_in
 from hellsym.model.layout import Region
 from hellsym.symbolic.evidence import remembered
@@ -24,7 +25,7 @@ Direction = tuple[tuple[Symbol, Expr], ...]
 
 def along(expr: Expr, direction: Direction) -> Expr:
     """The derivative of a formula along a direction."""
-    return Add(*(component * derivative(expr, symbol) for symbol, component in direction))
+    return add(*(multiply(component, derivative(expr, symbol)) for symbol, component in direction))
 
 
 class Abridged(NamedTuple):

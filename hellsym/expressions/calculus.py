@@ -28,6 +28,8 @@ from sympy import (
 from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.core.function import ArgumentIndexError
 
+from hellsym.expressions.arithmetic import add, divide, multiply, power, rebuilt, subtract
+
 _NOT_FINITE = frozenset([S.NaN, S.ComplexInfinity, S.Infinity, S.NegativeInfinity])
 
 
@@ -46,9 +48,21 @@ def size(expr: Basic) -> int:
     return own + sum(map(size, expr.args))
 
 
+def constant_and_rest(expr: Expr, *symbols: Symbol) -> tuple[Expr, Expr]:
+    """A product as its factors that are free of the symbols, and the others.
+
+    >>> from sympy.abc import t, x
+    >>> constant_and_rest(2 * t * exp(-t * x), x)
+    (2*t, exp(-t*x))
+    """
+    factors = Mul.make_args(expr)
+    varying = [f for f in factors if not symbols_in(f).isdisjoint(symbols)]
+    return multiply(*(f for f in factors if f not in varying)), multiply(*varying)
+
+
 def gap(lo: Expr, hi: Expr) -> Expr:
     """hi − lo, where either may be infinite."""
-    return S.Infinity if hi is S.Infinity or lo is S.NegativeInfinity else hi - lo
+    return S.Infinity if hi is S.Infinity or lo is S.NegativeInfinity else subtract(hi, lo)
 
 
 def is_finite(expr: Basic) -> bool:
@@ -73,18 +87,22 @@ def derivative(expr: Expr, symbol: Symbol) -> Expr:
     args = expr.args
     moving = [k for k, arg in enumerate(args) if symbol in symbols_in(arg)]
     if expr.is_Add:
-        return Add(*(derivative(args[k], symbol) for k in moving))
+        return add(*(derivative(args[k], symbol) for k in moving))
     if expr.is_Mul:
-        return Add(*(Mul(*args[:k], derivative(args[k], symbol), *args[k + 1 :]) for k in moving))
+        terms = (multiply(*args[:k], derivative(args[k], symbol), *args[k + 1 :]) for k in moving)
+        return add(*terms)
     if expr.is_Pow:
         base, exponent = args
-        slope = exponent * base ** (exponent - 1) * derivative(base, symbol) if 0 in moving else 0
-        return slope + (expr * log(base) * derivative(exponent, symbol) if 1 in moving else S.Zero)
+        slope = S.Zero
+        if 0 in moving:
+            lower = power(base, subtract(exponent, S.One))
+            slope = multiply(multiply(exponent, lower), derivative(base, symbol))
+        return slope + expr * log(base) * derivative(exponent, symbol) if 1 in moving else slope
     if isinstance(expr, Abs | sign):  # away from the corner
         return sign(args[0]) * derivative(args[0], symbol) if isinstance(expr, Abs) else S.Zero
     if isinstance(expr, Function) and all(isinstance(args[k], Expr) for k in moving):
         with suppress(ArgumentIndexError):
-            return Add(*(expr.fdiff(k + 1) * derivative(args[k], symbol) for k in moving))
+            return add(*(multiply(expr.fdiff(k + 1), derivative(args[k], symbol)) for k in moving))
     if isinstance(expr, Integral):
         return _under_the_integral(expr, symbol)
     return expr.diff(symbol)
@@ -122,14 +140,15 @@ def log_derivative(expr: Expr, symbol: Symbol) -> Expr:
     if symbol not in symbols_in(expr):
         return S.Zero
     if expr.is_Mul:
-        return Add(*(log_derivative(factor, symbol) for factor in expr.args))
+        return add(*(log_derivative(factor, symbol) for factor in expr.args))
     if isinstance(expr, exp):
         return derivative(expr.args[0], symbol)
     if expr.is_Pow:
         base, exponent = expr.args
         slope = derivative(exponent, symbol)
-        return exponent * log_derivative(base, symbol) + (slope * log(base) if slope != 0 else 0)
-    return derivative(expr, symbol) / expr
+        by_base = multiply(exponent, log_derivative(base, symbol))
+        return by_base if slope is S.Zero else add(by_base, multiply(slope, log(base)))
+    return divide(derivative(expr, symbol), expr)
 
 
 def with_own_variables(expr: Expr) -> Expr:
@@ -149,4 +168,4 @@ def substitute(expr: Basic, values: Mapping[Symbol, Expr]) -> Basic:
         return values[expr]
     if isinstance(expr, ExprWithLimits | Subs | Derivative):
         return expr.subs({s: values[s] for s in symbols_in(expr) if s in values}, simultaneous=True)
-    return expr.func(*(substitute(arg, values) for arg in expr.args))
+    return rebuilt(expr, [substitute(arg, values) for arg in expr.args])

@@ -4,10 +4,11 @@ SymPy lets a class take part in ``evalf``, printing and ``lambdify`` through met
 begin with an underscore. The mixins here map those to public names.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import cmp_to_key
 from typing import Any, Self
 
-from sympy import Basic, Expr, Float, Function, ImmutableDenseMatrix, Integer, Symbol
+from sympy import Basic, Expr, Float, Function, ImmutableDenseMatrix, Integer, Pow, Symbol
 from sympy.core.evalf import evalf, evalf_table
 
 AFFORDABLE_BITS = 2 * 10**5
@@ -60,6 +61,27 @@ def printed(printer: Any, e: Basic) -> Any:
 def imported(printer: Any, name: str) -> str:
     """How the code that ``lambdify`` writes may call ``module.function``."""
     return str(printer._module_format(name))
+
+
+def sorted_operation(operation: Any, number: Expr, others: Iterable[Expr]) -> Expr:
+    """An ``Add`` or a ``Mul`` in SymPy's order, of parts that commute and do not combine."""
+    parts = sorted(others, key=_ORDER)
+    return operation._from_args(parts if number is operation.identity else [number, *parts], True)
+
+
+_ORDER = cmp_to_key(Basic.compare)
+
+
+def raw_power(base: Expr, exponent: Expr) -> Expr:
+    """A ``Pow`` of parts that commute, with nothing evaluated."""
+    power = Expr.__new__(Pow, base, exponent)
+    power.is_commutative = True
+    return power
+
+
+def has_rules_for_powers(base: Expr) -> bool:
+    """Whether SymPy may rewrite a power of this base, as it does |x|²."""
+    return type(base)._eval_power is not Expr._eval_power
 
 
 class OwnFunction(Function):  # type: ignore[misc]

@@ -198,7 +198,7 @@ def _variables(names: Names, x: Any) -> list[Symbol]:
 
 
 def _discrete_variables(names: Names, variables: list[Symbol], discrete: Any) -> set[Symbol]:
-    if isinstance(discrete, str | Symbol | Iterable):
+    if not isinstance(discrete, bool) and isinstance(discrete, str | Symbol | Iterable):
         whole = set(names.declared(discrete, "discrete"))
     else:
         whole = set(variables if discrete else ())

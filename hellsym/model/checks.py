@@ -8,7 +8,7 @@ from mpmath import nstr
 from sympy import Add, And, Expr, Gt, Mul, Piecewise, Rational, S, Symbol, oo
 
 from hellsym.errors import InvalidModel, Undecidable, Unsupported
-from hellsym.expressions.calculus import gap, is_finite, substitute, symbols_in
+from hellsym.expressions.calculus import constant_and_rest, gap, is_finite, substitute, symbols_in
 from hellsym.model.cumulative.centres import centres
 from hellsym.model.layout import Region, at, require_value, where
 from hellsym.numerics.checked import checked_value
@@ -56,7 +56,7 @@ def normalisers(regions: Collection[Region]) -> list[Expr]:
     found = []
     for region in regions:
         for piece in region.pieces:
-            constant, varying = piece.formula.as_independent(region.x, as_Add=False)
+            constant, varying = constant_and_rest(piece.formula, region.x)
             if region.domain.nonnegative(constant) or region.mass is None:
                 continue
             doubtful = _doubtful_factors(constant, region.domain)

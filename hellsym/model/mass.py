@@ -13,6 +13,7 @@ from sympy import Add, Expr, Function, Mul, Pow, S, Sum, Symbol, cancel, oo
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.errors import InvalidModel, Unsupported
+from hellsym.expressions.arithmetic import add, divide, multiply, power, subtract
 from hellsym.expressions.calculus import (
     derivative,
     log_derivative,
@@ -62,7 +63,7 @@ def check_mass(region: Region, cell: Cell) -> None:
     x, domain, discrete = region.x, cell.domain, region.discrete
     pieces = [Piece(*map(cell.put, piece)) for piece in region.pieces]
     atoms = Add(*map(cell.put, region.atoms.values()))
-    mass = Add(*(_mass_of(piece, x, domain, discrete) for piece in pieces), atoms)
+    mass = add(*(_mass_of(piece, x, domain, discrete) for piece in pieces), atoms)
     if _is_unwieldy(mass) and (mass := tidy(mass, domain)) != 1 and _is_unwieldy(mass):
         mass = Add(*(_by_quadrature(piece, x, domain, discrete) for piece in pieces), atoms)
     require_unit_mass(mass, cell)
@@ -77,7 +78,7 @@ def _is_unwieldy(mass: Expr) -> bool:
 def _mass_of(piece: Piece, x: Symbol, domain: Domain, discrete: bool) -> Expr:
     lo, hi, formula = shifted = centred(piece, x, discrete)[0]
     if x not in symbols_in(formula):
-        return formula * (hi - lo + int(discrete))
+        return multiply(formula, add(subtract(hi, lo), S(int(discrete))))
     closed = None if discrete else _at_sight(shifted, x, domain)
     if closed is None and not (formula.has(ExprWithLimits) or long_powers(formula)):
         closed = closed_integral(formula, x, lo, hi, domain, discrete)
@@ -132,25 +133,28 @@ def _at_sight(piece: Piece, x: Symbol, domain: Domain) -> Expr | None:
         return None
     growth = log_derivative(formula, x)
     if x not in symbols_in(growth) and domain.sign(growth):
-        primitive, vanishing = formula / growth, [oo, -oo]
-    elif x not in symbols_in(power := growth * x + 1) and domain.sign(power):
-        primitive, vanishing = x * formula / power, [oo, -oo, S.Zero]
+        primitive, vanishing = divide(formula, growth), [oo, -oo]
+    elif x not in symbols_in(k := add(multiply(growth, x), S.One)) and domain.sign(k):
+        primitive, vanishing = divide(multiply(x, formula), k), [oo, -oo, S.Zero]
     elif formula.is_polynomial(x) and sum(p.exp for p in formula.atoms(Pow) if p.has(x)) <= 4:
         terms: list[Expr] = []  # Taylor's series at the lower end
         while formula != 0:
-            terms.append(substitute(formula, {x: lo}) * (hi - lo) ** (len(terms) + 1))
-            formula = derivative(formula, x) / (len(terms) + 1)
-        return Add(*terms)
+            width = power(subtract(hi, lo), S(len(terms) + 1))
+            terms.append(multiply(substitute(formula, {x: lo}), width))
+            formula = divide(derivative(formula, x), S(len(terms) + 1))
+        return add(*terms)
     else:
         return None
-    low, high = (0 if end in vanishing else substitute(primitive, {x: end}) for end in (lo, hi))
-    return S(high - low)
+    low, high = (
+        S.Zero if end in vanishing else substitute(primitive, {x: end}) for end in (lo, hi)
+    )
+    return subtract(high, low)
 
 
 def require_unit_mass(mass: Expr, cell: Cell) -> None:
     """Refuse a formula for a mass, which may hold integrals, unless it is 1 all over a cell."""
     domain, slow = cell.domain, mass.has(ExprWithLimits)
-    if mass == 1 or (not slow and domain.is_zero(mass - 1)):
+    if mass == 1 or (not slow and domain.is_zero(subtract(mass, S.One))):
         return
     tame = domain.samples(_TAME_POINTS if symbols_in(mass) else 1)
     if not any(_is_one(mass, point, cell) for point in tame):

@@ -113,6 +113,8 @@ def _to_the_last_bit(expr: Expr) -> Expr:
 
 
 def _is_sequence(value: Any) -> bool:
+    if isinstance(value, tuple | list):  # the first test of a type against Mapping is slow
+        return True
     sized = hasattr(value, "__len__") and getattr(value, "shape", None) != ()
     return sized and not isinstance(value, str | Mapping | set)
 
@@ -124,8 +126,9 @@ def is_range(entry: Any) -> bool:
 
 def assumed(symbol: Symbol) -> Range:
     """The open range that a symbol's assumptions allow."""
-    slack = S.One if symbol.is_integer and symbol.is_zero is None else S.Zero
-    return (-slack if symbol.is_nonnegative else -oo, slack if symbol.is_nonpositive else oo)
+    known = symbol.assumptions0
+    slack = S.One if known.get("integer") and "zero" not in known else S.Zero
+    return (-slack if known.get("nonnegative") else -oo, slack if known.get("nonpositive") else oo)
 
 
 def implied(used: frozenset[Symbol], declared: set[Symbol]) -> dict[Symbol, Range]:

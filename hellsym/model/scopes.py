@@ -10,9 +10,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar
 
-from sympy import Add, Expr, Symbol, oo
+from sympy import Expr, Symbol, oo
 
 from hellsym.errors import HellsymError, InvalidModel, Unsupported
+from hellsym.expressions.arithmetic import add
 from hellsym.expressions.calculus import symbols_in
 from hellsym.model.arguments import Extent
 from hellsym.model.selection import Selection, WeightedRows, summed
@@ -153,4 +154,4 @@ def over_rows(terms: Iterable[tuple[Scope, Expr]]) -> Expr:
     """The sum of formulas that are free of variables, each over the rows of its scope."""
     terms = list(terms)
     by_rows = [(scope.selection, formula) for scope, formula in terms if scope.selection]
-    return Add(*(formula for scope, formula in terms if not scope.table), summed(by_rows))
+    return add(*(formula for scope, formula in terms if not scope.table), summed(by_rows))

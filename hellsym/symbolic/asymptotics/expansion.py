@@ -13,11 +13,13 @@ when leading terms cancel.
 
 from collections.abc import Callable, Iterator
 from itertools import count
+from math import factorial
 from typing import TypeVar
 
-from sympy import Expr, S, Symbol, exp, factorial, log, oo
+from sympy import Expr, Rational, S, Symbol, exp, log, oo
 
 from hellsym.errors import Unsupported
+from hellsym.expressions.arithmetic import add, divide, exponential, power
 from hellsym.expressions.calculus import is_finite, symbols_in
 from hellsym.functions import DEFINITIONS, NORMALISERS, SMOOTH, EndForm, Remainder, Smooth
 from hellsym.symbolic.asymptotics.calls import Call
@@ -159,7 +161,7 @@ class End:
         inverse = lead.scale.raised(S.NegativeOne)
         if depth == 1:  # only the size of δ will be used
             return lead, Series({}, tuple(s.times(inverse) for s in (*lower, *series.errors)))
-        return lead, Series(lower, series.errors).scaled(1 / lead.coefficient, inverse)
+        return lead, Series(lower, series.errors).scaled(divide(S.One, lead.coefficient), inverse)
 
     def _power(self, expr: Expr, depth: int) -> Series:
         base, k = expr.args
@@ -177,7 +179,7 @@ class End:
                 coefficient *= (k - n) / (n + 1)
 
         rest = taylor(binomials(), small, depth, self.domain)
-        amplitude = S.One if lead.coefficient is S.One else lead.coefficient**k
+        amplitude = S.One if lead.coefficient is S.One else power(lead.coefficient, k)
         return rest.scaled(amplitude, lead.scale.raised(k))
 
     def _log(self, expr: Expr, depth: int) -> Series:
@@ -202,7 +204,7 @@ class End:
             if size < 0:
                 small[s] = c
             elif size == 0:
-                constant += c
+                constant = add(constant, c)
             elif s in (LOG, LOG_LOG):
                 scale = scale.times(Scale(power=-c) if s == LOG else Scale(logs=c))
             elif not domain.is_zero(c):
@@ -211,9 +213,9 @@ class End:
             scale = scale.times(Scale(growth=frozenset(growth.items())))
         if rough:
             return Series({scale: S.One})
-        weights = (1 / factorial(n) for n in count())
+        weights = (Rational(1, factorial(n)) for n in count())
         return taylor(weights, Series(small, series.errors), depth, domain).scaled(
-            exp(constant), scale
+            exponential(constant), scale
         )
 
     def _function(self, expr: Expr, depth: int) -> Series:
@@ -265,7 +267,9 @@ class End:
             return Series({ONE: value} if value is not S.Zero else {})
         (k, step), *others = small.items()
         coefficients = (
-            self._taylor(call, at, dict(others), depth, slopes + (k,) * n).scaled(1 / factorial(n))
+            self._taylor(call, at, dict(others), depth, slopes + (k,) * n).scaled(
+                Rational(1, factorial(n))
+            )
             for n in count()
         )
         return taylor(coefficients, step, depth, self.domain)

@@ -13,8 +13,9 @@ from dataclasses import dataclass
 from itertools import islice, product
 from typing import NamedTuple
 
-from sympy import Add, Dummy, Expr, Mul, S
+from sympy import Add, Dummy, Expr, S
 
+from hellsym.expressions.arithmetic import add, multiply, negate, subtract
 from hellsym.expressions.calculus import symbols_in
 from hellsym.symbolic.signs.domain import Domain, Unsettled
 
@@ -42,15 +43,17 @@ class Scale(NamedTuple):
         growth = self.growth | other.growth
         if self.growth and other.growth:
             growth = frozenset(_collected([*self.growth, *other.growth]).items())
-        exponents = (a if b is S.Zero else a + b for a, b in zip(self[:3], other[:3], strict=True))
+        exponents = (add(a, b) for a, b in zip(self[:3], other[:3], strict=True))
         return Scale(*exponents, growth)  # type: ignore[call-arg]
 
     def raised(self, k: Expr) -> Scale:
         """The k-th power."""
         if self is ONE or k is S.Zero:
             return ONE
-        power, logs, loglogs = (_expanded(e * k) if e is not S.Zero else e for e in self[:3])
-        return Scale(power, logs, loglogs, frozenset((s, c * k) for s, c in self.growth))
+        power, logs, loglogs = (
+            _expanded(multiply(e, k)) if e is not S.Zero else e for e in self[:3]
+        )
+        return Scale(power, logs, loglogs, frozenset((s, multiply(c, k)) for s, c in self.growth))
 
 
 ONE = Scale()
@@ -68,14 +71,14 @@ class Term(NamedTuple):
 
 def _expanded(exponent: Expr) -> Expr:
     if exponent.is_Mul and any(factor.is_Add for factor in exponent.args):
-        return Add(*(Mul(*terms) for terms in product(*map(Add.make_args, exponent.args))))
+        return add(*(multiply(*terms) for terms in product(*map(Add.make_args, exponent.args))))
     return exponent
 
 
 def _collected(terms: Iterable[tuple[Scale, Expr]]) -> dict[Scale, Expr]:
     total: dict[Scale, Expr] = {}
     for scale, coefficient in terms:
-        total[scale] = total[scale] + coefficient if scale in total else coefficient
+        total[scale] = add(total[scale], coefficient) if scale in total else coefficient
     return {scale: c for scale, c in total.items() if c is not S.Zero}
 
 
@@ -84,8 +87,8 @@ def compare(a: Scale, b: Scale, domain: Domain) -> int:
     if a == b:
         return 0
     if a.growth != b.growth:
-        growth = _collected([*a.growth, *((scale, -c) for scale, c in b.growth)])
-        rest = [(LOG, b.power - a.power), (LOG_LOG, a.logs - b.logs)]
+        growth = _collected([*a.growth, *((scale, negate(c)) for scale, c in b.growth)])
+        rest = [(LOG, subtract(b.power, a.power)), (LOG_LOG, a.logs - b.logs)]
         lead = Series(_collected([*growth.items(), *rest])).leading(domain)
         if lead is not None:
             unknown = any(isinstance(s, Unknown) for s in symbols_in(lead.coefficient))
@@ -94,7 +97,7 @@ def compare(a: Scale, b: Scale, domain: Domain) -> int:
             return domain.decide(lead.coefficient)
         return domain.decide(a.loglogs - b.loglogs)
     for ours, theirs in ((b.power, a.power), (a.logs, b.logs), (a.loglogs, b.loglogs)):
-        if ours != theirs and (sign := domain.decide(ours - theirs)):
+        if ours != theirs and (sign := domain.decide(subtract(ours, theirs))):
             return sign
     return 0
 
@@ -136,7 +139,7 @@ class Series:
         errors += [e.times(s) for e in other.errors for s in self.extent(domain)]
         bound = largest(errors, domain)
         pairs = (
-            (scale, c if d is S.One else d if c is S.One else c * d)
+            (scale, multiply(c, d))
             for a, c in self.terms.items()
             for b, d in other.terms.items()
             if _shows(scale := a.times(b), bound, domain)
@@ -147,7 +150,7 @@ class Series:
         """Multiply by one term."""
         if coefficient is S.Zero:
             return Series({})
-        terms = {s.times(scale): c * coefficient for s, c in self.terms.items()}
+        terms = {s.times(scale): multiply(c, coefficient) for s, c in self.terms.items()}
         return Series(terms, tuple(error.times(scale) for error in self.errors))
 
     def extent(self, domain: Domain) -> tuple[Scale, ...]:
@@ -176,7 +179,7 @@ class Series:
     def _at(scale: Scale, terms: Mapping[Scale, Expr], domain: Domain) -> Expr:
         """The coefficient of a scale, however its exponents are spelt."""
         same = [c for s, c in terms.items() if settled(s, scale, domain) == 0]
-        return sum(same[1:], same[0])
+        return add(*same)
 
     @classmethod
     def _trimmed(cls, terms: Mapping[Scale, Expr], errors: list[Scale], domain: Domain) -> Series:

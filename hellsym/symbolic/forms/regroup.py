@@ -7,8 +7,9 @@ here offers other ways to write the same product, and the shortest is kept.
 from collections.abc import Iterator
 from itertools import combinations
 
-from sympy import Abs, Add, Expr, Mul, Pow, S, exp
+from sympy import Abs, Add, Expr, Mul, S, exp
 
+from hellsym.expressions.arithmetic import add, divide, exponential, multiply, power, subtract
 from hellsym.expressions.calculus import size, symbols_in
 from hellsym.symbolic.signs.domain import Domain
 from hellsym.symbolic.signs.powers import Powers, powers, times
@@ -39,7 +40,7 @@ def _conjugates_joined(factors: Powers) -> Powers:
     sums = [base for base in factors if base.is_Add and len(base.args) <= 12]
     for a, b in combinations(sums[:8], 2):
         if (k := factors[a]) == factors[b] and symbols_in(a) == symbols_in(b):
-            both = Add(*(p * q for p in a.args for q in b.args))
+            both = add(*(multiply(p, q) for p in a.args for q in b.args))
             if both.is_Add and len(both.args) == 2:
                 return _conjugates_joined(times(factors, {a: -k, b: -k, both: k}))
     return factors
@@ -49,22 +50,22 @@ def _with_exponential(base: Expr, k: Expr, domain: Domain) -> Iterator[Powers]:
     """(eᵗ − 1)·e⁻ᵗ is 1 − e⁻ᵗ."""
     terms = [_split_exponential(term) for term in base.args if len(base.args) <= 6]
     for shift in dict.fromkeys(z for _, z in terms) if any(z != 0 for _, z in terms) else ():
-        shifted = Add(*(rest * exp(z - shift) for rest, z in terms))
+        shifted = add(*(multiply(rest, exponential(subtract(z, shift))) for rest, z in terms))
         yield {shifted: k, S.Exp1: shift * k}
 
 
 def _split_exponential(term: Expr) -> tuple[Expr, Expr]:
     parts = Mul.make_args(term)
-    rest = Mul(*(part for part in parts if not isinstance(part, exp)))
-    return rest, Add(*(part.args[0] for part in parts if isinstance(part, exp)))
+    rest = multiply(*(part for part in parts if not isinstance(part, exp)))
+    return rest, add(*(part.args[0] for part in parts if isinstance(part, exp)))
 
 
 def _by_functions(base: Expr, k: Expr, domain: Domain) -> Iterator[Powers]:
     """A long sum, collected by the functions in it and divided by one of their coefficients."""
     collected: dict[Expr, Expr] = {}
     for term in base.args:
-        key = Mul(*(part for part in Mul.make_args(term) if not _is_algebraic(part)))
-        collected[key] = collected.get(key, S.Zero) + term / key
+        key = multiply(*(part for part in Mul.make_args(term) if not _is_algebraic(part)))
+        collected[key] = add(collected.get(key, S.Zero), divide(term, key))
     if not 1 < len(collected) < len(base.args):
         return
     for scale in dict.fromkeys([S.One, *(collected.values() if len(base.args) > 4 else ())]):
@@ -94,13 +95,5 @@ def as_product(factors: Powers) -> Expr:
         elif k in (S.Half, -S.Half) and symbols_in(base):
             groups.setdefault(k, []).append(base)
         else:
-            rest.append(_power(base.args[0] if isinstance(base, Abs) and k.is_even else base, k))
-    return Mul(*rest, *(Mul(*bases) ** k for k, bases in groups.items()))
-
-
-def _power(base: Expr, k: Expr) -> Expr:
-    """A whole power of a sum needs none of the assumptions that SymPy would ask about."""
-    if k is S.One:
-        return base
-    plain = base.is_Add and k.is_Integer and k is not S.Zero and symbols_in(base)
-    return Pow(base, k, evaluate=False) if plain else base**k
+            rest.append(power(base.args[0] if isinstance(base, Abs) and k.is_even else base, k))
+    return multiply(*rest, *(power(multiply(*bases), k) for k, bases in groups.items()))

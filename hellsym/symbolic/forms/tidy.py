@@ -30,7 +30,8 @@ from sympy import (
 from sympy import sign as signum
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
-from hellsym.expressions.calculus import size, symbols_in
+from hellsym.expressions.arithmetic import rebuilt
+from hellsym.expressions.calculus import constant_and_rest, size, symbols_in
 from hellsym.numerics.unevaluated import evaluable
 from hellsym.symbolic.evidence import remembered
 from hellsym.symbolic.forms.regroup import as_product, regrouped
@@ -101,7 +102,7 @@ def proportional(expr: Expr, symbols: Collection[Symbol], domain: Domain) -> Exp
         constant = min((c for c in constants if domain.sign(c) == 1), key=size, default=None)
         if constant is not None and not symbols_in(k):
             return Add(*(term / constant for term in base.args)) ** k
-    numbers, rest = factored.as_independent(*symbols_in(factored), as_Add=False)
+    numbers, rest = constant_and_rest(factored, *symbols_in(factored))
     return rest if symbols_in(factored) and domain.sign(numbers) == 1 else factored
 
 
@@ -126,7 +127,7 @@ def _inside(expr: Expr, domain: Domain, summed: bool = False) -> Expr:
         return S(sign)
     else:
         args = [_shortest(arg, domain) if isinstance(arg, Expr) else arg for arg in expr.args]
-    return expr if args == list(expr.args) else expr.func(*args)
+    return expr if args == list(expr.args) else rebuilt(expr, args)
 
 
 def _shortest(expr: Expr, domain: Domain) -> Expr:

@@ -22,7 +22,8 @@ from dataclasses import replace
 
 from sympy import Add, Expr, Mul, S, Symbol, log, oo, sift
 
-from hellsym.expressions.calculus import size, substitute, symbols_in
+from hellsym.expressions.arithmetic import multiply
+from hellsym.expressions.calculus import constant_and_rest, size, substitute, symbols_in
 from hellsym.numerics.unevaluated import Integral, Sum
 from hellsym.symbolic.evidence import remembered
 from hellsym.symbolic.integrals.checks import FAR_POINTS, Limits
@@ -95,7 +96,10 @@ def expectations(
     left = [f for f in dict.fromkeys(parts) if f not in answers or _is_long(answers[f], standard)]
     if left:
         answers |= _standardised(density, tuple(left), limits.restricted([density, *left]), mass)
-    return [substitute(c * answers[f], meanings) for (c, _), f in zip(parted, parts, strict=True)]
+    return [
+        substitute(multiply(c, answers[f]), meanings)
+        for (c, _), f in zip(parted, parts, strict=True)
+    ]
 
 
 def closed_integral(
@@ -136,7 +140,7 @@ def _integrands(density: Expr, functions: Sequence[Expr], limits: Limits) -> Int
 def _closed(given: Integrands, standard: Integrands, mass: Expr | None) -> Answers:
     """The closed forms that are found and confirmed, by the functions of ``standard``."""
     density, functions, limits = standard
-    answers = {f: S.Zero for f in functions if density * f is S.Zero}
+    answers = {f: S.Zero for f in functions if multiply(density, f) is S.Zero}
     count = _count(limits)
 
     def by_mass(left: list[Expr]) -> Answers:
@@ -151,10 +155,10 @@ def _closed(given: Integrands, standard: Integrands, mass: Expr | None) -> Answe
 
     def by_rules(left: list[Expr]) -> Answers:
         # Constant factors stay outside, so that integrals which differ in them share the work.
-        parted = {f: f.as_independent(limits.x, as_Add=False) for f in left}
+        parted = {f: constant_and_rest(f, limits.x) for f in left}
         varying = tuple(dict.fromkeys(rest for _, rest in parted.values()))
         found = _by_rules(density, varying, limits.restricted([density, *varying]))
-        return {f: c * found[rest] for f, (c, rest) in parted.items() if rest in found}
+        return {f: multiply(c, found[rest]) for f, (c, rest) in parted.items() if rest in found}
 
     def by_terms(left: list[Expr]) -> Answers:
         return _each(left, lambda f: _written_out(density, f, limits))
@@ -190,7 +194,7 @@ def _confirmed(totals: Answers, density: Expr, limits: Limits) -> Answers:
     return {
         f: value
         for (f, value), far in zip(values.items(), turns, strict=True)
-        if limits.confirms(value, density * f, far)
+        if limits.confirms(value, multiply(density, f), far)
     }
 
 
@@ -230,7 +234,7 @@ def _parted(e: Expr, x: Symbol) -> tuple[Expr, Expr]:
         return bool(long and is_natural(k) and x in symbols_in(base))
 
     sums, others = sift(Mul.make_args(e), is_sum, binary=True)
-    return Mul(*others), Mul(*sums)
+    return multiply(*others), multiply(*sums)
 
 
 def _each(functions: Sequence[Expr], solve: Callable[[Expr], Expr]) -> Answers:

@@ -9,6 +9,7 @@ from math import perm
 
 from sympy import Add, Expr, Poly, S, asin, asinh, atan, binomial, log, oo, pi, sqrt
 
+from hellsym.expressions.arithmetic import multiply
 from hellsym.symbolic.integrals.moments import Anatomy, Moments, Power
 from hellsym.symbolic.integrals.terms import (
     HIGHEST_POWER,
@@ -52,13 +53,13 @@ def linear_power(f: Anatomy, moments: Moments) -> Expr | None:
     rate = line.coefficients[1]
 
     def antiderivative(end: Expr) -> Expr:
-        z = end if end.is_infinite else _value(line, end)
-        if z.is_infinite or z is S.Zero:
+        z = end if end in (oo, -oo) else _value(line, end)
+        if z in (oo, -oo, S.Zero):
             return _log_size(rate, frame) ** (m + 1) / (m + 1) if a is S.Zero else S.Zero
         size = _log_size(z, frame) if m or a is S.Zero else S.One
         if a is S.Zero:
             return size ** (m + 1) / (m + 1)
-        return frame.power(z, a) * by_parts(a, m, size)
+        return multiply(frame.power(z, a), by_parts(a, m, size))
 
     return moments.between(antiderivative) / rate
 

@@ -11,8 +11,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from sympy import Add, Expr, S, exp, log
+from sympy import Expr, S, exp, log
 
+from hellsym.expressions.arithmetic import add, multiply
 from hellsym.expressions.calculus import size
 from hellsym.symbolic.integrals.terms import (
     Frame,
@@ -113,7 +114,7 @@ class Moments:
     def total(self, terms: Terms) -> Expr:
         """The integral of a sum."""
         values = [self.of(monomial) for monomial in terms]
-        return Add(*(c * value for c, value in zip(terms.values(), values, strict=True)))
+        return add(*map(multiply, terms.values(), values))
 
     def by_any_route(self, terms: Terms) -> Expr:
         """The integral of a sum that is of a new kind, and may need a change of variable."""

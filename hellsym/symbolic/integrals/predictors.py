@@ -10,7 +10,7 @@ from functools import cache
 
 from sympy import Add, Basic, Dummy, Expr, Mul, S, Symbol, oo
 
-from hellsym.expressions.calculus import symbols_in
+from hellsym.expressions.calculus import constant_and_rest, symbols_in
 from hellsym.symbolic.integrals.checks import Limits
 from hellsym.symbolic.integrals.units import Integrands
 
@@ -22,7 +22,7 @@ def constant_out(f: Expr, x: Symbol) -> tuple[Expr, Expr]:
     >>> constant_out(3*(x*z - y*z)**2, x)
     (3*z**2, (x - y)**2)
     """
-    constant, rest = f.as_independent(x, as_Add=False)
+    constant, rest = constant_and_rest(f, x)
     factors = []
     for factor in Mul.make_args(rest):
         base, k = factor.as_base_exp()

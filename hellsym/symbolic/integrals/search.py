@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from sympy import Add, Basic, Expr, Function, Mul, S, Symbol, cos, exp, log, oo, sin, zoo
 
+from hellsym.expressions.arithmetic import multiply
 from hellsym.expressions.calculus import derivative, substitute, symbols_in
 from hellsym.numerics.quadrature.shapes import slope, value_at
 from hellsym.symbolic.integrals.moments import Moments
@@ -121,7 +122,9 @@ class RouteSearch:
         total: Answers = dict.fromkeys(functions, S.Zero)
         for branch in change:
             inner, jacobian = entered(frame, branch)
-            part = self._solve(density * jacobian, list(total), inner, route) if total else {}
+            part = (
+                self._solve(multiply(density, jacobian), list(total), inner, route) if total else {}
+            )
             total = {f: total[f] + value for f, value in part.items()}
         return total
 

@@ -45,6 +45,7 @@ from sympy import (
     zeta,
 )
 
+from hellsym.expressions.arithmetic import multiply
 from hellsym.expressions.calculus import derivative, size
 from hellsym.functions import DEFINITIONS, Phi
 from hellsym.symbolic.evidence import remembered
@@ -263,7 +264,7 @@ def _by_functions(e: Expr) -> Terms:
         return multiplied(_by_functions(e.base), _by_functions(e.base ** (e.exp - 1)))
     if not e.is_Mul:
         return {single(e): S.One}
-    total: Terms = {frozenset(): Mul(*(part for part in e.args if not _is_additive(part)))}
+    total: Terms = {frozenset(): multiply(*(part for part in e.args if not _is_additive(part)))}
     for part in filter(_is_additive, e.args):
         total = multiplied(total, _by_functions(part))
     return total

@@ -14,8 +14,9 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from itertools import combinations
 
-from sympy import Add, Dummy, Expr, Function, Mul, Pow, S, Symbol, exp, log
+from sympy import Add, Dummy, Expr, Function, Pow, S, Symbol, exp, log
 
+from hellsym.expressions.arithmetic import add, exponential, multiply, power
 from hellsym.expressions.calculus import symbols_in
 from hellsym.functions import DEFINITIONS
 from hellsym.symbolic.signs.domain import Domain
@@ -43,20 +44,20 @@ def is_natural(k: Expr) -> bool:
 def compact(e: Expr) -> Expr:
     """A coefficient in factored form, so that a zero is seen."""
     number, factors = factorise(e)
-    return Mul(number, *(base**k for base, k in factors.items()))
+    return multiply(number, *(power(base, S(k)) for base, k in factors.items()))
 
 
 @lru_cache(maxsize=8192)
 def flat(e: Expr) -> Expr:
     """An exponent as a sum, so that whole numbers stand apart: (k + 1)/k is 1 + 1/k."""
     if e.is_Add:
-        e = Add(*map(flat, e.args))
+        e = add(*map(flat, e.args))
     elif e.is_Mul and any(part.is_Add for part in e.args):
         terms = [S.One]
         for factor in e.args:
-            terms = [term * part for term in terms for part in Add.make_args(flat(factor))]
-        e = Add(*terms)
-    if e.is_Add and any(power.base.is_Add for power in e.atoms(Pow)):
+            terms = [multiply(term, part) for term in terms for part in Add.make_args(flat(factor))]
+        e = add(*terms)
+    if e.is_Add and any(part.base.is_Add for part in e.atoms(Pow)):
         number, factors = factorise(e)
         if not any(base.is_Add for base in factors):
             return compact(e) if factors else number
@@ -67,7 +68,7 @@ def times(a: Monomial, b: Iterable[tuple[Expr, Expr]]) -> Monomial:
     """The product of two monomials."""
     factors = dict(a)
     for base, k in b:
-        factors[base] = flat(factors[base] + k) if base in factors else k
+        factors[base] = flat(add(factors[base], k)) if base in factors else k
     return frozenset(item for item in factors.items() if item[1] is not S.Zero)
 
 
@@ -76,22 +77,22 @@ def collected(terms: Iterable[Summand]) -> Terms:
     groups: dict[Monomial, list[Expr]] = {}
     for monomial, c in terms:
         groups.setdefault(monomial, []).append(c)
-    sums = {m: cs[0] if len(cs) == 1 else compact(Add(*cs)) for m, cs in groups.items()}
+    sums = {m: cs[0] if len(cs) == 1 else compact(add(*cs)) for m, cs in groups.items()}
     return {m: c for m, c in sums.items() if c is not S.Zero}
 
 
 def multiplied(a: Terms, b: Terms) -> Terms:
     """The product of two sums."""
-    return collected((times(m, n), c * d) for m, c in a.items() for n, d in b.items())
+    return collected((times(m, n), multiply(c, d)) for m, c in a.items() for n, d in b.items())
 
 
 def as_formula(terms: Terms) -> Expr:
     """Terms as a SymPy expression."""
 
-    def power(base: Expr, k: Expr) -> Expr:
-        return exp(k * base.exp) if isinstance(base, exp) else base**k
+    def raised(base: Expr, k: Expr) -> Expr:
+        return exponential(multiply(k, base.exp)) if isinstance(base, exp) else power(base, k)
 
-    return Add(*(Mul(c, *(power(*factor) for factor in m)) for m, c in terms.items()))
+    return add(*(multiply(c, *(raised(*factor) for factor in m)) for m, c in terms.items()))
 
 
 def single(base: Expr, k: Expr = S.One) -> Monomial:
@@ -101,7 +102,11 @@ def single(base: Expr, k: Expr = S.One) -> Monomial:
 
 def ordered(monomial: Monomial) -> list[tuple[Expr, Expr]]:
     """The factors, in an order that does not depend on hashing."""
-    return sorted(monomial, key=lambda factor: factor[0].sort_key())
+    return (
+        sorted(monomial, key=lambda factor: factor[0].sort_key())
+        if len(monomial) > 1
+        else [*monomial]
+    )
 
 
 @lru_cache(maxsize=64)
@@ -149,7 +154,7 @@ class Frame:
         """A constant to the power k, by default its root. SymPy is slow to raise a power."""
         factors = powers(constant, self.constants) if constant is not S.Zero else {constant: S.One}
         if all(base is S.Exp1 or self.constants.nonnegative(base) for base in factors):
-            return product({base: flat(j * k) for base, j in factors.items()})
+            return product({base: flat(multiply(j, k)) for base, j in factors.items()})
         return self.simplified(constant**k)
 
     def terms(self, e: Expr) -> Terms:
@@ -166,13 +171,13 @@ class Frame:
         if e.is_Add:
             return collected(term for part in e.args for term in self.terms(part).items())
         if e.is_Mul:
-            fixed = Mul(*(part for part in e.args if not self.varies(part)))
+            fixed = multiply(*(part for part in e.args if not self.varies(part)))
             total = {ONE: fixed}
             for part in filter(self.varies, e.args):
                 total = multiplied(total, self.terms(part))
             return total
         if e.is_Pow and is_natural(e.exp) and e.exp.p <= HIGHEST_POWER:
-            return multiplied(self.terms(e.base), self.terms(e.base ** (e.exp - 1)))
+            return multiplied(self.terms(e.base), self.terms(power(e.base, e.exp - 1)))
         if e.is_Pow or isinstance(e, exp):
             return dict([self.factored(e)])
         if isinstance(e, log):
@@ -238,8 +243,8 @@ class Frame:
                 return single(base, flat(k)), S.One
             if self.varies(base) and not self.varies(k) and len(self.terms(base)) == 1:
                 monomial, c = self.factored(base)
-                return frozenset((b, flat(j * k)) for b, j in monomial), self.power(c, k)
-            return self.factored(base**k)
+                return frozenset((b, flat(multiply(j, k))) for b, j in monomial), self.power(c, k)
+            return self.factored(power(base, k))
 
         return _product(part(base, k) for base, k in powers(e, self.domain).items())
 
@@ -252,10 +257,10 @@ class Frame:
     def _raised(self, term: Summand, k: Expr) -> Summand:
         monomial, c = term
         if k.is_Integer:
-            return frozenset((base, flat(j * k)) for base, j in monomial), c**k
+            return frozenset((base, flat(multiply(j, k))) for base, j in monomial), power(c, k)
         if not self._is_positive(monomial):
             return self._from_powers(Pow(as_formula({monomial: c}), k))
-        return frozenset((base, flat(j * k)) for base, j in monomial), self.power(c, k)
+        return frozenset((base, flat(multiply(j, k))) for base, j in monomial), self.power(c, k)
 
     def _exponential(self, exponent: Terms) -> Summand:
         parts: list[Summand] = []
@@ -279,7 +284,7 @@ class Frame:
         parts = [(ONE, logarithm(c, self.constants))]
         for base, k in monomial:
             if isinstance(base, exp):
-                parts += [(m, k * d) for m, d in self.terms(base.exp).items()]
+                parts += [(m, multiply(k, d)) for m, d in self.terms(base.exp).items()]
             else:
                 parts.append((single(log(base, evaluate=False)), k))
         return collected(parts)
@@ -302,4 +307,4 @@ def _product(terms: Iterable[Summand]) -> Summand:
     for factors, c in terms:
         monomial = times(monomial, factors)
         coefficients.append(c)
-    return monomial, Mul(*coefficients)
+    return monomial, multiply(*coefficients)

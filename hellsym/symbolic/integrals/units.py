@@ -9,9 +9,11 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from sympy import Add, Derivative, Expr, Function, Mul, S, Subs, Symbol, log
+from sympy import Add, Derivative, Expr, Function, S, Subs, Symbol, log
 
+from hellsym.expressions.arithmetic import add, multiply, power, rebuilt
 from hellsym.expressions.calculus import (
+    constant_and_rest,
     derivative,
     is_finite,
     log_derivative,
@@ -41,7 +43,7 @@ def in_standard_units(given: Integrands) -> Integrands:
     (1/(x**2 + 1), [m + s*x])
     """
     given, domain = _without_idle_symbols(given), given.limits.domain
-    varying = symbols_in(given.density.as_independent(given.limits.x, as_Add=False)[1])
+    varying = symbols_in(constant_and_rest(given.density, given.limits.x)[1])
     # The latest first: by custom a location and a scale follow the shapes.
     symbols = [s for s in reversed(domain.ranges) if s in varying and s not in domain.integers]
     given = next(filter(None, (_shifted(given, m) for m in symbols)), given)
@@ -74,7 +76,7 @@ def _shifted(given: Integrands, m: Symbol) -> Integrands | None:
         if _holds_difference(e, x, m) and is_finite(at_zero := substitute(e, {m: S.Zero})):
             return at_zero
         if x in symbols_in(e) and _is_pointwise(e, (x, m)):
-            return e.func(*map(moved, e.args))
+            return rebuilt(e, [*map(moved, e.args)])
         return substitute(e, {x: x + m})
 
     return Integrands(moved(density), list(map(moved, functions)), replace(limits, lo=lo, hi=hi))
@@ -96,9 +98,9 @@ def _holds_difference(e: Expr, x: Symbol, m: Symbol) -> bool:
     others = [part for part in e.args if not _holds_difference(part, x, m)]
     if not (e.is_Add or e.is_Mul) or not others:
         return not others
-    rest, slope = (Add(*others), derivative) if e.is_Add else (Mul(*others), log_derivative)
+    rest, slope = (add(*others), derivative) if e.is_Add else (multiply(*others), log_derivative)
     # Only a polynomial, or its exponential, hides the difference by being multiplied out.
-    change = slope(rest, x) + slope(rest, m)
+    change = add(slope(rest, x), slope(rest, m))
     return len(others) > 1 and bool(change.is_polynomial(x, m)) and compact(change) is S.Zero
 
 
@@ -106,7 +108,7 @@ def _scaled(given: Integrands, s: Symbol, k: int) -> Integrands | None:
     """In x/s if k is 1, and in s·x if k is −1."""
     density, functions, limits = given
     x, degrees = limits.x, {limits.x: S(k), s: S.One}
-    constant, shape = density.as_independent(x, as_Add=False)
+    constant, shape = constant_and_rest(density, x)
     if s not in symbols_in(shape) or (own_degree := _degree(shape, degrees)) is None:
         return None
     lo, hi = (end if end.is_infinite else compact(end / s**k) for end in (limits.lo, limits.hi))
@@ -117,11 +119,11 @@ def _scaled(given: Integrands, s: Symbol, k: int) -> Integrands | None:
         if symbols_in(e).isdisjoint(degrees):
             return e
         if (degree := _degree(e, degrees)) is not None:
-            return s**degree * substitute(e, {s: S.One})
+            return multiply(power(s, degree), substitute(e, {s: S.One}))
         if isinstance(e, log) and (degree := _degree(e.args[0], degrees)) is not None:
             return degree * log(s) + substitute(e, {s: S.One})
         if _is_pointwise(e, degrees):
-            return e.func(*map(stretched, e.args))
+            return rebuilt(e, [*map(stretched, e.args)])
         return substitute(e, {x: s**k * x})
 
     if (whole_degree := _degree(density, degrees)) is not None:

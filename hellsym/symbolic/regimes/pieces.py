@@ -16,6 +16,7 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.logic.boolalg import BooleanAtom, BooleanFunction
 
 from hellsym.errors import InvalidModel, Unsupported
+from hellsym.expressions.arithmetic import add, negate, power, rebuilt, subtract
 from hellsym.expressions.calculus import gap, size, substitute, symbols_in
 from hellsym.functions import DEFINITIONS, NORMALISERS, SMOOTH
 from hellsym.symbolic.evidence import remembered
@@ -90,14 +91,15 @@ def centred(piece: Piece, x: Symbol, discrete: bool = False) -> tuple[Piece, Exp
     (Piece(lo=0, hi=oo, formula=exp(-x)), t)
     """
     sums = () if discrete else (s for s in sp.preorder_traversal(piece.formula) if s.is_Add)
-    roots = dict.fromkeys(x - side * s for s in sums for side in (1, -1) if side * x in s.args)
+    turned = (s if x in s.args else negate(s) for s in sums if x in s.args or negate(x) in s.args)
+    roots = dict.fromkeys(subtract(x, s) for s in turned)
     shifted = {S.Zero: piece.formula} | {
-        root: substitute(piece.formula, {x: x + root})
+        root: substitute(piece.formula, {x: add(x, root)})
         for root in roots
         if x not in symbols_in(root)
     }
     origin = min(shifted, key=lambda root: size(shifted[root]))
-    lo, hi = (end if end in (oo, -oo) else end - origin for end in piece[:2])
+    lo, hi = (end if end in (oo, -oo) else subtract(end, origin) for end in piece[:2])
     return Piece(lo, hi, shifted[origin]), origin
 
 
@@ -158,7 +160,7 @@ def resolve(expr: Expr, domain: Domain, x: Symbol | None = None) -> Expr:
         args[0] = _magnitude(domain, args[0])
     if kind in SMOOTH and varying and not (kind is sp.besseli and args[0].is_Integer):
         _check_argument(expr, args, domain, x)
-    return expr if args == list(expr.args) else expr.func(*args)
+    return expr if args == list(expr.args) else rebuilt(expr, args)
 
 
 def _is_known(expr: Expr, varying: bool) -> bool:
@@ -209,7 +211,7 @@ def _holds(condition: Basic, domain: Domain, x: Symbol | None) -> bool:
     if isinstance(condition, BooleanAtom):
         return bool(condition)
     if condition.is_Relational:
-        difference = resolve(condition.lhs - condition.rhs, domain, x)
+        difference = resolve(subtract(condition.lhs, condition.rhs), domain, x)
         if condition.rel_op in ("==", "!=") and x in symbols_in(difference) - domain.integers:
             return domain.is_zero(difference) is (condition.rel_op == "==")
         signs, wanted = domain.signs(difference), TRUE_FOR[condition.rel_op]
@@ -237,18 +239,18 @@ def _holds(condition: Basic, domain: Domain, x: Symbol | None) -> bool:
 def _power(base: Expr, exponent: Expr, domain: Domain, x: Symbol | None) -> Expr:
     whole = domain.is_integer(exponent)
     if whole and base is not S.Zero and (x not in symbols_in(base) or domain.nonnegative(exponent)):
-        return base**exponent
+        return power(base, exponent)
     if base is S.Zero:
         return (S.ComplexInfinity, S.One, S.Zero)[domain.decide(exponent) + 1]
     if not symbols_in(base) and domain.nonnegative(base):
-        return base**exponent
+        return power(base, exponent)
     factors = factorise(base)[1]
     for factor, k in factors.items():
         varying = x in symbols_in(factor)
         if (varying and (k > 0 or not whole)) or (k % 2 == 0 and not whole):
             domain.decide(factor)  # √(t²) has a corner too
     if whole:
-        return base**exponent
+        return power(base, exponent)
     if not domain.nonnegative(base) and domain.decide(base) < 0:
         raise InvalidModel(
             f"{base**exponent} is not real{_where(domain, base)}, where {base} is negative. "
@@ -258,7 +260,7 @@ def _power(base: Expr, exponent: Expr, domain: Domain, x: Symbol | None) -> Expr
     if zeros > 1 or any(k % 2 == 0 for k in factors.values()):
         # Show each zero as a factor, so that nothing cancels beside it.
         return product(powers(sp.Pow(base, exponent, evaluate=False), domain))
-    return base**exponent
+    return power(base, exponent)
 
 
 def _check_argument(expr: Expr, args: list[Expr], domain: Domain, x: Symbol | None) -> None:

@@ -9,7 +9,6 @@ from math import comb
 from sympy import (
     Abs,
     AccumBounds,
-    Add,
     Dummy,
     Expr,
     Max,
@@ -21,6 +20,7 @@ from sympy import (
 )
 
 from hellsym.errors import HellsymError
+from hellsym.expressions.arithmetic import add, multiply, power
 from hellsym.expressions.calculus import (
     derivative,
     is_finite,
@@ -91,13 +91,17 @@ def _on_interval(terms: list[Expr], lo: Expr, hi: Expr, closed: bool, domain: Ra
 
     def weight(k: int, i: int) -> Expr:
         if hi is oo:  # the coefficient of uⁱ in (lo + u)ᵏ
-            return comb(k, i) * lo ** (k - i) if i <= k else S.Zero
+            return multiply(S(comb(k, i)), power(lo, S(k - i))) if i <= k else S.Zero
         splits = range(max(0, i - n + k), min(i, k) + 1)  # in (lo + hi·u)ᵏ (1 + u)ⁿ⁻ᵏ
-        return Add(*(comb(k, m) * comb(n - k, i - m) * lo ** (k - m) * hi**m for m in splits))
+        counts = ((S(comb(k, m) * comb(n - k, i - m)), m) for m in splits)
+        return add(
+            *(multiply(multiply(c, power(lo, S(k - m))), power(hi, S(m))) for c, m in counts)
+        )
 
     found = []
     for i in range(n + 1):
-        found.append(domain.signs(Add(*(c * weight(k, i) for k, c in enumerate(terms) if c != 0))))
+        parts = (multiply(c, weight(k, i)) for k, c in enumerate(terms) if c is not S.Zero)
+        found.append(domain.signs(add(*parts)))
         if of_sum(found) == ANY:
             return ANY
     at_ends = found[0] | (0 if hi is oo else found[-1])
@@ -110,7 +114,7 @@ def _at_the_ends(intercept: Expr, slope: Expr, lo: Expr, hi: Expr) -> Iterator[E
         if end is oo or end is -oo:
             yield slope if end is oo else -slope
         else:
-            yield intercept if end is S.Zero else intercept + slope * end
+            yield intercept if end is S.Zero else add(intercept, multiply(slope, end))
 
 
 def _by_counterexample(expr: Expr, domain: Ranges) -> int | None:

@@ -14,6 +14,7 @@ from math import lcm
 
 from sympy import Add, Expr, Integer, Mul, Rational, S, Symbol, exp
 
+from hellsym.expressions.arithmetic import add, multiply, negate, power
 from hellsym.expressions.calculus import symbols_in
 from hellsym.symbolic.signs import sparse
 from hellsym.symbolic.signs.sparse import Sparse
@@ -51,7 +52,7 @@ def _power(base: Expr, exponent: Expr) -> tuple[tuple[Rational, Factors], int]:
     multiple, rest = exponent.as_coeff_Mul(rational=True)
     if abs(multiple.p) > _HIGHEST_POWER:
         return (S.One, {base**exponent: 1}), 1
-    generator = base ** (rest / multiple.q)
+    generator = power(base, multiply(rest, Rational(1, multiple.q)))
     if generator.is_Mul or generator.is_Rational:
         return factorise(generator), multiple.p
     if rest is S.One and base is not S.Exp1:  # a root: whole powers go to the base
@@ -62,11 +63,11 @@ def _power(base: Expr, exponent: Expr) -> tuple[tuple[Rational, Factors], int]:
 
 def _multiply(parts: Iterable[tuple[tuple[Rational, Factors], int]]) -> tuple[Rational, Factors]:
     number, total = S.One, dict[Expr, int]()
-    for (coefficient, factors), power in parts:
+    for (coefficient, factors), n in parts:
         if coefficient is not S.One:
-            number *= coefficient**power
+            number = multiply(number, power(coefficient, Integer(n)))
         for base, k in factors.items():
-            total[base] = total.get(base, 0) + k * power
+            total[base] = total.get(base, 0) + k * n
     return number, {base: k for base, k in total.items() if k} if number else {}
 
 
@@ -144,21 +145,23 @@ def _left_as_a_sum(expr: Expr, common: Factors) -> tuple[Rational, Factors]:
 def _primitive(polynomial: Expr) -> tuple[Rational, Factors]:
     """One spelling for a polynomial and all its rational multiples."""
     content, polynomial = polynomial.primitive()
-    terms = (term.as_coeff_Mul() for term in polynomial.args if not term.is_Rational)
-    if min(terms, key=lambda term: term[1].sort_key())[0] < 0:
-        content, polynomial = -content, -polynomial
+    terms = [term.as_coeff_Mul() for term in polynomial.args if not term.is_Rational]
+    if len({c < 0 for c, _ in terms}) > 1:  # only then does the order of the terms matter
+        terms.sort(key=lambda term: term[1].sort_key())
+    if terms[0][0] < 0:
+        content, polynomial = -content, negate(polynomial)
     return content, {polynomial: 1}
 
 
 def _rebuilt(element: Sparse, generators: list[Expr]) -> tuple[Rational, Factors]:
     terms = [
-        Mul(
+        multiply(
             Integer(c),
-            *(g if k == 1 else g**k for g, k in zip(generators, powers, strict=True) if k),
+            *(power(g, Integer(k)) for g, k in zip(generators, powers, strict=True) if k),
         )
         for powers, c in element.items()
     ]
-    expr = Add(*terms)
+    expr = add(*terms)
     if not expr.is_Add:
         return factorise(expr)
     if len(expr.args) != len(terms) or any(f.is_Add for t in terms for f in Mul.make_args(t)):
@@ -212,6 +215,8 @@ def coefficients(polynomial: Expr, generator: Expr) -> list[Expr] | None:
         if not 0 <= degree <= _HIGHEST_POWER:
             return None
         if degree:
-            term = Mul(number, *(g**k for g, k in factors.items() if g != generator))
+            term = multiply(
+                number, *(power(g, Integer(k)) for g, k in factors.items() if g != generator)
+            )
         terms.setdefault(degree, []).append(term)
-    return [Add(*terms.get(k, ())) for k in range(max(terms) + 1)]
+    return [add(*terms.get(k, ())) for k in range(max(terms) + 1)]

@@ -9,6 +9,7 @@ from functools import lru_cache
 
 from sympy import Abs, Add, Expr, Mul, Rational, S, exp, factorint, log
 
+from hellsym.expressions.arithmetic import add, multiply, negate, power
 from hellsym.symbolic.evidence import remembered
 from hellsym.symbolic.signs.polynomials import factorise
 from hellsym.symbolic.signs.ranges import Ranges
@@ -56,9 +57,9 @@ def _powers(expr: Expr, domain: Ranges) -> Mapping[Expr, Expr]:
 
 
 def _signed(base: Expr, domain: Ranges) -> Powers:
-    if domain.nonnegative(base) or not domain.nonnegative(-base):
+    if domain.nonnegative(base) or not domain.nonnegative(negate(base)):
         return {base: S.One}
-    return {S.NegativeOne: S.One, -base: S.One}
+    return {S.NegativeOne: S.One, negate(base): S.One}
 
 
 @lru_cache(maxsize=256)
@@ -101,12 +102,11 @@ def _raised(factors: Mapping[Expr, Expr], exponent: Expr, domain: Ranges) -> Map
     return total
 
 
-def _include(total: Powers, factors: Mapping[Expr, Expr], power: Expr) -> None:
+def _include(total: Powers, factors: Mapping[Expr, Expr], exponent: Expr) -> None:
     for base, k in factors.items():
-        if power is not S.One:
-            k = power if k is S.One else k * power
+        k = multiply(k, exponent)
         if base in total:
-            k += total[base]
+            k = add(k, total[base])
             if not k.is_Number and base is not S.Exp1 and factorise(k)[1] == {}:
                 k = factorise(k)[0]
         if base is S.NegativeOne and k.is_Integer:
@@ -130,7 +130,7 @@ def times(first: Mapping[Expr, Expr], second: Mapping[Expr, Expr]) -> Powers:
 
 def product(factors: Mapping[Expr, Expr]) -> Expr:
     """Multiply powers back together."""
-    return Mul(*(base if k is S.One else base**k for base, k in factors.items()))
+    return multiply(*(power(base, k) for base, k in factors.items()))
 
 
 def logarithm(expr: Expr, domain: Ranges) -> Expr:
@@ -143,4 +143,4 @@ def logarithm(expr: Expr, domain: Ranges) -> Expr:
     -t*x - t*log(x) + log(t)
     """
     factors = _raised(_powers(expr, domain), S.Half, domain)
-    return Add(*(k if base is S.Exp1 else k * log(base) for base, k in factors.items()))
+    return add(*(k if base is S.Exp1 else multiply(k, log(base)) for base, k in factors.items()))

@@ -70,7 +70,7 @@ def vanishes(expr: Expr, domain: Ranges) -> bool | None:
     if expr.is_Mul:
         return _any_vanishes(list(expr.args), domain)
     if expr.is_Pow or isinstance(expr, exp):
-        pole = expr.is_Pow and expr.exp.is_Number and expr.exp < 0
+        pole = expr.is_Pow and expr.exp.is_Rational and expr.exp.p < 0
         return not pole and domain.vanishes(expr.base)
     slow = _is_slow(expr)
     if is_opaque(expr) and expr.is_known_nonnegative():

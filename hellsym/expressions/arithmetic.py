@@ -1,0 +1,220 @@
+"""Sums, products and powers as SymPy would form them, several times sooner.
+
+SymPy's constructors allow for infinities, matrices, floats and complex numbers, and ask about the
+assumptions of each new part. That is most of the cost of a small derivation. Where a formula is
+seen to need none of it, it is put together here; anything else goes to SymPy. So each function
+returns what its operator does, and is worth using only on a path that a profile shows to be hot.
+"""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+from sympy import Add, Basic, Expr, Integer, Mul, Pow, Rational, S, exp, log
+
+from hellsym.expressions.private import has_rules_for_powers, raw_power, sorted_operation
+
+_HIGHEST_POWER = 64  # of a number; SymPy guards the rest
+_PRIMES = frozenset(map(Integer, (2, 3, 5, 7)))  # nothing comes out from under their roots
+
+
+def add(*terms: Expr) -> Expr:
+    """``Add(*terms)``.
+
+    >>> from sympy.abc import t, x
+    >>> add(2*t*x + 1, x, -t*x)
+    t*x + x + 1
+    """
+    given = [term for term in terms if term is not S.Zero]
+    if len(given) < 2:
+        return given[0] if given else S.Zero
+    number: Expr = S.Zero
+    alike: dict[tuple[Expr, ...], list[Expr]] = {}
+    for each in given:
+        for term in each.args if each.is_Add else (each,):
+            if term.is_Rational:
+                number = term if number is S.Zero else number + term
+            elif _is_ordinary(term):
+                alike.setdefault(_parted(term)[1], []).append(term)
+            else:
+                return Add(*given)
+    kept = []
+    for factors, same in alike.items():
+        if len(same) == 1:
+            kept += same
+        elif (total := _total([_parted(term)[0] for term in same])) is not S.Zero:
+            kept.append(sorted_operation(Mul, total, factors))
+    return sorted_operation(Add, number, kept)
+
+
+def subtract(a: Expr, b: Expr) -> Expr:
+    """``a - b``."""
+    return add(a, negate(b))
+
+
+def negate(a: Expr) -> Expr:
+    """``-a``."""
+    return multiply(S.NegativeOne, a) if not a.is_Rational and _is_ordinary(a) else -a
+
+
+def multiply(*factors: Expr) -> Expr:
+    """``Mul(*factors)``.
+
+    >>> from sympy.abc import t, x
+    >>> multiply(2*t*x, x + 1, 1/t), multiply(S.Half, 2*x + 1)
+    (2*x*(x + 1), x + 1/2)
+    """
+    given = [factor for factor in factors if factor is not S.One]
+    if len(given) < 2:
+        return given[0] if given else S.One
+    p, q, roots = 1, 1, 0
+    alike: dict[tuple[Expr, tuple[Expr, ...]], list[Expr]] = {}
+    for each in given:
+        if not (each.is_Rational or _is_ordinary(each)):
+            return Mul(*given)
+        for factor in each.args if each.is_Mul else (each,):
+            if factor.is_Rational:
+                p, q = p * factor.p, q * factor.q
+                continue
+            base, k = factor.as_base_exp()
+            roots += base.is_Rational
+            alike.setdefault((base, _parted(k)[1]), []).append(factor)
+    if roots > 1:  # √2·√6 is 2·√3
+        return Mul(*given)
+    if p == 0:
+        return S.Zero
+    kept = []
+    for (base, rest), same in alike.items():
+        if len(same) == 1:
+            kept += same
+        elif (total := _total([_parted(f.as_base_exp()[1])[0] for f in same])) is not S.Zero:
+            merged = power(base, multiply(total, *rest))
+            if merged.is_Mul or merged.as_base_exp()[0] != base:  # √(t·x)² falls apart
+                return Mul(*given)
+            kept.append(merged)
+    number = Integer(p) if q == 1 else Rational(p, q)
+    if number is not S.One and len(kept) == 1 and kept[0].is_Add:
+        return add(*(multiply(number, term) for term in kept[0].args))
+    return sorted_operation(Mul, number, kept)
+
+
+def divide(a: Expr, b: Expr) -> Expr:
+    """``a / b``."""
+    return a / b if b is S.Zero else multiply(a, power(b, S.NegativeOne))
+
+
+def power(base: Expr, k: Expr) -> Expr:
+    """``base**k``.
+
+    >>> from sympy.abc import t, x
+    >>> power(2*x/(1 + t), S(-2)), power(exp(x), S(3))
+    ((t + 1)**2/(4*x**2), exp(3*x))
+    """
+    if k is S.One or k is S.Zero:
+        return base if k is S.One else S.One
+    if base is S.Exp1:
+        return exponential(k)
+    if base.is_Rational:
+        return _power_of_number(base, k)
+    if not (_is_ordinary(base) and _is_ordinary(k)):
+        return base**k
+    if _keeps_powers(base, k):
+        return raw_power(base, k)
+    if k.is_Integer and base.is_Mul:
+        return multiply(*(power(factor, k) for factor in base.args))
+    if k.is_Integer and (base.is_Pow or type(base) is exp):
+        inner, exponent = base.as_base_exp()
+        return power(inner, multiply(exponent, k))
+    return base**k
+
+
+def _power_of_number(base: Rational, k: Expr) -> Expr:
+    if not k.is_Rational or abs(k.p) > _HIGHEST_POWER or (base.p == 0 and k.p < 0):
+        return base**k
+    if base is S.Zero or base is S.One:
+        return base
+    if k.q == 1:
+        p, q = base.p ** abs(k.p), base.q ** abs(k.p)
+        return Rational(p, q) if k.p > 0 else Rational(q, p)
+    if base not in _PRIMES:
+        return base**k
+    whole, part = divmod(k.p, k.q)
+    return multiply(power(base, Integer(whole)), raw_power(base, Rational(part, k.q)))
+
+
+def exponential(z: Expr) -> Expr:
+    """``exp(z)``."""
+    plain = not z.is_Rational and _is_ordinary(z) and not _has_log(z)
+    return exp(z, evaluate=False) if plain else exp(z)
+
+
+def rebuilt(expr: Basic, args: Sequence[Basic]) -> Basic:
+    """``expr.func(*args)``."""
+    build = _BUILDERS.get(type(expr), expr.func)
+    return build(*args)
+
+
+_BUILDERS = {Add: add, Mul: multiply, Pow: power, exp: exponential}
+
+
+def _parted(term: Expr) -> tuple[Rational, tuple[Expr, ...]]:
+    """The rational factor of a term, and the others."""
+    factors = term.args if term.is_Mul else (term,)
+    return (factors[0], factors[1:]) if factors[0].is_Rational else (S.One, factors)
+
+
+def _total(numbers: list[Rational]) -> Rational:
+    return sum(numbers[1:], numbers[0])
+
+
+@lru_cache(maxsize=16384)
+def _is_ordinary(expr: Basic) -> bool:
+    """Whether SymPy would leave a formula as it stands, and treat it as an exact finite number."""
+    if expr.is_Atom:
+        return bool(
+            expr.is_Rational or expr.is_NumberSymbol or (expr.is_Symbol and _is_scalar(expr))
+        )
+    if not ((expr.is_Add or expr.is_Mul or expr.is_Pow or expr.is_Function) and expr.args):
+        return False
+    if not (isinstance(expr, Expr) and all(map(_is_ordinary, expr.args))):
+        return False
+    if expr.is_Pow:
+        base, k = expr.args
+        if base.is_Rational:
+            return bool(base.is_Integer and base.p > 1 and k.is_Rational and 0 < k.p < k.q)
+        return k is not S.One and k is not S.Zero and _keeps_powers(base, k)
+    if expr.is_Mul:  # 2·(t + 1) was held unevaluated
+        rest = _parted(expr)[1]
+        return not (len(rest) == 1 and rest[0].is_Add) and not any(f.is_Mul for f in rest)
+    return True
+
+
+def _is_scalar(symbol: Expr) -> bool:
+    known = symbol.assumptions0
+    return bool(symbol.is_commutative and not (known.get("zero") or known.get("infinite")))
+
+
+def _keeps_powers(base: Expr, k: Expr) -> bool:
+    """Whether an ordinary base to an ordinary exponent is just that."""
+    if not k.is_Atom and _has_log(k):  # t^(1/log t) is e
+        return False
+    if base.is_Add:
+        return not base.is_number or (k.is_Integer and k is not S.NegativeOne)
+    if base.is_Mul:  # a root is taken of each factor that is known to be positive
+        if not k.is_Rational:
+            return not base.is_number
+        return not k.is_Integer and all(map(_is_signless, base.args))
+    return not has_rules_for_powers(base)
+
+
+def _is_signless(expr: Expr) -> bool:
+    """Whether a formula is rational in symbols of which SymPy knows nothing."""
+    if expr.is_Add or expr.is_Mul:
+        return all(arg.is_Rational or _is_signless(arg) for arg in expr.args)
+    if expr.is_Pow:
+        return bool(expr.exp.is_Integer) and _is_signless(expr.base)
+    return bool(expr.is_Symbol) and len(expr.assumptions0) == 1
+
+
+@lru_cache(maxsize=4096)
+def _has_log(expr: Basic) -> bool:
+    return isinstance(expr, log) or any(map(_has_log, expr.args))

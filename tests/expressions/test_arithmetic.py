@@ -1,0 +1,68 @@
+"""The quick constructors give the very expressions that SymPy's operators do."""
+
+import random
+
+import pytest
+import sympy as sp
+from sympy import Add, Mul, Rational, S, Symbol, exp, gamma, log, oo, pi, sqrt
+from sympy.abc import t, x
+
+from hellsym.expressions.arithmetic import add, divide, exponential, multiply, power, subtract
+
+p, n = Symbol("p", positive=True), Symbol("n", integer=True)
+NUMBERS = [*map(S, (0, 1, -1, 2, -2, 3)), S.Half, -S.Half, Rational(3, 2), Rational(-2, 3)]
+LEAVES = [x, t, x, t, p, n, pi, S.Exp1, sqrt(2), sqrt(6), x + 1, 1 - t, x - t, *NUMBERS]
+UNUSUAL = [
+    oo,
+    -oo,
+    S.NaN,
+    S.ComplexInfinity,
+    sp.I,
+    sp.Float(0.5),
+    x + oo,
+    1 / log(x),
+    Symbol("A", commutative=False),
+    Symbol("z", zero=True),
+    Mul(2, x + 1, evaluate=False),
+    sp.Pow(2 * x, 2, evaluate=False),
+    sp.Integral(exp(-t * x), (x, 0, 1)),
+    sp.Piecewise((x, x > 0), (t, True)),
+]
+
+
+def formula(draw, depth):
+    if depth == 0:
+        return draw.choice(LEAVES)
+    a, b = formula(draw, depth - 1), formula(draw, draw.randrange(depth))
+    ways = [
+        lambda: a + b,
+        lambda: a * b,
+        lambda: a / b,
+        lambda: a ** draw.choice([*NUMBERS, t, t - 1, n]),
+        lambda: draw.choice([exp, exp, log, gamma, abs])(a),
+    ]
+    return draw.choice(ways)()
+
+
+def assert_agreement(a, b):
+    assert add(a, b, a) == Add(a, b, a)
+    assert subtract(a, b) == a - b
+    assert multiply(a, b) == Mul(a, b)
+    assert multiply(a, b, a) == Mul(a, b, a)
+    assert divide(a, b) == a / b
+    assert power(a, b) == a**b
+    assert exponential(a) == exp(a)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_random_formulas(seed):
+    draw = random.Random(seed)
+    for _ in range(200):
+        assert_agreement(formula(draw, draw.randrange(3)), formula(draw, draw.randrange(3)))
+
+
+@pytest.mark.parametrize("unusual", UNUSUAL, ids=str)
+def test_what_needs_sympys_own_rules(unusual):
+    for other in (S.Zero, S(2), x, x + 1, x * t):
+        assert_agreement(unusual, other)
+        assert_agreement(other, unusual)
