@@ -143,7 +143,7 @@ class LocalAnalysis:
         j = over_rows(part for term, moved in judged if term.leading for part in moved.on_rows)
         if settled(top, REGULAR, self.domain) == 0:
             terms += self._regular_terms(direction)
-            j = add(j, divide(self.information([direction])[0][0], S(4)))
+            j = add(j, divide(self.information([direction])[0][0], 4))
         else:
             terms.append(Contribution(Kind.FISHER, S(2), S.Zero, None))
         j = tidy(j, self.domain)
@@ -193,7 +193,7 @@ class LocalAnalysis:
                 for scope, region in leaves
             )
         else:
-            total = divide(self.information([direction])[0][0], S(4))
+            total = divide(self.information([direction])[0][0], 4)
             smooth = tidy(subtract(total, add(*(atom.coefficient for atom in atoms))), self.domain)
         fisher = Contribution(Kind.FISHER, S(2), S.Zero, smooth, leading=True)
         if all(layout.region and not layout.scope.table for layout in self.layouts):

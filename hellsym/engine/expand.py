@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from sympy import And, Eq, Expr, Ne, S, oo
+from sympy import And, Eq, Expr, Ne, oo
 from sympy.logic.boolalg import Boolean
 
 from hellsym.budget import DEFAULT_TIMEOUT, time_limited
@@ -146,7 +146,7 @@ def _for_print(formula: Expr | None) -> Any:
 
 def _power(branch: Branch[Regime], k: int) -> Expr:
     """j^(k/α)."""
-    return raised(branch.result.j, divide(S(k), branch.result.alpha), branch.cell.domain)
+    return raised(branch.result.j, divide(k, branch.result.alpha), branch.cell.domain)
 
 
 def _exceptions(

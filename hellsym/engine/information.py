@@ -201,5 +201,5 @@ def fisher_integral(region: Region, direction: Direction) -> Expr:
     for piece in region.pieces:
         if (slope := score(region, piece, direction)) != 0:
             lo, hi, density = centred(piece, region.x, region.discrete)[0]
-            parts.append(operator(multiply(power(slope, S(2)), density), (region.x, lo, hi)))
+            parts.append(operator(multiply(power(slope, 2), density), (region.x, lo, hi)))
     return Add(*parts)

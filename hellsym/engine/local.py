@@ -75,7 +75,7 @@ def term(
     if all(rough) and (order := compare(_scale(a), _scale(b), domain)):
         a, b = (a, _FLAT) if order > 0 else (_FLAT, b)
     h, n = (a if a is not _FLAT else b).exponent, (a if a is not _FLAT else b).logs
-    alpha, squares = 1 + 2 * h, add(power(a.amplitude, S(2)), power(b.amplitude, S(2)))
+    alpha, squares = 1 + 2 * h, add(power(a.amplitude, 2), power(b.amplitude, 2))
 
     def found(kind: Kind, log_power: Expr, weight: Expr) -> Contribution:
         outside = divide(squares, alpha) if None in sides and kind is not Kind.BOUNDARY else None
@@ -100,7 +100,7 @@ def term(
         mixed = 2 * a.amplitude * b.amplitude * cos(expand_mul(pi * h))
         return found(Kind.POWER, 2 * n, constant(alpha) * (squares - mixed))
     if not domain.is_zero(step := subtract(a.amplitude, b.amplitude)):
-        return found(Kind.JUMP, 2 * n, power(step, S(2)))
+        return found(Kind.JUMP, 2 * n, power(step, 2))
     # Both sides are a·Lⁿ. The peak gives L^(2n−2); a jump may hide in the terms below a·Lⁿ.
     assert sides[0] is not None and sides[1] is not None
     height, logs = (a.amplitude, n) if level == 0 else (point.level, S.Zero)

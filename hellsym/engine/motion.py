@@ -64,7 +64,7 @@ def moved_terms(site: Site, direction: Direction, domain: Domain) -> Iterator[Mo
         if unit.weight is None:
             yield MovedTerm(site, term, [])
             continue
-        scale = multiply(power(magnitude(speed), unit.alpha), power(S(delay), unit.log_power))
+        scale = multiply(power(magnitude(speed), unit.alpha), power(delay, unit.log_power))
         on_rows = site.on_rows(multiply(scope.cell.put(unit.weight), scale), scope)
         outside = (
             None

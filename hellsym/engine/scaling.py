@@ -7,7 +7,6 @@ from sympy import Expr, Mul, S, default_sort_key
 from sympy.logic.boolalg import Boolean
 
 from hellsym.engine.analysis import LocalAnalysis, analyse_by_cells, require_finite
-from hellsym.engine.rates import ball_axes, way_out
 from hellsym.errors import Unsupported
 from hellsym.expressions.calculus import size, symbols_in
 from hellsym.model import AnyModel
@@ -52,6 +51,7 @@ def in_pieces(priors: Sequence[Branch[Expr]], whole: Domain) -> Expr:
 
 def require_steady(model: AnyModel) -> None:
     """Refuse a model of which the ball has orders that depend on an unknown parameter."""
+    from hellsym.engine.rates import ball_axes  # one parameter needs no linear algebra
 
     def orders(analysis: LocalAnalysis) -> list[Expr]:
         found = (order[:2] for order, _ in ball_axes(analysis, model.params).orders)
@@ -108,6 +108,8 @@ def order_refusal(
     )
     if not varying and not clash:
         return None
+    from hellsym.engine.rates import way_out  # only a refusal needs its linear algebra
+
     steady = dict.fromkeys(
         str(cell.condition)
         for cell, order in orders

@@ -8,6 +8,7 @@ returns what its operator does, and is worth using only on a path that a profile
 
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Any
 
 from sympy import Add, Basic, Expr, Integer, Mul, Pow, Rational, S, exp, log
 
@@ -17,14 +18,14 @@ _HIGHEST_POWER = 64  # of a number; SymPy guards the rest
 _PRIMES = frozenset(map(Integer, (2, 3, 5, 7)))  # nothing comes out from under their roots
 
 
-def add(*terms: Expr) -> Expr:
+def add(*terms: Expr | int) -> Expr:
     """``Add(*terms)``.
 
     >>> from sympy.abc import t, x
     >>> add(2*t*x + 1, x, -t*x)
     t*x + x + 1
     """
-    given = [term for term in terms if term is not S.Zero]
+    given = [term for term in map(as_sympy, terms) if term is not S.Zero]
     if len(given) < 2:
         return given[0] if given else S.Zero
     number: Expr = S.Zero
@@ -46,24 +47,25 @@ def add(*terms: Expr) -> Expr:
     return sorted_operation(Add, number, kept)
 
 
-def subtract(a: Expr, b: Expr) -> Expr:
+def subtract(a: Expr | int, b: Expr | int) -> Expr:
     """``a - b``."""
     return add(a, negate(b))
 
 
-def negate(a: Expr) -> Expr:
+def negate(a: Expr | int) -> Expr:
     """``-a``."""
+    a = as_sympy(a)
     return multiply(S.NegativeOne, a) if not a.is_Rational and _is_ordinary(a) else -a
 
 
-def multiply(*factors: Expr) -> Expr:
+def multiply(*factors: Expr | int) -> Expr:
     """``Mul(*factors)``.
 
     >>> from sympy.abc import t, x
     >>> multiply(2*t*x, x + 1, 1/t), multiply(S.Half, 2*x + 1)
     (2*x*(x + 1), x + 1/2)
     """
-    given = [factor for factor in factors if factor is not S.One]
+    given = [factor for factor in map(as_sympy, factors) if factor is not S.One]
     if len(given) < 2:
         return given[0] if given else S.One
     p, q, roots = 1, 1, 0
@@ -97,18 +99,20 @@ def multiply(*factors: Expr) -> Expr:
     return sorted_operation(Mul, number, kept)
 
 
-def divide(a: Expr, b: Expr) -> Expr:
+def divide(a: Expr | int, b: Expr | int) -> Expr:
     """``a / b``."""
+    a, b = as_sympy(a), as_sympy(b)
     return a / b if b is S.Zero else multiply(a, power(b, S.NegativeOne))
 
 
-def power(base: Expr, k: Expr) -> Expr:
+def power(base: Expr | int, k: Expr | int) -> Expr:
     """``base**k``.
 
     >>> from sympy.abc import t, x
-    >>> power(2*x/(1 + t), S(-2)), power(exp(x), S(3))
+    >>> power(2*x/(1 + t), -2), power(exp(x), 3)
     ((t + 1)**2/(4*x**2), exp(3*x))
     """
+    base, k = as_sympy(base), as_sympy(k)
     if k is S.One or k is S.Zero:
         return base if k is S.One else S.One
     if base is S.Exp1:
@@ -138,11 +142,12 @@ def _power_of_number(base: Rational, k: Expr) -> Expr:
     if base not in _PRIMES:
         return base**k
     whole, part = divmod(k.p, k.q)
-    return multiply(power(base, Integer(whole)), raw_power(base, Rational(part, k.q)))
+    return multiply(power(base, whole), raw_power(base, Rational(part, k.q)))
 
 
-def exponential(z: Expr) -> Expr:
+def exponential(z: Expr | int) -> Expr:
     """``exp(z)``."""
+    z = as_sympy(z)
     plain = not z.is_Rational and _is_ordinary(z) and not _has_log(z)
     return exp(z, evaluate=False) if plain else exp(z)
 
@@ -154,6 +159,11 @@ def rebuilt(expr: Basic, args: Sequence[Basic]) -> Basic:
 
 
 _BUILDERS = {Add: add, Mul: multiply, Pow: power, exp: exponential}
+
+
+def as_sympy(value: Any) -> Expr:
+    """``S(value)``."""
+    return value if isinstance(value, Basic) else S(value)
 
 
 def _parted(term: Expr) -> tuple[Rational, tuple[Expr, ...]]:

@@ -9,7 +9,6 @@ from sympy import Add, And, Expr, Gt, Mul, Piecewise, Rational, S, Symbol, oo
 
 from hellsym.errors import InvalidModel, Undecidable, Unsupported
 from hellsym.expressions.calculus import constant_and_rest, gap, is_finite, substitute, symbols_in
-from hellsym.model.cumulative.centres import centres
 from hellsym.model.layout import Region, at, require_value, where
 from hellsym.numerics.checked import checked_value
 from hellsym.numerics.evaluate import evaluate
@@ -155,6 +154,7 @@ def _lowest_points(formula: Expr, domain: Domain) -> list[Point]:
     if not symbols_in(formula):
         return [{}]
     from hellsym.model import minimum  # NumPy is slow to import, and few models come this far
+    from hellsym.model.cumulative.centres import centres
 
     def search(height: Expr) -> list[Point]:
         return minimum.points_below(height, 0, domain)

@@ -22,8 +22,6 @@ from hellsym.expressions.calculus import (
     substitute,
     symbols_in,
 )
-from hellsym.model.cumulative.centres import centres, seen_from
-from hellsym.model.cumulative.masses import unevaluated_mass
 from hellsym.model.layout import Region, at, where
 from hellsym.model.long_powers import long_powers
 from hellsym.numerics.checked import checked_value
@@ -78,7 +76,7 @@ def _is_unwieldy(mass: Expr) -> bool:
 def _mass_of(piece: Piece, x: Symbol, domain: Domain, discrete: bool) -> Expr:
     lo, hi, formula = shifted = centred(piece, x, discrete)[0]
     if x not in symbols_in(formula):
-        return multiply(formula, add(subtract(hi, lo), S(int(discrete))))
+        return multiply(formula, add(subtract(hi, lo), int(discrete)))
     closed = None if discrete else _at_sight(shifted, x, domain)
     if closed is None and not (formula.has(ExprWithLimits) or long_powers(formula)):
         closed = closed_integral(formula, x, lo, hi, domain, discrete)
@@ -87,6 +85,7 @@ def _mass_of(piece: Piece, x: Symbol, domain: Domain, discrete: bool) -> Expr:
 
 def _standardised(piece: Piece, x: Symbol, domain: Domain) -> Piece:
     """A piece of the same mass without its location and scale, which then need no searching."""
+    from hellsym.model.cumulative.centres import centres, seen_from  # few models come this far
 
     def held(each: Piece) -> frozenset[Symbol]:
         return frozenset().union(*map(symbols_in, each)) - {x}
@@ -108,6 +107,8 @@ def _standardised(piece: Piece, x: Symbol, domain: Domain) -> Piece:
 
 
 def _by_quadrature(piece: Piece, x: Symbol, domain: Domain, discrete: bool) -> Expr:
+    from hellsym.model.cumulative.masses import unevaluated_mass  # few models come this far
+
     if not (discrete or piece.formula.has(ExprWithLimits) or long_powers(piece.formula)):
         piece = _standardised(piece, x, domain)
     # A normaliser that is an integral or a sum is computed once for each point, not at each node.
@@ -134,14 +135,14 @@ def _at_sight(piece: Piece, x: Symbol, domain: Domain) -> Expr | None:
     growth = log_derivative(formula, x)
     if x not in symbols_in(growth) and domain.sign(growth):
         primitive, vanishing = divide(formula, growth), [oo, -oo]
-    elif x not in symbols_in(k := add(multiply(growth, x), S.One)) and domain.sign(k):
+    elif x not in symbols_in(k := add(multiply(growth, x), 1)) and domain.sign(k):
         primitive, vanishing = divide(multiply(x, formula), k), [oo, -oo, S.Zero]
     elif formula.is_polynomial(x) and sum(p.exp for p in formula.atoms(Pow) if p.has(x)) <= 4:
         terms: list[Expr] = []  # Taylor's series at the lower end
         while formula != 0:
-            width = power(subtract(hi, lo), S(len(terms) + 1))
+            width = power(subtract(hi, lo), len(terms) + 1)
             terms.append(multiply(substitute(formula, {x: lo}), width))
-            formula = divide(derivative(formula, x), S(len(terms) + 1))
+            formula = divide(derivative(formula, x), len(terms) + 1)
         return add(*terms)
     else:
         return None
@@ -154,7 +155,7 @@ def _at_sight(piece: Piece, x: Symbol, domain: Domain) -> Expr | None:
 def require_unit_mass(mass: Expr, cell: Cell) -> None:
     """Refuse a formula for a mass, which may hold integrals, unless it is 1 all over a cell."""
     domain, slow = cell.domain, mass.has(ExprWithLimits)
-    if mass == 1 or (not slow and domain.is_zero(subtract(mass, S.One))):
+    if mass == 1 or (not slow and domain.is_zero(subtract(mass, 1))):
         return
     tame = domain.samples(_TAME_POINTS if symbols_in(mass) else 1)
     if not any(_is_one(mass, point, cell) for point in tame):

@@ -13,7 +13,6 @@ from hellsym.errors import InvalidModel
 from hellsym.expressions.calculus import symbols_in
 from hellsym.expressions.decimals import exact
 from hellsym.numerics.row_table import exact_entry
-from hellsym.parse import parse
 from hellsym.symbolic.signs.domain import Domain, Range
 
 
@@ -65,6 +64,8 @@ class Names:
         if getattr(value, "shape", None) == ():  # a NumPy scalar
             value = value.item()
         if isinstance(value, str):
+            from hellsym.parse import parse  # SymPy input needs no parser
+
             return parse(value, self.symbols)
         if isinstance(value, Decimal):
             value = Fraction(value) if value.is_finite() else float(value)

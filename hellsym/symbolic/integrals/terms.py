@@ -44,7 +44,7 @@ def is_natural(k: Expr) -> bool:
 def compact(e: Expr) -> Expr:
     """A coefficient in factored form, so that a zero is seen."""
     number, factors = factorise(e)
-    return multiply(number, *(power(base, S(k)) for base, k in factors.items()))
+    return multiply(number, *(power(base, k) for base, k in factors.items()))
 
 
 @lru_cache(maxsize=8192)

@@ -91,12 +91,10 @@ def _on_interval(terms: list[Expr], lo: Expr, hi: Expr, closed: bool, domain: Ra
 
     def weight(k: int, i: int) -> Expr:
         if hi is oo:  # the coefficient of uⁱ in (lo + u)ᵏ
-            return multiply(S(comb(k, i)), power(lo, S(k - i))) if i <= k else S.Zero
+            return multiply(comb(k, i), power(lo, k - i)) if i <= k else S.Zero
         splits = range(max(0, i - n + k), min(i, k) + 1)  # in (lo + hi·u)ᵏ (1 + u)ⁿ⁻ᵏ
-        counts = ((S(comb(k, m) * comb(n - k, i - m)), m) for m in splits)
-        return add(
-            *(multiply(multiply(c, power(lo, S(k - m))), power(hi, S(m))) for c, m in counts)
-        )
+        counts = ((comb(k, m) * comb(n - k, i - m), m) for m in splits)
+        return add(*(multiply(multiply(c, power(lo, k - m)), power(hi, m)) for c, m in counts))
 
     found = []
     for i in range(n + 1):

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from math import lcm
 
-from sympy import Add, Expr, Integer, Mul, Rational, S, Symbol, exp
+from sympy import Add, Expr, Mul, Rational, S, Symbol, exp
 
 from hellsym.expressions.arithmetic import add, multiply, negate, power
 from hellsym.expressions.calculus import symbols_in
@@ -65,7 +65,7 @@ def _multiply(parts: Iterable[tuple[tuple[Rational, Factors], int]]) -> tuple[Ra
     number, total = S.One, dict[Expr, int]()
     for (coefficient, factors), n in parts:
         if coefficient is not S.One:
-            number = multiply(number, power(coefficient, Integer(n)))
+            number = multiply(number, power(coefficient, n))
         for base, k in factors.items():
             total[base] = total.get(base, 0) + k * n
     return number, {base: k for base, k in total.items() if k} if number else {}
@@ -156,8 +156,8 @@ def _primitive(polynomial: Expr) -> tuple[Rational, Factors]:
 def _rebuilt(element: Sparse, generators: list[Expr]) -> tuple[Rational, Factors]:
     terms = [
         multiply(
-            Integer(c),
-            *(power(g, Integer(k)) for g, k in zip(generators, powers, strict=True) if k),
+            c,
+            *(power(g, k) for g, k in zip(generators, powers, strict=True) if k),
         )
         for powers, c in element.items()
     ]
@@ -215,8 +215,6 @@ def coefficients(polynomial: Expr, generator: Expr) -> list[Expr] | None:
         if not 0 <= degree <= _HIGHEST_POWER:
             return None
         if degree:
-            term = multiply(
-                number, *(power(g, Integer(k)) for g, k in factors.items() if g != generator)
-            )
+            term = multiply(number, *(power(g, k) for g, k in factors.items() if g != generator))
         terms.setdefault(degree, []).append(term)
     return [add(*terms.get(k, ())) for k in range(max(terms) + 1)]

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Self
 from sympy import Basic, Expr, S, Symbol, oo
 
 from hellsym.errors import Undecidable
+from hellsym.expressions.arithmetic import as_sympy
 from hellsym.expressions.calculus import substitute, symbols_in
 from hellsym.symbolic.signs.sets import NEGATIVE, SINGLE
 
@@ -38,10 +39,6 @@ class Fact(NamedTuple):
     condition: Basic = S.true
 
 
-def _exact(end: Any) -> Expr:
-    return end if isinstance(end, Basic) else S(end)
-
-
 class Ranges(ABC):
     """Open ranges, each of which may use the symbols before it."""
 
@@ -54,7 +51,7 @@ class Ranges(ABC):
         closed: Iterable[tuple[Symbol, Expr]] = (),
         whole: Iterable[Expr] = (),
     ) -> None:
-        self.ranges = {symbol: (_exact(lo), _exact(hi)) for symbol, (lo, hi) in ranges.items()}
+        self.ranges = {symbol: (as_sympy(lo), as_sympy(hi)) for symbol, (lo, hi) in ranges.items()}
         self.integers = frozenset(integers).intersection(self.ranges)
         self.slopes = slopes
         """Whether a proof may differentiate; it may not while it examines a derivative."""
