@@ -48,7 +48,7 @@ CANCELLING = [
 ]
 
 
-@pytest.mark.parametrize(("formula", "reference"), CANCELLING, ids=lambda e: str(e)[:30])
+@pytest.mark.parametrize(("formula", "reference"), CANCELLING, ids=[str(e) for e, _ in CANCELLING])
 @given(st.lists(st.floats(-25, 2.5), min_size=2, max_size=3))
 def test_eight_digits_wherever_floats_cancel(formula, reference, powers):
     places = 10.0 ** np.array(powers)
