@@ -19,7 +19,7 @@ def in_other_functions(call: Expr) -> tuple[Expr, tuple[Dummy, ...], tuple[Basic
     """
     literal = RECORDS[type(call)].literal
     fixed = tuple(a if k in literal and a.is_Number else None for k, a in enumerate(call.args))
-    body, symbols = _template(type(call), fixed)
+    body, symbols = _template(type(call), fixed)  # type: ignore[arg-type]
     others = tuple(a for a, value in zip(call.args, fixed, strict=True) if value is None)
     return None if body is None else (body, symbols, others)
 

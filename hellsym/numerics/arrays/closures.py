@@ -27,6 +27,7 @@ class Closures:
     """The values of several formulas. A subclass may carry more than values through the tree."""
 
     def __init__(self, formulas: Sequence[Basic], symbols: Sequence[Symbol]) -> None:
+        self._kind: Any = type(self)
         self._rank = {symbol: k for k, symbol in enumerate(symbols)}
         self._steps: dict[Basic, Step | None] = {}
         self._uses: Counter[Basic] = Counter()
@@ -94,14 +95,14 @@ class Closures:
             k, lo, hi = e.limits[0]
             symbols = tuple(sorted(symbols_in(e), key=self._rank.__getitem__))
             body, indices = (
-                _inner(type(self), e.function, (*symbols, k)),
+                _inner(self._kind, e.function, (*symbols, k)),
                 np.arange(lo.p, hi.p + 1.0),
             )
             return Nested(lambda *values: self.add_up(body, indices, *values), symbols)
         if step := step_of(e, self._rank):
             return step
         if type(e) in RECORDS and (formula := in_other_functions(e)):
-            body = _inner(type(self), *formula[:2])
+            body = _inner(self._kind, *formula[:2])
             return Nested(lambda *values: body(*values)[0], formula[2])
         return point_by_point(e)
 
