@@ -55,6 +55,11 @@ def report(**fields: object) -> None:
     print(json.dumps(fields))
 
 
+def _cpu_time() -> float:
+    time.thread_time()  # While a CPU timer is armed, only this or a tick moves the process's clock.
+    return time.process_time()
+
+
 def timed(work: Callable[[], T], limit: float) -> tuple[T, float]:
     """The result and the CPU seconds of a call. At the limit, the process is ended."""
     from sympy.core.cache import clear_cache
@@ -62,8 +67,8 @@ def timed(work: Callable[[], T], limit: float) -> tuple[T, float]:
     clear_cache()
     signal.setitimer(signal.ITIMER_PROF, limit)
     try:
-        start = time.process_time()
-        return work(), time.process_time() - start
+        start = _cpu_time()
+        return work(), _cpu_time() - start
     finally:
         signal.setitimer(signal.ITIMER_PROF, 0)
 

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from hellsym.catalog import Entry, catalog
-from hellsym.engine import fisher, hellinger, hellinger_matrix
+from hellsym.engine import hellinger
 from hellsym.errors import (
     BudgetExceeded,
     HellsymError,
@@ -13,18 +13,18 @@ from hellsym.errors import (
     Undecidable,
     Unsupported,
 )
-from hellsym.families import family
 from hellsym.functions import Phi, PhiBetween
 from hellsym.model import Design, Independent, Model, design, independent
-from hellsym.model.files import load
 from hellsym.results.answers import FisherMatrix, Hellinger, HellingerMatrix
 from hellsym.results.records import Case, Contribution, Regime
 from hellsym.results.steps import Steps
 from hellsym.symbolic.evidence import NumericalCheck
 
 if TYPE_CHECKING:
+    from hellsym.engine.matrices import fisher, hellinger_matrix
     from hellsym.evaluation import evaluate
     from hellsym.export import stan_data, to_pymc, to_stan
+    from hellsym.families import family
     from hellsym.inference import (
         Coverage,
         Posterior,
@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from hellsym.measures.risk import risk_bound
     from hellsym.measures.series import distance_series, epsilon
     from hellsym.model.cumulative import Quantile
+    from hellsym.model.files import load
     from hellsym.numerics.determinants import Determinant
     from hellsym.numerics.rows import RowSum
     from hellsym.optimal import OptimalDesign, optimal_design
@@ -118,8 +119,10 @@ __all__ = [
 
 # These are imported when first used: a derivation needs none of them, and some need NumPy.
 _LAZY = {
+    "engine.matrices": "fisher hellinger_matrix",
     "evaluation": "evaluate",
     "export": "stan_data to_pymc to_stan",
+    "families": "family",
     "inference": "Coverage Posterior Predictive Summary coverage is_proper posterior",
     "likelihood": "Data",
     "measures.densities": "density_information entropy fisher_distance",
@@ -128,6 +131,7 @@ _LAZY = {
     "measures.risk": "risk_bound",
     "measures.series": "distance_series epsilon",
     "model.cumulative": "Quantile",
+    "model.files": "load",
     "numerics.determinants": "Determinant",
     "numerics.rows": "RowSum",
     "optimal": "OptimalDesign optimal_design",

@@ -2,9 +2,9 @@
 
 A file is a model as ``load`` reads it, with a ``title``, a ``source``, and a table ``[expected]``
 of results from that source. Where the source misprints, ``[published]`` keeps what it prints.
+The code that reads files is imported on first use, since every program imports this module.
 """
 
-import difflib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,9 +14,7 @@ from typing import Any
 from sympy import ImmutableDenseMatrix
 
 from hellsym.errors import HellsymError
-from hellsym.families import CATALOG
 from hellsym.model import Model
-from hellsym.model.files import formula, model_from, read_table, symbols_of
 
 
 class UnknownEntry(HellsymError, KeyError):
@@ -35,11 +33,15 @@ class Entry:
     @cached_property
     def table(self) -> dict[str, Any]:
         """The file's contents, as text and numbers."""
+        from hellsym.model.files import read_table
+
         return read_table(self.path)
 
     @cached_property
     def model(self) -> Model:
         """The model."""
+        from hellsym.model.files import model_from
+
         return model_from(self.table)
 
     @property
@@ -68,6 +70,8 @@ class Entry:
         return dict(self._read(self.table.get("published", {})))
 
     def _read(self, value: Any) -> Any:
+        from hellsym.model.files import formula, symbols_of
+
         if isinstance(value, dict):
             return {key: self._read(inner) for key, inner in value.items()}
         if isinstance(value, list):
@@ -91,13 +95,17 @@ class Catalog(Mapping[str, Entry]):
 
     @cached_property
     def _entries(self) -> dict[str, Entry]:
+        from hellsym.families import CATALOG
+
         paths = CATALOG.glob("*.toml")
         ordered = sorted(paths, key=lambda path: (not path.stem.startswith("example-"), path.stem))
         return {path.stem: Entry(path.stem, path) for path in ordered}
 
     def __getitem__(self, name: str) -> Entry:
         if name not in self._entries:
-            close = difflib.get_close_matches(str(name).lower(), self._entries, 3)
+            from difflib import get_close_matches
+
+            close = get_close_matches(str(name).lower(), self._entries, 3)
             advice = f"Did you mean {' or '.join(close)}? " * bool(close)
             raise UnknownEntry(
                 f"The catalog has no {name!r}. {advice}The command `hellsym catalog` lists it."

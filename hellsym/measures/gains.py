@@ -19,8 +19,7 @@ from sympy import Expr, Mul, Pow, S, Symbol, exp, hyper, log, oo
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.budget import DEFAULT_TIMEOUT, time_limited
-from hellsym.engine import fisher
-from hellsym.engine.matrices import require_regular
+from hellsym.engine.matrices import fisher, require_regular
 from hellsym.errors import HellsymError, InvalidModel, Undecidable, Unsupported
 from hellsym.expressions.calculus import substitute, symbols_in
 from hellsym.measures.answers import NoSuchMeasure
