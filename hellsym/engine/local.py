@@ -10,7 +10,8 @@ like a logarithm, and above ½ the break point adds nothing to the Fisher term (
 Has'minskii 1981). A new kind of singularity is one more branch of ``term``.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from sympy import Expr, S, cos, expand_mul, gamma, oo, pi, sin
 
@@ -34,8 +35,7 @@ from hellsym.symbolic.signs.domain import Domain
 _FLAT = LocalForm(S.Zero, oo, S.Zero)
 
 
-@dataclass(frozen=True)
-class Side:
+class Side(NamedTuple):
     """The density on one side of a break point."""
 
     end: End

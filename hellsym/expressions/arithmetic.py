@@ -12,7 +12,7 @@ from typing import Any
 
 from sympy import Add, Basic, Expr, Integer, Mul, Pow, Rational, S, exp, log
 
-from hellsym.expressions.private import has_rules_for_powers, raw_power, sorted_operation
+from hellsym.expressions.private import has_rules_for_powers, raw_call, raw_power, sorted_operation
 
 _HIGHEST_POWER = 64  # of a number; SymPy guards the rest
 _PRIMES = frozenset(map(Integer, (2, 3, 5, 7)))  # nothing comes out from under their roots
@@ -149,7 +149,13 @@ def exponential(z: Expr | int) -> Expr:
     """``exp(z)``."""
     z = as_sympy(z)
     plain = not z.is_Rational and _is_ordinary(z) and not _has_log(z)
-    return exp(z, evaluate=False) if plain else exp(z)
+    return raw_call(exp, z) if plain else exp(z)
+
+
+def log_of(z: Expr) -> Expr:
+    """``log(z)``."""
+    plain = (z.is_Symbol or z.is_Add) and not z.is_number and _is_ordinary(z)
+    return raw_call(log, z) if plain else log(z)
 
 
 def rebuilt(expr: Basic, args: Sequence[Basic]) -> Basic:
@@ -158,7 +164,7 @@ def rebuilt(expr: Basic, args: Sequence[Basic]) -> Basic:
     return build(*args)
 
 
-_BUILDERS = {Add: add, Mul: multiply, Pow: power, exp: exponential}
+_BUILDERS = {Add: add, Mul: multiply, Pow: power, exp: exponential, log: log_of}
 
 
 def as_sympy(value: Any) -> Expr:

@@ -22,13 +22,12 @@ from sympy import (
     Subs,
     Symbol,
     exp,
-    log,
     sign,
 )
 from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.core.function import ArgumentIndexError
 
-from hellsym.expressions.arithmetic import add, divide, multiply, power, rebuilt, subtract
+from hellsym.expressions.arithmetic import add, divide, log_of, multiply, power, rebuilt, subtract
 
 _NOT_FINITE = frozenset([S.NaN, S.ComplexInfinity, S.Infinity, S.NegativeInfinity])
 
@@ -97,7 +96,9 @@ def derivative(expr: Expr, symbol: Symbol) -> Expr:
         if 0 in moving:
             lower = power(base, subtract(exponent, S.One))
             slope = multiply(multiply(exponent, lower), derivative(base, symbol))
-        return slope + expr * log(base) * derivative(exponent, symbol) if 1 in moving else slope
+        if 1 in moving:
+            slope = add(slope, multiply(expr, log_of(base), derivative(exponent, symbol)))
+        return slope
     if isinstance(expr, Abs | sign):  # away from the corner
         return sign(args[0]) * derivative(args[0], symbol) if isinstance(expr, Abs) else S.Zero
     if isinstance(expr, Function) and all(isinstance(args[k], Expr) for k in moving):
@@ -147,7 +148,7 @@ def log_derivative(expr: Expr, symbol: Symbol) -> Expr:
         base, exponent = expr.args
         slope = derivative(exponent, symbol)
         by_base = multiply(exponent, log_derivative(base, symbol))
-        return by_base if slope is S.Zero else add(by_base, multiply(slope, log(base)))
+        return by_base if slope is S.Zero else add(by_base, multiply(slope, log_of(base)))
     return divide(derivative(expr, symbol), expr)
 
 
@@ -158,6 +159,14 @@ def with_own_variables(expr: Expr) -> Expr:
         return part.xreplace({x: Dummy(x.name) for x in part.variables})
 
     return expr.replace(lambda part: isinstance(part, ExprWithLimits), renamed)
+
+
+def with_replacements(expr: Basic, rules: Mapping[Expr, Expr]) -> Basic:
+    """``expr.xreplace(rules)``."""
+    if expr in rules or not (expr.is_Add or expr.is_Mul or expr.is_Pow):
+        return expr.xreplace(rules)
+    args = tuple(with_replacements(arg, rules) for arg in expr.args)
+    return expr if args == expr.args else rebuilt(expr, args)
 
 
 def substitute(expr: Basic, values: Mapping[Symbol, Expr]) -> Basic:

@@ -8,7 +8,17 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import cmp_to_key
 from typing import Any, Self
 
-from sympy import Basic, Expr, Float, Function, ImmutableDenseMatrix, Integer, Pow, Symbol
+from sympy import (
+    Basic,
+    Expr,
+    FiniteSet,
+    Float,
+    Function,
+    ImmutableDenseMatrix,
+    Integer,
+    Pow,
+    Symbol,
+)
 from sympy.core.evalf import evalf, evalf_table
 
 AFFORDABLE_BITS = 2 * 10**5
@@ -77,6 +87,16 @@ def raw_power(base: Expr, exponent: Expr) -> Expr:
     power = Expr.__new__(Pow, base, exponent)
     power.is_commutative = True
     return power
+
+
+def raw_call(function: Any, argument: Expr) -> Expr:
+    """A function of one argument, with nothing evaluated."""
+    call = Expr.__new__(function, argument)
+    call.nargs = _ONE_ARGUMENT
+    return call
+
+
+_ONE_ARGUMENT = FiniteSet(1)
 
 
 def has_rules_for_powers(base: Expr) -> bool:

@@ -7,6 +7,7 @@ from sympy import Eq, Expr, Interval, Piecewise, S, Symbol, oo
 from sympy.logic.boolalg import Boolean
 
 from hellsym.errors import InvalidModel, Unsupported
+from hellsym.expressions.arithmetic import add, subtract
 from hellsym.expressions.calculus import gap, substitute, symbols_in
 from hellsym.model.ranges import domain_of, in_order, inequalities
 from hellsym.model.reading import Names, assumed, check_assumptions, implied, is_range
@@ -161,7 +162,7 @@ def read_arguments(
     outer = domain
     for symbol, lo, hi, counted in extents:
         check_assumptions(symbol, lo, hi, outer)
-        outer = outer.extended(symbol, lo - int(counted), hi + int(counted), counted)
+        outer = outer.extended(symbol, subtract(lo, int(counted)), add(hi, int(counted)), counted)
     declared = Declared(density, extents, masses, domain, tuple(symbols.params), intensity)
     return _with_atoms_absorbed(declared) if atoms and whole else declared
 

@@ -11,7 +11,6 @@ from sympy import Expr, Symbol
 
 from hellsym.budget import DEFAULT_TIMEOUT, time_limited
 from hellsym.errors import InvalidModel, Undecidable, Unsupported
-from hellsym.model import transforms
 from hellsym.model.arguments import Declared, is_condition, read_arguments
 from hellsym.model.layout import Region
 from hellsym.model.nested import (
@@ -192,7 +191,9 @@ class Model(Observation, Sampled):
         >>> model.given({s: 0.5}).density
         2*exp(2*t - 2*x)
         """
-        return Model(**transforms.given(self, values), timeout=None)
+        from hellsym.model.transforms import given  # a derivation needs none of this
+
+        return Model(**given(self, values), timeout=None)
 
     @time_limited
     def reparametrize(
@@ -211,7 +212,9 @@ class Model(Observation, Sampled):
         >>> model.reparametrize({t: exp(phi)}, params={phi: (-oo, oo)}).support
         (0, exp(phi))
         """
-        return Model(**transforms.reparametrized(self, old, params, known), timeout=None)
+        from hellsym.model.transforms import reparametrized  # a derivation needs none of this
+
+        return Model(**reparametrized(self, old, params, known), timeout=None)
 
     @time_limited
     def truncate(
@@ -232,7 +235,9 @@ class Model(Observation, Sampled):
         >>> hs.Model(exp(-x), x, (0, oo), params={}).truncate(lower=t, params={t: (0, oo)}).density
         exp(t)*exp(-x)
         """
-        return Model(**transforms.truncated(self, lower, upper, params, known), timeout=None)
+        from hellsym.model.transforms import truncated  # a derivation needs none of this
+
+        return Model(**truncated(self, lower, upper, params, known), timeout=None)
 
     @time_limited
     def censor(
@@ -251,7 +256,9 @@ class Model(Observation, Sampled):
         >>> hs.Model(t*exp(-t*x), x, (0, oo), params={t: (0, oo)}).censor(right=3).atoms
         {3: exp(-3*t)}
         """
-        return Model(**transforms.censored(self, left, right, params, known), timeout=None)
+        from hellsym.model.transforms import censored  # a derivation needs none of this
+
+        return Model(**censored(self, left, right, params, known), timeout=None)
 
     @classmethod
     @time_limited

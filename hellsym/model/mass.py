@@ -60,7 +60,7 @@ def check_mass(region: Region, cell: Cell) -> None:
     """Refuse a mass that is not 1 on a cell of a region."""
     x, domain, discrete = region.x, cell.domain, region.discrete
     pieces = [Piece(*map(cell.put, piece)) for piece in region.pieces]
-    atoms = Add(*map(cell.put, region.atoms.values()))
+    atoms = add(*map(cell.put, region.atoms.values()))
     mass = add(*(_mass_of(piece, x, domain, discrete) for piece in pieces), atoms)
     if _is_unwieldy(mass) and (mass := tidy(mass, domain)) != 1 and _is_unwieldy(mass):
         mass = Add(*(_by_quadrature(piece, x, domain, discrete) for piece in pieces), atoms)

@@ -7,6 +7,7 @@ from typing import cast
 
 from sympy import ITE, Add, And, Basic, Expr, Float, Integer, Not, Or, S, Tuple, exp
 
+from hellsym.expressions.arithmetic import negate
 from hellsym.expressions.private import to_mpmath
 from hellsym.functions import RECORDS
 from hellsym.numerics.arithmetic import Arithmetic, Number, Precise
@@ -39,7 +40,7 @@ _CONSTANTS = {
 def exponent_of_expm1(e: Add) -> Expr | None:
     """z, if ``e`` is ±(exp(z) − 1)."""
     number, rest = e.as_coeff_Add()
-    power = -rest if number == 1 else rest
+    power = negate(rest) if number == 1 else rest
     return power.exp if abs(number) == 1 and isinstance(power, exp) else None
 
 

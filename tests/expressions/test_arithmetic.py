@@ -7,7 +7,15 @@ import sympy as sp
 from sympy import Add, Mul, Rational, S, Symbol, exp, gamma, log, oo, pi, sqrt
 from sympy.abc import t, x
 
-from hellsym.expressions.arithmetic import add, divide, exponential, multiply, power, subtract
+from hellsym.expressions.arithmetic import (
+    add,
+    divide,
+    exponential,
+    log_of,
+    multiply,
+    power,
+    subtract,
+)
 
 p, n = Symbol("p", positive=True), Symbol("n", integer=True)
 NUMBERS = [*map(S, (0, 1, -1, 2, -2, 3)), S.Half, -S.Half, Rational(3, 2), Rational(-2, 3)]
@@ -52,6 +60,7 @@ def assert_agreement(a, b):
     assert divide(a, b) == a / b
     assert power(a, b) == a**b
     assert exponential(a) == exp(a)
+    assert log_of(a) == log(a)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -66,3 +75,12 @@ def test_what_needs_sympys_own_rules(unusual):
     for other in (S.Zero, S(2), x, x + 1, x * t):
         assert_agreement(unusual, other)
         assert_agreement(other, unusual)
+
+
+def test_python_integers_are_read_as_exact():
+    assert add(x, 0, 2) == x + 2
+    assert multiply(2, x, 1) == 2 * x
+    assert divide(1, 3) == Rational(1, 3)
+    assert subtract(1, 2) == -1
+    assert power(S.Exp1, 1) == exponential(1) == S.Exp1
+    assert power(2, -S.Half) == sqrt(2) / 2

@@ -25,6 +25,7 @@ from sympy import (
     sign,
 )
 
+from hellsym.expressions.arithmetic import divide, multiply
 from hellsym.expressions.calculus import derivative
 from hellsym.numerics.closures import Evaluator
 from hellsym.numerics.quadrature.integrand import AnchoredPlace, MappedIntegrand
@@ -64,7 +65,7 @@ def features(e: Expr, x: Symbol) -> Features:
         elif isinstance(part, log) or (part.is_Pow and not (part.exp.is_Integer and part.exp > 0)):
             factors = Mul.make_args(part.args[0])
             edges.extend(z for z in factors if slope(z, x) is not None)
-            dips.extend(1 / z for z in factors if z.is_Add and degree(z, x) == 2)
+            dips.extend(divide(1, z) for z in factors if z.is_Add and degree(z, x) == 2)
         elif part.is_Add:
             bumps.extend(bump for term in part.args for bump in _bumps(term, x))
         if degree(part, x) == 2 and (rate := slope(line := derivative(part, x), x)):
@@ -109,7 +110,7 @@ def _bumps(term: Expr, x: Symbol) -> list[Expr]:
     # A part of an exponent may have its own peak, which the slope of the others would hide.
     exponents = (z for f in steep if isinstance(f, exp) for z in Add.make_args(f.exp))
     parts = [exp(z) for z in exponents if degree(z, x) > 2 and z.has(Add)]
-    return [Mul(*steep), *parts] + ([] if may_vanish else [1 / Mul(*steep)])
+    return [multiply(*steep), *parts] + ([] if may_vanish else [divide(1, multiply(*steep))])
 
 
 class Landmarks(NamedTuple):

@@ -15,6 +15,7 @@ from sympy import (
     Symbol,
 )
 
+from hellsym.expressions.arithmetic import subtract
 from hellsym.numerics.arithmetic import Number, Precise, context
 from hellsym.numerics.closures import Closure, Evaluator
 from hellsym.numerics.quadrature.logs import FLOAT_RANGE, ROUNDING, signed_log
@@ -27,7 +28,7 @@ _FAR = 100  # the s beyond which a power of the distance may leave the range of 
 
 @lru_cache(maxsize=4096)
 def _difference(a: Expr, b: Expr) -> Expr:
-    return a - b
+    return subtract(a, b)
 
 
 class AnchoredPlace(NamedTuple):
@@ -56,16 +57,16 @@ class MappedIntegrand:
             lo if bounded[0] else hi if bounded[1] else S.Zero,
             hi if bounded[1] else lo if bounded[0] else S.Zero,
         )
-        self._bounded = bounded
+        self._bounded, self._is_finite = bounded, all(bounded)
         left = Near(e, x, self._anchors[0], at)
-        self._sides = left, Near(e, x, hi, at) if all(bounded) else left
-        self._width = hi - lo if all(bounded) else S.One
+        self._sides = left, Near(e, x, hi, at) if self._is_finite else left
+        self._width = subtract(hi, lo) if self._is_finite else S.One
         self._tails: dict[tuple[int, int], tuple[Number, Number] | None] = {}
         self._widths = {53: at(self._width)}
 
     def _offset(self, s: Number, exp: Closure, width: Number) -> tuple[Number, Number]:
         """The offset from the nearer anchor, and dx/ds."""
-        if all(self._bounded):
+        if self._is_finite:
             odds = exp(-abs(s))
             u = width * odds / (1 + odds)
             return (-u if s > 0 else u), u / (1 + odds)

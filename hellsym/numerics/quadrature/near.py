@@ -23,6 +23,7 @@ from sympy import (
     log,
 )
 
+from hellsym.expressions.arithmetic import subtract
 from hellsym.functions import RECORDS, Phi
 from hellsym.functions.logarithms import expm1
 from hellsym.numerics.arithmetic import FAILURES, Arithmetic, Number, Precise
@@ -213,7 +214,7 @@ class Near:
 
 @lru_cache(maxsize=1024)
 def _less_one(z: Expr) -> Expr:
-    return z - 1
+    return subtract(z, 1)
 
 
 @lru_cache(maxsize=1024)

@@ -4,11 +4,9 @@ from functools import lru_cache
 
 from sympy import (
     Abs,
-    Add,
     Basic,
     Expr,
     Function,
-    Mul,
     Piecewise,
     S,
     Symbol,
@@ -20,6 +18,7 @@ from sympy.functions.elementary.trigonometric import (
     TrigonometricFunction,
 )
 
+from hellsym.expressions.arithmetic import add, multiply
 from hellsym.expressions.calculus import substitute, symbols_in
 
 _GENTLE = (log, Abs, sign, Piecewise, TrigonometricFunction, InverseTrigonometricFunction)
@@ -41,8 +40,9 @@ def slope(e: Basic, x: Symbol) -> Expr | None:
     if not moving or any(part is None for part in moving):
         return None
     if e.is_Add:
-        return Add(*moving)
-    return Mul(*moving, *(p for p in e.args if not varies(p, x))) if len(moving) == 1 else None
+        return add(*moving)
+    fixed = (part for part in e.args if not varies(part, x))
+    return multiply(*moving, *fixed) if len(moving) == 1 else None
 
 
 @lru_cache(maxsize=4096)

@@ -10,9 +10,9 @@ an integrand that does not die away there has no integral.
 import math
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
+from typing import NamedTuple
 
 from sympy import Expr
 
@@ -35,8 +35,7 @@ class Negligible(Unreachable):
     """Too small to measure, and so nothing beside anything that can be measured."""
 
 
-@dataclass(frozen=True)
-class Peak:
+class Peak(NamedTuple):
     """A local maximum in the coordinate s; ``height`` is a logarithm."""
 
     place: float
@@ -48,8 +47,7 @@ class Peak:
         return self.height + math.log(self.width)
 
 
-@dataclass(frozen=True)
-class MassSurvey:
+class MassSurvey(NamedTuple):
     """The peaks that matter, largest first, and the range of s outside which nothing does."""
 
     peaks: list[Peak]

@@ -19,7 +19,7 @@ from typing import TypeVar
 from sympy import Expr, Rational, S, Symbol, exp, log, oo
 
 from hellsym.errors import Unsupported
-from hellsym.expressions.arithmetic import add, divide, exponential, power
+from hellsym.expressions.arithmetic import add, divide, exponential, log_of, power
 from hellsym.expressions.calculus import is_finite, symbols_in
 from hellsym.functions import DEFINITIONS, NORMALISERS, SMOOTH, EndForm, Remainder, Smooth
 from hellsym.symbolic.asymptotics.calls import Call
@@ -186,7 +186,12 @@ class End:
         (coefficient, scale), small = self._relative(expr, depth)
         if scale.loglogs != 0:
             raise self._refusal(expr, "its logarithm is nested three deep")
-        terms = [(ONE, log(coefficient)), (LOG, -scale.power), (LOG_LOG, scale.logs), *scale.growth]
+        terms = [
+            (ONE, log_of(coefficient)),
+            (LOG, -scale.power),
+            (LOG_LOG, scale.logs),
+            *scale.growth,
+        ]
         parts = [Series({}, (s,)) if c.has(Unknown) else Series({s: c}) for s, c in terms]
         mercator = (S(-1) ** (n + 1) / n if n else S.Zero for n in count())
         return Series.sum([*parts, taylor(mercator, small, depth, self.domain)], self.domain)

@@ -9,7 +9,6 @@ stay side by side until something needs to know which leads.
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from itertools import islice, product
 from typing import NamedTuple
 
@@ -119,8 +118,7 @@ def largest(scales: Iterable[Scale], domain: Domain) -> tuple[Scale, ...]:
     return tuple(kept)
 
 
-@dataclass(frozen=True)
-class Series:
+class Series(NamedTuple):
     """Σ coefficient·scale + Σ O(error)."""
 
     terms: Mapping[Scale, Expr]

@@ -10,6 +10,7 @@ from functools import lru_cache
 from sympy import Add, Basic, Expr, Mul, S, default_sort_key, erf, erfc, expand_mul, sqrt
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
+from hellsym.expressions.calculus import with_replacements
 from hellsym.functions import Phi, PhiBetween
 from hellsym.symbolic.forms.summands import flattened, shortest
 
@@ -48,7 +49,8 @@ def spellings(e: Expr) -> Iterator[Expr]:
         for call, phi in sorted(phis.items(), key=lambda entry: not isinstance(entry[0], erf))
     }
     for way in (own, mirrored, {}, centred):
-        yield e.xreplace({call: form.xreplace(way | fixed) for call, form in linear.items()})
+        rules = {call: with_replacements(form, way | fixed) for call, form in linear.items()}
+        yield with_replacements(e, rules)
 
 
 def cancelling_sums(e: Expr) -> dict[Expr, Expr]:

@@ -16,7 +16,6 @@ from sympy import (
     Expr,
     Mul,
     Piecewise,
-    Pow,
     S,
     Subs,
     Symbol,
@@ -30,8 +29,9 @@ from sympy import (
 from sympy import sign as signum
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
-from hellsym.expressions.arithmetic import rebuilt
+from hellsym.expressions.arithmetic import as_sympy, rebuilt
 from hellsym.expressions.calculus import constant_and_rest, size, symbols_in
+from hellsym.expressions.private import raw_power
 from hellsym.numerics.unevaluated import evaluable
 from hellsym.symbolic.evidence import remembered
 from hellsym.symbolic.forms.regroup import as_product, regrouped
@@ -68,7 +68,7 @@ def raised(expr: Expr, exponent: Expr, domain: Domain) -> Expr:
     """A power of a positive formula, tidily."""
     if exponent == 1:
         return expr
-    factored = tidy(Pow(expr, exponent, evaluate=False), domain)
+    factored = tidy(raw_power(expr, as_sympy(exponent)), domain)
     return expr**exponent if expr.is_Add and _much_shorter(expr, factored) else factored
 
 

@@ -1,7 +1,7 @@
 """Powers and logarithms of polynomials, on any range: the elementary antiderivatives.
 
 Whole powers are rewritten in terms of the awkward factor, and two denominators are parted by
-Bézout's identity. What is left is a power of one linear or one quadratic polynomial.
+Bézout's identity. What is left is a factor of one linear or one quadratic polynomial.
 """
 
 from itertools import combinations
@@ -9,7 +9,7 @@ from math import perm
 
 from sympy import Add, Expr, Poly, S, asin, asinh, atan, binomial, log, oo, pi, sqrt
 
-from hellsym.expressions.arithmetic import multiply
+from hellsym.expressions.arithmetic import add, divide, multiply, power
 from hellsym.symbolic.integrals.moments import Anatomy, Moments, Power
 from hellsym.symbolic.integrals.terms import (
     HIGHEST_POWER,
@@ -24,8 +24,8 @@ from hellsym.symbolic.integrals.terms import (
 from hellsym.symbolic.signs.powers import logarithm
 
 
-def _value(power: Power, end: Expr) -> Expr:
-    return compact(Add(*(c * end**k for k, c in enumerate(power.coefficients))))
+def _value(factor: Power, end: Expr) -> Expr:
+    return compact(Add(*(c * end**k for k, c in enumerate(factor.coefficients))))
 
 
 def _log_size(z: Expr, frame: Frame) -> Expr:
@@ -36,7 +36,8 @@ def _log_size(z: Expr, frame: Frame) -> Expr:
 
 def by_parts(a: Expr, m: int, log_u: Expr) -> Expr:
     """∫ u^(a−1) log(u)^m du, divided by uᵃ."""
-    return Add(*((-1) ** k * perm(m, k) * log_u ** (m - k) / a ** (k + 1) for k in range(m + 1)))
+    tops = (multiply((-1) ** k * perm(m, k), power(log_u, m - k)) for k in range(m + 1))
+    return add(*(divide(top, power(a, k + 1)) for k, top in enumerate(tops)))
 
 
 def linear_power(f: Anatomy, moments: Moments) -> Expr | None:
@@ -61,7 +62,7 @@ def linear_power(f: Anatomy, moments: Moments) -> Expr | None:
             return size ** (m + 1) / (m + 1)
         return multiply(frame.power(z, a), by_parts(a, m, size))
 
-    return moments.between(antiderivative) / rate
+    return divide(moments.between(antiderivative), rate)
 
 
 def whole_power(f: Anatomy, moments: Moments) -> Expr | None:
@@ -70,7 +71,7 @@ def whole_power(f: Anatomy, moments: Moments) -> Expr | None:
     awkward = [b for b, p in f.polynomials.items() if p.logs or not is_natural(p.exponent)]
     lines = [b for b in awkward if len(f.polynomials[b].coefficients) == 2]
     target = lines[0] if lines and f.is_algebraic and frame.u not in lines else frame.u
-    exponents = {base: power.exponent for base, power in f.polynomials.items()} | f.others
+    exponents = {base: factor.exponent for base, factor in f.polynomials.items()} | f.others
     for base, k in exponents.items():
         if base == target or not (is_natural(k) and 0 < k.p <= HIGHEST_POWER):
             continue
@@ -113,11 +114,11 @@ def quadratic_power(f: Anatomy, moments: Moments) -> Expr | None:
     """uⁿ Q^p for one quadratic Q = A + Bu + Cu², by the classical recursions."""
     if not f.is_algebraic or len(f.sums) != 1 or f.logs or not is_natural(f.p):
         return None
-    ((base, power),) = f.sums.items()
-    if len(power.coefficients) != 3 or power.logs or not (2 * power.exponent).is_Integer:
+    ((base, factor),) = f.sums.items()
+    if len(factor.coefficients) != 3 or factor.logs or not (2 * factor.exponent).is_Integer:
         return None
-    frame, here, p = moments.frame, f.monomial, power.exponent
-    (a, b, c), u = power.coefficients, frame.u
+    frame, here, p = moments.frame, f.monomial, factor.exponent
+    (a, b, c), u = factor.coefficients, frame.u
     if f.p > 1:
         shifts = [(1, [(base, 1), (u, -2)]), (-a, [(u, -2)]), (-b, [(u, -1)])]
         return Add(*(k * moments.of(here, *shift) for k, shift in shifts if k != 0)) / c
@@ -127,7 +128,7 @@ def quadratic_power(f: Anatomy, moments: Moments) -> Expr | None:
 
         def at(end: Expr) -> Expr:
             if not end.is_infinite:
-                if (z := _value(power, end)) is S.Zero:
+                if (z := _value(factor, end)) is S.Zero:
                     return S.Zero
                 return (b + 2 * c * end) ** j * frame.power(z, q)
             k = q + S(j) / 2
@@ -141,7 +142,9 @@ def quadratic_power(f: Anatomy, moments: Moments) -> Expr | None:
 
     if f.p == 1:
         rest = b * moments.of(here, (u, -1)) if b is not S.Zero else S.Zero
-        whole = edge(0, p + 1) / (p + 1) if p != -1 else moments.between(_logarithm(power, moments))
+        whole = (
+            edge(0, p + 1) / (p + 1) if p != -1 else moments.between(_logarithm(factor, moments))
+        )
         return (whole - rest) / (2 * c)
     discriminant = compact(4 * a * c - b**2)
     if p > -S.Half:
@@ -151,21 +154,21 @@ def quadratic_power(f: Anatomy, moments: Moments) -> Expr | None:
     if p < -1:
         higher = 2 * c * (2 * p + 3) * moments.of(here, (base, 1)) if 2 * p != -3 else 0
         return (higher - edge(1, p + 1)) / ((p + 1) * discriminant)
-    return _inverse_function(power, discriminant, moments)
+    return _inverse_function(factor, discriminant, moments)
 
 
-def _logarithm(power: Power, moments: Moments):  # type: ignore[no-untyped-def]
+def _logarithm(factor: Power, moments: Moments):  # type: ignore[no-untyped-def]
     def at(end: Expr) -> Expr:
         return _log_size(
-            power.coefficients[-1] if end.is_infinite else _value(power, end), moments.frame
+            factor.coefficients[-1] if end.is_infinite else _value(factor, end), moments.frame
         )
 
     return at
 
 
-def _inverse_function(power: Power, discriminant: Expr, moments: Moments) -> Expr | None:
+def _inverse_function(factor: Power, discriminant: Expr, moments: Moments) -> Expr | None:
     """∫ du/Q and ∫ du/√Q."""
-    frame, (_, b, c) = moments.frame, power.coefficients
+    frame, (_, b, c) = moments.frame, factor.coefficients
     sign, leading = frame.constants.sign(discriminant), frame.constants.sign(c)
     if not (sign and leading):
         return None
@@ -173,9 +176,9 @@ def _inverse_function(power: Power, discriminant: Expr, moments: Moments) -> Exp
 
     def antiderivative(end: Expr) -> Expr:
         z = leading * end if end.is_infinite else compact((b + 2 * c * end) / root)
-        if power.exponent == -1 and sign > 0:
+        if factor.exponent == -1 and sign > 0:
             return 2 * atan(z) / root
-        if power.exponent == -1:
+        if factor.exponent == -1:
             return S.Zero if z.is_infinite else _log_size(compact((z - 1) / (z + 1)), frame) / root
         if leading < 0:
             return -asin(z) / frame.power(-c)

@@ -18,6 +18,7 @@ from hellsym.symbolic.signs.domain import Domain, Point
 
 _DIGITS, _FAR_DIGITS = 7, 4  # of the quadrature; the two values may differ in the last of them
 _TAME_POINTS = 4  # that are tried, until the quadrature succeeds at one
+_UNDERFLOW = 1e-290  # a checked value that is not much smaller than this is given as 0
 FAR_POINTS = 4
 _FAR, _FARTHEST = 10.7, 100.7
 """How far out they lie: this much past the integrand's own numbers, but no farther than that.
@@ -81,6 +82,9 @@ class Limits:
         if not scale:  # all the mass lies in a spike too narrow to find
             return None
         try:  # the formula's terms may cancel to more digits than `evaluate` looks at
-            return bool(abs(checked_value(value, point) - number) <= tolerance)
+            claimed = checked_value(value, point)
         except Unsupported:
             return None
+        if max(abs(claimed), scale) < _UNDERFLOW:
+            return None
+        return bool(abs(claimed - number) <= tolerance)

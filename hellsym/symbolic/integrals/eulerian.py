@@ -11,8 +11,9 @@ from collections.abc import Callable
 from functools import cache
 from math import comb, factorial
 
-from sympy import Add, Expr, Rational, S, betainc, hyper, oo
+from sympy import Expr, Rational, S, betainc, hyper, oo
 
+from hellsym.expressions.arithmetic import add, multiply
 from hellsym.symbolic.integrals.moments import Anatomy, Moments, Power
 from hellsym.symbolic.integrals.special import gamma_of, polygamma_of
 from hellsym.symbolic.integrals.terms import is_natural
@@ -29,9 +30,9 @@ def from_cumulants(cumulant: Callable[[int, int], Expr]) -> Callable[[int, int],
         if i == j == 0:
             return S.One
         m, n = (i - 1, j) if i else (0, j - 1)
-        return Add(
+        return add(
             *(
-                comb(m, k) * comb(n, h) * cumulant(i - k, j - h) * moment(k, h)
+                multiply(multiply(comb(m, k) * comb(n, h), cumulant(i - k, j - h)), moment(k, h))
                 for k in range(m + 1)
                 for h in range(n + 1)
             )

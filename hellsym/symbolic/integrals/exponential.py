@@ -21,6 +21,7 @@ from sympy import (
     uppergamma,
 )
 
+from hellsym.expressions.arithmetic import exponential, multiply
 from hellsym.symbolic.integrals.moments import Anatomy, Moments
 from hellsym.symbolic.integrals.special import bessel_of, gamma_of
 from hellsym.symbolic.integrals.terms import Frame, Stuck, compact, flat, is_natural
@@ -57,11 +58,12 @@ def incomplete_gamma(f: Anatomy, moments: Moments) -> Expr | None:
         """[uⁿ log(u)^m e^(cu)] between the ends."""
 
         def at(end: Expr) -> Expr:
-            if end.is_infinite:
+            if end in (oo, -oo):
                 return S.Zero
             if end is S.Zero:
                 return c**-n / factorial(-n) if n <= 0 and not m else S.Zero
-            return end**n * (log(end) ** m if m else 1) * frame.simplified(exp(flat(c * end)))
+            decay = frame.simplified(exponential(flat(multiply(c, end))))
+            return end**n * (log(end) ** m if m else 1) * decay
 
         return moments.between(at)
 
@@ -116,7 +118,7 @@ def gaussian(f: Anatomy, moments: Moments) -> Expr | None:
         )
     root = frame.power(a)
     lo, hi = (
-        z if z.is_infinite else compact(root * (z - b / (2 * a))) for z in (frame.lo, frame.hi)
+        z if z in (oo, -oo) else compact(root * (z - b / (2 * a))) for z in (frame.lo, frame.hi)
     )
     if hi is oo:
         mass = S(2) if lo is -oo else erfc(lo)

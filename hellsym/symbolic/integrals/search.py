@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from sympy import Add, Basic, Expr, Function, Mul, S, Symbol, cos, exp, log, oo, sin, zoo
 
-from hellsym.expressions.arithmetic import multiply
+from hellsym.expressions.arithmetic import divide, multiply, negate
 from hellsym.expressions.calculus import derivative, substitute, symbols_in
 from hellsym.numerics.quadrature.shapes import slope, value_at
 from hellsym.symbolic.integrals.moments import Moments
@@ -218,4 +218,4 @@ def origins(e: Expr, x: Symbol) -> Iterator[Expr]:
         for part in e.args:
             yield from origins(part, x)
     elif rate is not S.Zero:
-        yield compact(-value_at(e, x, S.Zero) / rate)
+        yield compact(divide(negate(value_at(e, x, S.Zero)), rate))

@@ -11,6 +11,8 @@ from typing import NamedTuple
 
 from sympy import Expr, S, exp, log, oo, sqrt
 
+from hellsym.expressions.arithmetic import log_of
+from hellsym.expressions.private import raw_call
 from hellsym.symbolic.integrals.terms import (
     ONE,
     Frame,
@@ -168,7 +170,7 @@ def argument(shape: Shape) -> Iterator[Change]:
 def exponential(shape: Shape) -> Iterator[Change]:
     """v = c·exp(k·u), where that occurs within a site."""
     frame = shape.frame
-    base = exp(frame.u, evaluate=False)
+    base = raw_call(exp, frame.u)
     if shape.singular or any(k != 1 for k in shape.inner.get(frame.u, [])):
         return
     if (k := shape.unit(base)) is not None and (slope := frame.constants.sign(k)):
@@ -205,7 +207,7 @@ def logarithmic(shape: Shape) -> Iterator[Change]:
     """v = log u, where that occurs within a site."""
     frame = shape.frame
     alone = frame.u not in shape.inner
-    if log(frame.u, evaluate=False) in shape.inner and alone and _is_positive(frame):
+    if log_of(frame.u) in shape.inner and alone and _is_positive(frame):
         ends = (
             -oo if z is S.Zero else oo if z is oo else logarithm(z, frame.constants)
             for z in (frame.lo, frame.hi)

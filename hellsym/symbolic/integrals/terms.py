@@ -18,6 +18,7 @@ from sympy import Add, Dummy, Expr, Function, Pow, S, Symbol, exp, log
 
 from hellsym.expressions.arithmetic import add, exponential, multiply, power
 from hellsym.expressions.calculus import symbols_in
+from hellsym.expressions.private import raw_call
 from hellsym.functions import DEFINITIONS
 from hellsym.symbolic.signs.domain import Domain
 from hellsym.symbolic.signs.polynomials import factorise
@@ -267,11 +268,11 @@ class Frame:
         for monomial, c in self.opened(exponent).items():
             inner = as_formula({monomial: S.One})
             if not monomial:
-                parts.append((ONE, self.simplified(exp(flat(c)))))
+                parts.append((ONE, self.simplified(exponential(flat(c)))))
             elif isinstance(inner, log):
                 parts.append((single(inner.args[0], flat(c)), S.One))
             else:
-                parts.append((single(exp(inner, evaluate=False), flat(c)), S.One))
+                parts.append((single(raw_call(exp, inner), flat(c)), S.One))
         return _product(parts)
 
     def logarithm(self, e: Expr) -> Terms:
@@ -286,7 +287,7 @@ class Frame:
             if isinstance(base, exp):
                 parts += [(m, multiply(k, d)) for m, d in self.terms(base.exp).items()]
             else:
-                parts.append((single(log(base, evaluate=False)), k))
+                parts.append((single(raw_call(log, base)), k))
         return collected(parts)
 
     def polynomial(self, e: Expr) -> list[Expr] | None:

@@ -16,7 +16,7 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.logic.boolalg import BooleanAtom, BooleanFunction
 
 from hellsym.errors import InvalidModel, Unsupported
-from hellsym.expressions.arithmetic import add, negate, power, rebuilt, subtract
+from hellsym.expressions.arithmetic import add, multiply, negate, power, rebuilt, subtract
 from hellsym.expressions.calculus import gap, size, substitute, symbols_in
 from hellsym.functions import DEFINITIONS, NORMALISERS, SMOOTH
 from hellsym.symbolic.evidence import remembered
@@ -174,7 +174,9 @@ def _is_elementary(expr: Expr) -> bool:
 
 
 def _magnitude(domain: Domain, z: Expr) -> Expr:
-    return z if domain.nonnegative(z) else -z if domain.nonnegative(-z) else domain.decide(z) * z
+    if domain.nonnegative(z):
+        return z
+    return multiply(-1 if domain.nonnegative(negate(z)) else domain.decide(z), z)
 
 
 def _extreme(side: int) -> Callable[..., Expr]:

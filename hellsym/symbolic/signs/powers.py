@@ -9,7 +9,8 @@ from functools import lru_cache
 
 from sympy import Abs, Add, Expr, Mul, Rational, S, exp, factorint, log
 
-from hellsym.expressions.arithmetic import add, multiply, negate, power
+from hellsym.expressions.arithmetic import add, log_of, multiply, negate, power
+from hellsym.expressions.private import raw_call
 from hellsym.symbolic.evidence import remembered
 from hellsym.symbolic.signs.polynomials import factorise
 from hellsym.symbolic.signs.ranges import Ranges
@@ -118,7 +119,7 @@ def _include(total: Powers, factors: Mapping[Expr, Expr], exponent: Expr) -> Non
 
 def magnitude(expr: Expr) -> Expr:
     """|expr| for a real formula. SymPy, taking symbols for complex, would write |eᵗ| with re(t)."""
-    return abs(expr) if expr.is_Rational else Abs(expr, evaluate=False)
+    return abs(expr) if expr.is_Rational else raw_call(Abs, expr)
 
 
 def times(first: Mapping[Expr, Expr], second: Mapping[Expr, Expr]) -> Powers:
@@ -143,4 +144,4 @@ def logarithm(expr: Expr, domain: Ranges) -> Expr:
     -t*x - t*log(x) + log(t)
     """
     factors = _raised(_powers(expr, domain), S.Half, domain)
-    return add(*(k if base is S.Exp1 else multiply(k, log(base)) for base, k in factors.items()))
+    return add(*(k if base is S.Exp1 else multiply(k, log_of(base)) for base, k in factors.items()))
