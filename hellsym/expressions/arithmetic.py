@@ -18,6 +18,7 @@ _HIGHEST_POWER = 64  # of a number; SymPy guards the rest
 _PRIMES = frozenset(map(Integer, (2, 3, 5, 7)))  # nothing comes out from under their roots
 
 
+@lru_cache(maxsize=4096, typed=True)
 def add(*terms: Expr | int) -> Expr:
     """``Add(*terms)``.
 
@@ -58,6 +59,7 @@ def negate(a: Expr | int) -> Expr:
     return multiply(S.NegativeOne, a) if not a.is_Rational and _is_ordinary(a) else -a
 
 
+@lru_cache(maxsize=4096, typed=True)
 def multiply(*factors: Expr | int) -> Expr:
     """``Mul(*factors)``.
 
@@ -105,6 +107,7 @@ def divide(a: Expr | int, b: Expr | int) -> Expr:
     return a / b if b is S.Zero else multiply(a, power(b, S.NegativeOne))
 
 
+@lru_cache(maxsize=4096, typed=True)
 def power(base: Expr | int, k: Expr | int) -> Expr:
     """``base**k``.
 

@@ -1,7 +1,7 @@
 """Powers and logarithms of polynomials, on any range: the elementary antiderivatives.
 
 Whole powers are rewritten in terms of the awkward factor, and two denominators are parted by
-Bézout's identity. What is left is a factor of one linear or one quadratic polynomial.
+Bézout's identity. What is left is a power of one linear or one quadratic polynomial.
 """
 
 from itertools import combinations

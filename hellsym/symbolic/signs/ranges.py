@@ -5,8 +5,9 @@ A proof about one formula asks for the signs of simpler ones. So the proofs are 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple, Self
+from collections.abc import Hashable, Iterable, Mapping
+from functools import lru_cache
+from typing import Any, NamedTuple, Self, cast
 
 from sympy import Basic, Expr, S, Symbol, oo
 
@@ -37,6 +38,12 @@ class Fact(NamedTuple):
 
     formula: Expr
     condition: Basic = S.true
+
+
+@lru_cache(maxsize=1024)
+def _first_met(ranges: Hashable) -> Hashable:
+    """One object for equal domains, which the caches then recognise without comparing them."""
+    return ranges
 
 
 class Ranges(ABC):
@@ -81,7 +88,8 @@ class Ranges(ABC):
     def replaced(self, **changes: Any) -> Self:
         """A copy with other values for some of the constructor's arguments."""
         fields = ("ranges", "integers", "slopes", "facts", "closed", "whole")
-        return type(self)(**{field: getattr(self, field) for field in fields} | changes)
+        copy = type(self)(**{field: getattr(self, field) for field in fields} | changes)
+        return cast(Self, _first_met(copy))
 
     def extended(self, symbol: Symbol, lo: Expr, hi: Expr, integer: bool = False) -> Self:
         """The domain with one more symbol, or with a new range for one that it has."""
