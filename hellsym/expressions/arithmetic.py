@@ -155,8 +155,9 @@ def exponential(z: Expr | int) -> Expr:
     return raw_call(exp, z) if plain else exp(z)
 
 
-def log_of(z: Expr) -> Expr:
+def log_of(z: Expr | int) -> Expr:
     """``log(z)``."""
+    z = as_sympy(z)
     plain = (z.is_Symbol or z.is_Add) and not z.is_number and _is_ordinary(z)
     return raw_call(log, z) if plain else log(z)
 

@@ -64,6 +64,7 @@ def gap(lo: Expr, hi: Expr) -> Expr:
     return S.Infinity if hi is S.Infinity or lo is S.NegativeInfinity else subtract(hi, lo)
 
 
+@lru_cache(maxsize=8192)
 def is_finite(expr: Basic) -> bool:
     """Whether a formula is free of infinities and of nan; the limits of an integral may be any."""
     if isinstance(expr, ExprWithLimits):

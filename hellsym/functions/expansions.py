@@ -8,6 +8,9 @@ from collections.abc import Callable
 import sympy as sp
 from sympy import Add, Expr, Mul, S, exp, factorial, gamma, log, pi, rf, sin, sqrt
 
+from hellsym.expressions.arithmetic import add, divide, log_of, multiply, negate, subtract
+from hellsym.expressions.private import raw_call
+
 
 class Remainder(sp.Function):  # type: ignore[misc]
     """Whatever is O(its argument): the end of a truncated series."""
@@ -36,7 +39,8 @@ def erfc_at_infinity(n: int, z: Expr) -> Expr:
 
 def stirling(n: int, z: Expr) -> Expr:
     tail = truncated(lambda k: sp.bernoulli(2 * k + 2) / ((2 * k + 2) * (2 * k + 1)), n - 1, z**-2)
-    return (z - S.Half) * log(z) - z + log(2 * pi) / 2 + tail / z
+    constant = divide(raw_call(log, multiply(2, pi)), 2)
+    return add(multiply(subtract(z, S.Half), log_of(z)), negate(z), constant, divide(tail, z))
 
 
 def polygamma_at_infinity(n: int, order: Expr, z: Expr) -> Expr:

@@ -50,9 +50,9 @@ class Evaluator:
 
     def __call__(self, e: Expr, digits: int = 15) -> Number:
         """The value, or nan where it is not a real number."""
-        if (e, digits) not in self._known:
-            self._known[e, digits] = self._value(e, digits)
-        return self._known[e, digits]
+        if (value := self._known.get((e, digits))) is None:
+            value = self._known[e, digits] = self._value(e, digits)
+        return value
 
     def _value(self, e: Expr, digits: int) -> Number:
         if e is S.Infinity or e is S.NegativeInfinity:

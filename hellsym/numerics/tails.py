@@ -27,6 +27,7 @@ from sympy import (
     uppergamma,
 )
 
+from hellsym.expressions.arithmetic import add, divide, exponential, multiply, negate, subtract
 from hellsym.expressions.calculus import size, symbols_in
 from hellsym.functions import Phi
 from hellsym.functions.logarithms import expm1
@@ -52,7 +53,9 @@ def _normal(z: Expr, low: int, high: int) -> _Levelling:
 
 def _logistic(z: Expr, low: Expr, high: Expr) -> _Levelling:
     """For low + (high − low)/(1 + e⁻ᶻ)."""
-    return _Levelling(z, (low, (high - low) / (1 + exp(-z))), (high, (low - high) / (1 + exp(z))))
+    rise = divide(subtract(high, low), add(1, exponential(negate(z))))
+    fall = divide(subtract(low, high), add(1, exponential(z)))
+    return _Levelling(z, (low, rise), (high, fall))
 
 
 def _double_exponential(w: Expr) -> _Levelling | None:
@@ -132,6 +135,6 @@ def terms_in_tails(e: Add, sides: tuple[int, ...]) -> tuple[Expr, ...]:
     for term in e.args:
         factor = next(filter(_tails, Mul.make_args(term)), None)
         level = levels.get(factor)
-        terms += [term / factor * part for part in level] if level else [term]
+        terms += [multiply(divide(term, factor), part) for part in level] if level else [term]
     rewritten = Add.make_args(Add(*terms))
     return tuple(rewritten if len(rewritten) <= len(e.args) else e.args)

@@ -107,9 +107,13 @@ def expm1(exponent: SignedLog, factor: float) -> SignedLog:
     return result
 
 
-def product(factors: list[SignedLog], floats: Arithmetic) -> SignedLog:
+def product(fixed: list[SignedLog], factors: list[SignedLog], floats: Arithmetic) -> SignedLog:
+    """``fixed`` are the factors that do not vary, which are multiplied once."""
+    signs, sizes = zip((1.0, 0.0), *(factor(0.0) for factor in fixed), strict=True)
+    start = math.prod(signs), sum(sizes), sum(map(abs, sizes))
+
     def result(u: float) -> tuple[float, float]:
-        sign, total, spread = 1.0, 0.0, 0.0
+        sign, total, spread = start
         for factor in factors:
             part, size = factor(u)
             sign *= part

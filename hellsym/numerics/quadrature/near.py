@@ -164,7 +164,9 @@ class Near:
                 fixed = signed_log(self._at(e))
             return lambda _: fixed
         if e.is_Mul:
-            return logs.product([self._logarithm(part) for part in e.args], floats)
+            fixed_parts = [self._logarithm(part) for part in e.args if not varies(part, x)]
+            moving = [self._logarithm(part) for part in e.args if varies(part, x)]
+            return logs.product(fixed_parts, moving, floats)
         if e.is_Add and (z := exponent_of_expm1(e)) is not None:
             return logs.expm1(self._logarithm(z), 1.0 if S.NegativeOne in e.args else -1.0)
         if e.is_Add and (other := _by_expm1(e, x, self._anchor)) is not None:

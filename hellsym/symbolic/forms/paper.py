@@ -29,7 +29,7 @@ from sympy import (
 )
 from sympy.core.relational import Relational
 
-from hellsym.expressions.calculus import size, symbols_in
+from hellsym.expressions.calculus import size, symbols_in, with_replacements
 from hellsym.functions import Phi, PhiBetween
 from hellsym.numerics.logarithm.knowledge import is_steep
 from hellsym.numerics.unevaluated import Integral, Sum, evaluable
@@ -65,7 +65,7 @@ def paper_form(e: Expr) -> Expr:
         return _with_squares(_shortened(e, always=False))
     spelt = dict.fromkeys(islice(spellings(e), None if size(e) <= _LONGEST_OPENED / 2 else 1))
     forms = [e, *(_shortened(_under_the_root(form), always=True) for form in spelt)]
-    stable = [form.xreplace(cancelling_sums(form)) for form in forms]
+    stable = [with_replacements(form, cancelling_sums(form)) for form in forms]
     return _with_squares(min(stable, key=_length_and_risk))
 
 

@@ -92,7 +92,7 @@ def as_product(factors: Powers) -> Expr:
             rest.append(base**whole)
             multiple, k = k.as_coeff_Mul()
             groups.setdefault(k / multiple.q, []).append(base**multiple.p)
-        elif k in (S.Half, -S.Half) and symbols_in(base):
+        elif k.is_Rational and (abs(k.p), k.q) == (1, 2) and symbols_in(base):
             groups.setdefault(k, []).append(base)
         else:
             rest.append(power(base.args[0] if isinstance(base, Abs) and k.is_even else base, k))

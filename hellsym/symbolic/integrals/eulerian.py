@@ -13,7 +13,7 @@ from math import comb, factorial
 
 from sympy import Expr, Rational, S, betainc, hyper, oo
 
-from hellsym.expressions.arithmetic import add, multiply
+from hellsym.expressions.arithmetic import add, divide, multiply
 from hellsym.symbolic.integrals.moments import Anatomy, Moments, Power
 from hellsym.symbolic.integrals.special import gamma_of, polygamma_of
 from hellsym.symbolic.integrals.terms import is_natural
@@ -38,7 +38,10 @@ def from_cumulants(cumulant: Callable[[int, int], Expr]) -> Callable[[int, int],
             )
         )
 
-    return lambda i, j: moment(i, j) / (factorial(i) * factorial(j)) if min(i, j) >= 0 else S.Zero
+    def coefficient(i: int, j: int) -> Expr:
+        return divide(moment(i, j), factorial(i) * factorial(j)) if min(i, j) >= 0 else S.Zero
+
+    return coefficient
 
 
 def gamma_integral(f: Anatomy, moments: Moments) -> Expr | None:

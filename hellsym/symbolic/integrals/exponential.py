@@ -21,7 +21,7 @@ from sympy import (
     uppergamma,
 )
 
-from hellsym.expressions.arithmetic import exponential, multiply
+from hellsym.expressions.arithmetic import add, divide, exponential, multiply, negate
 from hellsym.symbolic.integrals.moments import Anatomy, Moments
 from hellsym.symbolic.integrals.special import bessel_of, gamma_of
 from hellsym.symbolic.integrals.terms import Frame, Stuck, compact, flat, is_natural
@@ -72,7 +72,7 @@ def incomplete_gamma(f: Anatomy, moments: Moments) -> Expr | None:
 
     if p >= 0:
         lower = p * moments.of(here, (u, -1)) if p else 0
-        return (edge(p.p) - lower - fewer_logs(-1)) / c
+        return divide(add(edge(p.p), negate(lower), negate(fewer_logs(-1))), c)
     if p < -1:
         return (edge(p.p + 1) - c * moments.of(here, (u, 1)) - fewer_logs(0)) / (p + 1)
 

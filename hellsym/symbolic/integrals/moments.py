@@ -15,6 +15,7 @@ from sympy import Expr, S, exp, log
 
 from hellsym.expressions.arithmetic import add, multiply
 from hellsym.expressions.calculus import size
+from hellsym.expressions.private import raw_call
 from hellsym.symbolic.integrals.terms import (
     Frame,
     Monomial,
@@ -56,7 +57,7 @@ class Anatomy:
             if isinstance(base, exp) and base.exp.as_base_exp()[0] == u:
                 self.rates[base.exp.as_base_exp()[1]] = k
             elif coefficients := frame.polynomial(inner):
-                logs = factors.get(log(inner, evaluate=False), S.Zero)
+                logs = factors.get(raw_call(log, inner), S.Zero)
                 exponent = factors.get(inner, S.Zero)
                 self.polynomials[inner] = Power(
                     exponent, int(logs * is_natural(logs)) if logs.is_Integer else 0, coefficients
