@@ -4,9 +4,10 @@ SymPy's constructors allow for infinities, matrices, floats and complex numbers,
 assumptions of each new part. That is most of the cost of a small derivation. Where a formula is
 seen to need none of it, it is put together here; anything else goes to SymPy. So each function
 returns what its operator does, and is worth using only on a path that a profile shows to be hot.
+Recent results are remembered, so equal formulas are one object, which caches recognise at once.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -168,7 +169,13 @@ def rebuilt(expr: Basic, args: Sequence[Basic]) -> Basic:
     return build(*args)
 
 
-_BUILDERS = {Add: add, Mul: multiply, Pow: power, exp: exponential, log: log_of}
+_BUILDERS: dict[type, Callable[..., Expr]] = {
+    Add: add,
+    Mul: multiply,
+    Pow: power,
+    exp: exponential,
+    log: log_of,
+}
 
 
 def as_sympy(value: Any) -> Expr:
