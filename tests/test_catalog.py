@@ -4,7 +4,7 @@ import runpy
 from pathlib import Path
 
 import pytest
-from sympy import Abs, Dummy, Integral, Rational, cancel, expand_func, oo, simplify, sqrt
+from sympy import Abs, Dummy, Integral, Rational, cancel, erfc, expand_func, oo, simplify, sqrt
 
 import hellsym as hs
 from hellsym.model.files import model_from
@@ -22,6 +22,7 @@ def inside(e, model):
 
 
 def vanishes(e, model):
+    e = e.replace(hs.Phi, lambda z: erfc(-z / sqrt(2)) / 2)
     return e == 0 or cancel(expand_func(e)) == 0 or simplify(inside(e, model)) == 0
 
 

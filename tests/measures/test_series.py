@@ -180,7 +180,10 @@ PAST_ALPHA = {
 }
 
 
-@pytest.mark.parametrize("name", hs.catalog)
+# No series has several variables; and over the whole range of an unknown shape, no order will do.
+@pytest.mark.parametrize(
+    "name", [name for name in hs.catalog if not name.startswith(("vector-", "unknown-shape-"))]
+)
 def test_first_term_is_that_of_hellinger(name):
     model = hs.catalog[name].model
     point = model.domain.samples(1)[0]

@@ -112,7 +112,8 @@ def _perturbed(step: Step, *parts: Bounded, own: Any = None) -> Bounded:
         move = np.where(error == 0, 0, np.maximum(error, 4 * ROUNDING * abs(value)))
         ends = (step.function(*values[:k], value + s * move, *values[k + 1 :]) for s in (-1, 1))
         change = np.maximum(*(abs(end - result) for end in ends))
-        bound = bound + np.where(error > _LINEAR * np.maximum(abs(value), 1), np.inf, change)
+        # An argument that has no value fails this test too, though floats make 1^nan = 1.
+        bound = bound + np.where(error < _LINEAR * np.maximum(abs(value), 1), change, np.inf)
     underflows = (abs(result) < _UNDERFLOW) & reduce(np.logical_and, (v != 0 for v in values))
     return result, bound + _UNDERFLOW * (underflows & (step.error > 0))
 
