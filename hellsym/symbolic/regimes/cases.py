@@ -1,7 +1,6 @@
 """Joining regimes whose answers agree, and writing the answers as one ``Piecewise``."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
-from dataclasses import replace
 from itertools import groupby, permutations
 from typing import TypeVar
 
@@ -47,7 +46,11 @@ def merged(
     cuts = [(s, lo, hi) for branch in branches for s, (lo, hi) in branch.cell.cuts.items()]
     # No branch stands for the value at which a parameter's range was cut: it has measure zero.
     gaps = {(s, lo) for s, lo, _ in cuts} - {(s, lo) for s, lo, hi in cuts if lo == hi}
-    shown = {k: replace(branches[k], result=results[g[0]].result) for g in groups for k in g}
+    shown = {
+        k: Branch(branches[k].cell, results[g[0]].result, branches[k].order)
+        for g in groups
+        for k in g
+    }
     boxes = closed_boxes([shown[k] for k in range(len(branches))], gaps, close_all)
     return [
         (_union([condition_of(boxes[k]) for k in group], gaps), branches[group[0]])
