@@ -8,7 +8,7 @@ taken at the anchor, where rounding is read as 0, and its slope times the distan
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, reduce
+from functools import cache, cached_property, lru_cache, reduce
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -114,6 +114,7 @@ class Formulas:
         self._params, self._edges = frozenset(params), frozenset(edges)
         self._inputs: dict[Expr, tuple[Symbol, Symbol]] = {}
         """For a margin or a parameter, the symbols that stand for it and for its log."""
+        self._rewritten = cache(self._rewrite)
         self._exprs = [self._rewritten(e) for e in exprs]
         used = {symbol for e in self._exprs for symbol in symbols_in(e)}
         of_params = {
@@ -159,7 +160,7 @@ class Formulas:
                 known[logarithm] = np.where(far, place.log_distance, plain)
         return [known[symbol] for symbol in self._symbols]
 
-    def _rewritten(self, e: Basic) -> Any:
+    def _rewrite(self, e: Basic) -> Any:
         opaque = hasattr(e, "limits") or hasattr(e, "array_form")
         if symbols_in(e).isdisjoint(self._params) or e.is_Symbol or opaque:
             return e
@@ -212,8 +213,15 @@ class Formulas:
 
 def is_algebraic(e: Expr, params: Collection[Symbol]) -> bool:
     """Whether the parameters stand in no function, and in no exponent."""
-    parts = [*e.atoms(Function), *(p.exp for p in e.atoms(Pow)), *e.atoms(ExprWithLimits)]
-    return all(symbols_in(part).isdisjoint(params) for part in parts)
+    return _in_functions_or_exponents(e).isdisjoint(params)
+
+
+@lru_cache(maxsize=4096)
+def _in_functions_or_exponents(e: Basic) -> frozenset[Symbol]:
+    if isinstance(e, Function | ExprWithLimits):
+        return frozenset(symbols_in(e))
+    own = frozenset(symbols_in(e.exp) if isinstance(e, Pow) else ())
+    return own.union(*map(_in_functions_or_exponents, e.args))
 
 
 class _Margin:
