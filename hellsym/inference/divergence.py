@@ -76,19 +76,26 @@ def along_ridges(chart: Chart, ridges: Ridges, tilt: Array | float = 0.0) -> Ite
 
 
 def along_axes(
-    chart: Chart, points: Peaks, axes: Array | None = None, above: float | None = None
+    chart: Chart,
+    points: Peaks,
+    axes: Array | None = None,
+    above: float | None = None,
+    past: Array | None = None,
 ) -> Iterator[DivergentRay]:
     """The straight rays on which the posterior diverges with all the other coordinates held.
 
     The points are moved a little first, since what holds at one special value has no mass. Far from
     the mass a ray may be slow to fall, or lead to a peak beyond floats. So one from there must rise
-    ``above`` the log density of the posterior's own peak.
+    ``above`` the log density of the posterior's own peak. A ray also rises on its way back to the
+    mass, so it begins no sooner than where it is ``past`` the coordinates of the peak.
     """
     size = len(chart.order)
     origins = points.u + points.frame @ np.sin(np.arange(1, points.frame.shape[2] + 1)) / 3
     for axis in range(size) if axes is None else axes:
         for direction in (-1, 1):
             u = origins[:, None] + direction * _RUNGS[:, None] * np.eye(size)[axis]
+            if past is not None:
+                u[..., axis] += direction * (direction * (past - origins))[:, [axis]].clip(0)
             if above is not None:
                 glimpse = chart.log_density(
                     points.sample, u[:, np.searchsorted(_RUNGS, [40, 400, 600])]

@@ -77,7 +77,21 @@ def _finish(walk: "_Walk", turns: int) -> Ridges:
     walk.give_up(walk.live)
     stations = sum(found[1:], found[0])
     stations = stations[np.argsort(stations.ridge, kind="stable")]
-    return Ridges(stations, walk.last.sample, walk.axis, walk.direction, walk.beyond)
+    beyond = np.where(walk.height > -np.inf, walk.height + np.log(_reach(walk, stations)), np.inf)
+    beyond = np.where(walk.lost, beyond, -np.inf)
+    return Ridges(stations, walk.last.sample, walk.axis, walk.direction, beyond)
+
+
+def _reach(walk: "_Walk", stations: Stations) -> Array:
+    """For how long a stretch the last height of each ridge stands in for all that lies past it.
+
+    The ridge is taken to go on falling as it did over its second half, or else for as long again.
+    """
+    late = stations[stations.distance >= walk.distance[stations.ridge] / 2]
+    ridge, first = np.unique(late.ridge, return_index=True)
+    fall, stretch = np.zeros(len(walk.axis)), walk.distance[ridge] - late.distance[first]
+    fall[ridge] = (late.height[first] - walk.height[ridge]) / stretch
+    return np.asarray(1 / np.fmax(fall, 1 / (1 + walk.distance)))
 
 
 class _Walk:
@@ -97,7 +111,8 @@ class _Walk:
         endless = chart.endless(starts.sample, starts.u)
         self.unit = np.where(endless, np.linalg.norm(starts.frame, axis=2).clip(0, 1), 1)[start]
         """A coordinate is rounded in proportion to its size plus this."""
-        self.height, self.top, self.beyond = np.full((3, len(start)), -np.inf)
+        self.height, self.top = np.full((2, len(start)), -np.inf)
+        self.lost = np.zeros(len(start), bool)
         self.distance, self.failures, self.spells = np.zeros((3, len(start)))
         # No likelihood comes back from a fall of a hundred for each observation.
         self.depth = np.where(far, 1000 + 100 * chart.posterior.size[self.last.sample], _WEIGHTY)
@@ -127,9 +142,8 @@ class _Walk:
         return stations
 
     def give_up(self, k: Array) -> None:
-        """End some ridges. Their mass may go on, undiminished, for as long again."""
-        known = np.where(self.height[k] > -np.inf, self.height[k], np.inf)
-        self.beyond[k] = known + np.log1p(self.distance[k])
+        """End some ridges. They may have mass further on."""
+        self.lost[k] = True
         self.live = self.live[~np.isin(self.live, k)] if k.size else self.live
 
     def set_out(self, k: Array) -> None:
@@ -143,7 +157,7 @@ class _Walk:
         self.failures[k] += np.where(self.distance[k] < 3 * _SLOPES_COUNT, 1, 2)
         spent = self.failures[k] > _RETRIES
         self.give_up(k[spent])
-        self.beyond[k[spent & walled]] = -np.inf
+        self.lost[k[spent & walled]] = False
 
     def _arrive(self, k: Array, here: Peaks) -> Stations:
         step, heights, begun = self.step[k], here.height, self.distance[k] > 0

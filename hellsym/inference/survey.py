@@ -149,7 +149,8 @@ def _rays(found: Survey, breaks: Breaks) -> Iterator[DivergentRay]:
     weighty = stations[stations.height > stations.height.max(initial=-np.inf) - NEGLIGIBLE]
     outermost = weighty.peaks[np.flatnonzero(np.diff(weighty.ridge, append=-1))]
     if len(chart.order) > 1:
-        yield from along_axes(chart, outermost + found.swept[:1] + found.swept[-1:])
+        remote = outermost + found.swept[:1] + found.swept[-1:]
+        yield from along_axes(chart, remote, past=origins.u[0])
         top = chart.log_density(origins.sample, origins.u[:, None]).max()
         moderate = origins + stations.peaks[stations.distance < _DEEP]
         yield from along_axes(chart, divergence.scattered(moderate), above=top)
