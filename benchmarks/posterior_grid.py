@@ -17,6 +17,7 @@ import time
 import warnings
 from collections import Counter
 from functools import cache
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -64,7 +65,7 @@ def problem(number):
     law = getattr(stats, family)(*[shape] * (shape is not None))
     located = shape is None or law.support()[0] not in (0, 1) or random.random() < 0.7
     data = np.sort(law.rvs(random.choice([8, 15, 30, 60]), random_state=random))
-    disguise = str(random.choice(DISGUISES[: 2 * located - 1] + DISGUISES[2:]))
+    disguise = str(random.choice(DISGUISES[: 1 + located] + DISGUISES[2:]))
     if disguise == "shifted":  # so that shifting rounds nothing, and makes no tie
         data = np.unique(np.round(data * 2**30)) / 2**30
     return Problem(family, shape, bool(located), disguise, data)
@@ -158,7 +159,7 @@ def errors(case, laws, fine):
     """The largest error of each distribution function, and how much of that may be the grid's."""
     shape = [] if case.shape is None else [(-4, 4) if case.family in REAL_SHAPE else (-8, 8)]
     box = [*shape, (-26, 26), (-2, 4)] if case.located else [*shape, (-26, 26)]
-    size, depth = (241 + 480 * fine, 22) if len(box) == 2 else (37 + 54 * fine, 11 + 2 * fine)
+    size, depth = (1 + 240 * 3**fine, 22) if len(box) == 2 else (37 + 54 * fine, 11 + 2 * fine)
     for _ in range(3):
         axes = [np.linspace(*ends, 61 if len(box) == 2 else 21) for ends in box]
         logs, _ = on_grid(case, axes)
@@ -170,7 +171,8 @@ def errors(case, laws, fine):
     logs, values = on_grid(case, [np.linspace(*ends, size) for ends in box])
     kept = logs > logs.max() - depth - 6
     weights, index = np.exp(logs[kept] - logs.max()), np.nonzero(kept)
-    halves = [weights * (k % 2) for k in (*index, sum(index))]
+    subsets = (c for size in (1, 2, 3) for c in combinations(index, size))
+    halves = [weights * (sum(subset) % 2) for subset in subsets]
     sines = 2 * np.sin(np.outer(WAVES, np.linspace(0, 1, 101))) / WAVES[:, None]
     for name, cdf in laws.items():
         waves = np.cos(np.outer(cdf(values[name][kept]), WAVES))
@@ -185,9 +187,10 @@ def verdict(number):
         with np.errstate(all="ignore"), warnings.catch_warnings():
             warnings.filterwarnings("error", "On the declared range")
             laws = by_hellsym(case)
-            found = list(errors(case, laws, fine=False))
-            if max(error for _, error, _ in found) > ALLOWED[len(found)]:
-                found = list(errors(case, laws, fine=True))
+            for fine in range(3):  # a disagreement may be the fault of a coarse grid
+                found = list(errors(case, laws, fine))
+                if max(error for _, error, _ in found) <= ALLOWED[len(found)]:
+                    break
     except (hs.InvalidData, UserWarning) as error:  # every one of these posteriors is proper
         return "wrong", f"{case}: {error}"
     except hs.HellsymError as error:

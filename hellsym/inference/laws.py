@@ -151,7 +151,8 @@ class SampledLaw(Law):
         self.whole = bool((self._values == self._values.round()).all())
         levels = self.quantile(np.array([0.2, 0.35, 0.5, 0.65, 0.8]))
         errors = [self._standard_error(self._values <= level) for level in levels]
-        self.error = float(_SURE * np.sqrt(np.mean(np.square(errors))))
+        # The blocks show no scatter about a point that holds nearly all of the weight.
+        self.error = float(max(_SURE * np.sqrt(np.mean(np.square(errors))), self._weights.max()))
 
     def _standard_error(self, values: Array) -> float:
         """Of the weighted mean."""

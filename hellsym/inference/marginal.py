@@ -6,7 +6,7 @@ places where a datum may raise a peak of its own.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -102,17 +102,22 @@ class Marginal:
         floor: float = USUAL_FLOOR,
     ) -> Integrals:
         """The integrals over the other parameter, with this one held at a column of places."""
+        unknown = np.zeros(len(sample), bool)
 
         def f(problem: Array, place: Anchored) -> tuple[Array, Array]:
             places = {self.param: held[problem], self.other: place}
             ordered = {s: places[s] for s in self.limits.order}
-            return self.posterior.with_errors(sample[problem], ordered, self.limits.exact)
+            logs, errors = self.posterior.with_errors(sample[problem], ordered, self.limits.exact)
+            unknown[problem[np.isnan(logs).any(axis=1)]] = True
+            return logs, errors
 
         def allowed(total: Array) -> Array:
             faint = total < self.height + np.log(floor) - _FAINT
             return np.where(faint, 0.01, tolerance or self.tolerance)
 
-        return self._over(f, self.other, sample, {self.param: held}, allowed, USUAL_FLOOR)
+        found = self._over(f, self.other, sample, {self.param: held}, allowed, USUAL_FLOOR)
+        # An integral with no known value is unknown, not 0.
+        return replace(found, error=np.where(unknown & (found.total == -np.inf), np.inf, found.error))
 
     def integrals(
         self,

@@ -116,4 +116,5 @@ def summits(e: Basic, params: Collection[Symbol]) -> tuple[Expr, ...]:
                 found += own
             elif not term.has(ExprWithLimits, Piecewise):
                 found += [log_derivative(term, s) for s in params]
-    return tuple(dict.fromkeys(g for g in found if symbols_in(g) & {*params} and _is_elementary(g)))
+    free = (g for g in found if symbols_in(g) <= symbols_in(e))  # not from inside an integral
+    return tuple(dict.fromkeys(g for g in free if symbols_in(g) & {*params} and _is_elementary(g)))
