@@ -117,7 +117,9 @@ class Marginal:
 
         found = self._over(f, self.other, sample, {self.param: held}, allowed, USUAL_FLOOR)
         # An integral with no known value is unknown, not 0.
-        return replace(found, error=np.where(unknown & (found.total == -np.inf), np.inf, found.error))
+        return replace(
+            found, error=np.where(unknown & (found.total == -np.inf), np.inf, found.error)
+        )
 
     def integrals(
         self,

@@ -20,6 +20,7 @@ from sympy import (
     Dummy,
     Expr,
     Function,
+    Mul,
     Ne,
     Piecewise,
     Pow,
@@ -44,6 +45,8 @@ _CANCELS = 1e-5
 """A margin that is a smaller share of its terms has fewer than 11 digits left."""
 _SHORT = 6
 """A sum with more symbols is a regression's line, which is a margin only if it is an edge."""
+_GAUSS = (0.5 - 12**-0.5, 0.5 + 12**-0.5)
+"""The mean of the slopes at these shares of a short step gives its rise to within rounding."""
 _ROUNDING = 4 * EPSILON
 """An anchor is a rounded root: a margin that is a smaller share of its terms there is 0."""
 
@@ -228,7 +231,7 @@ class _Margin:
     """A sum, and the log of its size, without cancellation beside an anchor."""
 
     def __init__(self, e: Expr, params: frozenset[Symbol], edges: frozenset[Expr]) -> None:
-        self._e, self._params = e, symbols_in(e) & params
+        self._e, self._params, self._edges = e, symbols_in(e) & params, edges
         self._terms = formulas(e.args, params, edges)
         self._one_plus = e.args[0] is S.One
         bare = all(term.is_Symbol or (-term).is_Symbol for term in e.args) and len(e.args) == 2
@@ -239,13 +242,26 @@ class _Margin:
         symbols = sorted(symbols_in(self._e), key=Symbol.sort_key)
         return symbols, {s: on_arrays(derivative(self._e, s), symbols) for s in self._params}
 
+    @cached_property
+    def _logs_of_terms(self) -> Formulas:
+        sums = (
+            Add(*(f.exp if isinstance(f, exp) else log_abs(f) for f in Mul.make_args(term)))
+            for term in self._e.args
+        )
+        return formulas(tuple(sums), frozenset(self._params), self._edges)
+
     def __call__(
         self, places: AnchoredPoint, columns: Mapping[Symbol, Array], logs_too: bool
     ) -> tuple[Array, Array]:
         terms = self._terms(places, columns)
+        if np.isinf(size := _size(terms)).any():  # a product may be small though a factor overflows
+            terms = [
+                np.where(np.isinf(term) & (logs < np.inf), np.sign(term) * np.exp(logs), term)
+                for term, logs in zip(terms, self._logs_of_terms(places, columns), strict=True)
+            ]
+            size = _size(terms)
         rest = reduce(np.add, terms[1:])
         total = np.asarray(terms[0] + rest)
-        size = sum(np.abs(np.atleast_1d(term)).max(axis=-1, keepdims=True) for term in terms)
         magnitude = logs = np.abs(total)
         cancels = magnitude <= _CANCELS * size
         if logs_too and self._one_plus:
@@ -289,7 +305,7 @@ class _Margin:
             s: Anchored(p.anchor, p.side, np.where(close[s], -np.inf, p.log_distance))
             for s, p in places.items()
         }
-        halfway = values | {s: p.value - close[s] * p.offset / 2 for s, p in places.items()}
+        here = values | {s: np.where(close[s], p.anchor, p.value) for s, p in places.items()}
         total = sum(self._terms(held, columns))
         rounding, sign = self._rounding * size + np.zeros((1, 1)), np.zeros((1, 1))
         logs = np.full((1, 1), -np.inf)
@@ -297,7 +313,9 @@ class _Margin:
             # A later anchor is a root given the earlier parameters, so each step may end at one.
             vanishes = np.abs(total) <= rounding
             total, rounding = np.where(vanishes, 0, total), np.where(vanishes, -1, rounding)
-            slope = np.where(close[s], slopes[s](*map(halfway.get, symbols)), 0)
+            nodes = (here | {s: place.anchor + t * place.offset} for t in _GAUSS)
+            slope = np.where(close[s], sum(slopes[s](*map(n.get, symbols)) for n in nodes) / 2, 0)
+            here[s] = place.value
             total = total + np.where(close[s], slope * place.offset, 0)
             step = np.log(np.abs(slope)) + place.log_distance
             sign, logs = (
@@ -307,6 +325,11 @@ class _Margin:
         underflows = (np.abs(total) < _TINY) & (logs < np.log(_TINY))
         logs = np.where(underflows, logs, np.log(np.abs(total)))
         return [np.where(underflows, sign * np.nextafter(0, 1), total), logs, rounding < 0]
+
+
+def _size(terms: Sequence[Array]) -> Any:
+    """The sum of the sizes of some terms, each in its largest row."""
+    return sum(np.abs(np.atleast_1d(term)).max(axis=-1, keepdims=True) for term in terms)
 
 
 def _false_ties(point: Array, at_root: Array, columns: Mapping[Symbol, Array]) -> Array:
