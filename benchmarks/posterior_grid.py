@@ -40,6 +40,8 @@ REAL_SHAPE = {"genextreme": (-0.4, 0.4), "genpareto": (-0.4, 0.6)}
 DISGUISES = ("plain", "shifted", "scaled", "reordered", "rate", "log scale")
 ALLOWED = {2: 1e-6, 3: 0.003}
 """The error of a probability, by the number of parameters."""
+SLOPES = (0.7548776662, 0.5698402910)
+"""Their multiples spread evenly, modulo 1."""
 WAVES = np.arange(1, 9) * np.pi
 
 
@@ -111,9 +113,19 @@ def by_hellsym(case):
     return laws
 
 
+def sheared(axes):
+    """A grid whose lines are each slid a little, so that no wave keeps step with its spacing."""
+    index = np.indices([len(axis) for axis in axes], sparse=True)
+    slides = [
+        sum(k * slope for k, slope in zip(index[first + 1 :], SLOPES, strict=False)) % 1
+        for first in range(len(axes))
+    ]
+    return [a[k] + (a[1] - a[0]) * s for a, k, s in zip(axes, index, slides, strict=True)]
+
+
 def on_grid(case, axes):
     """The log posterior of the grid's coordinates, and the parameters there."""
-    x, grid, values = case.data, list(np.meshgrid(*axes, indexing="ij", sparse=True)), {}
+    x, grid, values = case.data, sheared(axes), {}
     shapes, logs = [], 0.0
     if case.family in REAL_SHAPE:
         shapes, logs = [grid[0]], -2 * (grid[0] - case.shape) ** 2
