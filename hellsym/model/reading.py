@@ -6,7 +6,7 @@ from fractions import Fraction
 from numbers import Real
 from typing import Any
 
-from sympy import Basic, Expr, Float, I, Interval, Rational, S, Symbol, catalan, gamma, oo
+from sympy import Basic, Expr, Float, I, Interval, Rational, S, Symbol, catalan, gamma, im, oo, re
 from sympy.core.symbol import Str
 
 from hellsym.errors import InvalidModel
@@ -66,12 +66,12 @@ class Names:
         if isinstance(value, str):
             from hellsym.parse import parse  # SymPy input needs no parser
 
-            return parse(value, self.symbols)
+            return _with_real_symbols(parse(value, self.symbols))
         if isinstance(value, Decimal):
             value = Fraction(value) if value.is_finite() else float(value)
         if isinstance(value, bool) or not isinstance(value, Expr | Real):
             raise InvalidModel(f"{role} must be a SymPy expression or a number, not {value!r}.")
-        expr = made_exact(S(value))
+        expr = _with_real_symbols(made_exact(S(value)))
         if expr.has(catalan):  # which is how SymPy writes beta(a, a + 1)
             expr = expr.replace(catalan, lambda n: catalan(n).rewrite(gamma))
         if expr.has(S.NaN, S.ComplexInfinity, I) or not expr.is_commutative:
@@ -111,6 +111,13 @@ class Names:
 def _to_the_last_bit(expr: Expr) -> Expr:
     """Each float as a short exact number that converts back to the same float."""
     return expr.xreplace({number: exact_entry(float(number)) for number in expr.atoms(Float)})
+
+
+def _with_real_symbols(expr: Expr) -> Expr:
+    """SymPy takes symbols for complex, and so writes |eᵗ| as exp(re(t))."""
+    if not expr.has(re, im):
+        return expr
+    return expr.replace(re, lambda z: z).replace(im, lambda _: S.Zero)
 
 
 def _is_sequence(value: Any) -> bool:

@@ -46,7 +46,7 @@ class OptimalDesign:
     def _summary(self) -> Document:
         columns = self.design.columns
 
-        def row(k: int) -> list[Line]:
+        def row(k: Any) -> list[Line]:
             values = [Line("{}", f"{column[k]:.6g}") for column in columns.values()]
             return [*values, Line("{}", f"{self.weights[k]:.4f}")]
 

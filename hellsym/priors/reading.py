@@ -5,7 +5,7 @@ from decimal import Decimal
 from numbers import Real
 from typing import Any, TypeAlias
 
-from sympy import And, Expr, I, Piecewise, S, Symbol, nan, oo, zoo
+from sympy import And, Expr, I, Mul, Piecewise, S, Symbol, nan, oo, zoo
 
 from hellsym.errors import InvalidModel, Unsupported
 from hellsym.expressions.calculus import substitute, symbols_in
@@ -51,7 +51,7 @@ def read_prior(model: AnyModel, prior: PriorLike, interest: Any = None) -> Expr:
         raise InvalidModel("The prior is 0 everywhere. Give 1 for a flat prior.")
     if not (isinstance(prior, Prior | Model) or _kind(prior)):
         _require_real(density, model.domain)
-        check_sign(density, model.domain, "The prior")
+        check_sign(_without_roots(density), model.domain, "The prior")
     return density
 
 
@@ -155,6 +155,16 @@ def _density_of(prior: Model, model: AnyModel) -> Expr:
         inside += [theta >= lo if whole else theta > lo] if lo not in (least, -oo) else []
         inside += [theta <= hi if whole else theta < hi] if hi not in (most, oo) else []
     return Piecewise((substitute(prior.density, places), And(*inside)), (0, True))
+
+
+def _without_roots(density: Expr) -> Expr:
+    """The formula without its factors that are roots: where those are real, none is negative."""
+    if isinstance(density, Piecewise):
+        return Piecewise(*((_without_roots(value), case) for value, case in density.args))
+    if density.is_Mul:
+        return Mul(*map(_without_roots, density.args))
+    is_root = density.is_Pow and density.exp.is_Rational and not density.exp.is_Integer
+    return S.One if is_root else density
 
 
 def _require_real(density: Expr, domain: Domain) -> None:

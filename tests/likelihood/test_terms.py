@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from sympy import Piecewise, Rational, S, exp, factorial, oo, symbols
+from sympy import Piecewise, Rational, S, exp, factorial, oo, re, symbols
 
 import hellsym as hs
 from hellsym.likelihood import Likelihood
@@ -85,6 +85,13 @@ def test_marking_a_row_that_is_on_the_atom_changes_nothing():
 def test_a_short_float_on_the_end_of_the_support_is_inside_it():
     model = waiting().truncate(lower=Rational(7, 10))
     assert log_likelihood(model, np.float32([0.7, 1.7]), t=2) == pytest.approx(2 * np.log(2) - 2)
+
+
+def test_an_absolute_value_holds_no_real_part():
+    model = hs.family("laplace").reparametrize({"scale": exp(t)}, params={t: LINE})
+    expected = stats.laplace.logpdf([1, 4], 2, np.e).sum()
+    assert not model.density.has(re)
+    assert log_likelihood(model, [1, 4], loc=2, t=1) == pytest.approx(expected)
 
 
 def test_a_design_with_a_censoring_time_for_each_row():

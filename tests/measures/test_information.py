@@ -27,7 +27,7 @@ from sympy import (
 
 import hellsym as hs
 from hellsym.measures.risk import risk_constant
-from hellsym.symbolic.integrals.definite import definite, integrated_out
+from hellsym.symbolic.integrals.definite import definite
 from hellsym.symbolic.signs.domain import Domain
 
 x, t, n = symbols("x t n")
@@ -71,8 +71,6 @@ def test_a_divergent_integral_has_the_sign_of_its_ends():
     assert definite(-1 / x, x, S(0), S(1), nothing) == -oo
     assert definite(1 / x, x, S(-1), S(1), nothing) is S.NaN
     assert definite(1 / x, x, S(1), oo, nothing, discrete=True) == oo
-    assert integrated_out(exp(-a * t), t, Domain({a: POSITIVE, t: POSITIVE})) == 1 / a
-    assert integrated_out(a / t, t, Domain({a: POSITIVE, t: POSITIVE})) is None
 
 
 @pytest.mark.parametrize("alpha", [2, Rational(3, 2), 1, Rational(2, 3), S.Half])

@@ -34,14 +34,6 @@ def definite(
     return expected([(part, S.One) for part in parts], x, domain, discrete)
 
 
-def integrated_out(expr: Expr, symbol: Symbol, domain: Domain) -> Expr | None:
-    """The integral over the range of one of the domain's symbols; ``None`` if it diverges."""
-    symbols = list(domain.ranges)
-    outer = Domain({s: domain.ranges[s] for s in symbols[: symbols.index(symbol)]}, domain.integers)
-    value = definite(expr, symbol, *domain.ranges[symbol], outer)
-    return None if diverges(value) else value
-
-
 def diverges(value: Expr) -> bool:
     """Whether a result of this module stands for a divergent integral."""
     return value in (oo, -oo, S.NaN)

@@ -54,6 +54,8 @@ def nest_of(e: Integral | Sum, symbols: tuple[Symbol, ...]) -> Nest:
 def _adds_axes(factor: Expr, body: Expr, densities: tuple[Expr, ...]) -> bool:
     if not isinstance(factor, (Integral, Sum)) or symbols_in(body) & {*factor.variables}:
         return False
+    if (body / factor).has(Integral, Sum):  # which would be worked out again at each inner node
+        return False
     return all(symbols_in(density) & {*factor.variables} for density in densities)
 
 
