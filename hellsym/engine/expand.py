@@ -36,7 +36,7 @@ from hellsym.symbolic.signs.domain import Domain
 def hellinger(
     model: AnyModel, direction: Any = None, *, timeout: float | None = DEFAULT_TIMEOUT
 ) -> Hellinger:
-    """Expand d²(θ, θ+εu) ~ j |ε|^α log(1/|ε|)^m, by local analysis at the break points.
+    """Expand ``d²(θ, θ+εu) ~ j |ε|^α log(1/|ε|)^m``, by local analysis at the break points.
 
     Args:
         model: The model.

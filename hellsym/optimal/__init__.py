@@ -18,7 +18,7 @@ from hellsym.model.points import read_point
 from hellsym.optimal.candidates import candidate_vectors
 from hellsym.optimal.directions import Floats
 from hellsym.optimal.weights import best_weights
-from hellsym.render import Document, Line, Markdown, Section, Text
+from hellsym.render import Block, Document, Line, Markdown, Section, Text
 from hellsym.results.preamble import abridged, document, math
 
 MOST_CANDIDATES = 10_000
@@ -36,7 +36,7 @@ class OptimalDesign:
     weights: Floats
     """One for each candidate. They sum to 1. Other weights may do equally well."""
     criterion: float
-    """The least J(u) over unit u, where d² ~ J(u)·|ε|^α for one observation."""
+    """The least J(u) over unit u, where ``d² ~ J(u)·|ε|^α`` for one observation."""
     gap: float
     """A bound on the relative error of ``criterion``, and on its distance from the optimum."""
     alpha: Expr
@@ -57,7 +57,7 @@ class OptimalDesign:
             Float(self.criterion, 6),
             Float(max(self.gap, 1e-12), 1),
         )
-        blocks = [text, table._replace(header=[*map(math, columns), Line("weight")])]
+        blocks: list[Block] = [text, table._replace(header=[*map(math, columns), Line("weight")])]
         return document(self.design, [Section(Line("Optimal design"), blocks)])
 
     def __repr__(self) -> str:

@@ -17,7 +17,7 @@ from hellsym.symbolic.regimes.cases import by_cases
 
 @dataclass(frozen=True, repr=False)
 class Hellinger(Expansion, Summarised):
-    """The leading term d²(θ, θ+εu) ~ j |ε|^alpha log(1/|ε|)^log_power, and how it was found.
+    """The leading term ``d²(θ, θ+εu) ~ j |ε|^alpha log(1/|ε|)^log_power``, and how it was found.
 
     With several cases the fields are ``Piecewise``.
     """

@@ -72,7 +72,7 @@ class Spread:
 
 @dataclass(frozen=True)
 class Contribution:
-    """One term of d²: coefficient · |ε|^alpha · log(1/|ε|)^log_power."""
+    """One term of d²: ``coefficient · |ε|^alpha · log(1/|ε|)^log_power``."""
 
     kind: Kind
     alpha: Expr
