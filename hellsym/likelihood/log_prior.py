@@ -36,12 +36,15 @@ from hellsym.likelihood.tables import Floats
 from hellsym.numerics.arrays import with_errors
 from hellsym.numerics.checked import checked_value, checked_values
 from hellsym.numerics.logarithm import stable_log
+from hellsym.numerics.rows import RowSum
 from hellsym.symbolic.evidence import remembered
 from hellsym.symbolic.regimes.degeneracies import zeros_and_poles
 from hellsym.symbolic.signs.domain import Domain
 
 _PROBES = 10.0 ** np.arange(-11, 12.0)
 """The distances from each cut at which the floats' rounding error is examined."""
+_MOST_INTEGRATED = 2
+"""With more parameters a posterior is sampled, and is good to three digits rather than six."""
 
 
 class LogPrior(NamedTuple):
@@ -62,6 +65,26 @@ def log_prior_of(prior: Expr, domain: Domain, params: tuple[Symbol, ...]) -> Log
             factors = [factor for factor in factors if factor not in own]
     rest = Mul(*factors) if tables else prior
     return LogPrior(stable_log(rest, domain.nonnegative), tuple(tables))
+
+
+@remembered(maxsize=64)
+def without_costly(
+    prior: Expr, domain: Domain, params: tuple[Symbol, ...]
+) -> tuple[LogPrior, Expr]:
+    """The log of a prior without its costly factors; and their product, or 1.
+
+    A factor in one parameter has its table. But several integrals may cancel, and a table then
+    needs them to many digits, which a sampled posterior does not.
+    """
+    cheap, costly = [], []
+    for factor in _factors(prior):
+        count, symbols = len(factor.atoms(Integral, Sum)), symbols_in(factor)
+        if len(symbols) > 1:
+            is_costly = count > 0 or factor.has(RowSum)
+        else:
+            is_costly = bool(symbols) and count > 1 and len(params) > _MOST_INTEGRATED
+        (costly if is_costly else cheap).append(factor)
+    return log_prior_of(Mul(*cheap) if costly else prior, domain, params), Mul(*costly)
 
 
 def _factors(e: Expr) -> Iterator[Expr]:

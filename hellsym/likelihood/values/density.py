@@ -1,7 +1,8 @@
 """The log posterior, less a constant, at tables of points."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,10 +10,12 @@ from sympy import Add, And, Basic, Expr, Mul, Piecewise, S, Symbol, Tuple, oo
 from sympy.logic.boolalg import Boolean
 
 from hellsym.expressions.calculus import derivative, symbols_in
+from hellsym.likelihood.log_prior import LogPrior, without_costly
 from hellsym.likelihood.possible import at_columns
 from hellsym.likelihood.rows import Observations
 from hellsym.likelihood.statement import Likelihood
 from hellsym.likelihood.terms import LogTerm
+from hellsym.likelihood.values.costly import CostlyFactor
 from hellsym.likelihood.values.places import EPSILON, AnchoredPoint, Array, Formulas, formulas
 from hellsym.likelihood.values.sums import (
     BlockByBlock,
@@ -27,6 +30,8 @@ from hellsym.likelihood.values.switches import summits, switches
 
 _RANGE_OF_FLOATS = 690
 """The greatest |log| of a distance at which a table of the prior can be read."""
+_MASSLESS = 15.0
+"""Where a marginal is so far below its peak, in logs, there is no mass to speak of."""
 _MANY_ROWS = 400
 """From here on, a sum block by block is the quicker."""
 
@@ -86,8 +91,12 @@ class LogPosterior:
         self._checks: list[_Part] = []
         for term, own in rows.items():
             self._add_parts(term, own)
-        self._fixed = [self.compiled(likelihood.log_prior.formula, of=likelihood.prior)]
-        self._repeats = [np.ones((self.count, 1))]
+        (formula, self._tables), self._costly = _prior_of(likelihood)
+        self._lowest = -np.inf
+        """The least log likelihood at which there is mass."""
+        self._prior = self.compiled(formula, of=likelihood.prior)
+        self._fixed: list[Formulas] = []
+        self._repeats: list[Array] = []
         for term, own in rows.items():
             if (fixed := _plan(term, frozenset(self.params)).fixed) != 0:
                 self._fixed.append(self.compiled(fixed, of=term.probability))
@@ -128,39 +137,44 @@ class LogPosterior:
         sure = (errors < 1 + 1e-6 * np.abs(logs)) | (logs == -np.inf)
         return np.where(sure, logs, np.nan), np.where(np.isfinite(logs), errors, 0)
 
+    def confine(self, sample: Array, places: AnchoredPoint, heights: Array) -> None:
+        """Spare a costly prior from now on, far from the mass that a survey has outlined.
+
+        The ``heights`` are the logs of the marginals at the places.
+        """
+        if self._costly is not None and heights.size:
+            terms = self._of_likelihood(sample, places, Care.NONE, True)
+            logs = _sum_of_products(terms, shape_of(sample, places), Care.NONE)[0]
+            weighty = logs[heights > heights.max() - _MASSLESS]
+            self._lowest = min(weighty.min(), logs[heights.argmax()].item() - _MASSLESS)
+
     def _evaluate(
         self, sample: Array, places: AnchoredPoint, care: Care, inside: bool
     ) -> tuple[Array, Array]:
-        shape = shape_of(sample, places)
-        total, noise, outside = np.zeros(shape), np.zeros(shape), np.zeros(shape, bool)
-        for (a, error_of_a), (b, error_of_b) in self._products(sample, places, care, inside):
-            product = a * b
-            total += product
-            outside |= product == -np.inf
-            if care:
-                noise += np.abs(a) * error_of_b + np.abs(b) * error_of_a + EPSILON * np.abs(product)
-        return np.where(outside, -np.inf, np.where(total == np.inf, np.nan, total)), noise
-
-    def _products(
-        self, sample: Array, places: AnchoredPoint, care: Care, inside: bool
-    ) -> Iterator[tuple[Any, Any]]:
-        """Pairs of factors whose products add up to the log posterior, each with its error."""
-        wide = {s: place.column for s, place in places.items()}
-
-        def once(fixed: Formulas) -> list[list[Array]]:
-            pairs = fixed.evaluate(wide, {}, care > Care.NONE)
-            return [[a[..., 0] if np.ndim(a) else a for a in pair] for pair in pairs]
-
-        for fixed, repeats in zip(self._fixed, self._repeats, strict=True):
-            yield once(fixed)[0], (repeats[sample], 0.0)
-        for table in self.likelihood.log_prior.interpolants:
+        shape, once = shape_of(sample, places), (1.0, 0.0)
+        terms = self._of_likelihood(sample, places, care, inside)
+        if self._costly is not None:
+            logs, noise = _sum_of_products(terms, shape, care)
+            depth = np.where(np.isfinite(logs), self._lowest - logs, np.inf)
+            costly = self._costly(places, care > Care.NONE, depth)
+            terms = iter([((logs, noise), once), (costly, once)])
+        prior = [(_by_point(self._prior, places, care)[0], once)]
+        for table in self._tables:
             place = places[table.symbol]
             known = np.abs(place.log_distance) < _RANGE_OF_FLOATS
             known |= (place.log_distance < 0) & (place.anchor != 0)
-            yield (np.where(known, table(place.anchor, place.offset), np.nan), 0.0), (1.0, 0.0)
+            prior.append(((np.where(known, table(place.anchor, place.offset), np.nan), 0.0), once))
+        return _sum_of_products(chain(prior, terms), shape, care)
+
+    def _of_likelihood(
+        self, sample: Array, places: AnchoredPoint, care: Care, inside: bool
+    ) -> Iterator[tuple[Any, Any]]:
+        """Pairs of factors whose products add up to the log likelihood, each with its error."""
+        for fixed, repeats in zip(self._fixed, self._repeats, strict=True):
+            yield _by_point(fixed, places, care)[0], (repeats[sample], 0.0)
         for factors, summation, held in self._parts + ([] if inside else self._checks):
-            sums = summation(sample, {s: place for s, place in wide.items() if s in held}, care)
-            yield from zip(once(factors), sums.swapaxes(0, 1), strict=True)
+            sums = summation(sample, {s: p.column for s, p in places.items() if s in held}, care)
+            yield from zip(_by_point(factors, places, care), sums.swapaxes(0, 1), strict=True)
 
     def _add_parts(self, term: LogTerm, rows: Stacked) -> None:
         plan = _plan(term, frozenset(self.params))
@@ -191,6 +205,33 @@ class LogPosterior:
         ):
             if check != 0:
                 self._checks.append(part(_Products((S.One,), (check,)), where))
+
+
+def _by_point(fixed: Formulas, places: AnchoredPoint, care: Care) -> list[Any]:
+    """The values and errors of formulas that hold no column."""
+    pairs = fixed.evaluate({s: place.column for s, place in places.items()}, {}, care > Care.NONE)
+    return [[a[..., 0] if np.ndim(a) else a for a in pair] for pair in pairs]
+
+
+def _sum_of_products(
+    pairs: Iterable[tuple[Any, Any]], shape: tuple[int, ...], care: Care
+) -> tuple[Array, Array]:
+    """With its error. One product of −∞ decides it, whatever the others are."""
+    total, noise, outside = np.zeros(shape), np.zeros(shape), np.zeros(shape, bool)
+    for (a, error_of_a), (b, error_of_b) in pairs:
+        product = a * b
+        total += product
+        outside |= product == -np.inf
+        if care:
+            noise += np.abs(a) * error_of_b + np.abs(b) * error_of_a + EPSILON * np.abs(product)
+    return np.where(outside, -np.inf, np.where(total == np.inf, np.nan, total)), noise
+
+
+@lru_cache(maxsize=16)
+def _prior_of(likelihood: Likelihood) -> tuple[LogPrior, CostlyFactor | None]:
+    domain, params = likelihood.model.domain, tuple(likelihood.model.params)
+    cheap, costly = without_costly(likelihood.prior, domain, params)
+    return cheap, None if costly == 1 else CostlyFactor(costly, domain, params)
 
 
 @lru_cache(maxsize=256)

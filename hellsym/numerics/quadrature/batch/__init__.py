@@ -62,6 +62,18 @@ def integrals(
         return ratio * scale, (error + _TOLERANCE / 100) * scale
 
 
+def logarithms(
+    e: Integral | Sum, symbols: Sequence[Symbol], values: Sequence[Floats]
+) -> tuple[Floats, Floats, Floats]:
+    """The sign of each value, the log of its size, and the error of that; nan where unsure."""
+    with np.errstate(all="ignore"):
+        size, ratio, error = (field[0] for field in _checked(e, tuple(symbols), values))
+        error = error + _TOLERANCE / 100 + np.spacing(abs(size))
+        # A value that is lost in its error is given the size of that error.
+        share = np.maximum(abs(ratio), error)
+        return np.copysign(1, ratio), size + np.log(share), error / share
+
+
 def _checked(e: Integral | Sum, symbols: tuple[Symbol, ...], values: Sequence[Floats]) -> Totals:
     count = len(values[0]) if values else 1
     masses = tuple((getattr(e, "weight", None) or ())[1:])
@@ -71,8 +83,15 @@ def _checked(e: Integral | Sum, symbols: tuple[Symbol, ...], values: Sequence[Fl
     hasty = len(nest.axes) >= _MANY_AXES
     tolerance = np.full(count, _TOLERANCE_OF_MANY if hasty else _TOLERANCE)
     found = _Batch(hasty).totals(nest, values, tolerance, True)
-    for mass in compiled(masses, symbols)(*values):
-        wrong = ~(abs(found.ratio[-1] - mass * np.exp(-found.size[-1])) <= _MASS_TOLERANCE)
+    _, lo, hi, discrete = nest.axes[0]
+    whole_line = len(nest.axes) == 1 and lo.is_infinite and hi.is_infinite and not discrete
+    if whole_line and len(rows := np.flatnonzero(np.isnan(found.size).any(axis=0))):
+        # A step at 0, as in Φ(ax) for a large a, is smooth in the log of the distance from it.
+        halves = _Batch(hasty, (S.Zero,))
+        found.put(rows, halves.totals(nest, [v[rows] for v in values], tolerance[rows], True))
+    for mass in masses:
+        size, sign = logs_and_signs(Nest((mass,), (), symbols))(*values)
+        wrong = ~(abs(found.ratio[-1] - sign * np.exp(size - found.size[-1])) <= _MASS_TOLERANCE)
         found.size[:, wrong] = np.nan
     return found
 
@@ -125,8 +144,8 @@ def _as_function(e: Integral | Sum) -> Expr:
 
 
 class _Batch:
-    def __init__(self, hasty: bool) -> None:
-        self._hasty = hasty
+    def __init__(self, hasty: bool, more_cuts: tuple[Expr, ...] = ()) -> None:
+        self._hasty, self._more_cuts = hasty, more_cuts
 
     def totals(
         self, nest: Nest, values: Sequence[Floats], tolerance: Floats, bounded: bool
@@ -137,7 +156,8 @@ class _Batch:
         result = Totals.zeros((len(nest.integrands), len(tolerance)))
         for start in range(0, len(tolerance), _CHUNK):
             chunk = np.arange(start, min(start + _CHUNK, len(tolerance)))
-            for rows, ends in _segments(nest, [v[chunk] for v in values], len(chunk)):
+            own = [v[chunk] for v in values]
+            for rows, ends in _segments(nest, own, len(chunk), self._more_cuts):
                 rows = chunk[rows]
                 if ends is None:
                     result.size[:, rows] = np.nan
@@ -203,7 +223,7 @@ def _numbers(
 
 
 def _segments(
-    nest: Nest, values: Sequence[Floats], count: int
+    nest: Nest, values: Sequence[Floats], count: int, more_cuts: tuple[Expr, ...]
 ) -> list[tuple[Indices, tuple[Expr, Expr] | None]]:
     """Parts of the outermost range, each with the problems that have it; ``None`` for no range."""
     _, lo, hi, discrete = nest.axes[0]
@@ -212,7 +232,7 @@ def _segments(
     sound &= (a == a) & (b == b) if discrete else a <= b
     rows = np.flatnonzero(sound & (np.ceil(a) <= b if discrete else a < b))
     found: list[tuple[Indices, tuple[Expr, Expr] | None]] = [(np.flatnonzero(~sound), None)]
-    if discrete or not (candidates := cuts(nest)):
+    if discrete or not (candidates := (*cuts(nest), *more_cuts)):
         both_ways = discrete and lo.is_infinite and hi.is_infinite
         parts = [(lo, S.NegativeOne), (S.Zero, hi)] if both_ways else [(lo, hi)]
         return found + [(rows, part) for part in parts if len(rows)]

@@ -20,7 +20,9 @@ _MOST_CLIMBS = 40
 _SHARPEST = 1e-5  # the width of a peak, relative to its s, below which the nodes' rounding shows
 _FIRST_STEPS, _MOST_STEPS = 12, 1536
 _FIRST_TERMS, _MOST_TERMS = 16, 2**13
+_BOUNDED_TERMS = 16  # of each run; a bound on the rounding costs far more than a term
 _SHORT_SUM = 1024  # terms; it is added to its end, however small they have become
+_AHEAD = np.arange(0, np.sqrt(_MOST_TERMS / 2) + 1, 2) ** 2  # terms that show a hopeless sum
 
 
 def integrals(sample: Sampler, tolerance: Floats, grid: Floats, hasty: bool) -> Totals:
@@ -140,10 +142,23 @@ def sums(sample: Sampler, tolerance: Floats, count: Floats) -> Totals:
         return found._replace(size=np.where(k < count[rows, None], found.size, -np.inf))
 
     rows, done = np.arange(len(count)), int(min(_FIRST_TERMS, count.max()))
-    result = terms(rows, np.arange(float(done)), tolerance, True).summed()
+    if len(long := rows[count > _MOST_TERMS]):
+        ahead = terms(long, _AHEAD, np.full(len(long), ROUGH), False).size
+        level = np.fmax.reduce(ahead, axis=2) + np.log(tolerance[long]) / 2
+        alive = (ahead[..., -1] > level) | np.isnan(ahead[..., 0])
+        rows = np.setdiff1d(rows, long[alive.any(axis=0)])
+        result = Totals(*np.full((3, len(ahead), len(count)), np.nan))
+        if len(rows):
+            result.put(rows, terms(rows, np.arange(float(done)), tolerance[rows], True).summed())
+    else:
+        result = terms(rows, np.arange(float(done)), tolerance, True).summed()
     while len(rows := rows[count[rows] > done]) and done < _MOST_TERMS:
         k = np.arange(done, min(2 * done, count[rows].max()), dtype=float)
-        run = terms(rows, k, tolerance[rows], True).summed()
+        few = len(k) <= _BOUNDED_TERMS
+        run = terms(rows, k, tolerance[rows], few).summed()
+        if not few:
+            some = terms(rows, k[:: len(k) // _BOUNDED_TERMS], tolerance[rows], True).summed()
+            run = run._replace(error=np.maximum(run.error, some.error))
         result.put(rows, total := result.take(rows) + run)
         done *= 2
         small = (run.size <= total.size + np.log(tolerance[rows]) - _MARGIN).all(axis=0)
