@@ -5,7 +5,7 @@ instead. Each is held as a sign and a logarithm, so that it may lie beyond the r
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from hashlib import sha256
 from typing import Any
@@ -19,6 +19,7 @@ from sympy import (
     Function,
     Pow,
     S,
+    Symbol,
     default_sort_key,
     exp,
     log,
@@ -28,12 +29,16 @@ from sympy import (
 
 from hellsym.expressions.calculus import symbols_in
 from hellsym.numerics.quadrature import batch
+from hellsym.numerics.reduction import reduction
+from hellsym.numerics.tiles import Tiles
 from hellsym.numerics.unevaluated import Integral, Sum, evaluable
 
 Average = Integral | Sum
 
+_TILE_TOLERANCE = 1e-12  # the formula about the integral may cancel
 
-def hurried(formula: Expr) -> Expr:
+
+def hurried(formula: Expr, positive: frozenset[Symbol] = frozenset()) -> Expr:
     """The same formula, for ``numerics.logarithm`` and ``numerics.arrays`` only.
 
     >>> from sympy import oo
@@ -45,6 +50,8 @@ def hurried(formula: Expr) -> Expr:
 
     def changed(e: Basic) -> Any:
         if isinstance(e, Integral | Sum):
+            if len(symbols_in(e)) > 1 and (found := reduction(e, positive)):
+                return found.factor * _tabulated(found.integral, found.argument)
             return _from_logarithm(e) if symbols_in(e) else e
         return e.func(*map(changed, e.args)) if e.has(Integral, Sum) else e
 
@@ -60,14 +67,47 @@ def _from_logarithm(whole: Average) -> Expr:
         constant, e = S.One, whole
     symbols = sorted(symbols_in(e), key=default_sort_key)
 
-    @lru_cache(maxsize=2)
-    def at_rows(packed: bytes) -> Any:
-        rows = np.frombuffer(packed).reshape(-1, len(symbols))
-        places, back = np.unique(rows, axis=0, return_inverse=True)
+    def logarithms(places: Any) -> Any:
         found = np.array(batch.logarithms(e, symbols, list(places.T)))
         if (failed := np.isnan(found[1])).any() and (other := _over_log(e)) is not None:
             found[:, failed] = batch.logarithms(other, symbols, list(places[failed].T))
-        return found[:, back.ravel()]
+        return found
+
+    return constant * _signed_exponential(e, logarithms, symbols)
+
+
+def _tabulated(e: Integral, argument: Expr) -> Expr:
+    """An integral in one symbol, read from tiles wherever it is positive."""
+
+    def singly(values: Any) -> Any:
+        return np.array(batch.logarithms(e, e.inputs, [values]))
+
+    def at_nodes(nodes: Any) -> tuple[Any, Any]:
+        signs, logs, errors = singly(np.sinh(nodes[:, 0]))
+        return np.where(signs > 0, logs, np.nan), errors
+
+    tiles = Tiles(at_nodes)
+
+    def logarithms(places: Any) -> Any:
+        covered, logs, errors = tiles(np.arcsinh(places), _TILE_TOLERANCE)
+        found = np.array([np.ones(len(logs)), logs, errors])
+        if (rest := ~covered | np.isnan(logs)).any():
+            found[:, rest] = singly(places[rest, 0])
+        return found
+
+    return _signed_exponential(e, logarithms, [argument])
+
+
+def _signed_exponential(
+    e: Average, logarithms: Callable[[Any], Any], arguments: Sequence[Expr]
+) -> Expr:
+    """From a function that takes rows of the arguments to signs, logarithms and their errors."""
+
+    @lru_cache(maxsize=4)
+    def at_rows(packed: bytes) -> Any:
+        rows = np.frombuffer(packed).reshape(-1, len(arguments))
+        places, back = np.unique(rows, axis=0, return_inverse=True)
+        return logarithms(places)[:, back.ravel()]
 
     def reader(field: int) -> Callable[..., Any]:
         def read(*values: Any) -> Any:
@@ -83,7 +123,7 @@ def _from_logarithm(whole: Average) -> Expr:
     name = sha256(srepr((e, e.weight)).encode()).hexdigest()[:24]
     size = {"array_form": array_form(1, math.inf), "array_error": staticmethod(reader(2))}
     sign = type(f"SignOf{name}", (Function,), {"array_form": array_form(0, 0.0)})
-    return constant * sign(*symbols) * exp(type(f"LogOf{name}", (Function,), size)(*symbols))
+    return sign(*arguments) * exp(type(f"LogOf{name}", (Function,), size)(*arguments))
 
 
 def _like(e: Average, body: Expr, limits: Any, change: Callable[[Expr], Expr]) -> Average:

@@ -1,9 +1,9 @@
 """The log of the factors of a prior that hold integrals, sums, or sums over the rows of a design.
 
 A posterior asks for it at some hundred thousand points. Where those crowd together it is read from
-``numerics.tiles``. It is nan where the array quadrature gives up, and, once the survey has judged propriety,
-where the likelihood is negligible. Like a value that overflows, it then counts by the posterior
-mass that it can move.
+``numerics.tiles``. It is nan where the array quadrature gives up, and, once the survey has judged
+propriety, where the likelihood is negligible. Like a value that overflows, it then counts by the
+posterior mass that it can move.
 """
 
 from collections.abc import Mapping
@@ -50,7 +50,8 @@ class CostlyFactor:
         smooth = not cases and domain.integers.isdisjoint(self._axes)
         self._tiles = Tiles(self._at) if smooth and len(self._axes) <= _MOST_AXES else None
         self._reach = -np.inf, np.inf
-        self._formula = compiled(quick := hurried(factor))
+        positive = frozenset(s for s in self._axes if domain.nonnegative(s))
+        self._formula = compiled(quick := hurried(factor, positive))
         if quick != factor:
             ordinary = np.array([*product(_ORDINARY, repeat=len(self._axes))])
             if np.isnan(self._at(ordinary)[0]).all():
