@@ -1,0 +1,75 @@
+"""Posteriors under priors that hold integrals and sums, against grids that use only SciPy."""
+
+import numpy as np
+import pytest
+from scipy import interpolate, special, stats
+from sympy import Integral, Sum, exp, oo, pi, sqrt, symbols
+
+import hellsym as hs
+from hellsym.numerics.arrays import with_errors
+from hellsym.numerics.hurried import hurried
+
+x, z, a, b, k, s = symbols("x z a b k s")
+LEVELS = [0.05, 0.5, 0.95]
+
+
+def assert_marginals(posterior, grids, logs, coordinates):
+    """``logs`` is the log density on a grid of the ``coordinates`` of the two parameters."""
+    density = np.exp(logs - logs.max())
+    for axis, (name, coordinate) in enumerate(coordinates.items()):
+        cdf = interpolate.make_interp_spline(grids[axis], density.sum(1 - axis), 7).antiderivative()
+        found = cdf(coordinate(posterior.quantile(LEVELS, name))) / cdf(grids[axis][-1])
+        assert found == pytest.approx(LEVELS, abs=1e-6)
+
+
+def test_logistic_regression_under_jeffreys_prior():
+    random = np.random.default_rng(3)
+    zs = random.normal(size=60)
+    ys = (random.random(60) < special.expit(zs)).astype(int)
+    row = exp(x * (a + b * z)) / (1 + exp(a + b * z))
+    model = hs.design(hs.Model(row, x, (0, 1), params=[a, b], known=[z], discrete=True), {"z": zs})
+    grids = np.linspace(-3, 3, 101), np.linspace(-2, 5, 101)
+    line = grids[0][:, None, None] + grids[1][:, None] * zs
+    m0, m1, m2 = (stats.logistic.pdf(line) @ zs**power for power in range(3))
+    logs = (ys * line - np.logaddexp(0, line)).sum(axis=-1) + np.log(m0 * m2 - m1**2) / 2
+    found = hs.posterior(model, ys, "jeffreys")
+    assert_marginals(found, grids, logs, {"a": np.asarray, "b": np.asarray})
+
+
+def test_negative_binomial_under_jeffreys_prior():
+    """The information on n is the sum of P(X > j)/(n + j)²."""
+    data = stats.nbinom(3, 0.4).rvs(60, random_state=1)
+    grids = np.linspace(-2, 5, 121), np.linspace(-3.5, 4, 181)
+    n, p = np.exp(grids[0])[:, None, None], special.expit(grids[1])[:, None]
+    logs, j = stats.nbinom.logpmf(data, n, p).sum(axis=-1), np.arange(200)
+    n, p = (np.broadcast_to(v[..., 0], logs.shape)[logs > logs.max() - 30] for v in (n, p))
+    on_n = (stats.nbinom.sf(j, n[:, None], p[:, None]) / (n[:, None] + j) ** 2).sum(axis=1)
+    prior = np.full(logs.shape, -np.inf)
+    prior[logs > logs.max() - 30] = np.log(np.sqrt(on_n * n / (1 - p) - 1) * n * (1 - p))
+    found = hs.posterior(hs.family("nbinom"), data, "jeffreys")
+    assert_marginals(found, grids, logs + prior, {"n": np.log, "p": special.logit})
+
+
+def test_an_improper_posterior_is_still_found_out():
+    model = hs.Model(
+        exp(-((x - a) ** 2) / (2 * s**2)) / s / sqrt(2 * pi), x, params={a: (-oo, oo), s: (0, oo)}
+    )
+    prior = Integral(exp(-z) * (s**3 + z / (1 + a**2)), (z, 0, oo))
+    with pytest.raises(hs.InvalidData, match="improper"):
+        hs.posterior(model, [1, 2, 4], prior)
+
+
+@pytest.mark.parametrize("shape", [0.002, 0.3, 7])
+@pytest.mark.parametrize("positive", [(), (k, s)], ids=["as written", "in one combination"])
+def test_a_hurried_integral_is_within_its_error(shape, positive):
+    whole = Integral((x / s) ** (k - 1) / (1 + (x / s) ** k) ** 3, (x, 0, 30))
+    scales = np.array([0.5, 29, 1e4])
+    values, errors = with_errors(hurried(whole, frozenset(positive)), [k, s])(shape, scales)
+    exact = -scales / (2 * shape) * np.expm1(-2 * np.log1p((30 / scales) ** shape))
+    assert (abs(values - exact) <= errors).all() and (errors < 1e-9 * exact).all()
+
+
+def test_a_hurried_sum_is_right_or_unknown():
+    ratios = np.array([0.1, 0.99, 1 - 1e-7, 1.5])
+    values, _ = with_errors(hurried(Sum(a**x, (x, 0, oo))), [a])(ratios)
+    assert values == pytest.approx([1 / 0.9, 100, np.nan, np.nan], rel=1e-12, nan_ok=True)
