@@ -76,7 +76,8 @@ def without_costly(
     A factor in one parameter has its table. But several integrals may cancel, and a table then
     needs them to many digits, which a sampled posterior does not.
     """
-    cheap, costly = [], []
+    cheap: list[Expr] = []
+    costly: list[Expr] = []
     for factor in _factors(prior):
         count, symbols = len(factor.atoms(Integral, Sum)), symbols_in(factor)
         if len(symbols) > 1:

@@ -126,7 +126,7 @@ def _signed_exponential(
     return sign(*arguments) * exp(type(f"LogOf{name}", (Function,), size)(*arguments))
 
 
-def _like(e: Average, body: Expr, limits: Any, change: Callable[[Expr], Expr]) -> Average:
+def _like(e: Average, body: Expr, limits: Any, change: Callable[[Expr], Expr]) -> Any:
     """An integral or a sum of the same kind, with a change made in its density."""
     if e.weight is None:
         return e.func(body, *limits)
@@ -135,7 +135,7 @@ def _like(e: Average, body: Expr, limits: Any, change: Callable[[Expr], Expr]) -
 
 
 @lru_cache(maxsize=256)
-def _over_log(e: Average) -> Average | None:
+def _over_log(e: Average) -> Expr | None:
     """An integral from 0, over log x. One of x^(k − 1) for a small k lies below the least float."""
     (x, lo, hi), *others = e.limits
     if (

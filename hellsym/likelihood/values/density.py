@@ -111,8 +111,8 @@ class LogPosterior:
         """For some of the samples."""
         return LogPosterior(self.likelihood, {t: own.only(sample) for t, own in self.rows.items()})
 
-    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return LogPosterior, (self.likelihood, self.rows, self.cut)
+    def __reduce__(self) -> tuple[type, tuple[object, ...], dict[str, float]]:
+        return LogPosterior, (self.likelihood, self.rows, self.cut), {"_lowest": self._lowest}
 
     def compiled(self, *exprs: Expr, of: Basic = S.One) -> Formulas:
         """Formulas that keep their digits at the break points of the density ``of``."""
