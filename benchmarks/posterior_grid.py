@@ -171,7 +171,7 @@ def errors(case, laws, fine):
     """The largest error of each distribution function, and how much of that may be the grid's."""
     shape = [] if case.shape is None else [(-4, 4) if case.family in REAL_SHAPE else (-8, 8)]
     box = [*shape, (-26, 26), (-2, 4)] if case.located else [*shape, (-26, 26)]
-    size, depth = (1 + 240 * 3**fine, 22) if len(box) == 2 else (37 + 54 * fine, 11 + 2 * fine)
+    size, depth = (241 + 480 * fine, 22) if len(box) == 2 else (37 + 54 * fine, 11 + 2 * fine)
     for _ in range(3):
         axes = [np.linspace(*ends, 61 if len(box) == 2 else 21) for ends in box]
         logs, _ = on_grid(case, axes)
@@ -199,7 +199,7 @@ def verdict(number):
         with np.errstate(all="ignore"), warnings.catch_warnings():
             warnings.filterwarnings("error", "On the declared range")
             laws = by_hellsym(case)
-            for fine in range(3):  # a disagreement may be the fault of a coarse grid
+            for fine in (False, True):  # a disagreement may be the fault of a coarse grid
                 found = list(errors(case, laws, fine))
                 if max(error for _, error, _ in found) <= ALLOWED[len(found)]:
                     break

@@ -105,6 +105,8 @@ class _Walk:
         spread = deviation[self.live, self.axis]
         self.tangent = self.direction[:, None] * deviation / spread[:, None]
         self.step = np.minimum(spread, 1) / 2
+        self.shortest = self.step / 4
+        """Beside a wall no two stations look alike, and shorter steps would get nowhere."""
         u = starts.u[start] + head_start * self.direction[:, None] * np.eye(size)[self.axis]
         self.last = Peaks.starts(starts.sample[start], u, frame)
         self.next = self.last[self.live]
@@ -177,7 +179,7 @@ class _Walk:
         self.step[k] = stride * np.where(fall < _WEIGHTY, np.minimum(alike, onward), onward)
         # Within the first few powers of e, no step is long enough to miss a valley.
         longest = np.where(self.distance[k] < _SLOPES_COUNT, 0.7 + self.distance[k] / 3, np.inf)
-        self.step[k] = np.minimum(self.step[k], longest)
+        self.step[k] = self.step[k].clip(np.minimum(self.shortest[k], stride), longest)
         self.live = self.live[~np.isin(self.live, k[fall > self.depth[k]])]
         self.give_up(k[self.distance[k] > FARTHEST])
         along = _OVERLAP * stride[:, None] * self.tangent[k]
