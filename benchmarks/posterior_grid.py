@@ -17,7 +17,6 @@ import time
 import warnings
 from collections import Counter
 from functools import cache
-from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -183,8 +182,7 @@ def errors(case, laws, fine):
     logs, values = on_grid(case, [np.linspace(*ends, size) for ends in box])
     kept = logs > logs.max() - depth - 6
     weights, index = np.exp(logs[kept] - logs.max()), np.nonzero(kept)
-    subsets = (c for size in (1, 2, 3) for c in combinations(index, size))
-    halves = [weights * (sum(subset) % 2) for subset in subsets]
+    halves = [weights * (k % 2) for k in (*index, sum(index))]
     sines = 2 * np.sin(np.outer(WAVES, np.linspace(0, 1, 101))) / WAVES[:, None]
     for name, cdf in laws.items():
         waves = np.cos(np.outer(cdf(values[name][kept]), WAVES))

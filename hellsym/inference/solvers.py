@@ -42,6 +42,9 @@ def quantity_at(quantity: Expr, values: Values) -> Array:
 def solve(posterior: LogPosterior, tolerance: float) -> "Solver":
     """Survey one sample, and find the marginal of at least one parameter."""
     found = survey(posterior)
+    stations = found.ridges.stations
+    places = found.chart.places(stations.peaks.sample, stations.peaks.u[:, None])[0]
+    found.chart.posterior.confine(stations.peaks.sample, places, stations.height)
     solver = (Quadrature if len(posterior.params) in _QUADRATURE else Importance)(found, tolerance)
     solver.law(solver.first)
     return solver
