@@ -166,19 +166,24 @@ def on_grid(case, axes):
     return logs, {name: np.broadcast_to(v, logs.shape) for name, v in values.items()}
 
 
+def around(axis, high):
+    """Ends that enclose the high points. One that they touch was cut too short, and moves out."""
+    first, last = high.min(), high.max()
+    margins = np.array([-5 if first == 0 else -1, 5 if last == len(axis) - 1 else 2])
+    return axis[[first, last]] + margins * (axis[1] - axis[0])
+
+
 def errors(case, laws, fine):
     """The largest error of each distribution function, and how much of that may be the grid's."""
     shape = [] if case.shape is None else [(-4, 4) if case.family in REAL_SHAPE else (-8, 8)]
     box = [*shape, (-26, 26), (-2, 4)] if case.located else [*shape, (-26, 26)]
     size, depth = (241 + 480 * fine, 22) if len(box) == 2 else (37 + 54 * fine, 11 + 2 * fine)
-    for _ in range(3):
+    widest = box
+    for _ in range(5):
         axes = [np.linspace(*ends, 61 if len(box) == 2 else 21) for ends in box]
         logs, _ = on_grid(case, axes)
         high = np.nonzero(logs > logs.max() - depth)
-        box = [
-            (a[max(k.min() - 1, 0)], a[min(k.max() + 1, len(a) - 1)])
-            for a, k in zip(axes, high, strict=True)
-        ]
+        box = [np.clip(around(a, k), *ends) for a, k, ends in zip(axes, high, widest, strict=True)]
     logs, values = on_grid(case, [np.linspace(*ends, size) for ends in box])
     kept = logs > logs.max() - depth - 6
     weights, index = np.exp(logs[kept] - logs.max()), np.nonzero(kept)

@@ -34,6 +34,7 @@ from sympy import (
 )
 
 import hellsym as hs
+from hellsym.inference.laws import SampledLaw
 
 sys.path.insert(0, str(Path(__file__).parents[2] / "benchmarks"))
 
@@ -171,3 +172,28 @@ def test_nine_parameters_go_to_the_exports():
 def test_generated_problems(number):
     outcome, details = posterior_grid.verdict(number)
     assert outcome == "right", details
+
+
+@pytest.mark.parametrize(
+    ("number", "disguise"),
+    [(188, "plain"), (208, "log scale")],
+    ids=["a pole at both ends", "a rate that overflows beside a threshold"],
+)
+def test_generated_problems_at_the_limits_of_floats(number, disguise, monkeypatch):
+    case = posterior_grid.problem(number)._replace(disguise=disguise)
+    monkeypatch.setattr(posterior_grid, "problem", lambda _: case)
+    outcome, details = posterior_grid.verdict(number)
+    assert outcome == "right", details
+
+
+def test_one_point_with_all_the_weight_is_no_answer():
+    assert SampledLaw(t, np.arange(64.0), np.eye(64)[5], 8).error == 1
+
+
+def test_four_parameter_beta():
+    """Floats lose this prior beyond shapes of some hundreds, where little mass is left."""
+    data, model = stats.beta(2, 3, 5, 2).rvs(80, random_state=1), hs.family("beta")
+    found = hs.posterior(model, data, "joint", interest="(a,b)", **TIME)
+    # From a grid over all four parameters, with the prior in 60 digits.
+    assert found.cdf([1.5, 2, 8], "a") == pytest.approx([0.0862, 0.4304, 0.9735], abs=0.003)
+    assert found.cdf([1.5, 2, 8], "b") == pytest.approx([0.0203, 0.1980, 0.9412], abs=0.003)
