@@ -25,6 +25,8 @@ _SHORTEST = 8.0
 """A ray must be followed for this many powers of e."""
 _LEVEL = 0.02
 """A log density that falls by less than this in a unit of the coordinate may be level."""
+_PLATEAU = 0.25
+"""The most by which the heights of a plateau differ, in logs."""
 _VALLEY = 100.0
 """The depth, in logs, at which the place of a cut can make no difference to any result."""
 _SCATTERED = 200
@@ -59,6 +61,18 @@ def diverges(distance: Array, heights: Array) -> bool:
     return bool(steady and level and (np.diff(levels + np.log(at)) > -_LEVEL / 4).all())
 
 
+def _ends_in_a_plateau(distance: Array, heights: Array, settled: Array) -> bool:
+    """Whether a ridge stays level to its end, by the stations whose heights are known closely.
+
+    The others are off by some tenths, which is enough to hide that.
+    """
+    late = np.flatnonzero(settled & (distance >= distance.max(initial=0) / 2))
+    if len(late) < 3 or np.ptp(distance[late]) < _SHORTEST / 2:
+        return False
+    level = np.ptp(heights[late]) < _PLATEAU and heights[-1] > heights[late[-1]] - 1
+    return bool(level) and diverges(distance[late], heights[late])
+
+
 def along_ridges(chart: Chart, ridges: Ridges, tilt: Array | float = 0.0) -> Iterator[DivergentRay]:
     """The ridges on which the posterior diverges, once multiplied by exp(tilt) at each station."""
     stations, heights = ridges.stations, ridges.stations.height + tilt
@@ -68,7 +82,10 @@ def along_ridges(chart: Chart, ridges: Ridges, tilt: Array | float = 0.0) -> Ite
         trusted = own.size and (
             stations.peaks.settled[own[-3:]].all() or heights[own[-1]] > heights[own[0]]
         )
-        if trusted and diverges(stations.distance[own], heights[own]):
+        distance, settled = stations.distance[own], stations.peaks.settled[own]
+        if (trusted and diverges(distance, heights[own])) or _ends_in_a_plateau(
+            distance, heights[own], settled
+        ):
             near, far = stations.peaks.u[own[[-min(3, len(own)), -1]]]
             yield DivergentRay(
                 chart, near, far, int(ridges.axis[ridge]), int(ridges.direction[ridge])
