@@ -17,6 +17,8 @@ _GUESSES = 64
 _RANKS = np.array([0, 1, 2, 4, 8, 16])
 """The guesses to climb from, by height. The lower ones may lead to other peaks."""
 _SPELLS, _ROUNDS = 9, 10
+_ROWS_A_SPELL, _MOST_EXTRA = 300, 40
+"""More data make a peak higher and sharper, and a climb along its edges takes more spells."""
 _FIRST_WIDTH = 0.3
 _RUNAWAY = 30.0
 NEGLIGIBLE = 15.0
@@ -134,7 +136,7 @@ def peaks_from(chart: Chart, starts: Peaks, known: Peaks, patient: bool) -> Peak
     alone = chart.posterior.count == 1
     f = (lambda sample, u: chart.with_errors(sample, u)[0]) if alone else chart.log_density
     found, rest = known, starts
-    for _ in range(_SPELLS):
+    for _ in range(_SPELLS + int(min(chart.posterior.size.max() / _ROWS_A_SPELL, _MOST_EXTRA))):
         before, endless = rest.log_density, chart.endless(rest.sample, rest.u)
         rest = climb(f, rest, _ROUNDS, not alone, endless)
         # Among jumps a climb never settles, and only stops rising. One that stops very far out has

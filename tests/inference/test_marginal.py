@@ -460,7 +460,6 @@ class TestModelsThatPeopleFit:
         found = hs.posterior(model, UNIT, "jeffreys", **TIME).median(a)
         assert found == pytest.approx(2.39702, rel=2e-3)
 
-    @pytest.mark.skip(reason="this prior is an integral in both parameters, too slow to evaluate")
     def test_censored_weibull(self):
         data = [12, 18, 21, 25, 9, 30, 30, 30]
         found = hs.posterior(WEIBULL.censor(right=30), data, "jeffreys", **TIME).median(k)
