@@ -84,7 +84,7 @@ class Law:
                 change = np.maximum(ahead, behind)
                 if ahead.all() and behind.all():
                     change = abs(ahead - self.root(c + np.array([5e-6, 5e-8]), point))
-                if change[1] > 0.09 * change[0] > 0:
+                if change[1] > 0.099 * change[0] > 0:  # it is 0.1 at α = 2
                     found.append(place)
         return found
 

@@ -14,7 +14,7 @@ from hellsym.export.stan_tables import StanTables
 from hellsym.export.stan_words import block, nested, row_vector
 from hellsym.expressions.calculus import symbols_in
 from hellsym.likelihood import Bound, Likelihood, LogTerm, Observations
-from hellsym.likelihood.interpolant import NEAREST, Interpolant
+from hellsym.likelihood.interpolant import NEAREST, POLE, Interpolant
 from hellsym.likelihood.solving import Crossing
 
 
@@ -128,7 +128,7 @@ class StanProgram:
             yield f"target += {self._tabulated(table)};  // {note}"
 
     def _tabulated(self, table: Interpolant) -> str:
-        self.code.functions["tabulated"] = words.TABULATED.format(nearest=NEAREST)
+        self.code.functions["tabulated"] = words.TABULATED.format(nearest=NEAREST, pole=POLE)
         name = self.scope[table.symbol]
         panels = np.column_stack([table.anchors, table.centres, table.widths, table.coefficients])
         rows = ",\n".join(map(row_vector, panels))

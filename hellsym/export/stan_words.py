@@ -34,6 +34,7 @@ TABULATED = """\
 real tabulated(real theta, data vector edges, data matrix panels) {{
   int k = 1;
   while (k <= size(edges) && theta >= edges[k]) k += 1;
+  if (theta == panels[k, 1] && panels[k, 5] < {pole}) return negative_infinity();  // on a pole
   real t = (log(fmax(abs(theta - panels[k, 1]), {nearest})) - panels[k, 2]) / panels[k, 3];
   real total = 0;
   for (n in 0:(cols(panels) - 4)) total = total * t + panels[k, cols(panels) - n];

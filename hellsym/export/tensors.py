@@ -14,7 +14,7 @@ from hellsym.export.program import as_recorded, cases_of, missing
 from hellsym.expressions.calculus import symbols_in
 from hellsym.functions import RECORDS
 from hellsym.functions.routes import in_other_functions, is_finite_sum, name_on
-from hellsym.likelihood.interpolant import NEAREST, Interpolant
+from hellsym.likelihood.interpolant import NEAREST, POLE, Interpolant
 from hellsym.numerics.arrays.steps import constant_value
 from hellsym.numerics.determinants import Determinant
 from hellsym.numerics.rows import RowSum
@@ -52,7 +52,8 @@ def tabulated(table: Interpolant, theta: Tensor) -> Tensor:
     )
     t = (pt.log(pt.maximum(abs(theta - anchor), NEAREST)) - centre) / width
     powers = reversed(range(table.coefficients.shape[1]))
-    return reduce(lambda total, n: total * t + coefficients[n], powers, pt.constant(np.float64(0)))
+    value = reduce(lambda total, n: total * t + coefficients[n], powers, pt.constant(np.float64(0)))
+    return pt.switch(pt.eq(theta, anchor) & (coefficients[1] < POLE), -np.inf, value)
 
 
 class _Graph:

@@ -214,7 +214,10 @@ record(
     numpy="special.expi",
     numpy_error=SCIPY_ERROR,
     formula=_exponential_integral,
-    log=lambda ln, z: choose((log_upper_gamma(0, -z), below(z, 0)), otherwise=log_abs(sp.Ei(z))),
+    # The library is far quicker, as long as its value does not underflow.
+    log=lambda ln, z: choose(
+        (log_upper_gamma(0, larger(-z, 500)), below(z, -500)), otherwise=log_abs(sp.Ei(z))
+    ),
 )
 _LIBRARY_P: dict[str, Any] = {
     "numpy": "special.gammainc",

@@ -22,6 +22,9 @@ TOLERANCE = 1e-7
 """Of the log: the relative error of the function. It grows in step with a log beyond ±100."""
 NEAREST = 1e-300
 """A smaller distance from an anchor counts as this one, so that an anchor has a finite value."""
+POLE = -0.01
+"""A steeper slope at an anchor is a pole. A sampler whose parameter rounds onto one must reject
+that point: its value would be a spike as wide as all the steps that round to it."""
 
 _DEGREE = 12
 _NODES = chebyshev.chebpts1(_DEGREE + 1)

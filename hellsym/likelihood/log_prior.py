@@ -151,4 +151,6 @@ def _cancels(logarithm: Expr, symbol: Symbol, cuts: list[float]) -> bool:
 def _probes(lo: float, hi: float) -> Floats:
     origins = [end for end in (lo, hi) if np.isfinite(end)] or [0.0]
     places = np.add.outer(origins, np.r_[-_PROBES, _PROBES] * min(1, hi - lo)).ravel()
-    return np.asarray(places[(lo < places) & (places < hi)])
+    # Nearer to an end than this, the rounding of the parameter itself is all that would show.
+    clear = np.abs(np.subtract.outer(places, origins)) >= 1e-6 * np.abs(origins)
+    return np.asarray(places[(lo < places) & (places < hi) & clear.all(axis=1)])

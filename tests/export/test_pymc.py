@@ -171,3 +171,13 @@ def test_several_variables():
     assert found == pytest.approx(np.log([2 / 16] * 3))  # t = 3 + e⁰
     new = predicted(built, {"t": 4.0}, 20)
     assert new.shape == (20, 3, 2) and np.all((new[..., 1] < new[..., 0]) & (new[..., 0] < 4))
+
+
+def test_a_tabulated_prior_has_no_spike_where_a_parameter_rounds_onto_its_pole():
+    model = hs.catalog["example-4"].model
+    prior = "sqrt(exp(theta) - 1 - theta)/(theta*sqrt(1 - theta))"
+    built = hs.to_pymc(model, [0.2, 0.3, 0.7], prior)
+    at_half, at_pole = (built["prior"].eval({built["theta"]: value}) for value in (0.5, 1.0))
+    assert at_half == pytest.approx(np.log(8 * (np.exp(0.5) - 1.5)) / 2) and not np.isfinite(
+        at_pole
+    )

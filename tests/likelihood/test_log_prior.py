@@ -53,3 +53,8 @@ def test_a_table_is_as_good_as_it_says(prior, span, exact, at):
 def test_a_sound_formula_stays_a_formula(prior):
     found, tables = log_prior(prior, (0, oo), [3])
     assert not tables and found == pytest.approx(float(log(prior).subs({t: 3, s: 2})))
+
+
+def test_a_pole_at_an_end_is_no_cancellation():
+    found, tables = log_prior(1 / sqrt(t * (1 - t)), (0, 1), [0.2])
+    assert not tables and found == pytest.approx(np.log(2.5))
