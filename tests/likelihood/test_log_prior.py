@@ -3,11 +3,11 @@
 import mpmath as mp
 import numpy as np
 import pytest
-from hellsym.numerics.arrays import on_arrays
 from sympy import Integral, Piecewise, exp, log, oo, polygamma, sqrt, symbols
 
 import hellsym as hs
 from hellsym.likelihood import Likelihood
+from hellsym.numerics.arrays import on_arrays
 
 x, t, s, u = symbols("x t s u")
 
