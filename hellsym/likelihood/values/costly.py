@@ -39,7 +39,7 @@ class CostlyFactor:
     """The log of a product of such factors."""
 
     def __init__(self, factor: Expr, domain: Domain, params: tuple[Symbol, ...]) -> None:
-        self._axes = {s: _Axis(*domain.ranges[s]) for s in params if s in symbols_in(factor)}
+        self._axes = {s: _TileAxis(*domain.ranges[s]) for s in params if s in symbols_in(factor)}
 
         def compiled(e: Expr) -> Formulas:
             logarithm = stable_log(e, domain.nonnegative)
@@ -123,7 +123,7 @@ def _worth_evaluating(depth: Array) -> Array:
     return np.asarray((kept | wide[..., :-2] | wide[..., 2:]) & (depth < np.inf))
 
 
-class _Axis:
+class _TileAxis:
     """A coordinate on the whole line, in which a power of the distance from an end is smooth."""
 
     def __init__(self, lo: Expr, hi: Expr) -> None:
