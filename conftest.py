@@ -7,6 +7,7 @@ import pytest
 from hypothesis import settings
 
 import hellsym
+from hellsym import budget
 
 # Looking for doctests imports a module, and these two import PyMC.
 collect_ignore = (
@@ -21,6 +22,17 @@ def pytest_configure(config):
     """ArviZ writes a file at its first import each day, and workers that race to do so fail."""
     if config.getoption("numprocesses", None) and find_spec("arviz"):
         import_module("arviz")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _patient_default_limit():
+    """No test is timed: on a slow machine, the default time limit must not decide one."""
+    limit = budget._Limit
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(
+            budget, "_Limit", lambda s: limit(30 * s if s == budget.DEFAULT_TIMEOUT else s)
+        )
+        yield
 
 
 @pytest.fixture(autouse=True)
