@@ -2,7 +2,8 @@
 
     python benchmarks/samplers.py [--problems WORD ...] [--systems NAME ...] [--write]
 
-Stan needs CMDSTAN. The exit status is 1 if a sampler that mixed well disagrees with hellsym.
+Stan needs CMDSTAN, and CXX if it came from conda-forge.
+The exit status is 1 if a sampler that mixed well disagrees with hellsym.
 docs/benchmark.md has the method.
 """
 
@@ -23,7 +24,7 @@ import hellsym as hs
 LEVELS = np.array([0.05, 0.5, 0.95])
 NEEDED = 0.05 * 0.95 / 0.0015**2
 """The effective draws that put the ends of a 90% interval within 0.003, at two standard errors."""
-CHAINS, WARM_UP, DRAWS = 2, 1000, 4000
+CHAINS, WARM_UP, DRAWS = 2, 1000, 2000
 
 
 def clock() -> float:
@@ -55,8 +56,8 @@ def by_stan(problem):
             before = clock()
             fit = program.sample(
                 data,
-                CHAINS,
-                1,
+                chains=CHAINS,
+                parallel_chains=1,
                 seed=0,
                 iter_warmup=WARM_UP,
                 iter_sampling=draws,
@@ -165,6 +166,7 @@ def main() -> int:
             seconds = "–" if run["seconds"] is None else f"{run['seconds']:.2f}"
             gap = "" if gap is None else f"{gap:.1f}"
             rows.append([name, system, seconds, f"{run['rate']:,.0f}", gap])
+            print(*rows[-1], sep=" | ", file=sys.stderr)
         ours = runs.pop("hellsym")
         if times := [run["seconds"] for run in runs.values() if run["seconds"]]:
             sooner.append(min(times) / ours["seconds"])
