@@ -37,12 +37,20 @@ def build(
             name = symbol.name
             if not name.isidentifier() or name.endswith("__") or name in _RESERVED:
                 name = names.new(name)
+            at_start = {s: pt.constant(np.float64(start[s])) for s in (*params, symbol)}
+            ends, starting_ends = (
+                [
+                    _tightest(bounds, side, region, observed, values)
+                    for bounds, side in ((lower, 1), (upper, -1))
+                ]
+                for values in (params, at_start)
+            )
+            moves = any(bound.formula.free_symbols & params.keys() for bound in lower + upper)
             params[symbol] = pm.CustomDist(
                 name,
-                _tightest(lower, 1, region, observed, params),
-                _tightest(upper, -1, region, observed, params),
+                *ends,
                 logp=_flat,
-                support_point=_always(start[symbol]),
+                support_point=_starting_at(at_start[symbol], starting_ends if moves else None),
                 default_transform=_Between() if lower or upper else None,
             )
         formula, tables = likelihood.log_prior
@@ -93,8 +101,12 @@ def _flat(value: Tensor, lower: Tensor, upper: Tensor) -> Tensor:
     return pt.switch((lower <= value) & (value <= upper), np.float64(0), -np.inf)
 
 
-def _always(value: float) -> Callable[..., Tensor]:
-    return lambda rv, size, lower, upper: pt.constant(np.float64(value))
+def _starting_at(value: Tensor, ends: list[Tensor] | None) -> Callable[..., Tensor]:
+    """PyMC jitters the earlier parameters, so a start keeps its place among ``ends`` that move."""
+    if ends is None:
+        return lambda rv, size, lower, upper: value
+    place = _Between().forward(value, *ends)
+    return lambda rv, size, lower, upper: _Between().backward(place, lower, upper)
 
 
 def _tightest(

@@ -181,3 +181,16 @@ def test_a_tabulated_prior_has_no_spike_where_a_parameter_rounds_onto_its_pole()
     assert at_half == pytest.approx(np.log(8 * (np.exp(0.5) - 1.5)) / 2) and not np.isfinite(
         at_pole
     )
+
+
+def test_a_jittered_start_stays_below_a_frontier():
+    from pymc.initial_point import make_initial_point_fn
+
+    row = hs.Model("exp(a + b*z - x)", "x", ("a + b*z", None), params=["a", "b"], known=["z"])
+    z = np.linspace(-3, 3, 40)
+    built = hs.to_pymc(hs.design(row, {"z": z}), z + np.arange(40) % 5 / 4, 1)
+    start, logp = (
+        make_initial_point_fn(model=built, jitter_rvs={*built.free_RVs}),
+        built.compile_logp(),
+    )
+    assert all(np.isfinite(logp(start(seed))) for seed in range(5))
