@@ -181,7 +181,7 @@ def main() -> int:
         tables["samplers-summary"] = table(
             ["Measure", "Geometric mean", "Least", "Aim"],
             [
-                [measure, f"{geometric_mean(ratios):.0f}×", f"{min(ratios):.0f}×", aim]
+                [measure, f"{geometric_mean(ratios):.0f}×", f"{min(ratios):.1f}×", aim]
                 for measure, (ratios, aim) in measures.items()
             ],
         )
