@@ -16,13 +16,17 @@ from sympy import (
     Function,
     ImmutableDenseMatrix,
     Integer,
+    Mul,
     Pow,
+    Rational,
     Symbol,
 )
 from sympy.core.evalf import evalf, evalf_table
 
 AFFORDABLE_BITS = 2 * 10**5
 """The size of the largest whole number that a power may form."""
+_LOW_ROOT = 12  # SymPy's own form of such a root stays short
+_LARGEST_PRIME = 2**15  # that is taken out of a base, as in SymPy
 
 
 def guard_fractional_powers() -> None:
@@ -30,15 +34,22 @@ def guard_fractional_powers() -> None:
 
     To take roots out of n^(p/q) it forms numbers near n^q, in one call that nothing interrupts. Any
     fitted shape has such a q, and any product or ``subs`` may form the power, in hellsym or on its
-    results. So this is changed for the whole process: those powers are left as they are written.
+    results. So this is changed for the whole process: those powers become powers of primes.
     """
     simplified = Integer._eval_power
 
     def power(base: Integer, exponent: Expr) -> Expr | None:
-        fraction = exponent.is_Rational and exponent.p > 0 and exponent.q > 1000
-        if fraction and base.p > 1 and exponent.q * base.p.bit_length() > AFFORDABLE_BITS:
+        if not (exponent.is_Rational and exponent.p > 0 and exponent.q > _LOW_ROOT and base.p > 1):
+            return simplified(base, exponent)
+        whole, roots = 1, dict[int, int]()
+        for prime, count in base.factors(limit=_LARGEST_PRIME).items():
+            out, part = divmod(count * exponent.p, exponent.q)
+            whole *= prime**out
+            if part:  # primes that share an exponent are joined, as ``Mul`` would join them
+                roots[part] = roots.get(part, 1) * prime
+        if roots == {exponent.p: base.p}:
             return None
-        return simplified(base, exponent)
+        return Mul(whole, *(Pow(b, Rational(k, exponent.q)) for k, b in roots.items()))
 
     Integer._eval_power = power
 

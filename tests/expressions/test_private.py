@@ -23,3 +23,8 @@ def test_other_powers_are_simplified_as_ever():
     assert Rational(12) ** Rational(1, 2) == 2 * sqrt(3)
     power = Rational(12) ** Rational(123456789, 10**9)
     assert float(power) == pytest.approx(12**0.123456789)
+
+
+def test_a_shape_of_few_decimals():
+    law = stats.lomax(2.1234, 0, 12.0)
+    assert float(hs.family(law).cdf(1)) == pytest.approx(law.cdf(1), rel=1e-12)
