@@ -4,6 +4,7 @@ A rule may have used a formula that holds only on a part of the ranges, such as 
 root. So the comparison is made at a tame point, and then far out towards the ends of the ranges.
 """
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
@@ -14,6 +15,7 @@ from hellsym.expressions.calculus import symbols_in
 from hellsym.numerics.checked import checked_value
 from hellsym.numerics.evaluate import evaluate
 from hellsym.numerics.quadrature import estimate
+from hellsym.numerics.quadrature.plain import plain_values, plainly_gives
 from hellsym.symbolic.signs.domain import Domain, Point
 
 _DIGITS, _FAR_DIGITS = 7, 4  # of the quadrature; the two values may differ in the last of them
@@ -69,14 +71,18 @@ class Limits:
         self, value: Expr, integrand: Expr, point: Point, digits: int, patient: bool = False
     ) -> bool | None:
         """``None`` if either side has no value at the point."""
-        if (claimed := evaluate(value, point)) != claimed:
+        (claimed,), limits = plain_values(value, [point]), (self.x, self.lo, self.hi)
+        share = 10.0 ** (1 - digits)
+        if not math.isfinite(claimed) and (claimed := evaluate(value, point)) != claimed:
             return None
+        if plainly_gives(claimed, integrand, limits, self.discrete, point, share):
+            return True
         number, scale = estimate(
             integrand, self.x, self.lo, self.hi, point, digits, self.discrete, patient=patient
         )
         if number != number:
             return None
-        tolerance = 10.0 ** (1 - digits) * scale
+        tolerance = share * scale
         if abs(claimed - number) <= tolerance:
             return True
         if not scale:  # all the mass lies in a spike too narrow to find

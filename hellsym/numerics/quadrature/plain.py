@@ -1,0 +1,162 @@
+"""A quadrature with fixed nodes and no safeguards, to confirm a value that is already claimed.
+
+It is Takahasi and Mori's double exponential rule, in bare floats. It may miss a peak or lose its
+digits, so it must never supply a value, nor refute one. But it does not settle on a claimed value
+by accident, and it is many times quicker than the careful quadrature.
+"""
+
+import math
+import operator
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cache, partial, reduce
+from itertools import pairwise, repeat
+
+from sympy import Expr, Symbol, exp
+
+from hellsym.expressions.calculus import symbols_in
+from hellsym.functions import RECORDS
+from hellsym.numerics.arithmetic import FAILURES, Arithmetic
+from hellsym.numerics.operations import number_of
+
+Column = list[float]
+"""A value for each node, or a single one for all of them; nan where floats fail."""
+Known = dict[Expr, Column]
+Round = tuple[Column, Column]
+"""The new terms, without those at which floats fail; and the outermost, which must have died."""
+
+_STEPS = 4, 8, 16, 32, 64, 128  # for each unit of t, round by round
+_REACH = 6  # in t; the outermost nodes are then 10⁻¹³⁷ from a finite end, or 10¹³⁷ out
+_TERMS = 0, 40, 80, 160, 640, 2560  # of a sum, round by round
+_NEAR = 1e-8  # closer to an end than this share of it, a node keeps under half of its digits
+_ROUNDING = 1e-13
+
+
+def plain_values(e: Expr, points: Sequence[Mapping[Symbol, Expr]]) -> Column:
+    """A formula at some points, in bare floats whose digits may have cancelled."""
+    try:
+        known = {s: [_column(point[s], {})[0] for point in points] for s in symbols_in(e)}
+        return _mapped(operator.mul, _column(e, known), [1.0] * len(points))
+    except FAILURES:
+        return [math.nan] * len(points)
+
+
+def plainly_gives(
+    claim: float,
+    integrand: Expr,
+    limits: tuple[Symbol, Expr, Expr],
+    discrete: bool,
+    point: Mapping[Symbol, Expr],
+    tolerance: float,
+) -> bool:
+    """Whether two rounds in a row give the claim, relative to the integral of the absolute value.
+
+    >>> from sympy import S
+    >>> from sympy.abc import t, x
+    >>> pole, limits, point = (1 - x) ** -t, (x, S(0), S(1)), {t: S(9) / 10}
+    >>> [plainly_gives(claim, pole, limits, False, point, 1e-7) for claim in (10, 10.0001)]
+    [True, False]
+    """
+    x, lo, hi = limits
+    known = {symbol: plain_values(symbol, [point]) for symbol in point}
+    ends = plain_values(lo, [point]) + plain_values(hi, [point])
+    rounds = _rounds_of_sum if discrete else _rounds_of_integral
+    total, scale, agreed = 0.0, 0.0, False
+    with suppress(*FAILURES):
+        for terms, outermost in rounds(integrand, x, ends[0], ends[1], known):
+            kept = 1 if discrete else 0.5  # the step of an integral is halved
+            total, scale = kept * total + sum(terms), kept * scale + sum(map(abs, terms))
+            agrees = abs(total - claim) + sum(map(abs, outermost)) < tolerance * scale
+            if agreed and agrees:
+                return True
+            agreed = agrees
+    return False
+
+
+def _rounds_of_sum(e: Expr, x: Symbol, lo: float, hi: float, known: Known) -> Iterator[Round]:
+    """The terms in growing batches, from a finite end."""
+    first, side = (math.ceil(lo), 1) if lo > -math.inf else (math.floor(hi), -1)
+    last: Column = []
+    for start, stop in pairwise(_TERMS):
+        places = (float(first + side * k) for k in range(start, stop))
+        nodes = [place for place in places if lo <= place <= hi]
+        terms = _weighted(_column(e, known | {x: nodes}), [1.0] * len(nodes))
+        last = [] if stop > hi - lo else terms[-1:] or last
+        yield terms, last
+
+
+def _rounds_of_integral(e: Expr, x: Symbol, lo: float, hi: float, known: Known) -> Iterator[Round]:
+    """Each round halves the step. Nodes are measured from the nearer finite end, or from 0."""
+    rays = [(end, side) for end, side in ((lo, 1), (hi, -1)) if math.isfinite(end)]
+    length = (hi - lo) / 2
+    for steps in _STEPS if lo < hi else ():
+        offsets, weights = _on_half_line(steps)
+        if length < math.inf:
+            weights = [w * length / (1 + u) ** 2 for u, w in zip(offsets, weights, strict=True)]
+            offsets = [length * u / (1 + u) for u in offsets]
+        terms, outermost = [], []
+        for end, side in rays or [(0.0, 1), (0.0, -1)]:
+            near = _NEAR * abs(end)
+            nodes = [end + side * u for u in (0, near, *offsets)]
+            values = _column(e, known | {x: nodes}, [u / near for u in offsets if u < near])
+            on_ray = _weighted(values[2:] or values, weights)
+            if not any(on_ray):  # the formula may not be real on this half
+                return
+            terms += on_ray
+            outermost += on_ray[:1] + on_ray[-1:]
+        yield terms, outermost
+
+
+def _weighted(values: Column, weights: Column) -> Column:
+    return list(filter(math.isfinite, _mapped(operator.mul, values, weights)))
+
+
+@cache
+def _on_half_line(steps: int) -> tuple[Column, Column]:
+    """The nodes u = exp(π/2·sinh t) that are new in a round, and their weights."""
+    places = range(1 - _REACH * steps, _REACH * steps, 1 if steps == _STEPS[0] else 2)
+    nodes = [math.exp(math.pi / 2 * math.sinh(k / steps)) for k in places]
+    slopes = (math.pi / 2 * math.cosh(k / steps) / steps for k in places)
+    return nodes, list(map(operator.mul, nodes, slopes))
+
+
+def _column(e: Expr, known: Known, shares: Sequence[float] = ()) -> Column:
+    """The values of a formula. Those of its parts are added to ``known``.
+
+    With ``shares``, the first node is an end, the second is near it, and the next lie at those
+    shares of its distance. There a sum that is 0 at the end would cancel, so it is taken as linear.
+    """
+    if e.is_Rational:
+        return [e.p / e.q]
+    if (values := known.get(e)) is not None:
+        return values
+    parts = [_column(arg, known, shares) for arg in e.args]
+    if not parts:
+        values = [number_of(e, Arithmetic())]
+    elif e.is_Add or e.is_Mul:
+        values = reduce(partial(_mapped, operator.add if e.is_Add else operator.mul), parts)
+        at_end = _ROUNDING * abs(parts[0][0]) if e.is_Add and shares and len(values) > 1 else 0
+        if at_end and abs(values[0]) < at_end:
+            values[: len(shares) + 2] = [0.0, values[1], *(values[1] * share for share in shares)]
+    elif e.is_Pow or isinstance(e, exp):
+        values = _mapped(math.pow if e.is_Pow else math.exp, *parts)
+    elif type(e) in RECORDS and (function := RECORDS[type(e)].floats):
+        values = _mapped(function, *parts)
+    else:
+        raise NotImplementedError
+    known[e] = values
+    return values
+
+
+def _mapped(function: Callable[..., float], *columns: Column) -> Column:
+    if any(len(column) != 1 for column in columns):
+        results = map(function, *(repeat(c[0]) if len(c) == 1 else c for c in columns))
+    else:
+        results = map(function, *columns)
+    values: Column = []
+    while True:
+        try:
+            values.extend(results)
+            return values
+        except FAILURES:  # the iterator goes on with the next node
+            values.append(math.nan)
