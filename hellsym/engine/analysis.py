@@ -28,7 +28,7 @@ from hellsym.engine.motion import (
 from hellsym.engine.sites import Site, sites_of
 from hellsym.errors import InvalidModel, Undecidable, Unsupported
 from hellsym.expressions.arithmetic import add, divide, subtract
-from hellsym.expressions.calculus import is_finite
+from hellsym.expressions.calculus import constant_and_rest, is_finite, symbols_in
 from hellsym.model import AnyModel
 from hellsym.model.declaration import absent, require_model, require_parametric
 from hellsym.model.layout import Region, where
@@ -74,6 +74,13 @@ def axis(parameter: Symbol) -> Direction:
     return ((parameter, S.One),)
 
 
+def _changing_shape(region: Region, direction: Direction) -> Region:
+    """Without the pieces of which only a constant factor changes: their score is bounded."""
+    moving = dict(direction).keys()
+    shapes = ((piece, constant_and_rest(piece.formula, region.x)[1]) for piece in region.pieces)
+    return replace(region, pieces=tuple(p for p, shape in shapes if symbols_in(shape) & moving))
+
+
 class LocalAnalysis:
     """The local picture of a model on a cell. No result holds a covariate or a variable."""
 
@@ -93,7 +100,8 @@ class LocalAnalysis:
         for layout in self.layouts:
             require_fixed_masses(layout, direction)
             if layout.region is not None:
-                check_tails(layout.scope, layout.region, direction, self.params)
+                changing = _changing_shape(layout.region, direction)
+                check_tails(layout.scope, changing, direction, self.params)
         if several := [layout for layout in self.layouts if layout.region is None]:
             rough = [each for each in self._moved(direction) if each.term.weight is not None]
             top = roughest([order_of(each.term) for each in rough], self.domain)

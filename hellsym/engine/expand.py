@@ -1,9 +1,10 @@
 """``hellinger``: the leading term of d² along one direction, over the whole of the ranges."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
-from sympy import And, Eq, Expr, Ne, oo
+from sympy import And, Eq, Expr, Mul, Ne, oo
 from sympy.logic.boolalg import Boolean
 
 from hellsym.budget import DEFAULT_TIMEOUT, time_limited
@@ -15,9 +16,9 @@ from hellsym.engine.analysis import (
     order_of,
 )
 from hellsym.engine.information import Direction
-from hellsym.engine.scaling import order_refusal, unscaled
+from hellsym.engine.scaling import unscaled, unsteady_order, with_way_out
 from hellsym.errors import InvalidModel, Unsupported
-from hellsym.expressions.arithmetic import divide
+from hellsym.expressions.arithmetic import divide, multiply
 from hellsym.expressions.calculus import symbols_in
 from hellsym.model import AnyModel
 from hellsym.model.reading import Names, assumed
@@ -25,6 +26,7 @@ from hellsym.results.answers import Hellinger
 from hellsym.results.records import Case, Regime
 from hellsym.symbolic.evidence import NumericalCheck, recording
 from hellsym.symbolic.forms.paper import paper_form
+from hellsym.symbolic.forms.regroup import as_product
 from hellsym.symbolic.forms.tidy import raised
 from hellsym.symbolic.regimes.cases import by_cases, merged
 from hellsym.symbolic.regimes.degeneracies import zeros_and_poles
@@ -101,9 +103,9 @@ def assembled(
     checks: Iterable[NumericalCheck] = (),
 ) -> Hellinger:
     """Read the answer from the regimes."""
-    refusal = order_refusal(model, [(b.cell, order_of(b.result)[:2]) for b in branches])
+    unsteady = unsteady_order(model, [(b.cell, order_of(b.result)[:2]) for b in branches])
     priors: Sequence[Expr | None] = [None] * len(branches)
-    if refusal is None:
+    if unsteady is None:
         priors = unscaled(model, [Branch(b.cell, _power(b, 1)) for b in branches])
     each = [
         Branch(
@@ -120,11 +122,9 @@ def assembled(
         if b.cell.inset and len(b.cell.cuts) == 1
         for p in b.cell.values.items()
     ]
-    apart = And(*(Ne(*place, evaluate=False) for place in insets))
+    apart = [Ne(*place, evaluate=False) for place in insets]
     cases = [
-        Case(c if b.cell.inset else And(c, apart), alpha, logs, *map(_for_print, formulas))
-        for c, b in groups
-        for alpha, logs, *formulas in [b.result]
+        _case(And(c, *apart) if apart and not b.cell.inset else c, *b.result) for c, b in groups
     ]
     return Hellinger(
         model=model,
@@ -135,18 +135,34 @@ def assembled(
         regimes=tuple(branch.result for branch in branches),
         cases=tuple(cases),
         exceptions=_exceptions(model, branches, len(cases) > 1),
-        refusal=refusal,
+        write_refusal=partial(with_way_out, unsteady, model) if unsteady else None,
         checks=tuple(checks),
     )
 
 
-def _for_print(formula: Expr | None) -> Any:
-    return None if formula is None else paper_form(formula)
+def _case(
+    condition: Boolean, alpha: Expr, logs: Expr, j: Expr, information: Expr, prior: Expr | None
+) -> Case:
+    """The formulas as a paper prints them. A whole power of j keeps the spelling of j."""
+    j, k = paper_form(j), divide(2, alpha)
+    information = _whole_power(j, k) if k.is_Integer else paper_form(information)
+    return Case(
+        condition, alpha, logs, j, information, None if prior is None else paper_form(prior)
+    )
 
 
-def _power(branch: Branch[Regime], k: int) -> Expr:
-    """j^(k/α)."""
-    return raised(branch.result.j, divide(k, branch.result.alpha), branch.cell.domain)
+def _power(branch: Branch[Regime], numerator: int) -> Expr:
+    """j^(numerator/α)."""
+    j, k = branch.result.j, divide(numerator, branch.result.alpha)
+    return _whole_power(j, k) if k.is_Integer else raised(j, k, branch.cell.domain)
+
+
+def _whole_power(product: Expr, k: Expr) -> Expr:
+    """Factor by factor, with |t|² as t²."""
+    if k == 1:
+        return product
+    factors = (factor.as_base_exp() for factor in Mul.make_args(product))
+    return multiply(*(as_product({base: multiply(n, k)}) for base, n in factors))
 
 
 def _exceptions(

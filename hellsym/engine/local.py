@@ -11,6 +11,7 @@ Has'minskii 1981). A new kind of singularity is one more branch of ``term``.
 """
 
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 from sympy import Expr, S, cos, expand_mul, gamma, oo, pi, sin
@@ -42,6 +43,7 @@ class Side(NamedTuple):
     density: Expr
 
 
+@lru_cache(maxsize=256)
 def constant(alpha: Expr) -> Expr:
     """K(α) = ∫ ((s + 1)₊^h − s₊^h)² ds, with α = 1 + 2h.
 
@@ -75,7 +77,7 @@ def term(
     if all(rough) and (order := compare(_scale(a), _scale(b), domain)):
         a, b = (a, _FLAT) if order > 0 else (_FLAT, b)
     h, n = (a if a is not _FLAT else b).exponent, (a if a is not _FLAT else b).logs
-    alpha, squares = 1 + 2 * h, add(power(a.amplitude, 2), power(b.amplitude, 2))
+    alpha, squares = add(1, multiply(2, h)), add(power(a.amplitude, 2), power(b.amplitude, 2))
 
     def found(kind: Kind, log_power: Expr, weight: Expr) -> Contribution:
         outside = divide(squares, alpha) if None in sides and kind is not Kind.BOUNDARY else None
@@ -97,8 +99,8 @@ def term(
         return found(Kind.BOUNDARY, 2 * n + 1, squares / (4 * (2 * n + 1)))
     two_sided = a is not _FLAT and b is not _FLAT
     if (domain.decide(h) if two_sided else domain.sign(h)) != 0:
-        mixed = 2 * a.amplitude * b.amplitude * cos(expand_mul(pi * h))
-        return found(Kind.POWER, 2 * n, constant(alpha) * (squares - mixed))
+        mixed = 2 * a.amplitude * b.amplitude * cos(expand_mul(pi * h)) if two_sided else 0
+        return found(Kind.POWER, 2 * n, multiply(constant(alpha), subtract(squares, mixed)))
     if not domain.is_zero(step := subtract(a.amplitude, b.amplitude)):
         return found(Kind.JUMP, 2 * n, power(step, 2))
     # Both sides are a·Lⁿ. The peak gives L^(2n−2); a jump may hide in the terms below a·Lⁿ.

@@ -1,13 +1,15 @@
 """Whether the cases of a result make one prior, and on what scale."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import combinations
 
 from sympy import Expr, Mul, S, default_sort_key
 from sympy.logic.boolalg import Boolean
 
+from hellsym.budget import DEFAULT_TIMEOUT, within_time
 from hellsym.engine.analysis import LocalAnalysis, analyse_by_cells, require_finite
-from hellsym.errors import Unsupported
+from hellsym.errors import BudgetExceeded, Unsupported
 from hellsym.expressions.calculus import size, symbols_in
 from hellsym.model import AnyModel
 from hellsym.symbolic.forms.paper import paper_form
@@ -92,10 +94,22 @@ def _on_one_scale(model: AnyModel, priors: Sequence[Branch[Expr]]) -> list[Expr]
     return min(options, key=lambda option: sum(map(size, option)))
 
 
-def order_refusal(
-    model: AnyModel,
-    orders: Sequence[tuple[Cell, Sequence[Expr]]],
-) -> str | None:
+def order_refusal(model: AnyModel, orders: Sequence[tuple[Cell, Sequence[Expr]]]) -> str | None:
+    """Why there is no prior, and what to do, if the orders depend on an unknown parameter."""
+    return (reason := unsteady_order(model, orders)) and with_way_out(reason, model)
+
+
+def with_way_out(reason: str, model: AnyModel) -> str:
+    """Add an order for which the joint prior exists. That takes an analysis of every parameter."""
+    from hellsym.engine.rates import way_out  # only a refusal needs its linear algebra
+
+    with suppress(BudgetExceeded):
+        if advice := within_time(DEFAULT_TIMEOUT, lambda: way_out(model)):
+            return f"{reason} {advice}"
+    return reason
+
+
+def unsteady_order(model: AnyModel, orders: Sequence[tuple[Cell, Sequence[Expr]]]) -> str | None:
     """Why there is no prior, if the orders depend on an unknown parameter."""
     varying = [
         e for _, order in orders for e in order if not symbols_in(e).isdisjoint(model.params)
@@ -108,8 +122,6 @@ def order_refusal(
     )
     if not varying and not clash:
         return None
-    from hellsym.engine.rates import way_out  # only a refusal needs its linear algebra
-
     steady = dict.fromkeys(
         str(cell.condition)
         for cell, order in orders
@@ -124,7 +136,6 @@ def order_refusal(
     return (
         f"{found} on an unknown parameter, so there is no prior: j^(1/α) would change shape with "
         f"the sample size.{ranges} declare the parameter that sets α in known=."
-        + (f" {advice}" if (advice := way_out(model)) else "")
     )
 
 

@@ -177,5 +177,10 @@ def substitute(expr: Basic, values: Mapping[Symbol, Expr]) -> Basic:
     if expr.is_Symbol:
         return values[expr]
     if isinstance(expr, ExprWithLimits | Subs | Derivative):
-        return expr.subs({s: values[s] for s in symbols_in(expr) if s in values}, simultaneous=True)
+        return _past_binder(expr, frozenset((s, values[s]) for s in symbols_in(expr) & {*values}))
     return rebuilt(expr, [substitute(arg, values) for arg in expr.args])
+
+
+@lru_cache(maxsize=1024)
+def _past_binder(expr: Basic, values: frozenset[tuple[Symbol, Expr]]) -> Basic:
+    return expr.subs(dict(values), simultaneous=True)

@@ -217,7 +217,7 @@ def _discrete_variables(names: Names, variables: list[Symbol], discrete: Any) ->
 
 def _by_variable(names: Names, variables: list[Symbol], support: Any) -> dict[Symbol, Any]:
     """The entry of the support for each variable; ``None`` where it has none."""
-    if isinstance(support, Mapping):
+    if not isinstance(support, tuple) and isinstance(support, Mapping):  # the latter is slow
         entries = names.declared(support, "support")
         for symbol in entries.keys() - set(variables):
             listed = ", ".join(map(str, variables))

@@ -3,8 +3,10 @@
 The answer, the printed derivation and the misprints are all read from these records.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
 
 from sympy import Expr, ImmutableDenseMatrix, Symbol
 from sympy.logic.boolalg import Boolean
@@ -137,10 +139,15 @@ class Expansion:
     """The first whose condition holds applies."""
     exceptions: tuple[Boolean, ...]
     """Isolated places found, such as ``Eq(t, 0)``, where j is 0 or infinite or cases meet."""
-    refusal: str | None
-    """Why there is no prior, if there is none."""
+    write_refusal: Callable[[], str] | None = field(compare=False)
+    """Gives ``refusal``, whose advice is costly and so waits until it is read."""
     checks: tuple[NumericalCheck, ...] = ()
     """The steps that rest on a numerical check."""
+
+    @cached_property
+    def refusal(self) -> str | None:
+        """Why there is no prior, if there is none."""
+        return self.write_refusal() if self.write_refusal else None
 
     @property
     def contributions(self) -> tuple[Contribution, ...]:

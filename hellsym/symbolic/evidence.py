@@ -46,14 +46,14 @@ def note_all(checks: Iterable[NumericalCheck]) -> None:
 def recording() -> Iterator[Checks]:
     """Collect the checks of a block. They go on an enclosing record too.
 
-    >>> from sympy import gamma, oo
+    >>> from sympy import cos, oo, sin
     >>> from sympy.abc import k
     >>> from hellsym.symbolic.signs.domain import Domain
     >>> with recording() as checks:
-    ...     Domain({k: (0, oo)}).is_zero(gamma(k + 1) - k*gamma(k))
+    ...     Domain({k: (0, oo)}).is_zero(sin(2*k) - 2*sin(k)*cos(k))
     True
     >>> [check.formulas for check in checks]
-    [(-k*gamma(k) + gamma(k + 1),)]
+    [(-2*sin(k)*cos(k) + sin(2*k),)]
     """
     outer, record = _record.get(), Checks()
     try:

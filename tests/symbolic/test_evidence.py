@@ -5,12 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
-from sympy import (
-    S,
-    gamma,
-    oo,
-    symbols,
-)
+from sympy import S, cos, oo, sin, symbols
 
 import hellsym as hs
 from hellsym.symbolic.asymptotics.expansion import End
@@ -28,7 +23,7 @@ def checks_of(work):
 
 
 def test_a_cached_step_is_noted_again():
-    identity = gamma(b + 3) - (b + 2) * gamma(b + 2)
+    identity = sin(2 * b) - 2 * sin(b) * cos(b)
 
     def work():
         End(x, S.Zero, 1, Domain({b: (0, 7)})).leading(identity + x)

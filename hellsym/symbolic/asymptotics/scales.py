@@ -96,7 +96,7 @@ def compare(a: Scale, b: Scale, domain: Domain) -> int:
             return domain.decide(lead.coefficient)
         return domain.decide(a.loglogs - b.loglogs)
     for ours, theirs in ((b.power, a.power), (a.logs, b.logs), (a.loglogs, b.loglogs)):
-        if ours != theirs and (sign := domain.decide(subtract(ours, theirs))):
+        if ours is not theirs and (sign := domain.decide(subtract(ours, theirs))):
             return sign
     return 0
 

@@ -1,15 +1,18 @@
 """Whether the formulas of two cells are one function, and whether they meet at a cut."""
 
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 
 from sympy import Basic, Expr, Mul, Pow, Symbol, log
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
+from hellsym.expressions.arithmetic import subtract
 from hellsym.expressions.calculus import gap, is_finite, size, substitute, symbols_in
 from hellsym.numerics.evaluate import evaluate
 from hellsym.symbolic.asymptotics.limits import limit
 from hellsym.symbolic.regimes.splitting import Branch, Cell, Enclosure
 from hellsym.symbolic.signs.domain import Domain
+from hellsym.symbolic.signs.residues import cancels
 
 Fields = tuple[Expr, ...]
 
@@ -21,16 +24,16 @@ def can_stand_for(ours: Expr, theirs: Expr, cell: Cell) -> bool:
     """Whether one formula may replace the cell's own: equal there, and real in every part."""
     if ours == theirs:
         return True
-    if not _is_defined(ours, cell.values):
+    if not _is_defined(ours, tuple(cell.values.items())):
         return False
     ours, domain = cell.put(ours), cell.domain
     if ours == theirs:
         return True
     if ours.has(ExprWithLimits) or theirs.has(ExprWithLimits) or not is_finite(ours):
         return False
-    if not _are_close(ours, theirs, domain):
-        return False
-    return bool(domain.vanishes(ours - theirs)) and _is_real_like(ours, theirs, domain)
+    excess = subtract(ours, theirs)
+    equal = cancels(excess) or (_are_close(ours, theirs, domain) and domain.vanishes(excess))
+    return bool(equal) and _is_real_like(ours, theirs, domain)
 
 
 def _are_close(ours: Expr, theirs: Expr, domain: Domain) -> bool:
@@ -42,13 +45,14 @@ def _are_close(ours: Expr, theirs: Expr, domain: Domain) -> bool:
     return bool(value == value and abs(value - evaluate(theirs, point)) <= _CLOSE * abs(value))
 
 
-def _is_defined(expr: Basic, values: dict[Symbol, Expr]) -> bool:
+@lru_cache(maxsize=4096)
+def _is_defined(expr: Basic, values: tuple[tuple[Symbol, Expr], ...]) -> bool:
     """Whether every part of a formula is finite at some values, before any can cancel."""
-    if isinstance(expr, ExprWithLimits) or symbols_in(expr).isdisjoint(values):
+    if isinstance(expr, ExprWithLimits) or symbols_in(expr).isdisjoint(dict(values)):
         return True
     parts = all(_is_defined(arg, values) for arg in expr.args)
     harmless = expr.is_Add or expr.is_Mul or (expr.is_Pow and expr.exp.is_Rational and expr.exp > 0)
-    return parts and (harmless or is_finite(substitute(expr, values)))
+    return parts and (harmless or is_finite(substitute(expr, dict(values))))
 
 
 def _is_real_like(ours: Expr, theirs: Expr, domain: Domain) -> bool:
@@ -77,7 +81,7 @@ def closed_boxes(
             [k for k, b in enumerate(branches) if _has_face(b.cell, symbol, place, end)]
             for end in (1, 0)
         )
-        at = {symbol: place}
+        at = ((symbol, place),)
         plain = {k for k in below + above if all(_is_defined(f, at) for f in branches[k].result)}
         lower = plain.issuperset(below) and not plain.issuperset(above)
         for k in below if lower else above:
@@ -127,7 +131,7 @@ def _meet(first: Branch[Fields], second: Branch[Fields], symbol: Symbol, place: 
 
 def _at_cut(formula: Expr, cell: Cell, symbol: Symbol, place: Expr) -> Expr | None:
     """The finite value that a formula tends to at one end of its cell."""
-    if _is_defined(formula, {symbol: place}):
+    if _is_defined(formula, ((symbol, place),)):
         value = substitute(formula, {symbol: place})
     elif size(formula) > _LONGEST_LIMIT:
         return None

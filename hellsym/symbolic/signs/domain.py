@@ -2,16 +2,16 @@
 
 from typing import Self
 
-from sympy import Expr
+from sympy import Expr, S
 
 from hellsym.errors import Undecidable
-from hellsym.expressions.calculus import size
+from hellsym.expressions.calculus import size, symbols_in
 from hellsym.symbolic.evidence import remembered
 from hellsym.symbolic.signs.facts import facts_of
 from hellsym.symbolic.signs.proofs import insist, prove
 from hellsym.symbolic.signs.ranges import Range, Ranges, Unsettled
 from hellsym.symbolic.signs.samples import Point, extremes, samples
-from hellsym.symbolic.signs.sets import SINGLE
+from hellsym.symbolic.signs.sets import SINGLE, of_number
 from hellsym.symbolic.signs.zero import vanishes
 
 __all__ = ["Domain", "Point", "Range", "Unsettled"]
@@ -35,24 +35,28 @@ class Domain(Ranges):
 
     def signs(self, expr: Expr) -> int:
         """The set of signs that ``expr`` may take. It can be too large, never too small."""
-        return _signs(expr, self)
+        if expr.is_Rational:
+            return of_number(expr.p)
+        return _signs(expr, self.restricted(symbols_in(expr)))
 
     def decide(self, expr: Expr) -> int:
         """The sign, for work that cannot go on without it; else raises ``Unsettled``."""
         proved = self.sign(expr)
         if proved is None and size(expr) > _SHORT:
-            proved = SINGLE.get(_insisted(expr, self))
+            proved = SINGLE.get(_insisted(expr, self.restricted(symbols_in(expr))))
         if proved is None:
             raise Unsettled(expr)
         return proved
 
     def vanishes(self, expr: Expr) -> bool | None:
         """Whether ``expr`` is zero on the whole domain; ``None`` if there is no telling."""
-        return _vanishes(expr, self)
+        if expr.is_Atom:
+            return expr is S.Zero
+        return _vanishes(expr, self.restricted(symbols_in(expr)))
 
     def is_zero(self, expr: Expr) -> bool:
         """Whether ``expr`` vanishes identically, for work that cannot go on without knowing."""
-        found = _vanishes(expr, self)
+        found = self.vanishes(expr)
         if found is None and not self.sign(expr):
             raise Undecidable(
                 f"Cannot tell whether {expr} is zero: it is too small to see on the declared "

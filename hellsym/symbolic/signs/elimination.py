@@ -30,8 +30,9 @@ from hellsym.expressions.calculus import (
 )
 from hellsym.functions import SMOOTH
 from hellsym.numerics.evaluate import evaluate
+from hellsym.numerics.quadrature.plain import plain_values
 from hellsym.symbolic.signs.bounds import bounds, inside
-from hellsym.symbolic.signs.polynomials import coefficients, factorise, generators_with
+from hellsym.symbolic.signs.polynomials import coefficients, factorise, generators_with, is_affine
 from hellsym.symbolic.signs.ranges import Ranges
 from hellsym.symbolic.signs.roots import crossings, cut
 from hellsym.symbolic.signs.samples import samples
@@ -50,6 +51,8 @@ from hellsym.symbolic.signs.sets import (
 )
 
 _LONGEST_SLOPE = 60  # leaves
+_LOOKS = 8  # points at which a counterexample is sought
+_NOISE = 1e-6  # a sum that is a smaller share of its terms may be a rounded zero
 
 
 def by_elimination(expr: Expr, domain: Ranges, signs: int, cost: int) -> int:
@@ -116,11 +119,19 @@ def _at_the_ends(intercept: Expr, slope: Expr, lo: Expr, hi: Expr) -> Iterator[E
 
 
 def _by_counterexample(expr: Expr, domain: Ranges) -> int | None:
-    """Give up early on a formula that is seen to take both signs."""
-    values = [evaluate(expr, point) for point in samples(domain, 8)]
-    if any(v > 1e-9 for v in values) and any(v < -1e-9 for v in values):
+    """Give up early on a formula that is seen to take both signs, and look out for a zero."""
+    if is_affine(expr):  # its values at the ends have been examined, and they decide
         return None
-    return ZERO if not any(abs(v) > 1e-9 for v in values) and domain.vanishes(expr) else ANY
+    points, suspects = samples(domain, _LOOKS), {}
+    for point, *terms in zip(points, *(plain_values(t, points) for t in expr.args), strict=True):
+        if abs(total := sum(terms)) > _NOISE * sum(map(abs, terms)):
+            suspects[total > 0] = point
+    if not suspects:
+        return ZERO if domain.vanishes(expr) else ANY
+    # Bare floats only suggest where to look, since they may have cancelled.
+    if len(suspects) == 2 and evaluate(expr, suspects[True]) > 0 > evaluate(expr, suspects[False]):
+        return None
+    return ANY
 
 
 def by_roots(expr: Expr, domain: Ranges) -> int:

@@ -71,8 +71,13 @@ def _multiply(parts: Iterable[tuple[tuple[Rational, Factors], int]]) -> tuple[Ra
     return number, {base: k for base, k in total.items() if k} if number else {}
 
 
+def is_affine(total: Add) -> bool:
+    """Whether a sum is a number plus rational multiples of symbols."""
+    return all(term.is_Rational or term.as_coeff_Mul()[1].is_Symbol for term in total.args)
+
+
 def _factorise_sum(expr: Expr) -> tuple[Rational, Factors]:
-    if all(term.as_coeff_Mul()[1].is_Symbol or term.is_Rational for term in expr.args):
+    if is_affine(expr):
         return _primitive(expr)
     terms = [term for term in map(factorise, expr.args) if term[0]]
     bases = dict.fromkeys(base for _, factors in terms for base in factors)

@@ -49,8 +49,6 @@ from hellsym.symbolic.signs.zero import by_definition, has_opaque, is_opaque, si
 
 def prove(expr: Expr, domain: Ranges) -> int:
     """The signs that ``expr`` may take on the domain."""
-    if expr.is_Rational:
-        return of_number(expr.p)
     if domain.facts and (known := known_signs(expr, domain)):
         return known
     if expr.is_Atom and not expr.is_Symbol:

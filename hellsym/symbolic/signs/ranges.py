@@ -72,6 +72,7 @@ class Ranges(ABC):
         ordered = tuple(self.ranges.items())
         self._key = (ordered, self.integers, slopes, self.facts, self.closed, self.whole)
         self._hash = hash(self._key)
+        self._restrictions: dict[frozenset[Symbol], Self] = {}
 
     def __eq__(self, other: object) -> bool:
         return type(other) is type(self) and self._key == other._key
@@ -109,6 +110,19 @@ class Ranges(ABC):
             facts=[Fact(*put(*fact)) for fact in self.facts],
             closed=[(other, *put(end)) for other, end in self.closed],
         )
+
+    def restricted(self, symbols: frozenset[Symbol]) -> Self:
+        """The ranges that bear on some symbols. Cells that differ in no other share their work."""
+        if (found := self._restrictions.get(symbols)) is None:
+            stated = (*self.whole, *(part for fact in self.facts for part in fact))
+            used = set(symbols).union(*map(symbols_in, stated))
+            for symbol, ends in reversed(self.ranges.items()):
+                if symbol in used:
+                    used.update(*map(symbols_in, ends))
+            ranges = {symbol: ends for symbol, ends in self.ranges.items() if symbol in used}
+            found = self if len(ranges) == len(self.ranges) else self.replaced(ranges=ranges)
+            self._restrictions[symbols] = found
+        return found
 
     def without_slopes(self) -> Self:
         """The same ranges, for proofs that must not differentiate."""

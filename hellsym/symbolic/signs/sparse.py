@@ -4,7 +4,7 @@ SymPy's sparse rings compile code when they are made, which takes longer than al
 formula asks of them. Only the hard factorisations are left to SymPy.
 """
 
-from math import gcd, isqrt
+from math import gcd, isqrt, prod
 from operator import add, sub
 
 from sympy import ZZ
@@ -15,6 +15,7 @@ from sympy.polys.factortools import dmp_factor_list
 Sparse = dict[tuple[int, ...], int]
 
 _HARDEST = 2000  # terms × degree × variables, beyond which factoring costs more than it reveals
+_LARGE = 10**12
 
 
 def total(first: Sparse, second: Sparse) -> Sparse:
@@ -80,12 +81,19 @@ def _of_a_line(polynomial: Sparse, k: int) -> tuple[int, list[tuple[Sparse, int]
     slope, intercept = (
         {(*p[:k], 0, *p[k + 1 :]): c for p, c in polynomial.items() if p[k] == n} for n in (1, 0)
     )
-    if min(len(slope), len(intercept)) == 1:
+    if min(len(slope), len(intercept)) == 1 or _seem_coprime(slope, intercept):
         return 1, [(polynomial, 1)]
     depth = len(next(iter(polynomial))) - 1
     shared = _from_dense(dmp_gcd(_dense(slope), _dense(intercept), depth, ZZ), depth)
     content, rest = irreducibles(shared)
     return content, [*rest, (quotient(polynomial, shared) or {}, 1)]
+
+
+def _seem_coprime(first: Sparse, second: Sparse) -> bool:
+    """A common factor would divide both values at a point, and be large at a large point."""
+    point = [isqrt((4 * k + 2) * _LARGE**2) for k in range(len(next(iter(first))))]
+    values = (sum(c * prod(map(pow, point, p)) for p, c in f.items()) for f in (first, second))
+    return gcd(*values) < _LARGE // 1000
 
 
 def _of_a_quadratic(polynomial: Sparse, k: int, size: int) -> tuple[int, list[tuple[Sparse, int]]]:

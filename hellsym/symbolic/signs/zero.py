@@ -2,7 +2,7 @@
 
 One value whose terms do not cancel proves that a formula is not zero. The converse rests
 on a numerical check: a formula that is analytic on the domain, and is zero to many digits at
-several points, is taken to be zero. That covers identities such as Γ(k+1) = kΓ(k).
+several points, is taken to be zero. That covers identities such as sin²t + cos²t = 1.
 
 A zero is evidence only where every part of the formula could have shown itself. At k = 1 the sum
 2 + erf(k − 30) + erf(k − 40) is zero to 360 digits, because its functions are *saturated*. So each
@@ -38,13 +38,16 @@ from sympy import (
 from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.core.function import ArgumentIndexError
 
+from hellsym.expressions.arithmetic import add
 from hellsym.expressions.calculus import is_finite, symbols_in
 from hellsym.functions import DEFINITIONS, SMOOTH
 from hellsym.numerics.arithmetic import Number, bits_for
 from hellsym.numerics.evaluate import evaluate
 from hellsym.symbolic.evidence import note
 from hellsym.symbolic.signs.polynomials import factorise
+from hellsym.symbolic.signs.powers import powers, product
 from hellsym.symbolic.signs.ranges import Ranges
+from hellsym.symbolic.signs.residues import cancels
 from hellsym.symbolic.signs.samples import Point, extremes, samples, turning_points
 from hellsym.symbolic.signs.sets import POSITIVE, ZERO, of_number
 
@@ -65,8 +68,6 @@ _WITNESSES = 2  # points that must give evidence
 
 def vanishes(expr: Expr, domain: Ranges) -> bool | None:
     """Whether ``expr`` is zero on the whole domain; ``None`` if no point gives evidence."""
-    if expr.is_Atom:
-        return expr is S.Zero
     if expr.is_Mul:
         return _any_vanishes(list(expr.args), domain)
     if expr.is_Pow or isinstance(expr, exp):
@@ -83,6 +84,8 @@ def vanishes(expr: Expr, domain: Ranges) -> bool | None:
         return False
     if not is_finite(expr):
         return False
+    if expr.is_Add and cancels(expr):
+        return True
     for symbol in sorted(symbols_in(expr).difference(domain.ranges), key=str):
         domain = domain.extended(symbol, -oo, oo)
     (first,) = samples(domain, 1)
@@ -91,6 +94,8 @@ def vanishes(expr: Expr, domain: Ranges) -> bool | None:
     number, factors = factorise(by_definition(expr))
     if number == 0 or (len(factors) > 1 and expr not in factors):
         return number == 0 or _any_vanishes([b for b, k in factors.items() if k > 0], domain)
+    if expr.is_Add and cancels(add(*(product(powers(term, domain)) for term in expr.args))):
+        return True
     if all(k < 0 for k in factors.values()) or _has_corner(expr, domain):
         return False
     return _by_values(expr, domain)
