@@ -3,7 +3,8 @@
 A prior behaves like a power of the distance from each end of its range and from each cut in it, so
 its log is nearly a straight line in the log of that distance. Each stretch between cuts is measured
 from its nearer end, the *anchor*, and covered by Chebyshev panels in u = log|θ − anchor|, which are
-halved until they are accurate. Beyond the outermost panels the log goes on as a straight line.
+halved until they are accurate. They reach from 1e-12 to 1e12, and beyond them the log goes on as a
+straight line. Where the function cannot be evaluated that far, the log must be straight already.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -18,8 +19,6 @@ from sympy import Symbol
 from hellsym.errors import Unsupported
 from hellsym.likelihood.tables import Floats
 
-TOLERANCE = 1e-7
-"""Of the log: the relative error of the function. It grows in step with a log beyond ±100."""
 NEAREST = 1e-300
 """A smaller distance from an anchor counts as this one, so that an anchor has a finite value."""
 POLE = -0.01
@@ -28,8 +27,10 @@ that point: its value would be a spike as wide as all the steps that round to it
 
 _DEGREE = 12
 _NODES = chebyshev.chebpts1(_DEGREE + 1)
-_STEPS = (2.0, 4.0, 8.0, 14.0)
-"""The widths of the first panels, outward in u. They reach from 1e-12 to 1e12."""
+_REACH, _FIRST_STEP, _NARROWEST = 28.0, 2.0, 0.5
+"""In u. The panels double in width outward; once one has failed, they halve to approach it."""
+_BENT = 10
+"""The log is straight if its slope changes by less than so many tolerances in a unit of u."""
 _FINEST = 1e-11
 """The least distance from an anchor, relative to it, at which floats still tell nodes apart."""
 _MOST_PANELS = 200
@@ -55,7 +56,7 @@ class Interpolant:
     """On panel k, between ``edges`` k − 1 and k: a polynomial in (log|θ − anchor| − centre)/width.
 
     >>> from sympy.abc import t
-    >>> table = interpolate(np.log1p, t, [0, np.inf])
+    >>> table = interpolate(np.log1p, t, [0, np.inf], 1e-7)
     >>> bool(abs(table(np.array(3.0)) - np.log(4)) < table.error)
     True
     """
@@ -68,7 +69,8 @@ class Interpolant:
     widths: Floats
     coefficients: Floats
     """A row for each panel, from the constant up."""
-    error: float = TOLERANCE
+    error: float
+    """Of the log: the relative error of the function. It grows in step with a log beyond ±100."""
 
     def __call__(self, theta: Floats, beyond: Floats | float = 0.0) -> Floats:
         """The value at theta + beyond, where ``beyond`` may be too small to add in floats."""
@@ -81,16 +83,21 @@ class Interpolant:
         return total
 
 
-def interpolate(function: LogFunction, symbol: Symbol, cuts: Sequence[float]) -> Interpolant:
-    """Tabulate a function that is smooth between ``cuts``, which begin and end with its range."""
+def interpolate(
+    function: LogFunction, symbol: Symbol, cuts: Sequence[float], tolerance: float
+) -> Interpolant:
+    """Tabulate a function that is smooth between ``cuts``, which begin and end with its range.
+
+    The function raises ``Unsupported`` where it does not know its value to the tolerance.
+    """
     rows = []
     for anchor, side, reach in _arms(cuts):
-        for panel in _Arm(function, anchor, side).panels(*reach):
+        for panel in _Arm(function, anchor, side, tolerance).panels(*reach):
             start = min(anchor + side * np.exp(u) for u in (panel.lo, panel.hi))
             rows.append((start, side * panel.lo, anchor, *panel[2:]))
     rows.sort(key=lambda row: row[:2])
     starts, _, anchors, centres, widths, coefficients = map(np.array, zip(*rows, strict=True))
-    return Interpolant(symbol, starts[1:], anchors, centres, widths, coefficients)
+    return Interpolant(symbol, starts[1:], anchors, centres, widths, coefficients, tolerance)
 
 
 def _arms(cuts: Sequence[float]) -> Iterator[tuple[float, int, tuple[float, float]]]:
@@ -106,14 +113,14 @@ def _arms(cuts: Sequence[float]) -> Iterator[tuple[float, int, tuple[float, floa
 class _Arm:
     """One side of one anchor."""
 
-    def __init__(self, function: LogFunction, anchor: float, side: int) -> None:
-        self.function, self.anchor, self.side = function, anchor, side
+    def __init__(self, function: LogFunction, anchor: float, side: int, tolerance: float) -> None:
+        self.function, self.anchor, self.side, self.tolerance = function, anchor, side, tolerance
         self.tried = 0
 
     def panels(self, near: float, far: float) -> list[_Polynomial]:
         """Panels that cover u from ``near`` to ``far``, of which one or both are infinite."""
         finest = np.log(_FINEST * abs(self.anchor)) if self.anchor else -np.inf
-        start = near if np.isfinite(near) else min(max(0.0, finest + _STEPS[1]), far)
+        start = near if np.isfinite(near) else min(max(0.0, finest + 2 * _FIRST_STEP), far)
         found = self._fitted(start, far) if start < far < np.inf else []
         if np.isinf(near):
             found += self._outward(start, -1, finest)
@@ -124,22 +131,23 @@ class _Arm:
     def _outward(self, start: float, way: int, limit: float) -> list[_Polynomial]:
         """Panels as far as the function can be evaluated, and then the straight line."""
         found: list[_Polynomial] = []
-        for step in _STEPS:
-            end = start + way * min(step, way * (limit - start))
-            if abs(end - start) < _STEPS[0] / 2:
-                break
+        end, step = start + way * min(_REACH, way * (limit - start)), _FIRST_STEP
+        failure = None
+        while (step := min(step, abs(end - start))) >= _NARROWEST:
             try:
-                found += self._fitted(*sorted((start, end)))[::way]
-            except Unsupported:
-                if len(found) < 2:
-                    raise
-                break
-            start = end
+                found += self._fitted(*sorted((start, start + way * step)))[::way]
+                start += way * step
+            except Unsupported as error:
+                failure = error
+            step *= 0.5 if failure else 2
         if not found:
-            raise Unsupported("its range is too narrow for floats")
+            raise failure or Unsupported("its range is too narrow for floats")
         last = np.polynomial.Polynomial(found[-1].coefficients)
-        # The chord over the outer half of the panel is steadier than the tangent at its end.
-        slope = (last(way) - last(0)) / (way * found[-1].width)
+        width = found[-1].width
+        # The chords over the halves of the panel are steadier than its tangents.
+        inner, slope = ((last(t) - last(t - way)) / (way * width) for t in (0, way))
+        if failure and abs(slope - inner) > _BENT * self.tolerance * width:
+            raise failure
         line = np.zeros(_DEGREE + 1)
         line[:2] = last(way), slope if abs(slope) > _FLAT else 0
         lo, hi = sorted((start, way * np.inf))
@@ -156,7 +164,7 @@ class _Arm:
             raise Unsupported(f"it is 0 or infinite at {places[~np.isfinite(values)][0]:.6g}")
         nodes = (np.log(np.abs(places - self.anchor)) - centre) / width  # as floats have them
         series = chebyshev.chebfit(nodes, values, _DEGREE)
-        if np.abs(series[-2:]).sum() > TOLERANCE * max(1, np.abs(values).min() / 100):
+        if np.abs(series[-2:]).sum() > self.tolerance * max(1, np.abs(values).min() / 100):
             return self._fitted(lo, centre) + self._fitted(centre, hi)
         powers = chebyshev.cheb2poly(series)  # which drops zeros from the end
         return [_Polynomial(lo, hi, centre, width, np.pad(powers, (0, len(series) - len(powers))))]

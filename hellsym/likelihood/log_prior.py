@@ -1,7 +1,7 @@
 """The log of a prior, in a form that floats and samplers can evaluate.
 
-A factor in one parameter is replaced by a table if it holds an integral or a sum, or if floats lose
-its digits, as they do beside a removable 0/0.
+A factor in one parameter is replaced by a table if floats lose its digits, as they do beside a
+removable 0/0, or if it holds an integral or a sum, which no sampler has.
 """
 
 from collections.abc import Iterable, Iterator
@@ -30,11 +30,12 @@ from sympy.core.relational import Relational
 from hellsym.errors import HellsymError, Unsupported
 from hellsym.expressions.calculus import symbols_in
 from hellsym.functions import is_sayable
-from hellsym.likelihood.interpolant import TOLERANCE, Interpolant, interpolate
+from hellsym.likelihood.interpolant import Interpolant, LogFunction, interpolate
 from hellsym.likelihood.needs import indicated
 from hellsym.likelihood.tables import Floats
 from hellsym.numerics.arrays import with_errors
 from hellsym.numerics.checked import checked_value, checked_values
+from hellsym.numerics.hurried import hurried
 from hellsym.numerics.logarithm import stable_log
 from hellsym.numerics.rows import RowSum
 from hellsym.symbolic.evidence import remembered
@@ -43,8 +44,8 @@ from hellsym.symbolic.signs.domain import Domain
 
 _PROBES = 10.0 ** np.arange(-11, 12.0)
 """The distances from each cut at which the floats' rounding error is examined."""
-_MOST_INTEGRATED = 2
-"""With more parameters a posterior is sampled, and is good to three digits rather than six."""
+_FINE, _ROUGH = 1e-7, 1e-3
+"""The relative errors of tables. A sampler's own error is larger than either."""
 
 
 class LogPrior(NamedTuple):
@@ -73,18 +74,14 @@ def without_costly(
 ) -> tuple[LogPrior, Expr]:
     """The log of a prior without its costly factors; and their product, or 1.
 
-    A factor in one parameter has its table. But several integrals may cancel, and a table then
-    needs them to many digits, which a sampled posterior does not.
+    They are those with integrals or sums, which a posterior evaluates only where it has mass.
     """
     cheap: list[Expr] = []
     costly: list[Expr] = []
     for factor in _factors(prior):
-        count, symbols = len(factor.atoms(Integral, Sum)), symbols_in(factor)
-        if len(symbols) > 1:
-            is_costly = count > 0 or factor.has(RowSum)
-        else:
-            is_costly = bool(symbols) and count > 1 and len(params) > _MOST_INTEGRATED
-        (costly if is_costly else cheap).append(factor)
+        symbols = symbols_in(factor)
+        is_costly = factor.has(Integral, Sum) or (factor.has(RowSum) and len(symbols) > 1)
+        (costly if symbols and is_costly else cheap).append(factor)
     return log_prior_of(Mul(*cheap) if costly else prior, domain, params), Mul(*costly)
 
 
@@ -102,25 +99,67 @@ def _factors(e: Expr) -> Iterator[Expr]:
 
 
 def _tabulated(factor: Expr, symbol: Symbol, domain: Domain) -> Interpolant | None:
-    """The table of a factor's log; ``None`` if the formula will do, or if no table can be made."""
+    """The table of a factor's log; ``None`` if the formula must do."""
     if factor.is_rational_function(symbol) or any(indicated(factor)):
         return None
     ends = zip(domain.ranges[symbol], (-oo, oo), strict=True)
     alone = Domain({symbol: tuple(far if symbols_in(end) else end for end, far in ends)})
+    size = abs(factor) if alone.sign(factor) == -1 else factor
+    if factor.has(Integral, Sum):
+        return _table_of_integrals(size, symbol, alone)
     with suppress(HellsymError):
-        cuts, removable = _cuts(factor, symbol, alone)
-        if (
-            factor.has(Integral, Sum)
-            or not is_sayable(factor)
-            or _cancels(stable_log(factor, alone.nonnegative), symbol, sorted(cuts + removable))
-        ):
-            logarithm = log(abs(factor) if alone.sign(factor) == -1 else factor, evaluate=False)
-            return interpolate(lambda at: checked_values(logarithm, {symbol: at}), symbol, cuts)
+        cuts, suspects = _cuts(factor, symbol, alone)
+        logarithm = stable_log(factor, alone.nonnegative)
+        if not is_sayable(factor) or _cancels(logarithm, symbol, _floats(cuts | suspects)):
+            cuts |= {place for place in suspects if not _has_value(factor, symbol, place)}
+            exact = log(size, evaluate=False)
+            return interpolate(
+                lambda at: checked_values(exact, {symbol: at}), symbol, _floats(cuts), _FINE
+            )
     return None
 
 
-def _cuts(factor: Expr, symbol: Symbol, alone: Domain) -> tuple[list[float], list[float]]:
-    """The ends of the stretches on which a factor is smooth; and where it is only 0/0."""
+def _table_of_integrals(factor: Expr, symbol: Symbol, alone: Domain) -> Interpolant:
+    """From floats, since mpmath takes a thousand times as long for an integral."""
+    (lo, hi), (cuts, suspects) = alone.ranges[symbol], _cuts(factor, symbol, alone)
+    # A determinant of integrals may vanish, unseen, where a shape of 0 gives a simpler law.
+    places = _floats(cuts | suspects | {Max(lo, Min(hi, 0))})
+
+    def table(tolerance: float) -> Interpolant:
+        return interpolate(_in_floats(factor, symbol, alone, tolerance), symbol, places, tolerance)
+
+    with suppress(Unsupported):
+        return table(_FINE)
+    try:
+        return table(_ROUGH)
+    except Unsupported as error:
+        raise Unsupported(
+            f"The prior's factor in {symbol} has no closed form, and a sampler can have no table "
+            f"of it: {error}. Narrow the range of {symbol}, or use posterior."
+        ) from None
+
+
+def _floats(places: set[Expr]) -> list[float]:
+    return sorted(map(float, places))
+
+
+def _in_floats(factor: Expr, symbol: Symbol, alone: Domain, tolerance: float) -> LogFunction:
+    """The log of a factor, wherever floats give it to the tolerance."""
+    positive = frozenset(filter(alone.nonnegative, [symbol]))
+    bounded = with_errors(stable_log(hurried(factor, positive), alone.nonnegative), [symbol])
+
+    @np.errstate(all="ignore")
+    def values(at: Floats) -> Floats:
+        logs, errors = bounded(at)
+        if (lost := at[~(errors < tolerance)]).size:
+            raise Unsupported(f"floats lose its digits near {lost[0]:.6g}")
+        return np.asarray(logs)
+
+    return values
+
+
+def _cuts(factor: Expr, symbol: Symbol, alone: Domain) -> tuple[set[Expr], set[Expr]]:
+    """The ends of a factor's range and cases; and its other zeros, poles and points of 0/0."""
 
     def roots(formulas: Iterable[Expr]) -> set[Expr]:
         return {place for e in formulas for _, place in zeros_and_poles(e, alone)}
@@ -129,9 +168,7 @@ def _cuts(factor: Expr, symbol: Symbol, alone: Domain) -> tuple[list[float], lis
     switches += [e.args[0] for e in factor.atoms(Abs)]
     switches += [a - b for e in factor.atoms(Max, Min) for a, b in combinations(e.args, 2)]
     cuts = {*alone.ranges[symbol], *roots(switches)}
-    inner = roots([factor, *(power.base for power in factor.atoms(Pow))]) - cuts
-    removable = {place for place in inner if _has_value(factor, symbol, place)}
-    return sorted(map(float, cuts | inner - removable)), sorted(map(float, removable))
+    return cuts, roots([factor, *(power.base for power in factor.atoms(Pow))]) - cuts
 
 
 def _has_value(factor: Expr, symbol: Symbol, place: Expr) -> bool:
@@ -145,7 +182,7 @@ def _cancels(logarithm: Expr, symbol: Symbol, cuts: list[float]) -> bool:
     """Whether floats lose the digits of a log somewhere between the cuts."""
     places = np.concatenate([_probes(lo, hi) for lo, hi in pairwise(cuts)])
     values, errors = with_errors(logarithm, [symbol])(places)
-    return not np.all(np.isfinite(values) & (errors < TOLERANCE * np.maximum(1, np.abs(values))))
+    return not np.all(np.isfinite(values) & (errors < _FINE * np.maximum(1, np.abs(values))))
 
 
 def _probes(lo: float, hi: float) -> Floats:

@@ -58,3 +58,21 @@ def test_a_sound_formula_stays_a_formula(prior):
 def test_a_pole_at_an_end_is_no_cancellation():
     found, tables = log_prior(1 / sqrt(t * (1 - t)), (0, 1), [0.2])
     assert not tables and found == pytest.approx(np.log(2.5))
+
+
+def test_integrals_that_cancel_get_a_rough_table():
+    """The standard deviation of exp(tU), for U uniform, is about |t|/√12 near 0."""
+    first, second = (Integral(exp(k * t * u), (u, 0, 1)) for k in (1, 2))
+    at = [-2.5, -0.3, -1e-3, -1e-9, 1e-30, 1e-5, 0.1, 3]
+    found, (table,) = log_prior(sqrt(second - first**2), (-3, 4), at)
+    with mp.workdps(120):
+        variances = (mp.expm1(2 * v) / (2 * v) - (mp.expm1(v) / v) ** 2 for v in map(mp.mpf, at))
+        expected = [float(mp.log(variance) / 2) for variance in variances]
+    assert found == pytest.approx(expected, abs=table.error, rel=table.error)
+
+
+def test_no_table_is_continued_from_where_the_log_still_bends():
+    """Floats lose this remainder of an asymptotic series long before t = 1e12."""
+    remainder = 1 / t - 1 / t**2 + 2 / t**3 - Integral(exp(-t * u) / (1 + u), (u, 0, oo))
+    with pytest.raises(hs.Unsupported, match="floats lose its digits"):
+        log_prior(remainder * exp(-t / 1000), (1, oo), [2])
