@@ -1,5 +1,6 @@
 """A whole Stan program, and its data."""
 
+from contextlib import suppress
 from typing import Any
 
 from hellsym.budget import DEFAULT_TIMEOUT, time_limited
@@ -76,14 +77,13 @@ def stan_data(
 def _program(likelihood: Likelihood, censoring: bool) -> tuple[StanProgram, dict[LogTerm, str]]:
     """The program for every kind of row that can be written, and why the others cannot."""
     terms = [term for term in likelihood.terms if term.kind not in _INEXACT]
+    if censoring:
+        with suppress(Unsupported, Undecidable):
+            return StanProgram(likelihood, likelihood.terms), {}
     program = StanProgram(likelihood, terms)  # a refusal here is a refusal of the model
-    lacking: dict[LogTerm, str] = {}
-    if not censoring or len(terms) == len(likelihood.terms):
+    if not censoring:
         return program, {}
-    try:
-        return StanProgram(likelihood, likelihood.terms), {}
-    except (Unsupported, Undecidable):
-        pass
+    lacking: dict[LogTerm, str] = {}
     for kind in _INEXACT:
         more = [term for term in likelihood.terms if term in terms or term.kind == kind]
         try:

@@ -17,7 +17,7 @@ from sympy import Abs, Dummy, Expr, Max, Min, Piecewise, Pow, S, Symbol, oo
 from hellsym.errors import Undecidable, Unsupported
 from hellsym.expressions.calculus import symbols_in
 from hellsym.likelihood.needs import RowNeed, excess, indicated, moving_gap, needs_of, occupied
-from hellsym.likelihood.region import AllowedRegion, Bound, Bounds, Reading
+from hellsym.likelihood.region import AllowedRegion, Bound, Bounds, Reading, loops_of
 from hellsym.likelihood.solving import Crossing, solved
 from hellsym.likelihood.terms import LogTerm
 from hellsym.model import AnyModel
@@ -207,16 +207,12 @@ class Elimination:
 
     def _below(self, lo: Bound, hi: Bound, whole: bool) -> Bound | None:
         """That a lower bound is below an upper one, in any rows; ``None`` if that takes three."""
-        low, high = self._loops(lo.formula), self._loops(hi.formula)
+        low, high = ({*loops_of(bound.formula, self.readings)} for bound in (lo, hi))
         if len(low) + len(high) > 2 or (len(low) == 2 and high):
             return None
         top = hi.formula.xreplace(self.twins) if low & high else hi.formula
         terms = tuple(dict.fromkeys(lo.terms + hi.terms))
         return Bound(excess(top, lo.formula), terms, lo.strict or hi.strict or not whole)
-
-    def _loops(self, formula: Expr) -> set[tuple[LogTerm, str]]:
-        used = (self.readings[s] for s in symbols_in(formula) if s in self.readings)
-        return {(term, how) for term, _, how in used if how.endswith("row")}
 
     def _tightest(self, bounds: list[Bound], side: int, domain: Domain) -> tuple[Bound, ...]:
         """Without the bounds that are infinite, or that another one always passes."""

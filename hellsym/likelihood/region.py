@@ -39,6 +39,12 @@ class Bounds(NamedTuple):
     upper: tuple[Bound, ...]
 
 
+def loops_of(formula: Expr, readings: Mapping[Symbol, Reading]) -> list[tuple[LogTerm, str]]:
+    """The sets of rows over which a formula in some readings runs."""
+    used = (reading for s, reading in readings.items() if s in symbols_in(formula))
+    return list(dict.fromkeys((term, how) for term, _, how in used if how.endswith("row")))
+
+
 @dataclass(frozen=True, eq=False)
 class AllowedRegion:
     """Bounds outside which the posterior is 0."""
@@ -53,8 +59,7 @@ class AllowedRegion:
 
     def loops(self, bound: Bound) -> list[tuple[LogTerm, str]]:
         """The sets of rows over which a bound runs: none, one or two."""
-        used = (self.readings[s] for s in self.readings if s in symbols_in(bound.formula))
-        return list(dict.fromkeys((r.term, r.how) for r in used if r.how.endswith("row")))
+        return loops_of(bound.formula, self.readings)
 
     def size(self, bound: Bound, rows: Observations) -> int:
         """How many rows ``tables`` has at most. For pairs of rows it may be too many to form."""
