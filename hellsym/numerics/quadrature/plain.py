@@ -11,12 +11,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, partial, reduce
 from itertools import pairwise, repeat
+from typing import Any
 
-from sympy import Expr, Symbol, exp
+from sympy import Dummy, Expr, Symbol, exp
 
 from hellsym.expressions.calculus import symbols_in
 from hellsym.functions import RECORDS
-from hellsym.numerics.arithmetic import FAILURES, Arithmetic
+from hellsym.numerics.arithmetic import FAILURES, Arithmetic, Number
+from hellsym.numerics.evaluate import evaluate
 from hellsym.numerics.operations import number_of
 
 Column = list[float]
@@ -29,7 +31,8 @@ _STEPS = 4, 8, 16, 32, 64, 128  # for each unit of t, round by round
 _REACH = 6  # in t; the outermost nodes are then 10⁻¹³⁷ from a finite end, or 10¹³⁷ out
 _TERMS = 0, 40, 80, 160, 640, 2560  # of a sum, round by round
 _NEAR = 1e-8  # closer to an end than this share of it, a node keeps under half of its digits
-_ROUNDING = 1e-13
+_ROUNDING = 1e-13  # a sum that is a smaller share of its first term is 0
+_FEW = 16  # points, which are not worth importing SciPy for
 
 
 def plain_values(e: Expr, points: Sequence[Mapping[Symbol, Expr]]) -> Column:
@@ -39,6 +42,12 @@ def plain_values(e: Expr, points: Sequence[Mapping[Symbol, Expr]]) -> Column:
         return _mapped(operator.mul, _column(e, known), [1.0] * len(points))
     except FAILURES:
         return [math.nan] * len(points)
+
+
+def rough_value(e: Expr, point: Mapping[Symbol, Expr]) -> Number:
+    """The value in bare floats or, where they fail, by ``evaluate``."""
+    (value,) = plain_values(e, [point])
+    return value if math.isfinite(value) else evaluate(e, point)
 
 
 def plainly_gives(
@@ -58,12 +67,12 @@ def plainly_gives(
     [True, False]
     """
     x, lo, hi = limits
-    known = {symbol: plain_values(symbol, [point]) for symbol in point}
-    ends = plain_values(lo, [point]) + plain_values(hi, [point])
+    known = {part: [float(rough_value(part, point))] for part in _constants(integrand, x)}
+    a, b = (float(rough_value(end, point)) for end in (lo, hi))
     rounds = _rounds_of_sum if discrete else _rounds_of_integral
     total, scale, agreed = 0.0, 0.0, False
     with suppress(*FAILURES):
-        for terms, outermost in rounds(integrand, x, ends[0], ends[1], known):
+        for terms, outermost in rounds(integrand, x, a, b, known):
             kept = 1 if discrete else 0.5  # the step of an integral is halved
             total, scale = kept * total + sum(terms), kept * scale + sum(map(abs, terms))
             agrees = abs(total - claim) + sum(map(abs, outermost)) < tolerance * scale
@@ -71,6 +80,13 @@ def plainly_gives(
                 return True
             agreed = agrees
     return False
+
+
+def _constants(e: Expr, x: Symbol) -> set[Expr]:
+    """The largest parts that are free of x, other than fractions."""
+    if x in symbols_in(e):
+        return set().union(*(_constants(arg, x) for arg in e.args))
+    return set() if e.is_Rational or not isinstance(e, Expr) else {e}
 
 
 def _rounds_of_sum(e: Expr, x: Symbol, lo: float, hi: float, known: Known) -> Iterator[Round]:
@@ -142,10 +158,22 @@ def _column(e: Expr, known: Known, shares: Sequence[float] = ()) -> Column:
         values = _mapped(math.pow if e.is_Pow else math.exp, *parts)
     elif type(e) in RECORDS and (function := RECORDS[type(e)].floats):
         values = _mapped(function, *parts)
+    elif hasattr(e, "in_floats"):
+        values = _mapped(e.in_floats, *parts)
+    elif type(e) in RECORDS and RECORDS[type(e)].numpy and max(map(len, parts)) > _FEW:
+        values = _by_scipy(type(e), len(parts))(*parts).tolist()
     else:
         raise NotImplementedError
     known[e] = values
     return values
+
+
+@cache
+def _by_scipy(function: type, count: int) -> Callable[..., Any]:
+    from hellsym.numerics.arrays import on_arrays  # SciPy is slow to import
+
+    arguments = [Dummy() for _ in range(count)]
+    return on_arrays(function(*arguments), arguments)
 
 
 def _mapped(function: Callable[..., float], *columns: Column) -> Column:

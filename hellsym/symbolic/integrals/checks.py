@@ -4,7 +4,6 @@ A rule may have used a formula that holds only on a part of the ranges, such as 
 root. So the comparison is made at a tame point, and then far out towards the ends of the ranges.
 """
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
@@ -13,9 +12,8 @@ from sympy import Expr, Integer, S, Symbol
 from hellsym.errors import Unsupported
 from hellsym.expressions.calculus import symbols_in
 from hellsym.numerics.checked import checked_value
-from hellsym.numerics.evaluate import evaluate
 from hellsym.numerics.quadrature import estimate
-from hellsym.numerics.quadrature.plain import plain_values, plainly_gives
+from hellsym.numerics.quadrature.plain import plainly_gives, rough_value
 from hellsym.symbolic.signs.domain import Domain, Point
 
 _DIGITS, _FAR_DIGITS = 7, 4  # of the quadrature; the two values may differ in the last of them
@@ -71,10 +69,9 @@ class Limits:
         self, value: Expr, integrand: Expr, point: Point, digits: int, patient: bool = False
     ) -> bool | None:
         """``None`` if either side has no value at the point."""
-        (claimed,), limits = plain_values(value, [point]), (self.x, self.lo, self.hi)
-        share = 10.0 ** (1 - digits)
-        if not math.isfinite(claimed) and (claimed := evaluate(value, point)) != claimed:
+        if (claimed := rough_value(value, point)) != claimed:
             return None
+        limits, share = (self.x, self.lo, self.hi), 10.0 ** (1 - digits)
         if plainly_gives(claimed, integrand, limits, self.discrete, point, share):
             return True
         number, scale = estimate(

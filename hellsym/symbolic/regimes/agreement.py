@@ -1,14 +1,16 @@
 """Whether the formulas of two cells are one function, and whether they meet at a cut."""
 
+import math
 from collections.abc import Collection, Sequence
 from functools import lru_cache
 
 from sympy import Basic, Expr, Mul, Pow, Symbol, log
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
-from hellsym.expressions.arithmetic import subtract
+from hellsym.expressions.arithmetic import power, subtract
 from hellsym.expressions.calculus import gap, is_finite, size, substitute, symbols_in
 from hellsym.numerics.evaluate import evaluate
+from hellsym.numerics.quadrature.plain import plain_values
 from hellsym.symbolic.asymptotics.limits import limit
 from hellsym.symbolic.regimes.splitting import Branch, Cell, Enclosure
 from hellsym.symbolic.signs.domain import Domain
@@ -16,7 +18,8 @@ from hellsym.symbolic.signs.residues import cancels
 
 Fields = tuple[Expr, ...]
 
-_CLOSE = 1e-8
+_CLOSE = 1e-4  # this leaves room for floats to cancel
+_LONGEST_CHECKED = 1500  # leaves; longer formulas stay apart unless algebra joins them
 _LONGEST_LIMIT = 150  # leaves; a longer formula with a 0/0 at a cut is not expanded there
 
 
@@ -31,9 +34,23 @@ def can_stand_for(ours: Expr, theirs: Expr, cell: Cell) -> bool:
         return True
     if ours.has(ExprWithLimits) or theirs.has(ExprWithLimits) or not is_finite(ours):
         return False
-    excess = subtract(ours, theirs)
-    equal = cancels(excess) or (_are_close(ours, theirs, domain) and domain.vanishes(excess))
-    return bool(equal) and _is_real_like(ours, theirs, domain)
+    return _are_equal(ours, theirs, domain) and _is_real_like(ours, theirs, domain)
+
+
+def _are_equal(ours: Expr, theirs: Expr, domain: Domain) -> bool:
+    if cancels(excess := subtract(ours, theirs)):
+        return True
+    if not _are_close(ours, theirs, domain):
+        return False
+    if cancels(subtract(power(ours, 2), power(theirs, 2))) and _keep_sign(ours, theirs, domain):
+        return True
+    return size(excess) <= _LONGEST_CHECKED and bool(domain.vanishes(excess))
+
+
+def _keep_sign(ours: Expr, theirs: Expr, domain: Domain) -> bool:
+    """Whether each factor of two products is a root, or has one sign."""
+    factors = (*Mul.make_args(ours), *Mul.make_args(theirs))
+    return all((f.is_Pow and not domain.is_integer(f.exp)) or domain.sign(f) for f in factors)
 
 
 def _are_close(ours: Expr, theirs: Expr, domain: Domain) -> bool:
@@ -41,8 +58,10 @@ def _are_close(ours: Expr, theirs: Expr, domain: Domain) -> bool:
     if not symbols_in(ours).union(symbols_in(theirs)).issubset(domain.ranges):
         return True
     (point,) = domain.samples(1)
-    value = evaluate(ours, point)
-    return bool(value == value and abs(value - evaluate(theirs, point)) <= _CLOSE * abs(value))
+    (value,), (wanted,) = plain_values(ours, [point]), plain_values(theirs, [point])
+    if not math.isfinite(wanted):
+        value, wanted = evaluate(ours, point), evaluate(theirs, point)
+    return bool(abs(value - wanted) <= _CLOSE * abs(wanted))
 
 
 @lru_cache(maxsize=4096)
@@ -64,8 +83,7 @@ def _is_real_like(ours: Expr, theirs: Expr, domain: Domain) -> bool:
     if len(doubtful) != 1 or doubtful[0] not in Mul.make_args(ours):
         return not doubtful
     # The one root is theirs over our other factors. If that keeps its sign, the base is its power.
-    factors = (*Mul.make_args(ours), *Mul.make_args(theirs))
-    return all((f.is_Pow and not domain.is_integer(f.exp)) or domain.sign(f) for f in factors)
+    return _keep_sign(ours, theirs, domain)
 
 
 def closed_boxes(

@@ -14,7 +14,7 @@ from functools import cache, partial
 from math import factorial, prod
 from random import Random
 
-from sympy import Add, Expr, S, exp, gamma, polygamma
+from sympy import Add, Expr, Pow, S, exp, gamma, polygamma
 
 _PRIME = 0x9E3779B97F4A7C15F39CC0605CEDC839
 _LONGEST_SHIFT = 100  # steps of the recurrence of Γ
@@ -38,11 +38,19 @@ def cancels(expr: Expr) -> bool:
         if e.is_Pow or isinstance(e, exp):
             base, exponent = e.args if e.is_Pow else (S.Exp1, e.args[0])
             return prod(of_power(base, term) for term in Add.make_args(exponent)) % _PRIME
-        return of_gamma(e) if isinstance(e, gamma | polygamma) else unknowns[e]
+        if not (e.is_Function and all(isinstance(arg, Expr) for arg in e.args)):
+            return unknowns[e]
+        return (
+            of_gamma(e)
+            if isinstance(e, gamma | polygamma)
+            else unknowns[(type(e), *map(residue, e.args))]
+        )
 
     def of_power(base: Expr, exponent: Expr) -> int:
         multiple, rest = exponent.as_coeff_Mul(rational=True)
-        root = residue(base) if exponent.is_Integer else unknowns[base, rest, multiple.q]
+        root = residue(base)
+        if not exponent.is_Integer:
+            root = unknowns[Pow, root, residue(rest), multiple.q]
         return pow(root, multiple.p, _PRIME)
 
     def of_gamma(call: Expr) -> int:
@@ -57,9 +65,10 @@ def cancels(expr: Expr) -> bool:
         if not order:
             return at_start * pow(prod(passed), side, _PRIME) % _PRIME
         n = int(order[0])
-        return at_start - side * factorial(n) * sum(pow(-w, -n - 1, _PRIME) for w in passed)
+        between = factorial(n) * sum(pow(-w, -n - 1, _PRIME) for w in passed)
+        return (at_start - side * between) % _PRIME
 
     try:
-        return residue(expr) % _PRIME == 0
+        return residue(expr) == 0
     except ValueError:  # a denominator is 0
         return False
