@@ -9,14 +9,15 @@ defect is searched for.
 from collections.abc import Collection
 from contextlib import suppress
 
-from sympy import Add, Expr, Function, Mul, Pow, S, Sum, Symbol, cancel, oo
+from sympy import Add, Expr, Function, Mul, Pow, S, Sum, Symbol, cancel
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
-from hellsym.errors import InvalidModel, Unsupported
+from hellsym.errors import InvalidModel, Undecidable, Unsupported
 from hellsym.expressions.arithmetic import add, divide, multiply, power, subtract
 from hellsym.expressions.calculus import (
+    constant_and_rest,
     derivative,
-    log_derivative,
+    is_finite,
     outermost,
     size,
     substitute,
@@ -25,6 +26,8 @@ from hellsym.expressions.calculus import (
 from hellsym.model.layout import Region, at, where
 from hellsym.model.long_powers import long_powers
 from hellsym.numerics.checked import checked_value
+from hellsym.symbolic.asymptotics.expansion import ends
+from hellsym.symbolic.asymptotics.limits import limit_at
 from hellsym.symbolic.evidence import note
 from hellsym.symbolic.forms.tidy import tidy
 from hellsym.symbolic.integrals import closed_integral, integral
@@ -38,7 +41,8 @@ TOLERANCE = 1e-7
 """A constant that was rounded, such as Γ(1.7) in floats, may leave the mass so far from 1."""
 
 _TAME_POINTS = 6  # tried until one gives a value
-_SHORT = 20  # leaves
+_SHORT = 24  # leaves
+_DEGREE = 4  # of a short polynomial
 _QUOTED = 40  # leaves; a longer formula for the mass would not help a reader
 
 
@@ -90,15 +94,15 @@ def _standardised(piece: Piece, x: Symbol, domain: Domain) -> Piece:
     def held(each: Piece) -> frozenset[Symbol]:
         return frozenset().union(*map(symbols_in, each)) - {x}
 
-    def ends(each: Piece, origin: Expr, unit: Expr) -> Range:
+    def in_units(each: Piece, origin: Expr, unit: Expr) -> Range:
         lo, hi = (end if end.is_infinite else cancel((end - origin) / unit) for end in each[:2])
         return lo, hi
 
     for origin in centres(piece.formula, x):
-        moved = Piece(*ends(piece, origin, S.One), seen_from(piece.formula, x, origin, x))
+        moved = Piece(*in_units(piece, origin, S.One), seen_from(piece.formula, x, origin, x))
         piece = moved if held(moved) < held(piece) else piece
     for unit in (symbol for symbol in reversed(domain.ranges) if domain.sign(symbol) == 1):
-        lo, hi = ends(piece, S.Zero, unit)
+        lo, hi = in_units(piece, S.Zero, unit)
         if unit in held(piece) - symbols_in(lo) - symbols_in(hi):
             scaled = unit * substitute(piece.formula, {x: unit * x})
             if unit not in symbols_in(tidy(scaled, within(x, lo, hi, domain))):
@@ -125,31 +129,39 @@ def _by_quadrature(piece: Piece, x: Symbol, domain: Domain, discrete: bool) -> E
 
 
 def _at_sight(piece: Piece, x: Symbol, domain: Domain) -> Expr | None:
-    """The integral of a short polynomial, an exponential or a power, which is known to converge.
+    """The integral of a short polynomial, or of c·g′·eᵍ or c·g′·gᵏ, which is known to converge.
 
     These need no search and no confirmation, and most textbook models are made of them.
     """
     lo, hi, formula = piece
     if size(formula) > _SHORT or long_powers(formula):
         return None
-    growth = log_derivative(formula, x)
-    if x not in symbols_in(growth) and domain.sign(growth):
-        primitive, vanishing = divide(formula, growth), [oo, -oo]
-    elif x not in symbols_in(k := add(multiply(growth, x), 1)) and domain.sign(k):
-        primitive, vanishing = divide(multiply(x, formula), k), [oo, -oo, S.Zero]
-    elif formula.is_polynomial(x) and sum(p.exp for p in formula.atoms(Pow) if p.has(x)) <= 4:
-        terms: list[Expr] = []  # Taylor's series at the lower end
-        while formula != 0:
-            width = power(subtract(hi, lo), len(terms) + 1)
-            terms.append(multiply(substitute(formula, {x: lo}), width))
-            formula = divide(derivative(formula, x), len(terms) + 1)
-        return add(*terms)
-    else:
+    constant, varying = constant_and_rest(formula, x)
+    for factor in (factors := Mul.make_args(varying)):
+        base, k = factor.as_base_exp()
+        g, divisor = (k, S.One) if base is S.Exp1 else (base, add(k, 1))
+        rate, slope = constant_and_rest(multiply(divisor, derivative(g, x)), x)
+        others = multiply(*(other for other in factors if other is not factor))
+        if slope == others and x not in symbols_in(divisor) and domain.sign(rate):
+            with suppress(Undecidable, Unsupported):
+                limits = (limit_at(g, end) for end in ends(x, lo, hi, domain))
+                low, high = (_primitive(base is S.Exp1, value, divisor) for value in limits)
+                return multiply(divide(constant, rate), subtract(high, low))
+    if not formula.is_polynomial(x) or sum(p.exp for p in formula.atoms(Pow) if p.has(x)) > _DEGREE:
         return None
-    low, high = (
-        S.Zero if end in vanishing else substitute(primitive, {x: end}) for end in (lo, hi)
-    )
-    return subtract(high, low)
+    terms: list[Expr] = []  # Taylor's series at the lower end
+    while formula != 0:
+        width = power(subtract(hi, lo), len(terms) + 1)
+        terms.append(multiply(substitute(formula, {x: lo}), width))
+        formula = divide(derivative(formula, x), len(terms) + 1)
+    return add(*terms)
+
+
+def _primitive(exponential: bool, g: Expr, k: Expr) -> Expr:
+    """eᵍ or gᵏ. Where that is 0 or infinite it is 0, since the integral converges."""
+    if not is_finite(g) or (g is S.Zero and not exponential):
+        return S.Zero
+    return power(S.Exp1, g) if exponential else power(g, k)
 
 
 def require_unit_mass(mass: Expr, cell: Cell) -> None:

@@ -45,6 +45,11 @@ def _one_sided(expr: Expr, end: End) -> Expr:
     expr = _without_corners(expr, end)
     if expr.has(Piecewise) and isinstance(expr := piecewise_fold(expr), Piecewise):
         return Piecewise(*((_one_sided(value, end), holds) for value, holds in expr.args))
+    return limit_at(expr, end)
+
+
+def limit_at(expr: Expr, end: End) -> Expr:
+    """The limit of a smooth formula, which may be infinite. Raises where it is not established."""
     lead = end.leading(expr)
     size = -1 if lead is None else compare(lead.scale, ONE, end.domain)
     if lead is None or size < 0:
