@@ -1,13 +1,37 @@
 """The limit of a formula in one of its symbols, with the others held."""
 
-from sympy import Abs, Basic, Expr, Heaviside, Max, Min, Piecewise, S, Symbol, oo, piecewise_fold
+from sympy import (
+    Abs,
+    Basic,
+    Expr,
+    Heaviside,
+    Integral,
+    Max,
+    Min,
+    Mul,
+    Piecewise,
+    S,
+    Sum,
+    Symbol,
+    oo,
+    piecewise_fold,
+)
 from sympy import sign as signum
 
 from hellsym.errors import Undecidable, Unsupported
-from hellsym.expressions.calculus import gap, is_finite, symbols_in
-from hellsym.symbolic.asymptotics.expansion import End
+from hellsym.expressions.calculus import (
+    constant_and_rest,
+    derivative,
+    gap,
+    is_finite,
+    outermost,
+    symbols_in,
+)
+from hellsym.symbolic.asymptotics.expansion import End, converges
 from hellsym.symbolic.asymptotics.scales import ONE, compare
+from hellsym.symbolic.regimes.pieces import pieces, within
 from hellsym.symbolic.signs.domain import Domain
+from hellsym.symbolic.signs.powers import powers, product
 
 
 def limit(expr: Expr, symbol: Symbol, value: Expr, domain: Domain, side: int = 0) -> Expr | None:
@@ -15,7 +39,8 @@ def limit(expr: Expr, symbol: Symbol, value: Expr, domain: Domain, side: int = 0
 
     ``side`` is 1 for a limit from above and −1 for one from below. By default it is taken from
     every side that the symbol's range has there, and they must agree. The limit and the value may
-    be infinite. A condition becomes the one that holds in the end, almost everywhere.
+    be infinite. A condition becomes the one that holds in the end, almost everywhere. The limit
+    goes under an integral or a sum that is a factor of the formula, where that is proved valid.
 
     >>> from sympy.abc import k, x
     >>> domain = Domain({k: (-1, 1), x: (-oo, oo)})
@@ -28,17 +53,42 @@ def limit(expr: Expr, symbol: Symbol, value: Expr, domain: Domain, side: int = 0
         return expr
     lo, hi = domain.ranges.get(symbol, (-oo, oo))
     room = {1: (value, hi), -1: (lo, value)}
-    sides = [s for s, (a, b) in room.items() if a != b and not domain.nonnegative(-gap(a, b))] or [
-        *room
-    ]
-    rest = domain.given(symbol, value)
+    open_sides = [s for s, (a, b) in room.items() if a != b and not domain.nonnegative(-gap(a, b))]
+    rest, found = domain.given(symbol, value), []
     try:
-        found = [_one_sided(expr, End(symbol, value, s, rest)) for s in ([side] if side else sides)]
+        for each in [side] if side else open_sides or room:
+            end, beside = End(symbol, value, each, rest), domain.extended(symbol, *room[each])
+            factors = (_under_integral(factor, end, beside) for factor in Mul.make_args(expr))
+            found.append(_one_sided(Mul(*factors) if expr.has(Integral, Sum) else expr, end))
         first, last = found[0], found[-1]
         agree = first == last or (is_finite(first - last) and rest.is_zero(first - last))
     except (Undecidable, Unsupported):
         return None
     return first if agree else None
+
+
+def _under_integral(factor: Expr, end: End, beside: Domain) -> Expr:
+    """A power of a finite integral or sum as its limit, if that is shown to be finite and not 0.
+
+    An integrand that is monotone in the symbol at each x lies between one of its values and its
+    limit. If that limit is integrable too, the convergence is dominated.
+    """
+    total, k = factor.as_base_exp()
+    if not (isinstance(total, Integral | Sum) and end.x in symbols_in(total) and k.is_Rational):
+        return factor
+    body, x, lo, hi = outermost(total)
+    discrete = isinstance(total, Sum)
+    if end.x in symbols_in(lo) | symbols_in(hi) or x in beside.ranges:
+        return factor
+    inside = within(x, lo, hi, beside, discrete)
+    slope = constant_and_rest(product(powers(derivative(body, end.x), inside)), end.x)[1]
+    if inside.sign(slope) is None or (last := limit(body, end.x, end.place, inside)) is None:
+        return factor
+    parts = pieces(last, x, lo, hi, end.domain, discrete) if is_finite(last) else ()
+    if not parts or not all(converges(f, x, a, b, end.domain, discrete) for a, b, f in parts):
+        return factor
+    value = total.func(last, (x, lo, hi))
+    return value**k if end.domain.sign(value) else factor
 
 
 def _one_sided(expr: Expr, end: End) -> Expr:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection, Sequence
 from functools import lru_cache
 
-from sympy import Basic, Expr, Mul, Pow, Symbol, log
+from sympy import Basic, Derivative, Expr, Mul, Pow, Subs, Symbol, log
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.expressions.arithmetic import power, subtract
@@ -67,7 +67,9 @@ def _are_close(ours: Expr, theirs: Expr, domain: Domain) -> bool:
 @lru_cache(maxsize=4096)
 def _is_defined(expr: Basic, values: tuple[tuple[Symbol, Expr], ...]) -> bool:
     """Whether every part of a formula is finite at some values, before any can cancel."""
-    if isinstance(expr, ExprWithLimits) or symbols_in(expr).isdisjoint(dict(values)):
+    if isinstance(expr, ExprWithLimits | Derivative | Subs) or symbols_in(expr).isdisjoint(
+        dict(values)
+    ):
         return True
     parts = all(_is_defined(arg, values) for arg in expr.args)
     harmless = expr.is_Add or expr.is_Mul or (expr.is_Pow and expr.exp.is_Rational and expr.exp > 0)

@@ -20,7 +20,7 @@ from sympy import (
 )
 
 from hellsym.errors import HellsymError
-from hellsym.expressions.arithmetic import add, multiply, power
+from hellsym.expressions.arithmetic import add, multiply, power, rebuilt
 from hellsym.expressions.calculus import (
     derivative,
     is_finite,
@@ -208,12 +208,28 @@ def _by_slope(expr: Expr, symbol: Symbol, domain: Ranges, depth: int = 2) -> int
         return ANY
     lo, hi, closed = domain.ends(symbol)
     for end, side in ((lo, direction), (hi, opposite(direction))):
-        value = substitute(expr, {symbol: end})
-        if is_finite(value) and not value.has(AccumBounds):
+        if is_finite(value := _value_at(expr, symbol, end, domain)):
             signs = domain.signs(value)
             if not signs & opposite(side):
                 return side | (signs if closed else 0)
     return ANY
+
+
+def _value_at(expr: Expr, symbol: Symbol, end: Expr, domain: Ranges) -> Expr:
+    """The limit at an end, part by part; nan where a part has none, or may be 0·∞.
+
+    Plain substitution would not do: SymPy takes 0·0ᵃ and 0·∞ᵃ for 0, whatever the sign of a.
+    """
+    if symbol not in symbols_in(expr) or expr == symbol:
+        return end if expr == symbol else expr
+    args = [_value_at(arg, symbol, end, domain) for arg in expr.args]
+    if S.NaN in args:
+        return S.NaN
+    if expr.is_Pow and not (expr.exp.is_Integer and expr.exp.p > 0) and not domain.sign(args[0]):
+        return S.Zero if domain.sign(args[0]) == 0 and domain.sign(args[1]) == 1 else S.NaN
+    value = rebuilt(expr, args)
+    plain = value in (oo, -oo) or (is_finite(value) and not value.has(AccumBounds))
+    return value if plain else S.NaN
 
 
 def _is_continuous(expr: Expr, symbol: Symbol, domain: Ranges) -> bool:

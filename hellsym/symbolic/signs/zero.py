@@ -26,11 +26,14 @@ from sympy import (
     Heaviside,
     Max,
     Min,
+    Mod,
     Piecewise,
     Pow,
     Rational,
     S,
+    ceiling,
     exp,
+    floor,
     log,
     oo,
     sign,
@@ -39,7 +42,7 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.core.function import ArgumentIndexError
 
 from hellsym.expressions.arithmetic import add
-from hellsym.expressions.calculus import is_finite, symbols_in
+from hellsym.expressions.calculus import gap, is_finite, symbols_in
 from hellsym.functions import DEFINITIONS, SMOOTH
 from hellsym.numerics.arithmetic import Number, bits_for
 from hellsym.numerics.evaluate import evaluate
@@ -132,12 +135,18 @@ def by_definition(expr: Expr) -> Expr:
 
 def _has_corner(expr: Expr, domain: Ranges) -> bool:
     """Whether a formula may be zero on one part of the domain, and not on another."""
-    switches = (f.args[0] for f in expr.atoms(Abs, sign, Heaviside))
-    roots = (power.base for power in expr.atoms(Pow) if not domain.is_integer(power.exp))
+    expr = by_definition(expr)
+    switches = [f.args[0] for f in expr.atoms(Abs, sign, Heaviside)]
+    margins = [power.base for power in expr.atoms(Pow) if not domain.is_integer(power.exp)]
+    for call in expr.atoms(*SMOOTH):
+        (lo, hi), z = SMOOTH[type(call)].domain, call.args[-1]
+        margins += [gap(lo, z), gap(z, hi)]  # asin(sin t) turns where the sine touches 1
+        if all(map(is_finite, SMOOTH[type(call)].values)):  # atan(1/t) jumps at the pole
+            switches += [base for base, k in factorise(z)[1].items() if k < 0]
     return (
-        expr.has(Piecewise, Max, Min)
+        any(map(symbols_in, expr.atoms(Piecewise, Max, Min, floor, ceiling, Mod)))
         or any(domain.sign(z) is None for z in switches)
-        or any(domain.signs(base) == POSITIVE | ZERO for base in roots)
+        or any(domain.signs(margin) == POSITIVE | ZERO for margin in margins)
     )
 
 

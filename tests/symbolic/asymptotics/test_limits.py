@@ -1,12 +1,17 @@
 """Limits in a parameter, against the textbook ones."""
 
+import math
+
 import pytest
+from scipy import special
 from sympy import (
     Abs,
     Heaviside,
+    Integral,
     Max,
     Piecewise,
     S,
+    Sum,
     besselk,
     exp,
     expand,
@@ -18,6 +23,7 @@ from sympy import (
     symbols,
 )
 
+import hellsym as hs
 from hellsym.symbolic.asymptotics.limits import limit
 from hellsym.symbolic.signs.domain import Domain
 
@@ -52,6 +58,35 @@ def test_limits(expr, value, expected):
 @pytest.mark.parametrize("expr", [Abs(t) / t, 1 / t, sin(1 / t), exp(x / t)])
 def test_no_limit(expr):
     assert limit(expr, t, S.Zero, DOMAIN) is None
+
+
+y = symbols("y")
+
+
+@pytest.mark.parametrize(
+    ("total", "expected"),
+    [
+        (Integral(exp(-(y**2) - a * y**4), (y, -oo, oo)), math.sqrt(math.pi)),
+        (Integral(y**a * exp(-y) / (1 + y), (y, 0, oo)), math.e * special.exp1(1)),
+        (Sum(exp(-a * y) / y**2, (y, 1, oo)), math.pi**2 / 6),
+    ],
+)
+def test_a_limit_under_an_integral(total, expected):
+    found = limit((exp(a) - 1) / a / total, a, S.Zero, DOMAIN)
+    assert hs.evaluate(found, {}) == pytest.approx(1 / expected)
+
+
+@pytest.mark.parametrize(
+    "expr",
+    [
+        Integral(a * exp(-a * y) + exp(-y), (y, 0, oo)),  # mass escapes: it is 2, not 1
+        a * Integral(exp(-a * y), (y, 0, oo)),
+        sqrt(a) * Integral(1 / (y**2 + a), (y, -1, 1)),
+        Integral(a * exp(-y), (y, 0, oo)) / a,
+    ],
+)
+def test_no_limit_is_taken_under_an_integral_without_proof(expr):
+    assert limit(expr, a, S.Zero, DOMAIN) is None
 
 
 def test_a_limit_at_the_end_of_a_range_is_from_inside():

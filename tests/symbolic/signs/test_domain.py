@@ -78,6 +78,15 @@ def test_signs(expr, ranges, sign):
     assert Domain(ranges).sign(expr) == sign
 
 
+@pytest.mark.parametrize(
+    "expr",
+    [t * t**a / 10**12 + exp(-t) - 2, t**-a / t / 10**12 + erf(t) / 2 - 1],
+)
+def test_zero_times_a_pole_at_an_end_is_not_zero(expr):
+    """Each is monotone, and changes sign where no sample lies."""
+    assert Domain({a: (-oo, -1), t: POSITIVE}).sign(expr) is None
+
+
 def test_a_radical_that_never_vanishes():
     root, domain = (
         sqrt(a * b**2 + (x - t) ** 2),

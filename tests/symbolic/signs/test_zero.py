@@ -6,11 +6,13 @@ from sympy import (
     Abs,
     Integral,
     Piecewise,
+    asin,
     atan,
     cos,
     erf,
     erfc,
     exp,
+    floor,
     gamma,
     log,
     oo,
@@ -18,6 +20,7 @@ from sympy import (
     sin,
     sqrt,
     symbols,
+    tan,
     tanh,
 )
 
@@ -43,6 +46,9 @@ REAL, POSITIVE, UNIT = (-oo, oo), (0, oo), (0, 1)
         log(1 + exp(-(t**2) + 2000 * t - 10**6)),
         Phi(t - 60) + gamma(t + 1) - t * gamma(t),
         sin(t / 10**40) - t / 10**40,
+        floor(t / 10**6),
+        asin(sin(t / 10**6)) - t / 10**6,
+        atan(tan(t / 10**6)) - t / 10**6,
         Integral(exp(-(x**2)), (x, -oo, t - 30)) + log(2 * t) - log(t) - log(2),
     ],
 )
