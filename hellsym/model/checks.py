@@ -165,12 +165,9 @@ def _lowest_points(formula: Expr, domain: Domain) -> list[Point]:
     lo, hi = domain.ranges[x]
     for centre in () if found or x in domain.integers else centres(formula, x):
         margins = [gap(lo, centre), gap(centre, hi)]
-        along = substitute(_relative(formula), {x: centre})
-        if (
-            symbols_in(centre)
-            and is_finite(along)
-            and not any(domain.nonnegative(-m) for m in margins)
-        ):
+        if not symbols_in(centre) or any(domain.nonnegative(-margin) for margin in margins):
+            continue
+        if is_finite(along := substitute(_relative(formula), {x: centre})):
             inside = And(*(Gt(m, 0, evaluate=False) for m in margins if m is not oo))
             height = Piecewise((along, inside), (1, True))
             points = search(height) if symbols_in(height) else []

@@ -4,8 +4,9 @@ SymPy's sparse rings compile code when they are made, which takes longer than al
 formula asks of them. Only the hard factorisations are left to SymPy.
 """
 
-from math import gcd, isqrt, prod
+from math import gcd, isqrt
 from operator import add, sub
+from typing import Any
 
 from sympy import ZZ
 from sympy.polys.densebasic import dmp_from_dict, dmp_to_dict
@@ -15,7 +16,6 @@ from sympy.polys.factortools import dmp_factor_list
 Sparse = dict[tuple[int, ...], int]
 
 _HARDEST = 2000  # terms × degree × variables, beyond which factoring costs more than it reveals
-_LARGE = 10**12
 
 
 def total(first: Sparse, second: Sparse) -> Sparse:
@@ -70,30 +70,52 @@ def irreducibles(polynomial: Sparse) -> tuple[int, list[tuple[Sparse, int]]]:
     elif sum(degrees) == 2:
         content, rest = _of_a_quadratic(polynomial, degrees.index(2), len(degrees))
     else:
-        depth = len(degrees) - 1
-        number, factors = dmp_factor_list(_dense(polynomial), depth, ZZ)
-        content, rest = int(number), [(_from_dense(f, depth), n) for f, n in factors]
+        used = _variables(polynomial)
+        number, factors = dmp_factor_list(_dense(polynomial, used), len(used) - 1, ZZ)
+        content, rest = int(number), [(_from_dense(f, used, len(degrees)), n) for f, n in factors]
     return content, found + rest
 
 
 def _of_a_line(polynomial: Sparse, k: int) -> tuple[int, list[tuple[Sparse, int]]]:
     """A·g + B is irreducible once gcd(A, B) is removed."""
-    slope, intercept = (
-        {(*p[:k], 0, *p[k + 1 :]): c for p, c in polynomial.items() if p[k] == n} for n in (1, 0)
-    )
-    if min(len(slope), len(intercept)) == 1 or _seem_coprime(slope, intercept):
+    shared = _common_factor(_coefficients(polynomial, _variables(polynomial) - {k}))
+    if shared is None:
         return 1, [(polynomial, 1)]
-    depth = len(next(iter(polynomial))) - 1
-    shared = _from_dense(dmp_gcd(_dense(slope), _dense(intercept), depth, ZZ), depth)
     content, rest = irreducibles(shared)
     return content, [*rest, (quotient(polynomial, shared) or {}, 1)]
 
 
-def _seem_coprime(first: Sparse, second: Sparse) -> bool:
-    """A common factor would divide both values at a point, and be large at a large point."""
-    point = [isqrt((4 * k + 2) * _LARGE**2) for k in range(len(next(iter(first))))]
-    values = (sum(c * prod(map(pow, point, p)) for p, c in f.items()) for f in (first, second))
-    return gcd(*values) < _LARGE // 1000
+def _common_factor(polynomials: list[Sparse]) -> Sparse | None:
+    """The greatest common divisor, unless it is a monomial.
+
+    It holds only the variables that all share. So it divides each coefficient of the others, and
+    those are far shorter than the polynomials.
+    """
+    used = frozenset.intersection(*map(_variables, polynomials))
+    parts = [part for each in polynomials for part in _coefficients(each, used)]
+    if min(map(len, parts)) == 1:
+        return None
+    if len(parts) > len(polynomials):
+        return _common_factor(parts)
+    common, *others = sorted(parts, key=len)
+    for part in others:
+        if len(common) > 1 and not quotient(part, common):
+            dense = dmp_gcd(_dense(common, used), _dense(part, used), len(used) - 1, ZZ)
+            common = _from_dense(dense, used, len(next(iter(part))))
+    return common if len(common) > 1 else None
+
+
+def _variables(polynomial: Sparse) -> frozenset[int]:
+    return frozenset(k for k, powers in enumerate(zip(*polynomial, strict=True)) if any(powers))
+
+
+def _coefficients(polynomial: Sparse, kept: frozenset[int]) -> list[Sparse]:
+    """The polynomials in the ``kept`` variables that multiply each monomial in the others."""
+    found: dict[tuple[int, ...], Sparse] = {}
+    for powers, c in polynomial.items():
+        inner = tuple(n * (k in kept) for k, n in enumerate(powers))
+        found.setdefault(tuple(map(sub, powers, inner)), {})[inner] = c
+    return list(found.values())
 
 
 def _of_a_quadratic(polynomial: Sparse, k: int, size: int) -> tuple[int, list[tuple[Sparse, int]]]:
@@ -113,10 +135,15 @@ def _unit(k: int, size: int, power: int = 1) -> tuple[int, ...]:
     return tuple(power * (position == k) for position in range(size))
 
 
-def _dense(polynomial: Sparse) -> list[object]:
-    depth = len(next(iter(polynomial))) - 1
-    return dmp_from_dict({p: ZZ(c) for p, c in polynomial.items()}, depth, ZZ)  # type: ignore[no-any-return]
+def _dense(polynomial: Sparse, used: frozenset[int]) -> Any:
+    """SymPy's nested lists, with a level for each variable that is used: every level costs."""
+    terms = {tuple(p[k] for k in sorted(used)): ZZ(c) for p, c in polynomial.items()}
+    return dmp_from_dict(terms, len(used) - 1, ZZ)
 
 
-def _from_dense(dense: list[object], depth: int) -> Sparse:
-    return {powers: int(c) for powers, c in dmp_to_dict(dense, depth).items()}
+def _from_dense(dense: Any, used: frozenset[int], size: int) -> Sparse:
+    found = {}
+    for powers, c in dmp_to_dict(dense, len(used) - 1).items():
+        given = dict(zip(sorted(used), powers, strict=True))
+        found[tuple(given.get(k, 0) for k in range(size))] = int(c)
+    return found
