@@ -6,6 +6,7 @@ from numbers import Real
 from typing import Any, TypeAlias
 
 from sympy import And, Expr, I, Mul, Piecewise, S, Symbol, nan, oo, zoo
+from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.errors import InvalidModel, Unsupported
 from hellsym.expressions.calculus import substitute, symbols_in
@@ -168,8 +169,13 @@ def _without_roots(density: Expr) -> Expr:
 
 
 def _require_real(density: Expr, domain: Domain) -> None:
-    """Refuse a formula that is shown to be complex. A failed evaluation does not show that."""
-    for point in () if domain.nonnegative(density) else domain.samples(_SAMPLES):
+    """Refuse a formula that is shown to be complex. A failed evaluation does not show that.
+
+    One with integrals is too slow to search. It is refused later, wherever it has no real value.
+    """
+    if density.has(ExprWithLimits) or domain.nonnegative(density):
+        return
+    for point in domain.samples(_SAMPLES):
         if math.isnan(evaluate(density, point)):
             value = density.evalf(subs=point, chop=True)
             if value.is_number and value.is_finite and value.has(I):
