@@ -229,7 +229,9 @@ def _standard(e: Expr, domain: Domain) -> Expr:
     if isinstance(e, log) and domain.nonnegative(args[0]):
         return logarithm(args[0], domain)
     if isinstance(e, exp):
-        return exp(compact(args[0]) if args[0].has(Add) and not args[0].is_Add else args[0])
+        # SymPy would turn a bracket of multiples of log 2 into one power of 2, however large.
+        is_product = args[0].has(Add) and not args[0].is_Add and not args[0].has(log)
+        return exp(compact(args[0]) if is_product else args[0])
     if e.is_Function:
         args[-1] = flat(product(powers(args[-1], domain)))
     if isinstance(e, (besseli, besselk)):
