@@ -126,4 +126,7 @@ def _as_one_function(total: Expr) -> dict[Expr, Expr]:
 def _is_below(u: Expr, v: Expr) -> bool:
     """A guess, which decides only where a minus sign goes."""
     gap = flattened(v - u)
-    return bool(gap > 0) if gap.is_comparable else not gap.could_extract_minus_sign()
+    if gap.is_comparable:
+        return bool(gap > 0)
+    negative = [term.could_extract_minus_sign() for term in Add.make_args(gap)]
+    return 2 * sum(negative) <= len(negative)  # with a tie, as in b − a, the alphabet decides

@@ -23,6 +23,7 @@ from sympy import (
     Pow,
     S,
     default_sort_key,
+    erfc,
     exp,
     log,
     sqrt,
@@ -41,6 +42,7 @@ from hellsym.symbolic.signs.polynomials import factorise
 _SHORT = 20  # leaves; a shorter formula is read at a glance in any form
 _LONGEST = 1500  # leaves; a longer one is not worth the search
 _LONGEST_OPENED = 200  # leaves; a longer sum is not multiplied out, though its terms may be
+_TAILS = (Phi, PhiBetween, erfc)
 _RISK = 4  # leaves
 _GAIN = 0.9  # a factored form shows signs and zeros, so it gives way only to a clearly shorter one
 
@@ -91,7 +93,7 @@ def _normalisers_inside(e: Basic) -> Basic:
 
 def _length_and_risk(e: Expr) -> int:
     """A power of Φ underflows long before Φ does, which is worth a few more leaves to avoid."""
-    powers = [power for power in e.atoms(Pow) if isinstance(power.base, (Phi, PhiBetween))]
+    powers = [power for power in e.atoms(Pow) if isinstance(power.base, _TAILS)]
     return size(e) + _RISK * sum(1 for power in powers if power.exp.is_Integer and power.exp < -1)
 
 
