@@ -2,20 +2,25 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import product
 
-from sympy import Add, Expr, Integral, Mul, S, Sum, Symbol
+from sympy import Add, Expr, Integral, S, Sum, Symbol
 
 from hellsym.engine.predictors import Abridged, Direction, abridged, along
+from hellsym.engine.statistics import covariance
 from hellsym.errors import Undecidable, Unsupported
-from hellsym.expressions.arithmetic import add, multiply, power
-from hellsym.expressions.calculus import log_derivative, symbols_in
+from hellsym.expressions.arithmetic import add, divide, log_of, multiply, power, subtract
+from hellsym.expressions.calculus import log_derivative, size, substitute, symbols_in
 from hellsym.model.layout import Region, require_value, where
 from hellsym.model.scopes import Scope
 from hellsym.symbolic.asymptotics.expansion import ends
 from hellsym.symbolic.evidence import remembered
+from hellsym.symbolic.forms.summands import is_rational
 from hellsym.symbolic.forms.tidy import tidy
 from hellsym.symbolic.integrals import expectations
+from hellsym.symbolic.integrals.special import in_standard_form
+from hellsym.symbolic.integrals.terms import compact
 from hellsym.symbolic.regimes.pieces import Piece, centred, within
 from hellsym.symbolic.regimes.splitting import Cell, regimes
 from hellsym.symbolic.signs.domain import Domain
@@ -34,15 +39,25 @@ def score(region: Region, piece: Piece, direction: Direction) -> Expr:
 
 @remembered(maxsize=4096)
 def _score(density: Expr, direction: Direction, domain: Domain) -> Expr:
-    terms = []
-    for factor in Mul.make_args(density):
-        slopes = [
-            multiply(u, log_derivative(factor, s)) for s, u in direction if s in symbols_in(factor)
-        ]
-        # Where a direction holds a break point still, its poles must be seen to cancel.
-        terms += [tidy(Add(*slopes), domain)] if len(slopes) > 1 else slopes
-    total = add(*terms)
+    total = _log_slope(density, direction)
     return S.Zero if domain.is_zero(total) else total
+
+
+@lru_cache(maxsize=4096)
+def _log_slope(e: Expr, direction: Direction) -> Expr:
+    """The derivative of log |e|. Where the direction holds a root of e still, the pole cancels."""
+    moving = [(s, u) for s, u in direction if s in symbols_in(e)]
+    if len(moving) > 1 and e.is_Mul:
+        return add(*(_log_slope(factor, direction) for factor in e.args))
+    if len(moving) > 1 and e.is_Pow:
+        by_exponent = along(e.exp, direction)
+        by_base = multiply(e.exp, _log_slope(e.base, direction))
+        return by_base if by_exponent == 0 else add(by_base, multiply(by_exponent, log_of(e.base)))
+    if len(moving) > 1 and e.is_Add and not is_rational(e):
+        slope = divide(add(*(multiply(term, _log_slope(term, direction)) for term in e.args)), e)
+    else:
+        slope = add(*(multiply(u, log_derivative(e, s)) for s, u in moving))
+    return min(compact(slope), slope, key=size) if len(moving) > 1 else slope
 
 
 def check_tails(
@@ -146,6 +161,29 @@ def _information(region: Region, pairs: Sequence[tuple[Direction, Direction]]) -
 
 def smooth_information(region: Region, pairs: Sequence[tuple[Direction, Direction]]) -> list[Expr]:
     """∫ (∂ᵤ log p)(∂ᵥ log p) p over the pieces, for each pair of directions (u, v)."""
+    found = {
+        pair: value for pair in pairs if (value := _without_integral(region, *pair)) is not None
+    }
+    left = [pair for pair in pairs if pair not in found]
+    found.update(zip(left, _by_integrals(region, left), strict=True))
+    return [found[pair] for pair in pairs]
+
+
+def _without_integral(region: Region, u: Direction, v: Direction) -> Expr | None:
+    if region.lone_mass != 1:
+        return None
+    (piece,), x = region.pieces, region.x
+    if any(compact(along(end, way)) != 0 for end in piece[:2] for way in (u, v)):
+        return None
+    uncentred = {x: subtract(x, centred(piece, x, region.discrete)[1])}
+    for ours, theirs in dict.fromkeys([(u, v), (v, u)]):
+        value = covariance(substitute(score(region, piece, ours), uncentred), theirs, x)
+        if value is not None:
+            return in_standard_form(value, region.domain.restricted(symbols_in(value)))
+    return None
+
+
+def _by_integrals(region: Region, pairs: Sequence[tuple[Direction, Direction]]) -> list[Expr]:
     x, totals = region.x, [S.Zero] * len(pairs)
     for piece in region.pieces:
         directions = dict.fromkeys(u for pair in pairs for u in pair)

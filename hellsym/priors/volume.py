@@ -9,34 +9,27 @@ Where break points of one order outnumber the rank of their gradients, as in a r
 volume of {Σ Cₖ|∇cₖ·u|^α ≤ 1} replaces their part of the product.
 """
 
-import math
 from collections.abc import Collection, Sequence
 from functools import partial
 
-from sympy import Expr, Mul, Symbol
-from sympy.concrete.expr_with_limits import ExprWithLimits
+from sympy import Expr, Mul, S, Symbol
 
 from hellsym.engine.analysis import LocalAnalysis, analyse_by_cells
-from hellsym.engine.information import Direction, score
+from hellsym.engine.information import Direction
 from hellsym.engine.rates import RoughAxes, ball_axes
 from hellsym.engine.scaling import as_one_prior, require_steady
 from hellsym.errors import InvalidModel
-from hellsym.expressions.calculus import substitute
 from hellsym.model import AnyModel
 from hellsym.model.layout import where
-from hellsym.numerics.evaluate import evaluate
 from hellsym.priors.account import volume_account
 from hellsym.priors.ball import inverse_volume
+from hellsym.priors.scores import along_roots, are_independent
 from hellsym.results.prior import Working
 from hellsym.results.prior_records import Group, Order, RoughFactor, Volume
-from hellsym.symbolic.forms.linear import determinant
+from hellsym.symbolic.forms.linear import Vector, determinant
 from hellsym.symbolic.forms.products import root_of_ratio, square_root, tidy_product
-from hellsym.symbolic.forms.rank import spans_plainly
-from hellsym.symbolic.regimes.pieces import centred, within
 from hellsym.symbolic.regimes.splitting import Branch
 from hellsym.symbolic.signs.domain import Domain
-
-_PLACES, _DIGITS = 16, 9
 
 
 def volume_prior(model: AnyModel, order: Order | None = None) -> Working:
@@ -71,17 +64,16 @@ def volume(
     """
     domain, params = analysis.domain, analysis.params
     axes = ball_axes(analysis, free)
-    directions = tuple(
-        tuple((s, c) for s, c in zip(params, vector, strict=True) if c != 0)
-        for vector in axes.regular
-    )
-    for direction in directions:
-        analysis.check(direction)
-    information = analysis.information(directions)
-    last = [k for k, direction in enumerate(directions) if any(s in first for s, _ in direction)]
-    has_integrals = any(entry.has(ExprWithLimits) for row in information for entry in row)
-    regular = identifiable or (has_integrals and _scores_differ(analysis, directions))
-    if (spread := determinant(information, domain, last, regular=regular)) == 0:
+    for vector in axes.regular:
+        analysis.check(_direction(vector, params))
+    directions = tuple(_direction(v, params) for v in along_roots(analysis, axes.regular, first))
+    independent = identifiable or are_independent(analysis, directions)
+    spread = S.Zero
+    if independent is not False:
+        information = analysis.information(directions)
+        last = [k for k, u in enumerate(directions) if any(s in first for s, _ in u)]
+        spread = determinant(information, domain, last, regular=bool(independent))
+    if spread == 0:
         raise InvalidModel(
             f"The parameters {', '.join(map(str, params))} are not identifiable"
             f"{where(analysis.cell)}: the distribution does not change along some combination of "
@@ -98,20 +90,8 @@ def volume(
     )
 
 
-def _scores_differ(analysis: LocalAnalysis, directions: Sequence[Direction]) -> bool:
-    """Whether a few values of x show that no score is a combination of the others.
-
-    The information is then not singular, which its integrals would take far longer to show.
-    """
-    (point,), vectors = analysis.domain.samples(1), []
-    for scope, region in (leaf for layout in analysis.layouts for leaf in layout.leaves()):
-        for piece in () if scope.symbols else region.pieces:
-            x, (lo, hi, _) = region.x, centred(piece, region.x, region.discrete)[0]
-            scores = [score(region, piece, direction) for direction in directions]
-            lo, hi = (substitute(end, point) for end in (lo, hi))
-            for place in within(x, lo, hi, Domain({}), region.discrete).samples(_PLACES):
-                vectors.append([evaluate(each, point | place, _DIGITS) for each in scores])
-    return spans_plainly([vector for vector in vectors if all(abs(e) < math.inf for e in vector)])
+def _direction(vector: Vector, params: Sequence[Symbol]) -> Direction:
+    return tuple((param, c) for param, c in zip(params, vector, strict=True) if c != 0)
 
 
 def _across(axes: RoughAxes, analysis: LocalAnalysis, exact: bool) -> RoughFactor:

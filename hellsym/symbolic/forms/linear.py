@@ -24,7 +24,7 @@ from hellsym.symbolic.signs.domain import Domain
 
 Vector = Sequence[Expr]
 
-_SHORT_PIVOT = 30  # leaves; dividing by a longer entry makes every other one long
+_SHORT_PIVOT = 30  # leaves; eliminating a row with a longer entry makes every other row long
 _MOST_BY_MINORS = 3  # rows; the minors of more are longer than the matrix, and lose more digits
 
 
@@ -121,25 +121,29 @@ def _blocks(rows: Sequence[Vector]) -> Iterator[list[int]]:
 
 def _of_block(rows: Sequence[Vector], last: list[bool], domain: Domain, definite: bool) -> Expr:
     pivots = []
-    while len(rows) > 2 or len(set(last)) > 1:
+    while len(rows) > (2 if all(map(_is_closed, rows)) else 1) or len(set(last)) > 1:
         if (k := _cheap_pivot(rows, last, domain)) is None:
             break
         pivots.append(rows[k][k])
         rows, last = _complement(rows, k, domain), last[:k] + last[k + 1 :]
-    has_data = any(entry.has(DataFunction) for row in rows for entry in row)
-    if len(rows) > (1 if has_data else _MOST_BY_MINORS):
-        return Mul(*pivots, (Determinant if definite else SignedDeterminant).of(rows))
-    return Mul(*pivots, _tidy_if_short(_by_minors(rows), domain))
+    if len(rows) <= (_MOST_BY_MINORS if all(map(_is_closed, rows)) else 1):
+        expanded = by_minors(rows)
+        if len(rows) < _MOST_BY_MINORS or not is_left_whole(expanded):
+            return Mul(*pivots, _tidy_if_short(expanded, domain))
+    return Mul(*pivots, (Determinant if definite else SignedDeterminant).of(rows))
+
+
+def _is_closed(row: Vector) -> bool:
+    """Whether a row is free of integrals and of sums over data."""
+    return not any(entry.has(ExprWithLimits, DataFunction) for entry in row)
 
 
 def _cheap_pivot(rows: Sequence[Vector], last: Sequence[bool], domain: Domain) -> int | None:
-    """A row in closed form whose turn it is, with a short diagonal entry that is not 0."""
+    """A short row in closed form whose turn it is, with a diagonal entry that is not 0."""
     choices = [
         k
         for k, row in enumerate(rows)
-        if (all(last) or not last[k])
-        and size(row[k]) <= _SHORT_PIVOT
-        and not any(entry.has(ExprWithLimits, DataFunction) for entry in row)
+        if (all(last) or not last[k]) and max(map(size, row)) <= _SHORT_PIVOT and _is_closed(row)
     ]
     choices.sort(key=lambda k: (any(f.is_Add for f in Mul.make_args(rows[k][k])), size(rows[k][k])))
     return next((k for k in choices if not domain.is_zero(rows[k][k])), None)
@@ -161,7 +165,7 @@ def _tidy_if_short(expr: Expr, domain: Domain) -> Expr:
     return expr if is_left_whole(expr) else tidy(expr, domain)
 
 
-def _by_minors(rows: Sequence[Vector]) -> Expr:
+def by_minors(rows: Sequence[Vector]) -> Expr:
     """Laplace's expansion, which needs no division and passes over zeros."""
 
     @cache
@@ -186,12 +190,13 @@ def dot(u: Vector, v: Vector, domain: Domain) -> Expr:
 
 
 def eliminate(
-    rows: Sequence[Vector], basis: Sequence[Vector], domain: Domain
+    rows: Sequence[Vector], basis: Sequence[Vector], domain: Domain, spared: Collection[int] = ()
 ) -> tuple[list[tuple[int, Vector]], list[Vector]]:
     """Change a basis, at determinant ±1, until the rows vanish on all but a few of its vectors.
 
     Returns the pivots, each a row's index and its vector, and the vectors on which every row
-    vanishes. A pivot's row vanishes on the vectors of the later pivots.
+    vanishes. A pivot's row vanishes on the vectors of the later pivots. A vector that has one of
+    the ``spared`` components is a pivot only if no other can be.
     """
     pivots, rest = [], list(basis)
     for index, row in enumerate(rows):
@@ -199,6 +204,7 @@ def eliminate(
         choices = [k for k, slope in enumerate(slopes) if slope != 0]
         if not choices:
             continue
+        choices = [k for k in choices if not any(rest[k][i] != 0 for i in spared)] or choices
         best = min(choices, key=lambda k: (domain.sign(slopes[k]) is None, size(slopes[k])))
         pivot, steepest = rest.pop(best), slopes.pop(best)
         pivots.append((index, pivot))

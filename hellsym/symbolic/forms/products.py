@@ -38,11 +38,14 @@ def square_root(product: Expr, domain: Domain) -> Expr:
 def root_of_ratio(above: Expr, below: Expr, domain: Domain) -> Expr:
     """√(above/below), for positive products.
 
-    Integrals seldom cancel, and SymPy takes long over the root of a reciprocal that holds one. So
-    they get a root each, unless the two products share one.
+    Long factors seldom cancel, and SymPy takes long over the root of a reciprocal that holds one.
+    So the products get a root each, unless they share such a factor.
     """
-    ours, theirs = ({f for f in Mul.make_args(e) if f.has(ExprWithLimits)} for e in (above, below))
-    if theirs and ours.isdisjoint(theirs):
+    ours, theirs = (
+        {f for f in Mul.make_args(e) if is_left_whole(f) or f.has(ExprWithLimits)}
+        for e in (above, below)
+    )
+    if (ours or theirs) and ours.isdisjoint(theirs):
         return square_root(above, domain) / square_root(below, domain)
     return square_root(above / below, domain)
 

@@ -12,7 +12,7 @@ from hellsym.expressions.private import DataFunction
 from hellsym.numerics.evaluate import evaluate
 from hellsym.symbolic.signs.domain import Domain, Point
 
-_DIGITS, _MORE_DIGITS = 9, 13
+DIGITS, _MORE_DIGITS = 9, 13
 _PLAINLY = 1e-6  # a pivot this large is not an error in the last of so many digits
 _OF_INTEGRALS = 1e-11  # the same with more digits
 _OF_DATA = 1e-14  # a pivot this small is no more than the rounding of the data
@@ -32,7 +32,7 @@ def is_singular(rows: Sequence[Sequence[Expr]], determinant: Expr, domain: Domai
         return domain.is_zero(determinant)
     has_data = any(entry.has(DataFunction) for entry in entries)
     points = [*_points(domain, has_data)]
-    if _least_pivot(rows, points[0], _DIGITS) > _PLAINLY:
+    if _least_pivot(rows, points[0], DIGITS) > _PLAINLY:
         return False
     if not has_data and not any(entry.has(ExprWithLimits) for entry in entries):
         return domain.is_zero(determinant)
