@@ -51,8 +51,9 @@ def family(name: Any, *, timeout: float | None = DEFAULT_TIMEOUT) -> Model:
     """The model of a ``scipy.stats`` family, by its name or its object.
 
     The symbols have SciPy's names and meanings: the shapes, then ``loc`` and ``scale`` if the
-    family is continuous. All are parameters, bar whole-number shapes, which are known. Fix some
-    with ``Model.given``. A frozen distribution gives that one distribution, with no parameters.
+    family is continuous. All are parameters, bar whole-number shapes and the scale of an angle,
+    which are known. Fix some with ``Model.given``. A frozen distribution gives that one
+    distribution, with no parameters.
 
     >>> weibull = hs.family("weibull_min")
     >>> weibull.params
@@ -85,14 +86,17 @@ def family_table(name: str) -> dict[str, Any]:
 def _model(name: str, shift: int = 0) -> Model:
     """The family of x = loc + scale·z, or of x = shift + z if it is discrete."""
     table = family_table(name)
-    params, known = dict(table["params"]), table.get("known", {})
+    params, known = dict(table["params"]), dict(table.get("known", {}))
     symbols = {symbol: Symbol(symbol) for symbol in ["x", *params, *known]}
     discrete = table.get("discrete", False)
     loc, scale = (S(shift), S.One) if discrete else (_LOC, _SCALE)
-    # An angle is recorded in one fixed turn of the circle: its location moves no end.
+    # An angle is recorded in one fixed turn of the circle: its location moves no end, and its
+    # scale is the unit of the record, which is known.
     circular = table.get("group") == "circular"
-    if not discrete:
-        params |= {"loc": (-pi, pi) if circular else (-oo, oo), "scale": (0, oo)}
+    if circular:
+        params["loc"], known["scale"] = (-pi * scale, pi * scale), (0, oo)
+    elif not discrete:
+        params |= {"loc": (-oo, oo), "scale": (0, oo)}
     return Model(
         substitute(parse(table["density"], symbols), {_X: (_X - loc) / scale}) / scale,
         _X,

@@ -13,10 +13,10 @@ from hellsym.results.answers import Hellinger
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "atlas.md"
 LONGEST = 280  # characters; a longer formula is described, and left to the call that prints it
-EXAMPLES = {"irwinhall": {"n": 3}, "vonmises": {"scale": 1}}
-"""Symbols that need a value: one sets the number of pieces, the other the unit of an angle."""
-TOO_SLOW = {"kappa4"}
-"""The families whose joint prior has too many regimes to be derived in a minute."""
+EXAMPLES = {"irwinhall": {"n": 3}}
+"""Symbols that need a value, since they set the number of pieces."""
+
+TOO_SLOW = set()
 
 INTRODUCTION = """\
 <!-- Written by scripts/atlas_page.py. Edit that, or the files in catalog/families/. -->
@@ -57,7 +57,7 @@ class FamilyResults:
     model: hs.Model
     expansions: dict[str, Hellinger]
     prior: Expr | None
-    """``None`` if there is no parameter, if they are not identifiable, or if it is too slow."""
+    """``None`` if there is no parameter, or if they are not identifiable."""
 
 
 def model_of(name: str) -> hs.Model:
@@ -81,8 +81,7 @@ def derived(name: str) -> FamilyResults:
     """Derive one family."""
     model = model_of(name)
     expansions = {s.name: hs.hellinger(model, s, timeout=None) for s in model.params}
-    wanted = model.params and name not in TOO_SLOW
-    return FamilyResults(model, expansions, joint_prior(model) if wanted else None)
+    return FamilyResults(model, expansions, joint_prior(model) if model.params else None)
 
 
 def shown(formula: Expr) -> str:
@@ -123,10 +122,9 @@ def section(name: str, results: FamilyResults) -> str:
     notes = [f"The rows are for {s} = {value}." for s, value in EXAMPLES.get(name, {}).items()]
     if table.get("group") == "circular":
         notes.append("The support stays where it is as `loc` turns the density round the circle.")
+        notes.append("`scale` is known: it is 1 for radians, and 180/π for degrees.")
     if not results.model.params:
         notes.append("It has no parameter.")
-    elif name in TOO_SLOW:
-        notes.append("The joint prior runs out of time: fix a shape, or narrow the ranges.")
     elif results.prior is None:
         notes.append("The parameters are not identifiable together: fix one to get a joint prior.")
     summary = " ".join([f"{table['title']}: `{table['density']}` on {support}{shapes}.", *notes])

@@ -44,7 +44,9 @@ def test_a_family_agrees_with_scipy(name):
     order = [*shapes, *([] if model.discrete else ["loc", "scale"])]
     assert [s.name for s in model.params] == [s for s in order if s not in map(str, model.known)]
     assert {s.name for s in model.domain.ranges} == set(order)
-    assert model.known.keys() == model.integers
+    assert {s.name for s in model.known.keys() - model.integers} == (
+        {"scale"} if name == "vonmises" else set()
+    )
     for point in points(model):
         law = frozen(name, point)
         if name == "irwinhall":  # its sum is written out once n has a value
