@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from sympy import Dummy, Expr, Symbol, default_sort_key
+from sympy import Basic, Dummy, Expr, Symbol, default_sort_key
 
 from hellsym.expressions.calculus import substitute, symbols_in
 from hellsym.numerics.unevaluated import Integral, Sum
@@ -21,7 +21,20 @@ ARRAY_ERROR = 1e-10
 
 
 class _OnArrays(Expr):  # type: ignore[misc]
+    """Only a substitution keeps this class. SymPy rebuilds a node through ``func``, as it does for
+    a derivative or for one term of an expansion, and those integrands may be negative.
+    """
+
     __slots__ = ()
+
+    @property
+    def func(self) -> type[Expr]:
+        """The class of any integral or sum."""
+        return Sum if isinstance(self, Sum) else Integral
+
+    def with_weight(self, changed: Any, change: Callable[[Basic], Basic]) -> Any:
+        """The result of a substitution, which is still a mass."""
+        return type(self)(*changed.args) if type(changed) is self.func else changed
 
     def array_form(self) -> ArrayForm:
         """A NumPy function for the mass, and its arguments."""
