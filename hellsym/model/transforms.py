@@ -2,24 +2,26 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cached_property
 from itertools import compress
 from typing import Any
 
-from sympy import Add, Basic, Expr, Heaviside, Max, Min, Pow, S, Symbol, factorial, gamma, oo
+from sympy import Basic, Eq, Expr, Max, Min, Piecewise, Pow, S, Symbol, factorial, gamma, oo
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.errors import InvalidModel, Unsupported
 from hellsym.expressions.calculus import gap, substitute, symbols_in, with_own_variables
 from hellsym.model.arguments import Declared, Symbols, by_place
-from hellsym.model.layout import layout, where
+from hellsym.model.cumulative import cdf, survival
+from hellsym.model.layout import Region, where
 from hellsym.model.long_powers import bits_of_power
 from hellsym.model.parametric import Observation, require_density, require_one_variable
 from hellsym.model.points import read_values
 from hellsym.model.ranges import sliced
 from hellsym.model.reading import Names
+from hellsym.model.validation import regions_of
 from hellsym.symbolic.asymptotics.limits import limit
 from hellsym.symbolic.forms.tidy import tidy
-from hellsym.symbolic.integrals.definite import definite
 from hellsym.symbolic.regimes.cases import joined
 from hellsym.symbolic.regimes.pieces import resolve, within
 from hellsym.symbolic.regimes.splitting import Cell, regimes
@@ -77,9 +79,9 @@ def _require_affordable(density: Expr, values: Mapping[Symbol, Expr]) -> None:
             continue
         if part.is_Pow:
             held = (values[symbol] for symbol in symbols_in(part.base).intersection(values))
-            bits = max(bits_of_power(each, int(number)) for each in (part.base, *held))
+            bits = max(bits_of_power(each, number) for each in (part.base, *held))
         else:
-            bits = bits_of_power(abs(number), int(number)) if number.q < 3 else 0
+            bits = bits_of_power(number, number) if number.q < 3 else 0
         if bits > _MOST_BITS:
             raise Unsupported(
                 f"With these values {part} is an exact number of millions of digits. Keep the "
@@ -153,8 +155,11 @@ def reparametrized(model: Observation, old: Any, params: Any, known: Any) -> Arg
     return arguments
 
 
-class _Window:
-    """A model seen between two bounds, with the symbols that the bounds bring."""
+class _Window(Observation):
+    """A model on ranges that also hold the symbols of two bounds, and those bounds."""
+
+    lower: Expr
+    upper: Expr
 
     def __init__(self, model: Observation, lower: Any, upper: Any, params: Any, known: Any) -> None:
         names = Names(list(model.domain.ranges), model.x, lower, upper, params, known)
@@ -162,24 +167,31 @@ class _Window:
             raise InvalidModel("Give at least one of the two bounds.")
         new = Symbols(names, model.x, params, known)
         bounds = [None if end is None else names.value(end, "A bound") for end in (lower, upper)]
-        self.lower, self.upper = new.put(names.pair(bounds, "The pair of bounds"))
+        lower, upper = new.put(names.pair(bounds, "The pair of bounds"))
         new.params, new.known = (
             {s: ends for s, ends in model.params.items() if s not in new.known} | new.params,
             {s: ends for s, ends in model.known.items() if s not in new.params} | new.known,
         )
-        new.admit([(self.lower, self.upper)])
-        self.model, self.params, self.known = model, new.params, new.known
-        self.domain = new.domain(model.integers)
+        new.admit([(lower, upper)])
+        counts = [s for s in new.known if model.discrete and s in (lower, upper)]
+        domain = new.domain([*model.integers, *counts])
+        self._declare(model.declared._replace(domain=domain, params=tuple(new.params)))
+        self._set(lower=lower, upper=upper)
         self._check_overlap()
+
+    @cached_property
+    def regions(self) -> tuple[Region, ...]:
+        """Where the mass of the whole model lies."""
+        return regions_of(self.declared)
 
     def _check_overlap(self) -> None:
         """Refuse bounds that leave none of the density between them."""
-        lo, hi = self.model.support
+        lo, hi = self.support
         pairs = [(self.lower, self.upper), (lo, self.upper), (self.lower, hi)]
 
         def obstacle(cell: Cell) -> tuple[Expr, Expr] | None:
             widths = (resolve(cell.put(gap(*pair)), cell.domain) for pair in pairs)
-            slack = S.Half * int(self.model.discrete)
+            slack = S.Half * int(self.discrete)
             empty = (cell.domain.decide(width + slack) <= 0 for width in widths)
             return next(compress(pairs, empty), None)
 
@@ -193,13 +205,11 @@ class _Window:
 
     def arguments(self) -> Arguments:
         """The part of the model between the bounds, with its mass as it was."""
-        lo, hi = self.model.support
-        masses = {place: self._kept(place, mass) for place, mass in self.model.atoms.items()}
+        lo, hi = self.support
+        masses = {place: self._kept(place, mass) for place, mass in self.atoms.items()}
         return {
-            **_arguments(self.model.declared),
+            **_arguments(self.declared),
             "support": (self._inner(lo, self.lower, 1), self._inner(hi, self.upper, -1)),
-            "params": self.params,
-            "known": self.known,
             "atoms": {place: mass for place, mass in masses.items() if mass != 0},
         }
 
@@ -222,20 +232,6 @@ class _Window:
             return bound
         return (Max if side > 0 else Min)(end, bound)
 
-    def tail(self, bound: Expr, side: int) -> Expr:
-        """The mass strictly above (side 1) or below (side −1) a bound."""
-        model = self.model
-
-        def mass(cell: Cell) -> Expr:
-            domain, edge, region = cell.domain, cell.put(bound), layout(model, cell)
-            beyond = Heaviside(side * (model.x - edge), 0)
-            parts = [w for at, w in region.atoms.items() if domain.decide(side * (at - edge)) > 0]
-            for lo, hi, formula in region.pieces:
-                parts.append(definite(formula * beyond, model.x, lo, hi, domain, model.discrete))
-            return with_own_variables(tidy(Add(*parts), domain))
-
-        return joined(regimes(self.domain, mass, self.params))
-
 
 def truncated(model: Observation, lower: Any, upper: Any, params: Any, known: Any) -> Arguments:
     """The part between the bounds, divided by its mass. A process is only watched for less long."""
@@ -250,8 +246,12 @@ def censored(model: Observation, left: Any, right: Any, params: Any, known: Any)
     require_density(model, "censor")
     window = _Window(model, left, right, params, known)
     arguments = window.arguments()
-    atoms = arguments["atoms"]
-    for bound, side in ((window.lower, -1), (window.upper, 1)):
-        if bound not in (oo, -oo) and (mass := window.tail(bound, side)) != 0:
+    x, atoms = model.x, arguments["atoms"]
+    for bound, beyond in ((window.lower, cdf), (window.upper, survival)):
+        if (mass := with_own_variables(beyond(window, bound, strict=True))) == 0:
+            continue
+        if model.discrete and window.domain.is_integer(bound):
+            arguments["density"] += Piecewise((mass, Eq(x, bound)), (0, True))
+        else:
             atoms[bound] = atoms.get(bound, S.Zero) + mass
     return arguments

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 from support import number
-from sympy import Piecewise, Rational, Symbol, exp, oo, symbols
+from sympy import Piecewise, Rational, Symbol, exp, lambdify, oo, symbols
 
 import hellsym as hs
 from hellsym import Model
@@ -102,6 +102,24 @@ def test_an_intensity():
     assert (watched.density, watched.support, watched.intensity) == (STEP.density, (2, 5), True)
     with pytest.raises(hs.Unsupported, match="Poisson process"):
         STEP.censor(right=5)
+
+
+def test_censored_masses_keep_their_digits_in_floats():
+    model = family("norm").given({"scale": 1}).censor(right=1)
+    assert lambdify(*model.params, model.atoms[1])(-20) == pytest.approx(stats.norm.sf(21), abs=0)
+
+
+def test_censored_counts_whose_last_outcome_is_a_symbol():
+    model = family("binom").censor(right=4)
+    found = hs.evaluate(model.survival(3), {"n": [3, 4, 9], "p": 0.3})
+    assert found == pytest.approx(stats.binom([3, 4, 9], 0.3).sf(3))
+
+
+@pytest.mark.parametrize(("name", "shape"), [("lomax", 1.4), ("rice", 0.8)])
+def test_censored_draws_are_clipped_draws(name, shape):
+    model = family(name).given({"loc": 1.5, "scale": 2.25}).censor(1.78, 3.13)
+    whole = getattr(stats, name)(shape, 1.5, 2.25).ppf(np.random.default_rng(0).random(20))
+    assert model.sample(20, shape, seed=0) == pytest.approx(whole.clip(1.78, 3.13))
 
 
 def test_fitted_values_of_many_digits():
