@@ -1,26 +1,25 @@
 """Powers that exact arithmetic cannot afford.
 
-A fitted shape such as 0.12345678912345 is read exactly, so an exponent may be a fraction of 15
-digits. SymPy raises every number in the base to its numerator, in one call that nothing interrupts.
+A shape of 0.0001 gives (1 − x/10000)^9999. That is harmless as it stands, but whatever factors it
+or moves its origin raises 10000 to that power, and gets a number of 40,000 digits.
 """
 
 from sympy import Expr, Float, Pow, Rational
 
-from hellsym.expressions.private import AFFORDABLE_BITS
-
+_MOST_BITS = 10**4  # Python refuses to print a whole number that is much longer
 _DIGITS = 20
 
 
-def bits_of_power(base: Expr, exponent: int) -> int:
-    """About the bits that the numbers in a base would have, raised to a whole power."""
+def bits_of_power(base: Expr, exponent: Rational) -> int:
+    """About the bits that the numbers in a base would have, raised to a power."""
     sizes = (max(abs(number.p), number.q).bit_length() - 1 for number in base.atoms(Rational))
-    return abs(exponent) * int(max(sizes, default=0))
+    return abs(int(exponent)) * int(max(sizes, default=0))
 
 
 def long_powers(formula: Expr) -> list[Pow]:
     """The powers of a formula that must not be taken apart."""
     numeric = (power for power in formula.atoms(Pow) if power.exp.is_Rational)
-    return [power for power in numeric if bits_of_power(power.base, power.exp.p) > AFFORDABLE_BITS]
+    return [power for power in numeric if bits_of_power(power.base, power.exp) > _MOST_BITS]
 
 
 def with_rounded_powers(formula: Expr) -> Expr:

@@ -262,6 +262,24 @@ def test_thousands_of_points_at_once():
     assert stats.invgauss(means).cdf(found) == pytest.approx(0.1, rel=1e-8)
 
 
+def test_an_integral_made_from_a_mass_keeps_its_sign():
+    mass = cdf(declared(*CONTINUOUS["wald"][:2]), 1)
+    low, high = stats.invgauss([0.7 - 1e-6, 0.7 + 1e-6]).cdf(1)
+    assert evaluate(mass.diff(a), {a: 0.7}) == pytest.approx((high - low) / 2e-6, rel=1e-7)
+    assert type(mass.subs(a, 2)) is type(mass.xreplace({a: b})) is type(mass)
+
+
+@pytest.mark.parametrize(
+    "law",
+    [stats.pareto(2.173, 0, 2.4), stats.lomax(2.1234, 0, 12), stats.genextreme(1e-5, 1.5, 2.4)],
+)
+def test_fitted_values_in_an_exponent(law):
+    model, levels = hs.family(law), np.array([1e-6, 0.3, 1 - 1e-6])
+    assert evaluate(cdf(model, v), {v: law.ppf(levels)}) == pytest.approx(levels, rel=1e-7)
+    assert evaluate(quantile(model, p), {p: levels}) == pytest.approx(law.ppf(levels), rel=1e-7)
+    assert len(str(cdf(model, v))) < 250
+
+
 def test_a_quantile_node_has_every_digit_and_travels():
     node = quantile(declared(*CONTINUOUS["steep gamma"][:2]), "1/3")
     assert isinstance(node, Quantile) and pickle.loads(pickle.dumps(node)) == node

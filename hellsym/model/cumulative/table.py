@@ -16,7 +16,7 @@ from numpy.polynomial import chebyshev
 from sympy import Dummy, S, Symbol, oo
 
 from hellsym.model.cumulative.centres import centres, seen_from
-from hellsym.model.long_powers import with_rounded_powers
+from hellsym.model.long_powers import long_powers, with_rounded_powers
 from hellsym.numerics.arrays import on_arrays
 from hellsym.numerics.logarithm import stable_log
 from hellsym.symbolic.regimes.pieces import Piece
@@ -46,7 +46,9 @@ class CompiledPiece:
         lo, hi, density = piece
         constant, varying = with_rounded_powers(density).as_independent(x, as_Add=False)
         ends = [end for end in (lo, hi) if end not in (oo, -oo)]
-        knots = list(dict.fromkeys([*ends, *centres(varying, x)])) or [S.Zero]
+        # A very high power changes fastest where its base is 1.
+        turns = [turn for power in long_powers(density) for turn in centres(power.base - 1, x)]
+        knots = list(dict.fromkeys([*ends, *centres(varying, x), *turns])) or [S.Zero]
         self.starts = [(k, side) for k in range(len(knots)) for side in (-1, 1)]
         self.fixed = on_arrays([lo, hi, stable_log(constant), *knots], symbols)
         distance = Dummy(positive=True)

@@ -37,6 +37,7 @@ from hellsym.model.cumulative.masses import unevaluated_mass
 from hellsym.model.long_powers import long_powers
 from hellsym.symbolic.forms.tidy import tidy
 from hellsym.symbolic.integrals import closed_integral
+from hellsym.symbolic.integrals.special import in_standard_form
 from hellsym.symbolic.regimes.pieces import Piece, within
 from hellsym.symbolic.signs.domain import Domain
 from hellsym.symbolic.signs.polynomials import coefficients, factorise
@@ -103,7 +104,8 @@ def is_single_power(expr: Expr) -> bool:
 def shortest_form(expr: Expr) -> Expr:
     """The stable form; multiplied out if that is shorter, as e^(−a) − e^(−b) is."""
     forms = [expr]
-    if expr.has(exp) and size(expr) < _LONGEST_TERM:
+    has_roots = any(power.is_number for power in expr.atoms(Pow))  # which may then cancel
+    if (has_roots or expr.has(exp)) and size(expr) < _LONGEST_TERM:
         forms.append(powsimp(expand_mul(expr), combine="exp"))
     return min(map(in_stable_form, forms), key=size)
 
@@ -113,7 +115,7 @@ def _regularized(domain: Domain, a: Expr, b: Expr, lo: Expr, hi: Expr) -> Expr:
     if domain.sign(a) != 1 or domain.sign(b) != 1 or not (lo == 0 or hi == 1):
         return betainc(a, b, lo, hi)
     share = _beta(a, b, hi) if lo == 0 else _beta(b, a, tidy(1 - lo, domain))
-    return share * gamma(a) * gamma(b) / gamma(a + b)
+    return share * in_standard_form(gamma(a) * gamma(b) / gamma(a + b), domain)
 
 
 def in_stable_form(expr: Expr) -> Expr:
