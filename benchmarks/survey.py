@@ -1,24 +1,24 @@
 """Run every univariate family of ``sympy.stats`` through hellsym, in each of its parameters.
 
-    python benchmarks/survey.py [FAMILY ...] [--results FILE]
+    python benchmarks/survey.py [FAMILY ... | --write]
 
 The other parameters stay symbols, on the ranges in ``families.toml``. Every answer is checked by
 ``hs.verify``. The exit status is 1 if one is refuted, or if an error is not one of hellsym's.
 """
 
 import argparse
-import json
 import math
 import re
 import sys
-import time
 import tomllib
 from collections import Counter
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 import sympy.stats
+from harness import publish, table
 from sympy import Integral, Sum, Symbol
+from tqdm import tqdm
 
 import hellsym as hs
 
@@ -38,10 +38,8 @@ class Row:
     family: str
     parameter: str
     outcome: str
-    seconds: float
     detail: str
     """The answer, or the reason that there is none."""
-    alpha: str = ""
     check: str = ""
 
 
@@ -73,7 +71,6 @@ def model_of(family: str, parameter: str) -> hs.Model:
 
 def examine(family: str, parameter: str) -> Row:
     """Derive under the default time limit, then check."""
-    start = time.process_time()
     try:
         result = hs.hellinger(model_of(family, parameter))
     except Exception as error:  # a foreign one is a finding too
@@ -84,11 +81,9 @@ def examine(family: str, parameter: str) -> Row:
         else:
             outcome = "not identifiable" if "not identifiable" in str(error) else "refusal"
         reason = f"{type(error).__name__}: {error}"
-        return Row(family, parameter, outcome, time.process_time() - start, reason)
-    seconds = time.process_time() - start
+        return Row(family, parameter, outcome, reason)
     outcome = "integral" if result.j.has(Integral, Sum) else "closed form"
-    alpha = ", ".join(dict.fromkeys(map(order, result.cases)))
-    return Row(family, parameter, outcome, seconds, str(result.j), alpha, check(result))
+    return Row(family, parameter, outcome, str(result.j), check(result))
 
 
 def check(result) -> str:
@@ -103,26 +98,27 @@ def check(result) -> str:
     return verification.status
 
 
-def order(case) -> str:
-    return f"{case.alpha}{' (log)' if case.log_power != 0 else ''}"
-
-
 def report(rows: list[Row]) -> str:
-    """The counts and the table, in Markdown."""
-    lines = ["| Outcome | Parameters | Confirmed | Inconclusive | Refuted |", "|---" * 5 + "|"]
+    """The counts, and each real parameter that has no confirmed closed form, in Markdown."""
+    statuses, counts = ("confirmed", "inconclusive", "refuted"), []
     for outcome in OUTCOMES:
         checks = Counter(row.check.partition(" ")[0] for row in rows if row.outcome == outcome)
-        counts = [checks.total(), *(checks[s] for s in ("confirmed", "inconclusive", "refuted"))]
-        lines.append(f"| {outcome} | {' | '.join(map(str, counts))} |")
+        if checks:
+            counts.append([outcome, *map(str, (checks.total(), *(checks[s] for s in statuses)))])
+    others = [
+        [row.family, row.parameter, row.outcome, row.check or shortened(row.detail)]
+        for row in rows
+        if row.outcome != "integer" and (row.outcome, row.check) != ("closed form", "confirmed")
+    ]
     real = [row for row in rows if row.outcome not in ("integer", "not identifiable")]
     closed = sum(row.outcome == "closed form" for row in real)
-    lines += ["", f"{closed} of the {len(real)} identifiable real parameters have a closed form."]
-    lines += ["", "| Family | Parameter | Outcome | α | Check | Reason |", "|---" * 6 + "|"]
-    for row in rows:
-        reason = shortened(row.detail) if row.outcome in ("refusal", "crash") else ""
-        cells = (row.family, row.parameter, row.outcome, row.alpha, row.check, reason)
-        lines.append(f"| {' | '.join(cells)} |")
-    return "\n".join(lines)
+    return "\n\n".join(
+        [
+            f"{closed} of the {len(real)} identifiable real parameters have a closed form.",
+            table(["Outcome", "Parameters", *map(str.capitalize, statuses)], counts),
+            table(["Family", "Parameter", "Outcome", "Check, or reason"], others),
+        ]
+    )
 
 
 def shortened(message: str) -> str:
@@ -134,23 +130,17 @@ def shortened(message: str) -> str:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("families", nargs="*", metavar="FAMILY", help="by default, all")
-    parser.add_argument("--results", type=Path, help="a JSON file to update; all of it is reported")
+    parser.add_argument("--write", action="store_true", help="put the tables in docs/benchmark.md")
     options = parser.parse_args()
     if missing := unlisted() | set(options.families) - set(FAMILIES):
         parser.error(f"families.toml does not list {', '.join(sorted(missing))}")
-    saved = options.results
-    earlier = json.loads(saved.read_text()) if saved and saved.exists() else []
-    rows = {(row["family"], row["parameter"]): Row(**row) for row in earlier}
-    for family in options.families or FAMILIES:
-        for parameter in parameters(family):
-            row = rows[family, parameter] = examine(family, parameter)
-            print(
-                family, parameter, row.outcome, row.check, f"{row.seconds:.2f} s", file=sys.stderr
-            )
-            if saved:
-                saved.write_text(json.dumps([*map(asdict, rows.values())], indent=1))
-    print(report([*rows.values()]))
-    return int(any(row.outcome == "crash" or row.check == "refuted" for row in rows.values()))
+    rows = [
+        examine(family, parameter)
+        for family in tqdm(options.families or FAMILIES, disable=None, leave=False)
+        for parameter in parameters(family)
+    ]
+    publish({"survey": report(rows)}, options.write and not options.families)
+    return int(any(row.outcome == "crash" or row.check == "refuted" for row in rows))
 
 
 if __name__ == "__main__":

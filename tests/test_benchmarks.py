@@ -3,17 +3,13 @@
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
-from sympy import Integral, Rational, log, nan, oo
-
-sys.path.insert(0, str(Path(__file__).parent.parent / "benchmarks"))
-
 from harness import publish
 from maxima import by_maxima
 from problems import PROBLEMS, b, eps, t, values_of, x
 from recipe import attempts
+from sympy import Integral, Rational, log, nan, oo
 from systems import by_sympy, derive, term_of
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the benchmark runs on Linux")
