@@ -60,7 +60,8 @@ def term(
     level, leads = _leading_terms(sides, domain)
     left, right = (_form(lead, level, place, domain) for lead in leads)
     x = next(side.end.x for side in sides if side)
-    point = BreakPoint(place, gradient, left, right, raised(level, S.Half, domain), x)
+    root = level if level is S.Zero else raised(level, S.Half, domain)
+    point = BreakPoint(place, gradient, left, right, root, x)
     nothing = Contribution(Kind.NEGLIGIBLE, oo, S.Zero, None, place=place, point=point)
     rough = [
         form.exponent != oo and domain.sign(form.exponent - S.Half) != 1 for form in (left, right)

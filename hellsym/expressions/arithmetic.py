@@ -8,10 +8,10 @@ Recent results are remembered, so equal formulas are one object, which caches re
 """
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
-from sympy import Add, Basic, Expr, Integer, Mul, Pow, Rational, S, exp, log
+from sympy import Add, Basic, Expr, Integer, Mul, Pow, Rational, S, exp, gamma, log, polygamma
 
 from hellsym.expressions.private import has_rules_for_powers, raw_call, raw_power, sorted_operation
 
@@ -163,6 +163,12 @@ def log_of(z: Expr | int) -> Expr:
     return raw_call(log, z) if plain else log(z)
 
 
+def gamma_call(function: Any, *args: Expr) -> Expr:
+    """``gamma(z)`` or ``polygamma(n, z)``, which SymPy evaluates only at numbers."""
+    plain = all(n.is_Integer and n.p >= 0 for n in args[:-1]) and not args[-1].is_number
+    return raw_call(function, *args) if plain and _is_ordinary(args[-1]) else function(*args)
+
+
 def rebuilt(expr: Basic, args: Sequence[Basic]) -> Basic:
     """``expr.func(*args)``."""
     build = _BUILDERS.get(type(expr), expr.func)
@@ -175,6 +181,8 @@ _BUILDERS: dict[type, Callable[..., Expr]] = {
     Pow: power,
     exp: exponential,
     log: log_of,
+    gamma: partial(gamma_call, gamma),
+    polygamma: partial(gamma_call, polygamma),
 }
 
 

@@ -4,7 +4,7 @@
 formulas of a density both cost more than the mathematics.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import lru_cache
 
@@ -21,13 +21,28 @@ from sympy import (
     S,
     Subs,
     Symbol,
+    erf,
+    erfc,
     exp,
+    gamma,
+    polygamma,
     sign,
 )
 from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.core.function import ArgumentIndexError
 
-from hellsym.expressions.arithmetic import add, divide, log_of, multiply, power, rebuilt, subtract
+from hellsym.expressions.arithmetic import (
+    add,
+    divide,
+    exponential,
+    gamma_call,
+    log_of,
+    multiply,
+    negate,
+    power,
+    rebuilt,
+    subtract,
+)
 
 _NOT_FINITE = frozenset([S.NaN, S.ComplexInfinity, S.Infinity, S.NegativeInfinity])
 
@@ -100,6 +115,8 @@ def derivative(expr: Expr, symbol: Symbol) -> Expr:
         if 1 in moving:
             slope = add(slope, multiply(expr, log_of(base), derivative(exponent, symbol)))
         return slope
+    if type(expr) in _SLOPES and moving == [len(args) - 1]:
+        return multiply(_SLOPES[type(expr)](*args), derivative(args[-1], symbol))
     if isinstance(expr, Abs | sign):  # away from the corner
         return sign(args[0]) * derivative(args[0], symbol) if isinstance(expr, Abs) else S.Zero
     if isinstance(expr, Function) and all(isinstance(args[k], Expr) for k in moving):
@@ -108,6 +125,19 @@ def derivative(expr: Expr, symbol: Symbol) -> Expr:
     if isinstance(expr, Integral):
         return _under_the_integral(expr, symbol)
     return expr.diff(symbol)
+
+
+def _bell(z: Expr) -> Expr:
+    return multiply(2, power(S.Pi, -S.Half), exponential(negate(power(z, 2))))
+
+
+_SLOPES: dict[type, Callable[..., Expr]] = {
+    gamma: lambda z: multiply(gamma_call(gamma, z), gamma_call(polygamma, S.Zero, z)),
+    polygamma: lambda n, z: gamma_call(polygamma, n + 1, z),
+    erf: _bell,
+    erfc: lambda z: negate(_bell(z)),
+}
+"""The derivatives of the commonest normalisers, each of which takes SymPy a millisecond or two."""
 
 
 def outermost(expr: ExprWithLimits) -> tuple[Expr, Symbol, Expr, Expr]:

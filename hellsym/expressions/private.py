@@ -5,7 +5,7 @@ begin with an underscore. The mixins here map those to public names.
 """
 
 from collections.abc import Callable, Iterable, Mapping
-from functools import cmp_to_key
+from functools import cmp_to_key, lru_cache
 from typing import Any, Self
 
 from sympy import (
@@ -90,7 +90,7 @@ def sorted_operation(operation: Any, number: Expr, others: Iterable[Expr]) -> Ex
     return operation._from_args(parts if number is operation.identity else [number, *parts], True)
 
 
-_ORDER = cmp_to_key(Basic.compare)
+_ORDER = cmp_to_key(lru_cache(maxsize=8192)(Basic.compare))
 
 
 def raw_power(base: Expr, exponent: Expr) -> Expr:
@@ -100,14 +100,14 @@ def raw_power(base: Expr, exponent: Expr) -> Expr:
     return power
 
 
-def raw_call(function: Any, argument: Expr) -> Expr:
-    """A function of one argument, with nothing evaluated."""
-    call = Expr.__new__(function, argument)
-    call.nargs = _ONE_ARGUMENT
+def raw_call(function: Any, *arguments: Expr) -> Expr:
+    """A function of one or two arguments, with nothing evaluated."""
+    call = Expr.__new__(function, *arguments)
+    call.nargs = _ARITIES[len(arguments)]
     return call
 
 
-_ONE_ARGUMENT = FiniteSet(1)
+_ARITIES = {count: FiniteSet(count) for count in (1, 2)}
 
 
 def has_rules_for_powers(base: Expr) -> bool:

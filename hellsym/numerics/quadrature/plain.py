@@ -10,7 +10,7 @@ import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, partial, reduce
-from itertools import pairwise, repeat
+from itertools import chain, pairwise, repeat
 from typing import Any
 
 from sympy import Dummy, Expr, Symbol, exp
@@ -31,7 +31,7 @@ _STEPS = 4, 8, 16, 32, 64, 128  # for each unit of t, round by round
 _REACH = 6  # in t; the outermost nodes are then 10⁻¹³⁷ from a finite end, or 10¹³⁷ out
 _TERMS = 0, 40, 80, 160, 640, 2560  # of a sum, round by round
 _NEAR = 1e-8  # closer to an end than this share of it, a node keeps under half of its digits
-_ROUNDING = 1e-13  # a sum that is a smaller share of its first term is 0
+_ROUNDING = 1e-13  # a smaller share of a number is lost beside it
 _FEW = 16  # points, which are not worth importing SciPy for
 
 
@@ -96,44 +96,48 @@ def _rounds_of_sum(e: Expr, x: Symbol, lo: float, hi: float, known: Known) -> It
     for start, stop in pairwise(_TERMS):
         places = (float(first + side * k) for k in range(start, stop))
         nodes = [place for place in places if lo <= place <= hi]
-        terms = _weighted(_column(e, known | {x: nodes}), [1.0] * len(nodes))
+        values = _mapped(operator.mul, _column(e, known | {x: nodes}), [1.0] * len(nodes))
+        terms = list(filter(math.isfinite, values))
         last = [] if stop > hi - lo else terms[-1:] or last
         yield terms, last
 
 
 def _rounds_of_integral(e: Expr, x: Symbol, lo: float, hi: float, known: Known) -> Iterator[Round]:
-    """Each round halves the step. Nodes are measured from the nearer finite end, or from 0."""
-    rays = [(end, side) for end, side in ((lo, 1), (hi, -1)) if math.isfinite(end)]
-    length = (hi - lo) / 2
-    for steps in _STEPS if lo < hi else ():
-        offsets, weights = _on_half_line(steps)
+    """Nodes are measured from the nearer finite end, or from 0."""
+    starts = [(end, side) for end, side in ((lo, 1), (hi, -1)) if math.isfinite(end)]
+    rays = (_ray(e, x, *start, (hi - lo) / 2, known) for start in starts or [(0.0, 1), (0.0, -1)])
+    for halves in zip(*rays, strict=False) if lo < hi else ():
+        yield [*chain(*halves)], [half[k] for half in halves for k in (0, -1)]
+
+
+def _ray(
+    e: Expr, x: Symbol, end: float, side: int, length: float, known: Known
+) -> Iterator[Column]:
+    """The terms that each halving of the step adds, within the stretch where the first had any."""
+    near, first, last = _NEAR * abs(end), -_REACH * _STEPS[0], _REACH * _STEPS[0]
+    for steps in _STEPS:
+        finer = steps // _STEPS[0]
+        places = range(first * finer + 1, last * finer, min(finer, 2))
+        offsets = [math.exp(math.pi / 2 * math.sinh(k / steps)) for k in places]
+        weights = [
+            u * math.pi / 2 * math.cosh(k / steps) / steps
+            for u, k in zip(offsets, places, strict=True)
+        ]
         if length < math.inf:
             weights = [w * length / (1 + u) ** 2 for u, w in zip(offsets, weights, strict=True)]
             offsets = [length * u / (1 + u) for u in offsets]
-        terms, outermost = [], []
-        for end, side in rays or [(0.0, 1), (0.0, -1)]:
-            near = _NEAR * abs(end)
-            nodes = [end + side * u for u in (0, near, *offsets)]
-            values = _column(e, known | {x: nodes}, [u / near for u in offsets if u < near])
-            on_ray = _weighted(values[2:] or values, weights)
-            if not any(on_ray):  # the formula may not be real on this half
-                return
-            terms += on_ray
-            outermost += on_ray[:1] + on_ray[-1:]
-        yield terms, outermost
-
-
-def _weighted(values: Column, weights: Column) -> Column:
-    return list(filter(math.isfinite, _mapped(operator.mul, values, weights)))
-
-
-@cache
-def _on_half_line(steps: int) -> tuple[Column, Column]:
-    """The nodes u = exp(π/2·sinh t) that are new in a round, and their weights."""
-    places = range(1 - _REACH * steps, _REACH * steps, 1 if steps == _STEPS[0] else 2)
-    nodes = [math.exp(math.pi / 2 * math.sinh(k / steps)) for k in places]
-    slopes = (math.pi / 2 * math.cosh(k / steps) / steps for k in places)
-    return nodes, list(map(operator.mul, nodes, slopes))
+        nodes = [end + side * u for u in (0, near, *offsets)]
+        values = _column(e, known | {x: nodes}, [u / near for u in offsets if u < near])
+        terms = _mapped(operator.mul, values[2:] or values, weights)
+        if not any(finite := list(filter(math.isfinite, terms))):
+            return  # the formula may not be real on this half
+        if finer == 1:
+            floor = _ROUNDING * max(map(abs, finite))
+            live = [
+                k for k, term in zip(places, terms, strict=True) if floor < abs(term) < math.inf
+            ]
+            first, last = max(first, live[0] - 2), min(last, live[-1] + 2)
+        yield finite
 
 
 def _column(e: Expr, known: Known, shares: Sequence[float] = ()) -> Column:

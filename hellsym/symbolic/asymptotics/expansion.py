@@ -20,7 +20,7 @@ from sympy import Expr, Rational, S, Symbol, exp, log, oo
 
 from hellsym.errors import Unsupported
 from hellsym.expressions.arithmetic import add, divide, exponential, log_of, power
-from hellsym.expressions.calculus import is_finite, symbols_in
+from hellsym.expressions.calculus import gap, is_finite, symbols_in
 from hellsym.functions import DEFINITIONS, NORMALISERS, SMOOTH, EndForm, Remainder, Smooth
 from hellsym.symbolic.asymptotics.calls import Call
 from hellsym.symbolic.asymptotics.scales import (
@@ -321,6 +321,8 @@ def converges(
     >>> converges(1/(x*log(x)), x, S(2), oo, Domain({}))
     False
     """
+    if x not in symbols_in(expr) and is_finite(gap(lo, hi)):
+        return True
     return all(
         end.integrable(expr) for end in ends(x, lo, hi, domain) if end.infinite or not discrete
     )
