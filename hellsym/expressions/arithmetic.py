@@ -136,9 +136,11 @@ def power(base: Expr | int, k: Expr | int) -> Expr:
 
 
 def _power_of_number(base: Rational, k: Expr) -> Expr:
+    if base is S.One and _is_ordinary(k):
+        return base
     if not k.is_Rational or abs(k.p) > _HIGHEST_POWER or (base.p == 0 and k.p < 0):
         return base**k
-    if base is S.Zero or base is S.One:
+    if base is S.Zero:
         return base
     if k.q == 1:
         p, q = base.p ** abs(k.p), base.q ** abs(k.p)

@@ -11,11 +11,13 @@ from hellsym.expressions.arithmetic import (
     add,
     divide,
     exponential,
+    gamma_call,
     log_of,
     multiply,
     power,
     subtract,
 )
+from hellsym.expressions.calculus import derivative
 
 p, n = Symbol("p", positive=True), Symbol("n", integer=True)
 NUMBERS = [*map(S, (0, 1, -1, 2, -2, 3)), S.Half, -S.Half, Rational(3, 2), Rational(-2, 3)]
@@ -61,6 +63,9 @@ def assert_agreement(a, b):
     assert power(a, b) == a**b
     assert exponential(a) == exp(a)
     assert log_of(a) == log(a)
+    if not a.is_number:
+        assert gamma_call(gamma, a) == gamma(a)
+        assert gamma_call(sp.polygamma, S.One, a) == sp.polygamma(1, a)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -75,6 +80,12 @@ def test_what_needs_sympys_own_rules(unusual):
     for other in (S.Zero, S(2), x, x + 1, x * t):
         assert_agreement(unusual, other)
         assert_agreement(other, unusual)
+
+
+@pytest.mark.parametrize("function", [gamma, sp.erf, sp.erfc, lambda z: sp.polygamma(2, z)])
+def test_the_quick_derivatives_are_sympys(function):
+    formula = function(t / sqrt(2) - x)
+    assert derivative(formula, t) == formula.diff(t)
 
 
 def test_python_integers_are_read_as_exact():

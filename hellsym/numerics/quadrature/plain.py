@@ -165,7 +165,7 @@ def _column(e: Expr, known: Known, shares: Sequence[float] = ()) -> Column:
     elif hasattr(e, "in_floats"):
         values = _mapped(e.in_floats, *parts)
     elif type(e) in RECORDS and RECORDS[type(e)].numpy and max(map(len, parts)) > _FEW:
-        values = _by_scipy(type(e), len(parts))(*parts).tolist()
+        values = _by_scipy(e.func, len(parts))(*parts).tolist()
     else:
         raise NotImplementedError
     known[e] = values

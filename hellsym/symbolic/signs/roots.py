@@ -27,6 +27,7 @@ from sympy import (
 )
 
 from hellsym.errors import Unsupported
+from hellsym.expressions.arithmetic import divide, multiply, negate, power, subtract
 from hellsym.expressions.calculus import gap, symbols_in
 from hellsym.functions import DEFINITIONS, SMOOTH
 from hellsym.symbolic.signs.bounds import inside
@@ -68,11 +69,11 @@ def crossings(expr: Expr, x: Symbol, domain: Ranges) -> tuple[Expr, dict[Expr, i
     for _ in range(_MOST_STEPS):
         if not pending:
             return Mul(*lead), roots
-        formula, power = pending.pop()
+        formula, count = pending.pop()
         number, factors = factorise(formula)
-        lead.append(number**power)
+        lead.append(number**count)
         for base, k in factors.items():
-            k = abs(k) * power
+            k = abs(k) * count
             if x not in symbols_in(base):
                 lead.append(base**k)
             elif (line := _line(base, x, domain)) is not None:
@@ -109,7 +110,7 @@ def _line(base: Expr, x: Symbol, domain: Ranges) -> tuple[Expr, Expr] | None:
     terms = coefficients(base, x) if generators_with(base, x) == [x] else None
     if terms is None or len(terms) != 2 or domain.decide(terms[1]) == 0:
         return None
-    return terms[1], -terms[0] / terms[1]
+    return terms[1], divide(negate(terms[0]), terms[1])
 
 
 def _rewritten(base: Expr, x: Symbol, domain: Ranges) -> list[Expr]:
@@ -150,7 +151,7 @@ def _in_one_generator(base: Expr, x: Symbol, domain: Ranges) -> list[Expr] | Non
     if inner != [n / 2]:
         return None
     middle = terms[n // 2]
-    discriminant = middle**2 - 4 * top * terms[0]
+    discriminant = subtract(power(middle, 2), multiply(4, top, terms[0]))
     if not domain.nonnegative(discriminant) and domain.decide(discriminant) < 0:
         return [top]
     levels = [(-middle + side * sqrt(discriminant)) / (2 * top) for side in (1, -1)]

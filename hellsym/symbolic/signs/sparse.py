@@ -4,7 +4,7 @@ SymPy's sparse rings compile code when they are made, which takes longer than al
 formula asks of them. Only the hard factorisations are left to SymPy.
 """
 
-from math import gcd, isqrt
+from math import gcd, isqrt, prod
 from operator import add, sub
 from typing import Any
 
@@ -65,8 +65,9 @@ def irreducibles(polynomial: Sparse) -> tuple[int, list[tuple[Sparse, int]]]:
     degrees = [*map(max, zip(*polynomial, strict=True))]
     if len(polynomial) * max(degrees) * sum(map(bool, degrees)) > _HARDEST:
         return 1, [*found, (polynomial, 1)]
-    if 1 in degrees:
-        content, rest = _of_a_line(polynomial, degrees.index(1))
+    rootless = (k for k, n in enumerate(degrees) if n == 2 and not _may_split(polynomial, k))
+    if (k := degrees.index(1) if 1 in degrees else next(rootless, None)) is not None:
+        content, rest = _without_content(polynomial, k)
     elif sum(degrees) == 2:
         content, rest = _of_a_quadratic(polynomial, degrees.index(2), len(degrees))
     else:
@@ -76,8 +77,19 @@ def irreducibles(polynomial: Sparse) -> tuple[int, list[tuple[Sparse, int]]]:
     return content, found + rest
 
 
-def _of_a_line(polynomial: Sparse, k: int) -> tuple[int, list[tuple[Sparse, int]]]:
-    """A·g + B is irreducible once gcd(A, B) is removed."""
+def _may_split(quadratic: Sparse, k: int) -> bool:
+    """Whether its discriminant in one variable is a square, at some values of the others."""
+    terms = [0, 0, 0]
+    for powers, number in quadratic.items():
+        terms[powers[k]] += number * prod(
+            (7 * i * i + 11) ** n for i, n in enumerate(powers) if i != k
+        )
+    c, b, a = terms
+    return isqrt(max(b * b - 4 * a * c, 0)) ** 2 == b * b - 4 * a * c
+
+
+def _without_content(polynomial: Sparse, k: int) -> tuple[int, list[tuple[Sparse, int]]]:
+    """What does not split in one variable is irreducible, but for a factor of its coefficients."""
     shared = _common_factor(_coefficients(polynomial, _variables(polynomial) - {k}))
     if shared is None:
         return 1, [(polynomial, 1)]
@@ -119,12 +131,9 @@ def _coefficients(polynomial: Sparse, kept: frozenset[int]) -> list[Sparse]:
 
 
 def _of_a_quadratic(polynomial: Sparse, k: int, size: int) -> tuple[int, list[tuple[Sparse, int]]]:
-    """In one variable."""
+    """In one variable, with a discriminant that is a square."""
     a, b, c = (polynomial.get(_unit(k, size, n), 0) for n in (2, 1, 0))
-    root = isqrt(max(b * b - 4 * a * c, 0))
-    if root * root != b * b - 4 * a * c:
-        return 1, [(polynomial, 1)]
-    lines = []
+    root, lines = isqrt(b * b - 4 * a * c), []
     for constant in (b - root, b + root):
         common = gcd(2 * a, constant)
         lines.append({_unit(k, size): 2 * a // common, _unit(k, size, 0): constant // common})
