@@ -1,16 +1,17 @@
 """Using a prior: posteriors, propriety and coverage.
 
-Every posterior begins with a ``survey``. In a ``chart`` that takes the allowed region to the whole
-space, it finds the ``modes`` by ``climbing``, and follows the ``ridges`` from them as far as floats
-reach. That shows where the mass lies, and any ``divergence``. Then one of two ``solvers`` gives the
-``laws`` of the parameters, and of formulas in them:
+A posterior is found in two steps.
 
-- For one or two parameters, adaptive ``quadrature`` on ``panels`` gives each ``marginal``, and a
-  ``table`` of the panels its quantiles.
-- For more, ``importance`` sampling draws from a ``mixture`` that is laid along the ridges.
+1. The ``survey`` finds where its mass lies, and refuses it if that is infinite.
+2. One of the two ``solvers`` gives the ``laws`` of the parameters, and of formulas in them: by
+   ``quadrature`` for one or two parameters, and by importance ``sampling`` for more.
 
 ``posteriors``, ``predictive``, ``summary`` and ``pictures`` are what users call. ``calibration``
-does the same work on many simulated samples at once. ``propriety`` judges a prior, by algebra.
+takes the same steps on ``batches`` of simulated samples. ``propriety`` judges a prior, by algebra.
+
+Most arrays have a first axis for the *samples*, which are data sets. A posterior has only one.
+SciPy's ``stats`` and ``optimize`` take longer to import than most posteriors do, so they are
+reached as attributes of ``scipy``, which imports them on first use.
 """
 
 from hellsym.inference.calibration import Coverage, coverage
@@ -18,7 +19,7 @@ from hellsym.inference.posteriors import Posterior, posterior
 from hellsym.inference.predictive import Predictive
 from hellsym.inference.propriety import is_proper
 from hellsym.inference.summary import Summary
-from hellsym.inference.survey import find_mode, require_proper
+from hellsym.inference.survey.verdict import find_mode, require_proper
 
 __all__ = [
     "Coverage",

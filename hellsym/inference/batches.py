@@ -10,14 +10,15 @@ from typing import Any, NamedTuple
 import numpy as np
 from sympy import Expr, Symbol
 
-from hellsym.inference.chart import Chart
-from hellsym.inference.importance import first_proposal, weighted
-from hellsym.inference.marginal import Marginal
-from hellsym.inference.modes import spreads, starts_at
+from hellsym.inference.quadrature.marginal import Marginal
+from hellsym.inference.quadrature.table import Cumulative
+from hellsym.inference.sampling.importance import first_proposal, weighted
 from hellsym.inference.solvers import quantity_at
-from hellsym.inference.survey import outline
-from hellsym.inference.table import Cumulative
-from hellsym.likelihood.values import Array, Breaks, LogPosterior, RegionEnds
+from hellsym.inference.survey.chart import Chart
+from hellsym.inference.survey.modes import spreads, starts_at
+from hellsym.inference.survey.outline import outlined
+from hellsym.inference.survey.ridges import THE_BULK
+from hellsym.likelihood.values import Array, Breaks, LogPosterior
 
 DOUBT = 0.003
 """The probability that may be lost to rounding, or lie beyond the ridges."""
@@ -78,18 +79,18 @@ def _integrate(posterior: LogPosterior, question: Question, found: Array) -> Non
 
 
 def _sample(posterior: LogPosterior, question: Question, found: Array) -> None:
-    chart = Chart(posterior, RegionEnds(posterior))
+    chart = Chart.of(posterior)
     starts = starts_at(chart, np.array([question.truth[s] for s in chart.order]))
-    survey = outline(chart, Breaks(posterior), starts, far=False)
-    left = np.intersect1d(survey.peaks.sample, np.flatnonzero(survey.unseen < DOUBT))
+    outline = outlined(chart, Breaks(posterior), starts, THE_BULK)
+    left = np.intersect1d(outline.peaks.sample, np.flatnonzero(outline.unseen < DOUBT))
     if not left.size:
         return
-    proposal = first_proposal(survey, left)
+    proposal = first_proposal(outline, left)
     size = 1 << (_POINTS * len(chart.order) - 1).bit_length()
     needed = _EFFECTIVE * size
     for attempt in range(_ATTEMPTS):
         blocks = (left[:, None] * 2**attempt + np.arange(2**attempt)) % _BLOCKS
-        points = weighted(survey.chart, left, proposal, blocks, size)
+        points = weighted(outline.chart, left, proposal, blocks, size, posterior)
         sure = (points.efficiency * blocks.shape[1] * size >= needed) & (points.noise < DOUBT)
         values = quantity_at(question.quantity, points.values)
         found[left[sure]] = _from_points(values[sure], points.weights[sure], question)

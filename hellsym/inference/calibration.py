@@ -22,7 +22,7 @@ from hellsym.errors import HellsymError, InvalidData, Unsupported
 from hellsym.inference import arguments
 from hellsym.inference.batches import DOUBT, Question, answers
 from hellsym.inference.solvers import solve
-from hellsym.inference.survey import survey
+from hellsym.inference.survey.verdict import in_floats, survey
 from hellsym.likelihood import Data, Likelihood, Observations
 from hellsym.likelihood.needs import occupied
 from hellsym.likelihood.values import EPSILON, Array, LogPosterior
@@ -170,7 +170,7 @@ def _in_order(chunks: Iterator[_Chunk], executor: Executor | None) -> Iterator[A
             future.cancel()
 
 
-@np.errstate(all="ignore")
+@in_floats()
 def _analyse(chunk: _Chunk) -> Analysed:
     likelihood, question = chunk.likelihood, chunk.question
     samples = _simulate(chunk)
@@ -206,7 +206,7 @@ def _patterns(batch: LogPosterior) -> dict[Any, int]:
     return {(kinds, *pattern): int(k) for pattern, k in zip(patterns, first, strict=True)}
 
 
-@np.errstate(all="ignore")
+@in_floats()
 def _audit(number: int, posterior: LogPosterior) -> None:
     with _naming_the_sample(number):
         survey(posterior)

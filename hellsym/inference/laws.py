@@ -4,13 +4,13 @@ from abc import ABC, abstractmethod
 from dataclasses import replace
 
 import numpy as np
-from scipy.optimize import brentq
+import scipy
 from sympy import Expr
 
 from hellsym.errors import Unsupported
-from hellsym.inference.marginal import Marginal
-from hellsym.inference.quadrature import USUAL_FLOOR
-from hellsym.inference.table import Cumulative
+from hellsym.inference.quadrature.adaptive import USUAL_FLOOR
+from hellsym.inference.quadrature.marginal import Marginal
+from hellsym.inference.quadrature.table import Cumulative
 from hellsym.likelihood.values import Anchored, Array
 
 _WORST = 1e-5
@@ -57,7 +57,7 @@ class Law(ABC):
 
         a, b = np.clip(below[[max(best - 1, 0), min(best + 1, 400)]], 1e-13, 1 - level - 1e-13)
         if self.error < _WORST and not self.whole and imbalance(a) < -1e-7 and imbalance(b) > 1e-7:
-            p = brentq(imbalance, a, b, xtol=1e-12)
+            p = scipy.optimize.brentq(imbalance, a, b, xtol=1e-12)
             return self.quantile(np.array([p, p + level]))
         return self.quantile(ends[best])
 

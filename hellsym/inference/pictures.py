@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from scipy import stats
+import scipy
 
 from hellsym.inference.laws import Law
 from hellsym.inference.predictive import cdf_at
@@ -82,11 +82,8 @@ class Fit(NamedTuple):
 
 def fit_of(solver: Solver, level: float) -> Fit:
     """The distribution function: of the ranks, for a design. A Poisson process has its count."""
-    rows, points = (
-        solver.survey.chart.posterior.rows,
-        solver.draws(_CURVES, np.random.default_rng(0)),
-    )
-    blocks = solver.survey.chart.posterior.likelihood.model.blocks
+    rows, blocks = solver.posterior.rows, solver.posterior.likelihood.model.blocks
+    points = solver.draws(_CURVES, np.random.default_rng(0))
     for block in blocks:
         require_one_variable(block.model, "plot_fit")
     model, tails = blocks[0].model, np.array([1 - level, 1, 1 + level])[:, None] / 2
@@ -115,13 +112,15 @@ def fit_of(solver: Solver, level: float) -> Fit:
     censored = np.concatenate(
         [np.full(own.counts.size, t.kind == "right") for t, own in seen.items()]
     )
-    empirical = stats.ecdf(stats.CensoredData.right_censored(y, np.repeat(censored, counts))).cdf
+    empirical = scipy.stats.ecdf(
+        scipy.stats.CensoredData.right_censored(y, np.repeat(censored, counts))
+    ).cdf
     if ranked:
         grid, names = (
             np.linspace(0, 1, 201),
             ("fitted probability below a datum", "share of the data"),
         )
-        curves = np.asarray(stats.binom.ppf(tails, len(y), grid) / len(y))
+        curves = np.asarray(scipy.stats.binom.ppf(tails, len(y), grid) / len(y))
         curves[1] = grid
     else:
         margin = np.ptp(y) / 10 or abs(y[0]) / 2 or 1.0

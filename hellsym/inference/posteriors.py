@@ -16,6 +16,8 @@ from hellsym.inference.laws import Law
 from hellsym.inference.predictive import Predictive, predictive_of
 from hellsym.inference.solvers import Solver, quantity_at, solve
 from hellsym.inference.summary import Summary, SummaryRow, cut_notes, in_digits
+from hellsym.inference.survey.causes import abridged
+from hellsym.inference.survey.verdict import in_floats
 from hellsym.likelihood import Likelihood
 from hellsym.likelihood.values import Array, LogPosterior
 from hellsym.model import AnyModel
@@ -66,10 +68,9 @@ def posterior(
         raise HellsymError(f"tolerance={tolerance!r} is not between 0 and 1. Give, say, 0.001.")
     arguments.require_few_unknowns(model)
     likelihood = Likelihood(model, prior, interest)
-    with np.errstate(all="ignore"):
-        return Posterior(
-            solve(LogPosterior.of(likelihood, likelihood.observe(data)), tolerance), timeout
-        )
+    with in_floats():
+        solver = solve(LogPosterior.of(likelihood, likelihood.observe(data)), tolerance)
+    return Posterior(solver, timeout)
 
 
 class Posterior:
@@ -77,7 +78,7 @@ class Posterior:
 
     def __init__(self, solver: Solver, timeout: float | None) -> None:
         self._solver, self._timeout = solver, timeout
-        self._density = solver.survey.chart.posterior
+        self._density = solver.posterior
         self.model: AnyModel = self._density.likelihood.model
         self.prior: Expr = self._density.likelihood.prior
         self.n = int(self._density.size[0])
@@ -86,7 +87,7 @@ class Posterior:
         """Empty, unless a range had to be narrowed to make the posterior proper."""
 
     def _limited(self, work: Callable[[], T]) -> T:
-        with np.errstate(all="ignore"):
+        with in_floats():
             return within_time(self._timeout, work)
 
     def _ask(self, param: Quantity, question: Callable[[Law], T]) -> T:
@@ -223,7 +224,8 @@ class Posterior:
         return pictures.plot_fit(self._limited(lambda: pictures.fit_of(self._solver, level)), ax)
 
     def __repr__(self) -> str:
-        lines = [f"Posterior from {self.n} observation{'s' * (self.n != 1)}, prior {self.prior}"]
+        prior = abridged(self.prior)
+        lines = [f"Posterior from {self.n} observation{'s' * (self.n != 1)}, prior {prior}"]
         for symbol in self.model.params:
             try:
                 lo, median, hi = self.quantile([0.025, 0.5, 0.975], symbol)

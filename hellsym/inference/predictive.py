@@ -5,8 +5,8 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import scipy
 from numpy.typing import ArrayLike
-from scipy.optimize import brentq
 from sympy import Dummy, Expr, Symbol
 
 from hellsym.budget import within_time
@@ -98,7 +98,7 @@ class Predictive:
         if not np.isfinite(ends).all():
             return float(ends.sum())
         # A jump through p, at a whole number or an atom, draws the root to itself.
-        root = brentq(
+        root = scipy.optimize.brentq(
             lambda y: self._below(y, values) - p or 1e-300,
             ends[0],
             ends[1],
@@ -134,7 +134,7 @@ class Predictive:
 
 def predictive_of(solver: Solver, rows: Any, timeout: float | None) -> Predictive:
     """The predictive law of a plain model, or of a design at new ``rows``."""
-    model = solver.survey.chart.posterior.likelihood.model
+    model = solver.posterior.likelihood.model
     block, *others = model.blocks
     if others or any(isinstance(z, Dummy) for z in block.columns):
         raise Unsupported(

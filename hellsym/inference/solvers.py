@@ -1,6 +1,7 @@
 """The laws of a posterior: by quadrature for one or two parameters, and otherwise by sampling."""
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from functools import cached_property
 from math import ceil
 
@@ -10,13 +11,16 @@ from sympy import Expr, Symbol
 
 from hellsym.errors import Unsupported
 from hellsym.expressions.calculus import symbols_in
-from hellsym.inference.divergence import along_ridges
-from hellsym.inference.importance import BLOCK, fitted, weighted
 from hellsym.inference.laws import IntegratedLaw, Law, SampledLaw
-from hellsym.inference.marginal import Marginal
-from hellsym.inference.mixture import sobol
-from hellsym.inference.survey import Survey, survey
-from hellsym.inference.table import Cumulative
+from hellsym.inference.quadrature.marginal import Marginal
+from hellsym.inference.quadrature.table import Cumulative
+from hellsym.inference.sampling.importance import BLOCK, fitted_proposal, weighted
+from hellsym.inference.sampling.sobol import sobol
+from hellsym.inference.sampling.stand_in import stand_in
+from hellsym.inference.survey.divergence import along_ridges
+from hellsym.inference.survey.outline import Outline
+from hellsym.inference.survey.ridges import trace, whole_range
+from hellsym.inference.survey.verdict import UNSETTLED, survey
 from hellsym.likelihood.values import Array, Breaks, LogPosterior
 from hellsym.numerics.arrays import on_arrays
 from hellsym.numerics.logarithm import stable_value
@@ -24,6 +28,11 @@ from hellsym.numerics.logarithm import stable_value
 Values = dict[Symbol, Array]
 
 _FEWEST_BLOCKS, _MOST_BLOCKS = 8, 512
+_NOTICEABLE, _HOPELESS = 0.001, 0.3
+"""Masses beyond the reach of floats: one that is to blame for a refusal, and one with which the
+posterior may well be improper."""
+_SHARE_OF_A_STAND_IN = 0.05
+"""Of the tolerance."""
 _QUADRATURE = {1: 1e-10, 2: 1e-8}
 """The error allowed in one panel, by the number of parameters."""
 _LEVELS = np.linspace(-15, 15, 601)
@@ -41,11 +50,8 @@ def quantity_at(quantity: Expr, values: Values) -> Array:
 
 def solve(posterior: LogPosterior, tolerance: float) -> "Solver":
     """Survey one sample, and find the marginal of at least one parameter."""
-    found = survey(posterior)
-    stations = found.ridges.stations
-    places = found.chart.places(stations.peaks.sample, stations.peaks.u[:, None])[0]
-    found.chart.posterior.confine(stations.peaks.sample, places, stations.height)
-    solver = (Quadrature if len(posterior.params) in _QUADRATURE else Importance)(found, tolerance)
+    method = Quadrature if len(posterior.params) in _QUADRATURE else Importance
+    solver = method(survey(posterior), tolerance)
     solver.law(solver.first)
     return solver
 
@@ -53,15 +59,15 @@ def solve(posterior: LogPosterior, tolerance: float) -> "Solver":
 class Solver(ABC):
     """The laws of one proper posterior. No result depends on what was asked before."""
 
-    def __init__(self, survey: Survey, tolerance: float) -> None:
-        self.survey, self.tolerance = survey, tolerance
-        self.params = survey.chart.posterior.params
-        moved = [
-            g
-            for g, rows in Breaks(survey.chart.posterior).switches
-            if symbols_in(g) & {*rows.columns}
-        ]
-        self.first = max(survey.chart.order, key=lambda s: any(s in symbols_in(g) for g in moved))
+    def __init__(self, outline: Outline, tolerance: float) -> None:
+        self.outline, self.tolerance, self.params = outline, tolerance, outline.posterior.params
+        stations = outline.ridges.stations
+        places = outline.chart.places(stations.peaks.sample, stations.peaks.u[:, None])[0]
+        self.posterior = outline.posterior.confined(stations.peaks.sample, places, stations.height)
+        self.chart = replace(outline.chart, posterior=self.posterior)
+        switches = Breaks(self.posterior).switches
+        kinks = [g for g, rows in switches if symbols_in(g) & {*rows.columns}]
+        self.first = max(self.chart.order, key=lambda s: any(s in symbols_in(g) for g in kinks))
         """The cheapest marginal: one that moves kinks through the data is best outermost."""
         self.enough = 1
         """The number of blocks that the marginals took."""
@@ -95,29 +101,43 @@ class Solver(ABC):
                     law.error += bias
                 return laws, blocks
             if blocks == _MOST_BLOCKS or not bias < self.tolerance:
-                raise Unsupported(
-                    f"The posterior of {worst.quantity} is uncertain by {worst.error + bias:.2g} "
-                    f"in probability, which is more than tolerance={self.tolerance:g}. "
-                    + (_BEYOND_FLOATS if bias > worst.error else _TOO_ROUGH)
-                )
+                raise self._too_uncertain(worst, bias)
             needed = blocks * (worst.error / (self.tolerance - bias)) ** 2
             blocks = min(ceil(1.1 * needed), 4 * blocks, _MOST_BLOCKS)
 
+    def _too_uncertain(self, law: Law, bias: float) -> Unsupported:
+        if not bias < _HOPELESS:
+            return Unsupported(UNSETTLED)
+        return Unsupported(
+            f"The posterior of {law.quantity} is uncertain by {min(law.error + bias, 1):.2g} in "
+            f"probability, which is more than tolerance={self.tolerance:g}. "
+            + (_BEYOND_FLOATS if bias > min(law.error, _NOTICEABLE) else _TOO_ROUGH)
+        )
+
     def mean(self, quantity: Expr) -> float:
         """Infinite if the quantity times the posterior diverges along some ridge."""
-        chart, ridges = self.survey.chart, self.survey.ridges
-        stations = ridges.stations.peaks
-        values = quantity_at(quantity, chart.values(stations.sample, stations.u))
-        signs = {
-            np.sign(values[np.flatnonzero((stations.u == ray.far).all(axis=1))[0]])
-            for ray in along_ridges(chart, ridges, np.log(np.abs(values)))
-        }
+        outline = self.outline
+        signs = _heavy_tails(outline.of_fewer_rows or outline, quantity)
+        if signs and outline.of_fewer_rows:  # the other rows may make the tails light
+            ridges = trace(outline.chart, outline.origins, whole_range(self.posterior))
+            signs = _heavy_tails(replace(outline, ridges=ridges), quantity)
         if len(signs) > 1:
             raise Unsupported(
                 f"The posterior of {quantity} has no mean: both of its tails are too heavy. "
                 "Use the median, .quantile(0.5)."
             )
         return float(signs.pop() * np.inf) if signs else self.law(quantity).mean()
+
+
+def _heavy_tails(outline: Outline, quantity: Expr) -> set[float]:
+    """The signs that a quantity has where it makes the posterior's integral diverge."""
+
+    def values(u: Array) -> Array:
+        return quantity_at(quantity, outline.chart.values(np.zeros(len(u), int), u))
+
+    tilt = np.log(np.abs(values(outline.ridges.stations.peaks.u)))
+    rays = along_ridges(outline.chart, outline.ridges, tilt)
+    return {np.sign(values(ray.far[None]).item()) for ray in rays}
 
 
 _BEYOND_FLOATS = (
@@ -138,7 +158,7 @@ class Quadrature(Solver):
         )
 
     def _marginal(self, param: Symbol) -> Marginal:
-        chart, peaks = self.survey.chart, self.survey.peaks
+        chart, peaks = self.chart, self.outline.peaks
         likely = {s: v[None] for s, v in chart.values(peaks.sample, peaks.u).items()}
         steps = peaks.frame[0].T
         around = chart.values(np.zeros(2 * len(steps), int), peaks.u[0] + np.r_[steps, -steps])
@@ -178,7 +198,7 @@ class Quadrature(Solver):
                 0, 1
             )
             found[other] = np.where(np.isfinite(hi - lo), lo + share * (hi - lo), lo)
-        integers = self.survey.chart.posterior.likelihood.model.domain.integers
+        integers = self.posterior.likelihood.model.domain.integers
         return {s: found[s].round() if s in integers else found[s] for s in self.params}
 
     def points(self, blocks: int) -> tuple[Values, Array, float]:
@@ -193,21 +213,24 @@ class Quadrature(Solver):
 class Importance(Solver):
     """Everything from one set of weighted points, which grows until each marginal is sure."""
 
-    def __init__(self, survey: Survey, tolerance: float) -> None:
-        super().__init__(survey, tolerance)
-        self._proposal = fitted(survey)
+    def __init__(self, outline: Outline, tolerance: float) -> None:
+        super().__init__(outline, tolerance)
+        self._proposal, pilot = fitted_proposal(replace(outline, chart=self.chart))
+        self._stand_in = stand_in(self.chart, pilot, _SHARE_OF_A_STAND_IN * tolerance)
         self._blocks: list[tuple[Values, Array, float]] = []
         laws, self.enough = self._sampled([*self.params], _FEWEST_BLOCKS)
         self._laws.update(zip(self.params, laws, strict=True))
 
     def points(self, blocks: int) -> tuple[Values, Array, float]:
         while len(self._blocks) < blocks:
-            number = np.array([[len(self._blocks)]])
-            new = weighted(self.survey.chart, np.zeros(1, int), self._proposal, number, BLOCK)
+            only, number = np.zeros(1, int), np.array([[len(self._blocks)]])
+            new = weighted(
+                self.chart, only, self._proposal, number, BLOCK, self._stand_in.posterior
+            )
             self._blocks.append((new.values, new.log_weights[0], new.noise[0]))
         parts, logs, noise = zip(*self._blocks[:blocks], strict=True)
         values = {s: np.concatenate([part[s][0] for part in parts]) for s in self.params}
-        bias = float(np.mean(noise) + self.survey.unseen[0])
+        bias = float(np.mean(noise) + self.outline.unseen[0] + self._stand_in.error)
         return values, special.softmax(np.concatenate(logs)), bias
 
     def draws(self, size: int, random: np.random.Generator) -> Values:

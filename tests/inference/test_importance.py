@@ -57,7 +57,8 @@ def regression(error, covariates, **ranges):
 
 
 @pytest.mark.parametrize(
-    ("n", "covariates", "centre"), [(6, 1, 0), (40, 6, 0), (10_000, 5, 0), (30, 2, STAMP)]
+    ("n", "covariates", "centre"),
+    [(6, 1, 0), (40, 6, 0), (10_000, 5, 0), (30, 1, STAMP), (30, 3, STAMP)],
 )
 def test_normal_regression(random, n, covariates, centre):
     columns = centre + random.normal(size=(n, covariates))

@@ -41,8 +41,8 @@ class Breaks:
 
         self.ties = [
             (g, _commonest(rows))
-            for term, rows in posterior.rows.items()
-            if term.kind == "exact" and not term.block.model.discrete and rows.counts.max() > 1
+            for term, rows in posterior.continuous_rows.items()
+            if rows.counts.max() > 1
             for g in centres(term.probability, frozenset(rows.columns))
         ]
         """The centres at the value with the most ties, where a scale may shrink to nothing."""
@@ -79,17 +79,17 @@ class Breaks:
         table = table[:, : max(1, np.isfinite(table).sum(axis=1).max())]
         return np.broadcast_to(table, (len(sample), table.shape[1]))
 
-    def pinches(self, sample: int) -> Iterator[tuple[Symbol, float, bool]]:
-        """The values of one parameter at which a pole may be too strong to integrate.
+    def pinches(self) -> Iterator[tuple[Symbol, float, bool]]:
+        """The values of a parameter at which the one sample may have a pole with no integral.
 
         They are the break points that no datum moves, and those of the value with the most ties.
         Each comes with whether it is of the second kind.
         """
         for g, rows in [*self.switches, *self.ties]:
-            row, moving = rows.counts[sample].argmax(), symbols_in(g) & self._params
-            if len(moving) == 1 and (symbols_in(g) == moving or rows.counts[sample, row] > 1):
+            row, moving = rows.counts.argmax(), symbols_in(g) & self._params
+            if len(moving) == 1 and (symbols_in(g) == moving or rows.counts[0, row] > 1):
                 tied = symbols_in(g) != moving
-                values = {z: column[[sample]][:, [row]] for z, column in rows.columns.items()}
+                values = {z: column[:, [row]] for z, column in rows.columns.items()}
                 (param,) = moving
                 roots = np.ravel(_roots(g, param, values))
                 yield from ((param, float(root), tied) for root in roots[np.isfinite(roots)])

@@ -87,6 +87,18 @@ class LogPosterior:
             np.zeros(self.count),
         )
         """The number of observations in each."""
+        self.continuous_rows = {
+            t: own for t, own in rows.items() if t.kind == "exact" and not t.block.model.discrete
+        }
+        """The rows among which a tie has probability 0."""
+        lengths = {t: own.counts.shape[1] for t, own in rows.items() if t.kind != "exposure"}
+        self.longest = max(lengths.values(), default=0)
+        """The most distinct rows in one term."""
+        self.longest_sum = max(
+            (n for t, n in lengths.items() if _plan(t, frozenset(self.params)).general.summands),
+            default=0,
+        )
+        """The same among the terms that no moments of the rows can sum."""
         self._parts: list[_Part] = []
         self._checks: list[_Part] = []
         for term, own in rows.items():
@@ -107,9 +119,27 @@ class LogPosterior:
         """For samples as ``likelihood.observe`` gives them."""
         return cls(likelihood, {t: Stacked.of([one[t] for one in samples]) for t in samples[0]})
 
+    def with_rows(self, rows: Mapping[LogTerm, Stacked]) -> "LogPosterior":
+        """For other data."""
+        return LogPosterior(self.likelihood, rows, self.cut)
+
     def only(self, sample: Array) -> "LogPosterior":
         """For some of the samples."""
-        return LogPosterior(self.likelihood, {t: own.only(sample) for t, own in self.rows.items()})
+        return self.with_rows({term: own.only(sample) for term, own in self.rows.items()})
+
+    def untied(self) -> "LogPosterior":
+        """With each exact value of a continuous variable seen only once."""
+        tied = self.continuous_rows.items()
+        once = {term: Stacked(own.columns, np.minimum(own.counts, 1)) for term, own in tied}
+        return self.with_rows({**self.rows, **once})
+
+    def thinned(self, size: int) -> "LogPosterior":
+        """For about so many rows of each term of the one sample."""
+        rows = {t: own.thinned(size) for t, own in self.rows.items() if t.kind != "exposure"}
+        share = sum(own.counts.sum() for own in rows.values()) / self.size[0]
+        for term in self.rows.keys() - rows.keys():  # fewer events take less time
+            rows[term] = Stacked(self.rows[term].columns, share * self.rows[term].counts)
+        return self.with_rows({term: rows[term] for term in self.rows})
 
     def __reduce__(self) -> tuple[type, tuple[object, ...], dict[str, float]]:
         return LogPosterior, (self.likelihood, self.rows, self.cut), {"_lowest": self._lowest}
@@ -137,16 +167,23 @@ class LogPosterior:
         sure = (errors < 1 + 1e-6 * np.abs(logs)) | (logs == -np.inf)
         return np.where(sure, logs, np.nan), np.where(np.isfinite(logs), errors, 0)
 
-    def confine(self, sample: Array, places: AnchoredPoint, heights: Array) -> None:
-        """Spare a costly prior from now on, far from the mass that a survey has outlined.
+    def log_likelihood(self, sample: Array, places: AnchoredPoint) -> Array:
+        """Without the prior, at points inside the region."""
+        terms = self._of_likelihood(sample, places, Care.NONE, True)
+        return _sum_of_products(terms, shape_of(sample, places), Care.NONE)[0]
 
-        The ``heights`` are the logs of the marginals at the places.
+    def confined(self, sample: Array, places: AnchoredPoint, heights: Array) -> "LogPosterior":
+        """A copy that leaves a costly prior unknown far from the mass.
+
+        The places outline the mass, and the ``heights`` are the logs of the marginals there.
         """
+        confined = self
         if self._costly is not None and heights.size:
-            terms = self._of_likelihood(sample, places, Care.NONE, True)
-            logs = _sum_of_products(terms, shape_of(sample, places), Care.NONE)[0]
+            confined = self.with_rows(self.rows)
+            logs = self.log_likelihood(sample, places)
             weighty = logs[heights > heights.max() - _MASSLESS]
-            self._lowest = min(weighty.min(), logs[heights.argmax()].item() - _MASSLESS)
+            confined._lowest = min(weighty.min(), logs[heights.argmax()].item() - _MASSLESS)
+        return confined
 
     def _evaluate(
         self, sample: Array, places: AnchoredPoint, care: Care, inside: bool
@@ -191,6 +228,7 @@ class LogPosterior:
             return _Part(compiled(products.factors), BlockByBlock(summands, breaks, rows), held)
 
         long = self.count == len(rows.columns) == 1 and rows.counts.size >= _MANY_ROWS
+        long &= rows.counts.min() >= 0
         if plan.quadratic.summands:
             table = {name: at_columns(e, rows.columns) for e, name in plan.statistics.items()}
             self._parts.append(

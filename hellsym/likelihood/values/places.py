@@ -41,10 +41,11 @@ Array: TypeAlias = NDArray[Any]
 
 EPSILON = float(np.finfo(float).eps)
 _TINY = float(np.finfo(float).tiny)
-_CANCELS = 1e-5
-"""A margin that is a smaller share of its terms has fewer than 11 digits left."""
+_CANCELS, _CANCELS_IF_SAMPLED = 1e-5, 1e-9
+"""A margin that is a smaller share of its terms has too few digits left. Quadrature needs 11. With
+three parameters a posterior is sampled and needs 7, which spares the rows that cancel by chance."""
 _SHORT = 6
-"""A sum with more symbols is a regression's line, which is a margin only if it is an edge."""
+"""A sum with more symbols is a regression's plane, which is a margin only if it is an edge."""
 _GAUSS = (0.5 - 12**-0.5, 0.5 + 12**-0.5)
 """The mean of the slopes at these shares of a short step gives its rise to within rounding."""
 _ROUNDING = 4 * EPSILON
@@ -233,7 +234,7 @@ class _Margin:
     def __init__(self, e: Expr, params: frozenset[Symbol], edges: frozenset[Expr]) -> None:
         self._e, self._params, self._edges = e, symbols_in(e) & params, edges
         self._terms = formulas(e.args, params, edges)
-        self._one_plus = e.args[0] is S.One
+        self._share = _CANCELS if len(self._params) < 3 else _CANCELS_IF_SAMPLED
         bare = all(term.is_Symbol or (-term).is_Symbol for term in e.args) and len(e.args) == 2
         self._rounding = 0.0 if bare else _ROUNDING  # a difference of two floats is exact
 
@@ -263,36 +264,43 @@ class _Margin:
         rest = reduce(np.add, terms[1:])
         total = np.asarray(terms[0] + rest)
         magnitude = logs = np.abs(total)
-        cancels = magnitude <= _CANCELS * size
-        if logs_too and self._one_plus:
+        cancels = magnitude <= self._share * size
+        if logs_too and self._e.args[0] is S.One:
             logs = np.log1p(np.where(rest < -1, -2 - rest, rest) if (rest < -1).any() else rest)
         elif logs_too:
             logs = np.log(magnitude)
         if cancels.any():  # the size so far is that of the largest row
-            cancels &= np.abs(total) <= _CANCELS * sum(map(np.abs, terms))
+            cancels &= np.abs(total) <= self._share * sum(map(np.abs, terms))
         if cancels.any():
-
-            def chosen(array: Array) -> Array:
-                return np.asarray(np.broadcast_to(array, total.shape)[cancels][:, None])
-
-            own = {s: place.each(chosen) for s, place in places.items() if s in self._params}
-            rows = {z: chosen(column) for z, column in columns.items() if z in symbols_in(self._e)}
-            *repaired, at_root = (part[:, 0] for part in self._from_anchors(own, rows))
-            if rows and at_root.sum() > 1:
-                point = np.flatnonzero(cancels) // total.shape[-1]
-                merged = _false_ties(point, at_root, rows)
-                repaired = [np.where(merged, np.nan, part) for part in repaired]
-            total[cancels], logs[cancels] = repaired
-        if not np.isfinite(
-            size
-        ).all():  # a sum that overflows has an unknown log, not an endless one
-            logs[logs == np.inf] = np.nan
+            entries = np.flatnonzero(cancels)
+            total.flat[entries], logs.flat[entries] = self._mended(places, columns, total, entries)
+        if not np.isfinite(size).all():
+            logs[logs == np.inf] = np.nan  # the log of a sum that overflows is unknown
         return total, logs
 
-    def _from_anchors(self, places: AnchoredPoint, columns: Mapping[Symbol, Array]) -> list[Array]:
-        """The value at the anchors that are close, plus the slopes times the distances.
+    def _mended(
+        self, places: AnchoredPoint, columns: Mapping[Symbol, Array], total: Array, entries: Array
+    ) -> Array:
+        """The value and the log at some entries of the flattened ``total``."""
+        index = np.unravel_index(entries, total.shape)
 
-        With it come its log, and whether it vanishes at the anchors.
+        def chosen(array: Array) -> Array:
+            return np.asarray(np.broadcast_to(array, total.shape)[index][:, None])
+
+        own = {s: place.each(chosen) for s, place in places.items() if s in self._params}
+        rows = {z: chosen(column) for z, column in columns.items() if z in symbols_in(self._e)}
+        value, logs, at_root = (part[:, 0] for part in self._from_anchors(own, rows))
+        mended = np.array([value, logs])
+        if rows and at_root.sum() > 1:
+            mended[:, _false_ties(entries // total.shape[-1], at_root, rows)] = np.nan
+        return mended
+
+    def _from_anchors(self, places: AnchoredPoint, columns: Mapping[Symbol, Array]) -> list[Array]:
+        """The value, its log, and whether it vanishes at the anchors.
+
+        Each parameter that is close to its anchor is put on it. Then they are moved back one by
+        one, and each adds its slope times its distance. A later anchor is a root given the earlier
+        parameters, so the sum may vanish before any one of these steps.
         """
         size = sum(np.abs(term) for term in self._terms(places, columns))
         values = {**columns, **{s: place.value for s, place in places.items()}}
@@ -301,30 +309,28 @@ class _Margin:
             s: np.abs(slopes[s](*map(values.get, symbols)) * place.offset) <= 10 * _CANCELS * size
             for s, place in places.items()
         }
-        held = {
+        on_anchors = {
             s: Anchored(p.anchor, p.side, np.where(close[s], -np.inf, p.log_distance))
             for s, p in places.items()
         }
         here = values | {s: np.where(close[s], p.anchor, p.value) for s, p in places.items()}
-        total = sum(self._terms(held, columns))
-        rounding, sign = self._rounding * size + np.zeros((1, 1)), np.zeros((1, 1))
-        logs = np.full((1, 1), -np.inf)
+        total, vanished = sum(self._terms(on_anchors, columns)), np.zeros((1, 1), bool)
+        sign, logs = np.zeros((1, 1)), np.full((1, 1), -np.inf)  # of the largest step
         for s, place in places.items():
-            # A later anchor is a root given the earlier parameters, so each step may end at one.
-            vanishes = np.abs(total) <= rounding
-            total, rounding = np.where(vanishes, 0, total), np.where(vanishes, -1, rounding)
+            vanishes = ~vanished & (np.abs(total) <= self._rounding * size)
+            total, vanished = np.where(vanishes, 0, total), vanished | vanishes
+            if not close[s].any():
+                continue
             nodes = (here | {s: place.anchor + t * place.offset} for t in _GAUSS)
             slope = np.where(close[s], sum(slopes[s](*map(n.get, symbols)) for n in nodes) / 2, 0)
             here[s] = place.value
             total = total + np.where(close[s], slope * place.offset, 0)
             step = np.log(np.abs(slope)) + place.log_distance
-            sign, logs = (
-                np.where(step > logs, np.sign(slope) * place.side, sign),
-                np.fmax(step, logs),
-            )
+            sign = np.where(step > logs, np.sign(slope) * place.side, sign)
+            logs = np.fmax(step, logs)
         underflows = (np.abs(total) < _TINY) & (logs < np.log(_TINY))
         logs = np.where(underflows, logs, np.log(np.abs(total)))
-        return [np.where(underflows, sign * np.nextafter(0, 1), total), logs, rounding < 0]
+        return [np.where(underflows, sign * np.nextafter(0, 1), total), logs, vanished]
 
 
 def _size(terms: Sequence[Array]) -> Any:

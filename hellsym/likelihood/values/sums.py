@@ -26,6 +26,7 @@ _AT_ONCE = 2**16
 _NODES = chebyshev.chebpts2(16)
 _TO_SERIES = np.linalg.inv(chebyshev.chebvander(_NODES, len(_NODES) - 1))
 _PARTS = 4
+_TIES_KEPT = 8
 _SETTLED = 1e-11
 """The last coefficients on a block, relative to the largest sum over a block."""
 
@@ -35,7 +36,8 @@ class Stacked(NamedTuple):
 
     columns: Mapping[Symbol, Array]
     counts: Array
-    """A short sample is filled up with its last row, at a count of 0."""
+    """A short sample is filled up with its last row, at a count of 0. Counts that were fitted, so
+    that a few rows stand in for many, may be fractions or negative."""
 
     @classmethod
     def of(cls, samples: Sequence[Rows]) -> "Stacked":
@@ -56,6 +58,22 @@ class Stacked(NamedTuple):
             {z: column[sample] for z, column in self.columns.items()}, self.counts[sample]
         )
 
+    def thinned(self, size: int) -> "Stacked":
+        """About ``size`` rows of the one sample, evenly spaced, and those that matter most.
+
+        Those are the rows near both ends, the extremes of each column, and the largest ties.
+        """
+        (counts,), last = self.counts, self.counts.size - 1
+        if last < size:
+            return self
+        even = np.linspace(0, last, size).round().astype(int)
+        near_ends = 2 ** np.arange(int(even[1]).bit_length())
+        extremes = [find(c) for c in self.columns.values() for find in (np.argmin, np.argmax)]
+        tied = np.flatnonzero(counts > 1)
+        tied = tied[np.argsort(-counts[tied], kind="stable")[:_TIES_KEPT]]
+        kept = np.unique(np.r_[even, near_ends, last - near_ends, extremes, tied])
+        return Stacked({z: c[:, kept] for z, c in self.columns.items()}, self.counts[:, kept])
+
     def at(self, sample: Array) -> dict[Symbol, Array]:
         """The columns, to broadcast against a table of points with a new last axis."""
         return {z: column[self.lines(sample), None] for z, column in self.columns.items()}
@@ -68,7 +86,7 @@ class Stacked(NamedTuple):
         """Two rows for each principal axis, on either side of the mean."""
         table = np.stack([*self.columns.values()], axis=2)
         width, total = table.shape[2], self.counts.sum(axis=1, keepdims=True)
-        if table.shape[1] <= 2 * width:
+        if table.shape[1] <= 2 * width or self.counts.min() < 0:
             return self
         weights, first = (self.counts / total)[..., None], table[:, :1]
         mean = first + (weights * (table - first)).sum(axis=1, keepdims=True)
@@ -137,7 +155,7 @@ class RowByRow(NamedTuple):
                 found[0, k] = _weighted(values, counts)
                 if care:
                     errors = errors + line if care == Care.STEPS else 4 * EPSILON * np.abs(values)
-                    found[1, k] = _weighted(errors, counts)
+                    found[1, k] = _weighted(errors, np.abs(counts))
             return found
 
         return in_chunks(sums, sample, places, self.rows.counts.shape[1])

@@ -21,6 +21,7 @@ from sympy import (
     Min,
     Mul,
     Piecewise,
+    Pow,
     Symbol,
     asinh,
     atan,
@@ -107,10 +108,11 @@ def centres(e: Basic, columns: frozenset[Symbol]) -> tuple[Expr, ...]:
 def summits(e: Basic, params: Collection[Symbol]) -> tuple[Expr, ...]:
     """For each term of each mixture in a formula, what vanishes where that term peaks."""
     found: list[Expr] = []
-    exponents = {f.args[0] for f in e.atoms(exp)}
-    for mixture in sorted(
-        (g for g in e.atoms(Add) - exponents if g.has(exp, Piecewise, Abs)), key=str
-    ):
+    # Neither an exponent nor a smooth denominator, such as the logistic law's, is a mixture.
+    denominators = {f.base for f in e.atoms(Pow) if f.exp.is_negative}
+    sums = e.atoms(Add) - {f.args[0] for f in e.atoms(exp)}
+    mixtures = (g for g in sums if g.has(Piecewise, Abs) or (g.has(exp) and g not in denominators))
+    for mixture in sorted(mixtures, key=str):
         for term in mixture.args:
             if own := centres(term, symbols_in(term) - {*params}):
                 found += own

@@ -5,15 +5,18 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 from scipy import special
-from scipy.stats import qmc
 
-from hellsym.inference.climbing import Peaks
-from hellsym.inference.panels import Columns
+from hellsym.inference.columns import Columns
+from hellsym.inference.sampling.sobol import sobol
+from hellsym.inference.survey.climbing import Peaks
 from hellsym.likelihood.values import Array
 
 _DEGREES = 8
 """Of freedom: tails heavier than exponential, which is how a power law falls in the chart."""
 _AT_ONCE = 2**17
+_LEAST_POWER = 15
+"""Every posterior takes at least 2 to this power of points, so no fewer are made."""
+_GOLDEN = (5**0.5 - 1) / 2
 _KEPT = 0.15
 """The share of its first weight that a component keeps, so that the tails stay covered."""
 
@@ -40,13 +43,16 @@ class Mixture(Columns):
         weights /= weights.sum(axis=1, keepdims=True)
         return cls(peaks.u[index], peaks.frame[index], weights, weights)
 
-    def draw(self, standard: Array, shifts: Array) -> Array:
-        """Points from standard ones, which have axes for samples, blocks, points and coordinates.
+    def draw(self, blocks: Array, size: int) -> Array:
+        """Points from blocks of Sobol's sequence. Each sample has a row of the blocks' numbers.
 
         Each component takes its share of every block, as a run of consecutive points.
         """
-        count, _, size, dimension = standard.shape
-        line = np.arange(count)[:, None]
+        count, _, dimension = self.centres.shape
+        power = max(int((blocks.max() + 1) * size - 1).bit_length(), _LEAST_POWER)
+        standard = _standard_points(dimension, power).reshape(-1, size, dimension)[blocks]
+        # The runs begin a little later in each block, so that a tiny share is met on average.
+        line, shifts = np.arange(count)[:, None], (blocks + 1) * _GOLDEN % 1
         levels = (np.arange(size) + shifts[..., None]).reshape(count, -1) / size
         k = np.searchsorted((np.cumsum(self.weights, axis=1) + line).ravel(), levels + line)
         k = (k - line * self.weights.shape[1]).clip(0, self.weights.shape[1] - 1)
@@ -113,20 +119,11 @@ class Mixture(Columns):
         return np.linalg.inv(self.frames), np.log(self.weights) - np.linalg.slogdet(self.frames)[1]
 
 
-def standard_points(dimension: int, count: int) -> Array:
-    """The first points of a scrambled Sobol sequence, taken to Student's standard law."""
-    return _standard_points(dimension, max(int(count - 1).bit_length(), 12))[:count]
-
-
 @lru_cache(maxsize=8)
 def _standard_points(dimension: int, power: int) -> Array:
+    """The first 2^power of Sobol's points, taken to Student's standard law."""
     uniform = sobol(dimension + 1, power)
     # The quantile of χ² is slow, and its log is nearly a straight line in the normal score.
     scores, grid = special.ndtri(uniform), np.linspace(-6.5, 6.5, 4001)
     squares = np.interp(scores[:, 0], grid, np.log(special.chdtri(_DEGREES, special.ndtr(grid))))
     return np.asarray(scores[:, 1:] * np.sqrt(_DEGREES / np.exp(squares))[:, None])
-
-
-def sobol(dimension: int, power: int) -> Array:
-    """2^power points of the open unit cube, always the same."""
-    return np.asarray(qmc.Sobol(dimension, seed=0).random_base2(power) + 2.0**-31)

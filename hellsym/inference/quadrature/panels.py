@@ -8,29 +8,17 @@ kept as logarithms, so a panel may lie at exp(−5000) from a pole. Each is the 
 - any other is linear in the log of the distance, which suits a power of it.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
+from hellsym.inference.columns import Columns, first_true, runs
 from hellsym.likelihood.values import Anchored, Array
 
 _FIRST_STEP = 1.5
 _OFF_CENTRE = 0.4817
 """An interval is not cut at its very middle, which is often a removable 0/0 of the integrand."""
-
-
-@dataclass(frozen=True)
-class Columns:
-    """Arrays of one length, which are indexed and joined together."""
-
-    def __getitem__(self, chosen: Array | slice) -> Self:
-        return type(self)(*(getattr(self, field.name)[chosen] for field in fields(self)))
-
-    def __add__(self, other: Self) -> Self:
-        pairs = ((getattr(self, field.name), getattr(other, field.name)) for field in fields(self))
-        return type(self)(*(a + b if isinstance(a, Columns) else np.r_[a, b] for a, b in pairs))
 
 
 @dataclass(frozen=True)
@@ -116,7 +104,7 @@ class AnchoredPanels(Columns):
         """The same ranges, with each knot inside them as an anchor."""
         gaps = stop - start - 1
         problem = np.repeat(self.problem, gaps)
-        k = np.repeat(start - np.cumsum(gaps) + gaps, gaps) + np.arange(gaps.sum())
+        k = runs(start, gaps)
         panels = AnchoredPanels.between(problem, knots[problem, k], knots[problem, k + 1])
         outermost = knots[self.problem, start], knots[self.problem, stop - 1]
         nearest, farthest = np.where(self.side > 0, outermost, outermost[::-1])
@@ -132,13 +120,3 @@ class AnchoredPanels(Columns):
         ):
             panels += AnchoredPanels.of(self.problem, anchor, side, near, far)
         return panels
-
-
-def first_true(holds: Callable[[Array], Array], start: Array, stop: Array) -> Array:
-    """Many binary searches at once: the first index in [start, stop) that ``holds``, else stop."""
-    while (searching := start < stop).any():
-        middle = np.where(searching, (start + stop) // 2, 0)
-        found = holds(middle)
-        start = np.where(searching & ~found, middle + 1, start)
-        stop = np.where(searching & found, middle, stop)
-    return start

@@ -3,12 +3,13 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy
 from sympy import Heaviside, Piecewise, sign
 
 from hellsym.expressions.calculus import symbols_in
-from hellsym.inference.chart import Chart
-from hellsym.inference.climbing import Peaks, climb, split
+from hellsym.inference.columns import greatest
+from hellsym.inference.survey.chart import Chart
+from hellsym.inference.survey.climbing import Peaks, climb, split
 from hellsym.likelihood.needs import needs_of
 from hellsym.likelihood.values import Anchored, Array, Breaks, LogPosterior
 
@@ -17,8 +18,8 @@ _GUESSES = 64
 _RANKS = np.array([0, 1, 2, 4, 8, 16])
 """The guesses to climb from, by height. The lower ones may lead to other peaks."""
 _SPELLS, _ROUNDS = 9, 10
-_ROWS_A_SPELL, _MOST_EXTRA = 300, 40
-"""More data make a peak higher and sharper, and a climb along its edges takes more spells."""
+_THINNING, _FEWEST_ROWS = 6, 60
+"""A climb on many rows begins at the peak of one row in so many, if that leaves so many."""
 _FIRST_WIDTH = 0.3
 _RUNAWAY = 30.0
 NEGLIGIBLE = 15.0
@@ -45,32 +46,48 @@ def starts_at(chart: Chart, values: Array) -> Peaks:
     return Peaks.starts(sample, u[:, 0], _diagonal(_FIRST_WIDTH * widths))
 
 
-def guesses(chart: Chart, breaks: Breaks) -> Peaks:
-    """Some points of the one sample at which the posterior is positive, the highest first.
+def first_starts(chart: Chart, breaks: Breaks) -> Peaks:
+    """Points of the one sample to climb from; none if no point has a positive density.
 
-    Nothing says which parameter is a place, a scale, a rate or a shape. So each is guessed at
-    random among the data, at their spread or its inverse, and near 1.
+    More rows make a peak sharper, and a climb from afar slower. The peak of fewer rows is near.
+    """
+    starts, fewer = _guesses(chart, breaks), chart.posterior.longest // _THINNING
+    if len(starts.u) and fewer >= _FEWEST_ROWS:
+        few = Chart.of(chart.posterior.thinned(fewer))
+        near = first_starts(few, Breaks(few.posterior))
+        near = peaks_from(few, near, near[:0], several=bool(breaks.summits))
+        starts += Peaks.starts(near.sample, near.u, near.frame / np.sqrt(_THINNING))
+    return starts
+
+
+def _guesses(chart: Chart, breaks: Breaks) -> Peaks:
+    """Some random points of the one sample at which the posterior is positive, the highest first.
+
+    Nothing says which parameter is a place, a scale, a rate, a slope or a shape. So each is guessed
+    either among the data, or at a size that the data suggest.
     """
     posterior, random, only = chart.posterior, np.random.default_rng(0), np.zeros(1, int)
     shape = (1, _GUESSES * len(chart.order), len(chart.order))
     data, (spread,) = _recorded(posterior)[0], spreads(posterior)
     sizes = np.array([1, 1, 1, spread, spread, 1 / spread, spread**2, np.abs(data).mean() or 1])
     sizes = random.choice(sizes, shape) * np.exp(random.normal(-0.5, 1, shape))
-    values = random.choice(data, shape) + spread * random.normal(0, 0.03, shape)
-    for k, s in enumerate(chart.order):
+    places = random.choice(data, shape) + spread * random.normal(0, 0.03, shape)
+    for k, s in enumerate(chart.order):  # or between the values at which a datum makes a break
         knots = breaks.zeros([*breaks.switches, *breaks.summits], s, only, {}, _GUESSES)[0]
         between = np.interp(random.random(shape[1]), np.linspace(0, 1, len(knots)), knots)
-        values[0, :, k] = np.where(
-            (random.random(shape[1]) < 0.5) & (between == between), between, values[0, :, k]
-        )
-    among_data = random.random(shape) < 0.4
-    signs = random.choice([-1, 1], shape)
-    lo = [posterior.likelihood.model.params[s][0] for s in chart.order]
-    logs = np.log(sizes) * np.where([end.is_infinite for end in lo], -1, 1)
-    u, endless = chart.coordinates(only, np.where(among_data, values, np.nan), logs)
-    plain = endless & ~among_data
-    u = np.where(plain, signs * sizes / 2, u)
-    widths = np.where(plain, sizes, np.where(endless, spread, 1))
+        chosen = (random.random(shape[1]) < 0.5) & ~np.isnan(between)
+        places[0, chosen, k] = between[chosen]
+    by_size, signs = random.random(shape) >= 0.4, random.choice([-1, 1], shape)
+    downward = [posterior.likelihood.model.params[s][0].is_infinite for s in chart.order]
+    logs = np.log(sizes) * np.where(downward, -1, 1)
+    u, endless = chart.coordinates(only, np.where(by_size, np.nan, places), logs)
+    u = np.where(endless & by_size, signs * sizes / 2, u)
+    widths = np.where(endless, np.where(by_size, sizes, spread), 1)
+    # Every fourth guess has its slopes so small that even the largest covariate adds little.
+    covariates = [rows.columns[z] for term, rows in posterior.rows.items() for z in term.covariates]
+    largest = max((np.abs(column).max() for column in covariates), default=1)
+    for array in (u, widths):
+        array[:, ::4] /= np.where(endless[:, ::4], max(largest, 1), 1)
     heights = chart.with_errors(only, u)[0][0]
     if not np.isfinite(heights).any():
         u, heights = _into_the_region(chart, u)
@@ -109,7 +126,7 @@ def _into_the_region(chart: Chart, u: Array) -> tuple[Array, Array]:
     for k in range(len(_RANKS) * bool(needs)):
         start = np.nan_to_num(np.ravel([*chart.values(only, u[:, k]).values()]))
         least, unit = margins(start).min(), spreads(posterior)[0]
-        best = minimize(  # type: ignore[call-overload]
+        best = scipy.optimize.minimize(  # type: ignore[call-overload]
             lambda z: -z[-1],
             np.append(np.zeros(len(start)), least / unit),
             method="SLSQP",
@@ -128,15 +145,16 @@ def _diagonal(widths: Array) -> Array:
     return np.asarray(widths[..., None] * np.eye(widths.shape[-1]))
 
 
-def peaks_from(chart: Chart, starts: Peaks, known: Peaks, patient: bool) -> Peaks:
+def peaks_from(chart: Chart, starts: Peaks, known: Peaks, several: bool) -> Peaks:
     """The distinct peaks, ``known`` or reached from the starts: the highest of each sample first.
 
-    Be ``patient`` where several peaks are to be expected.
+    If ``several`` are to be expected, the lower climbs are also given time to finish.
     """
-    alone = chart.posterior.count == 1
+    count = chart.posterior.count
+    alone = count == 1
     f = (lambda sample, u: chart.with_errors(sample, u)[0]) if alone else chart.log_density
     found, rest = known, starts
-    for _ in range(_SPELLS + int(min(chart.posterior.size.max() / _ROWS_A_SPELL, _MOST_EXTRA))):
+    for _ in range(_SPELLS):
         before, endless = rest.log_density, chart.endless(rest.sample, rest.u)
         rest = climb(f, rest, _ROUNDS, not alone, endless)
         # Among jumps a climb never settles, and only stops rising. One that stops very far out has
@@ -145,15 +163,11 @@ def peaks_from(chart: Chart, starts: Peaks, known: Peaks, patient: bool) -> Peak
         over = rest.settled | (rest.calm & (rest.log_density < before + 1) & (reach < _RUNAWAY))
         found, rest = found + rest[over], rest[~over]
         # A slow climb is most often on its way up a funnel, to a peak that is already known.
-        best = np.full(chart.posterior.count, -np.inf)
-        np.maximum.at(best, found.sample, found.log_density - NEGLIGIBLE * patient)
+        best = greatest(found.log_density, found.sample, count) - NEGLIGIBLE * several
         if not (rest.log_density > best[rest.sample] + 1).any():
             break
-    found = found[np.isfinite(found.height)]
-    found = found[np.lexsort([-found.log_density, found.sample])]
-    top = np.full(chart.posterior.count, -np.inf)
-    np.maximum.at(top, found.sample, found.height)
-    kept = found.height > top[found.sample] - NEGLIGIBLE
+    found = found[np.isfinite(found.height)].highest_first()
+    kept = found.height > greatest(found.height, found.sample, count)[found.sample] - NEGLIGIBLE
     for lag in range(1, np.bincount(found.sample).max(initial=0)):
         apart = np.linalg.solve(found.frame[:-lag], (found.u[lag:] - found.u[:-lag])[..., None])
         kept[lag:] &= (found.sample[lag:] != found.sample[:-lag]) | (

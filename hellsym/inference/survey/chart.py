@@ -5,7 +5,7 @@ log of its distance from one end, by a logit between two, and by an inverse sinh
 Far out every coordinate is thus a logarithm, and a power law in the parameters is a straight line.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from sympy import Symbol
@@ -24,6 +24,11 @@ class Chart:
     """A parameter with no end is centre + width·sinh(u), sample by sample; without these, u."""
     wall: tuple[Symbol, float, int] | None = None
     """A further end: a parameter, a value, and the side of it that is kept."""
+
+    @classmethod
+    def of(cls, posterior: LogPosterior) -> "Chart":
+        """The chart in which a parameter with no end is its own coordinate."""
+        return cls(posterior, RegionEnds(posterior))
 
     @property
     def order(self) -> tuple[Symbol, ...]:
@@ -96,10 +101,6 @@ class Chart:
     def endless(self, sample: Array, u: Array) -> Array:
         """Which coordinates have no end, at one point for each entry of ``sample``."""
         return self.coordinates(sample, np.nan * u[:, None], u[:, None])[1][:, 0]
-
-    def about(self, centre: Array, width: Array) -> "Chart":
-        """With an inverse sinh about these centres."""
-        return replace(self, centre=centre, width=width)
 
     def _ends(
         self, s: Symbol, sample: Array, earlier: dict[Symbol, Anchored]

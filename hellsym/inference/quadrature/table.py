@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.polynomial import chebyshev
 
-from hellsym.inference.panels import first_true
-from hellsym.inference.quadrature import DEGREE, NODES, TO_SERIES, Integrals
+from hellsym.inference.columns import first_true
+from hellsym.inference.quadrature.adaptive import DEGREE, NODES, TO_SERIES, Integrals
 from hellsym.likelihood.values import Anchored, Array
 
 _NEWTON_STEPS = 6

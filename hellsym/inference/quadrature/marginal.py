@@ -12,15 +12,15 @@ from functools import cached_property
 import numpy as np
 from sympy import Symbol
 
-from hellsym.inference.panels import AnchoredPanels
-from hellsym.inference.quadrature import (
+from hellsym.inference.quadrature.adaptive import (
     USUAL_FLOOR,
     Integrals,
     LogIntegrand,
     integrate,
     point_masses,
 )
-from hellsym.inference.table import Cumulative
+from hellsym.inference.quadrature.panels import AnchoredPanels
+from hellsym.inference.quadrature.table import Cumulative
 from hellsym.likelihood.values import (
     EPSILON,
     Anchored,

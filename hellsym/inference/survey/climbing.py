@@ -14,7 +14,7 @@ from functools import cache
 
 import numpy as np
 
-from hellsym.inference.panels import Columns
+from hellsym.inference.columns import Columns
 from hellsym.likelihood.values import Array
 
 LogDensity = Callable[[Array, Array], Array]
@@ -52,6 +52,14 @@ class Peaks(Columns):
     def starts(cls, sample: Array, u: Array, frame: Array) -> "Peaks":
         """Points to climb from."""
         return cls(sample, u, frame, np.full(len(u), -np.inf), *np.zeros((2, len(u)), bool))
+
+    def highest_first(self) -> "Peaks":
+        """Sample by sample, in descending order of density."""
+        return self[np.lexsort([-self.log_density, self.sample])]
+
+    def first_of_each(self) -> "Peaks":
+        """The first point of each sample."""
+        return self[np.unique(self.sample, return_index=True)[1]]
 
     @property
     def height(self) -> Array:

@@ -15,7 +15,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.polynomial import chebyshev
 
-from hellsym.inference.panels import AnchoredPanels, Columns
+from hellsym.inference.columns import Columns, log_sums
+from hellsym.inference.quadrature.panels import AnchoredPanels
 from hellsym.likelihood.values import Anchored, Array
 
 LogIntegrand = Callable[[Array, Anchored], tuple[Array, Array]]
@@ -44,7 +45,7 @@ USUAL_FLOOR = 1e-3
 
 @dataclass(frozen=True)
 class Estimates(Columns):
-    """AnchoredPanels, and what their nodes say. Masses and errors are logs."""
+    """Panels, and what their nodes say. Masses and errors are logs."""
 
     panels: AnchoredPanels
     values: Array
@@ -180,11 +181,3 @@ def _refined(rough: Estimates, knots: Array) -> AnchoredPanels:
     cuts = np.where(second - first < 0.4, [first, second], 0.5)
     panels = rough.panels[~few].cut(*cuts)
     return panels + rough.panels[few].cut_at(knots, start[few], stop[few]) if few.any() else panels
-
-
-def log_sums(logs: Array, groups: Array, count: int) -> Array:
-    """log Σ exp over each group."""
-    top = np.full(count, -np.inf)
-    np.fmax.at(top, groups, logs)
-    shift = np.where(np.isfinite(top), top, 0)
-    return np.asarray(shift + np.log(np.bincount(groups, np.exp(logs - shift[groups]), count)))

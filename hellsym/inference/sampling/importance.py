@@ -1,0 +1,118 @@
+"""Importance sampling from a mixture that is laid along the ridges of the posterior.
+
+Every station with some mass becomes a component, so the proposal follows a funnel to its end before
+a single point is drawn. A few rounds of EM then fit it to the bulk. The points are quasi-random and
+come in blocks, and the scatter between the blocks measures the error.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from sympy import Symbol
+
+from hellsym.inference.columns import greatest
+from hellsym.inference.sampling.mixture import Mixture
+from hellsym.inference.survey.chart import Chart
+from hellsym.inference.survey.outline import Outline
+from hellsym.likelihood.values import Array, LogPosterior
+
+BLOCK = 4096
+_FLATTENING = 0.8
+"""Weights are this power of the mass, which gives the tails more than their share."""
+_LIGHTEST = 11.0
+"""A station with less mass than the greatest by this much, in logs, gets no component."""
+_CHECKED = 0.02
+"""The share of the points, the heaviest, whose rounding error is examined."""
+_UNSURE = 0.1
+"""A point whose log has a greater rounding error gets no weight."""
+_MOST_ROUNDS = 12
+_GOOD, _FAIR = 0.8, 0.3
+"""Efficiencies at which EM stops at once, and at which it stops after two rounds without a gain."""
+
+
+@dataclass(frozen=True)
+class WeightedPoints:
+    """Weighted points that stand for some posteriors: a row of each array for a sample."""
+
+    u: Array
+    values: dict[Symbol, Array]
+    log_posterior: Array
+    log_volume: Array
+    """Of the part of the parameters' space that each point stands for, less a constant."""
+    noise: Array
+    """The rounding error of the weights, for each sample."""
+
+    @cached_property
+    def log_weights(self) -> Array:
+        """−∞ where floats have lost the posterior."""
+        logs = self.log_posterior + self.log_volume
+        return np.where(logs < np.inf, logs, -np.inf)
+
+    @cached_property
+    def weights(self) -> Array:
+        """They add up to 1 in each sample, or are 0 if it has no point with mass."""
+        weights = np.exp(self.log_weights - self.log_weights.max(axis=1, keepdims=True))
+        return np.asarray(np.nan_to_num(weights / weights.sum(axis=1, keepdims=True)))
+
+    @property
+    def efficiency(self) -> Array:
+        """The effective number of points, as a share of them all."""
+        effective = np.nan_to_num(1 / (self.weights**2).sum(axis=1), posinf=0)
+        return np.asarray(effective / self.weights.shape[1])
+
+
+def first_proposal(outline: Outline, sample: Array) -> Mixture:
+    """Half of the weight on the peaks, and half along the ridges."""
+    parts, weights = [], []
+    for peaks in (outline.peaks, outline.ridges.stations.peaks + outline.swept):
+        heights = peaks.height
+        heights = heights - greatest(heights, peaks.sample, outline.posterior.count)[peaks.sample]
+        kept = heights > -_LIGHTEST
+        mass, own = np.exp(_FLATTENING * heights[kept]), peaks.sample[kept]
+        parts.append(peaks[kept])
+        weights.append(mass / np.bincount(own, mass)[own])
+    return Mixture.of(parts[0] + parts[1], np.concatenate(weights), sample)
+
+
+def weighted(
+    chart: Chart, sample: Array, proposal: Mixture, blocks: Array, size: int, by: LogPosterior
+) -> WeightedPoints:
+    """Draw blocks of points, and weigh them ``by`` the chart's posterior or by a stand-in for it.
+
+    Each sample has a row of ``blocks``, which are their numbers in the quasi-random sequence.
+    """
+    u, inside = proposal.draw(blocks, size), chart.limits.exact
+    places, jacobian = chart.places(sample, u, rounded=True)
+    logs, volume = by(sample, places, inside), jacobian - proposal.log_density(u)
+    # Rounding can raise a false peak far out, where large terms cancel, and so can a stand-in far
+    # from where it was fitted. Either would give the heaviest points, so those are looked at again.
+    count = int(_CHECKED * logs.shape[1])
+    ranked = np.argpartition(-(logs + volume), count, axis=1)
+    heaviest = np.arange(len(sample))[:, None], ranked[:, :count]
+    again = chart.places(sample, u[heaviest], rounded=True)[0]
+    checked, noise = by.with_errors(sample, again, inside, strict=len(sample) == 1)
+    if by is not chart.posterior:
+        misfit = chart.posterior(sample, again, inside) - checked
+        checked += misfit - np.median(np.nan_to_num(misfit))
+    sure = ~np.isnan(checked) & (noise < _UNSURE)
+    logs[heaviest] = np.where(sure, checked, -np.inf)
+    values = {s: np.broadcast_to(places[s].value, logs.shape) for s in by.params}
+    return WeightedPoints(u, values, logs, volume, np.median(np.where(sure, noise, 1), axis=1))
+
+
+def fitted_proposal(outline: Outline) -> tuple[Mixture, WeightedPoints]:
+    """The proposal for one sample, adapted for as long as that pays; and a block of its points."""
+    only, tried = np.zeros(1, int), []
+    proposal, best, rounds_without_gain = first_proposal(outline, only), 0.0, 0
+    for turn in range(_MOST_ROUNDS):
+        block = np.array([[turn % 8]])
+        pilot = weighted(outline.chart, only, proposal, block, BLOCK, outline.posterior)
+        tried.append((proposal, pilot))
+        (efficiency,) = pilot.efficiency
+        rounds_without_gain = 0 if efficiency > 1.03 * best else rounds_without_gain + 1
+        best = max(best, efficiency)
+        if not efficiency or best > _GOOD or rounds_without_gain >= (2 if best > _FAIR else 4):
+            break
+        proposal = proposal.adapted(pilot.u, pilot.weights)
+    return max(tried, key=lambda pair: pair[1].efficiency[0])

@@ -1,0 +1,78 @@
+"""A few rows of the data that stand in for them all, at the points where the posterior has mass.
+
+There the log likelihoods of the rows are nearly combinations of a few dozen functions, however many
+rows there are. So a few rows, counted the right number of times each, add up to almost the same
+function as all the rows do. The counts are fitted by least squares on half of some weighted points.
+The other half measures the total variation distance between the two posteriors, which bounds the
+error of every probability. Where no fit is close, as with a kink in every row, all rows are used.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import special
+
+from hellsym.inference.sampling.importance import WeightedPoints
+from hellsym.inference.survey.chart import Chart
+from hellsym.likelihood.values import AnchoredPoint, Array, LogPosterior
+from hellsym.likelihood.values.sums import Stacked
+
+_SIZES = (24, 64, 160, 400)
+"""The numbers of rows to try, for each term of the likelihood."""
+_RIDGE = 1e-13
+"""The rows are nearly collinear. This share of their variance keeps the counts moderate."""
+
+
+class StandInPosterior(NamedTuple):
+    """A cheaper posterior, and the most by which a probability under it is off."""
+
+    posterior: LogPosterior
+    error: float
+
+
+def stand_in(chart: Chart, pilot: WeightedPoints, allowed: float) -> StandInPosterior:
+    """The smallest one with an error below ``allowed``; failing that, the posterior itself."""
+    posterior, only = chart.posterior, np.zeros(1, int)
+    places = chart.places(only, pilot.u, rounded=True)[0]
+    fitting, testing = np.split(np.arange(pilot.u.shape[1]), 2)
+    for size in (size for size in _SIZES if 2 * size < posterior.longest_sum):
+        few = posterior.thinned(size)
+        logs, by_row = few(only, places, chart.limits.exact)[0], _logs_by_row(few, places)
+        missing = pilot.log_posterior[0] - logs
+        weights = np.where(np.isfinite(missing), pilot.weights[0], 0)
+        used = fitting[weights[fitting] > 0]
+        if len(used) <= 2 * by_row.shape[1]:
+            break
+        extra = _least_squares(by_row[used], missing[used], weights[used])
+        log_weights = np.fmax(logs + by_row @ extra + pilot.log_volume[0], -np.inf)
+        exact, fitted = (special.softmax(w[testing]) for w in (pilot.log_weights[0], log_weights))
+        if (error := float(np.abs(exact - fitted).sum() / 2)) < allowed:
+            return StandInPosterior(_recounted(few, extra), error)
+    return StandInPosterior(posterior, 0.0)
+
+
+def _logs_by_row(posterior: LogPosterior, places: AnchoredPoint) -> Array:
+    """The log likelihood of each row, as a column. Each row is treated as a sample of its own."""
+    found = []
+    for term, rows in posterior.rows.items():
+        alone = Stacked({z: c.T for z, c in rows.columns.items()}, np.ones(rows.counts.T.shape))
+        each = posterior.with_rows({term: alone})
+        found.append(each.log_likelihood(np.arange(each.count), places))
+    return np.asarray(np.nan_to_num(np.vstack(found).T, posinf=0, neginf=0))
+
+
+def _least_squares(columns: Array, target: Array, weights: Array) -> Array:
+    """The coefficients of the columns in a weighted regression that also has a constant."""
+    table = np.column_stack([columns, target])
+    covariance = np.cov(table, rowvar=False, aweights=weights, bias=True)
+    among, with_target = covariance[:-1, :-1], covariance[:-1, -1]
+    ridge = _RIDGE * among.diagonal() + np.finfo(float).tiny
+    return np.asarray(np.linalg.solve(among + np.diag(ridge), with_target))
+
+
+def _recounted(posterior: LogPosterior, extra: Array) -> LogPosterior:
+    borders = np.cumsum([rows.counts.size for rows in posterior.rows.values()])[:-1]
+    pairs = zip(posterior.rows.items(), np.split(extra, borders), strict=True)
+    return posterior.with_rows(
+        {term: Stacked(rows.columns, rows.counts + more) for (term, rows), more in pairs}
+    )

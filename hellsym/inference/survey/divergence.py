@@ -1,0 +1,233 @@
+"""Evidence that a posterior is improper.
+
+"Improper" is a mathematical claim, and it is made only with a *ray* that shows it: a path to the
+edge of the region along which the mass does not die away. A ray counts however little mass lies
+near it. A path that floats cannot follow far enough shows nothing.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from sympy import Symbol
+
+from hellsym.inference.survey.chart import Chart
+from hellsym.inference.survey.climbing import Peaks
+from hellsym.inference.survey.modes import NEGLIGIBLE
+from hellsym.inference.survey.outline import Outline
+from hellsym.inference.survey.ridges import FARTHEST, NOISY, Ridges, dive
+from hellsym.likelihood.values import Array, Breaks
+
+SUSPICIOUS = 0.01
+"""The probability beyond the ends of the ridges at which a posterior is not taken to be proper."""
+VALLEY = 100.0
+"""The depth, in logs, at which the place of a cut can make no difference to any result."""
+_SHORTEST = 8.0
+"""A ray must be followed for this many powers of e."""
+_LEVEL = 0.02
+"""A log density that falls by less than this in a unit of the coordinate may be level."""
+_PLATEAU = 0.25
+"""The most by which the heights of a plateau differ, in logs."""
+_DEEP = 12.0
+"""So many powers of e take a ray past the spacing of any data."""
+_SCATTERED = 200
+_RUNGS = np.geomspace(2, FARTHEST, 60)
+"""The distances at which a straight ray is evaluated."""
+_UNDERFLOW = 700
+"""Nearer than this a density of 0 is real. Farther out, a parameter may have underflowed."""
+
+
+class DivergentRay(NamedTuple):
+    """A path along which the integral diverges: two points far out on it, and its coordinate."""
+
+    chart: Chart
+    near: Array
+    far: Array
+    axis: int
+
+
+def rays(found: Outline, breaks: Breaks) -> Iterator[DivergentRay]:
+    """Every divergence that can be found in one sample, the plainest first."""
+    chart, origins, stations = found.chart, found.origins, found.ridges.stations
+    yield from _along_axes(chart, origins)
+    yield from along_ridges(chart, found.ridges)
+    if len(chart.order) > 1:  # one parameter may diverge only where another is far from its peak
+        weighty = stations[stations.height > stations.height.max(initial=-np.inf) - NEGLIGIBLE]
+        outskirts = weighty.last_of_each() + found.swept[:1] + found.swept[-1:]
+        yield from _along_axes(chart, outskirts, past=origins.u[0])
+        top = chart.log_density(origins.sample, origins.u[:, None]).max()
+        around = _scattered(origins + stations.peaks[stations.distance < _DEEP])
+        yield from _along_axes(chart, around, above=top)
+    if not found.unseen[0] < SUSPICIOUS:
+        yield from _along_cones(chart, stations.last_of_each())
+    for param, value, tied in dict.fromkeys(breaks.pinches()):
+        for side in (-1, 1):
+            yield from _into_a_pinch(replace(chart, wall=(param, value, side)), found, tied)
+
+
+def _diverges(distance: Array, heights: Array) -> bool:
+    """Whether exp(height) has an infinite integral, by the last half of what is known of it.
+
+    The mass in each doubling of the distance must not fall, which catches 1/u as well as a
+    constant. A rise that is slowing down may be the flank of a peak, and shows nothing.
+    """
+    if not len(distance) or distance[-1] < _SHORTEST:
+        return False
+    at = distance[-1] * np.array([0.5, 0.75, 1])
+    if (distance >= at[0]).sum() < 3 and len(distance) >= 3:
+        at = distance[-3:]
+    levels = np.interp(at, distance, heights)
+    first, second = np.diff(levels) / np.diff(at)
+    steady = second > first - abs(first) / 10 - 2 * _LEVEL
+    level = (levels[2] - levels[0]) / (at[2] - at[0]) > -_LEVEL
+    return bool(steady and level and (np.diff(levels + np.log(at)) > -_LEVEL / 4).all())
+
+
+def _ends_in_a_plateau(distance: Array, heights: Array, settled: Array) -> bool:
+    """Whether a ridge stays level to its end, by the stations whose climbs have settled.
+
+    The heights of the others are off by some tenths, which is enough to hide that.
+    """
+    late = np.flatnonzero(settled & (distance >= distance.max(initial=0) / 2))
+    if len(late) < 3 or np.ptp(distance[late]) < _SHORTEST / 2:
+        return False
+    level = np.ptp(heights[late]) < _PLATEAU and heights[-1] > heights[late[-1]] - 1
+    return bool(level) and _diverges(distance[late], heights[late])
+
+
+def along_ridges(chart: Chart, ridges: Ridges, tilt: Array | float = 0.0) -> Iterator[DivergentRay]:
+    """The ridges on which the posterior diverges, once multiplied by exp(tilt) at each station."""
+    stations = replace(ridges.stations, height=ridges.stations.height + tilt)
+    stations = stations[np.isfinite(stations.height)]
+    for ridge in np.unique(stations.ridge):
+        own = stations[stations.ridge == ridge]
+        # A ridge also rises where its climbs are catching up, but not to above its start.
+        trusted = own.peaks.settled[-3:].all() or own.height[-1] > own.height[0]
+        if (trusted and _diverges(own.distance, own.height)) or _ends_in_a_plateau(
+            own.distance, own.height, own.peaks.settled
+        ):
+            yield DivergentRay(chart, own.peaks.u[-3:][0], own.peaks.u[-1], int(ridges.axis[ridge]))
+
+
+def _along_axes(
+    chart: Chart,
+    points: Peaks,
+    axes: Array | None = None,
+    above: float | None = None,
+    past: Array | None = None,
+) -> Iterator[DivergentRay]:
+    """The straight rays from some points on which the posterior diverges, with the rest held.
+
+    Args:
+        chart: Of one sample.
+        points: They are moved a little first, since what holds at one special value has no mass.
+        axes: The coordinates to follow, if not all.
+        above: A log density that the ray must pass. Far from the mass, a ray of a proper posterior
+            may be slow to fall, but it does not rise above the peak.
+        past: Coordinates that the ray must have passed before it is judged, since it also rises on
+            its way back to the peak.
+    """
+    size = len(chart.order)
+    origins = points.u + points.frame @ np.sin(np.arange(1, points.frame.shape[2] + 1)) / 3
+    for axis in range(size) if axes is None else axes:
+        for direction in (-1, 1):
+            u = origins[:, None] + direction * _RUNGS[:, None] * np.eye(size)[axis]
+            if past is not None:
+                u[..., axis] += direction * (direction * (past - origins))[:, [axis]].clip(0)
+            if len(u := _worth_following(chart, u, above)):
+                yield from _divergent_among(chart, u, axis)
+
+
+def _worth_following(chart: Chart, u: Array, above: float | None) -> Array:
+    """The rays that a few cheap values do not rule out. Most plunge all the way."""
+    sample = np.zeros(len(u), int)
+    if above is None:
+        return u[(np.diff(chart.log_density(sample, u[:, 4::3])) > -3).any(axis=1)]
+    near, *far = chart.log_density(sample, u[:, np.searchsorted(_RUNGS, [40, 400, 600])]).T
+    return np.asarray(u[np.fmax(*far) > np.maximum(above, near)][:8])
+
+
+def _divergent_among(chart: Chart, u: Array, axis: int) -> Iterator[DivergentRay]:
+    """Each ray is judged as far as rounding leaves its values sure."""
+    logs, noise = chart.with_errors(np.zeros(len(u), int), u, strict=True)
+    sure = np.isfinite(logs) & (noise < NOISY + 1e-8 * (logs - logs[:, :1]).clip(0))
+    for k, reach in enumerate(np.cumprod(sure, axis=1).sum(axis=1)):
+        vanishes = reach < np.searchsorted(_RUNGS, _UNDERFLOW) and logs[k, reach] == -np.inf
+        if not vanishes and _diverges(_RUNGS[:reach], logs[k, :reach]):
+            yield DivergentRay(chart, u[k, reach - 3], u[k, reach - 1], axis)
+
+
+def _along_cones(chart: Chart, points: Peaks) -> Iterator[DivergentRay]:
+    """The rays on which all the parameters without an end grow together, as under separation.
+
+    The integral must diverge on every edge of a thin tube about the ray.
+    """
+    size, rungs = len(chart.order), _RUNGS[_RUNGS < 25]
+    tube = 1e-3 * np.vstack([np.eye(size), -np.eye(size)])
+    for origin, endless in zip(points.u, chart.endless(points.sample, points.u), strict=True):
+        way = np.sign(origin) * endless
+        u = (origin + tube)[:, None] + rungs[:, None] * way
+        logs, noise = chart.with_errors(np.zeros(len(u), int), u, strict=True)
+        sure = np.cumprod((np.isfinite(logs) & (noise < NOISY)).all(axis=0)).astype(bool)
+        if way.any() and all(_diverges(rungs[sure], edge[sure]) for edge in logs):
+            yield DivergentRay(chart, u[0, 0], u[0, sure][-1], int(np.abs(way).argmax()))
+
+
+def _into_a_pinch(walled: Chart, found: Outline, tied: bool) -> Iterator[DivergentRay]:
+    """The rays that lead to a value inside a parameter's range, at which the chart has its wall."""
+    assert walled.wall is not None
+    (param, value, side), chart, best = walled.wall, found.chart, found.origins[:1]
+    axis, size = chart.order.index(param), len(chart.order)
+    places = chart.places(best.sample, best.u[:, None])[0]
+    lo, hi = (end.item() for end in chart.limits.ends(param, best.sample, places))
+    if not lo < value < hi or param in chart.posterior.likelihood.model.domain.integers:
+        return
+    spread = np.ptp(chart.values(np.zeros(size, int), best.u + best.frame[0].T)[param])
+    away = abs(places[param].value.item() - value) + spread or 1.0
+    room = hi - value if side > 0 else value - lo
+    start = Peaks.starts(best.sample, best.u.copy(), np.eye(size)[None] / 3)
+    start.u[0, axis] = side * (np.log(away / room if room < np.inf else away) - _DEEP / 2)
+    yield from _along_axes(walled, start, np.array([axis]))
+    if tied and side > 0 and size > 1:  # a scale may shrink as this parameter nears the tie
+        start.u[0, axis] -= _DEEP
+        yield from along_ridges(walled, dive(walled, start, axis, _DEEP))
+
+
+def _scattered(around: Peaks) -> Peaks:
+    """Points within a few powers of e of some others. They reach what no ridge leads to."""
+    random = np.random.default_rng(0)
+    u = random.choice(around.u, _SCATTERED)
+    u += random.normal(0, 2, u.shape)
+    return Peaks.starts(np.zeros(len(u), int), u, np.zeros((*u.shape, 1)))
+
+
+def valleys(found: Outline, ray: DivergentRay) -> Iterator[dict[Symbol, tuple[float, float]]]:
+    """Ranges for one parameter that may shut out a remote divergence in the others.
+
+    Jeffreys' prior for the extreme-value law is the example. The scale's integral diverges once the
+    shape exceeds the number of data, and on the way there the marginal falls by hundreds in logs.
+    """
+    ridges, stations = found.ridges, found.ridges.stations
+    if ray.chart is not found.chart or not len(found.peaks.u) or not len(stations.ridge):
+        return
+    # A divergence that ties cause is never cut off: its cure is to say how the data were rounded.
+    chart = replace(found.chart, posterior=found.posterior.untied())
+    top = chart.log_density(np.zeros(1, int), stations.peaks.u[None, :1]).item()
+    towards_ray = ridges.direction * (ray.near - stations.peaks.u[0])[ridges.axis]
+    for ridge in np.argsort(-towards_ray)[: (towards_ray > 0).sum()]:
+        axis, direction = ridges.axis[ridge], ridges.direction[ridge]
+        s, own = chart.order[axis], stations[stations.ridge == ridge]
+        lo, hi = chart.posterior.likelihood.model.params[s]
+        values = chart.values(own.peaks.sample, own.peaks.u)[s]
+        deep = values[(own.height < stations.height[0] - VALLEY) & np.isfinite(values)]
+        if not (deep.size and (hi if direction > 0 else lo).is_infinite):
+            continue
+        beyond, bottom = _scattered(own.peaks[:1]), own.peaks.u[own.height.argmin(), axis]
+        beyond.u[:, axis] = bottom + direction * np.linspace(1, 6, _SCATTERED)
+        if any(_along_axes(chart, beyond, np.delete(np.arange(len(chart.order)), axis), top)):
+            end = round(float(deep[0]), -int(np.floor(np.log10(abs(deep[0] - values[0]) / 3))))
+            if direction > 0:
+                yield {s: (float(lo) if lo.is_number else -np.inf, end)}
+            else:
+                yield {s: (end, float(hi) if hi.is_number else np.inf)}
