@@ -9,7 +9,7 @@ defect is searched for.
 from collections.abc import Collection
 from contextlib import suppress
 
-from sympy import Add, Expr, Function, Mul, Pow, S, Sum, Symbol, cancel
+from sympy import Add, Expr, Function, Integral, Mul, Pow, S, Sum, Symbol
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.errors import InvalidModel, Undecidable, Unsupported
@@ -23,6 +23,7 @@ from hellsym.expressions.calculus import (
     substitute,
     symbols_in,
 )
+from hellsym.model.arguments import Declared
 from hellsym.model.layout import Region, at, where
 from hellsym.model.long_powers import long_powers
 from hellsym.numerics.checked import checked_value
@@ -31,18 +32,19 @@ from hellsym.symbolic.asymptotics.limits import limit_at
 from hellsym.symbolic.evidence import note
 from hellsym.symbolic.forms.tidy import tidy
 from hellsym.symbolic.integrals import closed_integral, integral
+from hellsym.symbolic.integrals.checks import Limits
+from hellsym.symbolic.integrals.units import Integrands, in_standard_units
 from hellsym.symbolic.regimes.degeneracies import zeros_and_poles
-from hellsym.symbolic.regimes.pieces import Piece, centred, within
+from hellsym.symbolic.regimes.pieces import Piece, centred
 from hellsym.symbolic.regimes.splitting import Cell
-from hellsym.symbolic.signs.domain import Domain, Point, Range
+from hellsym.symbolic.signs.domain import Domain, Point
 from hellsym.symbolic.signs.powers import magnitude
 
 TOLERANCE = 1e-7
 """A constant that was rounded, such as Γ(1.7) in floats, may leave the mass so far from 1."""
 
 _TAME_POINTS = 6  # tried until one gives a value
-_SHORT = 24  # leaves
-_DEGREE = 4  # of a short polynomial
+_SHORT, _DEGREE = 20, 4  # the leaves and the degree of a short polynomial
 _QUOTED = 40  # leaves; a longer formula for the mass would not help a reader
 
 
@@ -58,6 +60,19 @@ def total_mass(region: Region, params: Collection[Symbol]) -> Expr:
         if symbol not in params:
             domain.decide(symbol - value)
     return mass
+
+
+def is_over_its_own_mass(declared: Declared) -> bool:
+    """Whether a density is written as g(x) over the integral, or the sum, of g on the support."""
+    x, *support, discrete = declared.extents[0]
+    kind = Sum if discrete else Integral
+    for factor in () if declared.atoms else Mul.make_args(declared.density):
+        if factor.is_Pow and factor.exp == -1 and isinstance(factor.base, kind):
+            body, own, *limits = outermost(factor.base)
+            same = substitute(body, {own: x}) * factor == declared.density
+            if same and limits == support and x not in symbols_in(factor):
+                return not any(end.is_Rational and end.q > 1 for end in limits if discrete)
+    return False
 
 
 def check_mass(region: Region, cell: Cell) -> None:
@@ -87,34 +102,14 @@ def _mass_of(piece: Piece, x: Symbol, domain: Domain, discrete: bool) -> Expr:
     return _by_quadrature(piece, x, domain, discrete) if closed is None else closed
 
 
-def _standardised(piece: Piece, x: Symbol, domain: Domain) -> Piece:
-    """A piece of the same mass without its location and scale, which then need no searching."""
-    from hellsym.model.cumulative.centres import centres, seen_from  # few models come this far
-
-    def held(each: Piece) -> frozenset[Symbol]:
-        return frozenset().union(*map(symbols_in, each)) - {x}
-
-    def in_units(each: Piece, origin: Expr, unit: Expr) -> Range:
-        lo, hi = (end if end.is_infinite else cancel((end - origin) / unit) for end in each[:2])
-        return lo, hi
-
-    for origin in centres(piece.formula, x):
-        moved = Piece(*in_units(piece, origin, S.One), seen_from(piece.formula, x, origin, x))
-        piece = moved if held(moved) < held(piece) else piece
-    for unit in (symbol for symbol in reversed(domain.ranges) if domain.sign(symbol) == 1):
-        lo, hi = in_units(piece, S.Zero, unit)
-        if unit in held(piece) - symbols_in(lo) - symbols_in(hi):
-            scaled = unit * substitute(piece.formula, {x: unit * x})
-            if unit not in symbols_in(tidy(scaled, within(x, lo, hi, domain))):
-                return Piece(lo, hi, substitute(piece.formula, {unit: S.One}))
-    return piece
-
-
 def _by_quadrature(piece: Piece, x: Symbol, domain: Domain, discrete: bool) -> Expr:
     from hellsym.model.cumulative.masses import unevaluated_mass  # few models come this far
 
     if not (discrete or piece.formula.has(ExprWithLimits) or long_powers(piece.formula)):
-        piece = _standardised(piece, x, domain)
+        # Without its location and scale, the mass has fewer symbols to search over.
+        limits = Limits(x, piece.lo, piece.hi, domain, False)
+        formula, _, limits = in_standard_units(Integrands(piece.formula, [], limits))
+        piece = Piece(limits.lo, limits.hi, formula)
     # A normaliser that is an integral or a sum is computed once for each point, not at each node.
     normalisers = [
         f for f in Mul.make_args(piece.formula) if f.has(ExprWithLimits) and x not in symbols_in(f)
@@ -134,7 +129,7 @@ def _at_sight(piece: Piece, x: Symbol, domain: Domain) -> Expr | None:
     These need no search and no confirmation, and most textbook models are made of them.
     """
     lo, hi, formula = piece
-    if size(formula) > _SHORT or long_powers(formula):
+    if long_powers(formula):
         return None
     constant, varying = constant_and_rest(formula, x)
     for factor in (factors := Mul.make_args(varying)):
@@ -147,7 +142,9 @@ def _at_sight(piece: Piece, x: Symbol, domain: Domain) -> Expr | None:
                 limits = (limit_at(g, end) for end in ends(x, lo, hi, domain))
                 low, high = (_primitive(base is S.Exp1, value, divisor) for value in limits)
                 return multiply(divide(constant, rate), subtract(high, low))
-    if not formula.is_polynomial(x) or sum(p.exp for p in formula.atoms(Pow) if p.has(x)) > _DEGREE:
+    if size(formula) > _SHORT or not formula.is_polynomial(x):
+        return None
+    if sum(p.exp for p in formula.atoms(Pow) if p.has(x)) > _DEGREE:
         return None
     terms: list[Expr] = []  # Taylor's series at the lower end
     while formula != 0:

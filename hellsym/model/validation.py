@@ -10,7 +10,7 @@ from hellsym.expressions.calculus import with_own_variables
 from hellsym.model.arguments import Declared
 from hellsym.model.checks import check_finite_and_positive, normalisers
 from hellsym.model.layout import Region, where
-from hellsym.model.mass import check_mass, require_unit_mass, total_mass
+from hellsym.model.mass import check_mass, is_over_its_own_mass, require_unit_mass, total_mass
 from hellsym.model.nested import joint_mass, nested_layout, occupied_extents
 from hellsym.model.scopes import Scope
 from hellsym.symbolic.evidence import NumericalCheck, recording
@@ -64,9 +64,10 @@ def _checked(declared: Declared) -> Declared:
             if not declared.intensity:
                 require_unit_mass(branch.result, branch.cell)
         return declared
+    normalised = is_over_its_own_mass(declared)
     for region in (regions := regions_of(declared)):
         for cell in check_finite_and_positive(region, declared.params):
-            if not declared.intensity:
+            if not (declared.intensity or (normalised and region.pieces)):
                 check_mass(region, cell)
     return declared._replace(domain=declared.domain.with_positive(*normalisers(regions)))
 

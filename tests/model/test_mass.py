@@ -1,7 +1,7 @@
 """A mass that is seen to be an exact derivative is right, and is not taken for 1 when it is not."""
 
 import pytest
-from sympy import exp, log, oo, symbols
+from sympy import Integral, exp, log, oo, symbols
 
 import hellsym as hs
 
@@ -25,3 +25,11 @@ def test_exact_derivatives(density, support):
     hs.Model(density, x, support, params=RANGES)
     with pytest.raises(hs.InvalidModel, match="total mass is not 1"):
         hs.Model(density * a, x, support, params=RANGES)
+
+
+def test_a_density_over_its_own_mass_needs_no_numerical_check():
+    bump, y = exp(-(x**4) - t * x**3), symbols("y")
+    total = Integral(bump.subs(x, y), (y, 0, a))
+    assert hs.Model(bump / total, x, (0, a), params=RANGES).checks == ()
+    with pytest.raises(hs.InvalidModel, match="total mass is not 1"):
+        hs.Model(bump / total, x, (0, 1), params=RANGES)

@@ -37,13 +37,10 @@ class Limits:
 
     def restricted(self, formulas: Iterable[Expr]) -> "Limits":
         """Without the symbols that neither the formulas, the limits nor their ranges use."""
-        used = set().union(*map(symbols_in, [*formulas, self.lo, self.hi])) - {self.x}
-        for symbol, ends in reversed(self.domain.ranges.items()):
-            if symbol in used:
-                used.update(*map(symbols_in, ends))
-        ranges = {symbol: ends for symbol, ends in self.domain.ranges.items() if symbol in used}
-        facts = [f for f in self.domain.facts if all(symbols_in(part) <= used for part in f)]
-        return replace(self, domain=self.domain.replaced(ranges=ranges, facts=facts, closed=()))
+        used = frozenset().union(*map(symbols_in, [*formulas, self.lo, self.hi])) - {self.x}
+        domain = self.domain.replaced(facts=(), closed=()).restricted(used)
+        facts = [f for f in self.domain.facts if all(symbols_in(p) <= {*domain.ranges} for p in f)]
+        return replace(self, domain=domain.replaced(facts=facts) if facts else domain)
 
     def confirms(self, value: Expr, integrand: Expr, far: slice = slice(None)) -> bool:
         """Whether quadrature agrees at a tame point, and disagrees at none of the ``far`` ones."""

@@ -15,6 +15,7 @@ from hellsym.symbolic.asymptotics.limits import limit
 from hellsym.symbolic.regimes.splitting import Branch, Cell, Enclosure
 from hellsym.symbolic.signs.domain import Domain
 from hellsym.symbolic.signs.residues import cancels
+from hellsym.symbolic.signs.zero import has_opaque
 
 Fields = tuple[Expr, ...]
 
@@ -40,17 +41,18 @@ def can_stand_for(ours: Expr, theirs: Expr, cell: Cell) -> bool:
 def _are_equal(ours: Expr, theirs: Expr, domain: Domain) -> bool:
     if cancels(excess := subtract(ours, theirs)):
         return True
-    if not _are_close(ours, theirs, domain):
-        return False
-    if cancels(subtract(power(ours, 2), power(theirs, 2))) and _keep_sign(ours, theirs, domain):
+    if cancels(subtract(power(ours, 2), power(theirs, 2))) and _sign(ours, theirs, domain) == 1:
         return True
-    return size(excess) <= _LONGEST_CHECKED and bool(domain.vanishes(excess))
+    if size(excess) > _LONGEST_CHECKED or has_opaque(excess):
+        return False
+    return _are_close(ours, theirs, domain) and bool(domain.vanishes(excess))
 
 
-def _keep_sign(ours: Expr, theirs: Expr, domain: Domain) -> bool:
-    """Whether each factor of two products is a root, or has one sign."""
+def _sign(ours: Expr, theirs: Expr, domain: Domain) -> int:
+    """The sign of their product wherever its roots are real; 0 if that is not proved."""
     factors = (*Mul.make_args(ours), *Mul.make_args(theirs))
-    return all((f.is_Pow and not domain.is_integer(f.exp)) or domain.sign(f) for f in factors)
+    plain = (f for f in factors if not f.is_Pow or domain.is_integer(f.exp))
+    return math.prod(domain.sign(factor) or 0 for factor in plain)
 
 
 def _are_close(ours: Expr, theirs: Expr, domain: Domain) -> bool:
@@ -85,7 +87,7 @@ def _is_real_like(ours: Expr, theirs: Expr, domain: Domain) -> bool:
     if len(doubtful) != 1 or doubtful[0] not in Mul.make_args(ours):
         return not doubtful
     # The one root is theirs over our other factors. If that keeps its sign, the base is its power.
-    return _keep_sign(ours, theirs, domain)
+    return _sign(ours, theirs, domain) != 0
 
 
 def closed_boxes(

@@ -38,6 +38,8 @@ def cancels(expr: Expr) -> bool:
         if e.is_Pow or isinstance(e, exp):
             base, exponent = e.args if e.is_Pow else (S.Exp1, e.args[0])
             return prod(of_power(base, term) for term in Add.make_args(exponent)) % _PRIME
+        if hasattr(e, "matrix"):  # a determinant that was left unexpanded
+            return int(e.matrix.applyfunc(residue).det() % _PRIME)
         if not (e.is_Function and all(isinstance(arg, Expr) for arg in e.args)):
             return unknowns[e]
         return (
