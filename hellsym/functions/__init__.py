@@ -8,7 +8,7 @@ from hellsym.functions import bessel, betas, hypergeometric, trigonometric
 from hellsym.functions.expansions import Remainder
 from hellsym.functions.normal import Phi, PhiBetween
 from hellsym.functions.record import RECORDS, EndForm, Record, Smooth
-from hellsym.functions.routes import is_sayable
+from hellsym.functions.routes import is_analytic, is_sayable
 
 __all__ = [
     "DEFINITIONS",
@@ -21,6 +21,7 @@ __all__ = [
     "Record",
     "Remainder",
     "Smooth",
+    "is_analytic",
     "is_sayable",
 ]
 __all__ += ["bessel", "betas", "hypergeometric", "trigonometric"]

@@ -11,7 +11,7 @@ from typing import Any
 import sympy as sp
 from sympy import Expr, S, exp, log, oo, pi, sqrt
 
-from hellsym.functions import expansions
+from hellsym.functions import differences, expansions
 from hellsym.functions.gammas import log_gamma
 from hellsym.functions.logarithms import log1p, logaddexp, xlogy
 from hellsym.functions.record import Recorded, Smooth, below, choose, record
@@ -54,14 +54,18 @@ def _is_large(v: Expr, z: Expr) -> Expr:
     return below(_DEBYE_RADIUS**2, v**2 + z**2)
 
 
+def _is_whole(v: Expr) -> Expr:
+    return sp.Eq(v, sp.floor(v, evaluate=False), evaluate=False)
+
+
 def _log_besseli(order: Expr, argument: Expr) -> Expr:
     z, v = magnitude(argument), magnitude(order)
     first_terms = xlogy(order, z / 2) - log_gamma(order + 1) + log1p(z**2 / (4 * (order + 1)))
-    rounded_away = sp.Eq(order, sp.floor(order), evaluate=False) | below(2 * v + 40, z)
+    rounded_away = _is_whole(order) | below(2 * v + 40, z)
     return choose(
         (_debye(v, z, 1), _is_large(v, z) & (below(-1, order) | rounded_away)),
         (first_terms, below(z, _TINY) & below(-1, order)),
-        (z + log(scaled_besseli(v, z)), sp.Eq(order, sp.floor(order), evaluate=False)),
+        (z + log(scaled_besseli(v, z)), _is_whole(order)),
         otherwise=z + log(magnitude(scaled_besseli(order, z))),
     )
 
@@ -104,6 +108,11 @@ def _series_in_floats(order: float, z: float) -> float:
     return total or math.inf
 
 
+def _sign_of_besseli(v: Expr, z: Expr) -> Expr:
+    plain = sp.sign(sp.besseli(v, z, evaluate=False), evaluate=False)
+    return choose((1, below(0, z) & (below(-1, v) | _is_whole(v))), otherwise=plain)
+
+
 def _besseli(v: Expr, z: Expr) -> Expr:
     sign = choose((sp.cos(pi * v), below(z, 0)), otherwise=1)  # real for a whole order only
     return sign * exp(log_besseli(v, z))
@@ -128,10 +137,12 @@ record(
     numpy="special.iv",
     formula=_besseli,
     log=lambda ln, v, z: log_besseli(v, z),
+    sign=_sign_of_besseli,
     **_COMMON,
 )
 record(
     sp.besselk,
+    differences.besselk,
     smooth=Smooth(
         _POSITIVE,
         _POSITIVE,

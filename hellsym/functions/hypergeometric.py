@@ -7,7 +7,7 @@ import sympy as sp
 from sympy import Expr, S, exp, log, oo, pi, sqrt
 from sympy.core.function import ArgumentIndexError
 
-from hellsym.functions import expansions
+from hellsym.functions import differences, expansions
 from hellsym.functions.gammas import log_gamma, log_rising
 from hellsym.functions.logarithms import expm1, log1p, log_abs
 from hellsym.functions.record import Recorded, Smooth, below, choose, record, scipy_special
@@ -115,6 +115,10 @@ def _log_hyp1f1(ln: Any, a: Expr, b: Expr, z: Expr) -> Expr:
     )
 
 
+def _sign(call: Expr, surely_positive: Expr) -> Expr:
+    return choose((1, surely_positive), otherwise=sp.sign(call, evaluate=False))
+
+
 def _kummer_in_scipy(np: Any, a: Any, b: Any, z: Any) -> Any:
     """SciPy's value is far off where the function oscillates quickly."""
     return np.where(np.where(z < 0, a - b, -a) > 10, np.nan, scipy_special().hyp1f1(a, b, z))
@@ -191,6 +195,7 @@ record(
     ),
     partial=True,
     log=_log_hyp1f1,
+    sign=lambda a, b, z: _sign(hyp1f1(a, b, z), below(0, z) & below(0, a) & below(0, b)),
 )
 record(
     log_hyp1f1,
@@ -213,6 +218,7 @@ record(
 )
 record(
     pcfd,
+    differences.pcfd,
     smooth=Smooth(
         values=_POSITIVE,
         near={oo: expansions.cylinder_at_infinity, -oo: expansions.cylinder_at_minus_infinity},
@@ -223,6 +229,7 @@ record(
     formula=lambda v, z: choose((exp(log_pcfd(v, z)), below(v, 0)), otherwise=S.NaN),
     partial=True,
     log=lambda ln, v, z: log_pcfd(v, z),
+    sign=lambda v, z: _sign(pcfd(v, z), below(v, 0)),
 )
 record(
     log_pcfd,

@@ -34,6 +34,7 @@ from hellsym.numerics.closures import Assignment
 from hellsym.numerics.evaluate import evaluate
 from hellsym.numerics.operations import number_of, operation_of
 from hellsym.numerics.quadrature import with_error
+from hellsym.numerics.quadrature.shapes import Group, groups_in
 from hellsym.numerics.tails import gauges, pattern, terms_in_tails
 
 _OWN_ERROR = 16  # of a function of mpmath, in units of the last bit
@@ -77,6 +78,12 @@ class Balls:
         self._ctx = self._numbers.library
         self._unit = self._ctx.ldexp(1, 1 - bits)
         self._known: dict[Basic, Ball] = {}
+        self._groups: list[Group] = []
+
+    def value(self, formula: Expr) -> Ball:
+        """The ball of a whole formula, or of the case of one that applies."""
+        self._groups += groups_in(formula)
+        return self(formula)
 
     def __call__(self, e: Expr) -> Ball:
         if e not in self._known:
@@ -113,7 +120,7 @@ class Balls:
         if isinstance(e, Piecewise):
             for value, holds in e.args:
                 if self._holds(holds):
-                    return self(value)
+                    return self.value(value)
             raise NoCase(Tuple(*(holds for _, holds in e.args)))
         if isinstance(e, (Integral, Sum)):
             return self._integral(e)
@@ -220,8 +227,8 @@ class Balls:
         return int((self._numbers.bits - _SPARE_BITS) * math.log10(2))
 
     def _integral(self, e: Integral | Sum) -> Ball:
-        values = frozenset((symbol, self._point[symbol]) for symbol in symbols_in(e))
-        found = with_error(e, values, self._digits())
+        group = next((group for group in self._groups if e in group), (e,))
+        found = with_error(e, group, self._point, self._digits())
         self._numbers.activate()
         return Ball(*map(self._numbers.number, found))
 

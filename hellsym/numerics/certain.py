@@ -21,7 +21,7 @@ from hellsym.numerics.closures import Assignment
 TOLERANCE = 2e-9
 _UNDERFLOW = 1e-320  # a float holds nothing of a smaller value
 _BITS = (96, 192, 384, 768, 1280, 2304, 4096, 8192)
-_BITS_OF_INTEGRALS = (96, 102, 128, 192, 288)  # quadrature to 10, 12, 19, 39 and 68 digits
+_BITS_OF_INTEGRALS = (96, 119, 149, 192, 288)  # quadrature to 10, 17, 26, 39 and 68 digits
 _CANCELLED = 1e-25  # beyond the first 10 digits of the parts
 _DEPTHS = (64, 80, 160, 320, 640, 1280)  # a limit is approached to a distance of 2⁻ᵈᵉᵖᵗʰ
 _DEPTHS_OF_INTEGRALS = (20, 28, 56)
@@ -35,11 +35,14 @@ class _NotReal(_NoValue):
     pass
 
 
-def checked_value(expr: Expr, point: Assignment) -> float:
-    """The value at a point of numbers or exact formulas. An infinite one stands for a limit."""
+def checked_value(expr: Expr, point: Assignment, floats_cancel: bool = False) -> float:
+    """The value at a point of numbers or exact formulas. An infinite one stands for a limit.
+
+    If ``floats_cancel``, quadrature to the digits of floats is known to be in vain.
+    """
     point = {symbol: point[symbol] for symbol in sorted(symbols_in(expr), key=default_sort_key)}
     try:
-        value = _at_or_near(expr, {**point, **_on_cuts(expr, point)})
+        value = _at_or_near(expr, {**point, **_on_cuts(expr, point)}, _BITS[0] * floats_cancel)
         if math.inf > abs(value) and math.isinf(float(value)):
             raise _NoValue("it is too large for a float. Evaluate its logarithm")
     except _NoValue as reason:
@@ -64,14 +67,14 @@ def _on_cuts(expr: Expr, point: Assignment) -> Assignment:
     }
 
 
-def _at_or_near(expr: Expr, point: Assignment) -> Number:
+def _at_or_near(expr: Expr, point: Assignment, fewest_bits: int) -> Number:
     if any(value != value for value in point.values()):
         raise _NoValue("nan is not a number")
     moved = {symbol for symbol, value in point.items() if _is_infinite(value)}
     counts = {s for e in expr.atoms(Sum) for ends in e.limits for s in symbols_in(ends)}
     while True:
         try:
-            return _limit(expr, point, moved) if moved else _value(expr, point)
+            return _limit(expr, point, moved) if moved else _value(expr, point, fewest_bits)
         except Undefined as undefined:
             more = (symbols_in(undefined.part) & point.keys()) - counts - moved
             if not more:
@@ -97,14 +100,14 @@ def _is_infinite(value: Any) -> bool:
     return bool(value.is_infinite if isinstance(value, Basic) else abs(value) == math.inf)
 
 
-def _value(expr: Expr, point: Assignment, fewest_bits: int = 0) -> Number:
+def _value(expr: Expr, point: Assignment, fewest_bits: int) -> Number:
     """The value at the point itself."""
     has_integrals = expr.has(Integral, Sum)
     ladder = [b for b in (_BITS_OF_INTEGRALS if has_integrals else _BITS) if b > fewest_bits]
     widest = 0
     for bits in ladder:
         try:
-            ball = Balls(point, bits, last=bits == ladder[-1])(expr)
+            ball = Balls(point, bits, last=bits == ladder[-1]).value(expr)
         except TooCoarse:
             if bits == ladder[-1]:
                 raise

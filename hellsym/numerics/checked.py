@@ -89,9 +89,9 @@ def _values(expr: Expr, columns: Mapping[Symbol, Any], exact: _Exact, count: int
             found = _by_shortcut(expr, dict(zip(columns, places.T, strict=True)), exact)
         found[abs(found - rough[rows[first]]) > 2 * error[rows[first]]] = math.nan
     for k in np.flatnonzero(np.isnan(found)):
-        found[k] = checked_value(
-            expr, {**exact, **dict(zip(columns, places[k].tolist(), strict=True))}
-        )
+        point = {**exact, **dict(zip(columns, places[k].tolist(), strict=True))}
+        cancel = expr.has(Integral) and math.isfinite(rough[rows[first[k]]])
+        found[k] = checked_value(expr, point, cancel)
     rough[rows] = found[back.ravel()]
     return rough
 
@@ -114,9 +114,10 @@ def _bounded(
 ) -> Callable[..., Any]:
     """``rounded`` has what floats leave out of exact values; adding it brings in their error."""
     from hellsym.numerics.arrays import with_errors
+    from hellsym.numerics.quadrature.batch import with_batches
 
     whole = substitute(evaluable(expr), {symbol: symbol + rest for symbol, rest in rounded})
-    return with_errors(whole, symbols)
+    return with_errors(with_batches(whole), symbols)
 
 
 def _by_shortcut(expr: Expr, columns: Mapping[Symbol, Any], exact: _Exact) -> Any:

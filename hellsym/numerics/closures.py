@@ -9,7 +9,7 @@ is therefore handed in, and this module does not know it.
 """
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
 from fractions import Fraction
 from itertools import product
@@ -41,6 +41,8 @@ class Evaluator:
     def __init__(self, point: Assignment, quadrature: Quadrature) -> None:
         self.point, self._quadrature = point, quadrature
         self._known: dict[tuple[Expr, int], Number] = {}
+        self.shared: dict[Hashable, Any] = {}
+        """What the integrands at this point have compiled for one another."""
         self.patience = math.inf
         """How many more words of precision a quadrature here may spend on nodes in mpmath."""
 
@@ -95,6 +97,10 @@ class Evaluator:
             return constant(numbers.ratio(e.p, e.q))
         if leaves and (leaf := leaves(e)):
             return leaf
+        return self.compiled_node(e, numbers, leaves)
+
+    def compiled_node(self, e: Basic, numbers: Arithmetic, leaves: Leaves | None) -> Closure:
+        """The same, where ``leaves`` is offered only the parts of ``e``."""
         if e.is_Symbol:
             return self._symbol(self.point[e], numbers)
         if not e.args and not isinstance(e, Tuple):
@@ -133,10 +139,10 @@ class Evaluator:
             with numbers.paused():
                 if isinstance(e, (Integral, Sum)):
                     result = self._quadrature(e, frozenset(point.items()), digits)
-                elif isinstance(e, Subs):
-                    result = self.given(point)(e.expr, digits + 3)
+                elif isinstance(body := e.expr if isinstance(e, Subs) else e, Derivative):
+                    result = self.given(point)._derivative(body, digits + 3)
                 else:
-                    result = self.given(point)._derivative(e, digits + 3)
+                    result = self.given(point)(body, digits + 3)
             if result != result and isinstance(numbers, Precise):
                 raise ValueError
             return numbers.number(result) if result == result else result

@@ -65,7 +65,7 @@ class _Evaluable(OwnBinder):
         e = as_printed(self)
         if isinstance(e, _Average) and is_nested(e):
             memo["nested"] = True  # SymPy would refine the other terms in vain, to make up for it
-            value, error = with_error(e, frozenset(), _ENOUGH_DIGITS)
+            value, error = with_error(e, (e,), {}, _ENOUGH_DIGITS)
             accuracy = int(context(53).mag(value / error)) - 1 if value == value and error else bits
             return context(53).convert(value), min(accuracy, bits_for(FLOAT_DIGITS))
         wanted = max(_FEWEST_DIGITS, math.ceil(bits * math.log10(2)))

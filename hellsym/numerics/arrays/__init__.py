@@ -10,15 +10,16 @@ optionally its relative error. ``array_log_form()`` does the same for the node's
 """
 
 from collections.abc import Callable, Sequence
+from hashlib import sha256
 from typing import Any
 
 import numpy as np
-from sympy import Basic, S, Symbol
+from sympy import Basic, Function, S, Symbol
 
 from hellsym.numerics.arrays.closures import Closures
 from hellsym.numerics.arrays.errors import BoundedClosures
 
-__all__ = ["on_arrays", "with_errors"]
+__all__ = ["array_function", "on_arrays", "with_errors"]
 
 
 def on_arrays(formulas: Basic | Sequence[Basic], symbols: Sequence[Symbol]) -> Callable[..., Any]:
@@ -44,7 +45,7 @@ def on_arrays(formulas: Basic | Sequence[Basic], symbols: Sequence[Symbol]) -> C
     return values
 
 
-def with_errors(formula: Basic, symbols: Sequence[Symbol]) -> Callable[..., tuple[Any, Any]]:
+def with_errors(formulas: Basic | Sequence[Basic], symbols: Sequence[Symbol]) -> Callable[..., Any]:
     """As ``on_arrays``, but each value comes with a bound on its error, for exact inputs.
 
     >>> from sympy import exp, symbols
@@ -53,14 +54,33 @@ def with_errors(formula: Basic, symbols: Sequence[Symbol]) -> Callable[..., tupl
     >>> error < 1e-9 * value
     array([ True, False])
     """
-    closures = BoundedClosures([S(formula)], symbols)
+    several = isinstance(formulas, list | tuple)
+    closures = BoundedClosures([*map(S, formulas)] if several else [S(formulas)], symbols)
 
-    def values(*arrays: Any) -> tuple[Any, Any]:
+    def values(*arrays: Any) -> Any:
         with np.errstate(all="ignore"):
-            value, error = closures(*((a, np.float64(0)) for a in _floats(arrays, symbols)))[0]
-            return value, np.where(np.isfinite(value) & (error == error), error, np.inf)
+            found = [
+                (value, np.where(np.isfinite(value) & (error == error), error, np.inf))
+                for value, error in closures(
+                    *((a, np.float64(0)) for a in _floats(arrays, symbols))
+                )
+            ]
+        return found if several else found[0]
 
     return values
+
+
+def array_function(key: str, find: Callable[..., tuple[Any, Any]]) -> Any:
+    """A SymPy function that only arrays can evaluate. ``find`` gives its values and their errors.
+
+    SymPy tells functions apart, and orders them, by name; so ``key`` must identify this one.
+    """
+    hooks = {
+        "only_on_arrays": True,
+        "array_form": lambda call: (lambda *values: find(*values)[0], call.args, np.inf),
+        "array_error": staticmethod(lambda *values: find(*values)[1]),
+    }
+    return type(f"f{sha256(key.encode()).hexdigest()[:24]}", (Function,), hooks)
 
 
 def _floats(arrays: Sequence[Any], symbols: Sequence[Symbol]) -> list[Any]:

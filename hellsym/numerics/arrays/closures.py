@@ -6,10 +6,9 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from sympy import Basic, Dummy, Piecewise, Symbol, log
+from sympy import Basic, Dummy, Function, Piecewise, Symbol, log
 
 from hellsym.expressions.calculus import symbols_in
-from hellsym.expressions.private import DataFunction
 from hellsym.functions import RECORDS
 from hellsym.functions.logarithms import log_abs
 from hellsym.functions.routes import in_other_functions, is_finite_sum
@@ -143,7 +142,7 @@ def _inner(kind: Any, body: Basic, symbols: tuple[Symbol, ...]) -> Closures:
 
 def _is_constant(e: Basic) -> bool:
     """Whether SymPy may evaluate a part once. It would be slow on a sum over many rows."""
-    return not symbols_in(e) and not e.has(DataFunction)
+    return not symbols_in(e) and not any(hasattr(f, "array_form") for f in e.atoms(Function))
 
 
 def _slot(place: int) -> Reader:

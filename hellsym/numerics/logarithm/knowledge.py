@@ -87,11 +87,10 @@ def is_steep(e: Basic) -> bool:
     return any(map(is_steep, e.args)) or hasattr(e, "array_log_form")
 
 
-def recorded_sign(factor: Expr) -> Expr | None:
-    """The sign of a whole power of a function, if its record has one."""
+def has_recorded_sign(factor: Expr) -> bool:
+    """Whether a factor is a whole power of a function whose record gives its sign."""
     f, n = factor.args if factor.is_Pow else (factor, S.One)
-    record = RECORDS.get(type(f))
-    return record.sign(*f.args) ** abs(n) if record and record.sign and n.is_Integer else None
+    return bool(type(f) in RECORDS and RECORDS[type(f)].sign and n.is_Integer)
 
 
 def is_steep_power(power: Expr) -> bool:

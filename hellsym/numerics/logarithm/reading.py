@@ -19,6 +19,7 @@ from sympy import (
     Heaviside,
     Mul,
     Piecewise,
+    Pow,
     S,
     Symbol,
     exp,
@@ -36,11 +37,11 @@ from hellsym.numerics.logarithm.knowledge import (
     IsPositive,
     KnownSigns,
     facts_by_case,
+    has_recorded_sign,
     is_fractional,
     is_plain_power,
     is_steep,
     is_steep_power,
-    recorded_sign,
 )
 from hellsym.numerics.logarithm.sums import log_add, log_subtract, scaled_sum, single_term
 from hellsym.numerics.logarithm.tails import without_cancellation
@@ -63,6 +64,7 @@ class Stabiliser(KnownSigns):
         self._data = frozenset(data)
         self.read, self.log = cache(self._read), cache(self._log)
         self._formed, self._given = cache(self._form), cache(self._with_facts)
+        self._scaled = cache(self._scale)
 
     def by_case(
         self, cases: Sequence[tuple[T, Basic]], work: Callable[["Stabiliser", T], Expr]
@@ -93,7 +95,7 @@ class Stabiliser(KnownSigns):
             return self.by_case(e.args, lambda passes, value: passes.read(value))
         record = RECORDS.get(type(e))
         if record is None:
-            return e
+            return e.func(*map(self.value, e.args)) if hasattr(e, "only_on_arrays") else e
         if record.stable and (other := record.stable(*e.args)) is not None:
             return self.read(other)
         if record.tails and e.args[1:] and all(map(self.positive, e.args[:-1])):
@@ -131,7 +133,9 @@ class Stabiliser(KnownSigns):
         if not (e.is_Mul or e.is_Pow):
             return e
         steep = [
-            f for f in Mul.make_args(e) if is_steep(f) and (self.positive(f) or recorded_sign(f))
+            f
+            for f in Mul.make_args(e)
+            if is_steep(f) and (self.positive(f) or has_recorded_sign(f))
         ]
         if steep[1:] or any(
             f.is_Pow and is_steep_power(f) and not is_plain_power(f) for f in steep
@@ -153,7 +157,7 @@ class Stabiliser(KnownSigns):
                 return self.by_case(products, lambda passes, value: passes.log(value))
         powers: ratios.Powers = {}
         _collect(e, S.One, powers)
-        real = {base for base, n in powers.items() if is_fractional(n) and base in _bases(e)}
+        real = {f.base for f in factors if f.is_Pow and is_fractional(f.exp)}
         terms = [ratios.take_gamma_ratios(powers, self._data)]
         for u, total, c in ratios.take_near_ones(powers, self._data):
             positive = all(base in real or self.positive(base) for base in (u, total))
@@ -217,25 +221,38 @@ class Stabiliser(KnownSigns):
         top, scaled = self._scaled(z)
         return top + fn.log_abs(scaled)
 
-    def _scaled(self, z: Expr) -> tuple[Expr, Expr]:
+    def _scale(self, z: Expr) -> tuple[Expr, Expr]:
         """A sum whose terms have either sign, with the log of its largest steep part taken out."""
         factors = [Mul.make_args(term) for term in z.args]
         coefficients = [Mul(*map(self._coefficient, own)) for own in factors]
         return scaled_sum(coefficients, [self.log(Mul(*filter(is_steep, own))) for own in factors])
 
+    def sign(self, e: Expr) -> Expr:
+        """The sign of a formula that has been read; nan for a root of a negative number."""
+        powers = (f.args if f.is_Pow else (f, S.One) for f in Mul.make_args(e))
+        signs = ((self._sign_of_base(base), n) for base, n in powers if not n.is_even)
+        return Mul(*(Pow(s, n, evaluate=n is S.One) for s, n in signs if s != 1))
+
+    def _sign_of_base(self, z: Expr) -> Expr:
+        """It is known even where z itself is out of the range of floats."""
+        record = RECORDS.get(type(z))
+        is_softplus = isinstance(z, fn.logaddexp) and 0 in z.args
+        if z.is_positive or isinstance(z, exp) or is_softplus:
+            return S.One
+        if record and record.sign:
+            return record.sign(*z.args)
+        if record and record.positive and record.log and not record.exact:
+            return S.One
+        if z.is_Mul or z.is_Pow:
+            return self.sign(z)
+        alike = self._scaled(z)[1] if z.is_Add and is_steep(z) else self._formed(z)
+        return sign(alike, evaluate=False)
+
     def _coefficient(self, factor: Expr) -> Expr:
         """A factor over its steep part."""
         if not is_steep(factor):
             return factor
-        if self.positive(factor):
-            return S.One
-        base, n = factor.args if factor.is_Pow else (factor, S.One)
-        alike = self._scaled(base)[1] if base.is_Add and is_steep(base) else self._formed(base)
-        return recorded_sign(factor) or sign(alike, evaluate=False) ** n
-
-
-def _bases(e: Expr) -> set[Expr]:
-    return {factor.as_base_exp()[0] for factor in Mul.make_args(e)}
+        return S.One if self.positive(factor) else self.sign(factor)
 
 
 def _collect(e: Expr, n: Expr, powers: ratios.Powers) -> None:

@@ -10,6 +10,7 @@ from itertools import combinations, product
 
 from sympy import Add, Expr, Mul, S, default_sort_key, expand_mul
 
+from hellsym.expressions.calculus import symbols_in
 from hellsym.functions import RECORDS
 from hellsym.functions.record import below, choose
 from hellsym.functions.switches import magnitude
@@ -130,6 +131,8 @@ def _difference(f: Expr, g: Expr) -> Expr:
     """f − g, from whichever of the lower tails, the upper tails and the centre is nearest."""
     forms = [(f, g), (_complement(g), _complement(f))]
     (f, g), (above_g, above_f) = sorted(forms, key=lambda form: default_sort_key(form[0]))
+    if not symbols_in(f - g):  # SymPy fails on a Piecewise whose conditions are mere numbers
+        return f - g if (g - S.Half).is_negative else above_g - above_f
     centred = RECORDS[type(f)].centred
     if centred is None or type(f) is not type(g):
         return choose((f - g, below(g, S.Half)), otherwise=above_g - above_f)

@@ -20,6 +20,7 @@ from hellsym.numerics.arithmetic import FAILURES, Number, exported
 from hellsym.numerics.closures import Assignment, Evaluator
 from hellsym.numerics.quadrature.integrand import AnchoredPlace
 from hellsym.numerics.quadrature.near import Unreachable
+from hellsym.numerics.quadrature.shapes import Group, is_nested
 from hellsym.numerics.quadrature.sums import add_up
 from hellsym.numerics.quadrature.trapezoid import IntegralEstimate, Integrator
 
@@ -70,19 +71,34 @@ def integrated(e: Integral | Sum, values: _Values, digits: int) -> Number:
     return exported(_nested(e, values)[0], digits)
 
 
-def with_error(e: Integral | Sum, values: _Values, digits: int) -> tuple[Number, Number]:
-    """The value, and a bound on its error. Several variables give some 10 digits at most."""
+def with_error(
+    e: Integral | Sum, group: Group, point: Assignment, digits: int
+) -> tuple[Number, Number]:
+    """The value, and a bound on its error. Several variables give some 10 digits at most.
+
+    The others of its ``group`` are found with it, and remembered.
+    """
+
+    def values_in(*formulas: Basic) -> _Values:
+        return frozenset((s, point[s]) for formula in formulas for s in symbols_in(formula))
+
     if is_nested(e):
-        return _nested(e, values)
-    value, scale = _estimate_of(e, values, digits)
+        return _nested(e, values_in(e))
+    if isinstance(e, Integral) and (found := _together(group, values_in(*group), digits)):
+        return found[group.index(e)]
+    value, scale = _estimate_of(e, values_in(e), digits)
     return value, scale / 10**digits
 
 
-@lru_cache(maxsize=1024)
-def is_nested(e: Integral | Sum) -> bool:
-    """Whether there is an integral or a sum to find at each node of the outermost."""
-    body, x, _, _ = outermost(e)
-    return len(e.limits) > 1 or any(x in symbols_in(inner) for inner in body.atoms(Integral, Sum))
+@lru_cache(maxsize=64)
+def _together(group: Group, values: _Values, digits: int) -> list[tuple[Number, Number]] | None:
+    from hellsym.numerics.quadrature.batch.sharpened import sharpened
+
+    at = Evaluator(dict(values), integrated)
+    try:
+        return sharpened(group, sorted(at.point, key=default_sort_key), at, digits)
+    except FAILURES:
+        return None
 
 
 @lru_cache(maxsize=256)

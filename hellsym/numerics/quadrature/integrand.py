@@ -152,12 +152,20 @@ class MappedIntegrand:
         return tail[0] * tail[1] ** steps
 
     def _directly(self, s: Number, bits: int) -> Number:
+        return self.at_node(self.node(s, bits), bits)
+
+    def node(self, s: Number, bits: int) -> tuple[bool, Number, Number]:
+        """Which anchor is the nearer, the offset from it, and dx/ds."""
         if bits not in self._widths:
             self._widths[bits] = self._at(self._width, bits // 3 + 10)
         numbers = Precise(bits + 32)
         width = numbers.number(self._widths[bits])
-        u, rate = self._offset(numbers.number(s), numbers.library.exp, width)
-        return self._sides[s > 0].precisely(u, bits) * rate
+        return s > 0, *self._offset(numbers.number(s), numbers.library.exp, width)
+
+    def at_node(self, node: tuple[bool, Number, Number], bits: int) -> Number:
+        """The value at a `node` of this integrand, or of another on the same range."""
+        right, u, rate = node
+        return self._sides[right].precisely(u, bits) * rate
 
     def log_size(self, s: float, cheaply: bool = False) -> float:
         """log |f dx/ds| to a few digits; ``cheaply`` gives nan rather than call on mpmath."""

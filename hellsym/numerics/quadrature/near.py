@@ -7,7 +7,8 @@ mpmath takes over.
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from typing import cast
 
 from sympy import (
     Add,
@@ -50,10 +51,13 @@ class Near:
         """The largest term of each sum of steep terms, in the last call of `roughly`."""
         self._floats = Arithmetic()
         self._precise: dict[int, tuple[Precise, Closure]] = {}
+
+    @cached_property
+    def _signed_log(self) -> SignedLog | None:
         try:
-            self._signed_log: SignedLog | None = self._logarithm(e)
+            return self._logarithm(self._e)
         except FAILURES:
-            self._signed_log = None
+            return None
 
     def roughly(self, u: float) -> tuple[float, float, float]:
         """The sign, the log of the size and the relative error, in floats; nan if they fail."""
@@ -75,7 +79,7 @@ class Near:
             if self._at.patience < 0:
                 break
             if bits not in self._precise:
-                numbers = Precise(bits)
+                numbers = self._at.shared.setdefault(bits, Precise(bits))
                 self._precise[bits] = numbers, self._closure(self._e, numbers)
             numbers, closure = self._precise[bits]
             numbers.activate()
@@ -129,6 +133,14 @@ class Near:
                 return None
             if not varies(part, self._x):
                 return constant(fixed(part))
+            if numbers is self._floats or part.is_Mul:
+                return rewritten(part)
+            if (key := (part, self._x, self._anchor, numbers.bits)) not in self._at.shared:
+                closure = rewritten(part) or self._at.compiled_node(part, numbers, leaves)
+                self._at.shared[key] = _remembering(closure, numbers)
+            return cast(Closure, self._at.shared[key])
+
+        def rewritten(part: Expr) -> Closure | None:
             if part.is_Add and (other := _by_expm1(part, self._x, self._anchor)) is not None:
                 return self._at.compiled(other, numbers, leaves)
             if isinstance(part, log) and (excess := self._excess(part.args[0])) is not None:
@@ -212,6 +224,22 @@ class Near:
     def _summed(self, terms: Sequence[Expr]) -> SignedLog:
         parts = [self._logarithm(term) for term in terms]
         return logs.summed(parts, self._floats, lambda k: self.leaders.append(terms[k]))
+
+
+def _remembering(closure: Closure, numbers: Arithmetic) -> Closure:
+    """A part that occurs again, in this integrand or the next, is computed once for each u."""
+    last: tuple[Number, Number, Number] = None, None, None
+
+    def remembered(u: Number) -> Number:
+        nonlocal last
+        before = numbers.loss
+        if u is not last[0]:
+            numbers.loss = 1.0
+            last = u, closure(u), numbers.loss
+        numbers.loss = before * last[2]
+        return last[1]
+
+    return remembered
 
 
 @lru_cache(maxsize=1024)

@@ -1,5 +1,7 @@
 """How an expression depends on the variable of integration."""
 
+from collections import defaultdict
+from collections.abc import Hashable, Iterator
 from functools import lru_cache
 
 from sympy import (
@@ -7,8 +9,10 @@ from sympy import (
     Basic,
     Expr,
     Function,
+    Integral,
     Piecewise,
     S,
+    Sum,
     Symbol,
     log,
     sign,
@@ -19,9 +23,12 @@ from sympy.functions.elementary.trigonometric import (
 )
 
 from hellsym.expressions.arithmetic import add, multiply
-from hellsym.expressions.calculus import substitute, symbols_in
+from hellsym.expressions.calculus import outermost, substitute, symbols_in
 
 _GENTLE = (log, Abs, sign, Piecewise, TrigonometricFunction, InverseTrigonometricFunction)
+
+Group = tuple[Integral | Sum, ...]
+"""Integrals or sums that can share their nodes."""
 
 
 def varies(e: Basic, x: Symbol) -> bool:
@@ -71,3 +78,31 @@ def steep_sums(e: Basic, x: Symbol) -> tuple[Expr, ...]:
         return ()
     inner = (total for part in e.args for total in steep_sums(part, x))
     return tuple(dict.fromkeys([*inner, *([e] if e.is_Add and is_steep(e, x) else [])]))
+
+
+@lru_cache(maxsize=1024)
+def is_nested(e: Integral | Sum) -> bool:
+    """Whether there is an integral or a sum to find at each node of the outermost."""
+    body, x, _, _ = outermost(e)
+    return len(e.limits) > 1 or any(varies(inner, x) for inner in body.atoms(Integral, Sum))
+
+
+@lru_cache(maxsize=256)
+def groups_in(formula: Basic) -> tuple[Group, ...]:
+    """The integrals and sums of a formula, grouped by their range and the density that they carry.
+
+    Those inside a ``Piecewise`` are left out, since they may diverge where their case is not met.
+    """
+
+    def found_in(e: Basic) -> Iterator[Integral | Sum]:
+        if isinstance(e, (Integral, Sum)):
+            yield e
+        elif not isinstance(e, Piecewise):
+            for part in e.args:
+                yield from found_in(part)
+
+    groups: dict[Hashable, list[Integral | Sum]] = defaultdict(list)
+    for e in dict.fromkeys(found_in(formula)):
+        weight = getattr(e, "weight", None)
+        groups[(type(e), e.limits, weight[0]) if weight and not is_nested(e) else e].append(e)
+    return tuple(map(tuple, groups.values()))

@@ -1,19 +1,39 @@
 """Integrals and sums within one another, as formulas: their ranges, cuts and integrands."""
 
 from collections.abc import Callable, Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import sympy
-from sympy import Basic, Dummy, Expr, Integral, Max, Min, Mul, Pow, S, Sum, Symbol, exp, sqrt
+from sympy import (
+    Basic,
+    Derivative,
+    Dummy,
+    Expr,
+    Function,
+    Integral,
+    Max,
+    Min,
+    Mul,
+    Pow,
+    S,
+    Subs,
+    Sum,
+    Symbol,
+    exp,
+    log,
+    sqrt,
+)
 
 from hellsym.expressions.calculus import derivative, substitute, symbols_in
+from hellsym.functions import Phi, is_analytic
 from hellsym.numerics.arrays import on_arrays, with_errors
-from hellsym.numerics.logarithm import stable_log, stable_value
+from hellsym.numerics.logarithm.reading import Stabiliser
 from hellsym.numerics.quadrature.features import degree, features
-from hellsym.numerics.quadrature.near import Unreachable
-from hellsym.numerics.quadrature.shapes import slope, value_at, varies
+from hellsym.numerics.quadrature.shapes import Group, slope, value_at, varies
+
+_HANDOVER, _HANDOVER_WIDTH = 20, 2  # in terms; Φ(−9.5) and exp(−2π²·2²) are both negligible
 
 
 class NestedRange(NamedTuple):
@@ -31,24 +51,31 @@ class Nest(NamedTuple):
     integrands: tuple[Expr, ...]
     axes: tuple[NestedRange, ...]
     symbols: tuple[Symbol, ...]
+    mass: Expr | None = None
+    """The integral of the last integrand, if that is known."""
+    positive: frozenset[Symbol] = frozenset()
+    """The symbols that are not negative at any of the points."""
 
 
-def nest_of(e: Integral | Sum, symbols: tuple[Symbol, ...]) -> Nest:
-    """The integrand of ``e``, and after it the density that ``e`` carries, if any.
+def nest_of(group: Group, symbols: tuple[Symbol, ...]) -> Nest | None:
+    """The integrands of a group, and after them the density that they carry, if any.
 
     An integral that is a factor of the integrand adds its axes, unless the density is without them.
+    There is no nest if one symbol has two roles.
     """
-    densities = tuple((getattr(e, "weight", None) or ())[:1])
+    weights = [tuple(getattr(e, "weight", None) or ()) for e in group]
+    densities, mass = weights[0][:1], next((w[1] for w in weights if w[1:]), None)
     axes: list[NestedRange] = []
-    body, inner = S.One, e
+    body, inner = S.One, group[0]
     while inner is not None:
         axes += [NestedRange(x, lo, hi, isinstance(inner, Sum)) for x, lo, hi in inner.limits[::-1]]
         body *= inner.function
-        inner = next((f for f in Mul.make_args(body) if _adds_axes(f, body, densities)), None)
+        factors = () if group[1:] else Mul.make_args(body)
+        inner = next((f for f in factors if _adds_axes(f, body, densities)), None)
         body = body if inner is None else body / inner
     if len({*symbols, *(axis.x for axis in axes)}) < len(symbols) + len(axes):
-        raise Unreachable  # one symbol in two roles
-    return Nest((body, *densities), tuple(axes), symbols)
+        return None
+    return Nest((body, *(e.function for e in group[1:]), *densities), tuple(axes), symbols, mass)
 
 
 def _adds_axes(factor: Expr, body: Expr, densities: tuple[Expr, ...]) -> bool:
@@ -60,25 +87,64 @@ def _adds_axes(factor: Expr, body: Expr, densities: tuple[Expr, ...]) -> bool:
 
 
 @lru_cache(maxsize=512)
-def within(nest: Nest, anchor: Expr, side: int, signed: bool = False) -> Nest:
-    """The inner axes where the outermost variable is anchor + side·u, with u as the last symbol.
+def within(
+    nest: Nest, anchor: Expr, side: int, given: Literal["distance", "logarithm", "signed"]
+) -> Nest:
+    """The inner axes where the outermost variable is anchor + side·u.
 
-    An affine part is taken from the anchor, so that x − anchor is u exactly, however small that is.
+    The last symbol is u, which is positive unless it is "signed"; or the "logarithm" of u. An
+    affine part is taken from the anchor, so that x − anchor is u exactly, however small that is.
     """
     x = nest.axes[0].x
-    u = Dummy("u", real=True) if signed else Dummy("u", positive=True)
+    symbol = Dummy("u", positive=True) if given == "distance" else Dummy("u", real=True)
+    u = exp(symbol) if given == "logarithm" else symbol
 
+    @cache
     def moved(e: Basic) -> Basic:
         if not varies(e, x):
             return e
         if isinstance(e, Expr) and (rate := slope(e, x)) is not None:
             return value_at(e, x, anchor) + side * rate * u
-        if e.free_symbols != frozenset().union(*(part.free_symbols for part in e.args)):
-            return substitute(e, {x: anchor + side * u})  # it binds variables of its own
-        return e.func(*map(moved, e.args))
+        if isinstance(e, (Integral, Sum, Derivative, Subs)):  # it binds variables of its own
+            return substitute(e, {x: anchor + side * u})
+        parts = [*map(moved, e.args)]
+        if given == "logarithm" and isinstance(e, (log, Pow)):  # u would underflow inside these
+            rest, power = parts[0].as_independent(symbol, as_Add=False)
+            if isinstance(power, exp) and isinstance(e, log):
+                return log(rest) + power.exp
+            if isinstance(power, exp):
+                return rest ** parts[1] * exp(power.exp * parts[1])
+        return e.func(*parts)
 
     axes = (axis._replace(lo=moved(axis.lo), hi=moved(axis.hi)) for axis in nest.axes[1:])
-    return Nest(tuple(map(moved, nest.integrands)), tuple(axes), (*nest.symbols, u))
+    integrands = tuple(map(moved, nest.integrands))
+    return Nest(integrands, tuple(axes), (*nest.symbols, symbol), None, nest.positive)
+
+
+@lru_cache(maxsize=256)
+def smoothly_parted(nest: Nest) -> tuple[Nest, Nest] | None:
+    """A sum to infinity, as a short sum and an integral that takes over from it.
+
+    The share of the integral rises like Φ. Terms that vary slowly then add up to their integral,
+    by Poisson's summation formula. A known mass shows whether those of the density do.
+    """
+    if not nest.axes or nest.axes[1:] or nest.mass is None or may_hide_a_mode(nest):
+        return None
+    x, lo, hi, discrete = nest.axes[0]
+    calls = sympy.Tuple(*nest.integrands).atoms(Function)
+    rough = any(varies(call, x) and not is_analytic(call) for call in calls)
+    if not (discrete and lo.is_Integer and hi is S.Infinity) or rough:
+        return None
+    z = (x - lo - _HANDOVER) / _HANDOVER_WIDTH
+    head = nest._replace(
+        integrands=tuple(e * Phi(-z) for e in nest.integrands),
+        axes=(NestedRange(x, lo, lo + 2 * _HANDOVER, True),),
+    )
+    tail = nest._replace(
+        integrands=tuple(e * Phi(z) for e in nest.integrands),
+        axes=(NestedRange(x, lo + 1, hi, False),),
+    )
+    return head, tail
 
 
 @lru_cache(maxsize=512)
@@ -119,9 +185,8 @@ def _roots(edge: Expr, x: Symbol) -> list[Expr]:
 
 def may_hide_a_mode(nest: Nest) -> bool:
     """Whether a term of a sum may have a narrow peak at a place that no formula gives."""
-    bumps = (
-        (axis.x, bump) for axis in nest.axes for bump in features(nest.integrands[0], axis.x).bumps
-    )
+    everything = sympy.Tuple(*nest.integrands)
+    bumps = ((axis.x, bump) for axis in nest.axes for bump in features(everything, axis.x).bumps)
     # A ratio of Bessel functions, say, has no narrow peak; that takes an exponential.
     return any(
         not features(bump, x).vertices
@@ -138,32 +203,24 @@ def compiled(formulas: tuple[Expr, ...], symbols: tuple[Symbol, ...]) -> Callabl
 
 @lru_cache(maxsize=512)
 def logs_and_signs(nest: Nest) -> Callable[..., Any]:
-    """For a nest without axes: the logarithm of each integrand, and then the sign of each."""
-    signs = (Mul(*map(_sign, Mul.make_args(e))) for e in nest.integrands)
-    return on_arrays([*map(_logarithm, nest.integrands), *signs], nest.symbols)
+    """For a nest without axes: the logarithm of each integrand's size, and then each sign."""
+    logs, signs = _stable(nest)
+    return on_arrays([*logs, *signs], nest.symbols)
 
 
 @lru_cache(maxsize=512)
 def rounding(nest: Nest) -> Callable[..., Any]:
-    """The logarithm of the first integrand, and a bound on its rounding error."""
-    return with_errors(_logarithm(nest.integrands[0]), nest.symbols)
+    """Each of those logarithms, with a bound on its rounding error."""
+    return with_errors(_stable(nest)[0], nest.symbols)
 
 
 @lru_cache(maxsize=512)
-def _logarithm(e: Expr) -> Expr:
-    return stable_log(e, _positive_parts(e))
-
-
-def _positive_parts(e: Expr) -> Callable[[Expr], bool]:
+def _stable(nest: Nest) -> tuple[list[Expr], list[Expr]]:
     """A base under a fractional power is taken to be positive. Where it is not, nan results."""
-    bases = {power.base for power in e.atoms(Pow) if not power.exp.is_Integer}
-    return lambda part: (part in bases and not part.is_number) or bool(part.is_nonnegative)
-
-
-def _sign(factor: Expr) -> Expr:
-    """nan for a root of a negative number, which the logarithm of its size would hide."""
-    base, k = factor.as_base_exp()
-    if isinstance(factor, exp) or k.is_even or factor.is_positive:
-        return S.One
-    value = stable_value(base, _positive_parts(base))
-    return Pow(sympy.sign(value, evaluate=False), k, evaluate=k is S.One)
+    powers = sympy.Tuple(*nest.integrands).atoms(Pow)
+    bases = {p.base for p in powers if not (p.exp.is_Integer or p.base.is_number)} | nest.positive
+    passes = Stabiliser(lambda part: part in bases or bool(part.is_nonnegative), ())
+    read = [*map(passes.read, nest.integrands)]
+    # The constant factors go apart, or Γ(x + a) might be paired with Γ(a) in place of Γ(x).
+    parts = (e.as_independent(*nest.symbols[-1:], as_Add=False) for e in read)
+    return [passes.log(a) + passes.log(b) for a, b in parts], [*map(passes.sign, read)]

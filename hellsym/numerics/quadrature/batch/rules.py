@@ -4,6 +4,8 @@ They follow the one-point rules of the parent package, but never cut a range or 
 A problem that would need either gets nan.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from hellsym.numerics.quadrature.batch.totals import Floats, Indices, Sampler, Totals
@@ -11,7 +13,9 @@ from hellsym.numerics.quadrature.survey import GOLDEN, ORIGIN, SHAPELESS
 
 ROUGH = 0.03  # the tolerance of values that only show where the mass lies
 _FAR = np.array([16.0, 48.0, 160.0, 512.0])
+_FARTHER = np.array([2e3, 8e3, 3e4])
 FINE_GRID = ORIGIN + np.r_[-_FAR[::-1], np.arange(-10, 10.1, 0.5), _FAR]
+WIDE_GRID = np.r_[-_FARTHER[::-1], FINE_GRID, _FARTHER]
 COARSE_GRID = ORIGIN + np.r_[-_FAR[2::-1], -5, -1.5, 0, 1.5, 5, _FAR[:3]]
 _MARGIN = 5.0  # a part this far below the tolerance, as a logarithm, is left out
 _NOTHING = -1e4  # a logarithm whose rounding is more than the tolerance
@@ -25,28 +29,51 @@ _SHORT_SUM = 1024  # terms; it is added to its end, however small they have beco
 _AHEAD = np.arange(0, np.sqrt(_MOST_TERMS / 2) + 1, 2) ** 2  # terms that show a hopeless sum
 
 
-def integrals(sample: Sampler, tolerance: Floats, grid: Floats, hasty: bool) -> Totals:
-    """Over the whole line in s. The last integrand is the one whose peak the nodes surround.
+class Layout(NamedTuple):
+    """Where the mass of each problem lies: at s = place + width·sinh(t), for first < t < last."""
 
-    Each halving of the step nearly doubles the digits. ``hasty`` relies on that to save the last.
-    """
-    everyone = np.arange(len(tolerance))
-    nodes = np.broadcast_to(grid, (len(everyone), len(grid)))
-    sizes = sample(everyone, nodes, np.full(nodes.shape, ROUGH), False).size
-    result = Totals.zeros(sizes.shape[:2])
-    nothing = (sizes == -np.inf).all(axis=(0, 2))
-    result.size[:, ~nothing] = np.nan
+    place: Floats
+    width: Floats
+    first: Floats
+    last: Floats
+    top: Floats
+    """The largest logarithm that was seen of each integrand; −∞ if it was 0 everywhere."""
+
+    @property
+    def usable(self) -> Floats:
+        """Whether nodes can be placed."""
+        known = np.isfinite(self.first + self.width) & (self.top < np.inf).all(axis=0)
+        return known & (self.width > _SHARPEST * abs(self.place))
+
+
+def layout(sample: Sampler, tolerance: Floats, grid: Floats) -> Layout:
+    """Scan a grid, and climb to the highest peak of the last integrand."""
+    nodes = np.broadcast_to(grid, (len(tolerance), len(grid)))
+    sizes = sample(np.arange(len(tolerance)), nodes, np.full(nodes.shape, ROUGH), False).size
+    # Logarithms that are so large leave nothing but rounding in a quotient such as φ(x)/Φ(x).
+    sizes[(sizes == np.inf) & (sizes[-1] < SHAPELESS)] = np.nan
     place, width, height = _climbed(
         sample, grid, np.nan_to_num(sizes[-1], nan=-np.inf, neginf=-np.inf)
     )
-    left, right = _live_range(grid, sizes, height, np.log(tolerance) - _MARGIN)
-    rows = np.flatnonzero(np.isfinite(left + width) & (width > _SHARPEST * abs(place)))
+    ends = _live_range(grid, sizes, height, np.log(tolerance) - _MARGIN)
+    first, last = (np.arcsinh((end - place) / width) for end in ends)
+    top = np.fmax(height, np.fmax.reduce(sizes, axis=2))
+    top[(top == -np.inf) & np.isnan(sizes).any(axis=2)] = np.nan
+    return Layout(place, width, first, last, top)
+
+
+def integrals(sample: Sampler, tolerance: Floats, grid: Floats, hasty: bool) -> Totals:
+    """Over the whole line in s.
+
+    Each halving of the step nearly doubles the digits. ``hasty`` relies on that to save the last.
+    """
+    mass = layout(sample, tolerance, grid)
+    place, width, top = mass.place, mass.width, mass.top
+    first, last = mass.first[:, None], mass.last[:, None]
     # What is too small to measure counts as an error, and so as nothing beside what is not.
-    tiny = np.fmax(height, np.fmax.reduce(sizes, axis=2))
-    lost = np.flatnonzero((tiny < _NOTHING).all(axis=0) & ~nothing)
-    result.put(lost, Totals(tiny, np.zeros_like(tiny), np.ones_like(tiny)).take(lost))
-    rows = np.setdiff1d(rows, lost)
-    first, last = (np.arcsinh((end - place) / width)[:, None] for end in (left, right))
+    tiny = (top < _NOTHING).all(axis=0)
+    result = Totals(np.where(tiny, top, np.nan), np.zeros_like(top), np.ones_like(top))
+    rows = np.flatnonzero(mass.usable & ~tiny)
 
     def terms(rows: Indices, fractions: Floats, tolerances: Floats, bounded: bool) -> Totals:
         t = first[rows] + (last - first)[rows] * fractions

@@ -4,50 +4,69 @@ It is written as f·(log f)′. The factor f then meets the f by which a score i
 logarithm is smooth enough for wide differences even where f overflows.
 """
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from sympy import Basic, Derivative, Expr, Function, Subs, Symbol, default_sort_key
+from sympy import Basic, Derivative, Dummy, Expr, Subs, hyper
 
 from hellsym.expressions.calculus import substitute, symbols_in
-from hellsym.numerics.arrays import on_arrays
+from hellsym.functions import RECORDS
+from hellsym.functions.hypergeometric import with_plain_arguments
+from hellsym.numerics.arrays import array_function, on_arrays
 from hellsym.numerics.logarithm import stable_log
 
-_STEPS = (0.04, 0.004)  # the second serves near a singular order
+_STEPS = (0.04, 0.004, 0.0004)  # the shorter ones serve near a singular order
+_OFFSETS = np.arange(1, 6)
 _TENTH_ORDER = np.array([5 / 6, -5 / 21, 5 / 84, -5 / 504, 1 / 1260])
 _EIGHTH_ORDER = np.array([4 / 5, -1 / 5, 4 / 105, -1 / 280, 0])
-_AGREEMENT = 3e-10  # of the two; the error of the better is then far less
-_ERROR = 1e-11
+_NOISE = 1e-14  # of a special function
+_ROUNDING = 2.0**-51  # of its logarithm
 
 
 def by_log_slope(e: Basic) -> Expr | None:
-    """A first derivative, perhaps at a point, as the function times its logarithmic derivative."""
+    """A first derivative of a function, as the function times the slope of its log."""
     at = dict(zip(e.variables, e.point, strict=True)) if isinstance(e, Subs) else {}
     slope = e.expr if isinstance(e, Subs) else e
     if not isinstance(slope, Derivative) or slope.derivative_count != 1:
         return None
-    (order,) = slope.variables
-    others = sorted(symbols_in(slope.expr) - {order}, key=default_sort_key)
-    return substitute(slope.expr * _log_slope(slope.expr, order, others)(order, *others), at)
+    (order,), call = slope.variables, slope.expr
+    if isinstance(call, hyper):
+        call = with_plain_arguments(*call.args) or call
+    places = [k for k, argument in enumerate(call.args) if order in symbols_in(argument)]
+    if type(call) not in RECORDS or not all(isinstance(a, Expr) for a in call.args):
+        return None
+    slopes = (
+        _log_slope(type(call), len(call.args), k)(*call.args) * call.args[k].diff(order)
+        for k in places
+    )
+    return substitute(call * sum(slopes), at)
 
 
-def _log_slope(f: Expr, order: Symbol, others: list[Symbol]) -> Any:
-    logarithm = on_arrays(stable_log(f), [order, *others])
+@lru_cache(maxsize=64)
+def _log_slope(function: Any, arity: int, place: int) -> Any:
+    """By central differences, whose error shows in the gap between two orders of them."""
+    symbols = [Dummy(real=True) for _ in range(arity)]
+    logarithm = on_arrays(stable_log(function(*symbols)), symbols)
 
-    def values(*arrays: Any) -> Any:
+    def slopes_and_errors(*arrays: Any) -> Any:
         columns = np.broadcast_arrays(*arrays)
-        found = np.full(columns[0].shape, np.nan)
+        slope, error = np.full(columns[0].shape, np.nan), np.full(columns[0].shape, np.inf)
+        unsettled = np.ones(slope.shape, bool)
         for step in _STEPS:
-            centre, *rest = (column[np.isnan(found)][:, None] for column in columns)
-            offsets = step * np.arange(1, 6)
-            rises = (logarithm(centre + offsets, *rest) - logarithm(centre - offsets, *rest)) / step
+            arguments = [column[unsettled][:, None] for column in columns]
+            arguments[place] = arguments[place] + step * np.r_[_OFFSETS, -_OFFSETS]
+            ahead, behind = np.split(logarithm(*arguments), 2, axis=1)
+            rises = (ahead - behind) / step
             fine, coarse = rises @ _TENTH_ORDER, rises @ _EIGHTH_ORDER
-            agree = abs(fine - coarse) < _AGREEMENT * (1 + abs(fine))
-            found[np.isnan(found)] = np.where(agree, fine, np.nan)
-        return found
+            noise = (_NOISE + _ROUNDING * abs(ahead).max(axis=1)) * 2 / step
+            doubt = abs(fine - coarse) + noise
+            slope[unsettled] = np.where(doubt < error[unsettled], fine, slope[unsettled])
+            error[unsettled] = np.fmin(doubt, error[unsettled])
+            # The next step is ten times as noisy.
+            unsettled[unsettled.copy()] = ~(doubt < 10 * noise)
+            if not unsettled.any():
+                break
+        return slope, error
 
-    class LogSlope(Function):  # type: ignore[misc]
-        def array_form(self) -> Any:
-            return values, self.args, _ERROR
-
-    return LogSlope
+    return array_function(f"log slope {place} of {function.__name__}", slopes_and_errors)

@@ -1,0 +1,141 @@
+"""The integrals of a group at one point, to more digits than floats give.
+
+A determinant of integrals may cancel to ten digits. Floats still find where the mass lies, and
+serve at the nodes that add little. The other nodes go to mpmath, where all the integrands share
+the value of each score and of the density.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sympy import Symbol
+
+from hellsym.numerics.arithmetic import Number, bits_for, context
+from hellsym.numerics.closures import Evaluator
+from hellsym.numerics.quadrature.batch import MASS_TOLERANCE, prepared, rules
+from hellsym.numerics.quadrature.batch.axes import Scheme
+from hellsym.numerics.quadrature.batch.totals import Floats, Indices, Sampler, Totals
+from hellsym.numerics.quadrature.integrand import MappedIntegrand
+from hellsym.numerics.quadrature.logs import signed_log
+from hellsym.numerics.quadrature.near import Unreachable
+from hellsym.numerics.quadrature.shapes import Group
+
+_FIRST_STEP, _HALVINGS = 0.25, 7
+_NODE_ROUNDING = 1e-14  # what floats lose by moving a node to the nearest of them
+_ONLY_PROBLEM = np.zeros(1, np.intp)
+_ROUGH_BITS = 24
+
+
+@np.errstate(all="ignore")
+def sharpened(
+    group: Group, symbols: Sequence[Symbol], at: Evaluator, digits: int
+) -> list[tuple[Number, Number]]:
+    """The value of each integral over one variable, and its error. Raises `Unreachable`."""
+    values = [np.array([float(at(symbol))]) for symbol in symbols]
+    if (nest := prepared(group, symbols, values)) is None:
+        raise Unreachable
+    rounded = any(at(s, 40) != value[0] for s, value in zip(symbols, values, strict=True))
+    formulas = [*(e.function for e in group), *(getattr(group[0], "weight", None) or ())[:1]]
+    for scheme in (Scheme(), Scheme(thorough=True)):
+        parts = []
+        for rows, segment in scheme.segments(nest, values, 1):
+            if len(rows):
+                if segment is None:
+                    raise Unreachable
+                sample = scheme.sampler(nest, segment, values, 1, True)
+                exact = [MappedIntegrand(e, nest.axes[0].x, *segment, at) for e in formulas]
+                parts.append(_Trapezoid(scheme, sample, exact, digits, rounded))
+        if parts and all(part.layout.usable[0] for part in parts):
+            total, error = sum(part.integrals() for part in parts)
+            if nest.mass is None or abs(at(nest.mass) - total[-1]) <= MASS_TOLERANCE * total[-1]:
+                return [*zip(total[: len(group)], error, strict=False)]
+    raise Unreachable
+
+
+class _Trapezoid:
+    """The rule of `rules.integrals`, on one segment.
+
+    At a point that floats have ``rounded``, they are trusted only to say that a node adds nothing.
+    """
+
+    def __init__(
+        self,
+        scheme: Scheme,
+        sample: Sampler,
+        exact: list[MappedIntegrand],
+        digits: int,
+        rounded: bool,
+    ) -> None:
+        self._sample, self._exact = sample, exact
+        self._tolerance, self._bits = 10.0**-digits, bits_for(digits + 1)
+        self._least_error = 1.0 if rounded else _NODE_ROUNDING
+        survey = self._completed if scheme.thorough else sample
+        self.layout = rules.layout(survey, np.array([self._tolerance]), scheme.grid)
+
+    def _completed(self, rows: Indices, nodes: Floats, tolerances: Floats, bounded: bool) -> Totals:
+        """The sizes in floats, and from mpmath where floats fail before the tails have died."""
+        found = self._sample(rows, nodes, tolerances, bounded)
+        sizes, alive = found.size[:, 0], {True: True, False: True}
+        for k in np.argsort(abs(nodes[0])):
+            s = float(nodes[0, k])
+            for m in np.flatnonzero(~np.isfinite(sizes[:, k])):
+                value = self._exact[m].precisely(s, _ROUGH_BITS) if alive[s > 0] else 0
+                sizes[m, k] = signed_log(value)[1]
+            top = np.max(sizes, axis=1, initial=-np.inf, where=np.isfinite(sizes))
+            alive[s > 0] = (sizes[:, k] > top + 1.5 * math.log(self._tolerance)).any()
+        return found
+
+    def integrals(self) -> Any:
+        """An array of mpmath numbers: a row of values, and one of their errors."""
+        step, mass = _FIRST_STEP, self.layout
+        coarse = step * np.arange(mass.first[0] // step + 1, mass.last[0] / step)
+        logs = self._logarithms(coarse, False).size
+        self._top = np.max(logs, axis=1, initial=-np.inf, where=np.isfinite(logs))
+        self._top = np.where(np.isfinite(self._top), self._top, mass.top[:, 0])
+        terms, errors = self._in_floats(coarse, True)
+        total, sizes, error = self._summed(coarse, terms, errors)
+        alive = (sizes > self._tolerance / 100 * sizes.max(axis=1)[:, None]).any(axis=0)
+        first, last = coarse[alive].min() - step, coarse[alive].max() + step
+        scale, bounds = sizes.sum(axis=1), np.pad(errors, ((0, 0), (1, 1)), "edge")
+        for halving in range(_HALVINGS):
+            t = np.arange(first + step / 2, last, step)
+            terms, errors = self._in_floats(t, False)
+            # Bounds are dear, so a node takes those of the coarse nodes on either side.
+            k = np.searchsorted(coarse, t)
+            errors += np.maximum(bounds[:, k], bounds[:, k + 1])
+            between, sizes, more = self._summed(t, terms, errors)
+            change, total = abs(between - total).astype(float), total + between
+            scale, error, step = scale + sizes.sum(axis=1), error + more, step / 2
+            if halving and (change <= self._tolerance * scale).all():
+                units = [context(self._bits + 32).exp(top) * step for top in self._top]
+                return np.array([total, error + change + self._tolerance / 10 * scale]) * units
+        raise Unreachable
+
+    def _logarithms(self, t: Floats, bounded: bool) -> Totals:
+        """The integrands in floats, with a column for each node."""
+        nodes = (self.layout.place + self.layout.width * np.sinh(t))[None]
+        found = self._sample(_ONLY_PROBLEM, nodes, np.zeros_like(nodes), bounded)
+        return Totals(*(field[:, 0] for field in found))
+
+    def _in_floats(self, t: Floats, bounded: bool) -> tuple[Floats, Floats]:
+        """The terms and their errors, in units of each integrand's greatest value."""
+        logs, signs, errors = self._logarithms(t, bounded)
+        sizes = np.exp(logs - self._top[:, None]) * self.layout.width * np.cosh(t)
+        return signs * sizes, sizes * (errors + self._least_error + np.spacing(abs(logs)))
+
+    def _summed(self, t: Floats, terms: Floats, errors: Floats) -> tuple[Any, Floats, Floats]:
+        """The sum of each row, the sizes of the terms, and the error of each sum."""
+        place, width = float(self.layout.place[0]), float(self.layout.width[0])
+        in_floats = errors < self._tolerance * width / 4
+        terms = terms.astype(object)
+        units = [context(self._bits + 32).exp(-top) for top in self._top]
+        for k in np.flatnonzero(~in_floats.all(axis=0)):
+            ctx = context(self._bits + 32)
+            s, stretch = place + width * ctx.sinh(t[k]), width * ctx.cosh(t[k])
+            node = self._exact[0].node(s, self._bits)
+            for m in np.flatnonzero(~in_floats[:, k]):
+                terms[m, k] = self._exact[m].at_node(node, self._bits) * stretch * units[m]
+        totals = np.array([*map(context(self._bits + 32).fsum, terms)])
+        return totals, abs(terms.astype(float)), errors.sum(axis=1, where=in_floats)
