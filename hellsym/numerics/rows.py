@@ -26,6 +26,7 @@ from sympy import (
     Symbol,
     default_sort_key,
     exp,
+    oo,
     srepr,
 )
 
@@ -66,6 +67,14 @@ class RowSum(DataFunction):
     """
 
     summation: ClassVar[Summation]
+
+    @classmethod
+    def eval(cls, *arguments: Expr) -> Expr | None:
+        """An infinite sum must say so: SymPy takes a number that ``evalf`` makes infinite for 0."""
+        if cls.summation.summand.has(oo, -oo) and all(a.is_comparable for a in arguments):
+            total = cls.on_arrays(*map(float, arguments))
+            return oo * int(math.copysign(1, total)) if math.isinf(total) else None
+        return None
 
     @property
     def summand(self) -> Expr:

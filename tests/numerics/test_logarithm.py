@@ -1,5 +1,7 @@
 """The stable logarithm against mpmath at a precision that outlasts the cancellation."""
 
+import math
+
 import mpmath
 import numpy as np
 import pytest
@@ -103,3 +105,14 @@ def test_an_interval_keeps_its_digits_in_both_tails(cdf):
     at = {w: [-6.5, -0.2, 45], z: [-6, 0.1, 45.5]}
     found = on_arrays(log_interval(lo, hi, 1 - lo, 1 - hi), list(at))(*at.values())
     assert found == pytest.approx([float(mpmath.log(v)) for v in true_values(hi - lo, at)], 1e-12)
+
+
+def test_a_root_of_a_negated_symbol_does_not_make_the_symbol_positive():
+    s = symbols("s")
+    found = on_arrays(stable_log((-s) ** (2 - 8 / s**2) / s), [s])(-4)
+    assert found == pytest.approx(math.log(2))
+
+
+def test_a_difference_of_constant_tails():
+    found = stable_value(1 / (erf(S(9) / 10) - erf(S(1) / 5)))
+    assert float(found) == pytest.approx(1 / (math.erf(0.9) - math.erf(0.2)))

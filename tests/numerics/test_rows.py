@@ -5,7 +5,20 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from sympy import Abs, Matrix, Rational, S, exp, lambdify, latex, pretty, sqrt, symbols
+from sympy import (
+    Abs,
+    Matrix,
+    Piecewise,
+    Rational,
+    S,
+    exp,
+    lambdify,
+    latex,
+    oo,
+    pretty,
+    sqrt,
+    symbols,
+)
 
 from hellsym.evaluation import evaluate
 from hellsym.numerics.determinants import Determinant
@@ -97,3 +110,8 @@ def test_a_determinant_of_sums():
     slope = (expected(1.0001) - expected(0.9999)) / 2e-4
     assert evaluate(spread.diff(b), {b: 1}) == pytest.approx(slope, rel=1e-6)
     assert pickle.loads(pickle.dumps(spread)) == spread
+
+
+def test_an_infinite_sum_is_not_taken_for_zero():
+    total = row_sum(Piecewise((a * z, z < a), (oo, True)), RowTable({z: [0, 1, 2.5]}))
+    assert exp(total).subs(a, 2) == oo and float(total.subs(a, 3)) == 10.5

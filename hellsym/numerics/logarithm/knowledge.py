@@ -81,6 +81,8 @@ def is_steep(e: Basic) -> bool:
     """Whether moderate values of the symbols can take a formula out of the range of floats."""
     if e.is_Pow and is_steep_power(e):
         return True
+    if hasattr(e, "only_on_arrays"):
+        return False
     record = RECORDS.get(type(e))
     if record and not record.exact and not isinstance(e, fn.log1p):
         return bool(record.log or record.stable or isinstance(e, fn.expm1))

@@ -132,11 +132,8 @@ class Stabiliser(KnownSigns):
             return self.by_case(e.args, lambda passes, value: passes._formed(value))
         if not (e.is_Mul or e.is_Pow):
             return e
-        steep = [
-            f
-            for f in Mul.make_args(e)
-            if is_steep(f) and (self.positive(f) or has_recorded_sign(f))
-        ]
+        candidates = filter(is_steep, Mul.make_args(e))
+        steep = [f for f in candidates if self.positive(f) or has_recorded_sign(f)]
         if steep[1:] or any(
             f.is_Pow and is_steep_power(f) and not is_plain_power(f) for f in steep
         ):

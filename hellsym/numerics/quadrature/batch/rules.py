@@ -56,6 +56,9 @@ def layout(sample: Sampler, tolerance: Floats, grid: Floats) -> Layout:
         sample, grid, np.nan_to_num(sizes[-1], nan=-np.inf, neginf=-np.inf)
     )
     ends = _live_range(grid, sizes, height, np.log(tolerance) - _MARGIN)
+    # Beside a broad peak, the finest detail lies where the coordinate bends.
+    broad = width > 4 + abs(place) / 10
+    place, width = np.where(broad, 0, place), np.where(broad, 2, width)
     first, last = (np.arcsinh((end - place) / width) for end in ends)
     top = np.fmax(height, np.fmax.reduce(sizes, axis=2))
     top[(top == -np.inf) & np.isnan(sizes).any(axis=2)] = np.nan
