@@ -11,12 +11,7 @@ from typing import TypeVar
 
 from sympy import Add, Expr, S, Symbol
 
-from hellsym.engine.information import (
-    Direction,
-    check_tails,
-    fisher_integral,
-    information_on_rows,
-)
+from hellsym.engine.information import Direction, check_tails, fisher_integral, information_on_rows
 from hellsym.engine.joint import joint_information, require_smaller_remainder
 from hellsym.engine.motion import (
     MovedTerm,
@@ -94,7 +89,7 @@ class LocalAnalysis:
         self._terms: dict[Direction, list[MovedTerm]] = {}
 
     def check(self, direction: Direction) -> None:
-        """Refuse a direction along which the break points and the Fisher term are not all."""
+        """Refuse a direction that moves a point mass, or along which a tail has its own term."""
         if direction in self._checked:
             return
         for layout in self.layouts:
@@ -173,6 +168,7 @@ class LocalAnalysis:
         return self._terms[direction]
 
     def _judged(self, each: Contribution, top: Scale) -> Contribution:
+        """The term, marked as leading if it has the order ``top``."""
         if each.weight is None:
             return each
         if settled(order_of(each), top, self.domain) == 0:
@@ -206,9 +202,8 @@ class LocalAnalysis:
         fisher = Contribution(Kind.FISHER, S(2), S.Zero, smooth, leading=True)
         if all(layout.region and not layout.scope.table for layout in self.layouts):
             regions = (layout.region for layout in self.layouts if layout.region)
-            fisher = replace(
-                fisher, integral=Add(*(fisher_integral(r, direction) for r in regions))
-            )
+            integral = Add(*(fisher_integral(region, direction) for region in regions))
+            fisher = replace(fisher, integral=integral)
         return [fisher, *atoms]
 
 
@@ -236,7 +231,7 @@ def analyse_by_cells(
         places = (p for f in formulas(branch.result) for p in zeros_and_poles(f, cell.domain))
         for symbol, value in dict.fromkeys(places):
             if symbol not in generic:
-                with suppress(InvalidModel, Undecidable, Unsupported):  # it stays an exception
+                with suppress(InvalidModel, Undecidable, Unsupported):  # then it is only listed
                     special += split(cell.fixed(symbol, value))
     return special + branches
 

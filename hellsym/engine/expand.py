@@ -116,13 +116,9 @@ def assembled(
         for b, prior in zip(branches, priors, strict=True)
     ]
     groups = merged(each, lambda fields: [field for field in fields if field is not None])
-    insets = [
-        p
-        for _, b in groups
-        if b.cell.inset and len(b.cell.cuts) == 1
-        for p in b.cell.values.items()
-    ]
-    apart = [Ne(*place, evaluate=False) for place in insets]
+    # A value of a constant that has a case of its own is taken out of the other cases.
+    insets = (b.cell for _, b in groups if b.cell.inset and len(b.cell.cuts) == 1)
+    apart = [Ne(*place, evaluate=False) for cell in insets for place in cell.values.items()]
     cases = [
         _case(And(c, *apart) if apart and not b.cell.inset else c, *b.result) for c, b in groups
     ]

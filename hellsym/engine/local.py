@@ -63,21 +63,15 @@ def term(
     root = level if level is S.Zero else raised(level, S.Half, domain)
     point = BreakPoint(place, gradient, left, right, root, x)
     nothing = Contribution(Kind.NEGLIGIBLE, oo, S.Zero, None, place=place, point=point)
-    rough = [
-        form.exponent != oo and domain.sign(form.exponent - S.Half) != 1 for form in (left, right)
-    ]
-    if not any(rough):
-        low = next((f for f in (left, right) if f.exponent != oo), _FLAT)
-        low = (
-            right
-            if right.exponent != oo and domain.sign(low.exponent - right.exponent) == 1
-            else low
-        )
-        return replace(nothing, alpha=1 + 2 * low.exponent)
-    a, b = (form if keep else _FLAT for form, keep in zip((left, right), rough, strict=True))
-    if all(rough) and (order := compare(_scale(a), _scale(b), domain)):
-        a, b = (a, _FLAT) if order > 0 else (_FLAT, b)
-    h, n = (a if a is not _FLAT else b).exponent, (a if a is not _FLAT else b).logs
+    rough = [f if _is_rough(f, domain) else _FLAT for f in (left, right)]
+    if rough == [_FLAT, _FLAT]:
+        ours, theirs = left.exponent, right.exponent
+        lower = ours is oo or (theirs is not oo and domain.sign(ours - theirs) == 1)
+        return replace(nothing, alpha=1 + 2 * (theirs if lower else ours))
+    a, b = rough
+    if _FLAT not in rough and (order := compare(_scale(a), _scale(b), domain)):
+        a, b = (a, _FLAT) if order > 0 else (_FLAT, b)  # the side that vanishes faster counts as 0
+    h, n = _scale(b if a is _FLAT else a)[:2]
     alpha, squares = add(1, multiply(2, h)), add(power(a.amplitude, 2), power(b.amplitude, 2))
 
     def found(kind: Kind, log_power: Expr, weight: Expr) -> Contribution:
@@ -115,6 +109,11 @@ def term(
     return found(Kind.LOG_PEAK, 2 * n - 2, (pi * a.amplitude * n) ** 2 + jump)
 
 
+def _is_rough(form: LocalForm, domain: Domain) -> bool:
+    """Whether its exponent may be ½ or less, so that it may give a term."""
+    return form.exponent is not oo and domain.sign(form.exponent - S.Half) != 1
+
+
 def _leading_terms(
     sides: tuple[Side | None, Side | None], domain: Domain
 ) -> tuple[Expr, list[Term | None]]:
@@ -148,9 +147,7 @@ def _form(lead: Term | None, level: Expr, place: Expr, domain: Domain) -> LocalF
         raise _beyond(place, "a factor log(log(1/ε))")
     if level == 0:
         return LocalForm(raised(coefficient, S.Half, domain), scale.power / 2, scale.logs / 2)
-    amplitude = tidy(
-        multiply(multiply(coefficient, raised(level, -S.Half, domain)), S.Half), domain
-    )
+    amplitude = tidy(multiply(S.Half, coefficient, raised(level, -S.Half, domain)), domain)
     return LocalForm(amplitude, scale.power, scale.logs)
 
 

@@ -18,7 +18,7 @@ from hellsym.symbolic.forms.tidy import tidy
 from hellsym.symbolic.signs.domain import Domain
 from hellsym.symbolic.signs.powers import magnitude
 
-_LONGEST_DELAY = 12
+_LONGEST_DELAY = 12  # a place that is still to this order in ε is taken to stay
 
 
 class MovedTerm(NamedTuple):
@@ -66,11 +66,8 @@ def moved_terms(site: Site, direction: Direction, domain: Domain) -> Iterator[Mo
             continue
         scale = multiply(power(magnitude(speed), unit.alpha), power(delay, unit.log_power))
         on_rows = site.on_rows(multiply(scope.cell.put(unit.weight), scale), scope)
-        outside = (
-            None
-            if unit.outside is None or site.spread
-            else tidy(multiply(unit.outside, scale), domain)
-        )
+        shown = unit.outside is not None and not site.spread
+        outside = tidy(multiply(unit.outside, scale), domain) if shown else None
         coefficient, weight = tidy(over_rows(on_rows), domain), tidy(unit.weight, scope.domain)
         yield MovedTerm(
             site, replace(term, coefficient=coefficient, weight=weight, outside=outside), on_rows

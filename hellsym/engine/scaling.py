@@ -111,9 +111,7 @@ def with_way_out(reason: str, model: AnyModel) -> str:
 
 def unsteady_order(model: AnyModel, orders: Sequence[tuple[Cell, Sequence[Expr]]]) -> str | None:
     """Why there is no prior, if the orders depend on an unknown parameter."""
-    varying = [
-        e for _, order in orders for e in order if not symbols_in(e).isdisjoint(model.params)
-    ]
+    varying = [e for _, order in orders for e in order if symbols_in(e) & model.params.keys()]
     clash = any(
         a.inset == b.inset
         and _overlap(model, a, b)

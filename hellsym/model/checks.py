@@ -4,7 +4,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from itertools import pairwise
 
-from mpmath import nstr
+from mpmath import mpf, nstr
 from sympy import Add, And, Expr, Gt, Mul, Piecewise, Rational, S, Symbol, oo
 
 from hellsym.errors import InvalidModel, Undecidable, Unsupported
@@ -18,6 +18,9 @@ from hellsym.symbolic.regimes.pieces import Piece, centred, within
 from hellsym.symbolic.regimes.splitting import Cell, regimes
 from hellsym.symbolic.signs.domain import Domain, Point
 from hellsym.symbolic.signs.powers import magnitude
+
+_MANY_DIGITS = 10**9  # a fraction whose two parts are this large was probably a rounded float
+_ROUNDING = 1e-11  # the share of its terms that a sum of such numbers may leave in place of 0
 
 
 def check_finite_and_positive(region: Region, params: Collection[Symbol]) -> list[Cell]:
@@ -70,7 +73,9 @@ def _check_rounding(region: Region) -> None:
     """Refuse rounded constants that nearly make a zero, or nearly close a jump."""
     x = region.x
     numbers = {n for piece in region.pieces for part in piece for n in part.atoms(Rational)}
-    if region.discrete or not (rounded := [n for n in numbers if min(abs(n.p), n.q) > 10**9]):
+    if region.discrete or not (
+        rounded := [n for n in numbers if min(abs(n.p), n.q) > _MANY_DIGITS]
+    ):
         return
     suspects = [
         (end, part.args)
@@ -84,7 +89,7 @@ def _check_rounding(region: Region) -> None:
             continue
         point = {**region.domain.samples(1)[0], x: end}
         scale = sum(abs(evaluate(term, point)) for term in terms)
-        if 0 < abs(evaluate(Add(*terms), point)) < 1e-11 * scale:
+        if 0 < abs(evaluate(Add(*terms), point)) < _ROUNDING * scale:
             raise InvalidModel(
                 f"At {x} = {end}, {Add(*terms)} is zero up to rounding, so the order of the "
                 f"model is in doubt. Write constants such as {float(rounded[0])} exactly, with "
@@ -117,7 +122,7 @@ def check_sign(formula: Expr, domain: Domain, role: str) -> None:
         with suppress(Unsupported):
             if checked_value(_relative(doubtful), point) < 0:
                 value = evaluate(formula, {**domain.samples(1)[0], **point})
-                shown = f" ({nstr(value, 3)})" if value < 0 else ""
+                shown = f" ({nstr(mpf(value), 3)})" if value < 0 else ""
                 raise InvalidModel(
                     f"{role} {formula} is negative{shown}{at(point)}. "
                     "Narrow the support or the ranges to where it is not."

@@ -13,10 +13,7 @@ from hellsym.budget import DEFAULT_TIMEOUT, time_limited
 from hellsym.errors import InvalidModel, Undecidable, Unsupported
 from hellsym.model.arguments import Declared, is_condition, read_arguments
 from hellsym.model.layout import Region
-from hellsym.model.nested import (
-    Layout,
-    nested_layout,
-)
+from hellsym.model.nested import Layout, nested_layout
 from hellsym.model.parametric import Observation, require_one_variable, require_parametric
 from hellsym.model.scopes import Scope
 from hellsym.model.validation import regions_of, validated

@@ -42,7 +42,7 @@ from hellsym.symbolic.signs.domain import Domain
 
 T = TypeVar("T")
 
-_DEPTHS = (1, 2, 3, 5, 8)
+_DEPTHS = (1, 2, 3, 5, 8)  # terms of each Taylor series, attempt by attempt
 
 
 class End:
@@ -80,7 +80,9 @@ class End:
         def find(depth: int) -> Term | None:
             lead = self.series(expr, depth).leading(self.domain)
             if lead is not None and lead.scale.growth:
-                compare(Scale(growth=lead.scale.growth), ONE, self.domain)  # is it known?
+                compare(
+                    Scale(growth=lead.scale.growth), ONE, self.domain
+                )  # raises if a part is unknown
             return lead
 
         return self.deepen(expr, find)

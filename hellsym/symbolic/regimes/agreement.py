@@ -86,16 +86,17 @@ def _is_real_like(ours: Expr, theirs: Expr, domain: Domain) -> bool:
         return False
     if len(doubtful) != 1 or doubtful[0] not in Mul.make_args(ours):
         return not doubtful
-    # The one root is theirs over our other factors. If that keeps its sign, the base is its power.
+    # This root equals theirs over our other factors, so it is real if none of them changes sign.
     return _sign(ours, theirs, domain) != 0
 
 
 def closed_boxes(
     branches: Sequence[Branch[Fields]], gaps: Collection[tuple[Symbol, Expr]], close_all: bool
 ) -> list[dict[Symbol, Enclosure]]:
-    """Each cell's bounds, which include those of the ``gaps`` at which the formulas meet.
+    """Each cell's bounds, closed at those ``gaps`` where the formulas on the two sides meet.
 
-    The cut goes to the cell above it, unless only the formulas below have a value there.
+    A gap is a value at which a range was cut, and which no cell holds. It goes to the cells above
+    it, unless only the formulas below have a value there.
     """
     boxes = [branch.cell.box for branch in branches]
     for symbol, place in gaps:
@@ -111,10 +112,8 @@ def closed_boxes(
             rivals = [b for b in rivals if _overlap(branches[k].cell, b.cell, symbol, place)]
             met = close_all or all(_meet(branches[k], b, symbol, place) for b in rivals)
             if rivals and met:
-                bounds = boxes[k][symbol]
-                boxes[k][symbol] = (
-                    bounds._replace(with_hi=True) if lower else bounds._replace(with_lo=True)
-                )
+                end = {"with_hi" if lower else "with_lo": True}
+                boxes[k][symbol] = boxes[k][symbol]._replace(**end)
     return boxes
 
 

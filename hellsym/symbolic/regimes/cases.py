@@ -35,9 +35,9 @@ def merged(
 ) -> list[tuple[Boolean, Branch[T]]]:
     """Group the branches whose formulas agree: each group's condition, and its first branch.
 
-    A branch that fixes a constant joins one whose formulas take the same values there.
-    Where the formulas on the two sides of a cut meet in one order, a condition includes the cut.
-    With ``close_all`` one always does, as suits a density, which is defined almost everywhere.
+    A branch that fixes a constant joins one whose formulas take the same values there. The value
+    at which a range was cut belongs to a condition if the formulas on its two sides meet there.
+    With ``close_all`` it always does, as suits a density, which is defined almost everywhere.
     """
     results = [Branch(branch.cell, tuple(formulas(branch.result))) for branch in branches]
     groups = _groups(results)
@@ -88,15 +88,15 @@ def _union(conditions: list[Boolean], gaps: Collection[tuple[Symbol, Expr]] = ()
         return conditions[0]
     options = [option for condition in conditions for option in Or.make_args(condition)]
     boxes = [box for box in map(box_of, options) if box is not None]
-    while joins := next(
-        (
+    while True:
+        joins = (
             (a, b, box)
             for a, b in permutations(boxes, 2)
             if (box := _together(a, b, gaps)) is not None
-        ),
-        None,
-    ):
-        boxes = [box for box in boxes if box not in joins[:2]] + [joins[2]]
+        )
+        if (join := next(joins, None)) is None:
+            break
+        boxes = [box for box in boxes if box not in join[:2]] + [join[2]]
     return Or(*map(condition_of, boxes), *(option for option in options if box_of(option) is None))
 
 
@@ -105,6 +105,7 @@ def _together(
     second: dict[Symbol, Enclosure],
     gaps: Collection[tuple[Symbol, Expr]],
 ) -> dict[Symbol, Enclosure] | None:
+    """The union of two boxes, if the second continues the first along one symbol."""
     differing = [symbol for symbol in first if first[symbol] != second.get(symbol)]
     if first.keys() != second.keys() or len(differing) != 1:
         return None

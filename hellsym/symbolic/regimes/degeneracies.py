@@ -11,7 +11,7 @@ from hellsym.symbolic.signs.domain import Domain
 from hellsym.symbolic.signs.polynomials import factorise
 from hellsym.symbolic.signs.roots import crossings
 
-_LARGEST = 40
+_LONGEST, _LONGEST_FACTOR = 160, 40  # leaves; the roots of longer formulas are not sought
 
 
 def zeros_and_poles(j: Expr, domain: Domain) -> list[tuple[Symbol, Expr]]:
@@ -20,16 +20,12 @@ def zeros_and_poles(j: Expr, domain: Domain) -> list[tuple[Symbol, Expr]]:
 
 
 def _places(expr: Expr, domain: Domain) -> Iterator[tuple[Symbol, Expr]]:
-    if (
-        not symbols_in(expr)
-        or not symbols_in(expr).issubset(domain.ranges)
-        or size(expr) > 4 * _LARGEST
-    ):
+    if not set() < symbols_in(expr) <= domain.ranges.keys() or size(expr) > _LONGEST:
         return
     for base in factorise(expr)[1]:
         if base.is_Pow or isinstance(base, Abs):
             yield from _places(base.args[0], domain)
-        elif symbols_in(base) and size(base) <= _LARGEST and domain.sign(base) is None:
+        elif symbols_in(base) and size(base) <= _LONGEST_FACTOR and domain.sign(base) is None:
             order = list(domain.ranges)
             for symbol in filter(symbols_in(base).__contains__, order):
                 lo, hi = domain.ranges[symbol]

@@ -130,12 +130,10 @@ def resolve(expr: Expr, domain: Domain, x: Symbol | None = None) -> Expr:
     if isinstance(expr, ExprWithLimits) and not varying:
         return expr
     if expr.is_Mul:  # an indicator may switch off a factor that has no meaning here
-        switches = [
-            arg for arg in expr.args if arg.has(sp.Piecewise, sp.Heaviside, sp.sign, sp.Max)
-        ]
+        switches = [f for f in expr.args if f.has(sp.Piecewise, sp.Heaviside, sp.sign, sp.Max)]
         if any(resolve(switch, domain, x) is S.Zero for switch in switches):
             return S.Zero
-        for arg in expr.args:  # SymPy reflects its argument, and adds powers that are not real
+        for arg in expr.args:  # SymPy writes I(−z) with powers that are not real: refuse it first
             if isinstance(arg, sp.besseli):
                 resolve(arg, domain, x)
     kind = type(expr)
@@ -152,11 +150,8 @@ def resolve(expr: Expr, domain: Domain, x: Symbol | None = None) -> Expr:
         return resolve(DEFINITIONS[kind](*args), domain, x)
     if expr.is_Pow:
         return _power(args[0], args[1], domain, x)
-    if (
-        kind in _EVEN_IN_ORDER
-        and x in symbols_in(args[0])
-        and _EVEN_IN_ORDER[kind](domain, args[0])
-    ):
+    even_in_order = kind is sp.besselk or (kind is sp.besseli and domain.is_integer(args[0]))
+    if even_in_order and x in symbols_in(args[0]):
         args[0] = _magnitude(domain, args[0])
     if kind in SMOOTH and varying and not (kind is sp.besseli and args[0].is_Integer):
         _check_argument(expr, args, domain, x)
@@ -182,19 +177,13 @@ def _magnitude(domain: Domain, z: Expr) -> Expr:
 def _extreme(side: int) -> Callable[..., Expr]:
     def branch(domain: Domain, *args: Expr) -> Expr:
         def better(a: Expr, b: Expr) -> Expr:
-            return (
-                a if domain.nonnegative(side * (a - b)) or side * domain.decide(a - b) >= 0 else b
-            )
+            wins = domain.nonnegative(side * (a - b)) or side * domain.decide(a - b) >= 0
+            return a if wins else b
 
         return reduce(better, args)
 
     return branch
 
-
-_EVEN_IN_ORDER: Mapping[type, Callable[[Domain, Expr], bool]] = {
-    sp.besseli: Domain.is_integer,
-    sp.besselk: lambda domain, order: True,
-}
 
 _BRANCHES: Mapping[type, Callable[..., Expr]] = {
     sp.Abs: _magnitude,

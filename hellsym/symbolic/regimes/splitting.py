@@ -189,6 +189,7 @@ def _without_corners(cell: Cell) -> Cell:
 
 
 def _parts(cell: Cell, expr: Expr, generic: Collection[Symbol]) -> list[Cell]:
+    """The cell, cut at a root of ``expr`` or of a formula whose sign that root depends on."""
     domain = cell.domain
     while True:
         if not symbols_in(expr) or not symbols_in(expr).issubset(domain.ranges):
@@ -203,21 +204,11 @@ def _parts(cell: Cell, expr: Expr, generic: Collection[Symbol]) -> list[Cell]:
             raise Undecidable(f"{Unsettled(expr)}{_hint(expr, symbol, domain)}") from None
     (lo, hi), (below, above) = domain.ranges[symbol], cell.cuts.get(symbol, (-oo, oo))
     parts = [
-        Cell(
-            domain.extended(symbol, lo, root),
-            {**cell.cuts, symbol: (below, root)},
-            inset=cell.inset,
-        ),
-        Cell(
-            domain.extended(symbol, root, hi),
-            {**cell.cuts, symbol: (root, above)},
-            inset=cell.inset,
-        ),
+        Cell(domain.extended(symbol, *ends), {**cell.cuts, symbol: cuts}, inset=cell.inset)
+        for ends, cuts in (((lo, root), (below, root)), ((root, hi), (root, above)))
     ]
-    whole = symbol in domain.integers
-    if (symbol not in generic and not whole) or (
-        whole and (symbols_in(root) or domain.is_integer(root))
-    ):
+    may_be_whole = symbols_in(root) or domain.is_integer(root)
+    if may_be_whole if symbol in domain.integers else symbol not in generic:
         parts.insert(1, cell.fixed(symbol, root))
     return [kept for part in parts if (kept := _of_integers(part, symbol)) is not None]
 

@@ -6,28 +6,11 @@ Each proof removes the last symbol of the domain, and leaves questions about the
 from collections.abc import Iterator
 from math import comb
 
-from sympy import (
-    Abs,
-    AccumBounds,
-    Dummy,
-    Expr,
-    Max,
-    Min,
-    Poly,
-    S,
-    Symbol,
-    oo,
-)
+from sympy import Abs, AccumBounds, Dummy, Expr, Max, Min, Poly, S, Symbol, oo
 
 from hellsym.errors import HellsymError
 from hellsym.expressions.arithmetic import add, multiply, power, rebuilt
-from hellsym.expressions.calculus import (
-    derivative,
-    is_finite,
-    size,
-    substitute,
-    symbols_in,
-)
+from hellsym.expressions.calculus import derivative, is_finite, size, substitute, symbols_in
 from hellsym.functions import SMOOTH
 from hellsym.numerics.evaluate import evaluate
 from hellsym.numerics.quadrature.plain import plain_values
@@ -56,7 +39,7 @@ _NOISE = 1e-6  # a sum that is a smaller share of its terms may be a rounded zer
 
 
 def by_elimination(expr: Expr, domain: Ranges, signs: int, cost: int) -> int:
-    """Narrow ``signs`` by each proof that is worth trying at this cost."""
+    """Narrow ``signs`` by each proof that is worth its cost, until one says to stop by ``None``."""
     for proof, limit in _PROOFS:
         if signs in SINGLE:
             break
@@ -78,9 +61,8 @@ def by_coefficients(terms: list[Expr], symbol: Symbol, domain: Ranges) -> int:
     """Map the range to (0, ∞), where a polynomial has the sign that its coefficients share."""
     lo, hi, closed = domain.ends(symbol)
     if lo is -oo and hi is oo:
-        return _on_interval(terms, S.Zero, oo, True, domain) | _on_interval(
-            terms, -oo, S.Zero, False, domain
-        )
+        above = _on_interval(terms, S.Zero, oo, True, domain)
+        return above | _on_interval(terms, -oo, S.Zero, False, domain)
     signs = _on_interval(terms, lo, hi, closed, domain)
     return signs & _on_interval(terms, *domain.ranges[symbol], False, domain) if closed else signs
 
@@ -250,9 +232,8 @@ def _by_turning_points(expr: Expr, domain: Ranges) -> int:
     if not domain.slopes:
         return ANY
     symbol = domain.last(expr)
-    linked = frozenset().union(
-        *(symbols_in(end) for ends in domain.ranges.values() for end in ends)
-    )
+    # Any other symbol can be moved alone too, unless the end of a range moves with it.
+    linked = {s for ends in domain.ranges.values() for end in ends for s in symbols_in(end)}
     for free in [symbol, *(s for s in domain.ranges if s in symbols_in(expr) - linked - {symbol})]:
         if (signs := _by_slope(expr, free, domain)) != ANY:
             return signs

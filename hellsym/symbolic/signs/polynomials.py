@@ -124,9 +124,8 @@ def _common_roots(generators: list[Expr]) -> dict[Expr, tuple[Expr, int]]:
         base, exponent = g.args if g.is_Pow else (S.Exp1, *g.args) if type(g) is exp else (g, S.One)
         multiple, rest = exponent.as_coeff_Mul(rational=True)
         related = rest is not S.One and multiple.p == 1
-        families.setdefault((base, rest) if related else (g, S.One), {})[g] = (
-            multiple.q if related else 1
-        )
+        family, q = ((base, rest), multiple.q) if related else ((g, S.One), 1)
+        families.setdefault(family, {})[g] = q
     roots = {}
     for (base, rest), members in families.items():
         common = lcm(*members.values())
@@ -160,25 +159,18 @@ def _primitive(polynomial: Expr) -> tuple[Rational, Factors]:
 
 def _rebuilt(element: Sparse, generators: list[Expr]) -> tuple[Rational, Factors]:
     terms = [
-        multiply(
-            c,
-            *(power(g, k) for g, k in zip(generators, powers, strict=True) if k),
-        )
+        multiply(c, *(power(g, k) for g, k in zip(generators, powers, strict=True) if k))
         for powers, c in element.items()
     ]
     expr = add(*terms)
-    if not expr.is_Add:
-        return factorise(expr)
-    if len(expr.args) != len(terms) or any(f.is_Add for t in terms for f in Mul.make_args(t)):
-        return factorise(expr)  # the square of a root has met other terms
-    return _primitive(expr)
+    opened = any(f.is_Add for t in terms for f in Mul.make_args(t))  # as √(t + 1)² is
+    intact = expr.is_Add and len(expr.args) == len(terms) and not opened
+    return _primitive(expr) if intact else factorise(expr)
 
 
 def _generators(polynomial: Expr) -> list[Expr]:
     """The generators of a multiplied-out polynomial."""
-    if not polynomial.is_Add:
-        return [polynomial]
-    if not _is_expanded(polynomial):
+    if not (polynomial.is_Add and _is_expanded(polynomial)):
         return [polynomial]
     return [g for term in polynomial.args for g in factorise(term)[1]]
 

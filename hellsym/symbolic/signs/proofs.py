@@ -5,27 +5,11 @@ signs that a formula may take; it can be too large, never too small. Products, p
 functions follow from their parts. A sum is factored, and each factor goes to ``elimination``.
 """
 
-from sympy import (
-    Abs,
-    Expr,
-    Integral,
-    Max,
-    Min,
-    S,
-    exp,
-    oo,
-    polygamma,
-    zeta,
-)
+from sympy import Abs, Expr, Integral, Max, Min, S, exp, oo, polygamma, zeta
 from sympy import sign as signum
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
-from hellsym.expressions.calculus import (
-    gap,
-    size,
-    symbols_in,
-    with_own_variables,
-)
+from hellsym.expressions.calculus import gap, size, symbols_in, with_own_variables
 from hellsym.functions import DEFINITIONS, SMOOTH
 from hellsym.symbolic.signs.bounds import bounds
 from hellsym.symbolic.signs.elimination import by_bounds, by_coefficients, by_elimination, by_roots

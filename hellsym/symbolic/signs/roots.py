@@ -51,7 +51,7 @@ class Unsolved(Unsupported):
 
 
 class _CutFirst(Unsolved):
-    """The roots may be found on each side of the roots of a third argument."""
+    """The roots may be found once the range is cut where ``args[2]`` changes sign."""
 
 
 def crossings(expr: Expr, x: Symbol, domain: Ranges) -> tuple[Expr, dict[Expr, int]]:
@@ -234,10 +234,9 @@ def _as_one_wave(base: Expr, x: Symbol, domain: Ranges) -> list[Expr] | None:
 def _as_radical(base: Expr, x: Symbol) -> tuple[Expr, Expr, Expr] | None:
     """P, Q and R, if a formula is P + Q·√R."""
     root = next((g for g in generators_with(base, x) if g.is_Pow and g.exp is S.Half), None)
-    terms = None if root is None else coefficients(base, root)
-    return (
-        (terms[0], terms[1], root.base) if root is not None and terms and len(terms) == 2 else None
-    )
+    if root is None or len(terms := coefficients(base, root) or []) != 2:
+        return None
+    return terms[0], terms[1], root.base
 
 
 def _without_a_root(base: Expr, x: Symbol, domain: Ranges) -> list[Expr] | None:

@@ -38,7 +38,10 @@ _STRIDES = [p**0.5 % 1 for p in (2, 3, 7, 11, 13, 19, 23, 29, 31, 41, 43, 47, 53
 
 
 def _sizes(index: int, count: int) -> tuple[float, ...]:
-    """Positive numbers: near 1 at first, then from 1/1000 to 1000."""
+    """A positive number for each symbol, spread evenly in its logarithm.
+
+    The first 4 points lie within a factor 3 of 1, the next 12 within 12, and the rest within 1000.
+    """
     reach = 3.0 if index < 4 else 12.0 if index < 16 else 1000.0
     spreads = (0.577 + 0.618 * k + index * _STRIDES[k % len(_STRIDES)] for k in range(count))
     return tuple(reach ** (2 * (spread % 1) - 1) for spread in spreads)
@@ -46,7 +49,6 @@ def _sizes(index: int, count: int) -> tuple[float, ...]:
 
 @lru_cache(maxsize=4096)
 def _point(domain: Ranges, sizes: tuple[float, ...]) -> Point:
-    """Map each size from (0, ∞) to its symbol's range."""
     return _completed({}, domain, sizes)
 
 
@@ -73,9 +75,10 @@ def _keeping_whole(symbol: Symbol, point: Point, domain: Ranges) -> Expr:
 
 
 def _place(symbol: Symbol, reach: float, point: Point, domain: Ranges) -> Expr:
+    """Map ``reach`` from (0, ∞) to a range. The odd denominators keep clear of special values."""
     lo, hi = (_value(end, point) for end in domain.ends(symbol)[:2])
     if symbol in domain.integers:
-        reach *= 4
+        reach *= 4  # or the first points would all round to the same few numbers
     step = Rational(round(reach * 1009), 1009) or Rational(1, round(1 / reach))
     if lo is -oo:
         value = step - 1 / step if hi is oo else hi - step

@@ -76,16 +76,12 @@ def vanishes(expr: Expr, domain: Ranges) -> bool | None:
     if expr.is_Pow or isinstance(expr, exp):
         pole = expr.is_Pow and expr.exp.is_Rational and expr.exp.p < 0
         return not pole and domain.vanishes(expr.base)
-    slow = _is_slow(expr)
-    if is_opaque(expr) and expr.is_known_nonnegative():
+    if not is_finite(expr) or (is_opaque(expr) and expr.is_known_nonnegative()):
         return False
-    if (
-        slow
-        and (expr.is_Add or symbols_in(expr))
-        and {*map(domain.sign, Add.make_args(expr))} in ({1}, {-1})
-    ):
-        return False
-    if not is_finite(expr):
+    # Integrals are costly to evaluate, so their signs are tried first. Not that of a lone constant
+    # integral: the proof of a constant's sign begins by asking whether it is zero.
+    by_signs = _is_slow(expr) and (expr.is_Add or symbols_in(expr))
+    if by_signs and {*map(domain.sign, Add.make_args(expr))} in ({1}, {-1}):
         return False
     if expr.is_Add and cancels(expr):
         return True
@@ -151,6 +147,7 @@ def _has_corner(expr: Expr, domain: Ranges) -> bool:
 
 
 def _by_values(expr: Expr, domain: Ranges) -> bool | None:
+    """Zero at every point, and at some of them to all the digits that its parts need."""
     least, most, _ = _precisions(expr)
     ordinary = samples(domain, 4 if symbols_in(expr) else 1)
     far = extremes(domain, _FAR) if symbols_in(expr) and not _is_slow(expr) else []
@@ -198,7 +195,7 @@ def _digits_needed(expr: Expr, point: Point) -> int:
         sizes = [mag(value) for value in values if 0 < abs(value) < math.inf]
         bits.append(max(sizes, default=0) - min(sizes, default=0))
     least, _, order = _precisions(expr)
-    return least + order * int(max(bits, default=0)) * 3 // 10
+    return least + order * int(max(bits, default=0) * math.log10(2))
 
 
 def _effects(expr: Basic) -> Iterator[tuple[Expr, ...]]:
