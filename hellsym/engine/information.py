@@ -134,7 +134,8 @@ def information_on_rows(
     def work(scope: Scope) -> list[Expr]:
         part, rows = region.within(scope.cell), scope.selection
         if rows is None:
-            return _information(part, pairs)
+            found = _information(part, pairs)  # the integral over one piece is tidy already
+            return found if part.lone_mass else [tidy(each, part.domain) for each in found]
         # On these rows a direction may hold an end still, though it moves it on others.
         directions = dict.fromkeys(u for pair in pairs for u in pair)
         for u, piece in product(directions, part.pieces):
@@ -179,7 +180,7 @@ def _without_integral(region: Region, u: Direction, v: Direction) -> Expr | None
     for ours, theirs in dict.fromkeys([(u, v), (v, u)]):
         value = covariance(substitute(score(region, piece, ours), uncentred), theirs, x)
         if value is not None:
-            return in_standard_form(value, region.domain.restricted(symbols_in(value)))
+            return in_standard_form(value, region.domain)
     return None
 
 

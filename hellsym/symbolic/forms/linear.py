@@ -8,13 +8,15 @@ that are cheap. What is left is multiplied out only if it is short.
 
 from collections.abc import Collection, Iterator, Sequence
 from functools import cache
+from itertools import combinations
 from typing import Any
 
 from sympy import Add, Expr, Mul, S
 from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.utilities.iterables import connected_components
 
-from hellsym.expressions.calculus import size
+from hellsym.expressions.arithmetic import add, multiply
+from hellsym.expressions.calculus import size, symbols_in
 from hellsym.expressions.private import DataFunction
 from hellsym.numerics.determinants import Determinant
 from hellsym.symbolic.forms.products import is_left_whole, tidy_product
@@ -86,15 +88,13 @@ def _without_shared_factors(rows: Sequence[Vector]) -> tuple[Expr, Sequence[Vect
     for base in dict.fromkeys(factor.as_base_exp()[0] for factor in diagonal):
         if base.is_Number or len(rows) == 1:
             continue
-        split = [[_power_of(base, entry) for entry in row] for row in rows]
-        own = [split[i][i][0] for i in places]
+        own = [_power_of(base, rows[i][i])[0] for i in places]
         if all(
-            rows[i][k] == 0 or (2 * split[i][k][0] - own[i] - own[k]).expand() == 0
-            for i in places
-            for k in places
+            rows[i][k] == 0 or (2 * _power_of(base, rows[i][k])[0] - own[i] - own[k]).expand() == 0
+            for i, k in combinations(places, 2)
         ):
             shared *= base ** Add(*own)
-            rows = [[rest for _, rest in row] for row in split]
+            rows = [[_power_of(base, entry)[1] for entry in row] for row in rows]
     return shared, rows
 
 
@@ -103,12 +103,12 @@ def _power_of(base: Expr, expr: Expr) -> tuple[Expr, Expr]:
     own, exponent = expr.as_base_exp()
     if own == base:
         return exponent, S.One
-    if expr.is_Mul or expr.is_Add:
+    if (expr.is_Mul or expr.is_Add) and symbols_in(base) <= symbols_in(expr):
         powers, rests = zip(*(_power_of(base, arg) for arg in expr.args), strict=True)
         if expr.is_Mul and any(powers):
-            return Add(*powers), Mul(*rests)
+            return add(*powers), multiply(*rests)
         if len(set(powers)) == 1 and powers[0]:
-            return powers[0], Add(*rests)
+            return powers[0], add(*rests)
     return S.Zero, expr
 
 

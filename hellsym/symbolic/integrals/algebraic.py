@@ -4,10 +4,11 @@ Whole powers are rewritten in terms of the awkward factor, and two denominators 
 Bézout's identity. What is left is a power of one linear or one quadratic polynomial.
 """
 
+from functools import lru_cache
 from itertools import combinations
 from math import perm
 
-from sympy import Add, Expr, Poly, S, asin, asinh, atan, binomial, log, oo, pi, sqrt
+from sympy import Add, Expr, Poly, S, Symbol, asin, asinh, atan, binomial, log, oo, pi, sqrt
 
 from hellsym.expressions.arithmetic import add, divide, multiply, power
 from hellsym.symbolic.integrals.moments import Anatomy, Moments, Power
@@ -22,6 +23,8 @@ from hellsym.symbolic.integrals.terms import (
     single,
 )
 from hellsym.symbolic.signs.powers import logarithm
+
+_MOST_COEFFICIENTS = 7  # of two denominators together; the fractions of more are too long to use
 
 
 def _value(factor: Power, end: Expr) -> Expr:
@@ -92,12 +95,10 @@ def partial_fractions(f: Anatomy, moments: Moments) -> Expr | None:
         if len(first) == len(second) == 2:
             resultant = compact(first[0] * second[1] - first[1] * second[0])
             s, t = second[1] / resultant, -first[1] / resultant
-        elif len(first) + len(second) < 8:
-            u = moments.frame.u
-            cofactors = Poly(p, u).to_field().gcdex(Poly(q, u).to_field())
-            if not cofactors[2].is_one:
-                return None
-            s, t = cofactors[0].as_expr(), cofactors[1].as_expr()
+        elif len(first) + len(second) <= _MOST_COEFFICIENTS and (
+            found := _bezout(p, q, moments.frame.u)
+        ):
+            s, t = found
         else:
             return None
         return Add(
@@ -108,6 +109,12 @@ def partial_fractions(f: Anatomy, moments: Moments) -> Expr | None:
             )
         )
     return None
+
+
+@lru_cache(maxsize=64)
+def _bezout(p: Expr, q: Expr, u: Symbol) -> tuple[Expr, Expr] | None:
+    s, t, divisor = Poly(p, u).to_field().gcdex(Poly(q, u).to_field())
+    return (s.as_expr(), t.as_expr()) if divisor.is_one else None
 
 
 def quadratic_power(f: Anatomy, moments: Moments) -> Expr | None:

@@ -46,7 +46,7 @@ from sympy import (
 )
 
 from hellsym.expressions.arithmetic import multiply
-from hellsym.expressions.calculus import derivative, size
+from hellsym.expressions.calculus import derivative, size, symbols_in
 from hellsym.functions import DEFINITIONS, Phi
 from hellsym.symbolic.evidence import remembered
 from hellsym.symbolic.forms.tidy import tidy
@@ -76,7 +76,9 @@ def _family(z: Expr, domain: Domain) -> tuple[Expr, list[Expr], int]:
     number, rest = flat(z).as_coeff_Add(rational=True)
     # A whole argument must not be moved to where Γ has a pole, as from Γ(6 − n) to Γ(−n).
     whole = rest is not S.Zero and domain.is_integer(z)
-    starts = [rest + number % 1 + k for k in range(_LONGEST_SHIFT if whole else 4)]
+    # Γ(1 − k) serves for both signs of k, and has no pole at k = 0.
+    least = int(not whole and number.is_Integer and rest.as_coeff_Mul()[0].is_negative)
+    starts = [rest + number % 1 + k for k in range(least, _LONGEST_SHIFT if whole else 4)]
     start = next((s for s in starts if domain.sign(s) == 1), rest + number if whole else starts[0])
     steps = int(rest + number - start)
     if abs(steps) > _LONGEST_SHIFT and (steps > 0 or rest is not S.Zero):
@@ -129,13 +131,18 @@ def bessel_of(kind: type, order: Expr, z: Expr) -> Expr:
 
 def in_standard_form(e: Expr, domain: Domain) -> Expr:
     """A raw result, as a paper would print it."""
-    if known := e.atoms(Phi):
-        e = e.xreplace({f: _in_phi(f, known) for f in e.atoms(erf, erfc)})
+    return _in_standard_form(e, domain.restricted(symbols_in(e)))
+
+
+@remembered(maxsize=1024)
+def _in_standard_form(e: Expr, domain: Domain) -> Expr:
+    if known := _calls(e, Phi):
+        e = e.xreplace({f: _in_phi(f, known) for f in _calls(e, erf, erfc)})
     for first, second, rewrite in _COMPLEMENTS:
-        if e.has(first) and e.has(second):
+        if _calls(e, first) and _calls(e, second):
             e = e.replace(first, rewrite)
     for basic, derived in _RELATIVES:
-        if e.has(*basic) and (found := e.atoms(*derived)):
+        if _calls(e, *basic) and (found := _calls(e, *derived)):
             e = e.xreplace({f: DEFINITIONS[type(f)](*f.args) for f in found})
     quick = domain.without_slopes()  # the sign of the answer is not worth a long proof
 
@@ -143,13 +150,23 @@ def in_standard_form(e: Expr, domain: Domain) -> Expr:
         terms = _by_functions(_standard(raw, domain))
         return tidy(as_formula(collected(_whole_powers_out(*t) for t in terms.items())), quick)
 
-    e = gathered(with_zeta_derivatives(e))
+    e = gathered(with_zeta_derivatives(e) if _calls(e, zeta) else e)
     if (other := _duplicated(e)) != e:
         e = min(gathered(other), e, key=size)
     for identity in (_reflected, _pythagorean):
         if (other := identity(e)) != e:
             e = min(tidy(other, quick), e, key=size)
     return e
+
+
+def _calls(e: Expr, *kinds: type) -> set[Expr]:
+    """``e.atoms(*kinds)``, for kinds of function."""
+    return {call for call in _functions(e) if isinstance(call, kinds)}
+
+
+@lru_cache(maxsize=8192)
+def _functions(e: Basic) -> frozenset[Expr]:
+    return frozenset([e] * isinstance(e, Function)).union(*map(_functions, e.args))
 
 
 def _in_phi(f: Expr, known: set[Expr]) -> Expr:
@@ -162,7 +179,7 @@ def _in_phi(f: Expr, known: set[Expr]) -> Expr:
 
 def _duplicated(e: Expr) -> Expr:
     """Legendre's Γ(2z) = 2^(2z−1) Γ(z) Γ(z + ½)/√π and its derivatives, where all three occur."""
-    rules, found = {}, e.atoms(gamma, polygamma)
+    rules, found = {}, _calls(e, gamma, polygamma)
     for f in found:
         z = flat(f.args[-1] / 2)
         gaps = [2 * (g.args[-1] - z) for g in found]
@@ -179,7 +196,7 @@ def _duplicated(e: Expr) -> Expr:
 def _reflected(e: Expr) -> Expr:
     """Γ(z) Γ(1 − z) = π / sin(πz), and the derivatives of its logarithm."""
     rules, z = {}, Dummy()
-    for f, g in combinations(sorted(e.atoms(gamma, polygamma), key=Basic.sort_key), 2):
+    for f, g in combinations(sorted(_calls(e, gamma, polygamma), key=Basic.sort_key), 2):
         if f.args[:-1] != g.args[:-1] or f.args[-1] + g.args[-1] != 1:
             continue
         angle = flat(pi * f.args[-1])
@@ -193,7 +210,7 @@ def _reflected(e: Expr) -> Expr:
 
 def _pythagorean(e: Expr) -> Expr:
     """sin² = 1 − cos², where both occur."""
-    return e.xreplace({sin(*wave.args) ** 2: 1 - wave**2 for wave in e.atoms(cos)})
+    return e.xreplace({sin(*wave.args) ** 2: 1 - wave**2 for wave in _calls(e, cos)})
 
 
 def _whole_powers_out(monomial: Monomial, c: Expr) -> Summand:
@@ -212,7 +229,7 @@ _RELATIVES = [((exp,), (sinh, cosh, tanh, coth, sech, csch)), ((sin, cos), (tan,
 
 @remembered(maxsize=8192)
 def _standard(e: Expr, domain: Domain) -> Expr:
-    if not _has_functions(e) or not (e.is_Add or e.is_Mul or e.is_Pow or e.is_Function):
+    if not _functions(e) or not (e.is_Add or e.is_Mul or e.is_Pow or e.is_Function):
         return e
     if not all(isinstance(part, Expr) for part in e.args):
         return e
@@ -237,11 +254,6 @@ def _standard(e: Expr, domain: Domain) -> Expr:
     if isinstance(e, (besseli, besselk)):
         return bessel_of(type(e), *args)
     return e if args == list(e.args) else e.func(*args)
-
-
-@lru_cache(maxsize=8192)
-def _has_functions(e: Expr) -> bool:
-    return isinstance(e, Function) or any(map(_has_functions, e.args))
 
 
 @lru_cache(maxsize=8192)

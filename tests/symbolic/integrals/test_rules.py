@@ -199,3 +199,13 @@ def test_a_location_that_only_seems_to_occur_leaves_an_integral():
     square = (x + m) ** 2 - 2 * m * (x + m) + m**2
     found = integral(Phi(x / t) ** a / (t**2 + square), x, -oo, oo, DOMAIN)
     assert [part.free_symbols for part in found.atoms(sp.Integral)] == [{a}]
+
+
+def test_long_decimals_beside_a_logarithm_give_no_huge_power():
+    values = {"u": 2.913, "s": 1.19, "a": 1.463, "b": 1.992, "loc": -0.316, "scale": 9.692}
+    law = hs.family("dpareto_lognorm").given(values)
+    # At z = 1 the density is ab/(a + b)·φ(y)·(R(as − y) + R(bs + y)), with Mills's ratio R.
+    y = -2.913 / 1.19
+    ratios = (mpmath.ncdf(-w) / mpmath.npdf(w) for w in (1.463 * 1.19 - y, 1.992 * 1.19 + y))
+    expected = 1.463 * 1.992 / 3.455 * mpmath.npdf(y) * sum(ratios) / 9.692
+    assert hs.evaluate(law.density, {"x": 9.376}) == pytest.approx(float(expected))
