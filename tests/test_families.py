@@ -147,3 +147,14 @@ class Own(stats.rv_continuous):
 def test_what_is_no_family_is_refused_with_its_reason(name, kind, words):
     with pytest.raises(kind, match=words):
         family(name)
+
+
+def test_an_angle_has_a_joint_prior_in_any_unit():
+    prior = hs.prior(family("vonmises"), "joint", interest="kappa")
+    # The root of the variance of cos(x), since the location is orthogonal to kappa.
+    means = [
+        [stats.vonmises(k).expect(lambda x, n=n: np.cos(x) ** n) for n in (1, 2)] for k in (1, 4)
+    ]
+    first, second = (math.sqrt(square - mean**2) for mean, square in means)
+    values = hs.evaluate(prior, {"kappa": [1, 4]})
+    assert values[0] / values[1] == pytest.approx(first / second)

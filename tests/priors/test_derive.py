@@ -53,7 +53,9 @@ def test_the_steps_of_the_reference_prior_give_the_rates_of_arrival():
 
 
 def test_a_numerical_step_is_named():
-    found = hs.derive_prior(family("genextreme"), "joint", "c")  # its sides of 0 are one function
+    # The rate is t + π/2 throughout, by an identity that only numbers show.
+    rate = "Piecewise((t + pi/2, t < 1), (t + atan(t) + atan(1/t), True))"
+    found = hs.derive_prior(hs.Model(f"{rate}*exp(-{rate}*x)", x, (0, oo), params={t: (0, oo)}))
     assert found.checks and "rest on a numerical check" in words(found)
 
 

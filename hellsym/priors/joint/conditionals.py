@@ -15,7 +15,7 @@ mass lies so close to the end that z does not count.
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
-from sympy import Add, Expr, Piecewise, S, Symbol, default_sort_key, log, oo
+from sympy import Add, Expr, Piecewise, S, Symbol, default_sort_key, exp, log, oo
 
 from hellsym.errors import Unsupported
 from hellsym.expressions.calculus import derivative, gap, substitute, symbols_in
@@ -240,15 +240,16 @@ def _finite_mass(
 def _own_unit(piece: Piece, theta: Symbol, domain: Domain) -> Expr | None:
     """A unit in which the density, measured from an end, holds no other symbol.
 
-    Then z needs no integral. The units tried are the distances to the roots of linear sums.
+    Then z needs no integral. Each linear sum or exponent offers one: the distance from the end to
+    its root or, if its root is the end, the distance over which it grows by 1.
     """
     lo, hi, density = piece
     origin, side = (hi, -1) if lo.is_infinite else (lo, 1)
-    sums = sorted(density.atoms(Add), key=default_sort_key) if not origin.is_infinite else []
-    for total in sums:
-        if (slope := derivative(total, theta)) == 0 or theta in symbols_in(slope):
+    lines = density.atoms(Add) | {each.exp for each in density.atoms(exp)}
+    for line in sorted(lines, key=default_sort_key) if not origin.is_infinite else ():
+        if (slope := derivative(line, theta)) == 0 or theta in symbols_in(slope):
             continue
-        unit = tidy(magnitude(substitute(total, {theta: origin}) / slope), domain)
+        unit = tidy(magnitude((substitute(line, {theta: origin}) or S.One) / slope), domain)
         if domain.sign(unit) != 1 or not (gap(lo, hi) is oo or domain.is_zero(hi - lo - unit)):
             continue
         inside = domain.extended(theta, S.Zero, oo if gap(lo, hi) is oo else S.One)

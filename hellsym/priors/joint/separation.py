@@ -11,14 +11,11 @@ from collections.abc import Collection, Sequence
 from sympy import Expr, Mul, S, Symbol, sift
 
 from hellsym.engine.rates import varying_with
-from hellsym.expressions.calculus import substitute, symbols_in
-from hellsym.numerics.evaluate import evaluate
+from hellsym.expressions.calculus import symbols_in
 from hellsym.symbolic.forms.products import factors_of, tidy_product
 from hellsym.symbolic.regimes.splitting import Branch
 from hellsym.symbolic.signs.domain import Domain
 from hellsym.symbolic.signs.powers import magnitude
-
-_DIGITS, _PLAINLY = 9, 1e-6  # of a first look, which settles nearly all that do not factor
 
 Product = list[Branch[Expr]]
 """A positive formula on each cell."""
@@ -35,7 +32,7 @@ def separated(
     def holds(symbols: frozenset[Symbol]) -> tuple[bool, bool]:
         return not symbols.isdisjoint(watched), not symbols.isdisjoint(others)
 
-    each = [_factors(b.result, watched, others, b.cell.domain) for b in ratio]
+    each = [_factors(b.result, b.cell.domain) for b in ratio]
     common = [factor for factor in each[0] if all(factor in factors for factors in each)]
     kept: dict[tuple[bool, bool], list[list[Expr]]] = defaultdict(lambda: [[] for _ in ratio])
     for factor in common:
@@ -61,10 +58,8 @@ def separated(
     return own, mixed
 
 
-def _factors(
-    product: Expr, watched: Collection[Symbol], others: Collection[Symbol], domain: Domain
-) -> list[Expr]:
-    """Positive factors, of which as few as possible mix the watched symbols with the others."""
+def _factors(product: Expr, domain: Domain) -> list[Expr]:
+    """The finest factors that are positive."""
     factors = [f for f in factors_of(product, domain) if f is not S.NegativeOne]
     signed, factors = sift(factors, lambda f: _may_be_negative(f, domain), binary=True)
     if len({symbols_in(factor) for factor in signed}) > 1:
@@ -72,35 +67,12 @@ def _factors(
     elif signed:  # together they are positive, as the others are
         negated = S.NegativeOne in factors_of(product, domain)
         factors.append(-Mul(*signed) if negated else Mul(*signed))
-    mixed, factors = sift(
-        factors,
-        lambda f: not (symbols_in(f).isdisjoint(watched) or symbols_in(f).isdisjoint(others)),
-        binary=True,
-    )
-    return [*factors, *(_by_sections(Mul(*mixed), watched, others, domain) or mixed)]
+    return factors
 
 
 def _may_be_negative(factor: Expr, domain: Domain) -> bool:
     exponent = factor.as_base_exp()[1]
     return bool(exponent.is_odd) and not domain.nonnegative(factor)
-
-
-def _by_sections(
-    mixed: Expr, watched: Collection[Symbol], others: Collection[Symbol], domain: Domain
-) -> list[Expr]:
-    """f(x, y) as f(x, y₀) · f(x₀, y)/f(x₀, y₀), if it is so: an integral may factor unseen."""
-    ours, theirs = symbols_in(mixed).intersection(watched), symbols_in(mixed).intersection(others)
-    if not ours or ours & theirs:
-        return []
-    if any(symbols_in(end) for symbol in ours | theirs for end in domain.ranges[symbol]):
-        return []
-    trial, point = domain.samples(2)
-    here, there = ({symbol: point[symbol] for symbol in each} for each in (ours, theirs))
-    section, across = substitute(mixed, there), substitute(mixed, here)
-    corner = substitute(section, here)
-    if abs(evaluate(mixed * corner / (section * across), trial, _DIGITS) - 1) > _PLAINLY:
-        return []
-    return [section, across / corner] if domain.is_zero(mixed * corner - section * across) else []
 
 
 def _positive(factors: Sequence[Expr], domain: Domain) -> Expr:

@@ -148,4 +148,5 @@ def _changes(density: Expr, frame: Frame) -> Iterator[Change]:
 def _symbolic_part(c: Expr, frame: Frame) -> Expr:
     """The factors of a constant that hold symbols and are positive."""
     factors = powers(c, frame.constants).items()
-    return product({b: k for b, k in factors if symbols_in(b) and frame.constants.sign(b) == 1})
+    symbolic = ((base, k) for base, k in factors if symbols_in(base) or symbols_in(k))
+    return product({base: k for base, k in symbolic if frame.constants.sign(base) == 1})
