@@ -145,7 +145,7 @@ def _meet(first: Branch[Fields], second: Branch[Fields], symbol: Symbol, place: 
             continue
         a = _at_cut(first.cell.put(ours), first.cell, symbol, place)
         b = None if a is None else _at_cut(second.cell.put(theirs), second.cell, symbol, place)
-        if a is None or b is None or not face.vanishes(first.cell.put(a - b)):
+        if a is None or b is None or not _are_equal(first.cell.put(a), first.cell.put(b), face):
             return False
     return True
 

@@ -9,11 +9,13 @@ from functools import lru_cache
 
 from sympy import Abs, Add, Expr, Mul, Rational, S, exp, factorint, log
 
-from hellsym.expressions.arithmetic import add, log_of, multiply, negate, power
+from hellsym.expressions.arithmetic import add, log_of, multiply, negate, power, rebuilt
 from hellsym.expressions.private import raw_call
+from hellsym.functions import SMOOTH
 from hellsym.symbolic.evidence import remembered
 from hellsym.symbolic.signs.polynomials import factorise
 from hellsym.symbolic.signs.ranges import Ranges
+from hellsym.symbolic.signs.sets import NEGATIVE, POSITIVE
 
 Powers = dict[Expr, Expr]
 
@@ -58,7 +60,8 @@ def _powers(expr: Expr, domain: Ranges) -> Mapping[Expr, Expr]:
 
 
 def _signed(base: Expr, domain: Ranges) -> Powers:
-    if domain.nonnegative(base) or not domain.nonnegative(negate(base)):
+    """A base, turned round if it is negative."""
+    if (signs := domain.signs(base)) & POSITIVE or not signs & NEGATIVE:
         return {base: S.One}
     return {S.NegativeOne: S.One, negate(base): S.One}
 
@@ -132,6 +135,14 @@ def times(first: Mapping[Expr, Expr], second: Mapping[Expr, Expr]) -> Powers:
 def product(factors: Mapping[Expr, Expr]) -> Expr:
     """Multiply powers back together."""
     return multiply(*(power(base, k) for base, k in factors.items()))
+
+
+def with_roots_split(expr: Expr, domain: Ranges) -> Expr:
+    """Each power that is not whole as powers of positive bases, so that (tᵃ)^(1/a) is t."""
+    if not (expr.is_Add or expr.is_Mul or expr.is_Pow or type(expr) in SMOOTH):
+        return expr
+    expr = rebuilt(expr, [with_roots_split(arg, domain) for arg in expr.args])
+    return product(powers(expr, domain)) if expr.is_Pow and not expr.exp.is_Integer else expr
 
 
 def logarithm(expr: Expr, domain: Ranges) -> Expr:

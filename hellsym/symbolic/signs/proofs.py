@@ -30,6 +30,8 @@ from hellsym.symbolic.signs.sets import (
 )
 from hellsym.symbolic.signs.zero import by_definition, has_opaque, is_opaque, signs_of_constant
 
+_LONGEST_FACTORED = 400  # leaves; a longer sum is factored only where its sign is insisted on
+
 
 def prove(expr: Expr, domain: Ranges) -> int:
     """The signs that ``expr`` may take on the domain."""
@@ -121,7 +123,7 @@ def _of_terms(expr: Expr, domain: Ranges) -> int:
     signs = of_sum(map(domain.signs, expr.args))
     if signs in SINGLE or not symbols_in(expr):
         return signs
-    if not symbols_in(expr).issubset(domain.ranges):
+    if not symbols_in(expr).issubset(domain.ranges) or size(expr) > _LONGEST_FACTORED:
         return signs
     number, factors = factorise(expr)
     if expr not in factors:

@@ -41,14 +41,13 @@ from sympy import (
 from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.core.function import ArgumentIndexError
 
-from hellsym.expressions.arithmetic import add
 from hellsym.expressions.calculus import gap, is_finite, symbols_in
 from hellsym.functions import DEFINITIONS, SMOOTH
 from hellsym.numerics.arithmetic import Number, bits_for
 from hellsym.numerics.evaluate import evaluate
 from hellsym.symbolic.evidence import note
 from hellsym.symbolic.signs.polynomials import factorise
-from hellsym.symbolic.signs.powers import powers, product
+from hellsym.symbolic.signs.powers import with_roots_split
 from hellsym.symbolic.signs.ranges import Ranges
 from hellsym.symbolic.signs.residues import cancels
 from hellsym.symbolic.signs.samples import Point, extremes, samples, turning_points
@@ -93,7 +92,7 @@ def vanishes(expr: Expr, domain: Ranges) -> bool | None:
     number, factors = factorise(by_definition(expr))
     if number == 0 or (len(factors) > 1 and expr not in factors):
         return number == 0 or _any_vanishes([b for b, k in factors.items() if k > 0], domain)
-    if expr.is_Add and cancels(add(*(product(powers(term, domain)) for term in expr.args))):
+    if expr.is_Add and cancels(with_roots_split(expr, domain)):
         return True
     if all(k < 0 for k in factors.values()) or _has_corner(expr, domain):
         return False
