@@ -23,7 +23,7 @@ from hellsym.engine.motion import (
 from hellsym.engine.sites import Site, sites_of
 from hellsym.errors import InvalidModel, Undecidable, Unsupported
 from hellsym.expressions.arithmetic import add, divide, subtract
-from hellsym.expressions.calculus import constant_and_rest, is_finite, symbols_in
+from hellsym.expressions.calculus import constant_and_rest, is_finite, size, symbols_in
 from hellsym.model import AnyModel
 from hellsym.model.declaration import absent, require_model, require_parametric
 from hellsym.model.layout import Region, where
@@ -40,6 +40,7 @@ __all__ = ["REGULAR", "LocalAnalysis", "Site", "analyse_by_cells", "axis", "orde
 T = TypeVar("T")
 
 REGULAR = Scale(S(2))
+_LONG = 200  # leaves; a longer formula is not tidied again for the sake of a factor ¼
 
 
 def order_of(contribution: Contribution | Regime) -> Scale:
@@ -112,7 +113,9 @@ class LocalAnalysis:
         known = self._information
         if needed := [pair for pair in pairs if pair not in known]:
             for (u, v), parts in zip(needed, self.information_by_rows(needed), strict=True):
-                known[u, v] = known[v, u] = tidy(over_rows(parts), self.domain)
+                is_tidy = len(parts) == 1 and not parts[0][0].symbols
+                total = over_rows(parts)
+                known[u, v] = known[v, u] = total if is_tidy else tidy(total, self.domain)
         return [[known[u, v] for v in directions] for u in directions]
 
     def information_by_rows(
@@ -145,11 +148,13 @@ class LocalAnalysis:
         judged = zip(terms, self._moved(direction), strict=True)
         j = over_rows(part for term, moved in judged if term.leading for part in moved.on_rows)
         if settled(top, REGULAR, self.domain) == 0:
-            terms += self._regular_terms(direction)
-            j = add(j, divide(self.information([direction])[0][0], 4))
+            quarter = divide(self.information([direction])[0][0], 4)
+            quarter = quarter if size(quarter) > _LONG else tidy(quarter, self.domain)
+            terms += self._regular_terms(direction, quarter)
+            j = quarter if j == 0 else tidy(add(j, quarter), self.domain)
         else:
             terms.append(Contribution(Kind.FISHER, S(2), S.Zero, None))
-        j = tidy(j, self.domain)
+            j = tidy(j, self.domain)
         require_finite(j, self.cell)
         if self.domain.is_zero(j):
             name = (
@@ -178,7 +183,8 @@ class LocalAnalysis:
             return replace(each, kind=Kind.NEGLIGIBLE, coefficient=None, weight=None, outside=None)
         return each
 
-    def _regular_terms(self, direction: Direction) -> list[Contribution]:
+    def _regular_terms(self, direction: Direction, total: Expr) -> list[Contribution]:
+        """A quarter of the Fisher information, shared between the smooth part and the atoms."""
         leaves = [leaf for layout in self.layouts for leaf in layout.leaves()]
 
         def term(parts: Iterable[tuple[Scope, Region]]) -> Expr:
@@ -191,13 +197,14 @@ class LocalAnalysis:
                 value = term([(scope, replace(region, pieces=(), atoms={place: mass}))])
                 atom = Contribution(Kind.ATOM, S(2), S.Zero, value, True, place)
                 atoms.append(replace(atom, over=spread_of(scope)))
-        if atoms and all(layout.region for layout in self.layouts):
+        if not atoms:
+            smooth = total
+        elif all(layout.region for layout in self.layouts):
             smooth = term(
                 (scope, replace(region, atoms={}, mass=region.lone_mass))
                 for scope, region in leaves
             )
         else:
-            total = divide(self.information([direction])[0][0], 4)
             smooth = tidy(subtract(total, add(*(atom.coefficient for atom in atoms))), self.domain)
         fisher = Contribution(Kind.FISHER, S(2), S.Zero, smooth, leading=True)
         if all(layout.region and not layout.scope.table for layout in self.layouts):

@@ -23,8 +23,6 @@ from sympy import (
 )
 from sympy.core.evalf import evalf, evalf_table
 
-AFFORDABLE_BITS = 2 * 10**5
-"""The size of the largest whole number that a power may form."""
 _LOW_ROOT = 12  # SymPy's own form of such a root stays short
 _LARGEST_PRIME = 2**15  # that is taken out of a base, as in SymPy
 
