@@ -6,22 +6,22 @@ Each gain compares the posterior with the prior, and averages over the marginal 
 - the density gain is E J(Θ|X) − J(Θ);
 - the Fisher gain is ∫I(θ)π(θ)dθ.
 
-Walker's Theorem 1 says that the last two agree. Nothing here uses it: the density gain integrates
-the posterior in θ and then over x, and never forms a Fisher information.
+Walker's Theorem 1 says that the last two agree. The density gain is first sought from its own
+definition, which integrates the posterior in θ and then over x. Where that leaves integrals, they
+are nested and cancel, so the theorem gives the answer instead.
 """
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from itertools import product
 from typing import Any
 
-from sympy import Expr, Mul, Pow, S, Symbol, exp, hyper, log, oo
+from sympy import Expr, S, Symbol, hyper, log, oo
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.budget import DEFAULT_TIMEOUT, time_limited
 from hellsym.engine.matrices import fisher, require_regular
-from hellsym.errors import HellsymError, InvalidModel, Undecidable, Unsupported
-from hellsym.expressions.calculus import substitute, symbols_in
+from hellsym.errors import HellsymError, Undecidable, Unsupported
+from hellsym.expressions.calculus import symbols_in
 from hellsym.measures.answers import NoSuchMeasure
 from hellsym.measures.densities import entropy_of, information_of
 from hellsym.measures.joint import Joint, joint_pieces, over_data
@@ -40,8 +40,6 @@ from hellsym.symbolic.regimes.pieces import Piece, pieces, within
 from hellsym.symbolic.regimes.splitting import Cell, regimes
 from hellsym.symbolic.signs.domain import Domain, Unsettled
 from hellsym.symbolic.signs.powers import logarithm
-
-_MOST_STEPS = 4
 
 
 @time_limited
@@ -75,17 +73,19 @@ def information_gain(
         raise HellsymError(f"kind={kind!r} is no gain. Give 'shannon', 'fisher' or 'density'.")
     proper = ProperPrior(model, prior, interest)
     theta = proper.theta
-    if name != "fisher":
-        for require in (require_one_variable, require_density):
-            require(model, f"The {name!r} gain (unlike the 'fisher' gain)")
     if name == "shannon":
+        for require in (require_one_variable, require_density):
+            require(model, "The 'shannon' gain (unlike the 'fisher' gain)")
         factor = _only_factor(model)
         return proper.answer(lambda cell, pi: _shannon(factor, pi, theta, cell))
     require_regular(model, f", nor does the {name!r} gain (the 'shannon' gain does)")
-    if name == "density":
-        return proper.answer(lambda cell, pi: _density_gain(model, pi, theta, cell))
-    information = fisher(model, timeout=None)[0, 0]
-    return proper.answer(lambda cell, pi: mean(pi, cell.put(information), theta, cell.domain))
+
+    def gain(cell: Cell, pi: Sequence[Piece]) -> Expr:
+        if name == "density" and (closed := _density_gain(model, pi, theta, cell)) is not None:
+            return closed
+        return mean(pi, cell.put(fisher(model, timeout=None)[0, 0]), theta, cell.domain)
+
+    return proper.answer(gain)
 
 
 def _only_factor(model: AnyModel) -> Model:
@@ -108,50 +108,8 @@ def _over_x(parts: Sequence[Piece], model: Model, domain: Domain) -> Expr:
             with suppress(Unsupported):
                 terms.append(expected([(piece, S.One)], x, domain, discrete))
                 continue
-        spans = [piece] if discrete else _at_kinks(piece, x, domain)
-        terms += [convergent(span, S.One, x, domain, discrete) for span in spans]
-    return total((map(_elementary, terms)), domain)
-
-
-def _at_kinks(piece: Piece, x: Symbol, domain: Domain) -> list[Piece]:
-    """The piece, cut where a pole of an inner integrand meets an end of its range."""
-    poles = [
-        substitute(power.base, {theta: end})
-        for inner in piece.formula.atoms(ExprWithLimits)
-        for theta, *span in inner.limits
-        for power in inner.function.atoms(Pow)
-        if power.base.is_Add and power.exp.is_negative
-        for end in span
-        if not end.is_infinite
-    ]
-    marker = Mul(*(1 / pole for pole in poles if x in symbols_in(pole)))
-    with suppress(Unsupported, Undecidable, InvalidModel):
-        spans = pieces(marker, x, piece.lo, piece.hi, domain)
-        return [Piece(lo, hi, piece.formula) for lo, hi, _ in spans]
-    return [piece]
-
-
-def _elementary(value: Expr) -> Expr:
-    """A formula with its hypergeometric functions in elementary terms, where they have them."""
-    return value.xreplace({f: _lowered([*f.ap], [*f.bq], f.argument) for f in value.atoms(hyper)})
-
-
-def _lowered(tops: list[Expr], bottoms: list[Expr], z: Expr) -> Expr:
-    """An upper index that exceeds a lower one by a whole number steps down until they cancel."""
-    for top, bottom in product(tops, bottoms):
-        if (top - bottom).is_Integer and 0 <= top - bottom <= _MOST_STEPS:
-            others, rest = tops.copy(), bottoms.copy()
-            others.remove(top)
-            rest.remove(bottom)
-            if top == bottom:
-                return _lowered(others, rest, z)
-            raised = _lowered([top, *(a + 1 for a in others)], [b + 1 for b in bottoms], z)
-            return (
-                _lowered([top - 1, *others], bottoms, z) + z * Mul(*others) / Mul(*bottoms) * raised
-            )
-    if not bottoms and len(tops) < 2:
-        return (1 - z) ** -tops[0] if tops else exp(z)
-    return hyper(tops, bottoms, z)
+        terms.append(convergent(piece, S.One, x, domain, discrete))
+    return total(terms, domain)
 
 
 def _with_atoms(
@@ -168,8 +126,13 @@ def _with_atoms(
     return total([smooth, *(work(joint, domain) for joint in atoms if joint)], domain)
 
 
-def _density_gain(model: AnyModel, prior: Sequence[Piece], theta: Symbol, cell: Cell) -> Expr:
-    """J is homogeneous, so m(x)·J(Θ|x) is J of the joint density as a function of θ."""
+def _density_gain(
+    model: AnyModel, prior: Sequence[Piece], theta: Symbol, cell: Cell
+) -> Expr | None:
+    """The gain by its definition, if that has a closed form.
+
+    J is homogeneous, so m(x)·J(Θ|x) is J of the joint density as a function of θ.
+    """
     before = information_of(prior, theta, cell.domain, S.One)
     if before is oo:
         raise NoSuchMeasure(
@@ -182,10 +145,13 @@ def _density_gain(model: AnyModel, prior: Sequence[Piece], theta: Symbol, cell: 
         posterior = [Piece(lo, hi, density * likelihood) for (lo, hi, density), likelihood in joint]
         return information_of(posterior, theta, domain)
 
-    # The scores of independent observations are uncorrelated, so their gains add.
-    factors = [factor for factor in model.factors if factor.occurring]
-    after = [_with_atoms(factor, prior, theta, cell, weighted) for factor in factors]
-    return total([*after, -len(after) * before], cell.domain)
+    if not isinstance(model, Model) or model.variables[1:] or model.intensity:
+        return None
+    try:
+        after = _with_atoms(model, prior, theta, cell, weighted)
+    except Unsupported:
+        return None
+    return None if after.has(ExprWithLimits, hyper) else total([after, -before], cell.domain)
 
 
 def _shannon(model: Model, prior: Sequence[Piece], theta: Symbol, cell: Cell) -> Expr:
@@ -194,7 +160,7 @@ def _shannon(model: Model, prior: Sequence[Piece], theta: Symbol, cell: Cell) ->
             spans = pieces(cell.put(place), theta, piece.lo, piece.hi, cell.domain)
             if any(theta in symbols_in(span.formula) for span in spans):
                 return oo  # the observation may give θ away exactly
-    noise = None if model.discrete else _conditional_entropy(model, prior, theta, cell)
+    noise = _conditional_entropy(model, prior, theta, cell)
 
     def weighted(joint: Joint, domain: Domain) -> Expr:
         """−m log m if E H(X|θ) is known, and otherwise m·KL(posterior, prior)."""

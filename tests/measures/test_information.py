@@ -248,8 +248,7 @@ def test_walkers_theorem_for_any_gamma_prior():
 
 def test_walkers_theorem_without_a_conjugate_prior():
     found = hs.information_gain(NORMAL.given({sigma: 1}), CAUCHY, "density")
-    assert found.has(Integral)
-    assert float(found) == pytest.approx(1, rel=1e-6)
+    assert found == 1
 
 
 def test_a_prior_that_does_not_vanish_at_its_ends():
@@ -325,14 +324,30 @@ def test_the_shannon_gain_where_an_end_cannot_be_solved(end, side):
 
 
 def test_the_density_gain_of_a_cauchy_scale():
-    """The marginal has a kink at 0. I = 1/(2θ²), and E θ⁻² = 1/6 under Gamma(4, 1)."""
+    """I = 1/(2θ²), and E θ⁻² = 1/6 under Gamma(4, 1)."""
     model = hs.Model(t / (pi * (t**2 + x**2)), x, params={t: POSITIVE})
-    gain = hs.information_gain(model, t**3 * exp(-t), "density")
-    assert float(gain.evalf(7)) == pytest.approx(1 / 12, rel=1e-6)
+    assert hs.information_gain(model, t**3 * exp(-t), "density") == Rational(1, 12)
 
 
 def test_the_density_gain_of_a_negative_binomial():
     """I = 2/(θ²(1 − θ)), whose mean under Beta(4, 4) is 280·B(2, 3)."""
     model = hs.Model((x + 1) * t**2 * (1 - t) ** x, x, (0, oo), params={t: (0, 1)}, discrete=True)
-    gain = hs.information_gain(model, t**3 * (1 - t) ** 3, "density")
-    assert float(gain.evalf(8)) == pytest.approx(70 / 3, rel=1e-7)
+    assert hs.information_gain(model, t**3 * (1 - t) ** 3, "density") == Rational(70, 3)
+
+
+def test_the_density_gain_of_a_large_design():
+    """Each row has I = z/θ, and E θ⁻¹ = 1/3 under Gamma(4, 1)."""
+    z = symbols("z", positive=True)
+    density = (t * z) ** x * exp(-t * z) / factorial(x)
+    row = hs.Model(density, x, (0, oo), params={t: POSITIVE}, discrete=True)
+    gain = hs.information_gain(hs.design(row, {"z": range(1, 3001)}), t**3 * exp(-t), "density")
+    assert float(gain) == pytest.approx(3000 * 3001 / 6)
+
+
+def test_the_shannon_gain_of_a_geometric_count_under_a_narrow_prior():
+    chances, counts = np.linspace(0.2, 0.7, 2001), np.arange(1, 200)[:, None]
+    joint = stats.geom(chances).pmf(counts) / 0.5
+    marginal = integrate.simpson(joint, x=chances)
+    noise = integrate.simpson(stats.geom(chances).entropy() / 0.5, x=chances)
+    gain = hs.information_gain(hs.family("geom"), "(1/5 < p < 7/10)*1", "shannon")
+    assert hs.evaluate(gain, {}) == pytest.approx(special.entr(marginal).sum() - noise)
