@@ -1,6 +1,8 @@
 """Draws from a model: uniform numbers, put through the quantiles of each variable in turn."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
+from itertools import islice
 from numbers import Integral
 from typing import Any
 
@@ -75,15 +77,27 @@ def _by_rows(model: Any, values: Values, shape: tuple[int, ...], random: Any) ->
     kinds = {(len(each.variables), each.intensity) for each in model.observations}
     if len(kinds) > 1:
         raise Unsupported("The rows are of unlike kinds, and make no one table. Sample each alone.")
-    parts = []
-    for member in model.members:
-        (block,) = member.blocks
-        here = {**values, **block.columns}
-        parts.append(draw(block.model, here, (*shape, len(block.rows)), random))
-    if kinds.pop()[1]:
-        rows = [np.fromiter(part, dtype=object).reshape(*shape, -1) for part in parts]
-        return np.concatenate(rows, axis=-1).tolist()
-    return np.concatenate(parts, axis=len(shape))
+    blocks = model.blocks if all(map(_has_one_layout, model.blocks)) else _one_by_one(model)
+    parts = [draw(b.model, {**values, **b.columns}, (*shape, len(b.rows)), random) for b in blocks]
+    if intensity := kinds.pop()[1]:
+        parts = [np.fromiter(part, dtype=object).reshape(*shape, -1) for part in parts]
+    order = np.argsort([row for block in blocks for row in block.rows])
+    table = np.concatenate(parts, axis=len(shape)).take(order, axis=len(shape))
+    return table.tolist() if intensity else table
+
+
+def _has_one_layout(block: Any) -> bool:
+    """Models that were joined by their shape need not make a distribution between their rows."""
+    try:
+        return all(map(stairs, _laws(block.model)))
+    except HellsymError:
+        return False
+
+
+def _one_by_one(model: Any) -> list[Any]:
+    rows = iter(range(model.row_count))
+    blocks = (block for member in model.members for block in member.blocks)
+    return [replace(block, rows=tuple(islice(rows, len(block.rows)))) for block in blocks]
 
 
 def draw(model: Any, values: Values, shape: tuple[int, ...], random: np.random.Generator) -> Any:
@@ -104,10 +118,14 @@ def draw(model: Any, values: Values, shape: tuple[int, ...], random: np.random.G
     return [own[np.argsort(own if own.ndim == 1 else own[:, 0])] for own in lists]
 
 
+def _laws(model: Any) -> list[Any]:
+    """The distribution of each variable, given the earlier ones."""
+    return conditionals(model) if model.variables[1:] or model.intensity else [model]
+
+
 def _in_turn(model: Any, values: Values, shape: tuple[int, ...], random: Any) -> Array:
-    plain = len(model.variables) == 1 and not model.intensity
     known = dict(values)
-    for law in [model] if plain else conditionals(model):
+    for law in _laws(model):
         uniform = np.maximum(random.random(shape), 2.0**-54)  # never 0
         known[law.x] = _inside(law, quantile_values(law, uniform, known), known)
     columns = [known[x] for x in model.variables]

@@ -63,6 +63,25 @@ def test_a_design_has_a_column_for_each_row():
     assert sample(hs.independent(WAITING, WAITING.censor(right=1)), (4, 5), 2).shape == (4, 5, 2)
 
 
+def test_joined_models_of_one_shape_keep_their_columns():
+    starts = np.arange(60) % 7 - 3
+    rows = [hs.Model(exp(t * c - x), x, (t * c, oo), params=[t]) for c in starts.tolist() if c]
+    found = sample(hs.independent(WAITING, *rows), 2000, 10, seed=0)
+    assert found.min(axis=0) == pytest.approx([0, *10 * starts[starts != 0]], abs=0.01)
+
+
+def test_joined_models_whose_shape_is_no_distribution_between_them():
+    ends = [t + 2, 2 * t + 1, 9 * t - 6]
+    rows = [hs.Model(1 / end, x, (0, end), params={t: (1, oo)}) for end in ends]
+    found = sample(hs.independent(rows), 2000, 2, seed=0)
+    assert found.max(axis=0) == pytest.approx([4, 5, 12], rel=0.01)
+
+
+def test_counts_whose_terms_fall_slowly():
+    found = family("logser").sample(200, 0.95, seed=0)
+    assert list(found) == list(stats.logser(0.95).ppf(uniforms(200)))
+
+
 def test_several_variables():
     disc = hs.Model(1 / (pi * t**2), (x, y), x**2 + y**2 < t**2, params={t: POSITIVE})
     points = sample(disc, 3000, 2, seed=0)

@@ -28,7 +28,9 @@ _TRUSTED = 1e-8  # of the whole; rounding in the density itself may keep a panel
 _ROUNDING = 2.0**-52
 _NODES = -np.cos(np.linspace(0, np.pi, 17))
 _TO_SERIES = np.linalg.inv(chebyshev.chebvander(_NODES, len(_NODES) - 1)).T
-_TO_INTEGRAL = chebyshev.chebint(np.eye(len(_NODES)), lbnd=-1).T
+_INTEGRALS = chebyshev.chebint(np.eye(len(_NODES)), lbnd=-1).T  # of each basis function, from −1
+_TO_INTEGRAL = np.array([np.r_[chebyshev.cheb2poly(c), 0 * c][: len(c)] for c in _INTEGRALS]).T
+"""From a Chebyshev series to the coefficients of 1, t, t², … in its integral."""
 _REACH = 230.0  # a distance of 10^±100, whose cube is still a float; beyond, a power law is assumed
 _OUTWARDS = np.r_[2:16:2, 16:40:4, 40, 48, 64, 100, 150, _REACH, 400, 1e3, 3e3, 1e4, 1e5]
 _SCAN = np.r_[-_OUTWARDS[::-1], 0, _OUTWARDS]
@@ -37,6 +39,7 @@ _HALVINGS_OF_A_GAP = 16  # in search of where a density that overflows has died 
 _MOST_PANELS = 40  # unsettled on one ray; more are a sign of noise, which halving does not cure
 _RESOLVED = 2.0  # a peak is seen once its logarithm falls by less than this to the next node
 _NEWTON_STEPS = 40
+_SOLVED_AT_ONCE = 8192  # so that their polynomials stay in the processor's cache
 
 
 class CompiledPiece:
@@ -86,9 +89,10 @@ class MassTable:
         self._sides = np.array([side for _, side in rays.starts])
         self._floor = np.log(np.broadcast_to(smallest, count))
         self._peak = np.full(count, -np.inf)
+        self._height = np.full(count, -np.inf)
         self._panels = panels = self._refined(*self._scanned(_lengths(lo, hi, knots, rays.starts)))
         self._unit = np.exp(panels.top - self._peak[panels.point]) * (panels.b - panels.a) / 2
-        self._masses = self._unit * (panels.series @ _TO_INTEGRAL.sum(axis=1))
+        self._masses = self._unit * (panels.series @ _INTEGRALS.sum(axis=1))
         total = np.bincount(panels.point, self._masses, count)
         error = np.bincount(panels.point, self._unit * panels.error, count)
         self._log_unit = self._peak + log_constant
@@ -98,10 +102,8 @@ class MassTable:
         self.log_mass = np.where(sound, self._log_unit + np.log(total), np.nan)
         """The logarithm of the mass, or nan where it cannot be trusted."""
         self.log_mass[lo == hi] = -np.inf
-        self.log_height = np.full(count, -np.inf)
+        self.log_height = self._height + log_constant
         """About the logarithm of the density's greatest value."""
-        heights = panels.top - (panels.a + panels.b) / 2 + log_constant[panels.point]
-        np.maximum.at(self.log_height, panels.point, heights)
 
     def _log(self, point: Array, ray: Array, u: Array) -> Array:
         """The logarithm of the integrand in u, for rows of nodes."""
@@ -146,11 +148,13 @@ class MassTable:
     def _refined(self, point: Array, ray: Array, a: Array, b: Array) -> Panels:
         done = []
         for halvings in range(_MOST_HALVINGS + 1):
-            logs = self._log(point, ray, (a + b)[:, None] / 2 + (b - a)[:, None] / 2 * _NODES)
+            u = (a + b)[:, None] / 2 + (b - a)[:, None] / 2 * _NODES
+            logs = self._log(point, ray, u)
             broken = np.isnan(logs).any(axis=1)
             logs[np.isnan(logs)] = -np.inf
             top = logs.max(axis=1, initial=-np.inf)
             np.maximum.at(self._peak, point, top)
+            np.maximum.at(self._height, point, (logs - u).max(axis=1, initial=-np.inf))
             fall = _fall_beside_summit(logs)
             matters = top + fall > self._negligible(point)
             series = np.exp(logs - top[:, None]) @ _TO_SERIES
@@ -194,7 +198,9 @@ class MassTable:
             rank = np.where(sums[point, trial] < wanted, trial, rank)
         k = order[np.minimum(firsts[point] + rank, len(order) - 1)]
         share = np.clip((wanted - sums[point, rank]) / self._masses[k], 0, 1)
-        t = _solved(panels.series, k, np.where(sides[k] == end, 1 - share, share))
+        share, t = np.where(sides[k] == end, 1 - share, share), np.empty(len(k))
+        for part in (slice(i, i + _SOLVED_AT_ONCE) for i in range(0, len(k), _SOLVED_AT_ONCE)):
+            t[part] = _solved(_TO_INTEGRAL @ panels.series[k[part]].T, share[part])
         u = (panels.a[k] + panels.b[k]) / 2 + (panels.b[k] - panels.a[k]) / 2 * t
         return np.where(np.isfinite(self.log_mass[point]), knots[k] + sides[k] * np.exp(u), np.nan)
 
@@ -220,19 +226,22 @@ def _fall_beside_summit(logs: Array) -> Array:
     return np.where(best == k, fall, 0)
 
 
-def _solved(series: Array, k: Array, share: Array) -> Array:
-    """The t up to which series k has this share of its integral, by Newton's method."""
-    slopes, integrals = series.T, (series @ _TO_INTEGRAL).T
-    wanted = share * integrals.sum(axis=0)[k]
-    t, lo, hi = 2 * share - 1, np.full(len(k), -1.0), np.ones(len(k))
-    open_ = np.arange(len(k))
+def _solved(polynomials: Array, share: Array) -> Array:
+    """The t at which each column's polynomial, which rises from 0 at −1, has a share of its value
+    at 1. Newton's steps give way to bisection where they would leave the bracket.
+    """
+    wanted, found, open_ = share * polynomials.sum(axis=0), 2 * share - 1, np.arange(len(share))
+    t, lo, hi = found.copy(), np.full(len(share), -1.0), np.ones(len(share))
     for _ in range(_NEWTON_STEPS):
-        now, which = t[open_], k[open_]
-        miss = chebyshev.chebval(now, integrals[:, which], tensor=False) - wanted[open_]
-        step = miss / chebyshev.chebval(now, slopes[:, which], tensor=False)
-        lo[open_], hi[open_] = np.where(miss < 0, (now, hi[open_]), (lo[open_], now))
-        inside = (now - step >= lo[open_]) & (now - step <= hi[open_])
-        t[open_] = np.where(inside, now - step, (lo[open_] + hi[open_]) / 2)
-        if not (open_ := open_[~inside | (np.abs(step) > _TOLERANCE**0.5)]).size:
+        value, slope = np.zeros((2, len(t)))
+        for coefficient in polynomials[::-1]:
+            slope, value = slope * t + value, value * t + coefficient
+        lo, hi = np.where(value < wanted, t, lo), np.where(value < wanted, hi, t)
+        step = (value - wanted) / slope
+        inside = (t - step >= lo) & (t - step <= hi)
+        found[open_] = t = np.where(inside, t - step, (lo + hi) / 2)
+        if not (going := ~inside | (np.abs(step) > _TOLERANCE**0.5)).any():
             break
-    return t  # type: ignore[no-any-return]
+        open_, t, lo, hi, wanted = (each[going] for each in (open_, t, lo, hi, wanted))
+        polynomials = polynomials[:, going]
+    return found  # type: ignore[no-any-return]
