@@ -7,6 +7,7 @@ symbols, and one that both hold means the same in each.
 
 from collections import Counter
 from dataclasses import dataclass
+from itertools import chain, count
 from typing import Any, NamedTuple
 
 from sympy import Dummy, S, Symbol, oo
@@ -16,6 +17,7 @@ from hellsym.expressions.calculus import substitute, symbols_in
 from hellsym.measures.answers import common_ranges
 from hellsym.model import AnyModel, Design, Model
 from hellsym.model.arguments import Declared
+from hellsym.model.columns import Column
 from hellsym.model.declaration import require_model
 from hellsym.model.points import read_values, require_every
 from hellsym.model.ranges import inequalities
@@ -50,19 +52,38 @@ def between_models(p: AnyModel, q: AnyModel) -> Comparison:
     for model in (p, q):
         require_model(model)
     domain = common_ranges(p.domain, q.domain)
-    if p.row_count != q.row_count:
+    weights = [[getattr(member, "weights", None) for member in model.members] for model in (p, q)]
+    row_for_row = weights[0] == weights[1]
+    ours, theirs = (model.members if row_for_row else model.factors for model in (p, q))
+    if len(ours) != len(theirs):
         raise InvalidModel(
-            f"One model has {p.row_count} observations and the other {q.row_count}. A distance "
+            f"One model has {len(ours)} observations and the other {len(theirs)}. A distance "
             "compares two distributions of the same data."
         )
-    same_rows = [_rows(member) for member in p.members] == [_rows(member) for member in q.members]
-    pairs = zip(*(model.members if same_rows else model.factors for model in (p, q)), strict=True)
-    laws = Counter(_matched(first, second, domain) for first, second in pairs)
+    laws = Counter(_matched(*pair, domain) for pair in zip(ours, theirs, strict=True))
     return Comparison(laws, [Cell(domain)], Names(list(domain.ranges)))
 
 
-def _rows(member: Model | Design) -> Any:
-    return (member.columns, member.weights) if isinstance(member, Design) else None
+def _on_one_table(p: Design, q: Design, domain: Domain) -> tuple[Declared, Declared, Design]:
+    """The laws of a row of each design, and a design that has the columns of both.
+
+    A covariate is renamed if its name stands for something else in the other design.
+    """
+    columns: dict[Symbol, Column] = {}
+    ranges, integers, laws = dict(domain.ranges), set(domain.integers), []
+    for each in (p, q):
+        names: Point = {}
+        for z in each.table.covariates:
+            options = chain([z], (Symbol(f"{z.name}_{k}") for k in count(2)))
+            column = each.columns[z]
+            names[z] = next(s for s in options if s not in ranges or columns.get(s) == column)
+            lo, hi = (substitute(end, names) for end in each.model.domain.ranges[z])
+            columns[names[z]] = column
+            ranges.setdefault(names[z], (lo, hi))
+        integers |= {names[z] for z in each.model.integers.intersection(names)}
+        laws.append(_placed(each.model.declared, names))
+    row = Model.unchecked(laws[0]._replace(domain=Domain(ranges, integers)))
+    return laws[0], laws[1], Design(row, columns, p.weights)
 
 
 def _matched(p: Model | Design, q: Model | Design, domain: Domain) -> Laws:
@@ -82,12 +103,16 @@ def _matched(p: Model | Design, q: Model | Design, domain: Domain) -> Laws:
             f"The variables {first.variables} and {second.variables} could be matched by name or "
             "by position. Declare them in the same order."
         )
-    fresh = [Dummy(x.name) if x in domain.ranges else x for x in first.variables]
-    first_law, second_law = (
-        _placed(each.declared, dict(zip(each.variables, fresh, strict=True)))
-        for each in (first, second)
+    ours, theirs, rows = first.declared, second.declared, None
+    if isinstance(p, Design) and isinstance(q, Design):
+        ours, theirs, rows = _on_one_table(p, q, domain)
+    taken = {*domain.ranges, *(rows.columns if rows else ())}
+    fresh = [Dummy(x.name) if x in taken else x for x in first.variables]
+    return Laws(
+        _placed(ours, dict(zip(first.variables, fresh, strict=True))),
+        _placed(theirs, dict(zip(second.variables, fresh, strict=True))),
+        rows,
     )
-    return Laws(first_law, second_law, p if isinstance(p, Design) else None)
 
 
 def _placed(declared: Declared, values: Point) -> Declared:

@@ -26,7 +26,7 @@ from hellsym.measures.answers import NoSuchMeasure
 from hellsym.measures.densities import entropy_of, information_of
 from hellsym.measures.joint import Joint, joint_pieces, over_data
 from hellsym.measures.proper_priors import ProperPrior, mean
-from hellsym.model import AnyModel, Model, require_density, require_one_variable
+from hellsym.model import AnyModel, Design, Model, require_density, require_one_variable
 from hellsym.model.layout import layout, where
 from hellsym.symbolic.integrals.definite import (
     convergent,
@@ -89,14 +89,14 @@ def information_gain(
 
 
 def _only_factor(model: AnyModel) -> Model:
-    first, *others = (factor for factor in model.factors if factor.occurring)
-    if others:
+    members = [m for m in model.members if m.observations[0].occurring]
+    count = sum(sum(m.weights) if isinstance(m, Design) else 1 for m in members)
+    if count > 1:
         raise Unsupported(
-            f"The Shannon gain of {1 + len(others)} observations does not reduce to those of "
-            "single ones; their sum is an upper bound. Pass one factor, or the model of a "
-            "sufficient statistic."
+            f"The Shannon gain of {count:g} observations does not reduce to those of single ones; "
+            "their sum is an upper bound. Pass one factor, or the model of a sufficient statistic."
         )
-    return first
+    return members[0].factors[0]
 
 
 def _over_x(parts: Sequence[Piece], model: Model, domain: Domain) -> Expr:

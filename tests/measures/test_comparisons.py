@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from scipy import integrate, stats
+from scipy import integrate, special, stats
 from support import is_closed
 from sympy import (
     Abs,
@@ -287,3 +287,37 @@ def test_mixtures_whose_parts_lie_far_apart():
             limit=200,
         )[0]
         assert value(hs.divergence(mixture, 0.25, 0.6, kind)) == pytest.approx(expected, rel=1e-7)
+
+
+def test_two_designs_with_other_columns():
+    def counts(log_mean, params, columns):
+        density = exp(log_mean * x - exp(log_mean)) / factorial(x)
+        row = hs.Model(density, x, POSITIVE, params=params, known=list(columns), discrete=True)
+        return hs.design(row, columns)
+
+    u, v, w = np.random.default_rng(0).normal(size=(3, 2000))
+    small = counts(a * z, [a], {"z": u})
+    large = counts(b * z + c * y + d * t, [b, c, d], {"z": u, "y": v, "t": w})
+    moved = counts(b * z, [b], {"z": v})
+    point = {a: 0.3, b: 0.2, c: 0.1, d: -0.1}
+    for other, means in ((large, np.exp(0.2 * u + 0.1 * v - 0.1 * w)), (moved, np.exp(0.2 * v))):
+        found = hs.divergence(small, other)
+        expected = special.kl_div(np.exp(0.3 * u), means).sum()
+        assert hs.evaluate(found, {s: point[s] for s in found.free_symbols}) == pytest.approx(
+            expected
+        )
+
+
+def test_two_designs_whose_parameters_lie_beyond_the_rows():
+    def uniform(end, column):
+        row = hs.Model(1 / (end - z), x, (z, end), params={end: (z, oo)}, known={z: POSITIVE})
+        return hs.design(row, {"z": column})
+
+    found = hs.divergence(uniform(a, [2, 3]), uniform(b, [1, 3]))
+    assert hs.evaluate(found, {a: 4, b: 5}) == pytest.approx(math.log(4 / 2 * 2 / 1))
+
+
+def test_designs_with_different_numbers_of_observations():
+    row = hs.Model(exp(a * z - x), x, (a * z, oo), params=[a], known=[z])
+    with pytest.raises(hs.InvalidModel, match="3 observations and the other 2"):
+        hs.distance2(hs.design(row, [1, 2], weights=[2, 1]), hs.design(row, [1, 2]))

@@ -180,22 +180,47 @@ PAST_ALPHA = {
 }
 
 
-# No series has several variables; and over the whole range of an unknown shape, no order will do.
+def assert_first_term(model, parameter, order):
+    point, h = model.domain.samples(1)[0], hs.hellinger(model, parameter, timeout=None)
+    series = hs.distance_series(model, order, parameter, timeout=None)
+    found = coefficients(series.removeO().subs(point))
+    first = min(found, key=lambda key: (key[0], -key[1]))
+    assert first == (h.alpha.subs(point), h.log_power.subs(point))
+    assert float(found[first]) == pytest.approx(float(h.j.subs(point)), rel=1e-9)
+
+
 @pytest.mark.parametrize(
     "name", [name for name in hs.catalog if not name.startswith(("vector-", "unknown-shape-"))]
 )
 def test_first_term_is_that_of_hellinger(name):
     model = hs.catalog[name].model
-    point = model.domain.samples(1)[0]
     for parameter in model.params:
-        h = hs.hellinger(model, parameter, timeout=None)
-        alpha = h.alpha.subs(point)
-        order = PAST_ALPHA.get((name, parameter.name), "21/10")
-        series = hs.distance_series(model, order, parameter, timeout=None)
-        found = coefficients(series.removeO().subs(point))
-        first = min(found, key=lambda key: (key[0], -key[1]))
-        assert first == (alpha, h.log_power.subs(point))
-        assert float(found[first]) == pytest.approx(float(h.j.subs(point)), rel=1e-9)
+        assert_first_term(model, parameter, PAST_ALPHA.get((name, parameter.name), "21/10"))
+
+
+@pytest.mark.parametrize("name", [name for name in hs.catalog if name.startswith("unknown-shape-")])
+def test_first_term_near_one_shape(name):
+    """Over the whole range of an unknown shape, no order will do."""
+    entry = hs.catalog[name]
+    point = {symbol: R(entry.expected["at"][1][symbol.name]) for symbol in entry.model.params}
+    for parameter, value in point.items():
+        model = entry.model.given({s: v for s, v in point.items() if s != parameter})
+        near = {parameter: (value, value + R(1, 50))}
+        assert_first_term(model.reparametrize({parameter: parameter}, near), parameter, "21/10")
+
+
+@pytest.mark.parametrize("name", ["vector-triangle", "vector-trinomial"])
+def test_no_series_has_several_variables(name):
+    with pytest.raises(hs.Unsupported, match="several variables"):
+        hs.distance_series(hs.catalog[name].model, 3)
+
+
+def test_rows_with_large_weights():
+    """With a total weight W on the speeds, d² is 2 − 2·exp(−Wε/2)."""
+    row = hs.Model(exp(t * s - x), x, (t * s, oo), params=LINE, known=[s])
+    found = hs.distance_series(hs.design(row, [1, 2], weights=[5001, 2]), 4)
+    size = 5005 * epsilon
+    assert found.removeO() == size - size**2 / 4 + size**3 / 24
 
 
 # The remainder

@@ -1,5 +1,6 @@
 """``distance_series``: the inner and outer series of every factor, put together."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -112,29 +113,29 @@ def _read_order(order: Any, domain: Domain) -> Expr:
 def _for_roots(model: Model, cell: Cell, line: Displacement) -> tuple[Region, list[Site]]:
     """A model with the break points of √p, which has a kink at a double zero of p."""
     region = layout(model, cell)
-    region = replace(region, pieces=tuple(_between_zeros(region, line)))
+    if not region.discrete:
+        region = replace(region, pieces=tuple(_between_zeros(region, line)))
     return region, list(sites_of(Layout(Scope(cell), region), tuple(model.params)))
 
 
 def _between_zeros(region: Region, line: Displacement) -> Iterator[Piece]:
     for piece in region.pieces:
-        moving = Mul(*filter(line.moves, Mul.make_args(piece.formula)))
-        if region.discrete or region.x not in symbols_in(moving):
-            yield piece
-            continue
+        inside = region.domain.extended(region.x, piece.lo, piece.hi)
+        factors = filter(line.moves, Mul.make_args(piece.formula))
+        moving = Mul(*(factor for factor in factors if not inside.sign(factor)))
         poles = Pow(moving, -1, evaluate=False)
         for lo, hi, _ in pieces(poles, region.x, piece.lo, piece.hi, region.domain):
             yield Piece(lo, hi, piece.formula)
 
 
 def _distance(model: AnyModel, analysis: LocalAnalysis, line: Displacement) -> Series:
-    """The affinity 1 − d²/2 multiplies over independent observations."""
     domain = line.domain
     analysis.check(line.direction)
     inner: list[list[Series]] = []
     outer: list[Outer] = []
     refusals: list[OutOfReach] = []
-    for factor in model.factors:
+    counts = Counter(model.factors)
+    for factor in counts:
         region, sites = _for_roots(factor, analysis.cell, line)
         motions = [(s, m) for s in sites if (m := motion(s.place, line.direction, s.scope))]
         outer.append(Outer(region, {site.place for site, _ in motions}, line))
@@ -152,11 +153,24 @@ def _distance(model: AnyModel, analysis: LocalAnalysis, line: Displacement) -> S
         raise _refusal(refusals, line, analysis.cell)
     remainder = Series({}, (Scale(line.order),))
     total = remainder
-    for own, rest in zip(inner, outer, strict=True):
+    for own, rest, count in zip(inner, outer, counts.values(), strict=True):
         part = Series.sum([*own, rest.series(), remainder], domain)
-        both = total.times(part, domain).scaled(-S.Half)
-        total = Series.sum([total, part, both], domain)
+        total = _jointly(total, _repeated(part, count, domain), domain)
     return total
+
+
+def _jointly(first: Series, second: Series, domain: Domain) -> Series:
+    """d² of two independent observations, whose affinities 1 − d²/2 multiply."""
+    return Series.sum([first, second, first.times(second, domain).scaled(-S.Half)], domain)
+
+
+def _repeated(single: Series, count: int, domain: Domain) -> Series:
+    """d² of so many copies of an observation, by repeated doubling."""
+    if count == 1:
+        return single
+    half = _repeated(single, count // 2, domain)
+    even = _jointly(half, half, domain)
+    return _jointly(even, single, domain) if count % 2 else even
 
 
 def _refusal(refusals: list[OutOfReach], line: Displacement, cell: Cell) -> Unsupported:
