@@ -21,8 +21,8 @@ from hellsym.measures.overlay import PiecePair, overlay, positive_pieces
 from hellsym.model import AnyModel, Design, Model, require_density, require_one_variable
 from hellsym.model.declaration import require_model
 from hellsym.model.layout import Region, layout, where
-from hellsym.symbolic.asymptotics.expansion import End, ends
-from hellsym.symbolic.asymptotics.scales import ONE, compare
+from hellsym.symbolic.asymptotics.expansion import ends
+from hellsym.symbolic.asymptotics.limits import limit_at
 from hellsym.symbolic.forms.paper import paper_form
 from hellsym.symbolic.integrals.definite import expected, total
 from hellsym.symbolic.regimes.pieces import Piece, pieces, within
@@ -179,13 +179,5 @@ def _jumps(left: PiecePair, right: PiecePair, x: Symbol, domain: Domain) -> bool
     )
     if not all(end.integrable(1 / part.q) for end, part in sides):
         return False
-    a, b = (limit(part.p / part.q, end) for end, part in sides)
+    a, b = (limit_at(part.p / part.q, end) for end, part in sides)
     return oo in (a, b) or not (domain.is_zero(a - b) or domain.decide(a - b) == 0)
-
-
-def limit(f: Expr, end: End) -> Expr:
-    """The limit at an end, of a function that is bounded below there."""
-    lead = end.leading(f)
-    if lead is None:
-        return S.Zero
-    return (S.Zero, lead.coefficient, oo)[compare(lead.scale, ONE, end.domain) + 1]

@@ -13,11 +13,11 @@ from sympy import Add, Dummy, Expr, Gt, Piecewise, S, Symbol, oo, ordered
 
 from hellsym.errors import Undecidable, Unsupported
 from hellsym.expressions.calculus import derivative, substitute, symbols_in
-from hellsym.measures.densities import limit
 from hellsym.model import Model
 from hellsym.model.arguments import Extent
 from hellsym.model.scopes import Scope
 from hellsym.symbolic.asymptotics.expansion import ends
+from hellsym.symbolic.asymptotics.limits import limit_at
 from hellsym.symbolic.asymptotics.scales import compare
 from hellsym.symbolic.integrals import Integral
 from hellsym.symbolic.regimes.pieces import Piece, pieces, resolve
@@ -93,7 +93,7 @@ def _along_end(
     passed = substitute(density, {x: substitute(c, {theta: x})})
     passed = Piecewise((passed, Gt(side * rising * (x - theta), 0)), (0, True))
     ranges = [(Piece(a, b, passed), rising * substitute(slope, {theta: x}))]
-    last = limit(side * c, ends(theta, a, b, domain)[side * rising > 0])
+    last = limit_at(side * c, ends(theta, a, b, domain)[side * rising > 0])
     fixed = side * (hi if side == 1 else lo)
     if last is not oo and (fixed is oo or domain.decide(fixed - last) > 0):
         ranges.append((Piece(last, hi, density) if side == 1 else Piece(lo, -last, density), S.One))

@@ -19,6 +19,7 @@ from hellsym.symbolic.asymptotics.expansion import converges
 from hellsym.symbolic.evidence import remembered
 from hellsym.symbolic.forms.tidy import tidy
 from hellsym.symbolic.integrals import expectations, integral
+from hellsym.symbolic.integrals.definite import holds_integral
 from hellsym.symbolic.regimes.pieces import Piece, centred
 from hellsym.symbolic.signs.domain import Domain, Unsettled
 
@@ -26,11 +27,6 @@ Polynomial = tuple[Expr, ...]
 """Its coefficients, from the constant upwards."""
 
 _HIGHEST_DEGREE = 8
-
-
-def is_opaque(formula: Expr, x: Symbol) -> bool:
-    """Whether a formula holds an unevaluated integral that varies with x."""
-    return any(x in symbols_in(part) for part in formula.atoms(ExprWithLimits))
 
 
 def about_centre(density: Expr, extent: Extent, domain: Domain) -> tuple[Expr, Extent, Expr]:
@@ -61,7 +57,7 @@ def conditioned(
     """
     x, domain = extent.symbol, scope.domain
     constant, shape = density.as_independent(x, as_Add=False)
-    if any(is_opaque(f, x) for f in (density, *functions)):
+    if any(holds_integral(f, x) for f in (density, *functions)):
         return constant, tuple(_unevaluated(shape * f, extent) for f in functions)
     if list(functions) == [1]:
         mass = integral(shape, *extent[:3], domain, extent.discrete)

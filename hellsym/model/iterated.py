@@ -13,11 +13,12 @@ from sympy import Expr, Mul, S, Sum, Symbol, Tuple
 from hellsym.errors import Unsupported
 from hellsym.expressions.calculus import substitute
 from hellsym.model.arguments import Extent
-from hellsym.model.conditioning import about_centre, conditioned, is_opaque
+from hellsym.model.conditioning import about_centre, conditioned
 from hellsym.model.scopes import Scope
 from hellsym.symbolic.asymptotics.expansion import End, ends
 from hellsym.symbolic.evidence import note, remembered
 from hellsym.symbolic.forms.tidy import tidy
+from hellsym.symbolic.integrals.definite import holds_integral
 from hellsym.symbolic.regimes.pieces import resolve
 
 _NEAR, _FAR = (1e-3, 1e-6), (30.0, 3000.0)  # where a tail's decay is measured
@@ -79,7 +80,7 @@ def _analytic(integrand: Integrand) -> list[Integrand]:
 
     def work(scope: Scope) -> list[Expr]:
         placed = map(scope.cell.put, formulas)
-        return [f if is_opaque(f, x) else resolve(f, scope.domain, x) for f in placed]
+        return [f if holds_integral(f, x) else resolve(f, scope.domain, x) for f in placed]
 
     return [Integrand(scope, p, tuple(fs)) for scope, (p, *fs) in integrand.scope.split(work)]
 
@@ -115,7 +116,7 @@ def converges_at(end: End, side: int, *factors: Expr) -> bool:
     form, the decay is measured instead.
     """
     product = Mul(*factors)
-    if not is_opaque(product, end.x):
+    if not holds_integral(product, end.x):
         return end.integrable(*factors)
     decays = _decays(product, end, side)
     # Far out in the ranges the quadrature may fail; there, only a value that is found counts.

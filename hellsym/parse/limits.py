@@ -7,7 +7,7 @@ interrupt. So the size of a result is estimated from its operands first.
 import math
 from fractions import Fraction
 
-from sympy import Add, E, Expr, Mul, Rational, S, Symbol, factorrat, log, sign
+from sympy import Add, E, Expr, Mul, Rational, S, Symbol, log
 
 from hellsym.parse.tokens import Unreadable
 
@@ -69,12 +69,6 @@ def power(base: Expr, exponent: Expr) -> Expr:
         return power(base.base, base.exp * exponent)
     constant = exponent.as_coeff_Add()[0] if base.is_Rational else S.Zero
     _check_power(base, magnitude(exponent) or magnitude(constant))
-    coefficient, rest = base.as_coeff_Mul()
-    if exponent.is_Rational and exponent.q > MAX_DEGREE and coefficient.is_Rational:
-        # SymPy would compute b^p on the way to b^(p/q), unless b is a prime.
-        primes = factorrat(abs(coefficient) or S.One, limit=2**15)
-        roots = (Rational(prime) ** (count * exponent) for prime, count in primes.items())
-        return bounded(Mul(*roots, (sign(coefficient) * rest) ** exponent))
     return bounded(base**exponent)
 
 

@@ -7,16 +7,16 @@ expected number of events of a Poisson process.
 from dataclasses import replace
 
 from sympy import Add, Expr, S
-from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.errors import Undecidable, Unsupported
-from hellsym.expressions.calculus import symbols_in, with_own_variables
+from hellsym.expressions.calculus import with_own_variables
 from hellsym.model.arguments import Declared
 from hellsym.model.cumulative.tails import piece_mass
 from hellsym.model.layout import Region, layout
 from hellsym.model.parametric import Observation
 from hellsym.numerics.unevaluated import Integral, Sum
 from hellsym.symbolic.evidence import remembered
+from hellsym.symbolic.integrals.definite import holds_integral
 from hellsym.symbolic.regimes.cases import joined
 from hellsym.symbolic.regimes.pieces import within
 from hellsym.symbolic.regimes.splitting import Branch, regimes
@@ -64,7 +64,7 @@ def conditionals(model: Observation) -> list[Conditional]:
     declared, chain = model.declared, list[Conditional]()
     while declared.extents:
         x = declared.extents[-1].symbol
-        if any(x in symbols_in(part) for part in declared.density.atoms(ExprWithLimits)):
+        if holds_integral(declared.density, x):
             raise Unsupported(
                 f"The marginal density of {x} has no closed form, so {x} cannot be drawn. List "
                 "the variables in another order, so that the later ones can be integrated out."
