@@ -11,6 +11,7 @@ from functools import lru_cache
 from sympy import (
     Abs,
     Add,
+    And,
     Basic,
     Derivative,
     Dummy,
@@ -18,6 +19,8 @@ from sympy import (
     Function,
     Integral,
     Mul,
+    Or,
+    Piecewise,
     S,
     Subs,
     Symbol,
@@ -208,9 +211,30 @@ def substitute(expr: Basic, values: Mapping[Symbol, Expr]) -> Basic:
         return values[expr]
     if isinstance(expr, ExprWithLimits | Subs | Derivative):
         return _past_binder(expr, frozenset((s, values[s]) for s in symbols_in(expr) & {*values}))
+    if isinstance(expr, And | Or | Piecewise):
+        return _past_guards(expr, values)
     return rebuilt(expr, [substitute(arg, values) for arg in expr.args])
 
 
 @lru_cache(maxsize=1024)
 def _past_binder(expr: Basic, values: frozenset[tuple[Symbol, Expr]]) -> Basic:
     return expr.subs(dict(values), simultaneous=True)
+
+
+def _past_guards(expr: Basic, values: Mapping[Symbol, Expr]) -> Basic:
+    """SymPy will not compare t with √a at a = −1. That is no fault where a guard a > 0 decides."""
+    args, fault = [], None
+    for arg in expr.args:
+        if isinstance(expr, Piecewise):
+            if (holds := substitute(arg.cond, values)) is not S.false:
+                args.append((substitute(arg.expr, values), holds))
+            if holds is S.true:
+                break
+            continue
+        try:
+            args.append(substitute(arg, values))
+        except TypeError as error:
+            fault = error
+    if fault and expr.zero not in args:
+        raise fault
+    return expr.func(*args) if args else S.NaN

@@ -71,7 +71,9 @@ def is_over_its_own_mass(declared: Declared) -> bool:
             body, own, *limits = outermost(factor.base)
             same = substitute(body, {own: x}) * factor == declared.density
             if same and limits == support and x not in symbols_in(factor):
-                return not any(end.is_Rational and end.q > 1 for end in limits if discrete)
+                return not (
+                    discrete and any(end.is_integer is False and end.is_finite for end in limits)
+                )
     return False
 
 

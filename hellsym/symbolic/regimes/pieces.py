@@ -210,13 +210,14 @@ def _holds(condition: Basic, domain: Domain, x: Symbol | None) -> bool:
             raise Unsettled(difference)
         return bool(signs & wanted)
     if isinstance(condition, sp.And | sp.Or):
+        # A part in fewer symbols may guard another, as a > 0 guards t < √a, so it is asked first.
         decisive, doubt = isinstance(condition, sp.Or), None
-        for part in condition.args:
+        for part in sorted(condition.args, key=lambda part: len(symbols_in(part))):
             try:
                 if _holds(part, domain, x) == decisive:
                     return decisive
-            except Unsettled as unsettled:
-                doubt = doubt or unsettled
+            except (Unsettled, InvalidModel) as error:
+                doubt = doubt or error
         if doubt is not None:
             raise doubt
         return not decisive

@@ -93,3 +93,17 @@ def test_two_ends_of_one_order_are_not_taken_for_one():
     density = (x - t) ** (a - 1) * (1 + t - x) ** (b - 1) * gamma(a + b) / (gamma(a) * gamma(b))
     model = hs.Model(density, x, (t, t + 1), params={a: (0, 2), b: (0, 2), t: REAL})
     assert hs.hellinger(model, t).j.subs({a: 1, b: 1}) in (2, S.NaN)
+
+
+@pytest.mark.parametrize("end", [exp(t), t**2, 1 / t])
+def test_a_bound_that_has_no_value_outside_its_cell(end):
+    """The step at a lies inside the support where t is beyond log(a), √a or 1/a."""
+    step = Piecewise((2, x < a), (1, True))
+    ranges = REAL if end == exp(t) else POSITIVE
+    model = hs.Model(step, x, (0, end), params={t: ranges}, known={a: REAL}, normalize=True)
+    j, speed = hs.hellinger(model).j, abs(end.diff(t))
+    for value in (-1, 0, Rational(1, 4)):
+        expected = (speed / (end + max(value, 0))).subs(t, 2)
+        assert float(j.subs({a: value, t: 2})) == pytest.approx(float(expected))
+        given = hs.hellinger(model.given({a: value})).j
+        assert float(given.subs(t, 2)) == pytest.approx(float(expected))
