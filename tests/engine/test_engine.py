@@ -183,3 +183,10 @@ def test_a_prior_in_pieces_drops_the_constants_of_each_regime():
     prior = hs.prior(Model(density, x, (0, end), params={t: POSITIVE}, known={b: POSITIVE}))
     assert prior.free_symbols == {t}
     assert prior.subs(t, S.Half) / prior.subs(t, 2) == Rational(8, 3)
+
+
+def test_a_piece_that_is_flat_though_it_does_not_look_it():
+    """Between its two kinks the density is constant; its score is ±2b in the tails, else 0."""
+    kinks = exp(-b * Abs(x - t)) * exp(-b * Abs(x - t - 1))
+    model = hs.Model(kinks, x, params={t: REAL}, known={b: POSITIVE}, normalize=True)
+    assert float(hs.hellinger(model).j.subs({b: 2, t: 0})) == pytest.approx(4 / 3)

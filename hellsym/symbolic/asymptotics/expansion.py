@@ -78,6 +78,8 @@ class End:
         """The leading term; ``None`` if the formula is zero."""
 
         def find(depth: int) -> Term | None:
+            if depth == _DEPTHS[-1] and self.domain.vanishes(expr):
+                return None  # no depth would show a term
             lead = self.series(expr, depth).leading(self.domain)
             if lead is not None and lead.scale.growth:
                 compare(

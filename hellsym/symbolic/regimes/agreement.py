@@ -52,7 +52,7 @@ def _sign(ours: Expr, theirs: Expr, domain: Domain) -> int:
     """The sign of their product wherever its roots are real; 0 if that is not proved."""
     factors = (*Mul.make_args(ours), *Mul.make_args(theirs))
     plain = (f for f in factors if not f.is_Pow or domain.is_integer(f.exp))
-    return math.prod(domain.sign(factor) or 0 for factor in plain)
+    return math.prod(domain.sign(f) or int(domain.nonnegative(f)) for f in plain)
 
 
 def _are_close(ours: Expr, theirs: Expr, domain: Domain) -> bool:

@@ -1,7 +1,7 @@
 """Identities modulo a prime: the laws that are built in, and those that must not be."""
 
 import pytest
-from sympy import Rational, exp, gamma, log, polygamma, sqrt, symbols
+from sympy import Abs, Dummy, Integral, Rational, exp, gamma, log, polygamma, sqrt, symbols
 
 from hellsym.symbolic.signs.residues import cancels
 
@@ -13,6 +13,7 @@ HALF = Rational(1, 2)
     "expr",
     [
         (t + a) ** 40 * (t - a) ** 40 - (t**2 - a**2) ** 40,
+        Abs(t - a) ** 2 - (a - t) ** 2,
         t ** (a + 2) - t**2 * t**a,
         (exp(t) + exp(a)) ** 2 - exp(2 * t) - 2 * exp(t + a) - exp(2 * a),
         gamma(t - 2) * (t - 1) * (t - 2) - gamma(t),
@@ -30,6 +31,9 @@ def test_identities(expr):
     "expr",
     [
         sqrt(t**2) - t,
+        Abs(t) ** 3 - t**3,
+        Integral(exp(-a * t), (t, 0, 1)) - Integral(exp(-2 * a * t), (t, 0, 1)),
+        Dummy("t") - Dummy("t"),
         (t * a) ** HALF - sqrt(t) * sqrt(a),
         (t**2) ** a - t ** (2 * a),
         log(t**2) - 2 * log(t),
