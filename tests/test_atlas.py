@@ -1,7 +1,6 @@
 """The atlas is derived again, and held against its page and against quadrature, in every regime."""
 
 import math
-import os
 import random
 import re
 import runpy
@@ -21,10 +20,6 @@ atlas = SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[1] / "script
 
 NOT_IDENTIFIABLE = {"dpareto_lognorm", "genexpon", "loguniform", "reciprocal"}
 """In each, a change of scale is also a change of shapes."""
-SLOW = set(
-    "dpareto_lognorm gausshyper genhyperbolic kappa4 ncf nchypergeom_fisher nct ncx2 norminvgauss "
-    "powerlognorm".split()
-)
 
 # Orders that are far from 0, from 2 and from each other let d² settle within the reach of floats.
 SHAPES = [Rational(v) for v in "0.7 1.2 4.3 9.1 0.15 0.9 2.3 -0.15 -0.9 -1.7 1.7 6.4".split()]
@@ -143,23 +138,13 @@ def check_prior(name, results, points, rows):
     assert printed_ratios == pytest.approx(printed_ratios[:1] * len(printed_ratios))
 
 
-def marked(name):
-    reason = "at some points the quadrature cannot find 8 digits, and evaluate refuses"
-    refused = pytest.mark.xfail(name in ("johnsonsu", "ncf"), reason=reason, raises=hs.Unsupported)
-    return pytest.param(name, marks=refused)
-
-
-@pytest.mark.parametrize("name", [marked(name) for name in family_names() if hasattr(stats, name)])
+@pytest.mark.parametrize("name", [name for name in family_names() if hasattr(stats, name)])
 def test_a_family_is_derived_again(name):
-    if name in SLOW and not os.environ.get("HELLSYM_WHOLE_ATLAS"):
-        pytest.skip("it takes many seconds; set HELLSYM_WHOLE_ATLAS=1")
     results, rows = atlas.derived(name), page_rows(name)
     points = [dict(point) for point in dict.fromkeys(candidates(name, results.model))]
     for parameter, expansion in results.expansions.items():
         check_expansion(name, parameter, expansion, points, rows)
-    assert (results.prior is None) == (
-        name in NOT_IDENTIFIABLE | atlas.TOO_SLOW or not results.expansions
-    )
+    assert (results.prior is None) == (name in NOT_IDENTIFIABLE or not results.expansions)
     if results.prior is not None:
         check_prior(name, results, points, rows)
     # No closed form has been lost, or found, since the page was written.

@@ -19,6 +19,7 @@ _BERNOULLI = [
 ]
 """B₂, B₄, …: the coefficients of Stirling's series and of the Euler–Maclaurin formula."""
 _BERNOULLI_FLOATS = [b.p / b.q for b in _BERNOULLI]
+_MANY_BITS, _GUARD_BITS = 700, 40
 
 
 class log_gamma(Recorded):
@@ -56,6 +57,28 @@ class zeta_derivative(Recorded):
 def gamma_of(z: Expr) -> Expr:
     """Γ(z), which is not multiplied out for a million trials."""
     return gamma(z, evaluate=not (z.is_Integer and z > 501))
+
+
+def _shift(ctx: Any, z: Any) -> int:
+    """How far to step up from z. At many bits, mpmath spends seconds on tables for a small one."""
+    small = not z.imag and abs(z) < ctx.prec // 2 and not ctx.isint(2 * z)
+    return ctx.prec if small and ctx.prec > _MANY_BITS else 0
+
+
+def _gamma(ctx: Any, z: Any) -> Any:
+    if not (steps := _shift(ctx, z := ctx.convert(z))):
+        return ctx.gamma(z)
+    with ctx.extraprec(_GUARD_BITS):
+        return ctx.gamma(z + steps) / ctx.fprod(z + k for k in range(steps))
+
+
+def _psi(ctx: Any, order: Any, z: Any) -> Any:
+    n = whole(order)
+    if not (steps := _shift(ctx, z := ctx.convert(z))):
+        return ctx.psi(n, z)
+    with ctx.extraprec(_GUARD_BITS):
+        poles = ctx.fsum((-z - k) ** (-n - 1) for k in range(steps))
+        return ctx.psi(n, z + steps) + math.factorial(n) * poles
 
 
 def _widened(ratio: Callable[..., Any]) -> Callable[..., Any]:
@@ -143,6 +166,7 @@ _LARGEST = 400
 
 record(
     gamma,
+    _gamma,
     smooth=Smooth(
         _POSITIVE,
         _POSITIVE,
@@ -226,7 +250,7 @@ record(
 )
 record(
     sp.polygamma,
-    lambda ctx, n, z: ctx.psi(whole(n), z),
+    _psi,
     smooth=Smooth(
         _POSITIVE,
         near={

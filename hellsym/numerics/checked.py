@@ -2,8 +2,8 @@
 
 Floats come first, with a bound on their rounding error. The points that they leave open go to
 mpmath, in `certain`, at a millisecond or so each. Near a removable 0/0 those may be thousands. So a
-product is first parted into factors of different symbols, and a smooth factor of one symbol is
-interpolated between a few of its values.
+product is first parted into factors of different symbols, and a factor of one symbol is
+interpolated between a few of its values, wherever it is smooth.
 """
 
 import math
@@ -13,22 +13,28 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from sympy import (
+    Abs,
     Basic,
     Expr,
     Function,
     Integral,
     Mul,
+    Piecewise,
     Rational,
     S,
     Sum,
     Symbol,
+    cos,
     default_sort_key,
+    sin,
 )
 
 from hellsym.errors import Unsupported
 from hellsym.expressions.calculus import substitute, symbols_in
-from hellsym.functions import RECORDS
+from hellsym.functions import is_analytic
 from hellsym.numerics.certain import TOLERANCE, checked_value
+from hellsym.numerics.determinants import Determinant
+from hellsym.numerics.quadrature.features import features
 from hellsym.numerics.unevaluated import evaluable
 
 if TYPE_CHECKING:
@@ -44,6 +50,7 @@ _EIGHT_DIGITS = 5e-9  # the bound on floats is for the worst case, and so needs 
 _MANY = 100  # open points; fewer are simply taken one by one
 _DEGREE = 12  # of an interpolant
 _SAFE = 1e30  # factors within this and its reciprocal are multiplied in floats
+_SEEN_THROUGH = (Piecewise, Abs, Determinant, sin, cos)
 
 _Exact = Mapping[Symbol, Expr]
 
@@ -131,10 +138,15 @@ def _by_shortcut(expr: Expr, columns: Mapping[Symbol, Any], exact: _Exact) -> An
         safe = ((abs(parts) > 1 / _SAFE) & (abs(parts) < _SAFE)).all(axis=0)
         return np.where(safe, parts.prod(axis=0), math.nan)
     moving = [symbol for symbol, column in columns.items() if (column != column[0]).any()]
-    if len(moving) > 1 or not all(map(_is_smooth, expr.atoms(Function))):
+    if len(moving) > 1 or not _is_piecewise_smooth(expr):
         return np.full(count, math.nan)
-    point = {**exact, **{symbol: float(column[0]) for symbol, column in columns.items()}}
-    return _interpolated(lambda t: checked_value(expr, point | {moving[0]: t}), columns[moving[0]])
+    (t,), point = moving, {**exact, **{s: float(column[0]) for s, column in columns.items()}}
+    edges = [_in_floats(edge, columns, exact)[0] for edge in features(expr, t).edges]
+    signs = np.sign(np.broadcast_arrays(np.zeros(count), *edges))
+    runs = np.split(columns[t], np.flatnonzero(np.diff(signs).any(axis=0)) + 1)
+    return np.concatenate(
+        [_interpolated(lambda place: checked_value(expr, point | {t: place}), run) for run in runs]
+    )
 
 
 def _independent_factors(expr: Expr, symbols: set[Symbol]) -> list[Expr]:
@@ -147,9 +159,12 @@ def _independent_factors(expr: Expr, symbols: set[Symbol]) -> list[Expr]:
     return groups
 
 
-def _is_smooth(call: Function) -> bool:
-    record = RECORDS.get(type(call))
-    return record is not None and bool(record.smooth or record.definition or record.normaliser)
+def _is_piecewise_smooth(e: Basic) -> bool:
+    """Whether a formula is smooth but at the edges that `features` finds."""
+    if isinstance(e, (Integral, Sum)):
+        return all(map(is_analytic, e.atoms(Function)))
+    known = isinstance(e, _SEEN_THROUGH) or not isinstance(e, Function) or is_analytic(e)
+    return known and all(map(_is_piecewise_smooth, e.args))
 
 
 def _interpolated(function: Callable[[float], float], places: Any) -> Any:

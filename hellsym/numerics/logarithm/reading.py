@@ -242,6 +242,8 @@ class Stabiliser(KnownSigns):
             return S.One
         if z.is_Mul or z.is_Pow:
             return self.sign(z)
+        if isinstance(z, Piecewise):
+            return self.by_case(z.args, lambda passes, value: passes.sign(value))
         alike = self._scaled(z)[1] if z.is_Add and is_steep(z) else self._formed(z)
         return sign(alike, evaluate=False)
 

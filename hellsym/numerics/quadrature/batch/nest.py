@@ -22,17 +22,21 @@ from sympy import (
     Sum,
     Symbol,
     exp,
+    gamma,
     log,
+    polygamma,
     sqrt,
 )
 
 from hellsym.expressions.calculus import derivative, substitute, symbols_in
 from hellsym.functions import Phi, is_analytic
+from hellsym.functions.record import below, choose
 from hellsym.numerics.arrays import on_arrays, with_errors
 from hellsym.numerics.logarithm.reading import Stabiliser
 from hellsym.numerics.quadrature.features import degree, features
 from hellsym.numerics.quadrature.shapes import Group, slope, value_at, varies
 
+_DWARFING = 300  # a logarithm
 _HANDOVER, _HANDOVER_WIDTH = 20, 2  # in terms; Φ(−9.5) and exp(−2π²·2²) are both negligible
 
 
@@ -118,7 +122,22 @@ def within(
 
     axes = (axis._replace(lo=moved(axis.lo), hi=moved(axis.hi)) for axis in nest.axes[1:])
     integrands = tuple(map(moved, nest.integrands))
+    if given == "logarithm":
+        integrands = tuple(_beyond_floats(e, symbol) for e in integrands)
     return Nest(integrands, tuple(axes), (*nest.symbols, symbol), None, nest.positive)
+
+
+def _beyond_floats(e: Expr, v: Symbol) -> Expr:
+    """Where eᵛ dwarfs c, Γ(c + eᵛ) is Γ(eᵛ)·eᶜᵛ and ψ(c + eᵛ) is v. In a ratio, Γ(eᵛ) cancels."""
+    common, rule = Dummy(), {}
+    for call in e.atoms(gamma, polygamma):
+        c = call.args[-1] - exp(v)
+        if not varies(c, v) and call.args[:-1] in ((), (0,)):
+            rule[call] = common * exp(c * v) if isinstance(call, gamma) else v
+    constant, near = e.as_independent(v, as_Add=False)
+    if not rule or (far := near.xreplace(rule)).has(common):
+        return e
+    return constant * choose((far, below(_DWARFING, v)), otherwise=near)
 
 
 @lru_cache(maxsize=256)

@@ -7,6 +7,7 @@ the value of each score and of the density.
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -48,7 +49,8 @@ def sharpened(
                 exact = [MappedIntegrand(e, nest.axes[0].x, *segment, at) for e in formulas]
                 parts.append(_Trapezoid(scheme, sample, exact, digits, rounded))
         if parts and all(part.layout.usable[0] for part in parts):
-            total, error = sum(part.integrals() for part in parts)
+            top = np.max([part.heights() for part in parts], axis=0)
+            total, error = sum(part.integrals(top) for part in parts)
             if nest.mass is None or abs(at(nest.mass) - total[-1]) <= MASS_TOLERANCE * total[-1]:
                 return [*zip(total[: len(group)], error, strict=False)]
     raise Unreachable
@@ -87,50 +89,63 @@ class _Trapezoid:
             alive[s > 0] = (sizes[:, k] > top + 1.5 * math.log(self._tolerance)).any()
         return found
 
-    def integrals(self) -> Any:
-        """An array of mpmath numbers: a row of values, and one of their errors."""
-        step, mass = _FIRST_STEP, self.layout
-        coarse = step * np.arange(mass.first[0] // step + 1, mass.last[0] / step)
-        logs = self._logarithms(coarse, False).size
-        self._top = np.max(logs, axis=1, initial=-np.inf, where=np.isfinite(logs))
-        self._top = np.where(np.isfinite(self._top), self._top, mass.top[:, 0])
-        terms, errors = self._in_floats(coarse, True)
-        total, sizes, error = self._summed(coarse, terms, errors)
-        alive = (sizes > self._tolerance / 100 * sizes.max(axis=1)[:, None]).any(axis=0)
+    @cached_property
+    def _coarse(self) -> Floats:
+        first, last = (end[0] / _FIRST_STEP for end in (self.layout.first, self.layout.last))
+        return _FIRST_STEP * np.arange(math.floor(first) + 1, last)
+
+    def heights(self) -> Floats:
+        """The logarithm of each integrand's largest term."""
+        logs = self._logarithms(self._coarse, False).size
+        heights = np.max(logs, axis=1, initial=-np.inf, where=np.isfinite(logs))
+        return np.where(np.isfinite(heights), heights, self.layout.top[:, 0])
+
+    def integrals(self, top: Floats) -> Any:
+        """A row of values and one of their errors, as mpmath numbers.
+
+        Terms are measured in units of exp(``top``), which is the largest on any segment.
+        """
+        step, coarse = _FIRST_STEP, self._coarse
+        terms, errors = self._in_floats(coarse, top, True)
+        total, sizes, error = self._summed(coarse, top, terms, errors)
+        alive = (sizes >= np.minimum(self._tolerance / 100, sizes.max(axis=1))[:, None]).any(axis=0)
         first, last = coarse[alive].min() - step, coarse[alive].max() + step
-        scale, bounds = sizes.sum(axis=1), np.pad(errors, ((0, 0), (1, 1)), "edge")
+        scale, bounds = np.maximum(sizes.sum(axis=1), 1), np.pad(errors, ((0, 0), (1, 1)), "edge")
         for halving in range(_HALVINGS):
             t = np.arange(first + step / 2, last, step)
-            terms, errors = self._in_floats(t, False)
+            terms, errors = self._in_floats(t, top, False)
             # Bounds are dear, so a node takes those of the coarse nodes on either side.
             k = np.searchsorted(coarse, t)
             errors += np.maximum(bounds[:, k], bounds[:, k + 1])
-            between, sizes, more = self._summed(t, terms, errors)
+            between, sizes, more = self._summed(t, top, terms, errors)
             change, total = abs(between - total).astype(float), total + between
             scale, error, step = scale + sizes.sum(axis=1), error + more, step / 2
             if halving and (change <= self._tolerance * scale).all():
-                units = [context(self._bits + 32).exp(top) * step for top in self._top]
+                units = [context(self._bits + 32).exp(unit) * step for unit in top]
                 return np.array([total, error + change + self._tolerance / 10 * scale]) * units
         raise Unreachable
 
     def _logarithms(self, t: Floats, bounded: bool) -> Totals:
-        """The integrands in floats, with a column for each node."""
+        """The terms in floats, with a column for each node."""
         nodes = (self.layout.place + self.layout.width * np.sinh(t))[None]
         found = self._sample(_ONLY_PROBLEM, nodes, np.zeros_like(nodes), bounded)
-        return Totals(*(field[:, 0] for field in found))
+        size, sign, error = (field[:, 0] for field in found)
+        return Totals(size + np.log(self.layout.width * np.cosh(t)), sign, error)
 
-    def _in_floats(self, t: Floats, bounded: bool) -> tuple[Floats, Floats]:
-        """The terms and their errors, in units of each integrand's greatest value."""
+    def _in_floats(self, t: Floats, top: Floats, bounded: bool) -> tuple[Floats, Floats]:
+        """The terms, and their errors."""
         logs, signs, errors = self._logarithms(t, bounded)
-        sizes = np.exp(logs - self._top[:, None]) * self.layout.width * np.cosh(t)
+        sizes = np.exp(logs - top[:, None])
         return signs * sizes, sizes * (errors + self._least_error + np.spacing(abs(logs)))
 
-    def _summed(self, t: Floats, terms: Floats, errors: Floats) -> tuple[Any, Floats, Floats]:
+    def _summed(
+        self, t: Floats, top: Floats, terms: Floats, errors: Floats
+    ) -> tuple[Any, Floats, Floats]:
         """The sum of each row, the sizes of the terms, and the error of each sum."""
         place, width = float(self.layout.place[0]), float(self.layout.width[0])
-        in_floats = errors < self._tolerance * width / 4
+        in_floats = errors < self._tolerance / 4
         terms = terms.astype(object)
-        units = [context(self._bits + 32).exp(-top) for top in self._top]
+        units = [context(self._bits + 32).exp(-unit) for unit in top]
         for k in np.flatnonzero(~in_floats.all(axis=0)):
             ctx = context(self._bits + 32)
             s, stretch = place + width * ctx.sinh(t[k]), width * ctx.cosh(t[k])
