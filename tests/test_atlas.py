@@ -109,7 +109,7 @@ def check_expansion(name, parameter, expansion, points, rows):
             measured = measured_j(law, floats(name, point), parameter, alpha, int(case.log_power))
             if measured is not None:
                 break
-        j = hs.evaluate(case.j, point)
+        j = hs.evaluate(case.j, floats(name, point))
         assert measured == pytest.approx(j, rel=TOLERANCE, abs=0), (parameter, point)
         printed_alpha, printed_j = printed_row(rows, parameter, point)
         assert printed_alpha == pytest.approx(alpha), "run scripts/atlas_page.py"
@@ -128,7 +128,7 @@ def check_prior(name, results, points, rows):
         wanted = len(ratios) + (1 if len(regimes) > 2 else 2)
         for point in inside[:TRIES]:
             if (measured := measured_prior(law, floats(name, point), shapes)) is not None:
-                ratios.append((value := hs.evaluate(prior, point)) / measured)
+                ratios.append((value := hs.evaluate(prior, floats(name, point))) / measured)
                 if (printed := printed_row(rows, "joint prior", point)[1]) is not None:
                     printed_ratios.append(printed / value)
             if len(ratios) == wanted:

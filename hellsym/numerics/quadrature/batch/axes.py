@@ -53,8 +53,8 @@ class Scheme:
     ) -> Totals:
         """Over all the axes of a nest. ``bounded`` adds the integrands' rounding to the error."""
         if self.thorough and (parts := smoothly_parted(nest)):
-            head, tail = (self.totals(part, values, tolerance, bounded) for part in parts)
-            return head + tail
+            first, *others = (self.totals(part, values, tolerance, bounded) for part in parts)
+            return sum(others, first)
         result = Totals.zeros((len(nest.integrands), len(tolerance)))
         for start in range(0, len(tolerance), _CHUNK):
             chunk = np.arange(start, min(start + _CHUNK, len(tolerance)))

@@ -141,7 +141,7 @@ def _beyond_floats(e: Expr, v: Symbol) -> Expr:
 
 
 @lru_cache(maxsize=256)
-def smoothly_parted(nest: Nest) -> tuple[Nest, Nest] | None:
+def smoothly_parted(nest: Nest) -> list[Nest] | None:
     """A sum to infinity, as a short sum and an integral that takes over from it.
 
     The share of the integral rises like Φ. Terms that vary slowly then add up to their integral,
@@ -154,16 +154,16 @@ def smoothly_parted(nest: Nest) -> tuple[Nest, Nest] | None:
     rough = any(varies(call, x) and not is_analytic(call) for call in calls)
     if not (discrete and lo.is_Integer and hi is S.Infinity) or rough:
         return None
-    z = (x - lo - _HANDOVER) / _HANDOVER_WIDTH
-    head = nest._replace(
-        integrands=tuple(e * Phi(-z) for e in nest.integrands),
-        axes=(NestedRange(x, lo, lo + 2 * _HANDOVER, True),),
-    )
-    tail = nest._replace(
-        integrands=tuple(e * Phi(z) for e in nest.integrands),
-        axes=(NestedRange(x, lo + 1, hi, False),),
-    )
-    return head, tail
+    z, end = (x - lo - _HANDOVER) / _HANDOVER_WIDTH, lo + 2 * _HANDOVER
+    parts = {
+        NestedRange(x, lo, end, True): Phi(-z),
+        NestedRange(x, lo + 1, end, False): Phi(z),
+        NestedRange(x, end, hi, False): S.One,
+    }
+    return [
+        nest._replace(integrands=tuple(share * e for e in nest.integrands), axes=(axis,))
+        for axis, share in parts.items()
+    ]
 
 
 @lru_cache(maxsize=512)
