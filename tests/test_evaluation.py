@@ -95,6 +95,7 @@ def test_the_kumaraswamy_information_at_its_removable_points():
         (Piecewise((1 + t, t < 0), (exp(t), t > 0)), {t: 0}, 1),
         (Piecewise((1, t <= Rational(3, 10)), (2, True)), {t: 0.3}, 1),
         (Piecewise((1, t < 0), (oo, True)), {t: 1}, math.inf),
+        (Piecewise((2, (s <= 0) | ((s > 0) & (t < sqrt(s)))), (t, True)), {s: -1, t: 0.5}, 2),
         (sp.floor(3 * t), {t: "1/3"}, 1),
         (gamma(t + 1) - t * gamma(t), {t: 1.4}, 0),
         (t - 10**20, {t: 10**20 + 1}, 1),

@@ -8,15 +8,17 @@ change across the ball. So cancellation shows as a wide ball, and more bits make
 import math
 from collections.abc import Callable, Iterable
 from fractions import Fraction
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 from sympy import (
+    And,
     Basic,
     Expr,
     Function,
     Heaviside,
     Integral,
+    Or,
     Piecewise,
     Sum,
     Tuple,
@@ -32,7 +34,7 @@ from hellsym.functions import RECORDS
 from hellsym.numerics.arithmetic import FAILURES, Number, Precise
 from hellsym.numerics.closures import Assignment
 from hellsym.numerics.evaluate import evaluate
-from hellsym.numerics.operations import number_of, operation_of
+from hellsym.numerics.operations import by_any_part, number_of, operation_of
 from hellsym.numerics.quadrature import with_error
 from hellsym.numerics.quadrature.shapes import Group, groups_in
 from hellsym.numerics.tails import gauges, pattern, terms_in_tails
@@ -213,9 +215,13 @@ class Balls:
     def _holds(self, condition: Basic) -> bool:
         if isinstance(condition, BooleanAtom):
             return bool(condition)
+        if isinstance(condition, And | Or):
+            return by_any_part(condition, (partial(self._holds, part) for part in condition.args))
         if isinstance(condition, BooleanFunction):
             return bool(condition.func(*map(self._holds, condition.args)))
         left, right = self(condition.lhs), self(condition.rhs)
+        if left.middle.imag or right.middle.imag:
+            raise Undefined(condition)
         difference, radius = left.middle - right.middle, left.radius + right.radius
         if radius and abs(difference) <= radius:
             if not self._last:

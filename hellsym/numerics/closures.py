@@ -12,13 +12,28 @@ import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
 from fractions import Fraction
+from functools import partial
 from itertools import product
 from typing import Any, TypeVar
 
-from sympy import Add, Basic, Derivative, Expr, Integral, Piecewise, S, Subs, Sum, Symbol, Tuple
+from sympy import (
+    Add,
+    And,
+    Basic,
+    Derivative,
+    Expr,
+    Integral,
+    Or,
+    Piecewise,
+    S,
+    Subs,
+    Sum,
+    Symbol,
+    Tuple,
+)
 
 from hellsym.numerics.arithmetic import FAILURES, Arithmetic, Number, Precise, bits_for, exported
-from hellsym.numerics.operations import exponent_of_expm1, number_of, operation_of
+from hellsym.numerics.operations import by_any_part, exponent_of_expm1, number_of, operation_of
 from hellsym.numerics.tails import gauges, pattern, terms_in_tails
 
 T = TypeVar("T")
@@ -114,6 +129,9 @@ class Evaluator:
         if isinstance(e, Piecewise):
             cases = [[*map(part, case.args)] for case in e.args]
             return lambda u: next((value(u) for value, holds in cases if holds(u)), math.nan)
+        if isinstance(e, (And, Or)):
+            tests = [*map(part, e.args)]
+            return lambda u: by_any_part(e, (partial(test, u) for test in tests))
         if isinstance(e, (Integral, Sum, Subs, Derivative)):
             return self._of_functions(e, numbers, part)
         return applied(operation_of(e, numbers), [*map(part, e.args)])

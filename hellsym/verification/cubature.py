@@ -6,7 +6,7 @@ passes first learn where along each axis the integrand lies, and the points are 
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -17,15 +17,18 @@ RowIntegrand = Callable[[Array, list[Array]], Sequence[Array]]
 """From some rows, and coordinates of shape (rows, points), to two functions ≥ 0."""
 
 _BINS, _REFINED = 48, 16  # on a unit of an axis; and the steps into which each is interpolated
+_KNOTS = 16  # for each of those steps
 _SMOOTHING = np.array([1, 4, 6, 4, 1]) / 16
-_TEMPER = 0.7  # a lattice does best on a density that is somewhat flatter than the integrand
-_FLOOR = 0.02  # the share of the points that stay evenly spread
+_FLATTENING, _FLATTENING_OF_ONE_AXIS = (0.7, 0.02), (0.4, 0.002)
+"""A lattice does best on a density that is flatter than the integrand, the more so the fewer points
+it has. These are the power of the integrand, and the share of the points that is spread evenly."""
 _PILOTS, _PILOT_POINTS = 3, 2**13
-_FIRST_POINTS, _LEAST_FOR_A_ROW = 2**14, 16
+_FIRST_POINTS, _LEAST_FOR_A_ROW = 2**14, 8
 _EFFORT = 500  # no more points than this over the tolerance are added at once
 _FEW_ROWS = 16  # two shifts show the error of a sum over more rows than this
 _CHUNK = 2**14
 _SIGMAS = 3
+_LAVISH = 4  # after an error this far below the tolerance, half the points are tried
 _FUNCTIONS = 2
 _EMPHASIS = np.array([3, 1])  # the second function is only a check
 _ALLOCATION = 0.5  # a row of four times the share gets twice the points
@@ -42,61 +45,91 @@ class RowIntegrals(NamedTuple):
 class _Axis:
     """A density on (0, length) from which one coordinate is drawn."""
 
-    def __init__(self, histogram: Array) -> None:
-        smooth = np.convolve(histogram / (histogram.sum() or 1), _SMOOTHING, "same") ** _TEMPER
-        smooth = smooth / (smooth.sum() or 1) + _FLOOR / len(smooth)
+    def __init__(self, histogram: Array, power: float = 1, floor: float = 0) -> None:
+        smooth = np.convolve(histogram / (histogram.sum() or 1), _SMOOTHING, "same") ** power
+        smooth = smooth / (smooth.sum() or 1) + floor / len(smooth)
         fine = (np.arange(len(smooth) * _REFINED) + 0.5) / _REFINED - 0.5
         shares = np.exp(np.interp(fine, np.arange(len(smooth)), np.log(smooth)))
-        self._shares = shares / shares.sum()
-        self._starts = np.cumsum(self._shares) - self._shares
+        # The map is linear between equally likely knots, so that a point finds its cell at once.
+        below = np.r_[0, np.cumsum(shares)] / shares.sum()
+        places = np.arange(len(below)) / (_BINS * _REFINED)
+        self._knots = np.interp(np.linspace(0, 1, _KNOTS * len(shares) + 1), below, places)
+        self._slopes = np.diff(self._knots)
 
     def drawn(self, u: Array) -> tuple[Array, Array]:
         """The coordinates at these probabilities, and their weights."""
-        cell = np.searchsorted(self._starts, u, "right") - 1
-        share, steps = self._shares[cell], _BINS * _REFINED
-        inside = np.minimum((u - self._starts[cell]) / share, 1 - 1e-9)
-        return (cell + inside) / steps, 1 / (share * steps)
+        scaled = u * (len(self._slopes) - 1e-6)
+        cell = scaled.astype(np.intp)
+        slope = self._slopes.take(cell)
+        return self._knots.take(cell) + slope * (scaled - cell), slope * len(self._slopes)
 
 
-def cubature(
-    integrand: RowIntegrand, lengths: Sequence[int], weights: Array, tolerance: float, beside: float
-) -> RowIntegrals:
-    """Integrate over Π(0, length), until the weighted sum of the first function is accurate.
+class Cubature:
+    """Integrates over Π(0, length), until the weighted sum of the first function is accurate.
 
-    The tolerance is relative to that sum and what will be added ``beside`` it.
-    A row gets points by its share of that sum. The shares come from a pass of their own: to
-    choose by the estimates that are kept would keep those that are too low.
+    A row gets points by its share of that sum. The shares come from a pass of their own: to choose
+    by the estimates that are kept would keep those that are too low. The distances of a matrix are
+    much alike, so on a single axis the points that served the last integrand are tried first.
     """
-    rows, random = np.arange(len(weights)), np.random.default_rng(0)
-    axes = _adapted(integrand, lengths, weights, random)
 
-    def averages(chosen: Array, size: int, shifts: int) -> Array:
-        sums = np.zeros((shifts, _FUNCTIONS, len(rows)))
-        for chunk, _, values in _passes(integrand, axes, chosen, size, shifts, random):
-            by_shift = values.reshape(_FUNCTIONS, len(chunk), -1, shifts).sum(2)
+    def __init__(self, lengths: Sequence[int], weights: Array) -> None:
+        self._lengths, self._weights = lengths, weights
+        self._shifts = 2 if len(weights) > _FEW_ROWS else 8
+        self._axes: list[_Axis] = []
+        self._sizes = np.zeros(len(weights), int)
+        """The points of each row's lattice."""
+
+    def __call__(self, integrand: RowIntegrand, tolerance: float, beside: float) -> RowIntegrals:
+        """The tolerance is relative to that sum and what will be added ``beside`` it."""
+        weights, shifts, random = self._weights, self._shifts, np.random.default_rng(0)
+        estimates, points = np.zeros((shifts, _FUNCTIONS, len(weights))), 0
+        for sizes, new in self._attempts(integrand, tolerance, random):
+            for size in np.unique(sizes[new]).tolist():
+                rows = np.flatnonzero(new & (sizes == size))
+                estimates[..., rows] = self._averages(integrand, rows, size, shifts, random)
+            points += shifts * int(sizes[new].sum())
+            means = estimates.mean(0)
+            errors = _SIGMAS * np.sqrt(estimates.var(0, ddof=1) @ weights**2 / shifts)
+            if not errors[0] > (allowed := tolerance * (means[0] @ weights + beside)):
+                break
+        lavish = errors[0] < allowed / _LAVISH
+        self._sizes = np.maximum(sizes // 2, _LEAST_FOR_A_ROW) if lavish else sizes
+        return RowIntegrals(means, errors, points)
+
+    def _attempts(
+        self, integrand: RowIntegrand, tolerance: float, random: np.random.Generator
+    ) -> Iterator[tuple[Array, Array]]:
+        """Ever larger sizes, each with the rows that are to be integrated anew."""
+        lengths, weights = self._lengths, self._weights
+        if len(self._axes) == 1 and len(weights) > _FEW_ROWS:
+            yield from ((sizes, sizes > 0) for sizes in (self._sizes, 2 * self._sizes))
+        self._axes = _adapted(integrand, lengths, weights, random)
+        rough = self._averages(integrand, np.arange(len(weights)), _LEAST_FOR_A_ROW, 1, random)
+        shares = (rough[0, 0] * weights + 1e-300) ** _ALLOCATION
+        shares += shares.mean()  # that pass may have missed a row's mass
+        wanted = max(
+            _FIRST_POINTS / self._shifts, 8 * max(lengths), _LEAST_FOR_A_ROW * len(weights)
+        )
+        before = np.zeros(len(weights), int)
+        while not before.any() or self._shifts * wanted <= _EFFORT / tolerance:
+            due = np.maximum(wanted * shares / shares.sum(), _LEAST_FOR_A_ROW)
+            sizes = 2 ** np.round(np.log2(due)).astype(int)
+            yield sizes, sizes > before
+            before, wanted = sizes, wanted * (2 if len(lengths) == 1 else 4)
+
+    def _averages(
+        self,
+        integrand: RowIntegrand,
+        rows: Array,
+        size: int,
+        shifts: int,
+        random: np.random.Generator,
+    ) -> Array:
+        sums = np.zeros((shifts, _FUNCTIONS, len(self._weights)))
+        for chunk, _, values in _passes(integrand, self._axes, rows, size, shifts, random):
+            by_shift = values.reshape(_FUNCTIONS, len(chunk), shifts, -1).sum(-1)
             sums[..., chunk] += np.moveaxis(by_shift, -1, 0)
-        return sums[..., chosen] / size
-
-    shares = (averages(rows, _LEAST_FOR_A_ROW, 1)[0, 0] * weights + 1e-300) ** _ALLOCATION
-    shares += shares.mean()  # that pass may have missed a row's mass
-    shifts = 2 if len(rows) > _FEW_ROWS else 8
-    wanted = max(_FIRST_POINTS / shifts, 8 * max(lengths), _LEAST_FOR_A_ROW * len(rows))
-    sizes, points = np.zeros(len(rows), int), 0
-    estimates = np.zeros((shifts, _FUNCTIONS, len(rows)))
-    while True:
-        due = 2 ** np.round(np.log2(np.maximum(wanted * shares / shares.sum(), _LEAST_FOR_A_ROW)))
-        for size in np.unique(due[due > sizes]).astype(int).tolist():
-            chosen = rows[(due == size) & (due > sizes)]
-            estimates[..., chosen], sizes[chosen] = averages(chosen, size, shifts), size
-            points += shifts * size * len(chosen)
-        means = estimates.mean(0)
-        errors = _SIGMAS * np.sqrt(estimates.var(0, ddof=1) @ weights**2 / shifts)
-        wanted *= 2 if len(lengths) == 1 else 4
-        if (
-            not errors[0] > tolerance * (means[0] @ weights + beside)
-            or shifts * wanted > _EFFORT / tolerance
-        ):
-            return RowIntegrals(means, errors, points)
+        return sums[..., rows] / size
 
 
 def _adapted(
@@ -104,6 +137,7 @@ def _adapted(
 ) -> list[_Axis]:
     """For each axis, a density that gives each of the functions its share of the points."""
     axes = [_Axis(np.ones(length * _BINS)) for length in lengths]
+    flattening = _FLATTENING if len(lengths) > 1 else _FLATTENING_OF_ONE_AXIS
     rows = np.arange(len(weights))
     size = _power_of_two(max(_PILOT_POINTS * len(lengths), _BINS * max(lengths)) / len(rows))
     for _ in range(_PILOTS if len(lengths) > 1 else 1):
@@ -113,7 +147,8 @@ def _adapted(
                 bins = (v * _BINS).astype(int).ravel()
                 for counts, each in zip(histogram, values * weights[chunk, None], strict=True):
                     counts += np.bincount(bins, each.ravel(), len(counts))
-        axes = [_Axis(_EMPHASIS @ (h / (h.sum(1, keepdims=True) + 1e-300))) for h in histograms]
+        shares = (_EMPHASIS @ (h / (h.sum(1, keepdims=True) + 1e-300)) for h in histograms)
+        axes = [_Axis(each, *flattening) for each in shares]
     return axes
 
 
@@ -125,18 +160,18 @@ def _passes(
     shifts: int,
     random: np.random.Generator,
 ) -> Iterator[tuple[Array, list[Array], Array]]:
-    """Shifted lattices on each row, interleaved, in chunks that fit the processor's cache."""
+    """Shifted lattices on each row, in chunks that fit the processor's cache."""
     lattice, step = _lattice(size, len(axes)), max(1, _CHUNK // size // shifts)
     for first in range(0, len(rows), step):
         chunk = rows[first : first + step]
-        shift = random.random((len(axes), len(chunk), 1, shifts))
+        shift = random.random((len(axes), len(chunk), shifts, 1))
         for start in range(0, size, _CHUNK // shifts):
-            shifted = lattice[:, None, start : start + _CHUNK // shifts, None] + shift
+            shifted = lattice[:, None, None, start : start + _CHUNK // shifts] + shift
             us = shifted.reshape(len(axes), len(chunk), -1)
             drawn = [axis.drawn(u - (u >= 1)) for axis, u in zip(axes, us, strict=True)]
             coordinates, weights = zip(*drawn, strict=True)
             values = np.array(integrand(chunk, list(coordinates)))
-            yield chunk, list(coordinates), values * np.prod(weights, 0)
+            yield chunk, list(coordinates), values * reduce(np.multiply, weights)
 
 
 def _power_of_two(least: float) -> int:

@@ -1,8 +1,8 @@
 """d²(θ, θ + εu) = ∫(√p − √q)², straight from the definition.
 
 A few observations of one variable are integrated at high precision (``precise``), which lets ε be
-as small as 10⁻²⁰⁰. Many rows, several variables and slow functions are
- integrated in floats (``sampled``).
+as small as 10⁻²⁰⁰. Many rows, several variables and slow functions are integrated in floats
+(``sampled``).
 """
 
 from collections import Counter

@@ -39,16 +39,16 @@ class Place(NamedTuple):
 
 def placed(lo: Array, hi: Array, share: Array, scale: Array = 1.0) -> tuple[Place, Array]:
     """The double-exponential map from (0, 1) to an interval with a finite end, and log slope."""
-    t = REACH * (2 * share - 1)
-    s, width = np.sinh(t), hi - lo
-    bounded = np.isfinite(width)
-    from_lo = np.where(bounded, s < 0, np.isfinite(lo))
-    bend = np.log1p(np.exp(-abs(s)))
-    free = np.log(scale) + np.where(from_lo, s, -s)
-    log_distance = np.where(bounded, np.log(width) - abs(s) - bend, free)
-    offset = np.exp(log_distance) * np.where(from_lo, 1, -1)
-    log_slope = log_distance - bounded * bend + np.log(2 * REACH * np.cosh(t))
-    return Place(np.where(from_lo, lo, hi), offset), log_slope
+    rise = np.exp(REACH * (2 * share - 1))
+    s, width = (rise - 1 / rise) / 2, hi - lo
+    bounded, from_lo = np.isfinite(width), np.isfinite(lo)
+    from_lo = from_lo & ((s < 0) | ~bounded)
+    side = 2.0 * from_lo - 1
+    odds = np.exp(side * s)
+    bend = 1 + odds * bounded
+    distance = np.where(bounded, width, scale) * odds / bend
+    log_slope = np.log(distance / bend * REACH * (rise + 1 / rise))
+    return Place(np.where(from_lo, lo, hi), side * distance), log_slope
 
 
 class Workspace:

@@ -12,7 +12,7 @@ import numpy as np
 from sympy import Expr, Symbol
 
 from hellsym.model import RowBlock
-from hellsym.verification.cubature import cubature
+from hellsym.verification.cubature import Cubature
 from hellsym.verification.effort import Inaccurate, Meter
 from hellsym.verification.faces import VariableCuts, faces_of, zeros
 from hellsym.verification.floats import Array, Place, Workspace, placed
@@ -21,6 +21,7 @@ from hellsym.verification.panels import Approximation
 
 _LOOSEST = 0.02  # the relative error beyond which a distance is not returned
 _ROUNDING = 1e-15
+_LOG_RANGE = 700
 _ROWS_AT_ONCE = 1024
 _UNITS_A_POINT = 0.1
 _SCAN, _ZOOMS = np.linspace(0.1, 0.9, 17), 7
@@ -42,6 +43,7 @@ class SampledRows:
         self._columns = dict(zip(block.columns, table.T[1:, :, None], strict=True))
         self._weights = np.bincount(places.ravel(), block.weights)
         self._faces = faces_of(block.model)
+        self._cubatures: dict[tuple[int, ...], Cubature] = {}
         starts = range(0, len(self._weights), _ROWS_AT_ONCE)
         self._bulk: Array = None
         if len(self._faces) == 1:
@@ -64,10 +66,11 @@ class SampledRows:
                 laws = [self._workspace(values, rows) for values in (self._point, moved)]
             return self._integrand(laws, rows, coordinates, moving)
 
-        lengths = [self._count(faces, moving) for faces in self._faces]
+        lengths = tuple(self._count(faces, moving) for faces in self._faces)
+        cubature = self._cubatures.setdefault(lengths, Cubature(lengths, self._weights))
         with np.errstate(all="ignore"):
             exact = self._atoms(*whole) + self._near_the_mode(*whole)
-            found = cubature(integrand, lengths, self._weights, tolerance, exact[0] @ self._weights)
+            found = cubature(integrand, tolerance, exact[0] @ self._weights)
         distances, masses = found.values + exact
         self._meter.spend(found.points * len(lengths) * _UNITS_A_POINT)
         total = distances @ self._weights
@@ -217,9 +220,9 @@ def _cuts(
 
 def _mapped(cuts: Array, v: Array, width: Array, discrete: bool) -> tuple[Place, Array]:
     """The place that a coordinate stands for, and the logarithm of the slope of the map."""
-    interval = v.astype(int)[None]
-    lo, hi = (np.take_along_axis(cuts, interval + k, 0)[0] for k in (0, 1))
-    place, log_slope = placed(lo, hi, v - interval[0], width)
+    interval, count = v.astype(np.intp), cuts[0].size
+    flat = interval * count + np.arange(count).reshape(cuts.shape[1:])
+    place, log_slope = placed(cuts.take(flat), cuts.take(flat + count), v - interval, width)
     return Place(np.floor(place.anchor + place.offset + 0.5), 0.0) if discrete else place, log_slope
 
 
@@ -231,5 +234,4 @@ def _is_inside(faces: VariableCuts, place: Place, law: Workspace) -> Array:
 
 def _root(log: Array) -> Array:
     """A density that has no value lies in a far tail or outside the support; the mass checks it."""
-    root = np.exp(log / 2)
-    return np.where(np.isfinite(root), root, 0)
+    return np.exp(log / 2, out=np.zeros(np.shape(log)), where=abs(log) < _LOG_RANGE)

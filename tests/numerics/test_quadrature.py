@@ -244,3 +244,9 @@ def test_an_impatient_estimate_gives_up_on_mpmath_only():
         (sp.besselk(0, x), oo, pi / 2),
     ]:
         assert close(estimate(e, x, sp.S(0), sp.S(hi), {}, 7, patient=False).value, expected, 7)
+
+
+def test_a_small_peak_on_the_far_flank_of_a_large_one():
+    first, second, third = (normal(mean, 1) for mean in (0, 15, 30))
+    e = (second - first) * (third - first) / (first / 2 + second / 5 + 3 * third / 10)
+    assert close(quadrature(e, x, -oo, oo, [{}], 11)[0], 2, 10)

@@ -103,6 +103,8 @@ class Integrator:
             raise Unreachable
         tops = sorted(peak.place for peak in (top, *apart))
         between = [(a + b) / 2 for a, b in pairwise(tops)] or tops
+        if cuts and apart:  # the top may be the flank of the last part, and would be cut for ever
+            between = sorted(peak.place for peak in apart)
         ends = [g.ends[0], *(g.place(s).exact for s in between), g.ends[1]]
         total = self._parts(e, ends, hints + modes, floor, cuts + 1)
         if top.mass > floor and signed_log(total.scale)[1] < top.mass - _LOST:
