@@ -28,7 +28,6 @@ _EFFORT = 500  # no more points than this over the tolerance are added at once
 _FEW_ROWS = 16  # two shifts show the error of a sum over more rows than this
 _CHUNK = 2**14
 _SIGMAS = 3
-_LAVISH = 4  # after an error this far below the tolerance, half the points are tried
 _FUNCTIONS = 2
 _EMPHASIS = np.array([3, 1])  # the second function is only a check
 _ALLOCATION = 0.5  # a row of four times the share gets twice the points
@@ -90,10 +89,9 @@ class Cubature:
             points += shifts * int(sizes[new].sum())
             means = estimates.mean(0)
             errors = _SIGMAS * np.sqrt(estimates.var(0, ddof=1) @ weights**2 / shifts)
-            if not errors[0] > (allowed := tolerance * (means[0] @ weights + beside)):
+            if not errors[0] > tolerance * (means[0] @ weights + beside):
                 break
-        lavish = errors[0] < allowed / _LAVISH
-        self._sizes = np.maximum(sizes // 2, _LEAST_FOR_A_ROW) if lavish else sizes
+        self._sizes = sizes
         return RowIntegrals(means, errors, points)
 
     def _attempts(
@@ -102,7 +100,7 @@ class Cubature:
         """Ever larger sizes, each with the rows that are to be integrated anew."""
         lengths, weights = self._lengths, self._weights
         if len(self._axes) == 1 and len(weights) > _FEW_ROWS:
-            yield from ((sizes, sizes > 0) for sizes in (self._sizes, 2 * self._sizes))
+            yield from ((sizes, sizes > 0) for sizes in (self._sizes, self._sizes * 4 // 3))
         self._axes = _adapted(integrand, lengths, weights, random)
         rough = self._averages(integrand, np.arange(len(weights)), _LEAST_FOR_A_ROW, 1, random)
         shares = (rough[0, 0] * weights + 1e-300) ** _ALLOCATION
@@ -110,12 +108,13 @@ class Cubature:
         wanted = max(
             _FIRST_POINTS / self._shifts, 8 * max(lengths), _LEAST_FOR_A_ROW * len(weights)
         )
-        before = np.zeros(len(weights), int)
+        # A lattice in several dimensions has a power of two for its size.
+        before, ratio = np.zeros(len(weights), int), 2 if lengths[1:] else np.sqrt(2)
         while not before.any() or self._shifts * wanted <= _EFFORT / tolerance:
             due = np.maximum(wanted * shares / shares.sum(), _LEAST_FOR_A_ROW)
-            sizes = 2 ** np.round(np.log2(due)).astype(int)
+            sizes = np.rint(ratio ** np.rint(np.log(due) / np.log(ratio))).astype(int)
             yield sizes, sizes > before
-            before, wanted = sizes, wanted * (2 if len(lengths) == 1 else 4)
+            before, wanted = sizes, wanted * ratio**2 if lengths[1:] else wanted * ratio
 
     def _averages(
         self,
@@ -184,7 +183,7 @@ def _lattice(size: int, dimension: int) -> Array:
 
     def points(generator: int) -> Array:
         steps = np.array([pow(generator, k, size) for k in range(dimension)])
-        return (np.outer(steps, np.arange(size)) & (size - 1)) / size
+        return (np.outer(steps, np.arange(size)) % size) / size
 
     def error(u: Array) -> float:
         return float(np.prod(1 + 2 * np.pi**2 * (u * u - u + 1 / 6), 0).mean())

@@ -45,11 +45,14 @@ class SampledRows:
         self._faces = faces_of(block.model)
         self._cubatures: dict[tuple[int, ...], Cubature] = {}
         starts = range(0, len(self._weights), _ROWS_AT_ONCE)
-        self._bulk: Array = None
+        self._modes: Array = None
+        """Of each row's density, where no other cut lies near; ``None`` if no row needs one."""
+        self._widths: Array = np.ones((len(self._weights), 1))
         if len(self._faces) == 1:
             with np.errstate(all="ignore"):
                 found = [self._located(slice(k, k + _ROWS_AT_ONCE)) for k in starts]
-            self._bulk = np.concatenate(found, axis=1)
+            modes, self._widths = np.concatenate(found, axis=1)
+            self._modes = None if np.isnan(modes).all() else modes
 
     def measure(
         self, step: Mapping[Symbol, float], tolerance: float, compound: bool
@@ -101,7 +104,7 @@ class SampledRows:
         moving: frozenset[Symbol],
     ) -> tuple[Array, Array]:
         """(√p − √q)² and p, times the slopes of the maps."""
-        mode, width = (None, 1.0) if self._bulk is None else self._bulk[:, rows]
+        mode, width = None if self._modes is None else self._modes[rows], self._widths[rows]
         logs: list[Array] = [0.0, 0.0]
         for faces, v in zip(self._faces, coordinates, strict=True):
             place, log_slope = _mapped(_cuts(faces, laws, moving, mode), v, width, faces.discrete)
@@ -119,7 +122,7 @@ class SampledRows:
 
     def _count(self, faces: VariableCuts, moving: frozenset[Symbol]) -> int:
         """The number of intervals of one variable."""
-        mode = None if self._bulk is None else self._bulk[0, :1]
+        mode = None if self._modes is None else self._modes[:1]
         workspace = self._workspace(self._point, slice(0, 1))
         for earlier in self._faces[: self._faces.index(faces)]:
             workspace = workspace.within(earlier.variable, Place(np.nan, 0.0))
@@ -129,9 +132,9 @@ class SampledRows:
     def _near_the_mode(self, first: Workspace, second: Workspace) -> Array:
         """d² and the mass on the whole numbers near each row's mode, where the steps are high."""
         total = np.zeros((2, len(self._weights)))
-        if self._bulk is not None and self._model.discrete:
+        if self._modes is not None and self._model.discrete:
             for step in range(-_TERMS, _TERMS + 1):
-                place = Place(self._bulk[0] + step, 0.0)
+                place = Place(self._modes + step, 0.0)
                 p, q = (_root(self._log_density(law, place)) for law in (first, second))
                 total += _summed_share(step) * np.array([(p - q) ** 2, p**2])[..., 0]
         return total

@@ -27,6 +27,7 @@ _MARGIN = 4  # the logarithm of the factor by which a survey may overrate a mass
 _LOST = 40  # parts whose total is this far below the peak of the whole have lost that peak
 _MOST_CUTS = 4  # of a part that is itself the result of a cut
 _APART = 20  # widths; a peak further than this from the largest falls between the nodes
+_AFTER_A_CUT = 4  # a cut makes such peaks of its own; a finer step then serves this much farther
 
 
 class IntegralEstimate(NamedTuple):
@@ -93,7 +94,9 @@ class Integrator:
         # On the flanks, since the integrand of a Fisher information is 0 at a mode itself.
         places = ([p.place + side * p.width / 2 for side in (-1, 1)] for p in found.peaks)
         modes = [g.place(s) for two in places if max(map(abs, two)) < FLOAT_RANGE for s in two]
-        apart = [p for p in others if abs(p.place - top.place) > _APART * p.width]
+        apart = [
+            p for p in others if _widths_apart(p, top) > _APART * (_AFTER_A_CUT if cuts else 1)
+        ]
         # Measured from the peak itself, a sharp peak is within the reach of floats.
         recentre = _is_sharp(top, min(self.digits, FLOAT_DIGITS)) and cuts < _MOST_CUTS - 1
         if not (apart or recentre) and (result := _trapezoid(g, found, self.digits, floor)):
@@ -110,6 +113,10 @@ class Integrator:
         if top.mass > floor and signed_log(total.scale)[1] < top.mass - _LOST:
             raise Unreachable
         return total
+
+
+def _widths_apart(peak: Peak, top: Peak) -> float:
+    return abs(peak.place - top.place) / peak.width
 
 
 def _is_sharp(peak: Peak, digits: int) -> bool:
@@ -142,7 +149,8 @@ def _trapezoid(
         value = g.precisely(s, bits) * context(bits + 48).exp(-top.height) * stretch
         return float(value) if in_floats else value
 
-    step = 0.5
+    farthest = max(_widths_apart(peak, found.peaks[0]) for peak in found.peaks)
+    step, longest_step = 0.5, 2 / farthest if farthest > _APART else 1
     first = math.floor(math.asinh((found.left - top.place) / top.width) / step)
     last = math.ceil(math.asinh((found.right - top.place) / top.width) / step)
     terms = [0.0, *(term(k * step) for k in range(first + 1, last)), 0.0]
@@ -159,7 +167,7 @@ def _trapezoid(
         previous, total = total, library.fsum(terms) * step
         scale = library.fsum(map(abs, terms)) * step
         before, change = change, abs(total - previous) / max(scale, slack if slack > 1 else 1e-9)
-        if halving and change < tolerance / 2 and before < 0.01:
+        if halving and change < tolerance / 2 and before < 0.01 and step < longest_step:
             if in_floats and abs(top.height) < 600:
                 unit = math.exp(top.height) * top.width
             else:
