@@ -14,13 +14,13 @@ from hellsym.expressions.calculus import symbols_in
 from hellsym.inference.laws import IntegratedLaw, Law, SampledLaw
 from hellsym.inference.quadrature.marginal import Marginal
 from hellsym.inference.quadrature.table import Cumulative
-from hellsym.inference.sampling.importance import BLOCK, fitted_proposal, weighted
+from hellsym.inference.sampling.importance import BLOCK, WeightedPoints, fitted_proposal, weighted
 from hellsym.inference.sampling.sobol import sobol
 from hellsym.inference.sampling.stand_in import stand_in
 from hellsym.inference.survey.divergence import along_ridges
 from hellsym.inference.survey.outline import Outline
 from hellsym.inference.survey.ridges import trace, whole_range
-from hellsym.inference.survey.verdict import UNSETTLED, survey
+from hellsym.inference.survey.verdict import UNSETTLED, survey, with_more_digits
 from hellsym.likelihood.values import Array, Breaks, LogPosterior
 from hellsym.numerics.arrays import on_arrays
 from hellsym.numerics.logarithm import stable_value
@@ -31,6 +31,7 @@ _FEWEST_BLOCKS, _MOST_BLOCKS = 8, 512
 _NOTICEABLE, _HOPELESS = 0.001, 0.3
 """Masses beyond the reach of floats: one that is to blame for a refusal, and one with which the
 posterior may well be improper."""
+_HEAVY, _MOST_PATCHES = 7e-4, 3
 _SHARE_OF_A_STAND_IN = 0.05
 """Of the tolerance."""
 _QUADRATURE = {1: 1e-10, 2: 1e-8}
@@ -100,10 +101,16 @@ class Solver(ABC):
                 for law in laws:
                     law.error += bias
                 return laws, blocks
-            if blocks == _MOST_BLOCKS or not bias < self.tolerance:
-                raise self._too_uncertain(worst, bias)
             needed = blocks * (worst.error / (self.tolerance - bias)) ** 2
-            blocks = min(ceil(1.1 * needed), 4 * blocks, _MOST_BLOCKS)
+            hopeless = blocks >= 4 * _FEWEST_BLOCKS and needed > 2 * _MOST_BLOCKS
+            if hopeless or blocks == _MOST_BLOCKS or not bias < self.tolerance:
+                raise self._too_uncertain(worst, bias)
+            more = min(ceil(1.1 * needed), 4 * blocks, _MOST_BLOCKS)
+            blocks = _FEWEST_BLOCKS if self._starts_afresh(weights) else more
+
+    def _starts_afresh(self, weights: Array) -> bool:
+        """Whether the points so far were given up for better ones."""
+        return False
 
     def _too_uncertain(self, law: Law, bias: float) -> Unsupported:
         if not bias < _HOPELESS:
@@ -214,24 +221,33 @@ class Importance(Solver):
     """Everything from one set of weighted points, which grows until each marginal is sure."""
 
     def __init__(self, outline: Outline, tolerance: float) -> None:
-        super().__init__(outline, tolerance)
-        self._proposal, pilot = fitted_proposal(replace(outline, chart=self.chart))
+        super().__init__(with_more_digits(outline), tolerance)
+        self._proposal, pilot = fitted_proposal(replace(self.outline, chart=self.chart))
         self._stand_in = stand_in(self.chart, pilot, _SHARE_OF_A_STAND_IN * tolerance)
-        self._blocks: list[tuple[Values, Array, float]] = []
+        self._blocks: list[WeightedPoints] = []
+        self._patches = 0
         laws, self.enough = self._sampled([*self.params], _FEWEST_BLOCKS)
         self._laws.update(zip(self.params, laws, strict=True))
 
+    def _starts_afresh(self, weights: Array) -> bool:
+        """A point that is heavy enough to matter shows a hole in the proposal, which is patched."""
+        if self._laws or self._patches == _MOST_PATCHES or weights.max() < _HEAVY:
+            return False
+        u = np.hstack([block.u for block in self._blocks])
+        self._proposal = self._proposal.patched(u, weights[None])
+        self._blocks, self._patches = [], self._patches + 1
+        return True
+
     def points(self, blocks: int) -> tuple[Values, Array, float]:
+        only, by = np.zeros(1, int), self._stand_in.posterior
         while len(self._blocks) < blocks:
-            only, number = np.zeros(1, int), np.array([[len(self._blocks)]])
-            new = weighted(
-                self.chart, only, self._proposal, number, BLOCK, self._stand_in.posterior
-            )
-            self._blocks.append((new.values, new.log_weights[0], new.noise[0]))
-        parts, logs, noise = zip(*self._blocks[:blocks], strict=True)
-        values = {s: np.concatenate([part[s][0] for part in parts]) for s in self.params}
-        bias = float(np.mean(noise) + self.outline.unseen[0] + self._stand_in.error)
-        return values, special.softmax(np.concatenate(logs)), bias
+            number = np.array([[len(self._blocks)]])
+            self._blocks.append(weighted(self.chart, only, self._proposal, number, BLOCK, by))
+        used = self._blocks[:blocks]
+        values = {s: np.concatenate([block.values[s][0] for block in used]) for s in self.params}
+        weights = special.softmax(np.concatenate([block.log_weights[0] for block in used]))
+        rounding = np.mean([block.noise for block in used])
+        return values, weights, float(rounding + self.outline.unseen[0] + self._stand_in.error)
 
     def draws(self, size: int, random: np.random.Generator) -> Values:
         values, weights, _ = self.points(self.enough)

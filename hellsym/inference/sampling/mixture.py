@@ -17,6 +17,8 @@ _AT_ONCE = 2**17
 _LEAST_POWER = 15
 """Every posterior takes at least 2 to this power of points, so no fewer are made."""
 _GOLDEN = (5**0.5 - 1) / 2
+_PATCHES, _PATCHED = 16, 0.1
+"""How many components are added at once, and their share of the weight."""
 _KEPT = 0.15
 """The share of its first weight that a component keeps, so that the tails stay covered."""
 
@@ -97,6 +99,22 @@ class Mixture(Columns):
             self.frames @ np.linalg.cholesky(scatter),
             (1 - _KEPT) * mass / mass.sum(axis=1, keepdims=True) + _KEPT * self.first_weights,
             self.first_weights,
+        )
+
+    def patched(self, u: Array, weights: Array) -> "Mixture":
+        """With a new component at each of the heaviest points of the one sample.
+
+        They lie where the mixture is too thin. Each gets the frame of the nearest old component.
+        """
+        heaviest = np.argsort(-weights[0])[:_PATCHES]
+        centres, mass = u[:, heaviest], np.sqrt(weights[:, heaviest])
+        frames = self.frames[:, self._parts(centres)[1][0].argmax(axis=0)]
+        new = _PATCHED * mass / mass.sum()
+        return Mixture(
+            np.hstack([self.centres, centres]),
+            np.hstack([self.frames, frames]),
+            np.hstack([(1 - _PATCHED) * self.weights, new]),
+            np.hstack([(1 - _PATCHED) * self.first_weights, new]),
         )
 
     def _parts(self, u: Array) -> tuple[Array, Array, Array]:

@@ -20,6 +20,7 @@ _RANKS = np.array([0, 1, 2, 4, 8, 16])
 _SPELLS, _ROUNDS = 9, 10
 _THINNING, _FEWEST_ROWS = 6, 60
 """A climb on many rows begins at the peak of one row in so many, if that leaves so many."""
+_PATH = np.linspace(0, 1, 12) ** 2
 _FIRST_WIDTH = 0.3
 _RUNAWAY = 30.0
 NEGLIGIBLE = 15.0
@@ -168,12 +169,24 @@ def peaks_from(chart: Chart, starts: Peaks, known: Peaks, several: bool) -> Peak
             break
     found = found[np.isfinite(found.height)].highest_first()
     kept = found.height > greatest(found.height, found.sample, count)[found.sample] - NEGLIGIBLE
-    for lag in range(1, np.bincount(found.sample).max(initial=0)):
-        apart = np.linalg.solve(found.frame[:-lag], (found.u[lag:] - found.u[:-lag])[..., None])
-        kept[lag:] &= (found.sample[lag:] != found.sample[:-lag]) | (
-            np.abs(apart).max(axis=(1, 2)) > 2
-        )
-    return found[kept]
+    found = found[kept]
+    return found[~_repeats(chart, found)]
+
+
+def _repeats(chart: Chart, peaks: Peaks) -> Array:
+    """Which peaks lie within two deviations of a higher one, or have no valley between them and it.
+
+    Climbs up the edges of one pointed peak stop at different places.
+    """
+    repeats = np.zeros(len(peaks.u), bool)
+    for lag in range(1, np.bincount(peaks.sample).max(initial=0)):
+        higher, lower = peaks[:-lag], peaks[lag:]
+        way = higher.u - lower.u
+        near = np.abs(np.linalg.solve(higher.frame, way[..., None])).max(axis=(1, 2)) <= 2
+        logs = chart.log_density(lower.sample, lower.u[:, None] + _PATH[:, None] * way[:, None])
+        uphill = (logs >= logs[:, :1]).all(axis=1)
+        repeats[lag:] |= (higher.sample == lower.sample) & (near | uphill)
+    return repeats
 
 
 def sweeps(chart: Chart, breaks: Breaks, best: Peaks, most: int) -> Peaks:

@@ -121,6 +121,7 @@ class _Walk:
         self.unit = np.where(endless, np.linalg.norm(starts.frame, axis=2).clip(0, 1), 1)[start]
         """The rounding error of a coordinate is in proportion to its size plus this."""
         self.height, self.top = np.full((2, len(start)), -np.inf)
+        self.peak = np.where(starts.calm, starts.height, np.inf)[start]
         self.lost = np.zeros(len(start), bool)
         self.distance, self.failures, self.turns = np.zeros((3, len(start)), float)
         self.set_out(self.live)
@@ -210,8 +211,11 @@ class _Walk:
         """
         fall, distance = self._fall(k), self.distance[k]
         alike = ((1 + fall / 3 + (distance - _NEAR).clip(0) / 2) / surprise).clip(0.8, 2)
-        growth = _GROWTH[self.turns[k].astype(int) - 1]
-        step = stride * np.where(fall < _WEIGHTY, np.minimum(alike, growth), growth)
+        # On a kink no climb settles, however well its station was foreseen.
+        growth = np.maximum(_GROWTH[self.turns[k].astype(int) - 1], np.minimum(2, 2 / surprise))
+        # A ridge that soars above its peak leads to a divergence, and its mass needs no outline.
+        weighty = (fall < _WEIGHTY) & ~(self.height[k] > self.peak[k] + self.length.depth)
+        step = stride * np.where(weighty, np.minimum(alike, growth), growth)
         longest = np.where(distance < _NEAR, 0.7 + distance / 3, np.inf)
         return np.asarray(step.clip(np.minimum(self.shortest[k], stride), longest))
 

@@ -20,11 +20,14 @@ from hellsym.inference.survey.chart import Chart
 from hellsym.inference.survey.divergence import DivergentRay
 from hellsym.inference.survey.modes import first_starts
 from hellsym.inference.survey.outline import Outline, outlined, traced
-from hellsym.inference.survey.ridges import THE_MASS, RidgeLength, whole_range
+from hellsym.inference.survey.ridges import THE_MASS, RidgeLength, trace, whole_range
 from hellsym.likelihood import Likelihood, Observations
 from hellsym.likelihood.values import Breaks, LogPosterior
 
 _FEW_ROWS, _MANY_ROWS = 32, 400
+_UNNOTICED = 1e-4
+"""A probability too small to matter to a sampled posterior."""
+_SECOND_TRACE = RidgeLength(12.0, careful=False)
 UNSETTLED = (
     "The posterior has mass where floats cannot follow it, and may be improper. Check that the "
     "data tell all the parameters apart, narrow the ranges, or choose a proper prior."
@@ -52,6 +55,14 @@ def survey(posterior: LogPosterior) -> Outline:
     if not len(found.peaks.u):
         raise Unsupported(UNSETTLED)
     return found
+
+
+def with_more_digits(found: Outline) -> Outline:
+    """Trace the ridges again, if they may have been lost with the digits of the prior."""
+    if found.unseen[0] < _UNNOTICED or (precise := found.posterior.made_precise()) is None:
+        return found
+    chart = replace(found.chart, posterior=precise)
+    return replace(found, chart=chart, ridges=trace(chart, found.origins, _SECOND_TRACE))
 
 
 def _examine(

@@ -39,11 +39,7 @@ class CostlyFactor:
     """The log of a product of such factors."""
 
     def __init__(self, factor: Expr, domain: Domain, params: tuple[Symbol, ...]) -> None:
-        self._axes = {s: _TileAxis(*domain.ranges[s]) for s in params if s in symbols_in(factor)}
-
-        def compiled(e: Expr) -> Formulas:
-            logarithm = stable_log(e, domain.nonnegative)
-            return formulas((logarithm,), frozenset(params), frozenset(switches(factor)))
+        self._axes = {s: LogAxis(*domain.ranges[s]) for s in params if s in symbols_in(factor)}
 
         # A case may lie between the nodes of a tile, and whole numbers have nothing between them.
         cases = any(symbols_in(c) <= {*params} for c in factor.atoms(Relational))
@@ -51,11 +47,11 @@ class CostlyFactor:
         self._tiles = Tiles(self._at) if smooth and len(self._axes) <= _MOST_AXES else None
         self._reach = -np.inf, np.inf
         positive = frozenset(s for s in self._axes if domain.nonnegative(s))
-        self._formula = compiled(quick := hurried(factor, positive))
+        self._formula = compiled_log(quick := hurried(factor, positive), domain, params, factor)
         if quick != factor:
             ordinary = np.array([*product(_ORDINARY, repeat=len(self._axes))])
             if np.isnan(self._at(ordinary)[0]).all():
-                self._formula = compiled(factor)
+                self._formula = compiled_log(factor, domain, params)
             elif len(self._axes) == 1:
                 self._reach = self._last_known(-1), self._last_known(1)
 
@@ -110,6 +106,14 @@ class CostlyFactor:
         return logs[:, 0], np.broadcast_to(bounds, logs.shape)[:, 0]
 
 
+def compiled_log(
+    factor: Expr, domain: Domain, params: tuple[Symbol, ...], like: Expr | None = None
+) -> Formulas:
+    """The log of a factor, which keeps its digits at its break points, or at those of ``like``."""
+    edges = frozenset(switches(factor if like is None else like))
+    return formulas((stable_log(factor, domain.nonnegative),), frozenset(params), edges)
+
+
 def _worth_evaluating(depth: Array) -> Array:
     """The points that are not too deep, the crests that may hide such points, and their neighbours.
 
@@ -123,7 +127,7 @@ def _worth_evaluating(depth: Array) -> Array:
     return np.asarray((kept | wide[..., :-2] | wide[..., 2:]) & (depth < np.inf))
 
 
-class _TileAxis:
+class LogAxis:
     """A coordinate on the whole line, in which a power of the distance from an end is smooth."""
 
     def __init__(self, lo: Expr, hi: Expr) -> None:

@@ -10,13 +10,14 @@ from sympy import Add, And, Basic, Expr, Mul, Piecewise, S, Symbol, Tuple, oo
 from sympy.logic.boolalg import Boolean
 
 from hellsym.expressions.calculus import derivative, symbols_in
-from hellsym.likelihood.log_prior import LogPrior, without_costly
+from hellsym.likelihood.log_prior import LogPrior, log_prior_of, without_costly
 from hellsym.likelihood.possible import at_columns
 from hellsym.likelihood.rows import Observations
 from hellsym.likelihood.statement import Likelihood
 from hellsym.likelihood.terms import LogTerm
 from hellsym.likelihood.values.costly import CostlyFactor
 from hellsym.likelihood.values.places import EPSILON, AnchoredPoint, Array, Formulas, formulas
+from hellsym.likelihood.values.precise import PreciseFactor, fragile_factor
 from hellsym.likelihood.values.sums import (
     BlockByBlock,
     Care,
@@ -75,10 +76,16 @@ class LogPosterior:
         likelihood: Likelihood,
         rows: Mapping[LogTerm, Stacked],
         cut: Mapping[Symbol, tuple[float, float]] | None = None,
+        precise: bool = False,
+        lowest: float = -np.inf,
     ) -> None:
         self.likelihood, self.rows = likelihood, rows
         self.cut = dict(cut or {})
         """Ranges that are narrower than the model's. ``RegionEnds`` keeps to them."""
+        self.precise = precise
+        """Whether the prior is found in more digits where floats lose it, which is slow."""
+        self._lowest = lowest
+        """The least log likelihood at which there is mass, if that is known."""
         self.params = tuple(likelihood.model.params)
         self.count = len(next(iter(rows.values())).counts)
         """The number of samples."""
@@ -103,9 +110,7 @@ class LogPosterior:
         self._checks: list[_Part] = []
         for term, own in rows.items():
             self._add_parts(term, own)
-        (formula, self._tables), self._costly = _prior_of(likelihood)
-        self._lowest = -np.inf
-        """The least log likelihood at which there is mass."""
+        (formula, self._tables), self._costly = _prior_of(likelihood, precise)
         self._prior = self.compiled(formula, of=likelihood.prior)
         self._fixed: list[Formulas] = []
         self._repeats: list[Array] = []
@@ -121,7 +126,7 @@ class LogPosterior:
 
     def with_rows(self, rows: Mapping[LogTerm, Stacked]) -> "LogPosterior":
         """For other data."""
-        return LogPosterior(self.likelihood, rows, self.cut)
+        return LogPosterior(self.likelihood, rows, self.cut, self.precise)
 
     def only(self, sample: Array) -> "LogPosterior":
         """For some of the samples."""
@@ -141,8 +146,15 @@ class LogPosterior:
             rows[term] = Stacked(self.rows[term].columns, share * self.rows[term].counts)
         return self.with_rows({term: rows[term] for term in self.rows})
 
-    def __reduce__(self) -> tuple[type, tuple[object, ...], dict[str, float]]:
-        return LogPosterior, (self.likelihood, self.rows, self.cut), {"_lowest": self._lowest}
+    def made_precise(self) -> "LogPosterior | None":
+        """A ``precise`` copy, if the prior has a factor that may need it."""
+        domain = self.likelihood.model.domain
+        if self._costly is not None or fragile_factor(self.likelihood.prior, domain) == 1:
+            return None
+        return LogPosterior(self.likelihood, self.rows, self.cut, precise=True)
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return LogPosterior, (self.likelihood, self.rows, self.cut, self.precise, self._lowest)
 
     def compiled(self, *exprs: Expr, of: Basic = S.One) -> Formulas:
         """Formulas that keep their digits at the break points of the density ``of``."""
@@ -177,13 +189,12 @@ class LogPosterior:
 
         The places outline the mass, and the ``heights`` are the logs of the marginals there.
         """
-        confined = self
-        if self._costly is not None and heights.size:
-            confined = self.with_rows(self.rows)
-            logs = self.log_likelihood(sample, places)
-            weighty = logs[heights > heights.max() - _MASSLESS]
-            confined._lowest = min(weighty.min(), logs[heights.argmax()].item() - _MASSLESS)
-        return confined
+        if self._costly is None or not heights.size:
+            return self
+        logs = self.log_likelihood(sample, places)
+        weighty = logs[heights > heights.max() - _MASSLESS]
+        lowest = min(weighty.min(), logs[heights.argmax()].item() - _MASSLESS)
+        return LogPosterior(self.likelihood, self.rows, self.cut, self.precise, lowest)
 
     def _evaluate(
         self, sample: Array, places: AnchoredPoint, care: Care, inside: bool
@@ -266,8 +277,15 @@ def _sum_of_products(
 
 
 @lru_cache(maxsize=16)
-def _prior_of(likelihood: Likelihood) -> tuple[LogPrior, CostlyFactor | None]:
+def _prior_of(
+    likelihood: Likelihood, precise: bool
+) -> tuple[LogPrior, CostlyFactor | PreciseFactor | None]:
+    """The log of the prior, in two parts: one that floats evaluate quickly, and the rest."""
     domain, params = likelihood.model.domain, tuple(likelihood.model.params)
+    if precise:
+        fragile = fragile_factor(likelihood.prior, domain)
+        rest = Mul(*(f for f in Mul.make_args(likelihood.prior) if f not in Mul.make_args(fragile)))
+        return log_prior_of(rest, domain, params), PreciseFactor(fragile, domain, params)
     cheap, costly = without_costly(likelihood.prior, domain, params)
     return cheap, None if costly == 1 else CostlyFactor(costly, domain, params)
 
