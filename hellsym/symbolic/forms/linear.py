@@ -3,7 +3,7 @@
 Multiplying out a determinant pays when much cancels, as it does among short entries. Among long
 entries, integrals or sums over data, it takes minutes and gives pages. So a determinant is first
 reduced: by the factors that its rows share, by its diagonal blocks, and by eliminating the rows
-that are cheap. What is left is multiplied out only if it is short.
+that are cheap. What is left is multiplied out only if it is short and in closed form.
 """
 
 from collections.abc import Collection, Iterator, Sequence
@@ -195,8 +195,8 @@ def eliminate(
     """Change a basis, at determinant ±1, until the rows vanish on all but a few of its vectors.
 
     Returns the pivots, each a row's index and its vector, and the vectors on which every row
-    vanishes. A pivot's row vanishes on the vectors of the later pivots. A vector that has one of
-    the ``spared`` components is a pivot only if no other can be.
+    vanishes. A pivot's row vanishes on the vectors of the later pivots. Of equally simple
+    pivots, one without the ``spared`` components is taken.
     """
     pivots, rest = [], list(basis)
     for index, row in enumerate(rows):
@@ -204,8 +204,11 @@ def eliminate(
         choices = [k for k, slope in enumerate(slopes) if slope != 0]
         if not choices:
             continue
-        choices = [k for k in choices if not any(rest[k][i] != 0 for i in spared)] or choices
-        best = min(choices, key=lambda k: (domain.sign(slopes[k]) is None, size(slopes[k])))
+        costs = {
+            k: (domain.sign(slopes[k]) is None, size(slopes[k]), any(rest[k][i] for i in spared))
+            for k in choices
+        }
+        best = min(choices, key=costs.__getitem__)
         pivot, steepest = rest.pop(best), slopes.pop(best)
         pivots.append((index, pivot))
         rest = [

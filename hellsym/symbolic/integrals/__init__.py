@@ -1,7 +1,7 @@
 """Integrals and sums in closed form, by general rules on the integrand.
 
-1. `predictors` and `units` take linear predictors, a location and a scale out, and `terms` writes
-   what is left as a sum of monomials in a few bases.
+1. `predictors`, `units` and `shapes` take linear predictors, a location, a scale and a shape out.
+   `terms` writes what is left as a sum of monomials in a few bases.
 2. `substitutions` reads changes of variable off those bases, and `search` follows them.
 3. `rules` lists the base integrals that the monomials reach: Euler's, Gauss's, Bessel's and the
    elementary ones. `series` does the same for sums, and `normaliser` needs only the total mass.
@@ -29,9 +29,10 @@ from hellsym.symbolic.evidence import remembered
 from hellsym.symbolic.integrals.checks import FAR_POINTS, Limits
 from hellsym.symbolic.integrals.moments import Moments
 from hellsym.symbolic.integrals.normaliser import ExponentialFamily
-from hellsym.symbolic.integrals.predictors import constant_out, with_predictors_named
+from hellsym.symbolic.integrals.predictors import Meanings, constant_out, with_predictors_named
 from hellsym.symbolic.integrals.search import Answers, RouteSearch
 from hellsym.symbolic.integrals.series import SUM_RULES
+from hellsym.symbolic.integrals.shapes import without_shape
 from hellsym.symbolic.integrals.special import in_standard_form
 from hellsym.symbolic.integrals.standardise import standardised
 from hellsym.symbolic.integrals.terms import Frame, Stuck, is_natural, multiplied
@@ -60,7 +61,7 @@ def integral(
     >>> integral(x * exp(-t * x**2), x, 0, oo, Domain({t: (0, oo)}))
     1/(2*t)
     """
-    weight, sums = _parted(S(e), x)
+    weight, sums = _weight_and_sums(S(e), x)
     return expectations(weight, [sums], x, lo, hi, domain, discrete)[0]
 
 
@@ -84,16 +85,19 @@ def expectations(
     >>> expectations(poisson, [x, (x / t - 1) ** 2], x, 0, oo, Domain({t: (0, oo)}), True, mass=1)
     [t, 1/t]
     """
-    given = _integrands(density, functions, Limits(x, S(lo), S(hi), domain, discrete))
-    given, meanings = with_predictors_named(given)
+    given, meanings = _integrands(density, functions, Limits(x, S(lo), S(hi), domain, discrete))
     parted = [constant_out(f, x) for f in given.functions]
     given = given._replace(functions=[f for _, f in parted])
     # A mass that varies would have to be written in the predictors too.
     mass = None if mass is None or (meanings and symbols_in(S(mass))) else S(mass)
-    standard = given if discrete else in_standard_units(given)
+    standard = given if discrete else without_shape(in_standard_units(given))
     answers = _closed(given, standard, mass)
     density, parts, limits = standard
-    left = [f for f in dict.fromkeys(parts) if f not in answers or _is_long(answers[f], standard)]
+    left = [
+        f
+        for f in dict.fromkeys(parts)
+        if f not in answers or _reads_better_as_sum(answers[f], standard)
+    ]
     if left:
         answers |= _standardised(density, tuple(left), limits.restricted([density, *left]), mass)
     return [
@@ -103,12 +107,7 @@ def expectations(
 
 
 def closed_integral(
-    e: Expr,
-    x: Symbol,
-    lo: Expr,
-    hi: Expr,
-    domain: Domain,
-    discrete: bool = False,
+    e: Expr, x: Symbol, lo: Expr, hi: Expr, domain: Domain, discrete: bool = False
 ) -> Expr | None:
     """As `integral`, but ``None`` if the rules find no closed form.
 
@@ -117,16 +116,17 @@ def closed_integral(
     >>> closed_integral(exp(-x) / sqrt(x), x, 0, oo, Domain({}))
     sqrt(pi)
     """
-    weight, sums = _parted(S(e), x)
-    given = _integrands(weight, [sums], Limits(x, S(lo), S(hi), domain, discrete))
-    given, meanings = with_predictors_named(given)
+    weight, sums = _weight_and_sums(S(e), x)
+    given, meanings = _integrands(weight, [sums], Limits(x, S(lo), S(hi), domain, discrete))
     standard = given if discrete else in_standard_units(given)
     value = _closed(given, standard, None).get(standard.functions[0])
     return None if value is None else substitute(value, meanings)
 
 
-def _integrands(density: Expr, functions: Sequence[Expr], limits: Limits) -> Integrands:
-    """The arguments as formulas, on a domain that has all their symbols and not the variable."""
+def _integrands(
+    density: Expr, functions: Sequence[Expr], limits: Limits
+) -> tuple[Integrands, Meanings]:
+    """The arguments with their predictors named, on a domain that has all symbols but x."""
     density, functions = S(density), [with_zeta_derivatives(S(f)) for f in functions]
     x, domain = limits.x, limits.domain
     ranges = {symbol: ends for symbol, ends in domain.ranges.items() if symbol != x}
@@ -134,37 +134,42 @@ def _integrands(density: Expr, functions: Sequence[Expr], limits: Limits) -> Int
     ranges |= dict.fromkeys(sorted(present - {x, *ranges}, key=str), (-oo, oo))
     facts = [fact for fact in domain.facts if not any(x in symbols_in(part) for part in fact)]
     domain = domain.replaced(ranges=ranges, facts=facts, slopes=True)
-    return Integrands(density, functions, replace(limits, domain=domain))
+    return with_predictors_named(Integrands(density, functions, replace(limits, domain=domain)))
 
 
 def _closed(given: Integrands, standard: Integrands, mass: Expr | None) -> Answers:
     """The closed forms that are found and confirmed, by the functions of ``standard``."""
     density, functions, limits = standard
     answers = {f: S.Zero for f in functions if multiply(density, f) is S.Zero}
-    count = _count(limits)
+    count = _number_of_terms(limits)
 
     def by_mass(left: list[Expr]) -> Answers:
-        # Each parameter reveals a statistic, so this route keeps the location and the scale.
+        # The statistics are read from the scores, so the location and the scale must stay in.
         if mass is None:
             return {}
         frame = _frame(given.limits)
         family = ExponentialFamily(given.density, mass, frame)
         original = dict(zip(functions, given.functions, strict=True))
-        totals = _each(left, lambda f: family.total(frame.terms(original[f])))
+        totals = _solved(left, lambda f: family.total(frame.terms(original[f])))
         return _confirmed(totals, density, limits)
 
     def by_rules(left: list[Expr]) -> Answers:
         # Constant factors stay outside, so that integrals which differ in them share the work.
         parted = {f: constant_and_rest(f, limits.x) for f in left}
-        varying = tuple(dict.fromkeys(rest for _, rest in parted.values()))
-        found = _by_rules(density, varying, limits.restricted([density, *varying]))
+        varying = dict.fromkeys(rest for _, rest in parted.values())
+        found: Answers = {}
+        # Those that hold no symbol beyond the density's are the same on more cells of the ranges.
+        for group in sift(varying, lambda f: symbols_in(f) <= symbols_in(density)).values():
+            found |= _by_rules(density, tuple(group), limits.restricted([density, *group]))
         return {f: multiply(c, found[rest]) for f, (c, rest) in parted.items() if rest in found}
 
     def by_terms(left: list[Expr]) -> Answers:
-        return _each(left, lambda f: _written_out(density, f, limits))
+        return _solved(left, lambda f: _written_out(density, f, limits))
 
     routes = [by_mass, by_rules] if limits.discrete else [by_rules, by_mass]
-    for route in [*routes * (count > _FEW_TERMS), *[by_terms] * (count <= _MOST_TERMS)]:
+    if count <= _MOST_TERMS:
+        routes = [*routes, by_terms] if count > _FEW_TERMS else [by_terms]
+    for route in routes:
         if left := [f for f in dict.fromkeys(functions) if f not in answers]:
             with suppress(Stuck, Unsettled):
                 answers |= route(left)
@@ -180,7 +185,7 @@ def _by_rules(density: Expr, functions: tuple[Expr, ...], limits: Limits) -> Ans
         return {}
     forwards = frame.changed(-frame.v, -limits.hi, oo) if limits.lo is -oo else frame
     moments, weight = Moments(forwards, SUM_RULES), dict([forwards.factored(density)])
-    totals = _each(functions, lambda f: moments.total(multiplied(weight, forwards.terms(f))))
+    totals = _solved(functions, lambda f: moments.total(multiplied(weight, forwards.terms(f))))
     return _confirmed(totals, density, limits)
 
 
@@ -189,7 +194,7 @@ _standardised = remembered(maxsize=512)(standardised)
 
 def _confirmed(totals: Answers, density: Expr, limits: Limits) -> Answers:
     values = {f: in_standard_form(total, limits.domain) for f, total in totals.items()}
-    # The values come from the same base integrals, so they share the far points among them.
+    # The values rest on the same base integrals, so each far point need test only one of them.
     turns = (slice(k % FAR_POINTS, None, len(values)) for k in range(len(values)))
     return {
         f: value
@@ -202,14 +207,14 @@ def _frame(limits: Limits) -> Frame:
     return Frame(limits.x, limits.lo, limits.hi, limits.domain)
 
 
-def _count(limits: Limits) -> float:
-    """The number of terms, if this is a sum and that is a number."""
+def _number_of_terms(limits: Limits) -> float:
+    """Infinite, unless this is a sum and its count is a number."""
     count = limits.hi - limits.lo + 1 if limits.discrete else oo
     return int(count) if count.is_Integer else math.inf
 
 
 def _written_out(density: Expr, f: Expr, limits: Limits) -> Expr:
-    places = [{limits.x: limits.lo + k} for k in range(int(_count(limits)))]
+    places = [{limits.x: limits.lo + k} for k in range(int(_number_of_terms(limits)))]
     weights = [substitute(density, at) for at in places]
     total = Add(*(w * substitute(f, at) for w, at in zip(weights, places, strict=True) if w != 0))
     if total.has(S.NaN, S.ComplexInfinity):
@@ -217,15 +222,15 @@ def _written_out(density: Expr, f: Expr, limits: Limits) -> Expr:
     return in_standard_form(total, limits.domain) if size(total) < _LONGEST_TIDIED else total
 
 
-def _is_long(total: Expr, integrands: Integrands) -> bool:
+def _reads_better_as_sum(total: Expr, integrands: Integrands) -> bool:
     """Whether the value of a finite sum is no more than its terms, and reads better as a sum."""
     density, functions, limits = integrands
-    if not _FEW_TERMS < _count(limits) <= _MOST_TERMS or not symbols_in(total):
+    if not _FEW_TERMS < _number_of_terms(limits) <= _MOST_TERMS or not symbols_in(total):
         return False
     return size(total) > max(_SHORT_TOTAL, size(density) + max(map(size, functions)))
 
 
-def _parted(e: Expr, x: Symbol) -> tuple[Expr, Expr]:
+def _weight_and_sums(e: Expr, x: Symbol) -> tuple[Expr, Expr]:
     """A lone integrand as a weight, which chooses the substitutions, and sums to multiply out."""
 
     def is_sum(factor: Expr) -> bool:
@@ -237,7 +242,7 @@ def _parted(e: Expr, x: Symbol) -> tuple[Expr, Expr]:
     return multiply(*others), multiply(*sums)
 
 
-def _each(functions: Sequence[Expr], solve: Callable[[Expr], Expr]) -> Answers:
+def _solved(functions: Sequence[Expr], solve: Callable[[Expr], Expr]) -> Answers:
     answers = {}
     for f in functions:
         with suppress(Stuck):

@@ -147,11 +147,12 @@ def quadratic_power(f: Anatomy, moments: Moments) -> Expr | None:
 
         return moments.between(at)
 
+    def log_at(end: Expr) -> Expr:
+        return _log_size(c if end.is_infinite else _value(factor, end), frame)
+
     if f.p == 1:
         rest = b * moments.of(here, (u, -1)) if b is not S.Zero else S.Zero
-        whole = (
-            edge(0, p + 1) / (p + 1) if p != -1 else moments.between(_logarithm(factor, moments))
-        )
+        whole = edge(0, p + 1) / (p + 1) if p != -1 else moments.between(log_at)
         return (whole - rest) / (2 * c)
     discriminant = compact(4 * a * c - b**2)
     if p > -S.Half:
@@ -162,15 +163,6 @@ def quadratic_power(f: Anatomy, moments: Moments) -> Expr | None:
         higher = 2 * c * (2 * p + 3) * moments.of(here, (base, 1)) if 2 * p != -3 else 0
         return (higher - edge(1, p + 1)) / ((p + 1) * discriminant)
     return _inverse_function(factor, discriminant, moments)
-
-
-def _logarithm(factor: Power, moments: Moments):  # type: ignore[no-untyped-def]
-    def at(end: Expr) -> Expr:
-        return _log_size(
-            factor.coefficients[-1] if end.is_infinite else _value(factor, end), moments.frame
-        )
-
-    return at
 
 
 def _inverse_function(factor: Power, discriminant: Expr, moments: Moments) -> Expr | None:

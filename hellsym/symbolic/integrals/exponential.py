@@ -34,15 +34,10 @@ def incomplete_gamma(f: Anatomy, moments: Moments) -> Expr | None:
         return None
     frame, domain, here = moments.frame, moments.frame.constants, f.monomial
     u, c, p, m = frame.u, f.rates[S.One], f.p, f.logs
-    by_parts = p.is_Integer and (p < -1 or (m == 1 and p >= 0 and domain.sign(c)))  # which gives Ei
-    # A hypergeometric series is slow at a large argument, so it is used only in a lone symbol.
-    lone = (
-        m
-        and frame.lo is S.Zero
-        and frame.hi is not oo
-        and compact(c * frame.hi).as_coeff_Mul()[1].is_Atom
-    )
-    if lone and p.is_Rational and not by_parts:
+    gives_ei = p.is_Integer and (p < -1 or (m == 1 and p >= 0 and domain.sign(c)))  # by parts
+    from_zero = frame.lo is S.Zero and frame.hi is not oo
+    # A hypergeometric series is slow at a large argument, such as a power of the parameters.
+    if m and from_zero and p.is_Rational and not gives_ei and _is_one_symbol(c * frame.hi):
         return _logarithms_from_zero(p + 1, m, c, frame)
     if not p.is_Integer:
         if m or domain.sign(c) != -1:
@@ -84,6 +79,10 @@ def incomplete_gamma(f: Anatomy, moments: Moments) -> Expr | None:
         return S.EulerGamma + logarithm(sign * c, domain)
 
     return None if m else moments.between(exponential_integral)
+
+
+def _is_one_symbol(z: Expr) -> bool:
+    return bool(compact(z).as_coeff_Mul()[1].is_Atom)
 
 
 def _logarithms_from_zero(a: Expr, m: int, c: Expr, frame: Frame) -> Expr:

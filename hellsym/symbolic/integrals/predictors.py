@@ -14,6 +14,8 @@ from hellsym.expressions.calculus import constant_and_rest, symbols_in
 from hellsym.symbolic.integrals.checks import Limits
 from hellsym.symbolic.integrals.units import Integrands
 
+Meanings = dict[Symbol, Expr]
+
 
 def constant_out(f: Expr, x: Symbol) -> tuple[Expr, Expr]:
     """A product of sums as a constant times the rest, with what a sum's terms share taken out.
@@ -36,9 +38,9 @@ def constant_out(f: Expr, x: Symbol) -> tuple[Expr, Expr]:
     return constant, Mul(*factors)
 
 
-def with_predictors_named(given: Integrands) -> tuple[Integrands, dict[Symbol, Expr]]:
+def with_predictors_named(given: Integrands) -> tuple[Integrands, Meanings]:
     """The integrands with a symbol for each linear predictor, and what those symbols stand for."""
-    meanings: dict[Symbol, Expr] = {}
+    meanings: Meanings = {}
     for predictor in _predictors(given.density, given.limits):
         density, functions, limits = given
         name = _name(len(meanings))

@@ -42,7 +42,7 @@ from hellsym.symbolic.integrals.terms import (
 )
 
 
-def _base(f: Anatomy, frame: Frame) -> Expr:
+def _geometric_ratio(f: Anatomy, frame: Frame) -> Expr:
     """The z in z^x."""
     return frame.simplified(exp(flat(f.rates.get(S.One, S.Zero))))
 
@@ -57,7 +57,7 @@ def power_sum(f: Anatomy, moments: Moments) -> Expr | None:
         return None
     if frame.hi is not oo and not p.is_Integer:
         return None  # a difference of two infinite series says less than the finite sum itself
-    offset, z = compact(coefficients[0] / coefficients[1]), _base(f, frame)
+    offset, z = compact(coefficients[0] / coefficients[1]), _geometric_ratio(f, frame)
 
     def tail(start: Expr) -> Expr:
         if start is oo:
@@ -78,7 +78,7 @@ def power_sum(f: Anatomy, moments: Moments) -> Expr | None:
 
 def _ratio(f: Anatomy, frame: Frame) -> tuple[list[Expr], list[Expr], Expr]:
     """The a, the b and the z of the ratio of successive terms, leaving out a whole power of x."""
-    z = _base(f, frame)
+    z = _geometric_ratio(f, frame)
     roots: dict[Expr, Expr] = {}
 
     def include(a: Expr, k: Expr) -> None:
@@ -132,7 +132,7 @@ def hypergeometric_sum(f: Anatomy, moments: Moments) -> Expr | None:
             difference = sum((-1) ** (k - j) * comb(k, j) * (start + j) ** n for j in range(k + 1))
             a, b = ([flat(c + start + k) for c in row] for row in (tops, bottoms))
             if weight * difference != 0:
-                total += weight * difference * _named(a, b, z, frame) / factorial(k)
+                total += weight * difference * _hypergeometric(a, b, z, frame) / factorial(k)
             weight *= z * Mul(*a) / Mul(*b)
         return first * total - head
 
@@ -140,7 +140,8 @@ def hypergeometric_sum(f: Anatomy, moments: Moments) -> Expr | None:
     return tail(frame.lo) - (0 if ends else tail(frame.hi + 1))
 
 
-def _named(upper: list[Expr], lower: list[Expr], z: Expr, frame: Frame) -> Expr:
+def _hypergeometric(upper: list[Expr], lower: list[Expr], z: Expr, frame: Frame) -> Expr:
+    """The hypergeometric function, by a shorter name where it has one."""
     domain = frame.constants
     match upper, lower:
         case [], []:

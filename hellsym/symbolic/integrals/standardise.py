@@ -13,6 +13,7 @@ from sympy import Add, Dummy, Expr, Mul, S
 
 from hellsym.expressions.calculus import size, substitute, symbols_in
 from hellsym.numerics.unevaluated import Integral, Sum
+from hellsym.symbolic.forms.tidy import tidy
 from hellsym.symbolic.integrals.checks import Limits
 from hellsym.symbolic.integrals.search import entered, origins
 from hellsym.symbolic.integrals.substitutions import (
@@ -50,7 +51,9 @@ def unevaluated(density: Expr, f: Expr, limits: Limits, mass: Expr | None = None
     constant, rest = (density * f).as_independent(x, as_Add=False)
     kind = Sum if limits.discrete else Integral
     weight = density if x in symbols_in(density) else None
-    return constant * kind(rest, (x, limits.lo, limits.hi), density=weight, mass=mass)
+    return tidy(constant, limits.domain) * kind(
+        rest, (x, limits.lo, limits.hi), density=weight, mass=mass
+    )
 
 
 def standardised(
@@ -58,30 +61,33 @@ def standardised(
 ) -> dict[Expr, Expr]:
     """An unevaluated integral or sum for each function, with as few symbols inside as it allows."""
     frame = Frame(limits.x, limits.lo, limits.hi, limits.domain)
-    found = {f: unevaluated(density, _collected(f, frame), limits, mass) for f in functions}
+    found = {f: unevaluated(density, collected_sums(f, frame), limits, mass) for f in functions}
     with suppress(Stuck, Unsettled):
         if limits.discrete or _cost(density, frame)[:2] == (0, 0):
             return found
         weight, best = min(islice(_frames(density, frame), _MOST_FRAMES), key=lambda s: _cost(*s))
         for f in functions if _cost(weight, best)[:2] < _cost(density, frame)[:2] else ():
-            parts = as_formula(dict([best.factored(weight)])), _collected(f, best)
+            parts = as_formula(dict([best.factored(weight)])), collected_sums(f, best)
             new_density, new_f = (substitute(part, {best.u: limits.x}) for part in parts)
             changed = unevaluated(new_density, new_f, replace(limits, lo=best.lo, hi=best.hi), mass)
-            no_worse = _inside(changed) <= _inside(found[f])
+            no_worse = _symbols_in_integrals(changed) <= _symbols_in_integrals(found[f])
             if no_worse and limits.confirms(changed, density * f, far=slice(0)):
                 found[f] = changed
     return found
 
 
-def _inside(value: Expr) -> int:
+def _symbols_in_integrals(value: Expr) -> int:
     return len(frozenset().union(*map(symbols_in, value.atoms(Integral))))
 
 
-def _collected(f: Expr, frame: Frame) -> Expr:
+def collected_sums(f: Expr, frame: Frame) -> Expr:
     """A product of sums in the frame's variable, each with its like terms added up."""
     factors = []
     for factor in Mul.make_args(f):
         base, k = factor.as_base_exp()
+        if base.is_Add and not is_natural(k) and not frame.depth:
+            factors.append(factor)  # as it is spelt, it may cancel with the density
+            continue
         base, k = (base, k) if is_natural(k) else (factor, S.One)
         monomial, c = frame.factored(base) if frame.depth else (single(base), S.One)
         forms = [(c, as_formula({monomial: S.One}))]
@@ -101,17 +107,20 @@ def _common_factor(coefficients: Sequence[Expr]) -> Expr:
     return product({base: min(ks, key=abs) for base, ks in exponents.items()})
 
 
-def _count(integrand: Expr, frame: Frame) -> int:
+def _symbols_inside(integrand: Expr, frame: Frame) -> int:
     inside = [*chain(*frame.factored(integrand)[0]), frame.lo, frame.hi]
     return len(frozenset().union(*map(symbols_in, inside)) - {frame.u})
 
 
 def _cost(density: Expr, frame: Frame) -> tuple[int, int, int]:
-    """The symbols inside; the sums such as x + √(1 + x²), which cancel in a tail; the length."""
+    """What to minimise: the symbols inside, then the roots in sums, then the length.
+
+    A sum with a root, such as x + √(1 + x²), loses its digits in a tail.
+    """
     shape = as_formula({frame.factored(density)[0]: S.One})
     terms = (term for part in shape.atoms(Add) for term in part.args if frame.varies(term))
     roots = {term for term in terms if term.is_Pow and term.base.is_Add and term.exp is S.Half}
-    return _count(density, frame), len(roots), size(shape)
+    return _symbols_inside(density, frame), len(roots), size(shape)
 
 
 def _frames(density: Expr, frame: Frame) -> Iterator[tuple[Expr, Frame]]:
@@ -124,7 +133,7 @@ def _frames(density: Expr, frame: Frame) -> Iterator[tuple[Expr, Frame]]:
         for (branch,) in dict.fromkeys(_changes(weight, outer)):
             with suppress(Stuck):
                 inner, jacobian = entered(outer, branch)
-                if _count(weight * jacobian, inner) <= _count(weight, outer):
+                if _symbols_inside(weight * jacobian, inner) <= _symbols_inside(weight, outer):
                     queue.append((weight * jacobian, inner))
                     yield queue[-1]
 

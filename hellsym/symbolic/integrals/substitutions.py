@@ -215,13 +215,17 @@ def logarithmic(shape: Shape) -> Iterator[Change]:
         yield (Substitution(exp(frame.v), tuple(ends)),)
 
 
+def power_of_end(end: Expr, k: Expr, frame: Frame, c: Expr = S.One) -> Expr:
+    """c·endᵏ, for an end in [0, ∞], a positive c, and a k of known sign."""
+    if end not in (0, oo):
+        return c * frame.power(end, k)
+    return oo if (end is oo) == (frame.constants.sign(k) == 1) else S.Zero
+
+
 def _power(shape: Shape, k: Expr, c: Expr) -> Iterator[Change]:
     frame = shape.frame
     if _is_positive(frame) and (slope := frame.constants.sign(k)):
-        ends = (
-            (oo if (z is oo) == (slope > 0) else S.Zero) if z in (0, oo) else c * frame.power(z, k)
-            for z in (frame.lo, frame.hi)
-        )
+        ends = (power_of_end(z, k, frame, c) for z in (frame.lo, frame.hi))
         yield (Substitution(frame.v ** (1 / k) * frame.power(c, -1 / k), tuple(ends), slope),)
 
 

@@ -29,7 +29,7 @@ Summand = tuple[Monomial, Expr]
 Terms = dict[Monomial, Expr]
 
 ONE: Monomial = frozenset()
-HIGHEST_POWER = 24  # that is multiplied out
+HIGHEST_POWER = 24  # a higher power of a sum is not multiplied out
 
 
 class Stuck(Exception):

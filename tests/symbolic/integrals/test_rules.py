@@ -209,3 +209,12 @@ def test_long_decimals_beside_a_logarithm_give_no_huge_power():
     ratios = (mpmath.ncdf(-w) / mpmath.npdf(w) for w in (1.463 * 1.19 - y, 1.992 * 1.19 + y))
     expected = 1.463 * 1.992 / 3.455 * mpmath.npdf(y) * sum(ratios) / 9.692
     assert hs.evaluate(law.density, {"x": 9.376}) == pytest.approx(float(expected))
+
+
+@pytest.mark.parametrize(("lo", "hi"), [(-oo, 0), (0, oo)], ids=["m < 0", "m > 0"])
+def test_a_shape_of_either_sign_is_taken_out(lo, hi):
+    # Under an extreme-value law, v = (1 − mx)^(1/m) has the unit exponential law.
+    v, ends = (1 - m * x) ** (1 / m), (1 / m, oo) if hi == 0 else (-oo, 1 / m)
+    density = (1 - m * x) ** (1 / m - 1) * exp(-v)
+    found = expectations(density, [v**2, log(1 - m * x)], x, *ends, Domain({m: (lo, hi)}))
+    assert found == [2, -sp.EulerGamma * m]
