@@ -9,7 +9,7 @@ out: as a density times a square, it does not cancel.
 
 from contextlib import suppress
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, permutations
 
 from sympy import (
     Abs,
@@ -43,7 +43,7 @@ _SHORT = 20  # leaves; a shorter formula is read at a glance in any form
 _LONGEST = 1500  # leaves; a longer one is not worth the search
 _LONGEST_OPENED = 200  # leaves; a longer sum is not multiplied out, though its terms may be
 _TAILS = (Phi, PhiBetween, erfc)
-_RISK = 4  # leaves
+_RISK = 4  # leaves that a form may gain, to be rid of a power of one of those in a denominator
 _GAIN = 0.9  # a factored form shows signs and zeros, so it gives way only to a clearly shorter one
 
 
@@ -59,6 +59,7 @@ def paper_form(e: Expr) -> Expr:
     e = _normalisers_inside(evaluable(e))
     if size(e) > _LONGEST:
         return e
+    e = _divided_root(e)
     if isinstance(e, Piecewise):
         cases = [(paper_form(value), condition) for value, condition in e.args]
         changed = any(new != old for (new, _), (old, _) in zip(cases, e.args, strict=True))
@@ -91,8 +92,24 @@ def _normalisers_inside(e: Basic) -> Basic:
     return Mul(*others, average.with_weight(whole, lambda part: part))
 
 
+def _divided_root(e: Expr) -> Expr:
+    """√(aψ − 1)/√a as √(ψ − 1/a), where that is shorter."""
+    factors = Mul.make_args(e)
+    for top, bottom in permutations((f for f in factors if f.is_Pow), 2):
+        if (
+            top.exp is S.Half
+            and bottom.exp == -S.Half
+            and top.base.is_Add
+            and bottom.base.is_Symbol
+        ):
+            root = sqrt(Add(*(term / bottom.base for term in top.base.args)))
+            if size(root) < size(top) + size(bottom):
+                return Mul(root, *(f for f in factors if f not in (top, bottom)))
+    return e
+
+
 def _length_and_risk(e: Expr) -> int:
-    """A power of Φ underflows long before Φ does, which is worth a few more leaves to avoid."""
+    """The length, with a charge for each power of a tail, which underflows long before the tail."""
     powers = [power for power in e.atoms(Pow) if isinstance(power.base, _TAILS)]
     return size(e) + _RISK * sum(1 for power in powers if power.exp.is_Integer and power.exp < -1)
 

@@ -29,7 +29,7 @@ from sympy import (
 from sympy import sign as signum
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
-from hellsym.expressions.arithmetic import as_sympy, rebuilt
+from hellsym.expressions.arithmetic import as_sympy, multiply, rebuilt
 from hellsym.expressions.calculus import constant_and_rest, size, symbols_in
 from hellsym.expressions.private import raw_power
 from hellsym.numerics.unevaluated import evaluable
@@ -39,6 +39,7 @@ from hellsym.symbolic.signs.domain import Domain
 from hellsym.symbolic.signs.powers import Powers, logarithm, magnitude, powers, product
 
 _LONGEST_SHIFT = 12
+_LONGEST = 600  # leaves; a longer sum takes seconds to factor, and is not read
 _SHORT = 24  # leaves; up to here one fraction reads better than a shorter sum
 
 
@@ -56,8 +57,10 @@ def tidy(expr: Expr, domain: Domain) -> Expr:
     """
     if expr.is_Atom:
         return expr
-    inner = _inside(expr, domain)
-    factored = _regrouped_product(powers(_aligned(inner), domain), domain)
+    inner = _with_parts_tidied(expr, domain)
+    if size(inner) > _LONGEST:
+        return multiply(*(tidy(f, domain) for f in inner.args)) if inner.is_Mul else inner
+    factored = _regrouped_product(powers(_with_gammas_aligned(inner), domain), domain)
     if inner.is_Add and size(inner) < size(factored) and size(factored) > _SHORT:
         apart = Add(*(tidy(term, domain) for term in inner.args))
         return min(factored, apart, key=size)
@@ -78,7 +81,7 @@ def _much_shorter(sum_: Expr, factored: Expr) -> bool:
 
 def proportional(expr: Expr, symbols: Collection[Symbol], domain: Domain) -> Expr:
     """A positive formula without its factors that are free of the symbols."""
-    factors = powers(_aligned(_inside(expr, domain)), domain)
+    factors = powers(_with_gammas_aligned(_with_parts_tidied(expr, domain)), domain)
     # A constant of unknown sign must stay if the sign of the rest is unknown too.
     signless = all(
         domain.nonnegative(b) or k.is_even
@@ -107,21 +110,21 @@ def proportional(expr: Expr, symbols: Collection[Symbol], domain: Domain) -> Exp
 
 
 @remembered(maxsize=4096)
-def _inside(expr: Expr, domain: Domain, summed: bool = False) -> Expr:
+def _with_parts_tidied(expr: Expr, domain: Domain, summed: bool = False) -> Expr:
     """Tidy the arguments of functions, and split the roots that are ``summed``."""
     if expr.is_Atom or not isinstance(expr, Expr):
         return expr
     if isinstance(expr, ExprWithLimits | Piecewise | Derivative | Subs):
         return evaluable(expr)
     if expr.is_Add or expr.is_Mul or (expr.is_Pow and expr.exp.is_Integer):
-        args = [_inside(arg, domain, summed or expr.is_Add) for arg in expr.args]
+        args = [_with_parts_tidied(arg, domain, summed or expr.is_Add) for arg in expr.args]
     elif expr.is_Pow or isinstance(expr, Abs | exp):
-        args = [_inside(arg, domain) for arg in expr.args]
+        args = [_with_parts_tidied(arg, domain) for arg in expr.args]
         rebuild = magnitude if isinstance(expr, Abs) else expr.func
         power = rebuild(*args) if args != list(expr.args) else expr
         return product(powers(power, domain)) if summed else power
     elif isinstance(expr, log):
-        z = _inside(expr.args[0], domain)
+        z = _with_parts_tidied(expr.args[0], domain)
         return logarithm(z, domain) if domain.nonnegative(z) else log(z)
     elif isinstance(expr, signum) and (sign := domain.sign(expr.args[0])) is not None:
         return S(sign)
@@ -144,7 +147,7 @@ def _multiplied_out(expr: Expr) -> Expr:
     return expr if expr.is_Atom else expand_mul(expr, deep=False)
 
 
-def _aligned(expr: Expr) -> Expr:
+def _with_gammas_aligned(expr: Expr) -> Expr:
     """Write Γ(z + n), and its logarithmic derivatives, in terms of the lowest that occurs."""
     families: dict[tuple[object, ...], list[Expr]] = {}
     for f in _gammas(expr):
