@@ -96,7 +96,7 @@ def _check_tails(
         slope = score(region, piece, direction)
         if x not in symbols_in(slope):
             continue
-        standard, slope = centred(piece, x, region.discrete)[0], _factored(slope)[1]
+        standard, slope = centred(piece, x, region.discrete)[0], _number_and_rest(slope)[1]
         for which, place in enumerate(piece[:2]):
             moving = not region.domain.is_zero(along(place, direction))
             if moving or (region.discrete and not place.is_infinite):
@@ -134,8 +134,8 @@ def information_on_rows(
     def work(scope: Scope) -> list[Expr]:
         part, rows = region.within(scope.cell), scope.selection
         if rows is None:
-            found = _information(part, pairs)  # the integral over one piece is tidy already
-            return found if part.lone_mass else [tidy(each, part.domain) for each in found]
+            sums = _information(part, pairs)  # the integral over one piece is tidy already
+            return sums if part.lone_mass else [tidy(each, part.domain) for each in sums]
         # On these rows a direction may hold an end still, though it moves it on others.
         directions = dict.fromkeys(u for pair in pairs for u in pair)
         for u, piece in product(directions, part.pieces):
@@ -155,7 +155,7 @@ def information_on_rows(
 
 def _information(region: Region, pairs: Sequence[tuple[Direction, Direction]]) -> list[Expr]:
     return [
-        Add(smooth, *(atom_information(mass, u, v) for mass in region.atoms.values()))
+        Add(smooth, *(_of_atom(mass, u, v) for mass in region.atoms.values()))
         for smooth, (u, v) in zip(smooth_information(region, pairs), pairs, strict=True)
     ]
 
@@ -171,6 +171,7 @@ def smooth_information(region: Region, pairs: Sequence[tuple[Direction, Directio
 
 
 def _without_integral(region: Region, u: Direction, v: Direction) -> Expr | None:
+    """The information, if one piece with fixed ends is an exponential family along u or v."""
     if region.lone_mass != 1:
         return None
     (piece,), x = region.pieces, region.x
@@ -187,27 +188,19 @@ def _without_integral(region: Region, u: Direction, v: Direction) -> Expr | None
 def _by_integrals(region: Region, pairs: Sequence[tuple[Direction, Direction]]) -> list[Expr]:
     x, totals = region.x, [S.Zero] * len(pairs)
     for piece in region.pieces:
-        directions = dict.fromkeys(u for pair in pairs for u in pair)
         standard = centred(piece, x, region.discrete)[0]
-        scores = {u: _factored(score(region, piece, u)) for u in directions}
+        scores = {u: _number_and_rest(score(region, piece, u)) for pair in pairs for u in pair}
         products = [tuple(map(multiply, scores[u], scores[v])) for u, v in pairs]
-        needed = tuple(dict.fromkeys(f for constant, f in products if constant != 0))
-        found = dict(
-            zip(
-                needed,
-                _means(standard, needed, x, region.domain, region.discrete, region.lone_mass),
-                strict=True,
-            )
-        )
-        totals = [
-            add(t, multiply(c, found.get(f, S.Zero)))
-            for t, (c, f) in zip(totals, products, strict=True)
-        ]
+        needed = tuple(dict.fromkeys(f for number, f in products if number != 0))
+        means = _means(standard, needed, x, region.domain, region.discrete, region.lone_mass)
+        found = dict(zip(needed, means, strict=True))
+        for k, (number, f) in enumerate(products):
+            totals[k] = add(totals[k], multiply(number, found.get(f, S.Zero)))
     return totals
 
 
-def _factored(slope: Expr) -> tuple[Expr, Expr]:
-    """A score as a number times the rest."""
+def _number_and_rest(slope: Expr) -> tuple[Expr, Expr]:
+    """Scores that differ by a number then share their integrals."""
     number, rest = slope.primitive() if slope.is_Add else slope.as_coeff_Mul()
     return number, rest
 
@@ -227,10 +220,8 @@ def _means(
     return expectations(density, functions, x, lo, hi, domain, discrete, mass)
 
 
-def atom_information(mass: Expr, u: Direction, v: Direction) -> Expr:
-    """The same for one atom."""
-    first, second = (Add(*(c * log_derivative(mass, s) for s, c in way)) for way in (u, v))
-    return mass * first * second
+def _of_atom(mass: Expr, u: Direction, v: Direction) -> Expr:
+    return mass * _log_slope(mass, u) * _log_slope(mass, v)
 
 
 def fisher_integral(region: Region, direction: Direction) -> Expr:

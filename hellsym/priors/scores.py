@@ -21,6 +21,7 @@ from hellsym.symbolic.signs.domain import Domain
 
 _FEWEST_TURNED = 3  # parameters; the information of fewer is short enough along the axes
 _SPARE_PLACES = 3  # values of x on each piece, beyond one for each score
+_MOST_PLACES = 20  # for a second look, which reaches far enough out for the parts of a mixture
 _MOST_DEPENDENT = 3  # scores; the identity between more is slower to test than the information
 
 
@@ -53,9 +54,9 @@ def are_independent(analysis: LocalAnalysis, directions: Sequence[Direction]) ->
     The information is singular exactly where one is. A few values of x show that none is, or else
     they suggest an identity between some of the scores, which is then tested.
     """
-    vectors = [*_values(analysis, directions)]
-    if spans_plainly(vectors):
-        return True
+    for places in (len(directions) + _SPARE_PLACES, _MOST_PLACES):
+        if spans_plainly(vectors := [*_values(analysis, directions, places)]):
+            return True
     if vectors and (region := _lone_piece(analysis)):
         for count in range(2, _MOST_DEPENDENT + 1):
             for chosen in combinations(range(len(directions)), count):
@@ -65,7 +66,9 @@ def are_independent(analysis: LocalAnalysis, directions: Sequence[Direction]) ->
     return None
 
 
-def _values(analysis: LocalAnalysis, directions: Sequence[Direction]) -> Iterator[list[float]]:
+def _values(
+    analysis: LocalAnalysis, directions: Sequence[Direction], places: int
+) -> Iterator[list[float]]:
     """The scores at one value of the parameters, for each of some values of x."""
     (point,) = analysis.domain.samples(1)
     for scope, region in (leaf for layout in analysis.layouts for leaf in layout.leaves()):
@@ -73,7 +76,7 @@ def _values(analysis: LocalAnalysis, directions: Sequence[Direction]) -> Iterato
             scores = [score(region, piece, direction) for direction in directions]
             lo, hi = (substitute(end, point) for end in _ends(region, piece))
             inside = within(region.x, lo, hi, Domain({}), region.discrete)
-            for place in inside.samples(len(scores) + _SPARE_PLACES):
+            for place in inside.samples(places):
                 value_of = Evaluator(point | place, integrated)
                 vector = [value_of(each, DIGITS) for each in scores]
                 if all(abs(value) < math.inf for value in vector):

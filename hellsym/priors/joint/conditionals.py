@@ -73,7 +73,7 @@ def normalised(
             raise NoLimit(_DEPENDS_ON_SPEED.format(theta))
         return mass, [(e.piece, e.lead.scale, s) for e, s in zip(ends, shares, strict=True)]
 
-    branches = _before(theta, domain, params, work)
+    branches = _on_earlier_ranges(theta, domain, params, work)
     divergences = branches[0].result[1]
     if any(branch.result[1] != divergences for branch in branches) or any(
         not _symbols_of(scale).isdisjoint(params) for _, scale, _ in divergences
@@ -110,14 +110,14 @@ def average(
             raise NoLimit(f"its average over {theta} diverges")
         return mean
 
-    branches = _before(theta, domain, params, work)
+    branches = _on_earlier_ranges(theta, domain, params, work)
     if not prior.proper and len(branches) > 1:
         # Each has lost an infinite term of its own, and these need not agree.
         raise Unsupported(f"The average over {theta} is not found to have one limit throughout")
     return joined(branches, close_all=True)
 
 
-def _before(
+def _on_earlier_ranges(
     theta: Symbol, domain: Domain, params: Collection[Symbol], work: Callable[[Cell], T]
 ) -> list[Branch[T]]:
     """Do work on the ranges of the symbols before θ. The caller cuts those of known constants."""

@@ -71,7 +71,7 @@ def _for_order(model: AnyModel, order: Order, rivals: Rivals) -> Working:
             needed.setdefault(tail, first)
 
     def volumes(analysis: LocalAnalysis) -> Volumes:
-        return {  # the first is in all the parameters
+        return {  # the first volume is in all the parameters, and shows them to be identifiable
             tail: volume(analysis, tail, first, identifiable=k > 0)
             for k, (tail, first) in enumerate(needed.items())
         }

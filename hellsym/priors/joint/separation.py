@@ -32,6 +32,8 @@ def separated(
     def holds(symbols: frozenset[Symbol]) -> tuple[bool, bool]:
         return not symbols.isdisjoint(watched), not symbols.isdisjoint(others)
 
+    # A factor that every cell has is sorted by its symbols. The others are sorted likewise, and
+    # then multiplied together, to see along which symbols their product changes from cell to cell.
     each = [_factors(b.result, b.cell.domain) for b in ratio]
     common = [factor for factor in each[0] if all(factor in factors for factors in each)]
     kept: dict[tuple[bool, bool], list[list[Expr]]] = defaultdict(lambda: [[] for _ in ratio])
@@ -60,13 +62,13 @@ def separated(
 
 def _factors(product: Expr, domain: Domain) -> list[Expr]:
     """The finest factors that are positive."""
-    factors = [f for f in factors_of(product, domain) if f is not S.NegativeOne]
-    signed, factors = sift(factors, lambda f: _may_be_negative(f, domain), binary=True)
+    found = [*factors_of(product, domain)]
+    signed = [f for f in found if f is not S.NegativeOne and _may_be_negative(f, domain)]
+    factors = [f for f in found if f is not S.NegativeOne and f not in signed]
     if len({symbols_in(factor) for factor in signed}) > 1:
         factors += map(magnitude, signed)
     elif signed:  # together they are positive, as the others are
-        negated = S.NegativeOne in factors_of(product, domain)
-        factors.append(-Mul(*signed) if negated else Mul(*signed))
+        factors.append(-Mul(*signed) if S.NegativeOne in found else Mul(*signed))
     return factors
 
 

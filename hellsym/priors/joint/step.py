@@ -40,7 +40,8 @@ from hellsym.symbolic.regimes.splitting import Branch, Cell
 from hellsym.symbolic.signs.domain import Domain
 from hellsym.symbolic.signs.powers import logarithm
 
-_POINTS, _DIGITS, _PLAINLY = 8, 9, 1e-6  # of a first look at each piece of a ratio of priors
+_POINTS, _DIGITS = 8, 9  # for each piece of a ratio of priors, before it is proved to be constant
+_PLAINLY = 1e-6  # a change this large is not an error in the last of those digits
 _QUOTED = 40  # leaves; a longer term is not quoted in a message
 
 Volumes = Mapping[frozenset[Symbol], Volume]
@@ -165,7 +166,9 @@ def _geometric_mean(
         needed = symbols_in(logs).union(*(symbols_in(prior.density) for prior in used))
         needed = needed.union(*(symbols_in(e) for p in used for e in domain.ranges[p.symbol]))
         if not needed.isdisjoint(step.group):
-            used += reversed(step.normalised or _chain(step.shape, step.group, domain, params))
+            used += reversed(
+                step.normalised or _conditionals(step.shape, step.group, domain, params)
+            )
     mean = _averaged(logs, used, domain, params, watched)
     if swapped := _swapped(used, domain):
         other = _averaged(logs, swapped, domain, params, watched)
@@ -189,13 +192,13 @@ def _averaged(
     for prior in priors:
         terms = [term for term in Add.make_args(logs) if not symbols_in(term).isdisjoint(watched)]
         varying, steady = sift(terms, lambda term: prior.symbol in symbols_in(term), binary=True)  # noqa: B023
-        last = _last(prior.symbol, symbols_in(Add(*varying)), domain)
+        last = _with_last(prior.symbol, symbols_in(Add(*varying)), domain)
         mean = average(Add(*varying), prior, last, params, watched) if varying else S.Zero
         logs = Add(mean, *steady)
     return logs
 
 
-def _last(theta: Symbol, others: Collection[Symbol], domain: Domain) -> Domain:
+def _with_last(theta: Symbol, others: Collection[Symbol], domain: Domain) -> Domain:
     """The domain with θ after some symbols, whose ranges do not depend on it."""
     symbols = list(domain.ranges)
     if not any(symbol in others for symbol in symbols[symbols.index(theta) + 1 :]):
@@ -243,10 +246,10 @@ def _given_earlier(
         shape = without_constants(own.result * mixed.result, group, domain)
     if (symbols_in(shape) | bounds).isdisjoint(earlier):
         return shape, ()
-    return shape, _chain(shape, group, domain, params)
+    return shape, _conditionals(shape, group, domain, params)
 
 
-def _chain(
+def _conditionals(
     shape: Expr, group: Group, domain: Domain, params: Collection[Symbol]
 ) -> tuple[ConditionalPrior, ...]:
     """The prior of a group as one of each parameter in turn: a mass is the shape of the rest."""
