@@ -16,15 +16,14 @@ LONGEST = 280  # characters; a longer formula is described, and left to the call
 EXAMPLES = {"irwinhall": {"n": 3}}
 """Symbols that need a value, since they set the number of pieces."""
 
-TOO_SLOW = set()
-
 INTRODUCTION = """\
 <!-- Written by scripts/atlas_page.py. Edit that, or the files in catalog/families/. -->
 # Atlas of SciPy's families
 
 `family` gives the model of a `scipy.stats` family, from its name or its object. The symbols have
-SciPy's names and meanings. All are parameters, bar whole-number shapes, which are known. Fix some
-with `given`. A frozen distribution, such as `scipy.stats.gamma(2)`, gives that one distribution.
+SciPy's names and meanings. All are parameters, bar whole-number shapes and the scale of an angle,
+which are known. Fix some with `given`. A frozen distribution, such as `scipy.stats.gamma(2)`, gives
+that one distribution.
 
 ```python
 >>> import hellsym as hs
@@ -119,7 +118,10 @@ def section(name: str, results: FamilyResults) -> str:
     ranges = table.get("known", {}) | table["params"]
     shapes = "".join(f"; `{s}` in `({a}, {b})`" for s, (a, b) in ranges.items())
     support = f"the integers of `[{lo}, {hi}]`" if table.get("discrete") else f"`({lo}, {hi})`"
-    notes = [f"The rows are for {s} = {value}." for s, value in EXAMPLES.get(name, {}).items()]
+    notes = [
+        f"`{s}` sets the number of pieces, so it needs a value from `given`; here it is {value}."
+        for s, value in EXAMPLES.get(name, {}).items()
+    ]
     if table.get("group") == "circular":
         notes.append("The support stays where it is as `loc` turns the density round the circle.")
         notes.append("`scale` is known: it is 1 for radians, and 180/π for degrees.")
