@@ -142,9 +142,8 @@ def _case(
     """The formulas as a paper prints them. A whole power of j keeps the spelling of j."""
     j, k = paper_form(j), divide(2, alpha)
     information = _whole_power(j, k) if k.is_Integer else paper_form(information)
-    return Case(
-        condition, alpha, logs, j, information, None if prior is None else paper_form(prior)
-    )
+    prior = None if prior is None else paper_form(prior)
+    return Case(condition, alpha, logs, j, information, prior)
 
 
 def _power(branch: Branch[Regime], numerator: int) -> Expr:

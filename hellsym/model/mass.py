@@ -70,10 +70,9 @@ def is_over_its_own_mass(declared: Declared) -> bool:
         if factor.is_Pow and factor.exp == -1 and isinstance(factor.base, kind):
             body, own, *limits = outermost(factor.base)
             same = substitute(body, {own: x}) * factor == declared.density
-            if same and limits == support and x not in symbols_in(factor):
-                return not (
-                    discrete and any(end.is_integer is False and end.is_finite for end in limits)
-                )
+            fractional = discrete and any(e.is_finite and e.is_integer is False for e in limits)
+            if same and limits == support and x not in symbols_in(factor) and not fractional:
+                return True
     return False
 
 

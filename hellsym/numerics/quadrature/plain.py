@@ -118,11 +118,9 @@ def _ray(
     for steps in _STEPS:
         finer = steps // _STEPS[0]
         places = range(first * finer + 1, last * finer, min(finer, 2))
-        offsets = [math.exp(math.pi / 2 * math.sinh(k / steps)) for k in places]
-        weights = [
-            u * math.pi / 2 * math.cosh(k / steps) / steps
-            for u, k in zip(offsets, places, strict=True)
-        ]
+        ts = [k / steps for k in places]
+        offsets = [math.exp(math.pi / 2 * math.sinh(t)) for t in ts]
+        weights = [u * math.pi / 2 * math.cosh(t) / steps for u, t in zip(offsets, ts, strict=True)]
         if length < math.inf:
             weights = [w * length / (1 + u) ** 2 for u, w in zip(offsets, weights, strict=True)]
             offsets = [length * u / (1 + u) for u in offsets]
@@ -133,9 +131,7 @@ def _ray(
             return  # the formula may not be real on this half
         if finer == 1:
             floor = _ROUNDING * max(map(abs, finite))
-            live = [
-                k for k, term in zip(places, terms, strict=True) if floor < abs(term) < math.inf
-            ]
+            live = [k for k, y in zip(places, terms, strict=True) if floor < abs(y) < math.inf]
             first, last = max(first, live[0] - 2), min(last, live[-1] + 2)
         yield finite
 
