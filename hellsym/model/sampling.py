@@ -80,7 +80,8 @@ def _by_rows(model: Any, values: Values, shape: tuple[int, ...], random: Any) ->
     blocks = model.blocks if all(map(_has_one_layout, model.blocks)) else _one_by_one(model)
     parts = [draw(b.model, {**values, **b.columns}, (*shape, len(b.rows)), random) for b in blocks]
     if intensity := kinds.pop()[1]:
-        parts = [np.fromiter(part, dtype=object).reshape(*shape, -1) for part in parts]
+        pairs = zip(parts, blocks, strict=True)
+        parts = [np.fromiter(part, object).reshape(*shape, len(b.rows)) for part, b in pairs]
     order = np.argsort([row for block in blocks for row in block.rows])
     table = np.concatenate(parts, axis=len(shape)).take(order, axis=len(shape))
     return table.tolist() if intensity else table

@@ -174,6 +174,12 @@ def test_the_tails_of_the_common_counts_are_closed_and_may_be_truncated(name):
     assert evaluate(survival(model, 7), at) == pytest.approx(1 - expected, rel=1e-8)
 
 
+def test_a_negative_binomial_of_many_successes_has_closed_tails():
+    law = stats.nbinom(30, 0.5)
+    assert not (tail := survival(hs.family(law), v)).has(Sum)
+    assert evaluate(tail, {v: [3, 200]}) == pytest.approx(law.sf([3, 200]), rel=1e-8)
+
+
 def test_a_value_on_either_side_of_an_end_that_moves():
     shapes, model = np.array([-0.7, -0.2, 0, 0.2, 0.7])[:, None], extreme_value()
     places, law = np.array([-40, -3, 0, 2, 5, 40]), stats.genextreme(-shapes, 1, 2)

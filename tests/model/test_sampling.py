@@ -77,6 +77,14 @@ def test_joined_models_whose_shape_is_no_distribution_between_them():
     assert found.max(axis=0) == pytest.approx([4, 5, 12], rel=0.01)
 
 
+def test_joined_processes():
+    rate = hs.Model(t * x, x, (0, 2), params={t: POSITIVE}, intensity=True)
+    both = hs.independent(rate, rate.truncate(lower=1))
+    counts = [[len(events) for events in row] for row in sample(both, 500, 10, seed=0)]
+    assert np.mean(counts, axis=0) == pytest.approx([20, 15], rel=0.05)
+    assert sample(both, 0, 10) == []
+
+
 def test_counts_whose_terms_fall_slowly():
     found = family("logser").sample(200, 0.95, seed=0)
     assert list(found) == list(stats.logser(0.95).ppf(uniforms(200)))

@@ -115,7 +115,7 @@ def test_censored_counts_whose_last_outcome_is_a_symbol():
     assert found == pytest.approx(stats.binom([3, 4, 9], 0.3).sf(3))
 
 
-@pytest.mark.parametrize(("name", "shape"), [("lomax", 1.4), ("rice", 0.8)])
+@pytest.mark.parametrize(("name", "shape"), [("lomax", 1.4), ("rdist", 1.6), ("pearson3", 0.1)])
 def test_censored_draws_are_clipped_draws(name, shape):
     model = family(name).given({"loc": 1.5, "scale": 2.25}).censor(1.78, 3.13)
     whole = getattr(stats, name)(shape, 1.5, 2.25).ppf(np.random.default_rng(0).random(20))

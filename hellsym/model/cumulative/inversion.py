@@ -5,6 +5,7 @@ tabulated, and whole numbers are bisected. Work starts from the nearer tail.
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
@@ -60,61 +61,70 @@ def _on_cells(model: LaidOut, symbols: tuple[Symbol, ...], p: Any, values: Seque
     index = Piecewise(
         *((k, b.cell.condition) for k, b in enumerate(branches)), (S.NegativeOne, True)
     )
-    cells = np.broadcast_to(compiled(index, symbols)(*points.T), len(points))
+    cells = _at(index, symbols, points)
     for k, branch in enumerate(branches):
-        open_ = (cells[rows] == k) & (p > 0) & (p < 1)
-        for stair in branch.result:
-            if not (inside := np.flatnonzero(open_)).size:
-                break
-            used, point = np.unique(rows[inside], return_inverse=True)
-            search = _Search(stair, model.x, symbols, points[used])
-            here = search.holds(point, p[inside]) | (stair is branch.result[-1])
-            found[inside[here]] = search.places(point[here], p[inside[here]])
-            open_[inside[here]] = False
+        open_ = np.flatnonzero((cells[rows] == k) & (p > 0) & (p < 1))
+        if not open_.size:
+            continue
+        masses = np.array([_at(stair.mass, symbols, points) for stair in branch.result])
+        for i, stair in enumerate(branch.result):
+            before, after = masses[:i].sum(axis=0), masses[i + 1 :].sum(axis=0)
+            top = (before + masses[i])[rows[open_]]
+            passed = (top < p[open_] * (1 - _TIE)) & (stair is not branch.result[-1])
+            here, open_ = open_[~passed & ~np.isnan(top)], open_[passed]
+            if here.size:
+                used, point = np.unique(rows[here], return_inverse=True)
+                shares = (each[used] for each in (before, masses[i], after))
+                search = _Search(stair, model.x, symbols, points[used], *shares)
+                found[here] = search.places(point, p[here])
     return found.reshape(shape)
 
 
+def _at(formula: Expr, symbols: tuple[Symbol, ...], points: Array) -> Array:
+    return np.broadcast_to(compiled(formula, symbols)(*points.T), len(points))
+
+
+@dataclass(frozen=True)
 class _Search:
     """The quantiles in one stair, at a table of points. Each p comes with its row of the table."""
 
-    def __init__(self, stair: Stair, x: Symbol, symbols: tuple[Symbol, ...], points: Array) -> None:
-        self._stair, self._x, self._symbols, self._points = stair, x, symbols, points
-        self._lo, self._hi, self._mass, self._before, self._after = (
-            np.broadcast_to(compiled(formula, symbols)(*points.T), len(points))
-            for formula in (*stair.piece[:2], stair.mass, stair.before, stair.after)
-        )
-
-    def holds(self, point: Array, p: Array) -> Array:
-        """Whether p is reached by the top of this stair."""
-        return ~((self._before + self._mass)[point] < p * (1 - _TIE))  # type: ignore[no-any-return]
+    stair: Stair
+    x: Symbol
+    symbols: tuple[Symbol, ...]
+    points: Array
+    before: Array
+    mass: Array
+    after: Array
 
     def places(self, point: Array, p: Array) -> Array:
         """The quantiles."""
-        if self._stair.is_atom:
-            found = self._lo[point]
-        else:
-            found = (self._bisected if self._stair.discrete else self._tabulated)(point, p)
-        return np.where(np.isnan(self._before + self._mass)[point], np.nan, found)
+        lo, hi = (_at(end, self.symbols, self.points)[point] for end in self.stair.piece[:2])
+        if self.stair.is_atom:
+            return lo
+        return (
+            self._bisected(point, p, lo - 1, hi)
+            if self.stair.discrete
+            else self._tabulated(point, p)
+        )
 
     def _tabulated(self, point: Array, p: Array) -> Array:
-        rays = compiled_piece(self._stair.piece, self._x, self._symbols)
+        rays = compiled_piece(self.stair.piece, self.x, self.symbols)
         ends = np.where(p < 0.5, -1, 1)
-        mass = np.maximum(np.where(p < 0.5, p - self._before[point], 1 - p - self._after[point]), 0)
-        smallest = np.ones(len(self._points))
+        mass = np.maximum(np.where(p < 0.5, p - self.before[point], 1 - p - self.after[point]), 0)
+        smallest = np.ones(len(self.points))
         np.minimum.at(smallest, point, np.minimum(p, 1 - p))
         found = np.full(len(p), np.nan)
-        for batch in batches(len(self._points)):
-            values = self._points[batch]
+        for batch in batches(len(self.points)):
+            values = self.points[batch]
             table = MassTable(rays, list(values.T), len(values), smallest[batch])
-            table.log_mass[np.abs(table.log_mass - np.log(self._mass[batch])) > _FOUND] = np.nan
+            table.log_mass[np.abs(table.log_mass - np.log(self.mass[batch])) > _FOUND] = np.nan
             for end in (-1, 1):
                 these = (ends == end) & (point >= batch.start) & (point < batch.stop)
                 found[these] = table.places(point[these] - batch.start, mass[these], end)
         return found
 
-    def _bisected(self, point: Array, p: Array) -> Array:
+    def _bisected(self, point: Array, p: Array, lo: Array, hi: Array) -> Array:
         """Keep lo < quantile ≤ hi. An open side is closed in by steps that double."""
-        lo, hi = self._lo[point] - 1, self._hi[point].copy()
         origin = np.where(np.isfinite(lo), lo, np.where(np.isfinite(hi), hi, 0))
         while (open_ := np.flatnonzero(hi - lo > 1)).size:
             a, b, start = lo[open_], hi[open_], origin[open_]
@@ -135,7 +145,7 @@ class _Search:
         for side, these, level in ((-1, ~upper, p), (1, upper, 1 - p)):
             if these.any():
                 pairs, rows = distinct_points([point[these], k[these]], (int(these.sum()),))
-                tail = compiled(self._stair.tail(side, VALUE, self._x), (*self._symbols, VALUE))
-                values = tail(*self._points[pairs[:, 0].astype(int)].T, pairs[:, 1])[rows]
+                tail = compiled(self.stair.tail(side, VALUE, self.x), (*self.symbols, VALUE))
+                values = tail(*self.points[pairs[:, 0].astype(int)].T, pairs[:, 1])[rows]
                 excess[these] = side * (level[these] * (1 + side * _TIE) - values)
         return excess

@@ -13,6 +13,7 @@ from hellsym.expressions.calculus import gap, size, substitute, symbols_in
 from hellsym.model.cumulative.centres import centres
 from hellsym.model.cumulative.masses import unevaluated_mass
 from hellsym.model.cumulative.tails import (
+    LONGEST,
     VALUE,
     Tails,
     closed_tails,
@@ -79,7 +80,7 @@ class Stair:
 def _total(masses: list[Expr], domain: Domain) -> Expr:
     """A sum of masses, which cannot cancel as it stands; tidied only if that shortens it."""
     plain = Add(*masses)
-    if not plain.is_Add or plain in masses or plain.has(ExprWithLimits):
+    if not plain.is_Add or plain in masses or plain.has(ExprWithLimits) or size(plain) > LONGEST:
         return plain
     return min(plain, *map(shortest_form, (plain, tidy(plain, domain))), key=size)
 

@@ -29,7 +29,7 @@ from sympy import (
     sqrt,
 )
 
-from hellsym.expressions.calculus import log_derivative, size, substitute, symbols_in
+from hellsym.expressions.calculus import derivative, log_derivative, size, substitute, symbols_in
 from hellsym.functions import Phi
 from hellsym.functions.incomplete import gamma_p, gamma_q
 from hellsym.model.cumulative.centres import seen_from
@@ -42,7 +42,7 @@ from hellsym.symbolic.regimes.pieces import Piece, within
 from hellsym.symbolic.signs.domain import Domain
 from hellsym.symbolic.signs.polynomials import coefficients, factorise
 
-_LONGEST_TERM = 60  # leaves; a longer formula is not rewritten
+LONGEST = 60  # leaves; a longer formula is not rewritten
 _SERIES = (hyper, harmonic, lerchphi)
 """Names for a series. As a tail, one says no more than the sum or integral, and is slower."""
 
@@ -105,7 +105,7 @@ def shortest_form(expr: Expr) -> Expr:
     """The stable form; multiplied out if that is shorter, as e^(−a) − e^(−b) is."""
     forms = [expr]
     has_roots = any(power.is_number for power in expr.atoms(Pow))  # which may then cancel
-    if (has_roots or expr.has(exp)) and size(expr) < _LONGEST_TERM:
+    if (has_roots or expr.has(exp)) and size(expr) < LONGEST:
         forms.append(powsimp(expand_mul(expr), combine="exp"))
     return min(map(in_stable_form, forms), key=size)
 
@@ -173,7 +173,7 @@ def _by_slope(piece: Piece, x: Symbol, inside: Domain) -> Tails | None:
     digits near 0.
     """
     lo, hi, density = piece
-    if hi is not oo or lo is -oo or size(density) > _LONGEST_TERM:
+    if hi is not oo or lo is -oo or size(density) > LONGEST:
         return None
     u = Dummy(positive=True)
     slope = expand_mul(u * log_derivative(seen_from(density, x, lo, u), u))
@@ -231,10 +231,10 @@ def _beta(a: Expr, b: Expr, z: Expr) -> Expr:
 
 def _ratio(term: Expr, x: Symbol, domain: Domain) -> tuple[Expr, list[Expr], list[Expr]] | None:
     """c, the a and the b, if successive terms have the ratio c·Π(x + a)/Π(x + b)."""
-    if not term.has(gamma) or size(term) > _LONGEST_TERM:
+    if not term.has(gamma) or size(term) > LONGEST:
         return None
-    ratio = tidy(substitute(term, {x: VALUE + 1}) / substitute(term, {x: VALUE}), domain)
-    c, factors = factorise(ratio)
+    ratio = Mul(*(_step(factor, x) for factor in Mul.make_args(term)))
+    c, factors = factorise(tidy(substitute(ratio, {x: VALUE}), domain))
     tops, bottoms = list[Expr](), list[Expr]()
     for base, k in factors.items():
         if VALUE not in symbols_in(base):
@@ -246,3 +246,11 @@ def _ratio(term: Expr, x: Symbol, domain: Domain) -> tuple[Expr, list[Expr], lis
         c *= line[1] ** k
         (tops if k > 0 else bottoms).extend([line[0] / line[1]] * abs(k))
     return c, tops, bottoms
+
+
+def _step(factor: Expr, x: Symbol) -> Expr:
+    """A factor at x + 1 over the same at x, by Γ(z + 1) = z·Γ(z) where that applies."""
+    base, k = factor.as_base_exp()
+    if isinstance(base, gamma) and k.is_Integer and abs(derivative(z := base.args[0], x)) == 1:
+        return z**k if derivative(z, x) == 1 else (z - 1) ** -k
+    return substitute(factor, {x: x + 1}) / factor
