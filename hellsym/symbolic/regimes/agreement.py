@@ -75,7 +75,8 @@ def _is_defined(expr: Basic, values: tuple[tuple[Symbol, Expr], ...]) -> bool:
         return True
     parts = all(_is_defined(arg, values) for arg in expr.args)
     harmless = expr.is_Add or expr.is_Mul or (expr.is_Pow and expr.exp.is_Rational and expr.exp > 0)
-    return parts and (harmless or is_finite(substitute(expr, dict(values))))
+    costly = expr.has(Derivative)  # SymPy is slow to put values into one
+    return parts and (harmless or costly or is_finite(substitute(expr, dict(values))))
 
 
 def _is_real_like(ours: Expr, theirs: Expr, domain: Domain) -> bool:
