@@ -42,7 +42,7 @@ def answer(cells: Iterable[Cell], work: Callable[[Cell], Expr]) -> Expr:
     if all(branch.result is S.NaN for branch in branches):
         first = refusals[0] if refusals else NoSuchMeasure(_INDETERMINATE)
         raise (Unsupported if isinstance(first, NoSuchMeasure) else InvalidModel)(*first.args)
-    return _joined(branches)
+    return _as_piecewise(branches)
 
 
 def _readable(branch: Branch[Expr], domain: Domain) -> Branch[Expr]:
@@ -67,7 +67,7 @@ def _divisors(expr: Expr) -> set[Expr]:
     return own.union(*map(_divisors, expr.args))
 
 
-def _joined(branches: Sequence[Branch[Expr]]) -> Expr:
+def _as_piecewise(branches: Sequence[Branch[Expr]]) -> Expr:
     """Join the regimes whose values agree, and leave out those that have none."""
     groups = merged(branches, lambda value: (value,))
     cases = [(b.result, condition) for condition, b in groups if b.result is not S.NaN]

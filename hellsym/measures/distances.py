@@ -58,8 +58,10 @@ def distance2(
         b, n = None, b
     pair = _compared(model, a, b)
     count = require_count(n, pair.names)
-    rho = case_by_case(_each(pair, _affinity), lambda values: _product(values, pair))
-    return paper_form(_mapped(rho, lambda value: _from_affinity(value, count)))
+    rho = case_by_case(
+        _for_each_observation(pair, _affinity), lambda values: _product(values, pair)
+    )
+    return paper_form(_in_each_case(rho, lambda value: _from_affinity(value, count)))
 
 
 @time_limited
@@ -99,12 +101,14 @@ def divergence(
     if name == "tv":
         return paper_form(_total_variation(pair))
     if name == "kl":
-        return paper_form(case_by_case(_each(pair, _kullback_leibler), lambda kl: _sum(kl, pair)))
+        return paper_form(
+            case_by_case(_for_each_observation(pair, _kullback_leibler), lambda kl: _sum(kl, pair))
+        )
 
     def jointly(chi: Sequence[Expr]) -> Expr:
         return chi[0] if len(chi) == 1 else _product([1 + c for c in chi], pair) - 1
 
-    return paper_form(case_by_case(_each(pair, _chi_square), jointly))
+    return paper_form(case_by_case(_for_each_observation(pair, _chi_square), jointly))
 
 
 def _compared(model: AnyModel, a: Any, b: Any) -> Comparison:
@@ -116,8 +120,10 @@ def _compared(model: AnyModel, a: Any, b: Any) -> Comparison:
     return between_models(model, a) if b is None else between_points(model, a, b)
 
 
-def _each(pair: Comparison, measure: Callable[[Laws, Comparison], Expr]) -> list[Expr]:
-    """The measure for each observation, or for each design."""
+def _for_each_observation(
+    pair: Comparison, measure: Callable[[Laws, Comparison], Expr]
+) -> list[Expr]:
+    """A design counts as one. Equal observations share the work."""
     return [value for laws, k in pair.laws.items() for value in [measure(laws, pair)] * k]
 
 
@@ -129,7 +135,7 @@ def _integral(laws: Laws, pair: Comparison, measure: Callable[[Overlay], Expr]) 
     )
 
 
-def _mapped(value: Expr, rule: Callable[[Expr], Expr]) -> Expr:
+def _in_each_case(value: Expr, rule: Callable[[Expr], Expr]) -> Expr:
     return case_by_case([value], lambda values: rule(values[0]))
 
 
@@ -141,12 +147,12 @@ def _over_design(factor: Expr, laws: Laws) -> Expr:
     def logarithm(value: Expr) -> Expr:
         return -oo if value == 0 else value.exp if isinstance(value, exp) else log(value)
 
-    return exp(over_rows(_mapped(factor, logarithm), laws.design))
+    return exp(over_rows(_in_each_case(factor, logarithm), laws.design))
 
 
 def _affinity(laws: Laws, pair: Comparison) -> Expr:
     if laws.first.intensity:
-        rho = _mapped(_integral(laws, pair, overlaps.separation), lambda d2: exp(-d2 / 2))
+        rho = _in_each_case(_integral(laws, pair, overlaps.separation), lambda d2: exp(-d2 / 2))
     else:
         rho = S.One if laws.first == laws.second else _integral(laws, pair, overlaps.affinity)
     return _over_design(rho, laws)
@@ -161,8 +167,8 @@ def _chi_square(laws: Laws, pair: Comparison) -> Expr:
     value = _integral(laws, pair, overlaps.chi_square)
     if not laws.first.intensity and laws.design is None:
         return value
-    moment = _mapped(value, exp if laws.first.intensity else lambda chi: 1 + chi)
-    return _mapped(_over_design(moment, laws), lambda product: product - 1)
+    moment = _in_each_case(value, exp if laws.first.intensity else lambda chi: 1 + chi)
+    return _in_each_case(_over_design(moment, laws), lambda product: product - 1)
 
 
 def _total_variation(pair: Comparison) -> Expr:
@@ -179,8 +185,8 @@ def _total_variation(pair: Comparison) -> Expr:
             "Use distance2: the total variation lies between d²/2 and d·√(1 − d²/4)."
         )
     with suppress(Undecidable, Unsupported):
-        return _integral(laws, pair, overlaps.variation_by_crossings)
-    return _integral(laws, pair, overlaps.variation_as_integral)
+        return _integral(laws, pair, overlaps.variation)
+    return _integral(laws, pair, lambda both: overlaps.variation(both, by_crossings=False))
 
 
 def _is_plain(values: Sequence[Expr], pair: Comparison) -> bool:

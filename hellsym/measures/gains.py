@@ -112,7 +112,7 @@ def _over_x(parts: Sequence[Piece], model: Model, domain: Domain) -> Expr:
     return total(terms, domain)
 
 
-def _with_atoms(
+def _over_observation(
     model: Model,
     prior: Sequence[Piece],
     theta: Symbol,
@@ -148,7 +148,7 @@ def _density_gain(
     if not isinstance(model, Model) or model.variables[1:] or model.intensity:
         return None
     try:
-        after = _with_atoms(model, prior, theta, cell, weighted)
+        after = _over_observation(model, prior, theta, cell, weighted)
     except Unsupported:
         return None
     return None if after.has(ExprWithLimits, hyper) else total([after, -before], cell.domain)
@@ -160,7 +160,7 @@ def _shannon(model: Model, prior: Sequence[Piece], theta: Symbol, cell: Cell) ->
             spans = pieces(cell.put(place), theta, piece.lo, piece.hi, cell.domain)
             if any(theta in symbols_in(span.formula) for span in spans):
                 return oo  # the observation may give θ away exactly
-    noise = _conditional_entropy(model, prior, theta, cell)
+    conditional = _conditional_entropy(model, prior, theta, cell)
 
     def weighted(joint: Joint, domain: Domain) -> Expr:
         """−m log m if E H(X|θ) is known, and otherwise m·KL(posterior, prior)."""
@@ -174,14 +174,14 @@ def _shannon(model: Model, prior: Sequence[Piece], theta: Symbol, cell: Cell) ->
 
         m = integrated(lambda *_: S.One)
         log_m = log(m) if m.has(ExprWithLimits) else logarithm(m, domain)
-        if noise is not None:
+        if conditional is not None:
             return -m * log_m
         if m.has(ExprWithLimits):
             return integrated(log_likelihood) - m * log_m
         return integrated(lambda at, p: log_likelihood(at, p) - log_m)
 
-    gain = _with_atoms(model, prior, theta, cell, weighted)
-    return gain if noise is None else total([gain, -noise], cell.domain)
+    gain = _over_observation(model, prior, theta, cell, weighted)
+    return gain if conditional is None else total([gain, -conditional], cell.domain)
 
 
 def _conditional_entropy(

@@ -7,19 +7,17 @@ If an end c(θ) of the support cannot be solved for θ, then x = c(u) puts the b
 """
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 
-from sympy import Add, Dummy, Expr, Gt, Piecewise, S, Symbol, oo, ordered
+from sympy import Expr, Gt, Piecewise, S, Symbol, oo
 
 from hellsym.errors import Undecidable, Unsupported
 from hellsym.expressions.calculus import derivative, substitute, symbols_in
 from hellsym.model import Model
 from hellsym.model.arguments import Extent
+from hellsym.model.ranges import few_integers
 from hellsym.model.scopes import Scope
 from hellsym.symbolic.asymptotics.expansion import ends
 from hellsym.symbolic.asymptotics.limits import limit_at
-from hellsym.symbolic.asymptotics.scales import compare
-from hellsym.symbolic.integrals import Integral
 from hellsym.symbolic.regimes.pieces import Piece, pieces, resolve
 from hellsym.symbolic.regimes.splitting import Cell
 from hellsym.symbolic.signs.domain import Domain, Unsettled
@@ -53,8 +51,26 @@ def over_data(
 ) -> list[Piece]:
     """``work`` on the joint density, as a function of x: its pieces, without the atoms."""
     x, domain, discrete = model.x, cell.domain, model.discrete
-    likelihood = cell.put(model.density)
-    span = []
+
+    def on_cell(likelihood: Expr, part: Cell) -> Expr:
+        try:
+            joint = joint_pieces(part.put(likelihood), prior, theta, part.domain)
+        except Unsupported as obstacle:
+            raise Unsupported(
+                f"The posterior needs the break points of the density as a function of {theta}. "
+                f"{obstacle} A break point that is itself the parameter always works: see "
+                "model.reparametrize."
+            ) from None
+        return work(joint, part.domain) if joint else S.Zero
+
+    def on_range(lo: Expr, hi: Expr, likelihood: Expr) -> list[Piece]:
+        whole = Scope(Cell(domain)).extended(Extent(x, lo, hi, discrete))
+        if discrete and (places := few_integers(lo, hi, _MOST_LISTED)):
+            return [Piece(k, k, on_cell(likelihood, whole.cell.fixed(x, k))) for k in places]
+        parts = whole.split(lambda part: on_cell(likelihood, part.cell))
+        return [Piece(*part.extent(x)[1:3], value) for part, value in parts if value != 0]
+
+    likelihood, span = cell.put(model.density), []
     for end, side in zip(map(cell.put, model.support), (1, -1), strict=True):
         if theta in symbols_in(end):
             likelihood = Piecewise((likelihood, Gt(side * (x - end), 0)), (0, True))
@@ -62,24 +78,25 @@ def over_data(
         end = resolve(end, domain)
         span.append(-side * (-side * end // 1) if discrete and end.is_Rational else end)
     try:
-        return _over_range(model, likelihood, span[0], span[1], prior, theta, cell, work)
+        return on_range(span[0], span[1], likelihood)
     except (Unsupported, Undecidable) as obstacle:
         ranges = [] if isinstance(obstacle, Unsettled) else _along_end(model, prior, theta, cell)
         if not ranges:
             raise
     return [
-        Piece(start, end, value * stretch)
-        for (lo, hi, formula), stretch in ranges
-        for start, end, value in _over_range(model, formula, lo, hi, prior, theta, cell, work)
+        Piece(start, end, value * jacobian)
+        for piece, jacobian in ranges
+        for start, end, value in on_range(*piece)
     ]
 
 
 def _along_end(
     model: Model, prior: Sequence[Piece], theta: Symbol, cell: Cell
 ) -> list[tuple[Piece, Expr]]:
-    """The likelihood and the Jacobian where the one moving end c passes, and beyond that.
+    """Ranges of x with the likelihood and a Jacobian, where one end c(θ) moves monotonely.
 
-    In the first range x stands for u. There are no ranges unless c is monotone.
+    The first is the stretch that c sweeps as θ runs through the prior; there x stands for the u in
+    x = c(u). The second, if any, is inside the support for every θ.
     """
     x, domain, density = model.x, cell.domain, cell.put(model.density)
     (lo, hi), a, b = map(cell.put, model.support), prior[0].lo, prior[-1].hi
@@ -98,73 +115,3 @@ def _along_end(
     if last is not oo and (fixed is oo or domain.decide(fixed - last) > 0):
         ranges.append((Piece(last, hi, density) if side == 1 else Piece(lo, -last, density), S.One))
     return ranges
-
-
-def _over_range(
-    model: Model,
-    likelihood: Expr,
-    lo: Expr,
-    hi: Expr,
-    prior: Sequence[Piece],
-    theta: Symbol,
-    cell: Cell,
-    work: Callable[[Joint, Domain], Expr],
-) -> list[Piece]:
-    x, domain, discrete = model.x, cell.domain, model.discrete
-
-    def on(part: Cell) -> Expr:
-        try:
-            joint = joint_pieces(part.put(likelihood), prior, theta, part.domain)
-        except Unsupported as obstacle:
-            raise Unsupported(
-                f"The posterior needs the break points of the density as a function of {theta}. "
-                f"{obstacle} A break point that is itself the parameter always works: see "
-                "model.reparametrize."
-            ) from None
-        value = work(joint, part.domain) if joint else S.Zero
-        if value.has(Integral) and _follows_data(joint, theta, part.domain):
-            return value.xreplace({i: _centred(i, x, part.domain) for i in value.atoms(Integral)})
-        return value
-
-    whole = Scope(Cell(domain)).extended(Extent(x, lo, hi, discrete))
-    if discrete and (hi - lo).is_Integer and hi - lo < _MOST_LISTED:
-        places = (lo + k for k in range(hi - lo + 1))
-        return [Piece(place, place, on(whole.cell.fixed(x, place))) for place in places]
-    parts = whole.split(lambda part: on(part.cell))
-    return [Piece(*part.extent(x)[1:3], value) for part, value in parts if value != 0]
-
-
-def _follows_data(joint: Joint, theta: Symbol, domain: Domain) -> bool:
-    """Whether the prior has a power tail, heavier than the likelihood's.
-
-    Then x reaches far out, and the posterior follows it there as a very narrow peak.
-    """
-    for (lo, hi, density), likelihood in joint:
-        for end in (end for end in ends(theta, lo, hi, domain) if end.infinite):
-            with suppress(Unsupported, Undecidable):
-                ours, theirs = end.leading(density), end.leading(likelihood)
-                if ours and theirs and not ours.scale.growth:
-                    return compare(theirs.scale, ours.scale, domain) <= 0
-    return False
-
-
-def _centred(inner: Integral, x: Symbol, domain: Domain) -> Expr:
-    """Measure θ from where a term such as x − θ vanishes, so that quadrature finds the peak."""
-    theta, lo, hi = inner.limits[-1]
-    roots = (
-        -substitute(term, {theta: S.Zero}) / slope
-        for term in ordered(inner.function.atoms(Add))
-        if {x, theta} <= symbols_in(term)
-        and not symbols_in(slope := derivative(term, theta)) & {x, theta}
-        and domain.sign(slope)
-    )
-    root, u = next(roots, None), Dummy("u")
-    if root is None or len(inner.limits) > 1 or not (lo.is_infinite or hi.is_infinite):
-        return inner
-    moved = substitute(inner.function, {theta: root + u})
-    if lo.is_infinite and hi.is_infinite:
-        return Integral(moved, (u, lo, hi))
-    if domain.decide(root - lo if hi is oo else hi - root) < 0:
-        return inner
-    near, far = ((lo, root), (0, oo)) if hi is oo else ((root, hi), (-oo, 0))
-    return Integral(inner.function, (theta, *near)) + Integral(moved, (u, *far))

@@ -36,10 +36,10 @@ def over_variables(laws: Sequence[Declared], cell: Cell, measure: Measure) -> Ex
     laws = [law.with_formulas(map(cell.put, law.formulas)) for law in laws]
     if len(laws[0].extents) == 1:
         return measure([laid_out(law, cell) for law in laws])
-    return _from(0, laws, Cell(cell.domain), measure)
+    return _from_variable(0, laws, Cell(cell.domain), measure)
 
 
-def _from(k: int, laws: Sequence[Declared], cell: Cell, measure: Measure) -> Expr:
+def _from_variable(k: int, laws: Sequence[Declared], cell: Cell, measure: Measure) -> Expr:
     """The integral over the k-th variable and the later ones."""
     if k == len(laws[0].extents) - 1:
         return measure([_slice(law, cell) for law in laws])
@@ -51,7 +51,9 @@ def _from(k: int, laws: Sequence[Declared], cell: Cell, measure: Measure) -> Exp
         )
     alike = k == 0 and len({*extents}) == 1
     extent = resolved_extent(extents[0], cell) if alike else Extent(x, -oo, oo, discrete)
-    parts = Scope(cell).extended(extent).split(lambda at: _from(k + 1, laws, at.cell, measure))
+    parts = (
+        Scope(cell).extended(extent).split(lambda at: _from_variable(k + 1, laws, at.cell, measure))
+    )
     return total((_integral(value, at.extent(x), cell.domain) for at, value in parts), cell.domain)
 
 

@@ -19,7 +19,7 @@ from hellsym.symbolic.regimes.pieces import Piece, pieces
 from hellsym.symbolic.signs.domain import Domain
 from hellsym.symbolic.signs.powers import logarithm, powers, product
 
-_HIGHEST_EXPANDED = 4
+_HIGHEST_EXPANDED = 4  # a common denominator would multiply a higher power out
 
 
 def _masses(both: Overlay, of_p: int, of_q: int) -> list[Expr]:
@@ -42,8 +42,11 @@ def separation(both: Overlay) -> Expr:
     return total([-2 * affinity(both), *_masses(both, 1, 1)], both.domain)
 
 
-def _is_mangled(value: Expr, both: Overlay) -> bool:
-    """Whether a value is an integral over a mixture, whose factored form would cancel."""
+def _integrates_mixture(value: Expr, both: Overlay) -> bool:
+    """Whether a value is an unevaluated integral, and either density a sum of several bumps.
+
+    The integration rules leave such an integrand factored, and then its terms cancel in the tails.
+    """
     factors = (f for part in both.parts for side in part[2:] for f in Mul.make_args(side))
     mixed = any(f.is_Add and not f.is_polynomial(both.x) for f in factors)
     return mixed and any(both.x in part.variables for part in value.atoms(ExprWithLimits))
@@ -52,29 +55,23 @@ def _is_mangled(value: Expr, both: Overlay) -> bool:
 def _as_declared(both: Overlay, integrand: Callable[[Expr, Expr], Expr]) -> Expr:
     """The integral over the parts of a formula in p and q, left as it is."""
     node = Sum if both.discrete else Integral
-    return Add(
-        *(
-            node(
-                term,
-                (both.x, lo, hi),
-                density=q if p == 0 else p,
-                mass=both.mass if p != 0 else None,
-            )
-            for lo, hi, p, q in both.parts
-            if (term := integrand(p, q)) != 0
-        )
-    )
+    terms = []
+    for lo, hi, p, q in both.parts:
+        density, mass = (q, None) if p == 0 else (p, both.mass)
+        if (term := integrand(p, q)) != 0:
+            terms.append(node(term, (both.x, lo, hi), density=density, mass=mass))
+    return Add(*terms)
 
 
 def _same(both: Overlay) -> bool:
     return all(p == q for p, q in both.pairs)
 
 
-def _geometric(p: Expr, q: Expr, k: Expr, domain: Domain) -> Expr:
+def _geometric_mean(p: Expr, q: Expr, k: Expr, domain: Domain) -> Expr:
     """pᵏ q¹⁻ᵏ, as one product of powers."""
     parts = Pow(p, k, evaluate=False), Pow(q, 1 - k, evaluate=False)
     factors = powers(Mul(*parts, evaluate=False), domain)
-    if S.Exp1 in factors:  # multiplied out, so that what cancels between p and q is seen to
+    if S.Exp1 in factors:  # multiplied out, so that terms which p and q share cancel
         spread = Add(*(expand_mul(k, deep=False) for k in Add.make_args(factors[S.Exp1])))
         factors[S.Exp1] = Add(*(product(powers(k, domain)) for k in Add.make_args(spread)))
     return product(factors)
@@ -86,14 +83,14 @@ def affinity(both: Overlay) -> Expr:
         return S.One
     x, domain = both.x, both.domain
     roots = [
-        Piece(part.lo, part.hi, _geometric(part.p, part.q, S.Half, both.inside(part)))
+        Piece(part.lo, part.hi, _geometric_mean(part.p, part.q, S.Half, both.inside(part)))
         for part in both.parts
         if part.p * part.q != 0
     ]
     smooth = Add(*(convergent(root, S.One, x, domain, both.discrete) for root in roots))
-    if _is_mangled(smooth, both):
+    if _integrates_mixture(smooth, both):
         smooth = _as_declared(both, lambda p, q: sqrt(p * q))
-    points = (_geometric(v, w, S.Half, domain) for v, w in both.masses if v * w != 0)
+    points = (_geometric_mean(v, w, S.Half, domain) for v, w in both.masses if v * w != 0)
     return total([smooth, *points], domain)
 
 
@@ -111,7 +108,7 @@ def kullback_leibler(both: Overlay) -> Expr:
         if part.p != 0
     ]
     smooth = expected(parts, both.x, both.domain, both.discrete, both.mass)
-    if _is_mangled(smooth, both):
+    if _integrates_mixture(smooth, both):
         smooth = _as_declared(both, lambda p, q: S.Zero if p == 0 else p * log(p / q))
     points = (v * _log_ratio(v, w, both.domain) for v, w in both.masses if v != 0)
     return total([smooth, *points, *_masses(both, -1, 1)], both.domain)
@@ -126,13 +123,13 @@ def chi_square(both: Overlay) -> Expr:
         (piece, S.One)
         for part in both.parts
         if part.p != 0
-        for ratio in [_geometric(part.p, part.q, S(2), both.inside(part))]
+        for ratio in [_geometric_mean(part.p, part.q, S(2), both.inside(part))]
         for piece in pieces(ratio, x, part.lo, part.hi, domain, both.discrete)
     ]
     moment = total(
         [expected(parts, x, domain, both.discrete), *(v**2 / w for v, w in both.masses)], domain
     )
-    if _is_mangled(moment, both):
+    if _integrates_mixture(moment, both):
         points = ((v - w) ** 2 / w for v, w in both.masses)
         return total([_as_declared(both, lambda p, q: (p - q) ** 2 / q), *points], domain)
     rest = Add(*_masses(both, -2, 1))
@@ -141,21 +138,8 @@ def chi_square(both: Overlay) -> Expr:
     return min(total([moment, rest], domain), moment + rest, key=size)
 
 
-Sides = Sequence[Piece] | None
-"""The sign of p − q on the pieces of a part, if they are found."""
-
-
-def variation_by_crossings(both: Overlay) -> Expr:
-    """½∫|p − q|, from the masses between the places where the densities cross."""
-    return _variation(both, _crossings)
-
-
-def variation_as_integral(both: Overlay) -> Expr:
-    """The same, left unevaluated."""
-    return _variation(both, lambda *_: None)
-
-
-def _crossings(both: Overlay, part: PiecePair) -> Sides:
+def _crossings(both: Overlay, part: PiecePair) -> Sequence[Piece] | None:
+    """The sign of p − q on the pieces of a part, if they are found."""
     for gap in (_log_ratio(part.p, part.q, both.inside(part)), part.p - part.q):
         with suppress(Unsupported):
             side = sign(gap, evaluate=False)
@@ -163,8 +147,11 @@ def _crossings(both: Overlay, part: PiecePair) -> Sides:
     return None
 
 
-def _variation(both: Overlay, crossings: Callable[[Overlay, PiecePair], Sides]) -> Expr:
-    """½∫|p − q|. Where every sign is known, that is the excess of either density over the other."""
+def variation(both: Overlay, by_crossings: bool = True) -> Expr:
+    """½∫|p − q|, from the masses between the places where the densities cross.
+
+    Where those are not found, or not sought, the integral of |p − q| is left as it is.
+    """
     if both.normalised and all(p * q == 0 for p, q in both.pairs):
         return S.One
     x, domain, discrete = both.x, both.domain, both.discrete
@@ -172,7 +159,9 @@ def _variation(both: Overlay, crossings: Callable[[Overlay, PiecePair], Sides]) 
     unsigned = [Abs(v - w, evaluate=False) for v, w in both.masses]
     for part in (part for part in both.parts if part.p != part.q):
         lo, hi, p, q = part
-        sides = crossings(both, part) if p * q != 0 else [Piece(lo, hi, S(1 if q == 0 else -1))]
+        sides = _crossings(both, part) if by_crossings and p * q != 0 else None
+        if p * q == 0:
+            sides = [Piece(lo, hi, S(1 if q == 0 else -1))]
         if sides is None:
             unsigned.append(unevaluated(Abs(p - q, evaluate=False), x, lo, hi, discrete))
         for start, end, side in sides or ():
@@ -183,5 +172,6 @@ def _variation(both: Overlay, crossings: Callable[[Overlay, PiecePair], Sides]) 
     above, below = excess[S.One], excess[S.NegativeOne]
     if unsigned or not both.normalised:
         return total((term / 2 for term in (*above, *below, *unsigned)), domain)
+    # With equal masses, the excess of either density over the other is the whole answer.
     options = (total(terms, domain) for terms in (above, below))
     return min(options, key=lambda option: (option.has(ExprWithLimits), size(option)))

@@ -1,6 +1,6 @@
 """Two distributions on one set of pieces: the line cut at the break points of both."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cmp_to_key
 from heapq import merge
@@ -13,11 +13,12 @@ from hellsym.errors import Unsupported
 from hellsym.expressions.calculus import substitute, symbols_in
 from hellsym.model.layout import Region
 from hellsym.model.mass import total_mass
+from hellsym.model.ranges import few_integers
 from hellsym.symbolic.forms.tidy import tidy
 from hellsym.symbolic.regimes.pieces import Piece, pieces, within
 from hellsym.symbolic.signs.domain import Domain
 
-_MOST_LISTED = 3
+_MOST_LISTED = 3  # so few outcomes are plainer one by one than as a sum
 
 
 class PiecePair(NamedTuple):
@@ -85,7 +86,7 @@ def overlay(first: Region, second: Region) -> Overlay:
     if discrete != second.discrete:
         return Overlay(x, discrete, domain, [], _at_atoms_only(first, second), normalised)
     step = int(discrete)  # the integers lo..hi fill the range from lo to hi + 1
-    masses = _matched(first, second)
+    masses = _masses_by_place(first, second)
     sides = [[(lo, hi + step, p) for lo, hi, p in positive_pieces(r)] for r in (first, second)]
     singles = [place for place in masses if discrete and _is_whole(place, domain)]
     runs = [[end for span in side for end in span[:2]] for side in sides]
@@ -95,9 +96,9 @@ def overlay(first: Region, second: Region) -> Overlay:
     parts, points = [], list(masses.values())
     for k, (lo, hi) in enumerate(pairwise(cuts)):
         pair = p.get(k, S.Zero), q.get(k, S.Zero)
-        if discrete and (hi - lo).is_Integer and hi - lo <= _MOST_LISTED:
+        if discrete and (places := few_integers(lo, hi - 1, _MOST_LISTED)):
             extra = atoms.get(k, (0, 0))
-            for place in (lo + i for i in range(hi - lo)):
+            for place in places:
                 v, w = (substitute(f, {x: place}) + m for f, m in zip(pair, extra, strict=True))
                 points.append((v, w))
         elif pair != (0, 0):
@@ -108,7 +109,7 @@ def overlay(first: Region, second: Region) -> Overlay:
 
 def _at_atoms_only(*regions: Region) -> list[tuple[Expr, Expr]]:
     """Counts and a density share mass only at atoms. All the rest of each is one lump."""
-    domain, masses = regions[0].domain, _matched(*regions)
+    domain, masses = regions[0].domain, _masses_by_place(*regions)
     pairs = []
     for place, pair in masses.items():
         counted = (_probability(r, place) if r.discrete else S.Zero for r in regions)
@@ -152,17 +153,14 @@ def _in_order(runs: Sequence[Sequence[Expr]], domain: Domain) -> tuple[list[Expr
     """The distinct places of several ascending runs, and the rank of each spelling of a place."""
     cuts: list[Expr] = []
     rank: dict[Expr, int] = {}
-    ascending: Iterator[Expr] = iter(
-        merge(*runs, key=cmp_to_key(lambda a, b: _compare(a, b, domain)))
-    )
-    for place in ascending:
+    for place in merge(*runs, key=cmp_to_key(lambda a, b: _compare(a, b, domain))):
         if not cuts or _compare(place, cuts[-1], domain):
             cuts.append(place)
         rank[place] = len(cuts) - 1
     return cuts, rank
 
 
-def _matched(*regions: Region) -> dict[Expr, tuple[Expr, Expr]]:
+def _masses_by_place(*regions: Region) -> dict[Expr, tuple[Expr, Expr]]:
     """The two masses at each place that holds an atom."""
     domain = regions[0].domain
     masses: dict[Expr, list[Expr]] = {}

@@ -30,7 +30,7 @@ from hellsym.symbolic.regimes.pieces import Piece, pieces
 from hellsym.symbolic.regimes.splitting import Cell
 from hellsym.symbolic.signs.domain import Domain
 
-_MOST_DERIVATIVES = 4
+_MOST_DERIVATIVES = 4  # beyond that the closed form is longer than the integral
 
 
 @time_limited
@@ -65,7 +65,9 @@ def risk_bound(
     h = hellinger(model, timeout=None)
 
     def work(cell: Cell, density: Sequence[Piece]) -> Expr:
-        alpha, logs = (_steady(cell.put(e), density, theta, cell) for e in (h.alpha, h.log_power))
+        alpha, logs = (
+            _constant_order(cell.put(e), density, theta, cell) for e in (h.alpha, h.log_power)
+        )
         if logs != 0 and count == 1:
             raise NoSuchMeasure(
                 "The bound for this model holds log(n), so it has no value at n = 1. "
@@ -73,7 +75,9 @@ def risk_bound(
             )
         inverse = case_by_case([cell.put(h.information)], lambda values: 1 / values[0])
         spread = mean(density, inverse, theta, cell.domain)
-        if diverges(spread) or (holds_integral(inverse, theta) and _fails(spread, cell.domain)):
+        if diverges(spread) or (
+            holds_integral(inverse, theta) and _has_no_value(spread, cell.domain)
+        ):
             raise NoSuchMeasure(
                 f"The bound needs a finite ∫π/I_H, and with I_H = {1 / inverse} that integral "
                 f"{'diverges' if diverges(spread) else 'is not found to converge'}"
@@ -86,7 +90,7 @@ def risk_bound(
     return proper.answer(work)
 
 
-def _steady(order: Expr, density: Sequence[Piece], theta: Symbol, cell: Cell) -> Expr:
+def _constant_order(order: Expr, density: Sequence[Piece], theta: Symbol, cell: Cell) -> Expr:
     """The one value that α, or the power of the logarithm, has wherever the prior has mass."""
     spans = (pieces(order, theta, lo, hi, cell.domain) for lo, hi, _ in density)
     first, *others = dict.fromkeys(piece.formula for span in spans for piece in span)
@@ -98,7 +102,7 @@ def _steady(order: Expr, density: Sequence[Piece], theta: Symbol, cell: Cell) ->
     return first
 
 
-def _fails(value: Expr, domain: Domain) -> bool:
+def _has_no_value(value: Expr, domain: Domain) -> bool:
     """Whether quadrature finds no value at a first point of the ranges."""
     number = evaluate(value, domain.samples(1)[0], 4)
     return bool(number != number)

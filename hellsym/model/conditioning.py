@@ -61,19 +61,22 @@ def conditioned(
         return constant, tuple(_unevaluated(shape * f, extent) for f in functions)
     if list(functions) == [1]:
         mass = integral(shape, *extent[:3], domain, extent.discrete)
-        return constant * tidy(_usable(mass, shape, extent, scope), domain), (S.One,)
+        return constant * tidy(_closed_if_analysable(mass, shape, extent, scope), domain), (S.One,)
     terms = {f: _terms(f, shape, extent, domain) for f in functions}
     basis = list(dict.fromkeys([S.One, *(g for each in terms.values() for g in each)]))
     values = expectations(shape, basis, *extent[:3], domain, extent.discrete)
-    totals = [_usable(v, shape * g, extent, scope) for v, g in zip(values, basis, strict=True)]
-    if _is_simple(mass := totals[0], scope):
+    totals = [
+        _closed_if_analysable(v, shape * g, extent, scope)
+        for v, g in zip(values, basis, strict=True)
+    ]
+    if _is_worth_dividing_by(mass := totals[0], scope):
         constant, totals = tidy(constant * mass, domain), [tidy(t / mass, domain) for t in totals]
     means = dict(zip(basis, totals, strict=True))
     return constant, tuple(Add(*(c * means[g] for g, c in terms[f].items())) for f in functions)
 
 
-def _is_simple(mass: Expr, scope: Scope) -> bool:
-    """Whether it is worth dividing by: not an integral, nor a difference such as 1 − exp(−x)."""
+def _is_worth_dividing_by(mass: Expr, scope: Scope) -> bool:
+    """Whether a mass is neither an integral nor a difference such as 1 − exp(−x)."""
     sums = (f.as_base_exp()[0] for f in Mul.make_args(mass) if f.has(*scope.variables))
     return not mass.has(ExprWithLimits) and not any(s.is_Add and s.has(Function) for s in sums)
 
@@ -132,7 +135,7 @@ def _product(first: Polynomial, second: Polynomial) -> Polynomial:
     )
 
 
-def _usable(value: Expr, integrand: Expr, extent: Extent, scope: Scope) -> Expr:
+def _closed_if_analysable(value: Expr, integrand: Expr, extent: Extent, scope: Scope) -> Expr:
     """A closed form is of no use if the next step cannot find its break points."""
     kinds = {type(g) for g in value.atoms(Function) if g.has(*scope.variables)}
     known = kinds <= {*SMOOTH, *DEFINITIONS, Abs, Piecewise, sign}

@@ -73,7 +73,7 @@ def law_of(distribution: Distribution, domain: Domain) -> LawOnLine | Outcomes:
         slack = int(discrete and bool(own.is_integer))
         lo = lo if least.is_infinite else Max(lo, least + slack)
         hi = hi if most.is_infinite else Min(hi, most - slack)
-    law = _unguarded(LawOnLine(distribution.pdf(x), x, lo, hi, discrete), domain)
+    law = _without_redundant_condition(LawOnLine(distribution.pdf(x), x, lo, hi, discrete), domain)
     return law if discrete else _unrolled(_with_true_ends(law, distribution, domain))
 
 
@@ -119,7 +119,7 @@ def _finite(distribution: SingleFiniteDistribution, domain: Domain) -> LawOnLine
             raise InvalidModel(f"{distribution} needs a whole number, not {distribution.high}.")
         with suppress(TypeError):  # the formula takes numbers only
             law = LawOnLine(distribution.pmf(x), x, distribution.low, distribution.high, True)
-            return _without_zeros(_unguarded(law, domain), domain)
+            return _without_zeros(_without_redundant_condition(law, domain), domain)
     try:
         return {S(outcome): S(mass) for outcome, mass in distribution.dict.items()}
     except (TypeError, AttributeError):
@@ -145,7 +145,7 @@ def _without_zeros(law: LawOnLine, domain: Domain) -> LawOnLine:
     return replace(law, lo=lo, hi=hi)
 
 
-def _unguarded(law: LawOnLine, domain: Domain) -> LawOnLine:
+def _without_redundant_condition(law: LawOnLine, domain: Domain) -> LawOnLine:
     """Drop a condition that only repeats the support."""
     if not isinstance(law.density, Piecewise):
         return law

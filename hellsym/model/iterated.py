@@ -24,7 +24,8 @@ from hellsym.symbolic.regimes.pieces import resolve
 _NEAR, _FAR = (1e-3, 1e-6), (30.0, 3000.0)  # where a tail's decay is measured
 _NEGLIGIBLE = 1e-30  # a tail that has fallen this far is not asked for more
 _LEAST_DECAY = 0.2  # the power by which a measured tail must beat the border of convergence
-_TRIALS, _TRIAL_REACH = 4, 12.0
+_TRIALS = 4  # ordinary points of the ranges at which a tail is measured
+_TRIAL_REACH = 12.0  # factors of e by which the extreme points lie towards the ends
 
 
 class Integrand(NamedTuple):

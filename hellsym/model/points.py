@@ -6,29 +6,18 @@ A value is a number, a formula, or text such as ``"1/2"``.
 """
 
 from collections.abc import Iterable, Mapping
-from typing import Any, Protocol
+from typing import Any
 
 from sympy import Expr, Symbol
 
 from hellsym.errors import InvalidModel
 from hellsym.expressions.calculus import gap, is_finite, substitute, symbols_in
+from hellsym.model.parametric import Parametric
 from hellsym.model.reading import Names
-from hellsym.symbolic.signs.domain import Domain, Point, Range
+from hellsym.symbolic.signs.domain import Domain, Point
 
 
-class HasRanges(Protocol):
-    """Any kind of model."""
-
-    @property
-    def domain(self) -> Domain:
-        """The ranges of the known constants and of the parameters."""
-
-    @property
-    def params(self) -> dict[Symbol, Range]:
-        """The parameters, in their declared order."""
-
-
-def read_point(model: HasRanges, at: Any, *, complete: bool = True) -> Point:
+def read_point(model: Parametric, at: Any, *, complete: bool = True) -> Point:
     """Exact numbers inside the ranges: for every symbol, or for some unless ``complete``.
 
     >>> from sympy import oo
@@ -64,14 +53,14 @@ def read_point(model: HasRanges, at: Any, *, complete: bool = True) -> Point:
     return point
 
 
-def read_values(model: HasRanges, given: Any, names: Names | None = None) -> dict[Symbol, Expr]:
+def read_values(model: Parametric, given: Any, names: Names | None = None) -> dict[Symbol, Expr]:
     """Formulas for some of a model's symbols. They may hold other symbols, and are not checked."""
     entries = by_symbol(model, given)
     names = names or Names(list(model.domain.ranges), entries)
     return {s: names.value(entry, f"The value of {s}") for s, entry in entries.items()}
 
 
-def by_symbol(model: HasRanges, given: Any) -> dict[Symbol, Any]:
+def by_symbol(model: Parametric, given: Any) -> dict[Symbol, Any]:
     """The entries of a point, as they are, under the model's own symbols."""
     params = list(model.params)
     if hasattr(given, "keys"):

@@ -16,6 +16,7 @@ from hellsym.expressions.calculus import derivative, substitute, symbols_in
 from hellsym.functions import SMOOTH
 from hellsym.model.arguments import by_place
 from hellsym.model.layout import where
+from hellsym.model.ranges import few_integers
 from hellsym.symbolic.regimes.cases import by_cases
 from hellsym.symbolic.regimes.pieces import MOST_PIECES
 from hellsym.symbolic.regimes.splitting import Cell, regimes
@@ -74,7 +75,7 @@ def image(
                 f"{g} is constant{where(cell)}, so it has no density. Narrow the ranges."
             )
         there = LawOnLine(cell.put(law.density), law.x, cell.put(law.lo), cell.put(law.hi))
-        return _chained(there, cell.put(g), x, cell.domain)
+        return _step_by_step(there, cell.put(g), x, cell.domain)
 
     branches = regimes(domain, on, params)
     cases = [((b.result.at(law.x), b.result.lo, b.result.hi), b.cell.condition) for b in branches]
@@ -87,8 +88,7 @@ def _on_integers(law: LawOnLine, g: Expr, x: Symbol, domain: Domain) -> LawOnLin
     if slope in (1, -1) and domain.is_integer(shift := substitute(g, {x: S.Zero})):
         lo, hi = (shift + slope * end for end in (law.lo, law.hi)[::slope])
         return LawOnLine(law.at(slope * (law.x - shift)), law.x, lo, hi, True)
-    if (law.hi - law.lo).is_Integer and law.hi - law.lo < MOST_PIECES:
-        outcomes = (law.lo + k for k in range(law.hi - law.lo + 1))
+    if outcomes := few_integers(law.lo, law.hi, MOST_PIECES):
         return image({k: law.at(k) for k in outcomes}, g, x, domain)
     raise Unsupported(
         f"{g} does not run over consecutive integers, as a discrete model with so many outcomes "
@@ -97,7 +97,7 @@ def _on_integers(law: LawOnLine, g: Expr, x: Symbol, domain: Domain) -> LawOnLin
     )
 
 
-def _chained(law: LawOnLine, g: Expr, x: Symbol, domain: Domain) -> LawOnLine:
+def _step_by_step(law: LawOnLine, g: Expr, x: Symbol, domain: Domain) -> LawOnLine:
     if g == x:
         return law
     if len(_inner(g, x)) > 1:
@@ -105,7 +105,7 @@ def _chained(law: LawOnLine, g: Expr, x: Symbol, domain: Domain) -> LawOnLine:
     (inner,) = _inner(g, x)
     if not (g.is_Add or g.is_Mul or g.is_Pow or type(g) in SMOOTH):
         raise _not_monotone(g)
-    law = _chained(law, inner, x, domain)
+    law = _step_by_step(law, inner, x, domain)
     y = Dummy(real=True)
     rule = _affine if g.is_Add or g.is_Mul else _power if g.is_Pow else _function
     inverse, ends, slope = rule(g, inner, y, [law.lo, law.hi], domain)

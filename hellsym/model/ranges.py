@@ -126,3 +126,9 @@ def sliced(domain: Domain, values: Mapping[Symbol, Expr]) -> Domain:
     return domain_of(
         [pair for pair in bounds if not any(e.has(*others) for e in pair)], order, domain.integers
     )
+
+
+def few_integers(lo: Expr, hi: Expr, most: int) -> list[Expr]:
+    """lo, lo + 1, …, hi, if their number is fixed and at most ``most``; otherwise none."""
+    count = hi - lo + 1
+    return [lo + k for k in range(count)] if count.is_Integer and count <= most else []

@@ -12,7 +12,7 @@ from sympy import Dummy, Expr, S, Symbol, oo
 from hellsym.errors import HellsymError, Unsupported
 from hellsym.model.cumulative import LaidOut, Quantile, quantile
 from hellsym.model.cumulative.conditionals import conditionals, total
-from hellsym.model.cumulative.inversion import a_hair_away, compiled, quantiles
+from hellsym.model.cumulative.inversion import compiled, nudged, quantiles
 from hellsym.model.cumulative.stairs import stairs
 from hellsym.model.cumulative.table import Array
 from hellsym.model.points import read_point
@@ -128,7 +128,7 @@ def _in_turn(model: Any, values: Values, shape: tuple[int, ...], random: Any) ->
     known = dict(values)
     for law in _laws(model):
         uniform = np.maximum(random.random(shape), 2.0**-54)  # never 0
-        known[law.x] = _inside(law, quantile_values(law, uniform, known), known)
+        known[law.x] = _off_the_ends(law, quantile_values(law, uniform, known), known)
     columns = [known[x] for x in model.variables]
     return np.stack(columns, axis=-1) if columns[1:] else columns[0]
 
@@ -140,7 +140,7 @@ def values_of(model: Any, formula: Expr, values: Values) -> Array:
     function = compiled(formula, symbols)
     found = function(*arrays)
     if np.isnan(found).any():
-        return np.where(np.isnan(found), function(*a_hair_away(model, arrays)), found)
+        return np.where(np.isnan(found), function(*nudged(model, arrays)), found)
     return found
 
 
@@ -175,14 +175,15 @@ def _closed_quantile(model: LaidOut) -> Callable[..., tuple[Array, Array]] | Non
     return with_errors(stable_value(formula, levels.nonnegative), [*model.domain.ranges, _LEVEL])
 
 
-def _inside(model: LaidOut, draws: Array, values: Values) -> Array:
-    """Draws of a density, kept off the ends of its support, onto which a steep one rounds them."""
+def _off_the_ends(model: LaidOut, draws: Array, values: Values) -> Array:
+    """Near a pole a draw may round onto the end of the support. It is moved one float inside."""
     lo, hi = (values_of(model, end, values) for end in _open_ends(model))
     return np.fmin(np.fmax(draws, np.nextafter(lo, np.inf)), np.nextafter(hi, -np.inf))
 
 
 @remembered(maxsize=64)
 def _open_ends(model: LaidOut) -> list[Expr]:
+    """The two ends of the support, or infinity for one that has a mass of its own."""
     ends = []
     for k, far in ((0, -oo), (-1, oo)):
         outer = [(branch.cell, branch.result[k]) for branch in stairs(model)]

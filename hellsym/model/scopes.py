@@ -16,6 +16,7 @@ from hellsym.errors import HellsymError, InvalidModel, Unsupported
 from hellsym.expressions.arithmetic import add
 from hellsym.expressions.calculus import symbols_in
 from hellsym.model.arguments import Extent
+from hellsym.model.ranges import few_integers
 from hellsym.model.selection import Selection, WeightedRows, summed
 from hellsym.numerics.row_table import exact_entry
 from hellsym.symbolic.regimes.pieces import within
@@ -135,15 +136,16 @@ class Scope:
         return error
 
     def pin(self, formula: Expr) -> bool:
-        """Raise ``Unsettled`` so as to take the symbols of a formula value by value.
+        """Whether a formula is free of the covariates and the variables.
 
-        Returns whether it is free of them. It returns ``False`` if they have too many values.
+        If it holds one that has few values, this raises ``Unsettled`` instead. ``split`` then gives
+        each value a cell of its own, on which the formula is free of it.
         """
         held = [symbol for symbol in self.symbols if symbol in symbols_in(formula)]
         for symbol in held:
             if symbol in self.variables:
                 _, lo, hi, discrete = self.extent(symbol)
-                if discrete and (hi - lo).is_Integer and hi - lo < MOST_VALUES:
+                if discrete and few_integers(lo, hi, MOST_VALUES):
                     raise Unsettled(symbol - lo)
             elif self.selection and len(self.selection.rows.distinct(held)) <= MOST_VALUES:
                 raise Unsettled(symbol - exact_entry(self.selection.rows.columns[symbol].min()))

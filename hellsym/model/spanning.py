@@ -14,6 +14,7 @@ from hellsym.symbolic.signs.domain import Domain
 _FRACTIONS = [
     Rational(p, q) for p, q in ((1, 2), (1, 5), (9, 10), (2, 5), (5, 7), (1, 13), (7, 11))
 ]
+"""Where in a variable's range the vector is tried; the simplest come first."""
 _RANK_TOLERANCE = 1e-11  # of what is left of a unit vector, once the chosen ones are taken out
 
 
@@ -114,7 +115,7 @@ def _independent_rows(table: Any) -> list[int]:
         table = table / np.where(sizes > 0, sizes, 1.0)
     chosen: list[int] = []
     while (lengths := np.linalg.norm(table, axis=1)).max() > _RANK_TOLERANCE:
-        index = int(np.argmax(lengths > lengths.max() / 4))  # the first is often the simplest
+        index = int(np.argmax(lengths > lengths.max() / 4))  # the first that is long enough
         unit = table[index] / lengths[index]
         table = table - np.outer(table @ unit, unit)
         chosen.append(index)

@@ -112,7 +112,7 @@ def _single(
     if stand_in not in symbols_in(g):
         raise InvalidModel(f"{variable} is constant at the known values. Give other values.")
     declared = {*params, *known}
-    g, distribution = _counting(g, stand_in, distribution, declared)
+    g, distribution = _as_counts(g, stand_in, distribution, declared)
 
     (x,) = _variables(names, x, 1)
     used = (_free(g) | _free(distribution)) - {stand_in}
@@ -183,7 +183,7 @@ def _exact(e: Basic, names: Names) -> Basic:
     return e.xreplace({f: names.formula(f, "A number") for f in e.atoms(Float)})
 
 
-def _counting(
+def _as_counts(
     g: Expr, x: Symbol, distribution: Distribution, declared: set[Symbol]
 ) -> tuple[Expr, Distribution]:
     """The same variable, from a distribution whose outcomes are counts.

@@ -24,7 +24,8 @@ _MOST_CONE_TERMS = 1e8
 """The most terms |gₖ·u|^α that one branch and bound may evaluate."""
 _BATCH = 2**21
 """How many terms are evaluated at once."""
-_STARTS, _DESCENTS = 24, 30
+_STARTS = 24  # random directions from which a search goes downhill
+_DESCENTS = 30  # steps downhill from each
 
 
 class Weakest(NamedTuple):
@@ -69,7 +70,8 @@ class _Corners:
 
     def __call__(self, weights: Floats, enough: float) -> Weakest:
         values = self.table @ weights
-        # Neighbouring corners say nearly the same, so take the weakest that each candidate spares.
+        # Neighbouring corners add nearly the same constraint. So take the weakest of all, and for
+        # each candidate the weakest along which that candidate gives nothing.
         order = np.argsort(values)
         picks = np.unique(np.r_[0, (self.table[order] == 0).argmax(axis=0)])
         return Weakest(self.table[order[picks]], float(values.min()))

@@ -29,7 +29,7 @@ class Optimum(NamedTuple):
 def best_weights(vectors: Floats, alpha: float) -> Optimum:
     """``vectors[i]`` holds the gₖ of candidate i, whose own J(u) is Σ |gₖ·u|^α."""
     count, _, size = vectors.shape
-    tolerance = 1e-9 if alpha == 2 else 1e-6  # which eigenvectors make cheap
+    tolerance = 1e-9 if alpha == 2 else 1e-6  # eigenvectors give more digits at no cost
     weakest, weights = search_for(vectors, alpha, tolerance), np.full(count, 1 / count)
     table = weakest(weights, np.inf).table
     ceiling = float((table @ weights).min())

@@ -110,7 +110,7 @@ def _read_order(order: Any, domain: Domain) -> Expr:
     return power
 
 
-def _for_roots(model: Model, cell: Cell, line: Displacement) -> tuple[Region, list[Site]]:
+def _layout_of_root(model: Model, cell: Cell, line: Displacement) -> tuple[Region, list[Site]]:
     """A model with the break points of √p, which has a kink at a double zero of p."""
     region = layout(model, cell)
     if not region.discrete:
@@ -119,6 +119,7 @@ def _for_roots(model: Model, cell: Cell, line: Displacement) -> tuple[Region, li
 
 
 def _between_zeros(region: Region, line: Displacement) -> Iterator[Piece]:
+    """The pieces, cut where a factor that moves with the parameters is 0."""
     for piece in region.pieces:
         inside = region.domain.extended(region.x, piece.lo, piece.hi)
         factors = filter(line.moves, Mul.make_args(piece.formula))
@@ -136,7 +137,7 @@ def _distance(model: AnyModel, analysis: LocalAnalysis, line: Displacement) -> S
     refusals: list[OutOfReach] = []
     counts = Counter(model.factors)
     for factor in counts:
-        region, sites = _for_roots(factor, analysis.cell, line)
+        region, sites = _layout_of_root(factor, analysis.cell, line)
         motions = [(s, m) for s in sites if (m := motion(s.place, line.direction, s.scope))]
         outer.append(Outer(region, {site.place for site, _ in motions}, line))
         inner.append([])

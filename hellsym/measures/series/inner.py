@@ -82,7 +82,7 @@ class Inner:
         for weight, old, new in ((1, ones, densities), (-2, roots, roots)):
             for stretch in Stretch:
                 for a, b in product(old[stretch.value[0]], new[stretch.value[1]]):
-                    for sigma, m, n, value in self._pair(stretch, a, b):
+                    for sigma, m, n, value in self._terms_of_product(stretch, a, b):
                         terms, scale = found[sigma, m], Scale(S(n))
                         terms[scale] = terms.get(scale, S.Zero) + weight * value
         parts = (self._in_epsilon(sigma, m, terms) for (sigma, m), terms in found.items())
@@ -139,7 +139,9 @@ class Inner:
             " Or keep the exponents away from 0, by a narrower range or by model.given().",
         )
 
-    def _pair(self, stretch: Stretch, a: Local, b: Local) -> Iterator[tuple[Expr, int, int, Expr]]:
+    def _terms_of_product(
+        self, stretch: Stretch, a: Local, b: Local
+    ) -> Iterator[tuple[Expr, int, int, Expr]]:
         """(σ, m, n, c) for each term c·εⁿ·δ^σ·log(1/δ)^m of one product, on one stretch."""
         sigma = a.power + b.power + 1
         still = not self.line.moves(b.power)
@@ -149,21 +151,21 @@ class Inner:
             return
         whole = None
         if stretch is not Stretch.BETWEEN:
-            whole = self._whole(sigma)
-        for n, moved in self._move(b, room):
+            whole = self._whole_power(sigma)
+        for n, moved in self._at_new_point(b, room):
             weights = _weights(stretch, a.power, a.logs, b.power, moved.logs, whole, self.domain)
             for m, weight in enumerate(weights):
                 if weight is not S.Zero:
                     yield sigma, m, n, a.coefficient * moved.coefficient * weight
 
-    def _whole(self, sigma: Expr) -> int | None:
+    def _whole_power(self, sigma: Expr) -> int | None:
         """σ, if it is a whole number. The ranges are split where it passes through one."""
         n = 1
         while (sign := self.domain.decide(sigma - n)) > 0:
             n += 1
         return None if sign else n
 
-    def _move(self, term: Local, room: int) -> list[tuple[int, Local]]:
+    def _at_new_point(self, term: Local, room: int) -> list[tuple[int, Local]]:
         """A term at θ + εu, by powers of ε. An exponent that moves gives logarithms."""
         if (term, room) not in self._moved:
             line, domain, errors = self.line, self.domain, (Scale(S(room)),)

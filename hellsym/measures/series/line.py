@@ -13,7 +13,7 @@ from hellsym.symbolic.forms.tidy import tidy
 from hellsym.symbolic.signs.domain import Domain
 
 _MOST_TERMS = 64  # of any one Taylor series
-_MOST_CANCELLATIONS = 12
+_MOST_CANCELLATIONS = 12  # leading terms that cancel before a series is given up
 
 
 class OutOfReach(Exception):

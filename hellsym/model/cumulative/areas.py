@@ -12,7 +12,7 @@ import numpy as np
 from sympy import Expr, Symbol, oo
 
 from hellsym.expressions.calculus import outermost
-from hellsym.model.cumulative.table import Array, MassTable, compiled_piece
+from hellsym.model.cumulative.table import Array, MassTable
 from hellsym.numerics.arrays import on_arrays
 from hellsym.numerics.logarithm import stable_log
 from hellsym.numerics.unevaluated import Sum
@@ -20,11 +20,12 @@ from hellsym.symbolic.regimes.pieces import Piece
 
 _POINTS_AT_ONCE = 1000  # so that the nodes stay in the processor's cache
 _TERMS = 128  # at each end; a term that still matters after so many changes slowly
-_SHORT, _LONGEST = 600, 10**5  # terms that are always added up, and if all else fails
+_SHORT = 600  # terms; such a sum is simply added up
+_LONGEST = 10**5  # terms; so is such a sum, where Gregory's formula cannot be trusted
 _GREGORY = [1 / 2, -1 / 12, 1 / 24, -19 / 720, 3 / 160, -863 / 60480, 275 / 24192, -33953 / 3628800]
 """Σ f(k) − ∫ f from an end onwards, in the forward differences of f at that end."""
 _NARROWEST = 4.0  # mass over height; the sum across a narrower peak is not its integral
-_TRUSTED = 1e-9
+_TRUSTED = 1e-9  # the relative error allowed in a sum
 
 
 def distinct_points(arrays: Sequence[Any], shape: tuple[int, ...]) -> tuple[Array, Array]:
@@ -45,21 +46,19 @@ def batches(count: int) -> Iterator[slice]:
     return (slice(k, min(k + _POINTS_AT_ONCE, count)) for k in range(0, count, _POINTS_AT_ONCE))
 
 
-def masses(node: Expr, symbols: list[Symbol], as_log: bool, *arrays: Any) -> Array:
+def masses(node: Expr, symbols: tuple[Symbol, ...], as_log: bool, *arrays: Any) -> Array:
     """The value of a node, or its logarithm, at arrays of its symbols; nan where there is none."""
     density, x, lo, hi = outermost(node)
-    piece, discrete = Piece(lo, hi, density), isinstance(node, Sum)
+    piece = Piece(lo, hi, density)
     points, rows = distinct_points(arrays, np.broadcast_shapes(*map(np.shape, arrays)))
     logs = np.empty(len(points))
     with np.errstate(all="ignore"):
         for batch in batches(len(points)):
-            work = _log_sums if discrete else _log_integrals
-            logs[batch] = work(piece, x, tuple(symbols), points[batch])
+            if isinstance(node, Sum):
+                logs[batch] = _log_sums(piece, x, symbols, points[batch])
+            else:
+                logs[batch] = MassTable(piece, x, symbols, points[batch]).log_mass
         return np.asarray((logs if as_log else np.exp(logs))[rows])
-
-
-def _log_integrals(piece: Piece, x: Symbol, symbols: tuple[Symbol, ...], points: Array) -> Array:
-    return MassTable(compiled_piece(piece, x, symbols), list(points.T), len(points)).log_mass
 
 
 @lru_cache(maxsize=64)
@@ -85,7 +84,7 @@ def _log_sums(piece: Piece, x: Symbol, symbols: tuple[Symbol, ...], points: Arra
     add_up(np.flatnonzero(counts <= _SHORT))
     if (rows := np.flatnonzero(counts > _SHORT)).size:
         middle = piece._replace(lo=piece.lo + _TERMS, hi=piece.hi - _TERMS)
-        table = MassTable(compiled_piece(middle, x, symbols), list(points[rows].T), len(rows))
+        table = MassTable(middle, x, symbols, points[rows])
         steps = np.arange(_TERMS + len(_GREGORY))
         ends = [(lo, 1)] * (piece.lo is not -oo) + [(hi, -1)] * (piece.hi is not oo)
         heads = [terms(rows, end[rows] + side * steps) for end, side in ends]

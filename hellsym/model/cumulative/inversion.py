@@ -14,7 +14,7 @@ from sympy import Expr, Piecewise, S, Symbol
 
 from hellsym.model.cumulative.areas import batches, distinct_points
 from hellsym.model.cumulative.stairs import LaidOut, Stair, stairs
-from hellsym.model.cumulative.table import Array, MassTable, compiled_piece
+from hellsym.model.cumulative.table import Array, MassTable
 from hellsym.model.cumulative.tails import VALUE
 from hellsym.numerics.arrays import on_arrays
 from hellsym.numerics.logarithm import stable_value
@@ -22,7 +22,7 @@ from hellsym.numerics.logarithm import stable_value
 _FOUND = 1e-7  # a table must find the mass that its piece is known to have, to within this share
 _TIE = 1e-12  # a probability within this share of a jump's top is taken to be at the top
 _LARGEST = 2.0**53  # the last whole number that a float holds
-_HAIR = 1e-13
+_NUDGE = 1e-13
 """A step off a value at which the formulas change or are 0/0, such as a shape of exactly 0."""
 
 
@@ -40,14 +40,14 @@ def quantiles(model: LaidOut, p: Any, *values: Any) -> Array:
         found = _on_cells(model, symbols, p, values)
         if (lost := np.isnan(found)).any():
             p, *rest = (np.broadcast_to(array, lost.shape)[lost] for array in (p, *values))
-            found[lost] = _on_cells(model, symbols, p, a_hair_away(model, rest))
+            found[lost] = _on_cells(model, symbols, p, nudged(model, rest))
     return found[()]
 
 
-def a_hair_away(model: LaidOut, values: Sequence[Array]) -> list[Array]:
+def nudged(model: LaidOut, values: Sequence[Array]) -> list[Array]:
     """Values of the model's symbols, each moved by its own step, so that equal ones part."""
     return [
-        value if s in model.domain.integers else value + _HAIR * k * (np.abs(value) + (value == 0))
+        value if s in model.domain.integers else value + _NUDGE * k * (np.abs(value) + (value == 0))
         for k, (s, value) in enumerate(zip(model.domain.ranges, values, strict=True), 1)
     ]
 
@@ -108,15 +108,14 @@ class _Search:
         )
 
     def _tabulated(self, point: Array, p: Array) -> Array:
-        rays = compiled_piece(self.stair.piece, self.x, self.symbols)
         ends = np.where(p < 0.5, -1, 1)
         mass = np.maximum(np.where(p < 0.5, p - self.before[point], 1 - p - self.after[point]), 0)
         smallest = np.ones(len(self.points))
         np.minimum.at(smallest, point, np.minimum(p, 1 - p))
         found = np.full(len(p), np.nan)
         for batch in batches(len(self.points)):
-            values = self.points[batch]
-            table = MassTable(rays, list(values.T), len(values), smallest[batch])
+            points = self.points[batch]
+            table = MassTable(self.stair.piece, self.x, self.symbols, points, smallest[batch])
             table.log_mass[np.abs(table.log_mass - np.log(self.mass[batch])) > _FOUND] = np.nan
             for end in (-1, 1):
                 these = (ends == end) & (point >= batch.start) & (point < batch.stop)

@@ -48,7 +48,7 @@ class _OnArrays(Expr):  # type: ignore[misc]
         from hellsym.model.cumulative.areas import masses  # NumPy is slow to import
 
         symbols = sorted(symbols_in(self), key=default_sort_key)
-        return partial(masses, self, symbols, as_log), symbols, ARRAY_ERROR
+        return partial(masses, self, tuple(symbols), as_log), symbols, ARRAY_ERROR
 
 
 class MassIntegral(_OnArrays, Integral):

@@ -35,9 +35,7 @@ from hellsym.symbolic.regimes.splitting import Branch, Cell
 from hellsym.symbolic.signs.domain import Domain
 
 _LEVEL = Dummy("p")
-_SECANT_STEPS = (
-    12  # each gains more than half as many digits again, and floats give the first eight
-)
+_SECANT_STEPS = 12  # floats give eight digits, and each step multiplies them by 1.6
 _GUARD_DIGITS = 5
 
 
@@ -84,12 +82,12 @@ def _inverse(stair: Stair, domain: Domain) -> Expr | None:
         return None
     inside = within(VALUE, lo, hi, domain)
     for tail, level in zip(stair.closed, (_LEVEL, 1 - _LEVEL), strict=True):
-        if tail is not None and (place := _undone(tail, level, inside)) is not None:
+        if tail is not None and (place := _solved_for_value(tail, level, inside)) is not None:
             return place
     return None
 
 
-def _undone(formula: Expr, level: Expr, domain: Domain) -> Expr | None:
+def _solved_for_value(formula: Expr, level: Expr, domain: Domain) -> Expr | None:
     """The ``VALUE`` at which a formula has a level, if it occurs once and each step inverts."""
     while formula != VALUE:
         inner = [arg for arg in formula.args if VALUE in symbols_in(arg)]
@@ -108,9 +106,8 @@ def _undone(formula: Expr, level: Expr, domain: Domain) -> Expr | None:
             side = 1 if not formula.exp.is_Integer else domain.sign(formula.base)
             if not side:
                 return None
-            level = side * (level if side > 0 or formula.exp.is_even else -level) ** (
-                1 / formula.exp
-            )
+            positive = level if side > 0 or formula.exp.is_even else -level
+            level = side * positive ** (1 / formula.exp)
         elif type(formula) in SMOOTH and (inverse := SMOOTH[type(formula)].inverse) is not None:
             level = inverse(level)
         else:
@@ -187,17 +184,19 @@ def _polished(
     if rough != rough or model.regions[0].discrete:
         return rough
     miss = cdf(model, VALUE) - level if level < S.Half else 1 - level - survival(model, VALUE)
-    step = abs(rough) * 1e-9 or 1e-12
-    a, b = context(4 * digits).mpf(rough), context(4 * digits).mpf(rough) + step
-    at_a = evaluate(miss, {**point, VALUE: a}, digits)
+    numbers = context(4 * digits)
+
+    def missed_by(value: Any) -> Any:
+        return numbers.convert(evaluate(miss, {**point, VALUE: value}, digits))
+
+    a, b = numbers.mpf(rough), numbers.mpf(rough) + (abs(rough) * 1e-9 or 1e-12)
+    at_a = missed_by(a)
     for _ in range(_SECANT_STEPS):
         if at_a == 0:
             return a
-        at_b = evaluate(miss, {**point, VALUE: b}, digits)
-        numbers = context(4 * digits)
-        if at_a == at_b:
+        if (at_b := missed_by(b)) == at_a:
             break
-        a, at_a, b = b, at_b, b - (b - a) * numbers.convert(at_b) / (numbers.convert(at_b) - at_a)
+        a, at_a, b = b, at_b, b - (b - a) * at_b / (at_b - at_a)
         if abs(b - a) * 2**bits <= abs(b):
             return b
     return float("nan")

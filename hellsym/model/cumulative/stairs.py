@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cmp_to_key
+from functools import cmp_to_key, partial
 from itertools import pairwise
 from typing import Any, Protocol, cast
 
@@ -23,29 +23,29 @@ from hellsym.model.cumulative.tails import (
 )
 from hellsym.model.layout import Region
 from hellsym.model.parametric import Parametric, require_density, require_one_variable
-from hellsym.model.points import HasRanges
+from hellsym.model.ranges import few_integers
 from hellsym.model.reading import Names, assumed
 from hellsym.symbolic.evidence import remembered
 from hellsym.symbolic.forms.tidy import tidy
 from hellsym.symbolic.regimes.cases import joined
 from hellsym.symbolic.regimes.pieces import Piece, within
 from hellsym.symbolic.regimes.splitting import Branch, Cell, regimes
-from hellsym.symbolic.signs.domain import Domain
+from hellsym.symbolic.signs.domain import Domain, Range
 
 _MOST_LISTED = 6  # so few outcomes are plainer one by one than as a sum
 
 
-class LaidOut(HasRanges, Protocol):
-    """A model of one variable."""
+class LaidOut(Protocol):
+    """A model of one variable, whose pieces are known."""
 
     @property
-    def x(self) -> Symbol:
-        """The variable."""
-
+    def domain(self) -> Domain: ...
     @property
-    def regions(self) -> tuple[Region, ...]:
-        """Where the mass lies."""
-
+    def params(self) -> dict[Symbol, Range]: ...
+    @property
+    def x(self) -> Symbol: ...
+    @property
+    def regions(self) -> tuple[Region, ...]: ...
     def __hash__(self) -> int: ...
 
 
@@ -85,8 +85,11 @@ def _total(masses: list[Expr], domain: Domain) -> Expr:
     return min(plain, *map(shortest_form, (plain, tidy(plain, domain))), key=size)
 
 
-def _better(own: Expr | None, other: Expr | None, beyond: Expr) -> Expr | None:
-    """A tail, or 1 less the other where no digit is lost by that."""
+def _own_or_complement(own: Expr | None, other: Expr | None, beyond: Expr) -> Expr | None:
+    """A tail, or 1 less the other tail where that loses no digits.
+
+    It loses none if the other is a single power, or if the mass ``beyond`` keeps this one from 0.
+    """
     if other is not None and (is_single_power(other) or (own is None and beyond.is_positive)):
         return own if own is not None and is_single_power(own) else 1 - other
     return own
@@ -117,7 +120,9 @@ def _on_region(region: Region, model: LaidOut) -> list[Branch[list[Stair]]]:
                 None if tail is None else _total([beyond, tail], inside)
                 for tail, beyond in zip(tails, (before, after), strict=True)
             )
-            closed = Tails(_better(below, above, before), _better(above, below, after))
+            closed = Tails(
+                _own_or_complement(below, above, before), _own_or_complement(above, below, after)
+            )
             found.append(Stair(piece, region.discrete, masses[k], before, after, closed))
         return found
 
@@ -142,11 +147,8 @@ def _in_order(region: Region, cell: Cell) -> list[Piece]:
 
 
 def _listed(piece: Piece, x: Symbol) -> list[Piece]:
-    lo, hi, formula = piece
-    if not ((hi - lo).is_Integer and hi - lo < _MOST_LISTED):
-        return [piece]
-    places = (lo + k for k in range(hi - lo + 1))
-    return [Piece(place, place, substitute(formula, {x: place})) for place in places]
+    places = few_integers(piece.lo, piece.hi, _MOST_LISTED)
+    return [Piece(k, k, substitute(piece.formula, {x: k})) for k in places] or [piece]
 
 
 def _cut(piece: Piece, place: Expr, domain: Domain, discrete: bool) -> list[Piece]:
@@ -224,27 +226,19 @@ def _beyond(model: LaidOut, value: Expr, side: int, value_is_below: bool) -> Exp
             jumps = stair.discrete or stair.is_atom
             if k == 0 or jumps or steps[k - 1].is_atom or steps[k - 1].piece.hi != lo:
                 level = stair.before if side < 0 else steps[k - 1].after if k else S.One
-                cases.append((_constant(level), short_of if jumps else Le, lo))
+                cases.append((partial(S, level), short_of if jumps else Le, lo))
             if not stair.is_atom:
                 place = whole - int(not value_is_below) if stair.discrete else v
                 goes_on = any(not s.is_atom and s.piece.lo == hi for s in steps[k + 1 : k + 2])
                 until = short_of if jumps else Le if goes_on else Lt
-                cases.append((_tail_of(stair, side, place, model.x), until, hi))
-        return first_that_holds(v, cases, _constant(S(int(side < 0))), domain)
+                cases.append((partial(stair.tail, side, place, model.x), until, hi))
+        return first_that_holds(v, cases, partial(S, int(side < 0)), domain)
 
     return joined([Branch(b.cell, on_cell(b.cell, b.result)) for b in stairs(model)])
 
 
 Option = tuple[Callable[[], Expr], type[Basic], Expr]
 """A formula, built only if it is needed, for values that stand in a relation to a bound."""
-
-
-def _constant(level: Expr) -> Callable[[], Expr]:
-    return lambda: level
-
-
-def _tail_of(stair: Stair, side: int, value: Expr, x: Symbol) -> Callable[[], Expr]:
-    return lambda: stair.tail(side, value, x)
 
 
 def first_that_holds(

@@ -7,7 +7,7 @@ Panels are then halved until a Chebyshev series fits each, and those series give
 by Newton's method, the quantiles.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -23,8 +23,8 @@ from hellsym.symbolic.regimes.pieces import Piece
 
 Array = np.ndarray[Any, Any]
 
-_TOLERANCE = 1e-10  # asked of each panel
-_TRUSTED = 1e-8  # of the whole; rounding in the density itself may keep a panel from the former
+_TOLERANCE = 1e-10  # the relative error asked of each panel
+_TRUSTED = 1e-8  # the error allowed in the whole mass, since the density has its own rounding
 _ROUNDING = 2.0**-52
 _NODES = -np.cos(np.linspace(0, np.pi, 17))
 _TO_SERIES = np.linalg.inv(chebyshev.chebvander(_NODES, len(_NODES) - 1)).T
@@ -34,16 +34,17 @@ _TO_INTEGRAL = np.array([np.r_[chebyshev.cheb2poly(c), 0 * c][: len(c)] for c in
 _REACH = 230.0  # a distance of 10^±100, whose cube is still a float; beyond, a power law is assumed
 _OUTWARDS = np.r_[2:16:2, 16:40:4, 40, 48, 64, 100, 150, _REACH, 400, 1e3, 3e3, 1e4, 1e5]
 _SCAN = np.r_[-_OUTWARDS[::-1], 0, _OUTWARDS]
+"""The values of u at which each ray is first examined."""
 _MOST_HALVINGS = 30
 _HALVINGS_OF_A_GAP = 16  # in search of where a density that overflows has died out
-_MOST_PANELS = 40  # unsettled on one ray; more are a sign of noise, which halving does not cure
+_MOST_PANELS = 40  # still to be halved on one ray; more mean noise, which halving cannot cure
 _RESOLVED = 2.0  # a peak is seen once its logarithm falls by less than this to the next node
 _NEWTON_STEPS = 40
 _SOLVED_AT_ONCE = 8192  # so that their polynomials stay in the processor's cache
 
 
 class CompiledPiece:
-    """A piece of a density, compiled as seen from each of its knots."""
+    """A piece's log density as a function of the distance along each ray: two from each knot."""
 
     def __init__(self, piece: Piece, x: Symbol, symbols: Sequence[Symbol]) -> None:
         lo, hi, density = piece
@@ -59,9 +60,7 @@ class CompiledPiece:
         self.logs = [on_arrays(stable_log(view), [*symbols, distance]) for view in views]
 
 
-compiled_piece: Callable[[Piece, Symbol, tuple[Symbol, ...]], CompiledPiece] = lru_cache(
-    maxsize=64
-)(CompiledPiece)
+_compiled = lru_cache(maxsize=64)(CompiledPiece)
 
 
 class Panels(NamedTuple):
@@ -78,11 +77,12 @@ class Panels(NamedTuple):
 
 
 class MassTable:
-    """The mass of a piece at each point. Tails are resolved down to a share ``smallest`` of it."""
+    """A piece's mass at each row of ``points``. Tails are resolved down to ``smallest`` of it."""
 
     def __init__(
-        self, rays: CompiledPiece, values: Sequence[Array], count: int, smallest: Any = 1.0
+        self, piece: Piece, x: Symbol, symbols: tuple[Symbol, ...], points: Array, smallest: Any = 1
     ):
+        rays, values, count = _compiled(piece, x, symbols), list(points.T), len(points)
         self._rays, self._values, self._count = rays, values, count
         lo, hi, log_constant, *knots = (np.broadcast_to(v, count) for v in rays.fixed(*values))
         self._knots = np.column_stack([knots[k] for k, _ in rays.starts])
@@ -146,6 +146,7 @@ class MassTable:
         return self._peak[point] + self._floor[point] + np.log(_TOLERANCE / 100)  # type: ignore[no-any-return]
 
     def _refined(self, point: Array, ray: Array, a: Array, b: Array) -> Panels:
+        """Halve the intervals that hold mass, until the series on each has converged."""
         done = []
         for halvings in range(_MOST_HALVINGS + 1):
             u = (a + b)[:, None] / 2 + (b - a)[:, None] / 2 * _NODES
@@ -159,7 +160,7 @@ class MassTable:
             matters = top + fall > self._negligible(point)
             series = np.exp(logs - top[:, None]) @ _TO_SERIES
             error = np.where(broken, 2 / (b - a), np.abs(series[:, -2:]).sum(axis=1))
-            # A panel is fitted well enough beside its own least value, or beside the least tail.
+            # Errors count against the panel's least value, or the smallest tail that is asked for.
             scale = np.maximum(logs.min(axis=1, initial=0), self._peak[point] + self._floor[point])
             rough = (error > _TOLERANCE * np.exp(scale - top)) | (fall > _RESOLVED)
             owner = point * len(self._sides) + ray

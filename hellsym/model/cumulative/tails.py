@@ -42,7 +42,7 @@ from hellsym.symbolic.regimes.pieces import Piece, within
 from hellsym.symbolic.signs.domain import Domain
 from hellsym.symbolic.signs.polynomials import coefficients, factorise
 
-LONGEST = 60  # leaves; a longer formula is not rewritten
+LONGEST = 60  # the size of the longest formula that is worth rewriting
 _SERIES = (hyper, harmonic, lerchphi)
 """Names for a series. As a tail, one says no more than the sum or integral, and is slower."""
 
@@ -67,7 +67,7 @@ def closed_tails(
     density = seen_from(piece.formula, x, origin, x) if origin != 0 else piece.formula
     step = int(discrete)
     inside = within(VALUE, lo, hi - step, domain, discrete)
-    if origin == 0 and (tails := (_by_ratio if discrete else _by_slope)(piece, x, inside)):
+    if origin == 0 and (tails := (_count_tails if discrete else _gamma_tails)(piece, x, inside)):
         return tails
     if discrete and any(x in symbols_in(factor) for factor in density.atoms(gamma)):
         return Tails(None, None)  # any other such tail is a hypergeometric series
@@ -166,7 +166,7 @@ def _shared_exponents(product: Expr) -> Expr:
     return product
 
 
-def _by_slope(piece: Piece, x: Symbol, inside: Domain) -> Tails | None:
+def _gamma_tails(piece: Piece, x: Symbol, inside: Domain) -> Tails | None:
     """The tails of u^(ac − 1)·exp(−b·u^c) on (0, ∞), for a number a above 1.
 
     If 2a is whole, the general rules give 1 less a polynomial times an exponential, which has no
@@ -187,14 +187,14 @@ def _by_slope(piece: Piece, x: Symbol, inside: Domain) -> Tails | None:
     return Tails(*(mass * tail(a, z) for tail in (gamma_p, gamma_q)[:: 1 if c > 0 else -1]))
 
 
-def _by_ratio(piece: Piece, x: Symbol, inside: Domain) -> Tails | None:
+def _count_tails(piece: Piece, x: Symbol, inside: Domain) -> Tails | None:
     """The tails of terms whose ratio is c/(x + b) or c(x + a)/(x + b), with b a whole number.
 
     They are incomplete gamma and beta functions, which keep their digits where the general rules
     give a hypergeometric series and its difference from 1.
     """
     lo, hi, density = piece
-    ratio = _ratio(density, x, inside)
+    ratio = _term_ratio(density, x, inside)
     if ratio is None or len(ratio[1]) > 1 or len(ratio[2]) != 1:
         return None
     c, tops, (b,) = ratio
@@ -203,13 +203,13 @@ def _by_ratio(piece: Piece, x: Symbol, inside: Domain) -> Tails | None:
         return None
     first = 1 - b  # where the terms would begin, had none been cut off
     count, end = VALUE - first + 1, oo
-    if not tops and domain.sign(c) == 1:
+    if not tops and domain.sign(c) == 1:  # as Poisson's terms are
         lead = exp(-c)
         below, above = gamma_q(count, c), gamma_p(count, c)
     elif tops and domain.sign(c) == domain.sign(1 - c) == domain.sign(r := tops[0] + first) == 1:
-        lead = (1 - c) ** r
+        lead = (1 - c) ** r  # as a negative binomial's terms are
         below, above = _beta(r, count, tidy(1 - c, domain)), _beta(count, r, c)
-    elif tops and domain.sign(c) == -1 and (hi + tops[0]) == 0:
+    elif tops and domain.sign(c) == -1 and hi + tops[0] == 0:  # as a binomial's terms are
         end, p, q = hi, tidy(c / (c - 1), domain), tidy(1 / (1 - c), domain)
         lead = q ** (hi - first)
         below, above = _beta(hi - VALUE, count, q), _beta(count, hi - VALUE, p)
@@ -229,11 +229,13 @@ def _beta(a: Expr, b: Expr, z: Expr) -> Expr:
     return betainc(a, b, 0, z) / beta(a, b)
 
 
-def _ratio(term: Expr, x: Symbol, domain: Domain) -> tuple[Expr, list[Expr], list[Expr]] | None:
-    """c, the a and the b, if successive terms have the ratio c·Π(x + a)/Π(x + b)."""
+def _term_ratio(
+    term: Expr, x: Symbol, domain: Domain
+) -> tuple[Expr, list[Expr], list[Expr]] | None:
+    """c and the lists of a and of b, if successive terms have the ratio c·Π(x + a)/Π(x + b)."""
     if not term.has(gamma) or size(term) > LONGEST:
         return None
-    ratio = Mul(*(_step(factor, x) for factor in Mul.make_args(term)))
+    ratio = Mul(*(_factor_ratio(factor, x) for factor in Mul.make_args(term)))
     c, factors = factorise(tidy(substitute(ratio, {x: VALUE}), domain))
     tops, bottoms = list[Expr](), list[Expr]()
     for base, k in factors.items():
@@ -248,7 +250,7 @@ def _ratio(term: Expr, x: Symbol, domain: Domain) -> tuple[Expr, list[Expr], lis
     return c, tops, bottoms
 
 
-def _step(factor: Expr, x: Symbol) -> Expr:
+def _factor_ratio(factor: Expr, x: Symbol) -> Expr:
     """A factor at x + 1 over the same at x, by Γ(z + 1) = z·Γ(z) where that applies."""
     base, k = factor.as_base_exp()
     if isinstance(base, gamma) and k.is_Integer and abs(derivative(z := base.args[0], x)) == 1:
