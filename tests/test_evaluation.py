@@ -96,6 +96,8 @@ def test_the_kumaraswamy_information_at_its_removable_points():
         (Piecewise((1, t <= Rational(3, 10)), (2, True)), {t: 0.3}, 1),
         (Piecewise((1, t < 0), (oo, True)), {t: 1}, math.inf),
         (Piecewise((2, (s <= 0) | ((s > 0) & (t < sqrt(s)))), (t, True)), {s: -1, t: 0.5}, 2),
+        (sp.betainc(t, t, 0, x) / sp.beta(t, t), {t: 10**4, x: 0.5}, 0.5),
+        (sp.Integral(exp(-t * x) / (1 + sp.S(10) ** -5000), (x, 0, oo)), {t: 2}, 0.5),
         (sp.floor(3 * t), {t: "1/3"}, 1),
         (gamma(t + 1) - t * gamma(t), {t: 1.4}, 0),
         (t - 10**20, {t: 10**20 + 1}, 1),

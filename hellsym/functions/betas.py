@@ -3,6 +3,7 @@
 It takes both z and 1 − z, since either may be too small to find from the other.
 """
 
+from functools import partial
 from typing import Any
 
 import sympy as sp
@@ -20,6 +21,7 @@ from hellsym.functions.record import Recorded, below, choose, record
 from hellsym.functions.switches import larger
 
 _FOUR = range(4, 5)
+_LARGE_SHAPE = 100
 
 
 class beta_i(Recorded):
@@ -93,13 +95,30 @@ def _incomplete_beta(a: Expr, b: Expr, lo: Expr, hi: Expr) -> Expr:
 
 
 def _i(ctx: Any, a: Any, b: Any, z: Any, rest: Any = None) -> Any:
-    if rest is not None and z * (b + 1) > rest * (a + 1):
-        return 1 - _i(ctx, b, a, rest)
-    return ctx.betainc(a, b, 0, z, regularized=True)
+    """I_z(a, b) in mpmath, whose own series cancels to thousands of digits at large shapes."""
+    large = min(a, b) > _LARGE_SHAPE and 0 < z < 1
+    if rest is None and not large:
+        return ctx.betainc(a, b, 0, z, regularized=True)
+    rest = ctx.fsub(1, z, exact=True) if rest is None else rest
+    if z * (b + 1) > rest * (a + 1):
+        return 1 - _i(ctx, b, a, rest, z if large else None)
+    if not large:
+        return _i(ctx, a, b, z)
+    with ctx.extraprec(ctx.mag(a + b) + 10):  # DLMF 8.17.8
+        series = ctx.hyp2f1(a + b, 1, a + 1, z, maxterms=10**6)
+        return z**a * (1 - z) ** b / (a * ctx.beta(a, b)) * series
+
+
+def _between(ctx: Any, a: Any, b: Any, lo: Any, hi: Any, regularized: bool = False) -> Any:
+    if min(a, b) <= _LARGE_SHAPE or (lo != 0 and hi != 1):
+        return ctx.betainc(a, b, lo, hi, regularized=regularized)
+    share = _i(ctx, a, b, hi) if lo == 0 else _i(ctx, b, a, ctx.fsub(1, lo, exact=True))
+    return share if regularized else share * ctx.beta(a, b)
 
 
 record(
     sp.betainc,
+    _between,
     normaliser=True,
     arities=_FOUR,
     formula=_incomplete_beta,
@@ -108,7 +127,7 @@ record(
 )
 record(
     sp.betainc_regularized,
-    lambda ctx, *args: ctx.betainc(*args, regularized=True),
+    partial(_between, regularized=True),
     normaliser=True,
     arities=_FOUR,
     formula=_beta_between,

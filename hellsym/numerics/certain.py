@@ -17,6 +17,7 @@ from hellsym.expressions.calculus import symbols_in
 from hellsym.numerics.arithmetic import Number
 from hellsym.numerics.balls import Ball, Balls, NoCase, TooCoarse, Undefined
 from hellsym.numerics.closures import Assignment
+from hellsym.numerics.determinants import Determinant
 
 TOLERANCE = 2e-9
 _UNDERFLOW = 1e-320  # a float holds nothing of a smaller value
@@ -53,7 +54,10 @@ def checked_value(expr: Expr, point: Assignment, floats_cancel: bool = False) ->
 
 
 def _shown(value: Any, length: int = 70) -> str:
-    text = str(value).removesuffix(".0")
+    try:
+        text = str(value).removesuffix(".0")
+    except ValueError:  # it holds an integer too long for Python to print
+        text = "..."
     return text if len(text) <= length else text[:length] + "..."
 
 
@@ -104,7 +108,7 @@ def _value(expr: Expr, point: Assignment, fewest_bits: int) -> Number:
     """The value at the point itself."""
     has_integrals = expr.has(Integral, Sum)
     ladder = [b for b in (_BITS_OF_INTEGRALS if has_integrals else _BITS) if b > fewest_bits]
-    widest = 0
+    widest, may_vanish = 0, has_integrals and not expr.has(Determinant)  # which is never 0
     for bits in ladder:
         try:
             ball = Balls(point, bits, last=bits == ladder[-1]).value(expr)
@@ -115,7 +119,7 @@ def _value(expr: Expr, point: Assignment, fewest_bits: int) -> Number:
         if (value := _settled(ball)) is not None:
             return value
         widest = max(widest, ball.radius)
-        if has_integrals and abs(ball.middle) <= ball.radius < _CANCELLED * widest:
+        if may_vanish and abs(ball.middle) <= ball.radius < _CANCELLED * widest:
             return 0.0  # as the integral of an odd function is; no quadrature can show more
     raise _NoValue("its digits cancel beyond reach")
 

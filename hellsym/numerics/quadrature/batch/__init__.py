@@ -25,6 +25,7 @@ from sympy import (
     Symbol,
     default_sort_key,
     exp,
+    preorder_traversal,
     srepr,
 )
 
@@ -152,5 +153,13 @@ def as_formulas(
         size = array_function(f"size {member} of {key}", lambda *values: (read(*values).size, 0.0))
         return ratio(*arguments) * exp(size(*arguments))
 
-    key = srepr([(e, getattr(e, "weight", None)) for e in group])
+    parts = (part for e in group for part in (e, *(getattr(e, "weight", None) or ())))
+    key = " ".join(_spelled(node) for part in parts for node in preorder_traversal(part))
     return [*map(formula, range(len(group)))]
+
+
+def _spelled(node: Basic) -> str:
+    """Python refuses to print an integer of thousands of digits, unless in hexadecimal."""
+    if node.is_Rational:
+        return f"{node.p:x}/{node.q:x}"
+    return f"{type(node).__name__}({len(node.args)})" if node.args else str(srepr(node))
