@@ -70,6 +70,14 @@ def test_many_draws_near_a_removable_point():
     assert found[some] == pytest.approx([float(extreme_value(shapes[k])) for k in some], rel=1e-8)
 
 
+def test_many_points_are_not_interpolated_across_a_cut():
+    places = np.linspace(-1e-6, 1e-6, 2001)
+    narrow = Piecewise((2, Abs(t - 3e-7) < 1.5e-9), (1, True))
+    found = evaluate(narrow * (exp(t) - 1 - t) / t**2, {t: places})
+    expected = (1 + (abs(places - 3e-7) < 1.5e-9)) * (0.5 + places / 6)
+    assert found == pytest.approx(expected, rel=1e-8)
+
+
 def test_the_kumaraswamy_information_at_its_removable_points():
     model = hs.Model("a*b*x^(a-1)*(1-x^a)^(b-1)", "x", (0, 1), params={"a": (0, oo), "b": (0, oo)})
 
@@ -97,7 +105,6 @@ def test_the_kumaraswamy_information_at_its_removable_points():
         (Piecewise((1, t < 0), (oo, True)), {t: 1}, math.inf),
         (Piecewise((2, (s <= 0) | ((s > 0) & (t < sqrt(s)))), (t, True)), {s: -1, t: 0.5}, 2),
         (sp.betainc(t, t, 0, x) / sp.beta(t, t), {t: 10**4, x: 0.5}, 0.5),
-        (sp.Integral(exp(-t * x) / (1 + sp.S(10) ** -5000), (x, 0, oo)), {t: 2}, 0.5),
         (sp.floor(3 * t), {t: "1/3"}, 1),
         (gamma(t + 1) - t * gamma(t), {t: 1.4}, 0),
         (t - 10**20, {t: 10**20 + 1}, 1),
@@ -137,6 +144,13 @@ def test_limits_cuts_and_exact_values(formula, values, expected):
 def test_refusals_name_their_cause(formula, values, reason):
     with pytest.raises(hs.HellsymError, match=reason):
         evaluate(formula, values)
+
+
+def test_an_integer_too_long_to_print():
+    nearly_one = 1 + sp.S(10) ** -5000
+    assert evaluate(sp.Integral(exp(-t * x) / nearly_one, (x, 0, oo)), {t: 2}) == pytest.approx(0.5)
+    with pytest.raises(hs.Unsupported, match="not a real number"):
+        evaluate(sqrt(t - nearly_one), {t: 0})
 
 
 def test_the_forms_of_formulas_and_values():

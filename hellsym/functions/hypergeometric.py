@@ -278,7 +278,7 @@ record(
 )
 record(sp.Ci, "ci", names="", letters="Ci", largest=(2000,), has_zeros=True)
 
-# SymPy's integrator may answer in these. mpmath alone evaluates them.
+# A formula from SymPy may hold these. mpmath alone evaluates them.
 for _function, _name in {
     sp.elliptic_k: "ellipk",
     sp.elliptic_e: "ellipe",

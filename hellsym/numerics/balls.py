@@ -34,10 +34,10 @@ from hellsym.functions import RECORDS
 from hellsym.numerics.arithmetic import FAILURES, Number, Precise
 from hellsym.numerics.closures import Assignment
 from hellsym.numerics.evaluate import evaluate
+from hellsym.numerics.levels import gauges, pattern, terms_in_tails
 from hellsym.numerics.operations import by_any_part, number_of, operation_of
 from hellsym.numerics.quadrature import with_error
 from hellsym.numerics.quadrature.shapes import Group, groups_in
-from hellsym.numerics.tails import gauges, pattern, terms_in_tails
 
 _OWN_ERROR = 16  # of a function of mpmath, in units of the last bit
 _SPARE_BITS = 62  # a quadrature is asked for this many fewer than the arithmetic has

@@ -33,8 +33,8 @@ from sympy import (
 )
 
 from hellsym.numerics.arithmetic import FAILURES, Arithmetic, Number, Precise, bits_for, exported
+from hellsym.numerics.levels import gauges, pattern, terms_in_tails
 from hellsym.numerics.operations import by_any_part, exponent_of_expm1, number_of, operation_of
-from hellsym.numerics.tails import gauges, pattern, terms_in_tails
 
 T = TypeVar("T")
 Assignment = Mapping[Symbol, Any]
@@ -59,7 +59,7 @@ class Evaluator:
         self.shared: dict[Hashable, Any] = {}
         """What the integrands at this point have compiled for one another."""
         self.patience = math.inf
-        """How many more words of precision a quadrature here may spend on nodes in mpmath."""
+        """The work that a quadrature here may still spend in mpmath: 1 for a node at 64 bits."""
 
     def given(self, more: Assignment) -> "Evaluator":
         """The same with more values, or other ones."""
@@ -239,7 +239,7 @@ def by_tails(
     part: Callable[[Basic], Closure],
     added: Callable[[Sequence[Expr]], Callable[[Number], T]],
 ) -> Callable[[Number], T]:
-    """A sum that takes, at each argument, the form that suits its `tails`."""
+    """A sum that takes, at each argument, the form that suits the tails there (`levels`)."""
     if not (measures := [*map(part, gauges(e))]):
         return added(e.args)
     forms: dict[tuple[int, ...], Callable[[Number], T]] = {}

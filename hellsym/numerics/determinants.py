@@ -111,8 +111,20 @@ class Determinant(DataFunction):
             raise ArithmeticError
         return value
 
+    @staticmethod
+    def precisely(ctx: Any, *upper: Any) -> Any:
+        """The value for entries in mpmath, with more bits until the cancellation leaves enough."""
+        rows = _square([*map(ctx.mpf, upper)])
+        roots = [ctx.sqrt(abs(row[k])) for k, row in enumerate(rows)]
+        for extra in _EXTRA_BITS if all(roots) else ():
+            with ctx.extraprec(extra):
+                scaling = ctx.diag([1 / root for root in roots])
+                if abs(rest := ctx.det(scaling * ctx.matrix(rows) * scaling)) > 2.0 ** (12 - extra):
+                    return rest * ctx.fprod(roots) ** 2
+        return ctx.zero
+
     def value(self, bits: int) -> Expr | None:
-        """With more bits until the cancellation leaves enough."""
+        """For ``evalf``. The entries too need the bits that cancel."""
         if self.free_symbols:
             return None
         for extra in _EXTRA_BITS:
@@ -120,19 +132,10 @@ class Determinant(DataFunction):
             entries = [evaluate(entry, {}, digits) for entry in self.args]
             if not all(abs(entry) < math.inf for entry in entries):
                 return S.NaN
-            ctx = context(bits + extra)
-            rows = _square([*map(ctx.mpf, entries)])
-            if not all(diagonal := [abs(row[k]) for k, row in enumerate(rows)]):
-                break
-            roots = [*map(ctx.sqrt, diagonal)]
-            rest = ctx.det(
-                [
-                    [e / a / b for e, b in zip(row, roots, strict=True)]
-                    for row, a in zip(rows, roots, strict=True)
-                ]
-            )
-            if abs(rest) > 2.0 ** (12 - extra):
-                return Float(rest * ctx.fprod(diagonal), precision=bits)
+            found = self.precisely(ctx := context(bits + extra), *entries)
+            diagonal = ctx.fprod(row[k] for k, row in enumerate(_square(entries)))
+            if abs(found) > abs(diagonal) * 2.0 ** (12 - extra):
+                return Float(found, precision=bits)
         return S.Zero
 
     def text(self, show: Callable[[Basic], str]) -> str:

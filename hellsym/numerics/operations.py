@@ -3,6 +3,7 @@
 import math
 import operator
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import cast
 
 from sympy import ITE, Add, And, Basic, Expr, Float, Integer, Not, Or, S, Tuple, exp
@@ -87,6 +88,8 @@ def operation_of(e: Basic, numbers: Arithmetic) -> Callable[..., Number]:
         return known
     if not isinstance(numbers, Precise) and hasattr(e, "in_floats"):
         return cast(Callable[..., Number], e.in_floats)
+    if isinstance(numbers, Precise) and hasattr(e, "precisely"):
+        return partial(e.precisely, numbers.library)
     if not isinstance(numbers, Precise) or not e.is_Function:
         raise NotImplementedError
 

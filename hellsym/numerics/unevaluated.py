@@ -7,7 +7,7 @@ hellsym's numerics under ``evalf`` and ``lambdify``, and give nan where those fa
 
 import math
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -36,12 +36,6 @@ class _Evaluable(OwnBinder):
         """The value to so many digits, or nan."""
         return evaluate(self, point, digits)
 
-    def quick_values(self, places: Any) -> Any:
-        """The values and errors at the rows of an array, where they can be had all at once."""
-        import numpy as np
-
-        return np.full((2, len(places)), math.nan)
-
     @property
     def inputs(self) -> list[Symbol]:
         """The free symbols, in the order in which arrays are given for them."""
@@ -49,14 +43,14 @@ class _Evaluable(OwnBinder):
 
     def array_form(self) -> tuple[Callable[..., Any], list[Symbol], float]:
         """A function of arrays, the symbols that it takes, and its relative error at most."""
-        return lambda *values: _on_arrays(self, values)[0], self.inputs, _ARRAY_ERROR
+        return lambda *values: _on_arrays(self)(*values)[0], self.inputs, _ARRAY_ERROR
 
     @property
     def array_error(self) -> Callable[..., Any]:
         """A function for the absolute errors of those values, unless a subclass has its own."""
         if type(self).array_form is not _Evaluable.array_form:
             raise AttributeError("array_error")
-        return lambda *values: _on_arrays(self, values)[1]
+        return lambda *values: _on_arrays(self)(*values)[1]
 
     def approximation(self, bits: int, memo: dict[str, Any]) -> tuple[Any, int] | None:
         """Where so many digits cannot be had, as many as floats give; failing those, nan."""
@@ -95,28 +89,25 @@ def _unpacked(packed: bytes) -> Any:
     return pickle.loads(packed)
 
 
-def _on_arrays(e: _Evaluable, values: Sequence[Any]) -> Any:
-    """The values, and under them their errors."""
-    import numpy as np
-
-    shape = np.broadcast_shapes(*map(np.shape, values))
-    columns = [np.broadcast_to(np.asarray(value, dtype=float), shape).ravel() for value in values]
-    rows = np.reshape(columns, (len(columns), math.prod(shape))).T
-    places, back = np.unique(rows, axis=0, return_inverse=True)
-    return _tabulated(e, places.tobytes(), len(places))[:, back.ravel()].reshape(2, *shape)
-
-
 @lru_cache(maxsize=32)
-def _tabulated(e: _Evaluable, packed: bytes, count: int) -> Any:
+def _on_arrays(e: _Evaluable) -> Callable[..., Any]:
+    """The values and their errors: by a batch where that succeeds, and else one by one."""
     import numpy as np
 
-    places = np.frombuffer(packed).reshape(count, len(e.inputs))
-    with np.errstate(all="ignore"):  # the quadrature meets overflows, and mends them
-        values, errors = found = np.array(e.quick_values(places))
-        for k in np.flatnonzero(~(errors <= _ARRAY_ERROR * abs(values))):
-            values[k] = e.value(dict(zip(e.inputs, places[k].tolist(), strict=True)), _ARRAY_DIGITS)
-            errors[k] = _ARRAY_ERROR * abs(values[k])
-    return found
+    from hellsym.numerics.arrays import on_distinct_rows
+    from hellsym.numerics.quadrature import batch
+
+    @np.errstate(all="ignore")
+    def find(places: Any) -> Any:
+        places, found = places[:, : len(e.inputs)], np.full((2, len(places)), math.nan)
+        if isinstance(e, _Average):
+            found[:] = batch.integrals(e, e.inputs, [*places.T])
+        for k in np.flatnonzero(~(found[1] <= _ARRAY_ERROR * abs(found[0]))):
+            value = e.value(dict(zip(e.inputs, places[k].tolist(), strict=True)), _ARRAY_DIGITS)
+            found[:, k] = value, _ARRAY_ERROR * abs(value)
+        return found
+
+    return on_distinct_rows(find)
 
 
 class _Average(_Evaluable):
@@ -141,11 +132,6 @@ class _Average(_Evaluable):
 
     def value(self, point: Mapping[Symbol, Any], digits: int) -> Any:
         return integrated(self, frozenset(point.items()), digits)
-
-    def quick_values(self, places: Any) -> Any:
-        from hellsym.numerics.quadrature import batch
-
-        return batch.integrals(self, self.inputs, list(places.T))
 
     def with_weight(self, changed: Any, change: Callable[[Basic], Basic]) -> Any:
         """The result of a substitution, with the same substitution made in the weight."""

@@ -10,6 +10,7 @@ from function_points import FUNCTIONS, SYMBOLS, call, points, true_value
 
 from hellsym.expressions.calculus import derivative
 from hellsym.functions import RECORDS, Phi, PhiBetween, Remainder, is_sayable
+from hellsym.functions.hypergeometric import pcfd
 from hellsym.functions.routes import in_other_functions
 from hellsym.numerics.arrays import on_arrays, with_errors
 from hellsym.numerics.evaluate import evaluate
@@ -108,3 +109,20 @@ def test_phi_keeps_its_digits_under_lambdify_and_evalf(module, z):
     assert float((1 - Phi(a)).evalf(subs={a: 10})) == pytest.approx(7.619853024160527e-24, 1e-14, 0)
     assert Phi(a).rewrite(sp.erfc) == sp.erfc(-a / sp.sqrt(2)) / 2
     assert sp.latex(Phi(a) ** 2) == r"\Phi^{2}\left(a\right)"
+
+
+@pytest.mark.parametrize(
+    ("function", "name", "points", "bits"),
+    [
+        (sp.besselk, "besselk", [(0, 0.01), (1, 22.5), (-2.3, 40), (7 + 1e-9, 3), (0.5, 1)], 100),
+        (pcfd, "pcfd", [(-1, 9.5), (-0.3, -12), (-20.5, 7), (-2, 0)], 100),
+        (sp.gamma, "gamma", [(0.7,), (-3.2,), (1e-30,)], 750),
+        (sp.polygamma, "psi", [(0, 0.7), (1, -3.2), (2, 41.1)], 750),
+    ],
+)
+def test_our_own_series_in_mpmath_have_all_their_bits(function, name, points, bits):
+    ours, theirs = mpmath.MPContext(), mpmath.MPContext()
+    ours.prec, theirs.prec = bits, bits + 30
+    for at in points:
+        found, true = RECORDS[function].precise(ours, *at), getattr(theirs, name)(*at)
+        assert abs(theirs.convert(found) / true - 1) < theirs.ldexp(1, 4 - bits), at

@@ -12,6 +12,7 @@ from sympy import Abs, Rational, besseli, besselk, exp, factorial, gamma, log, o
 
 import hellsym as hs
 from hellsym import evaluate
+from hellsym.numerics.determinants import Determinant
 from hellsym.numerics.quadrature import batch
 from hellsym.numerics.unevaluated import Integral, Sum, evaluable
 
@@ -155,3 +156,40 @@ def test_results_that_hold_such_derivatives():
     gauss = hs.Model(density / sp.hyper([2, t], [t + 2], -HALF), x, (0, 1), params={t: (0, oo)})
     expected = variance_of_log(lambda y: y * (1 - y) / (1 + y / 2) ** 2, 0, 1)
     assert 4 * float(hs.hellinger(gauss).j.subs(t, 2)) == pytest.approx(expected)
+
+
+def moment(k, density, lo, hi):
+    return Integral(x**k * density, (x, lo, hi), density=density, mass=1)
+
+
+@pytest.mark.parametrize("shape", [3.0, 300.0, Rational(1001, 3)])
+def test_a_determinant_of_integrals_that_cancels(shape):
+    """The moments of a gamma law have the determinant Π k!·(t)ₖ, by Laguerre's polynomials."""
+    density = x ** (t - 1) * exp(-x) / gamma(t)
+    rows = [[moment(i + k, density, 0, oo) for k in range(5)] for i in range(5)]
+    expected = math.prod(math.factorial(k) * special.poch(float(shape), k) for k in range(5))
+    assert evaluate(Determinant.of(rows), {t: shape}) == pytest.approx(expected, rel=1e-8)
+
+
+def test_a_determinant_that_cancels_beyond_reach_is_not_given_as_zero():
+    first, second = (moment(k, exp(-x), 0, oo) for k in (1, 2))
+    tiny = Determinant.of([[first, second], [second, second**2 + exp(-t)]])
+    with pytest.raises(hs.Unsupported, match="cancel"):
+        evaluate(sqrt(tiny), {t: 300})
+
+
+def test_a_batch_reaches_mass_beyond_the_range_of_floats():
+    shapes = np.array([0.004, 0.03, 0.3])
+    pole = Integral(log(x) ** (t - 1) / x**2, (x, 1, oo))
+    assert batch.integrals(pole, [t], [shapes])[0] == pytest.approx(special.gamma(shapes), 1e-9)
+    yule = t * gamma(x) * gamma(t + 1) / gamma(x + t + 1)
+    mean_score = Sum(sp.digamma(x + t + 1) * yule, (x, 1, oo), density=yule, mass=1)
+    expected = special.digamma(shapes + 1) + 1 / shapes
+    assert batch.integrals(mean_score, [t], [shapes])[0] == pytest.approx(expected, 1e-9)
+
+
+def test_a_narrow_peak_of_a_sum_is_not_taken_for_its_integral():
+    density = exp(-3 * (x - t) ** 2)
+    mass = sum(math.exp(-3 * k * k) for k in range(-5, 6))
+    e = Sum(x * density, (x, 0, oo), density=density, mass=mass)
+    assert evaluate(e, {t: 20000}) == pytest.approx(20000 * mass, rel=1e-8)

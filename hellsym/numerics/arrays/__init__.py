@@ -10,6 +10,7 @@ optionally its relative error. ``array_log_form()`` does the same for the node's
 """
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from hashlib import sha256
 from typing import Any
 
@@ -19,7 +20,7 @@ from sympy import Basic, Function, S, Symbol
 from hellsym.numerics.arrays.closures import Closures
 from hellsym.numerics.arrays.errors import BoundedClosures
 
-__all__ = ["array_function", "on_arrays", "with_errors"]
+__all__ = ["array_function", "on_arrays", "on_distinct_rows", "with_errors"]
 
 
 def on_arrays(formulas: Basic | Sequence[Basic], symbols: Sequence[Symbol]) -> Callable[..., Any]:
@@ -34,15 +35,7 @@ def on_arrays(formulas: Basic | Sequence[Basic], symbols: Sequence[Symbol]) -> C
     >>> on_arrays(t * exp(-t * x), [t, x])(2, [0, 1]).round(4)
     array([2.    , 0.2707])
     """
-    several = isinstance(formulas, list | tuple)
-    closures = Closures([*map(S, formulas)] if several else [S(formulas)], symbols)
-
-    def values(*arrays: Any) -> Any:
-        with np.errstate(all="ignore"):
-            found = closures(*_floats(arrays, symbols))
-        return found if several else found[0]
-
-    return values
+    return _compiled(Closures, formulas, symbols)
 
 
 def with_errors(formulas: Basic | Sequence[Basic], symbols: Sequence[Symbol]) -> Callable[..., Any]:
@@ -54,18 +47,41 @@ def with_errors(formulas: Basic | Sequence[Basic], symbols: Sequence[Symbol]) ->
     >>> error < 1e-9 * value
     array([ True, False])
     """
+    return _compiled(BoundedClosures, formulas, symbols)
+
+
+def _compiled(
+    kind: type[Closures], formulas: Basic | Sequence[Basic], symbols: Sequence[Symbol]
+) -> Callable[..., Any]:
     several = isinstance(formulas, list | tuple)
-    closures = BoundedClosures([*map(S, formulas)] if several else [S(formulas)], symbols)
+    closures = kind([*map(S, formulas)] if several else [S(formulas)], symbols)
 
     def values(*arrays: Any) -> Any:
+        floats = [np.asarray(array, dtype=float) for array, _ in zip(arrays, symbols, strict=True)]
         with np.errstate(all="ignore"):
-            found = [
-                (value, np.where(np.isfinite(value) & (error == error), error, np.inf))
-                for value, error in closures(
-                    *((a, np.float64(0)) for a in _floats(arrays, symbols))
-                )
-            ]
+            found = closures.results(floats)
         return found if several else found[0]
+
+    return values
+
+
+def on_distinct_rows(find: Callable[[Any], Any]) -> Callable[..., Any]:
+    """A function of arrays that broadcast, from a costly one of the rows of a table.
+
+    ``find`` gives an array whose last axis runs over the rows. It is asked for each distinct row
+    once, and its last answers are kept, since a value and its error are asked for in turn.
+    """
+
+    @lru_cache(maxsize=16)
+    def at_rows(packed: bytes, shape: tuple[int, int]) -> Any:
+        places, back = np.unique(np.frombuffer(packed).reshape(shape), axis=0, return_inverse=True)
+        return np.asarray(find(places))[..., back.ravel()]
+
+    def values(*arrays: Any) -> Any:
+        # A constant has no arguments, and NumPy cannot sort rows that have no entries.
+        table = np.stack(np.broadcast_arrays(*arrays or [0]), axis=-1).astype(float)
+        found = at_rows(table.tobytes(), (table[..., 0].size, table.shape[-1]))
+        return found.reshape(found.shape[:-1] + table.shape[:-1])
 
     return values
 
@@ -81,7 +97,3 @@ def array_function(key: str, find: Callable[..., tuple[Any, Any]]) -> Any:
         "array_error": staticmethod(lambda *values: find(*values)[1]),
     }
     return type(f"f{sha256(key.encode()).hexdigest()[:24]}", (Function,), hooks)
-
-
-def _floats(arrays: Sequence[Any], symbols: Sequence[Symbol]) -> list[Any]:
-    return [np.asarray(array, dtype=float) for array, _ in zip(arrays, symbols, strict=True)]

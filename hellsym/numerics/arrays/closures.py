@@ -40,6 +40,10 @@ class Closures:
         slots = [*inputs, *[None] * self._shared]
         return [output(slots) for output in self._outputs]
 
+    def results(self, arrays: list[Any]) -> list[Any]:
+        """What a caller gets for plain arrays."""
+        return self(*arrays)
+
     def constant(self, e: Basic) -> Reader:
         """The closure of a formula without symbols."""
         value = constant_value(e)

@@ -23,6 +23,10 @@ _LINEAR = 1e-3  # a relative error beyond which a function may turn between the 
 class BoundedClosures(Closures):
     """Closures that take and give values with their errors."""
 
+    def results(self, arrays: list[Any]) -> list[Bounded]:
+        found = self(*((array, np.float64(0)) for array in arrays))
+        return [(v, np.where(np.isfinite(v) & (e == e), e, np.inf)) for v, e in found]
+
     def constant(self, e: Basic) -> Reader:
         value = constant_value(e, strict=True)
         is_exact = not isinstance(e, Expr) or e.is_infinite or _is_float(e)

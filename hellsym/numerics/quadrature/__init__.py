@@ -2,7 +2,9 @@
 
 `integrand` moves the ends to infinity and evaluates without overflow or cancellation; `features`
 reads kinks and likely modes off the formula; `survey` finds the mass and establishes that the tails
-die; `trapezoid` integrates; `sums` adds. `batch` does the easy cases at many points at once.
+die; `trapezoid` integrates; `sums` adds. `batch` does the easy cases at many points at once,
+and the many integrals of a matrix together. It needs NumPy, which the rest does without, since a
+derivation is over before NumPy could be imported.
 
 An integral may carry a ``weight``: the density that it averages over, and that density's mass. The
 density is then integrated first. Its modes guide the survey of the integrand, however that has been

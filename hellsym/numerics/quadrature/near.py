@@ -89,20 +89,14 @@ class Near:
                     if value != value:
                         break
                     return numbers.number(value)
-                # Past the bits that tell x from the anchor, agreement is no accident.
+                # Something cancels entirely. Once the bits tell x from the anchor, two precisions
+                # that agree are right, and a value that shrinks with the rounding is 0.
                 resolved = not u or bits > 2 * (wanted + abs(numbers.library.mag(u)))
-                if resolved and value == previous == 0:
-                    return numbers.number(0)
-                if (
-                    resolved
-                    and previous
-                    and abs(value) < min(abs(previous) / 2 ** (bits // 4), _NOISE)
-                ):
-                    return numbers.number(
-                        0
-                    )  # it shrinks with the rounding, as at a zero of a score
-                if resolved and previous and abs(value - previous) * 2**wanted < abs(value):
-                    return value
+                if resolved and previous is not None:
+                    if abs(value) <= min(abs(previous) / 2 ** (bits // 4), _NOISE):
+                        return numbers.number(0)
+                    if abs(value - previous) * 2**wanted < abs(value):
+                        return value
             except ZeroDivisionError:
                 value = None
             bits *= 2

@@ -1,7 +1,7 @@
 """How an expression depends on the variable of integration."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
 
 from sympy import (
@@ -101,7 +101,7 @@ def groups_in(formula: Basic) -> tuple[Group, ...]:
             for part in e.args:
                 yield from found_in(part)
 
-    groups: dict[Hashable, list[Integral | Sum]] = defaultdict(list)
+    groups: dict[object, list[Integral | Sum]] = defaultdict(list)
     for e in dict.fromkeys(found_in(formula)):
         weight = getattr(e, "weight", None)
         groups[(type(e), e.limits, weight[0]) if weight and not is_nested(e) else e].append(e)

@@ -10,7 +10,6 @@ same nodes to mpmath where floats are not enough.
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 from sympy import (
@@ -30,7 +29,7 @@ from sympy import (
 )
 
 from hellsym.expressions.calculus import symbols_in
-from hellsym.numerics.arrays import array_function
+from hellsym.numerics.arrays import array_function, on_distinct_rows
 from hellsym.numerics.quadrature.batch.axes import Scheme
 from hellsym.numerics.quadrature.batch.nest import Nest, logs_and_signs, may_hide_a_mode, nest_of
 from hellsym.numerics.quadrature.batch.slopes import by_log_slope
@@ -105,7 +104,7 @@ def _for_arrays(group: Group, symbols: tuple[Symbol, ...]) -> Nest | None:
 
 def with_batches(formula: Basic) -> Basic:
     """The same formula for ``numerics.arrays``, with nan wherever a batch gives up."""
-    found = {}
+    found: dict[Basic, Expr] = {}
     for group in groups_in(formula):
         found |= _formulas_of(group)
 
@@ -137,20 +136,11 @@ def as_formulas(
     The two factors are functions that only arrays can evaluate. They read what ``find`` gives for
     rows of the arguments.
     """
+    read = on_distinct_rows(find)
 
-    @lru_cache(maxsize=16)
-    def at_rows(packed: bytes) -> Totals:
-        rows = np.frombuffer(packed).reshape(-1, len(arguments))
-        places, back = np.unique(rows, axis=0, return_inverse=True)
-        return find(places).take(back.ravel())
-
-    def formula(member: int) -> Expr:
-        def read(*values: Any) -> Totals:
-            rows = np.stack(np.broadcast_arrays(*values), axis=-1).astype(float)
-            return Totals(*(f[member].reshape(rows.shape[:-1]) for f in at_rows(rows.tobytes())))
-
-        ratio = array_function(f"ratio {member} of {key}", lambda *values: read(*values)[1:])
-        size = array_function(f"size {member} of {key}", lambda *values: (read(*values).size, 0.0))
+    def formula(k: int) -> Expr:
+        ratio = array_function(f"ratio {k} of {key}", lambda *values: read(*values)[1:, k])
+        size = array_function(f"size {k} of {key}", lambda *values: (read(*values)[0, k], 0.0))
         return ratio(*arguments) * exp(size(*arguments))
 
     parts = (part for e in group for part in (e, *(getattr(e, "weight", None) or ())))

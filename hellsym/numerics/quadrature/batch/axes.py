@@ -20,7 +20,7 @@ from hellsym.numerics.quadrature.batch.nest import (
     smoothly_parted,
     within,
 )
-from hellsym.numerics.quadrature.batch.totals import Floats, Indices, Sampler, Totals
+from hellsym.numerics.quadrature.batch.totals import Floats, Indices, Mask, Sampler, Totals
 
 _CHUNK = 1500  # problems; with their nodes they stay in the processor's cache
 
@@ -122,7 +122,7 @@ class Scheme:
         u: Floats,
         tolerances: Floats,
         bounded: bool,
-        wanted: Floats | None = None,
+        wanted: Mask | None = None,
     ) -> Totals:
         """The inner axes at a row of nodes for each problem; 0 at those that are not ``wanted``."""
         found = Totals.zeros((len(inner.integrands), *u.shape))

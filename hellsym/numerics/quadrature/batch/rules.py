@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hellsym.numerics.quadrature.batch.totals import Floats, Indices, Sampler, Totals
+from hellsym.numerics.quadrature.batch.totals import Floats, Indices, Mask, Sampler, Totals
 from hellsym.numerics.quadrature.survey import GOLDEN, ORIGIN, SHAPELESS
 
 ROUGH = 0.03  # the tolerance of values that only show where the mass lies
 _FAR = np.array([16.0, 48.0, 160.0, 512.0])
 _FARTHER = np.array([2e3, 8e3, 3e4])
-FINE_GRID = ORIGIN + np.r_[-_FAR[::-1], np.arange(-10, 10.1, 0.5), _FAR]
-WIDE_GRID = np.r_[-_FARTHER[::-1], FINE_GRID, _FARTHER]
-COARSE_GRID = ORIGIN + np.r_[-_FAR[2::-1], -5, -1.5, 0, 1.5, 5, _FAR[:3]]
+FINE_GRID: Floats = ORIGIN + np.r_[-_FAR[::-1], np.arange(-10, 10.1, 0.5), _FAR]
+WIDE_GRID: Floats = np.r_[-_FARTHER[::-1], FINE_GRID, _FARTHER]
+COARSE_GRID: Floats = ORIGIN + np.r_[-_FAR[2::-1], -5, -1.5, 0, 1.5, 5, _FAR[:3]]
 _MARGIN = 5.0  # a part this far below the tolerance, as a logarithm, is left out
 _NOTHING = -1e4  # a logarithm whose rounding is more than the tolerance
 _STEEP = 8.0  # a slope of the logarithm beside a sampled peak; the true one may be far higher
@@ -29,7 +29,7 @@ _SHORT_SUM = 1024  # terms; it is added to its end, however small they have beco
 _AHEAD = np.arange(0, np.sqrt(_MOST_TERMS / 2) + 1, 2) ** 2  # terms that show a hopeless sum
 
 
-class Layout(NamedTuple):
+class MassLocation(NamedTuple):
     """Where the mass of each problem lies: at s = place + width·sinh(t), for first < t < last."""
 
     place: Floats
@@ -40,13 +40,13 @@ class Layout(NamedTuple):
     """The largest logarithm that was seen of each integrand; −∞ if it was 0 everywhere."""
 
     @property
-    def usable(self) -> Floats:
+    def usable(self) -> Mask:
         """Whether nodes can be placed."""
         known = np.isfinite(self.first + self.width) & (self.top < np.inf).all(axis=0)
         return known & (self.width > _SHARPEST * abs(self.place))
 
 
-def layout(sample: Sampler, tolerance: Floats, grid: Floats) -> Layout:
+def located(sample: Sampler, tolerance: Floats, grid: Floats) -> MassLocation:
     """Scan a grid, and climb to the highest peak of the last integrand."""
     nodes = np.broadcast_to(grid, (len(tolerance), len(grid)))
     sizes = sample(np.arange(len(tolerance)), nodes, np.full(nodes.shape, ROUGH), False).size
@@ -62,7 +62,7 @@ def layout(sample: Sampler, tolerance: Floats, grid: Floats) -> Layout:
     first, last = (np.arcsinh((end - place) / width) for end in ends)
     top = np.fmax(height, np.fmax.reduce(sizes, axis=2))
     top[(top == -np.inf) & np.isnan(sizes).any(axis=2)] = np.nan
-    return Layout(place, width, first, last, top)
+    return MassLocation(place, width, first, last, top)
 
 
 def integrals(sample: Sampler, tolerance: Floats, grid: Floats, hasty: bool) -> Totals:
@@ -70,7 +70,7 @@ def integrals(sample: Sampler, tolerance: Floats, grid: Floats, hasty: bool) -> 
 
     Each halving of the step nearly doubles the digits. ``hasty`` relies on that to save the last.
     """
-    mass = layout(sample, tolerance, grid)
+    mass = located(sample, tolerance, grid)
     place, width, top = mass.place, mass.width, mass.top
     first, last = mass.first[:, None], mass.last[:, None]
     # What is too small to measure counts as an error, and so as nothing beside what is not.
@@ -148,41 +148,54 @@ def _live_range(
     tops[-1] = height
     live = (highest | (known + np.log1p(abs(grid)) > (tops + depth)[..., None])).any(axis=0)
     first, last = live.argmax(axis=1) - 1, len(grid) - live[:, ::-1].argmax(axis=1)
-    index = np.arange(len(grid))
-    inside = (first[:, None] <= index) & (index <= last[:, None])
-    doubtful = (np.isnan(sizes) & inside).any(axis=(0, 2))
+    inside = (first[:, None] <= np.arange(len(grid))) & (np.arange(len(grid)) <= last[:, None])
+    unknown = (np.isnan(sizes) & inside) | (_steep_peaks(grid, sizes) & ~live)
+    doubtful = unknown.any(axis=(0, 2)) | (first < 0) | (last >= len(grid))
+    return np.where(doubtful, np.nan, grid[first]), grid[last.clip(max=len(grid) - 1)]
+
+
+def _steep_peaks(grid: Floats, sizes: Floats) -> Mask:
+    """The samples that stand so far above a neighbour that the true peak may be much higher."""
     # Far out, rounding makes a small factor vanish here and there, and that is no valley.
     sizes = np.where((sizes == -np.inf) & (abs(grid) > 2 * _FAR[0]), np.nan, sizes)
     padded = np.pad(sizes, ((0, 0), (0, 0), (1, 1)), constant_values=-np.inf)
     before, after = padded[..., :-2], padded[..., 2:]
     gaps = np.maximum(np.r_[1, np.diff(grid), 1], 1)
     fall = np.maximum((sizes - before) / gaps[:-1], (sizes - after) / gaps[1:])
-    peaks = (sizes > before) & (sizes >= after) & (fall > _STEEP)
-    doubtful |= (peaks & ~live & (sizes > SHAPELESS)).any(axis=(0, 2))
-    doubtful |= (first < 0) | (last >= len(grid))
-    return np.where(doubtful, np.nan, grid[first]), grid[last.clip(max=len(grid) - 1)]
+    return np.asarray((sizes > before) & (sizes >= after) & (fall > _STEEP) & (sizes > SHAPELESS))
 
 
 def sums(sample: Sampler, tolerance: Floats, count: Floats) -> Totals:
-    """Over 0 ≤ k < ``count``, in ever longer runs, until the terms have died for good."""
+    """Over 0 ≤ k < ``count``, in runs of doubling length, until the terms have died for good."""
 
     def terms(rows: Indices, k: Floats, tolerances: Floats, bounded: bool) -> Totals:
         nodes = np.minimum(k, count[rows, None] - 1)
         found = sample(rows, nodes, np.broadcast_to(tolerances[:, None], nodes.shape), bounded)
         return found._replace(size=np.where(k < count[rows, None], found.size, -np.inf))
 
+    def sizes(rows: Indices, k: Floats) -> Floats:
+        return terms(rows, k, np.full(len(rows), ROUGH), False).size
+
+    def is_hopeless(rows: Indices) -> Mask:
+        """Whether half the digits are still missing when half of the allowed terms are spent."""
+        ahead = sizes(rows, _AHEAD)
+        level = np.fmax.reduce(ahead, axis=2) + np.log(tolerance[rows]) / 2
+        return np.asarray(((ahead[..., -1] > level) | np.isnan(ahead[..., 0])).any(axis=0))
+
+    def revives(rows: Indices) -> Mask:
+        """Whether terms that have become small rise again farther out, as in a mixture."""
+        far = np.ceil(done * 2 ** np.arange(0, 16, 0.5))
+        masses = sizes(rows, far) + np.log(far)
+        rises = (np.diff(masses) > 0).any(axis=2) | (masses[..., 0] > result.size[:, rows])
+        return np.asarray(rises.any(axis=0))
+
     rows, done = np.arange(len(count)), int(min(_FIRST_TERMS, count.max()))
+    result = terms(rows, np.arange(float(done)), tolerance, True).summed()
     if len(long := rows[count > _MOST_TERMS]):
-        ahead = terms(long, _AHEAD, np.full(len(long), ROUGH), False).size
-        level = np.fmax.reduce(ahead, axis=2) + np.log(tolerance[long]) / 2
-        alive = (ahead[..., -1] > level) | np.isnan(ahead[..., 0])
-        rows = np.setdiff1d(rows, long[alive.any(axis=0)])
-        result = Totals(*np.full((3, len(ahead), len(count)), np.nan))
-        if len(rows):
-            result.put(rows, terms(rows, np.arange(float(done)), tolerance[rows], True).summed())
-    else:
-        result = terms(rows, np.arange(float(done)), tolerance, True).summed()
-    while len(rows := rows[count[rows] > done]) and done < _MOST_TERMS:
+        result.size[:, long[is_hopeless(long)]] = np.nan
+    while done < _MOST_TERMS:
+        if not len(rows := rows[(count[rows] > done) & ~np.isnan(result.size[:, rows]).any(0)]):
+            break
         k = np.arange(done, min(2 * done, count[rows].max()), dtype=float)
         few = len(k) <= _BOUNDED_TERMS
         run = terms(rows, k, tolerance[rows], few).summed()
@@ -193,12 +206,6 @@ def sums(sample: Sampler, tolerance: Floats, count: Floats) -> Totals:
         done *= 2
         small = (run.size <= total.size + np.log(tolerance[rows]) - _MARGIN).all(axis=0)
         if len(dying := rows[small & (count[rows] > _SHORT_SUM)]):
-            far = np.ceil(done * 2 ** np.arange(0, 16, 0.5))
-            sizes = terms(dying, far, np.full(len(dying), ROUGH), False).size + np.log(far)
-            rises = (sizes[..., 1:] > sizes[..., :-1]) | (sizes > result.size[:, dying, None])[
-                ..., :1
-            ]
-            rows = np.setdiff1d(rows, dying[~rises.any(axis=(0, 2))])
-        rows = rows[~np.isnan(result.size[:, rows]).any(axis=0)]
-    result.size[:, rows] = np.nan
+            rows = np.setdiff1d(rows, dying[~revives(dying)])
+    result.size[:, rows[count[rows] > done]] = np.nan
     return result

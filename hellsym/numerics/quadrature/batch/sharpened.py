@@ -48,9 +48,9 @@ def sharpened(
                 sample = scheme.sampler(nest, segment, values, 1, True)
                 exact = [MappedIntegrand(e, nest.axes[0].x, *segment, at) for e in formulas]
                 parts.append(_Trapezoid(scheme, sample, exact, digits, rounded))
-        if parts and all(part.layout.usable[0] for part in parts):
+        if parts and all(part.mass.usable[0] for part in parts):
             top = np.max([part.heights() for part in parts], axis=0)
-            total, error = sum(part.integrals(top) for part in parts)
+            total, error = np.sum([part.integrals(top) for part in parts], axis=0)
             if nest.mass is None or abs(at(nest.mass) - total[-1]) <= MASS_TOLERANCE * total[-1]:
                 return [*zip(total[: len(group)], error, strict=False)]
     raise Unreachable
@@ -74,7 +74,7 @@ class _Trapezoid:
         self._tolerance, self._bits = 10.0**-digits, bits_for(digits + 1)
         self._least_error = 1.0 if rounded else _NODE_ROUNDING
         survey = self._completed if scheme.thorough else sample
-        self.layout = rules.layout(survey, np.array([self._tolerance]), scheme.grid)
+        self.mass = rules.located(survey, np.array([self._tolerance]), scheme.grid)
 
     def _completed(self, rows: Indices, nodes: Floats, tolerances: Floats, bounded: bool) -> Totals:
         """The sizes in floats, and from mpmath where floats fail before the tails have died."""
@@ -91,14 +91,14 @@ class _Trapezoid:
 
     @cached_property
     def _coarse(self) -> Floats:
-        first, last = (end[0] / _FIRST_STEP for end in (self.layout.first, self.layout.last))
+        first, last = (end[0] / _FIRST_STEP for end in (self.mass.first, self.mass.last))
         return _FIRST_STEP * np.arange(math.floor(first) + 1, last)
 
     def heights(self) -> Floats:
         """The logarithm of each integrand's largest term."""
         logs = self._logarithms(self._coarse, False).size
         heights = np.max(logs, axis=1, initial=-np.inf, where=np.isfinite(logs))
-        return np.where(np.isfinite(heights), heights, self.layout.top[:, 0])
+        return np.where(np.isfinite(heights), heights, self.mass.top[:, 0])
 
     def integrals(self, top: Floats) -> Any:
         """A row of values and one of their errors, as mpmath numbers.
@@ -127,10 +127,10 @@ class _Trapezoid:
 
     def _logarithms(self, t: Floats, bounded: bool) -> Totals:
         """The terms in floats, with a column for each node."""
-        nodes = (self.layout.place + self.layout.width * np.sinh(t))[None]
+        nodes = (self.mass.place + self.mass.width * np.sinh(t))[None]
         found = self._sample(_ONLY_PROBLEM, nodes, np.zeros_like(nodes), bounded)
         size, sign, error = (field[:, 0] for field in found)
-        return Totals(size + np.log(self.layout.width * np.cosh(t)), sign, error)
+        return Totals(size + np.log(self.mass.width * np.cosh(t)), sign, error)
 
     def _in_floats(self, t: Floats, top: Floats, bounded: bool) -> tuple[Floats, Floats]:
         """The terms, and their errors."""
@@ -142,7 +142,7 @@ class _Trapezoid:
         self, t: Floats, top: Floats, terms: Floats, errors: Floats
     ) -> tuple[Any, Floats, Floats]:
         """The sum of each row, the sizes of the terms, and the error of each sum."""
-        place, width = float(self.layout.place[0]), float(self.layout.width[0])
+        place, width = float(self.mass.place[0]), float(self.mass.width[0])
         in_floats = errors < self._tolerance / 4
         terms = terms.astype(object)
         units = [context(self._bits + 32).exp(-unit) for unit in top]

@@ -37,7 +37,7 @@ def by_log_slope(e: Basic) -> Expr | None:
     if type(call) not in RECORDS or not all(isinstance(a, Expr) for a in call.args):
         return None
     slopes = (
-        _log_slope(type(call), len(call.args), k)(*call.args) * call.args[k].diff(order)
+        _log_slope(call.func, len(call.args), k)(*call.args) * call.args[k].diff(order)
         for k in places
     )
     return substitute(call * sum(slopes), at)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
+Mask = NDArray[np.bool_]
 
 
 class Totals(NamedTuple):
@@ -24,12 +25,12 @@ class Totals(NamedTuple):
     def zeros(shape: tuple[int, ...]) -> "Totals":
         return Totals(np.full(shape, -np.inf), np.zeros(shape), np.zeros(shape))
 
-    def put(self, columns: Indices, other: "Totals") -> None:
+    def put(self, columns: Indices | Mask, other: "Totals") -> None:
         """Overwrite some problems."""
         for ours, theirs in zip(self, other, strict=True):
             ours[:, columns] = theirs
 
-    def take(self, columns: Indices) -> "Totals":
+    def take(self, columns: Indices | Mask) -> "Totals":
         """Some of the problems."""
         return Totals(*(field[:, columns] for field in self))
 

@@ -3,6 +3,9 @@
 At z = 40, Φ(z + 1) − Φ(z) is a difference of two numbers that agree to 350 digits, and further
 out no precision is enough. Written as Φ(−z) − Φ(−z − 1) it loses nothing. Which way to write a
 function depends on its argument, so a sum has one form for each pattern of tails.
+
+This serves single numbers, and writes a form only once a point has called for it. Arrays and
+samplers need all the forms in one formula, which `logarithm.tails` writes.
 """
 
 from collections.abc import Callable, Sequence
