@@ -31,7 +31,13 @@ from sympy import (
 from hellsym.expressions.calculus import symbols_in
 from hellsym.numerics.arrays import array_function, on_distinct_rows
 from hellsym.numerics.quadrature.batch.axes import Scheme
-from hellsym.numerics.quadrature.batch.nest import Nest, logs_and_signs, may_hide_a_mode, nest_of
+from hellsym.numerics.quadrature.batch.nest import (
+    Nest,
+    logs_and_signs,
+    may_hide_a_mode,
+    nest_of,
+    smoothly_parted,
+)
 from hellsym.numerics.quadrature.batch.slopes import by_log_slope
 from hellsym.numerics.quadrature.batch.totals import Floats, Totals
 from hellsym.numerics.quadrature.logs import FLOAT_RANGE
@@ -62,7 +68,8 @@ def totals(group: Group, symbols: Sequence[Symbol], values: Sequence[Floats]) ->
         return found
     hasty = len(nest.axes) >= _MANY_AXES
     tolerance = np.full(count, _TOLERANCE_OF_MANY if hasty else _TOLERANCE)
-    for thorough in (False, True) if len(nest.axes) == 1 else (False,):
+    may_gain = not nest.axes[1:] and (not nest.axes[0].discrete or smoothly_parted(nest))
+    for thorough in (False, True) if may_gain else (False,):
         if len(rows := np.flatnonzero(np.isnan(found.size).any(axis=0))):
             own = [v[rows] for v in values]
             attempt = Scheme(hasty, thorough).totals(nest, own, tolerance[rows], bounded=True)

@@ -52,10 +52,13 @@ class Scheme:
         self, nest: Nest, values: Sequence[Floats], tolerance: Floats, bounded: bool
     ) -> Totals:
         """Over all the axes of a nest. ``bounded`` adds the integrands' rounding to the error."""
-        if self.thorough and (parts := smoothly_parted(nest)):
-            first, *others = (self.totals(part, values, tolerance, bounded) for part in parts)
-            return sum(others, first)
         result = Totals.zeros((len(nest.integrands), len(tolerance)))
+        if self.thorough and (parts := smoothly_parted(nest)):
+            for part in parts:
+                rows = np.flatnonzero(~np.isnan(result.size).any(axis=0))
+                found = self.totals(part, [v[rows] for v in values], tolerance[rows], bounded)
+                result.put(rows, result.take(rows) + found)
+            return result
         for start in range(0, len(tolerance), _CHUNK):
             chunk = np.arange(start, min(start + _CHUNK, len(tolerance)))
             for rows, segment in self.segments(nest, [v[chunk] for v in values], len(chunk)):

@@ -157,8 +157,8 @@ def smoothly_parted(nest: Nest) -> list[Nest] | None:
     z, end = (x - lo - _HANDOVER) / _HANDOVER_WIDTH, lo + 2 * _HANDOVER
     parts = {
         NestedRange(x, lo, end, True): Phi(-z),
-        NestedRange(x, lo + 1, end, False): Phi(z),
         NestedRange(x, end, hi, False): S.One,
+        NestedRange(x, lo + 1, end, False): Phi(z),
     }
     return [
         nest._replace(integrands=tuple(share * e for e in nest.integrands), axes=(axis,))
