@@ -122,9 +122,9 @@ def sheared(axes):
     return [a[k] + (a[1] - a[0]) * s for a, k, s in zip(axes, index, slides, strict=True)]
 
 
-def on_grid(case, axes):
-    """The log posterior of the grid's coordinates, and the parameters there."""
-    x, grid, values = case.data, sheared(axes), {}
+def on_grid(case, grid):
+    """The log posterior at arrays of the grid's coordinates, and the parameters there."""
+    x, values = case.data, {}
     shapes, logs = [], 0.0
     if case.family in REAL_SHAPE:
         shapes, logs = [grid[0]], -2 * (grid[0] - case.shape) ** 2
@@ -173,24 +173,53 @@ def around(axis, high):
     return axis[[first, last]] + margins * (axis[1] - axis[0])
 
 
-def errors(case, laws, fine):
-    """The largest error of each distribution function, and how much of that may be the grid's."""
+def hill(case, depth):
+    """The ends of a box that encloses the posterior down to ``depth``, in logs."""
     shape = [] if case.shape is None else [(-4, 4) if case.family in REAL_SHAPE else (-8, 8)]
-    box = [*shape, (-26, 26), (-2, 4)] if case.located else [*shape, (-26, 26)]
-    size, depth = (241 + 480 * fine, 22) if len(box) == 2 else (37 + 54 * fine, 11 + 2 * fine)
-    widest = box
+    box = widest = [*shape, (-26, 26), (-2, 4)] if case.located else [*shape, (-26, 26)]
     for _ in range(5):
         axes = [np.linspace(*ends, 61 if len(box) == 2 else 21) for ends in box]
-        logs, _ = on_grid(case, axes)
+        logs, _ = on_grid(case, sheared(axes))
         high = np.nonzero(logs > logs.max() - depth)
         box = [np.clip(around(a, k), *ends) for a, k, ends in zip(axes, high, widest, strict=True)]
-    logs, values = on_grid(case, [np.linspace(*ends, size) for ends in box])
-    kept = logs > logs.max() - depth - 6
+    return np.array(box)
+
+
+def plane(case, fine):
+    """For two parameters: their values on an even grid, its weights, and those of its halves."""
+    axes = [np.linspace(*ends, 721 if fine else 241) for ends in hill(case, 22)]
+    logs, values = on_grid(case, sheared(axes))
+    kept = logs > logs.max() - 28
     weights, index = np.exp(logs[kept] - logs.max()), np.nonzero(kept)
     halves = [weights * (k % 2) for k in (*index, sum(index))]
+    return {name: v[kept] for name, v in values.items()}, weights, halves
+
+
+def space(case, fine):
+    """The same for three. An even grid would waste most of its points, so these are Sobol's.
+
+    They are spread as a Student law that is fitted to the hill, and fitted again to its own points.
+    """
+    lo, hi = hill(case, 13).T
+    centre, frame = (lo + hi) / 2, np.diag(hi - lo) / 10
+    for power in (13, 13, 19 if fine else 16):
+        z = stats.t.ppf(stats.qmc.Sobol(3, seed=power).random_base2(power) + 2.0**-31, 4)
+        points = centre + z @ frame.T
+        inside = ((lo <= points) & (points <= hi)).all(axis=1)
+        logs, values = on_grid(case, points[inside].T)
+        weights = special.softmax(logs - stats.t.logpdf(z[inside], 4).sum(axis=1))
+        centre = weights @ points[inside]
+        frame = np.linalg.cholesky(np.cov(points[inside].T, aweights=weights))
+    quarter = np.flatnonzero(inside) >> power - 2
+    return values, weights, [weights * np.isin(quarter, [0, k]) for k in (1, 2, 3)]
+
+
+def errors(case, laws, fine):
+    """The largest error of each distribution function, and how much of that may be the grid's."""
+    values, weights, halves = (plane if len(laws) == 2 else space)(case, fine)
     sines = 2 * np.sin(np.outer(WAVES, np.linspace(0, 1, 101))) / WAVES[:, None]
     for name, cdf in laws.items():
-        waves = np.cos(np.outer(cdf(values[name][kept]), WAVES))
+        waves = np.cos(np.outer(cdf(values[name]), WAVES))
         whole, *coarse = (w @ waves @ sines / w.sum() for w in (weights, *halves))
         yield name, np.abs(whole).max(), np.abs(whole - coarse).max()
 
