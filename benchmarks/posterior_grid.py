@@ -177,11 +177,15 @@ def hill(case, depth):
     """The ends of a box that encloses the posterior down to ``depth``, in logs."""
     shape = [] if case.shape is None else [(-4, 4) if case.family in REAL_SHAPE else (-8, 8)]
     box = widest = [*shape, (-26, 26), (-2, 4)] if case.located else [*shape, (-26, 26)]
-    for _ in range(5):
+    for turn in range(30):
         axes = [np.linspace(*ends, 61 if len(box) == 2 else 21) for ends in box]
         logs, _ = on_grid(case, sheared(axes))
         high = np.nonzero(logs > logs.max() - depth)
         box = [np.clip(around(a, k), *ends) for a, k, ends in zip(axes, high, widest, strict=True)]
+        # The first grids may cut the tip off a thin hill, and it takes a few more to win that back.
+        grown = np.diff(box).ravel() > 1.04 * np.ptp(axes, axis=1)
+        if turn >= 4 and not grown.any():
+            break
     return np.array(box)
 
 

@@ -15,8 +15,8 @@ from hellsym.inference.sampling.sobol import sobol
 
 
 def test_the_points_are_sobols():
-    digits = (sobol(9, 10) * 2**30).astype(int)
-    expected = qmc.Sobol(9, scramble=False).random_base2(10) * 2**30
+    digits = (sobol(10, 10) * 2**30).astype(int)
+    expected = qmc.Sobol(10, scramble=False).random_base2(10) * 2**30
     assert {*map(tuple, digits ^ digits[0])} == {*map(tuple, expected.astype(int))}
 
 

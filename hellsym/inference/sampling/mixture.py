@@ -16,7 +16,6 @@ _DEGREES = 8
 _AT_ONCE = 2**17
 _LEAST_POWER = 15
 """Every posterior takes at least 2 to this power of points, so no fewer are made."""
-_GOLDEN = (5**0.5 - 1) / 2
 _PATCHES, _PATCHED = 16, 0.1
 """How many components are added at once, and their share of the weight."""
 _KEPT = 0.15
@@ -48,18 +47,17 @@ class Mixture(Columns):
     def draw(self, blocks: Array, size: int) -> Array:
         """Points from blocks of Sobol's sequence. Each sample has a row of the blocks' numbers.
 
-        Each component takes its share of every block, as a run of consecutive points.
+        The first coordinate of a point picks its component, and the others its place there.
         """
         count, _, dimension = self.centres.shape
         power = max(int((blocks.max() + 1) * size - 1).bit_length(), _LEAST_POWER)
-        standard = _standard_points(dimension, power).reshape(-1, size, dimension)[blocks]
-        # The runs begin a little later in each block, so that a tiny share is met on average.
-        line, shifts = np.arange(count)[:, None], (blocks + 1) * _GOLDEN % 1
-        levels = (np.arange(size) + shifts[..., None]).reshape(count, -1) / size
+        points = _standard_points(dimension, power).reshape(-1, size, dimension + 1)[blocks]
+        points, line = points.reshape(count, -1, dimension + 1), np.arange(count)[:, None]
+        levels, standard = points[..., 0], points[..., 1:]
         k = np.searchsorted((np.cumsum(self.weights, axis=1) + line).ravel(), levels + line)
         k = (k - line * self.weights.shape[1]).clip(0, self.weights.shape[1] - 1)
         steps = np.einsum(
-            "snij,snj->sni", self.frames[line, k], standard.reshape(count, -1, dimension)
+            "snij,snj->sni", self.frames[line, k], standard
         )
         return np.asarray(self.centres[line, k] + steps)
 
@@ -139,9 +137,10 @@ class Mixture(Columns):
 
 @lru_cache(maxsize=8)
 def _standard_points(dimension: int, power: int) -> Array:
-    """The first 2^power of Sobol's points, taken to Student's standard law."""
-    uniform = sobol(dimension + 1, power)
+    """Sobol's points, with all coordinates but the first taken to Student's standard law."""
+    uniform = sobol(dimension + 2, power)
     # The quantile of χ² is slow, and its log is nearly a straight line in the normal score.
-    scores, grid = special.ndtri(uniform), np.linspace(-6.5, 6.5, 4001)
-    squares = np.interp(scores[:, 0], grid, np.log(special.chdtri(_DEGREES, special.ndtr(grid))))
-    return np.asarray(scores[:, 1:] * np.sqrt(_DEGREES / np.exp(squares))[:, None])
+    scores, grid = special.ndtri(uniform[:, 1:]), np.linspace(-6.5, 6.5, 4001)
+    squares = np.interp(scores[:, -1], grid, np.log(special.chdtri(_DEGREES, special.ndtr(grid))))
+    student = scores[:, :-1] * np.sqrt(_DEGREES / np.exp(squares))[:, None]
+    return np.column_stack([uniform[:, 0], student])

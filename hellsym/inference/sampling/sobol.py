@@ -17,6 +17,7 @@ _RECURRENCES = (
     (0b11001, [1, 3, 5, 13]),
     (0b100101, [1, 1, 5, 5, 17]),
     (0b101001, [1, 1, 5, 5, 5]),
+    (0b101111, [1, 1, 7, 11, 19]),
 )
 """For each coordinate after the first: a primitive polynomial, and the first direction numbers."""
 
