@@ -1,6 +1,6 @@
 """Plots of a posterior: the density of one quantity, and the fit against the data."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import scipy
@@ -50,15 +50,8 @@ def plot_density(
     (law, t, height), ax = curve, new_axes(ax)
     (line,) = ax.plot(t, height, linestyle="-", drawstyle="steps-mid" if law.whole else "default")
     inside = (t >= interval[0]) & (t <= interval[1])
-    ax.fill_between(
-        t,
-        height,
-        where=inside,
-        step="mid" if law.whole else None,
-        color=line.get_color(),
-        alpha=0.25,
-        label=name,
-    )
+    shade: dict[str, Any] = {"color": line.get_color(), "alpha": 0.25, "label": name}
+    ax.fill_between(t, height, where=inside, step="mid" if law.whole else None, **shade)
     high = 3 * np.quantile(height, 0.97)
     peak = high if height.max() > 300 * high > 0 else height.max()  # a pole runs off the top
     ax.set(
@@ -103,12 +96,8 @@ def fit_of(solver: Solver, level: float) -> Fit:
         rates = compiled(model.density, (*at, model.x))(*at.values(), middles)
         expected = np.pad(np.cumsum(np.nan_to_num(rates) * np.diff(grid), axis=1), [(0, 0), (1, 0)])
         steps = np.r_[lo, np.sort(y), hi], np.r_[np.arange(len(y) + 1), len(y)]
-        return Fit(
-            steps,
-            grid,
-            np.quantile(expected, tails[:, 0], axis=0),
-            (label(model.x), "events so far", band),
-        )
+        curves = np.quantile(expected, tails[:, 0], axis=0)
+        return Fit(steps, grid, curves, (label(model.x), "events so far", band))
     censored = np.concatenate(
         [np.full(own.counts.size, t.kind == "right") for t, own in seen.items()]
     )
@@ -116,18 +105,14 @@ def fit_of(solver: Solver, level: float) -> Fit:
         scipy.stats.CensoredData.right_censored(y, np.repeat(censored, counts))
     ).cdf
     if ranked:
-        grid, names = (
-            np.linspace(0, 1, 201),
-            ("fitted probability below a datum", "share of the data"),
-        )
+        names = "fitted probability below a datum", "share of the data"
+        grid = np.linspace(0, 1, 201)
         curves = np.asarray(scipy.stats.binom.ppf(tails, len(y), grid) / len(y))
         curves[1] = grid
     else:
+        names = label(model.x), "distribution function"
         margin = np.ptp(y) / 10 or abs(y[0]) / 2 or 1.0
-        grid, names = (
-            np.linspace(y.min() - margin, y.max() + margin, 400),
-            (label(model.x), "distribution function"),
-        )
+        grid = np.linspace(y.min() - margin, y.max() + margin, 400)
         curves = np.nanquantile(cdf_at(model, grid, at), tails[:, 0], axis=0)
     steps = np.r_[grid[0], empirical.quantiles], np.r_[0, empirical.probabilities]
     return Fit(steps, grid, curves, (*names, band))
@@ -155,14 +140,8 @@ def plot_fit(fit: Fit, ax: "Axes | None") -> "Axes":
     """Draw the data over the fitted curve and its band."""
     ax = new_axes(ax)
     (line,) = ax.plot(fit.grid, fit.curves[1], linestyle="-", label="fit")
-    ax.fill_between(
-        fit.grid,
-        *fit.curves[::2],
-        color=line.get_color(),
-        alpha=0.25,
-        linewidth=0,
-        label=fit.names[2],
-    )
+    shade: dict[str, Any] = {"color": line.get_color(), "alpha": 0.25, "label": fit.names[2]}
+    ax.fill_between(fit.grid, *fit.curves[::2], linewidth=0, **shade)
     ax.step(*fit.steps, where="post", color="#333333", linestyle="-", linewidth=1, label="data")
     ax.set(xlabel=fit.names[0], ylabel=fit.names[1])
     ax.legend(frameon=False, loc="lower right")

@@ -35,7 +35,7 @@ def is_proper(
 
     ``None`` means that neither answer is established, or that a known constant decides it.
 
-    >>> from sympy import Abs, Add, Mul, Piecewise, exp, oo, symbols
+    >>> from sympy import exp, oo, symbols
     >>> x, theta = symbols("x theta")
     >>> model = hs.Model(1 / theta, x, support=(0, theta), params={theta: (0, oo)})
     >>> hs.is_proper(model, "hellinger"), hs.is_proper(model, exp(-theta))

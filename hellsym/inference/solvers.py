@@ -28,10 +28,11 @@ from hellsym.numerics.logarithm import stable_value
 Values = dict[Symbol, Array]
 
 _FEWEST_BLOCKS, _MOST_BLOCKS = 8, 512
-_NOTICEABLE, _HOPELESS = 0.001, 0.3
+_NOTICEABLE, _DOMINANT = 0.001, 0.3
 """Masses beyond the reach of floats: one that is to blame for a refusal, and one with which the
 posterior may well be improper."""
-_HEAVY, _MOST_PATCHES = 7e-4, 3
+_HEAVY, _MOST_PATCHES = 0.025, 3
+"""A point is heavy if it alone gives this share of the variance."""
 _SHARE_OF_A_STAND_IN = 0.05
 """Of the tolerance."""
 _QUADRATURE = {1: 1e-10, 2: 1e-8}
@@ -113,7 +114,7 @@ class Solver(ABC):
         return False
 
     def _too_uncertain(self, law: Law, bias: float) -> Unsupported:
-        if not bias < _HOPELESS:
+        if not bias < _DOMINANT:
             return Unsupported(UNSETTLED)
         return Unsupported(
             f"The posterior of {law.quantity} is uncertain by {min(law.error + bias, 1):.2g} in "
@@ -158,11 +159,9 @@ class Quadrature(Solver):
     """Marginals by nested quadrature. Points and draws are quantiles of one given the other."""
 
     def _law(self, quantity: Expr) -> Law:
-        return (
-            IntegratedLaw(self._marginal(quantity))
-            if quantity in self.params
-            else super()._law(quantity)
-        )
+        if quantity in self.params:
+            return IntegratedLaw(self._marginal(quantity))
+        return super()._law(quantity)
 
     def _marginal(self, param: Symbol) -> Marginal:
         chart, peaks = self.chart, self.outline.peaks
@@ -195,15 +194,12 @@ class Quadrature(Solver):
         found = {outer.quantity: outer.table.quantile(uniform[:, 0], steps=3)}
         if other is not None:
             held, known, tables = self._conditionals
-            k = np.searchsorted(_LEVELS[known], special.logit(uniform[:, 0])).clip(
-                1, len(known) - 1
-            )
-            ends = known[k - 1], known[k]
-            lo, hi = (tables.quantile(uniform[:, 1], end, steps=2) for end in ends)
+            # Between the quantiles of the two nearest conditional laws that are tabulated.
+            k = np.searchsorted(_LEVELS[known][1:-1], special.logit(uniform[:, 0]))
+            below, above = known[k], known[k + 1]
+            lo, hi = (tables.quantile(uniform[:, 1], end, steps=2) for end in (below, above))
             first = found[outer.quantity].round() if outer.whole else found[outer.quantity]
-            share = np.nan_to_num((first - held[ends[0]]) / (held[ends[1]] - held[ends[0]])).clip(
-                0, 1
-            )
+            share = np.nan_to_num((first - held[below]) / (held[above] - held[below])).clip(0, 1)
             found[other] = np.where(np.isfinite(hi - lo), lo + share * (hi - lo), lo)
         integers = self.posterior.likelihood.model.domain.integers
         return {s: found[s].round() if s in integers else found[s] for s in self.params}
@@ -230,8 +226,9 @@ class Importance(Solver):
         self._laws.update(zip(self.params, laws, strict=True))
 
     def _starts_afresh(self, weights: Array) -> bool:
-        """A point that is heavy enough to matter shows a hole in the proposal, which is patched."""
-        if self._laws or self._patches == _MOST_PATCHES or weights.max() < _HEAVY:
+        """A heavy point shows a hole in the proposal. It is patched until the first law is out."""
+        heavy = weights.max() ** 2 > _HEAVY * (weights @ weights)
+        if self._laws or self._patches == _MOST_PATCHES or not heavy:
             return False
         u = np.hstack([block.u for block in self._blocks])
         self._proposal = self._proposal.patched(u, weights[None])

@@ -192,9 +192,25 @@ def test_one_point_with_all_the_weight_is_no_answer():
 
 
 def test_four_parameter_beta():
-    """Floats lose this prior beyond shapes of some hundreds, where little mass is left."""
+    """Floats lose this prior beyond shapes of some hundreds, where a little mass is left."""
     data, model = stats.beta(2, 3, 5, 2).rvs(80, random_state=1), hs.family("beta")
     found = hs.posterior(model, data, "joint", interest="(a,b)", **TIME)
     # From a grid over all four parameters, with the prior in 60 digits.
     assert found.cdf([1.5, 2, 8], "a") == pytest.approx([0.0862, 0.4304, 0.9735], abs=0.003)
     assert found.cdf([1.5, 2, 8], "b") == pytest.approx([0.0203, 0.1980, 0.9412], abs=0.003)
+
+
+def test_all_six_labellings_of_a_mixture(random):
+    """By symmetry, each centre is as likely to be the least of the three as the others are."""
+    density = sum(NORMAL.density.subs({m: centre, s: 1}) for centre in (a, b, t)) / 3
+    data = random.normal(np.repeat([-5, 0, 9], [200, 300, 9]))
+    prior = exp(-(a**2 + b**2 + t**2) / 200)
+    result = hs.posterior(hs.Model(density, x, params=[a, b, t]), data, prior, **TIME)
+    assert result.cdf([-2.5, 4], a) == pytest.approx([1 / 3, 2 / 3], abs=0.003)
+
+
+def test_a_mixture_of_two_rates_on_many_data(random):
+    density = t * a * exp(-a * x) + (1 - t) * b * exp(-b * x)
+    model = hs.Model(density, x, POSITIVE, params={t: (0, 1), a: POSITIVE, b: POSITIVE})
+    result = hs.posterior(model, random.exponential(np.repeat([1, 30], 250)), exp(-a - b), **TIME)
+    assert result.cdf(0, a - b) == pytest.approx(0.5, abs=0.003)

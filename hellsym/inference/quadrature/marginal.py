@@ -12,8 +12,10 @@ from functools import cached_property
 import numpy as np
 from sympy import Symbol
 
+from hellsym.inference.columns import runs
 from hellsym.inference.quadrature.adaptive import (
     USUAL_FLOOR,
+    Estimates,
     Integrals,
     LogIntegrand,
     integrate,
@@ -39,6 +41,8 @@ _LOW = 40.0
 """A landmark so far below the best, in logs, is not needed."""
 _FAINT = 30.0
 """An inner integral so far below the peak and the floor, in logs, needs only one digit."""
+_SAME = 1e3 * EPSILON
+"""Places that differ by a smaller share are one."""
 _SUMMED = 512
 """Whole numbers this near to the median or to an end are summed. Beyond, where the mass spreads
 over more than these, the sum differs from the integral by less than 1e-6."""
@@ -73,10 +77,6 @@ class Marginal:
     @cached_property
     def _breaks(self) -> Breaks:
         return Breaks(self.posterior)
-
-    @property
-    def _has_spikes(self) -> bool:
-        return bool(self._breaks.summits) and self.other is None
 
     def log(
         self, sample: Array, place: Anchored, floor: float = USUAL_FLOOR
@@ -146,51 +146,28 @@ class Marginal:
     ) -> Integrals:
         """Integrate, or sum, over the range of one parameter."""
         lo, hi = (end[:, 0] for end in self.limits.ends(s, sample, given))
+        breaks, unit = self._breaks, self.units[s][sample]
         values = {other: place.value for other, place in given.items()}
-        bends = (
-            self._breaks.switches
-            + self._breaks.ties
-            + ([] if self.limits.exact else self._breaks.edges)
-        )
-        knots, unit = self._breaks.zeros(bends, s, sample, values), self.units[s][sample]
-        if knots.strides[0] or knots.shape[1] < _SUMMITS:
+        bends = breaks.switches + breaks.ties + ([] if self.limits.exact else breaks.edges)
+        knots = breaks.zeros(bends, s, sample, values)
+        if knots.strides[0] or knots.shape[1] < _SUMMITS:  # a long, shared row is not copied
             knots = np.sort(_inside(knots, lo, hi, unit))
         marks = self._landmarks(f, s, sample, values, (lo, hi, unit))
         if not given:
             border = _inside(np.full((len(sample), 1), self.border), lo, hi, unit)
-            marks = np.hstack(
-                [
-                    border,
-                    np.where(
-                        np.abs(marks - border) <= 1e3 * EPSILON * np.abs(marks), np.nan, marks
-                    ),
-                ]
-            )
+            on_border = np.abs(marks - border) <= _SAME * np.abs(marks)
+            marks = np.hstack([border, np.where(on_border, np.nan, marks)])
         cuts = np.sort(np.column_stack([lo, marks, np.where(lo < hi, hi, np.nan)]))
-        line, column = np.nonzero(cuts[:, 1:] > cuts[:, :-1])
-        panels = AnchoredPanels.between(
-            line, cuts[line, column], cuts[line, column + 1], unit[line]
-        )
-        if s not in self.posterior.likelihood.model.domain.integers:
-            found = integrate(f, panels, knots, tolerance, floor, wary=self._has_spikes)
-            # Ends that move with the other parameter are rounded.
-            blur = np.nan_to_num(np.spacing(np.fmax(-lo, hi)) / (hi - lo)) / 2 * bool(given)
-            return Integrals(found.estimates, found.total, found.error + np.abs(blur).clip(0, 0.5))
-        rough, median = integrate(f, panels, knots, lambda _: 0.01), np.clip(0, lo, hi)
-        if (some := np.flatnonzero(np.isfinite(rough.total))).size:
-            median[some] = Cumulative(rough).quantile(np.full(len(some), 0.5), some).round()
-        about = np.column_stack([lo, lo, median, median, hi, hi])
-        borders = about + np.array([0, 1, -1, 1, -1, 0]) * _SUMMED + np.tile([-0.5, 0.5], 3)
-        borders = np.maximum.accumulate(borders.clip(lo[:, None] - 0.5, hi[:, None] + 0.5), axis=1)
-        counts = np.nan_to_num(np.diff(borders)[:, ::2]).astype(int).ravel()
-        steps = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)
-        whole = np.repeat(borders[:, ::2].ravel() + 0.5, counts) + steps
-        summed = point_masses(f, np.repeat(np.arange(len(counts)) // 3, counts), whole)
-        line, column = np.nonzero(borders[:, 2:5:2] > borders[:, 1:4:2])
-        ends = borders[line, 2 * column + 1], borders[line, 2 * column + 2]
-        return integrate(
-            f, AnchoredPanels.between(line, *ends, _SUMMED), knots, tolerance, floor, known=summed
-        )
+        line, k = np.nonzero(cuts[:, 1:] > cuts[:, :-1])
+        panels = AnchoredPanels.between(line, cuts[line, k], cuts[line, k + 1], unit[line])
+        if s in self.posterior.likelihood.model.domain.integers:
+            summed, between = _whole_numbers(f, integrate(f, panels, knots, lambda _: 0.01), lo, hi)
+            return integrate(f, between, knots, tolerance, floor, known=summed)
+        spiky = bool(breaks.summits) and self.other is None
+        found = integrate(f, panels, knots, tolerance, floor, wary=spiky)
+        # Ends that move with the other parameter are rounded.
+        blur = np.nan_to_num(np.spacing(np.fmax(-lo, hi)) / (hi - lo)) / 2 * bool(given)
+        return replace(found, error=found.error + np.abs(blur).clip(0, 0.5))
 
     def _landmarks(
         self,
@@ -211,7 +188,7 @@ class Marginal:
         between = (summits[:, 1:] + summits[:, :-1]) / 2
         places = np.hstack([self.likely[s][sample], centres, summits, between])
         places = np.sort(_inside(places, lo, hi, unit))
-        places[:, 1:][np.diff(places) <= 1e3 * EPSILON * np.abs(places[:, 1:])] = np.nan
+        places[:, 1:][np.diff(places) <= _SAME * np.abs(places[:, 1:])] = np.nan
         places = np.sort(places)[:, : max(1, np.isfinite(places).sum(axis=1).max())]
         if places.shape[1] == 1:
             return places
@@ -224,6 +201,24 @@ class Marginal:
         peak &= middle >= middle.max(axis=1, keepdims=True) - _LOW
         ranked = np.argsort(np.where(peak, -middle, np.nan), axis=1)[:, :_MOST_LANDMARKS]
         return np.take_along_axis(np.where(peak, places, np.nan), ranked, axis=1)
+
+
+def _whole_numbers(
+    f: LogIntegrand, rough: Integrals, lo: Array, hi: Array
+) -> tuple[Estimates, AnchoredPanels]:
+    """The terms near the two ends and the median of each sum, and panels for the gaps between."""
+    median = np.clip(0, lo, hi)
+    if (some := np.flatnonzero(np.isfinite(rough.total))).size:
+        median[some] = Cumulative(rough).quantile(np.full(len(some), 0.5), some).round()
+    about = np.column_stack([lo, lo, median, median, hi, hi])
+    borders = about + np.array([0, 1, -1, 1, -1, 0]) * _SUMMED + np.tile([-0.5, 0.5], 3)
+    borders = np.maximum.accumulate(borders.clip(lo[:, None] - 0.5, hi[:, None] + 0.5), axis=1)
+    counts = np.nan_to_num(np.diff(borders)[:, ::2]).astype(int).ravel()
+    problem = np.repeat(np.arange(len(counts)) // 3, counts)
+    summed = point_masses(f, problem, runs(borders[:, ::2].ravel() + 0.5, counts))
+    line, gap = np.nonzero(borders[:, 2:5:2] > borders[:, 1:4:2])
+    ends = borders[line, 2 * gap + 1], borders[line, 2 * gap + 2]
+    return summed, AnchoredPanels.between(line, *ends, _SUMMED)
 
 
 def _inside(places: Array, lo: Array, hi: Array, unit: Array) -> Array:

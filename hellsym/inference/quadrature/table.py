@@ -66,9 +66,8 @@ class Cumulative:
         series, slopes = self._series[:, k], self._slopes[:, k]
         for _ in range(steps):
             excess = chebyshev.chebval(z, series, tensor=False) - target
-            z = (z - np.nan_to_num(excess / chebyshev.chebval(z, slopes, tensor=False))).clip(
-                lo, hi
-            )
+            slope = chebyshev.chebval(z, slopes, tensor=False)
+            z = (z - np.nan_to_num(excess / slope)).clip(lo, hi)
         z = np.where(p <= 0, -1, np.where(p >= 1, 1, z))
         panels = self._panels[k]
         return panels.place((panels.side * z + 1)[:, None] / 2)[0]

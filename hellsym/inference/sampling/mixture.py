@@ -56,9 +56,7 @@ class Mixture(Columns):
         levels, standard = points[..., 0], points[..., 1:]
         k = np.searchsorted((np.cumsum(self.weights, axis=1) + line).ravel(), levels + line)
         k = (k - line * self.weights.shape[1]).clip(0, self.weights.shape[1] - 1)
-        steps = np.einsum(
-            "snij,snj->sni", self.frames[line, k], standard
-        )
+        steps = np.einsum("snij,snj->sni", self.frames[line, k], standard)
         return np.asarray(self.centres[line, k] + steps)
 
     def log_density(self, u: Array) -> Array:
@@ -81,14 +79,9 @@ class Mixture(Columns):
         mass = share.sum(axis=2)
         effective = np.nan_to_num(mass**2 / (share**2).sum(axis=2))
         trust = (effective / (effective + 3 * dimension))[..., None]
-        pull = (
-            np.nan_to_num(share / mass[..., None])
-            * (_DEGREES + dimension)
-            / (_DEGREES + (z**2).sum(axis=2))
-        )
-        move = trust * np.nan_to_num(
-            (z @ pull[..., None])[..., 0] / pull.sum(axis=2, keepdims=True)
-        )
+        pull = np.nan_to_num(share / mass[..., None]) * (_DEGREES + dimension)
+        pull /= _DEGREES + (z**2).sum(axis=2)
+        move = trust * np.nan_to_num((z @ pull[..., None])[..., 0] / pull.sum(2, keepdims=True))
         z = z - move[..., None]
         scatter = (z * pull[:, :, None]) @ z.swapaxes(2, 3)
         scatter = trust[..., None] * scatter + (1 - trust[..., None]) * np.eye(dimension)
@@ -117,22 +110,25 @@ class Mixture(Columns):
 
     def _parts(self, u: Array) -> tuple[Array, Array, Array]:
         """The points in each component's own units; its weighted density there, over exp(shift)."""
-        inverse, scale = self._inverse
-        origin = self.centres[:, :1]
+        to_units, heights, shift = self._standardising
         count, components, dimension = self.centres.shape
-        z = inverse.reshape(count, -1, dimension) @ (u - origin).swapaxes(1, 2)
-        z = z.reshape(count, components, dimension, -1)
-        z -= inverse @ (self.centres - origin)[..., None]
-        ratio = 1 / (1 + np.einsum("skdn,skdn->skn", z, z) / _DEGREES)
-        shift = scale.max(axis=1, keepdims=True)
-        parts = np.exp(scale - shift)[..., None] * (np.sqrt(ratio) if dimension % 2 else 1)
-        for _ in range((_DEGREES + dimension) // 2):
-            parts = parts * ratio
+        offsets = np.dstack([u - self.centres[:, :1], np.ones(u.shape[:2])])
+        z = (to_units @ offsets.swapaxes(1, 2)).reshape(count, components, dimension, -1)
+        ratio = _DEGREES / (_DEGREES + np.einsum("skdn,skdn->skn", z, z))
+        parts = heights * (np.sqrt(ratio) if dimension % 2 else np.ones_like(ratio))
+        for _ in range((_DEGREES + dimension) // 2):  # which is quicker than a power
+            parts *= ratio
         return z, parts, shift
 
     @cached_property
-    def _inverse(self) -> tuple[Array, Array]:
-        return np.linalg.inv(self.frames), np.log(self.weights) - np.linalg.slogdet(self.frames)[1]
+    def _standardising(self) -> tuple[Array, Array, Array]:
+        """The affine maps to the components' units, stacked; and their heights, over exp(shift)."""
+        inverse = np.linalg.inv(self.frames)
+        origins = inverse @ (self.centres[:, :1] - self.centres)[..., None]
+        maps = np.concatenate([inverse, origins], axis=3)
+        logs = np.log(self.weights) - np.linalg.slogdet(self.frames)[1]
+        shift = logs.max(axis=1, keepdims=True)
+        return maps.reshape(len(maps), -1, maps.shape[3]), np.exp(logs - shift)[..., None], shift
 
 
 @lru_cache(maxsize=8)

@@ -38,11 +38,8 @@ class Chart:
     def log_density(self, sample: Array, u: Array) -> Array:
         """The log posterior of the coordinates, with whole-number parameters taken as real."""
         places, jacobian = self.places(sample, u)
-        return np.where(
-            jacobian == -np.inf,
-            jacobian,
-            self.posterior(sample, places, self.limits.exact) + jacobian,
-        )
+        logs = self.posterior(sample, places, self.limits.exact)
+        return np.where(jacobian == -np.inf, jacobian, logs + jacobian)
 
     def with_errors(self, sample: Array, u: Array, strict: bool = False) -> tuple[Array, Array]:
         """The same, nan where rounding has destroyed it, and its rounding error."""
@@ -79,10 +76,7 @@ class Chart:
         A value that is nan or out of range gets the coordinate ``otherwise``.
         """
         places: dict[Symbol, Anchored] = {}
-        u, endless = (
-            np.array(np.broadcast_to(otherwise, values.shape)),
-            np.zeros(values.shape, bool),
-        )
+        u, endless = otherwise + np.zeros(values.shape), np.zeros(values.shape, bool)
         for k, s in enumerate(self.order):
             lo, hi, spare = self._ends(s, sample, places)
             lo, hi, value = lo - spare, hi + spare, values[..., k]
@@ -90,9 +84,8 @@ class Chart:
             found = np.where(lo > -np.inf, above, 0) - np.where(hi < np.inf, below, 0)
             endless[..., k] = (lo == -np.inf) & (hi == np.inf)
             if self.centre is not None and self.width is not None:
-                value = np.arcsinh(
-                    (value - self.centre[sample, k, None]) / self.width[sample, k, None]
-                )
+                centre, width = self.centre[sample, k, None], self.width[sample, k, None]
+                value = np.arcsinh((value - centre) / width)
             found = np.where(endless[..., k], value, found)
             u[..., k] = np.where(np.isfinite(found), found, u[..., k])
             places[s] = self._place(k, sample, u[..., k], lo, hi)[0]
@@ -105,6 +98,7 @@ class Chart:
     def _ends(
         self, s: Symbol, sample: Array, earlier: dict[Symbol, Anchored]
     ) -> tuple[Array, Array, float]:
+        """The ends of a range, and the half unit that a whole number has to spare beyond each."""
         lo, hi = self.limits.ends(s, sample, earlier)
         if self.wall is not None and self.wall[0] == s:
             _, value, side = self.wall
@@ -119,21 +113,19 @@ class Chart:
         side = np.where(has_lo, 1.0, -1.0)
         anchor, logs = np.where(has_lo, lo, hi), side * u
         stretch = logs
-        if (both := has_lo & has_hi).any():
+        if (both := has_lo & has_hi).any():  # a logit, measured from the nearer end
             softness = np.log1p(np.exp(-np.abs(u)))
             room = np.where(hi - lo > np.finfo(float).tiny, hi - lo, 0)  # less has lost its digits
             nearer = np.log(room) - np.abs(u) - softness
             anchor, side = np.where(both & (u > 0), hi, anchor), np.where(both & (u > 0), -1, side)
             logs, stretch = np.where(both, nearer, logs), np.where(both, nearer - softness, stretch)
-        if (neither := ~has_lo & ~has_hi).any():
+        if (neither := ~has_lo & ~has_hi).any():  # width·sinh(u) in logs, which cannot overflow
             centre, distance, slope = np.zeros((1, 1)), np.log(np.abs(u)), np.zeros((1, 1))
             if self.centre is not None and self.width is not None:
                 centre, fall = self.centre[sample, k, None], np.expm1(-2 * np.abs(u))
                 half = np.log(self.width[sample, k, None] / 2) + np.abs(u)
                 distance, slope = half + np.log(-fall), half + np.log(2 + fall)
-            anchor, side = (
-                np.where(neither, centre, anchor),
-                np.where(neither, np.copysign(1, u), side),
-            )
+            anchor = np.where(neither, centre, anchor)
+            side = np.where(neither, np.copysign(1, u), side)
             logs, stretch = np.where(neither, distance, logs), np.where(neither, slope, stretch)
         return Anchored(anchor, side, logs), stretch

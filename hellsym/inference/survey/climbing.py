@@ -25,6 +25,9 @@ _STRIDE = 0.7
 _MULTIPLES = np.array([1, 1 / 64, 1 / 16, 1 / 4, 3, 12, 0])
 """Of Newton's step, to try."""
 _LEAP = 2.0
+"""The longest step in a logarithm, near the origin."""
+_STILL_RISING = 2.0
+"""A climb that gains so much in one step, in logs, is not calm."""
 _MOST_GROWTH, _MOST_SHRINKING = 8.0, 30.0
 """Of an axis, in one round."""
 _CLOSE_FIT, _ROUGH_FIT = 0.33, 1.0
@@ -83,8 +86,8 @@ def climb(
     sample, u, frame = starts.sample, starts.u.copy(), starts.frame.copy()
     logs, (calm, settled) = np.full(len(u), -np.inf), np.zeros((2, len(u)), bool)
     stencil, live = _stencil(frame.shape[2]), np.arange(len(u))
-    misfit = np.where(rough, _ROUGH_FIT, _CLOSE_FIT) + np.zeros(len(u))
-    growing, free = np.ones(len(u)), np.where(linear, np.inf, 0) + np.zeros(u.shape)
+    allowed = np.broadcast_to(np.where(rough, _ROUGH_FIT, _CLOSE_FIT), len(u))
+    linear, growing = np.broadcast_to(linear, u.shape), np.ones(len(u))
     for _ in range(rounds):
         values = f(sample[live], u[live, None] + _STRIDE * stencil @ frame[live].swapaxes(1, 2))
         logs[live], calm[live] = values[:, 0], False
@@ -98,25 +101,30 @@ def climb(
         # On a flat top the frame grows and shrinks by turns. If it only grows, there is no top.
         growing[live] = (growing[live] + 1) * (scale == _MOST_GROWTH).any(axis=1)
         calm[live] = ~np.isnan(values).any(axis=1) & (growing[live] < 2)
-        worst = np.column_stack([np.abs(np.log(curvature)), np.sqrt(2 * gain)]).max(axis=1)
-        settled[live] = done = calm[live] & (worst < misfit[live])
+        misfit = np.column_stack([np.abs(np.log(curvature)), np.sqrt(2 * gain)]).max(axis=1)
+        settled[live] = done = calm[live] & (misfit < allowed[live])
         u[live[done]] += step[done]
         logs[live[done]] += gain[done]
-        live, step = live[~done], step[~done]
+        live, step, before = live[~done], step[~done], logs[live[~done]]
         if not live.size:
             break
-        room = ((_LEAP + np.abs(u[live]) / 2 + free[live]) / np.abs(step)).min(
-            axis=1, keepdims=True
-        )
-        multiples = np.minimum(np.minimum(room, 1) * _MULTIPLES, room)
-        tried = f(sample[live], u[live, None] + multiples[:, :-1, None] * step[:, None])
-        tried = np.column_stack([np.where(np.isnan(tried), -np.inf, tried), logs[live]])
-        best = (tried + _SLACK * (np.arange(tried.shape[1]) == 0)).argmax(axis=1)
-        u[live] += multiples[np.arange(len(live)), best, None] * step
-        logs[live] = tried[np.arange(len(live)), best]
-        calm[live] &= logs[live] < tried[:, -1] + 2
+        u[live], logs[live] = _search_line(f, sample[live], u[live], before, step, linear[live])
+        calm[live] &= logs[live] < before + _STILL_RISING
     sound = is_wider(frame / np.linalg.norm(frame, axis=2, keepdims=True), _DEGENERATE)
     return Peaks(sample, u, frame, logs, calm & sound, settled & sound)
+
+
+def _search_line(
+    f: LogDensity, sample: Array, u: Array, logs: Array, step: Array, linear: Array
+) -> tuple[Array, Array]:
+    """The highest points among some multiples of Newton's step, and the logs there."""
+    longest = np.where(linear, np.inf, _LEAP + np.abs(u) / 2)
+    room = (longest / np.abs(step)).min(axis=1, keepdims=True)
+    multiples = np.minimum(np.minimum(room, 1) * _MULTIPLES, room)
+    tried = f(sample, u[:, None] + multiples[:, :-1, None] * step[:, None])
+    tried = np.column_stack([np.fmax(tried, -np.inf), logs])
+    best = np.arange(len(u)), (tried + _SLACK * (_MULTIPLES == 1)).argmax(axis=1)
+    return u + multiples[best][:, None] * step, tried[best]
 
 
 def is_wider(frame: Array, least: float) -> Array:

@@ -1,6 +1,8 @@
 """The peaks of a posterior, from starts on every scale that the data suggest."""
 
 from dataclasses import replace
+from itertools import permutations
+from math import factorial
 
 import numpy as np
 import scipy
@@ -18,11 +20,15 @@ _GUESSES = 64
 _RANKS = np.array([0, 1, 2, 4, 8, 16])
 """The guesses to climb from, by height. The lower ones may lead to other peaks."""
 _SPELLS, _ROUNDS = 9, 10
+"""The climbs go on in spells of some rounds, and those that are over are set aside after each."""
 _THINNING, _FEWEST_ROWS = 6, 60
 """A climb on many rows begins at the peak of one row in so many, if that leaves so many."""
 _PATH = np.linspace(0, 1, 12) ** 2
+"""The shares of the way from one peak to another at which a valley is looked for."""
+_MOST_RELABELLED = 24
 _FIRST_WIDTH = 0.3
 _RUNAWAY = 30.0
+"""A climb that stops so many powers of e from its start has only run into the limits of floats."""
 NEGLIGIBLE = 15.0
 """A peak, or a stretch of a ridge, so far below the highest in logs holds no mass to speak of."""
 
@@ -158,8 +164,7 @@ def peaks_from(chart: Chart, starts: Peaks, known: Peaks, several: bool) -> Peak
     for _ in range(_SPELLS):
         before, endless = rest.log_density, chart.endless(rest.sample, rest.u)
         rest = climb(f, rest, _ROUNDS, not alone, endless)
-        # Among jumps a climb never settles, and only stops rising. One that stops very far out has
-        # run into the limits of floats.
+        # Among jumps a climb never settles, and only stops rising.
         reach = np.abs(np.where(endless, 0, rest.u)).max(axis=1) - np.abs(starts.u).max()
         over = rest.settled | (rest.calm & (rest.log_density < before + 1) & (reach < _RUNAWAY))
         found, rest = found + rest[over], rest[~over]
@@ -189,6 +194,28 @@ def _repeats(chart: Chart, peaks: Peaks) -> Array:
     return repeats
 
 
+def relabellings(chart: Chart, breaks: Breaks, peaks: Peaks) -> Peaks:
+    """Starts at the highest peaks of one sample, with the centres of a mixture's parts exchanged.
+
+    Each labelling of the parts has a peak of its own, and a valley lies between any two.
+    """
+    with_data = (symbols_in(g) for g, rows in breaks.summits if symbols_in(g) & {*rows.columns})
+    held = [symbols & {*chart.order} for symbols in with_data]
+    centres = [k for k, s in enumerate(chart.order) if {s} in held]
+    if len(centres) < 2 or not len(peaks.u):
+        return peaks[:0]
+    # Peaks of one height are most likely labellings of one another.
+    peaks = peaks[np.diff(peaks.log_density, prepend=np.inf) < -0.1]
+    orders = np.tile(np.arange(len(chart.order)), (factorial(len(centres)), 1))
+    orders[:, centres] = [*permutations(centres)]
+    peak, order = (a.ravel()[:_MOST_RELABELLED] for a in np.indices((len(peaks.u), len(orders))))
+    values = np.column_stack([*chart.values(peaks.sample, peaks.u).values()])
+    values = values[peak[:, None], orders[order]]
+    u = chart.coordinates(np.zeros(1, int), values[None], peaks.u[None, peak])[0][0]
+    widths = np.linalg.norm(peaks.frame, axis=2)[peak]
+    return Peaks.starts(peaks.sample[peak], u, _diagonal(widths))
+
+
 def sweeps(chart: Chart, breaks: Breaks, best: Peaks, most: int) -> Peaks:
     """Peaks of the other parameters, with a change point or a mixture's centre held among the data.
 
@@ -198,11 +225,11 @@ def sweeps(chart: Chart, breaks: Breaks, best: Peaks, most: int) -> Peaks:
     if not len(best.u):
         return found
     jumps = any(t.probability.has(Piecewise, Heaviside, sign) for t in chart.posterior.rows)
-    alone = [pair for pair in breaks.switches if len(symbols_in(pair[0]) & {*chart.order}) == 1]
+    steps = [pair for pair in breaks.switches if len(symbols_in(pair[0]) & {*chart.order}) == 1]
     values = {s: v[:, None] for s, v in chart.values(best.sample, best.u).items()}
     for k, s in enumerate(chart.order):
         others = {other: v for other, v in values.items() if other != s}
-        knots = breaks.zeros(breaks.summits or alone * jumps, s, best.sample, others, most)
+        knots = breaks.zeros(breaks.summits or steps * jumps, s, best.sample, others, most)
         if knots.shape[1] < 2:
             continue
         wanted = np.full((*knots.shape, len(chart.order)), np.nan)

@@ -7,7 +7,7 @@ import numpy as np
 from hellsym.inference.columns import log_sums
 from hellsym.inference.survey.chart import Chart
 from hellsym.inference.survey.climbing import Peaks
-from hellsym.inference.survey.modes import peaks_from, sweeps
+from hellsym.inference.survey.modes import peaks_from, relabellings, sweeps
 from hellsym.inference.survey.ridges import RidgeLength, Ridges, trace
 from hellsym.likelihood.values import Array, Breaks, LogPosterior
 
@@ -57,6 +57,8 @@ def outlined(chart: Chart, breaks: Breaks, starts: Peaks, length: RidgeLength) -
         tops = swept[(logs[1:-1] >= logs[:-2]) & (logs[1:-1] >= logs[2:])].highest_first()
         rank = np.arange(len(tops.u)) - np.searchsorted(tops.sample, tops.sample)
         peaks = peaks_from(chart, tops[rank < climbs], peaks, several=False)
+    if length.careful and len((others := relabellings(chart, breaks, peaks)).u):
+        peaks = peaks_from(chart, others, peaks, several=True)
     return traced(chart, peaks, swept, starts, length)
 
 

@@ -3,8 +3,9 @@
 - ``places``: a value as a distance from an anchor, and formulas that keep their digits beside it.
 - ``sums``: a formula added up over the rows of the data, in far fewer steps than there are rows.
 - ``density``: the log posterior, for one data set or for many at once.
+- ``costly``, ``precise``: the factors of a prior that floats evaluate slowly, or lose.
 - ``limits``: the ends of each parameter's range, given those before it.
-- ``breaks``: where the log posterior is not smooth, and where it may have a narrow peak.
+- ``switches``, ``breaks``: where the log posterior is not smooth, or may have a narrow peak.
 
 Points always come as a table. Each row belongs to one *sample*, that is, to one data set.
 """

@@ -23,7 +23,6 @@ from hellsym.likelihood.values.sums import (
     Care,
     RowByRow,
     Stacked,
-    SumOverRows,
     as_quadratic,
     shape_of,
 )
@@ -63,7 +62,7 @@ class _Part(NamedTuple):
     """Factors, and the sums over rows that they multiply."""
 
     factors: Formulas
-    summation: SumOverRows
+    summation: RowByRow | BlockByBlock
     held: frozenset[Symbol]
     """The symbols in the sums. They are not found afresh where only other parameters differ."""
 

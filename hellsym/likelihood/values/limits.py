@@ -15,6 +15,8 @@ from hellsym.likelihood.values.places import AnchoredPoint, Array, Formulas
 from hellsym.likelihood.values.sums import Stacked, in_chunks, shape_of
 
 _MANY_ROWS = 100
+_RIVALS = 32
+"""About how many rows of a long table may give an affine bound, among nearby points."""
 _MOST_PAIRS = 1024
 """A bound that runs over more pairs of rows is left out, which only widens the range."""
 
@@ -52,13 +54,9 @@ class RegionEnds:
                 if torn or (table := self._table(bound)) is None:
                     self.exact = False
                     continue
-                side = _CompiledBound(
-                    upper,
-                    bound,
-                    posterior.compiled(bound.formula),
-                    table,
-                    _affine(bound.formula, self.order, table),
-                )
+                affine = _affine(bound.formula, self.order, table)
+                formula = posterior.compiled(bound.formula)
+                side = _CompiledBound(upper, bound, formula, table, affine)
                 if symbols_in(bound.formula).isdisjoint(self.order):
                     found = self._tightest(s, side, np.arange(posterior.count), {})
                     self._fixed[s][upper] = np.fmax(self._fixed[s][upper], found)
@@ -81,10 +79,9 @@ class RegionEnds:
     ) -> Array:
         held = symbols_in(side.bound.formula)
         own = {s: earlier[s].column for s in self.order if s in held}
-        greatest = partial(_greatest, side)
-        found = in_chunks(
-            greatest, sample, own, side.table.counts.shape[1] // (1 if side.affine is None else 32)
-        )
+        rows = side.table.counts.shape[1]
+        rivals = rows if side.affine is None else min(rows // 32, _RIVALS)
+        found = in_chunks(partial(_greatest, side), sample, own, rivals)
         if param not in self._posterior.likelihood.model.domain.integers:
             return found
         return np.asarray(

@@ -11,7 +11,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from enum import IntEnum
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 from numpy.polynomial import chebyshev
@@ -128,15 +128,8 @@ class Care(IntEnum):
     """Follow every step in every row."""
 
 
-class SumOverRows(Protocol):
-    """Some formulas, added up over some rows."""
-
-    def __call__(self, sample: Array, places: AnchoredPoint, care: Care) -> Array:
-        """The sums and their rounding errors, for each formula and point."""
-
-
 class RowByRow(NamedTuple):
-    """The plain sum."""
+    """The plain sum. Like ``BlockByBlock``, it gives the sums and their errors for each formula."""
 
     formulas: Formulas
     rows: Stacked
@@ -179,7 +172,7 @@ class BlockByBlock:
             for s, place in places.items()
         }
         count = shape[0] * shape[1]
-        point, block = np.arange(count), np.zeros(count, int)
+        point, block = np.arange(count), np.zeros(count, int)  # the pairs still to be summed
         found, largest = np.zeros((2, 1, count)), np.zeros((1, count))
         for level, (nodes, weights, counts) in reversed(list(enumerate(self._levels))):
             point, block = point[block < len(nodes)], block[block < len(nodes)]
@@ -189,8 +182,10 @@ class BlockByBlock:
             sizes = counts[block] * np.abs(values).max(axis=2)
             settled = np.ones(len(point), bool)
             if level:
-                least = counts[block] * np.abs(values).mean(axis=2)
-                largest = np.fmax(largest, _by_point(np.nan_to_num(least, posinf=0), point, count))
+                typical = counts[block] * np.abs(values).mean(axis=2)
+                largest = np.fmax(
+                    largest, _by_point(np.nan_to_num(typical, posinf=0), point, count)
+                )
                 last = counts[block] * np.abs(values @ _TO_SERIES[-2:].T).sum(axis=2)
                 # The nodes themselves are rounded, as timestamps are to a millionth of a second.
                 blur = 64 * EPSILON * np.abs(x[:, 0]) / (x[:, -1] - x[:, 0])
@@ -205,7 +200,7 @@ class BlockByBlock:
                 break
             point = np.repeat(point[~settled], _PARTS)
             block = (_PARTS * block[~settled, None] + np.arange(_PARTS)).ravel()
-        return np.reshape(found, (2, -1, *shape))
+        return np.reshape(found, (2, found.shape[1], *shape))
 
 
 def _by_point(values: Array, point: Array, count: int) -> Array:
