@@ -244,9 +244,9 @@ def _keeps_powers(base: Expr, k: Expr) -> bool:
 
 
 def _is_signless(expr: Expr) -> bool:
-    """Whether a formula is rational in symbols of which SymPy knows nothing."""
-    if expr.is_Add or expr.is_Mul:
-        return all(arg.is_Rational or _is_signless(arg) for arg in expr.args)
+    """Whether a formula is built by arithmetic and Γ from symbols of which SymPy knows nothing."""
+    if expr.is_Add or expr.is_Mul or type(expr) is gamma:
+        return all(arg.is_Rational or _is_signless(arg) for arg in expr.args) and not expr.is_number
     if expr.is_Pow:
         return bool(expr.exp.is_Integer) and _is_signless(expr.base)
     return bool(expr.is_Symbol) and len(expr.assumptions0) == 1

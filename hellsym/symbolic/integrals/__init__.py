@@ -26,6 +26,7 @@ from hellsym.expressions.arithmetic import multiply
 from hellsym.expressions.calculus import constant_and_rest, size, substitute, symbols_in
 from hellsym.numerics.unevaluated import Integral, Sum
 from hellsym.symbolic.evidence import remembered
+from hellsym.symbolic.forms.summands import is_rational
 from hellsym.symbolic.integrals.checks import FAR_POINTS, Limits
 from hellsym.symbolic.integrals.moments import Moments
 from hellsym.symbolic.integrals.normaliser import ExponentialFamily
@@ -158,9 +159,10 @@ def _closed(given: Integrands, standard: Integrands, mass: Expr | None) -> Answe
         parted = {f: constant_and_rest(f, limits.x) for f in left}
         varying = dict.fromkeys(rest for _, rest in parted.values())
         found: Answers = {}
-        # Those that hold no symbol beyond the density's are the same on more cells of the ranges.
-        for group in sift(varying, lambda f: symbols_in(f) <= symbols_in(density)).values():
-            found |= _by_rules(density, tuple(group), limits.restricted([density, *group]))
+        # Those that need no range beyond the density's are the same on more cells of the ranges.
+        shared = sift(varying, lambda f: _needing_ranges(f, limits.x) <= symbols_in(density))
+        for group in shared.values():
+            found |= _by_rules(density, tuple(group), _widened(limits, density, group))
         return {f: multiply(c, found[rest]) for f, (c, rest) in parted.items() if rest in found}
 
     def by_terms(left: list[Expr]) -> Answers:
@@ -174,6 +176,25 @@ def _closed(given: Integrands, standard: Integrands, mass: Expr | None) -> Answe
             with suppress(Stuck, Unsettled):
                 answers |= route(left)
     return answers
+
+
+def _needing_ranges(f: Expr, x: Symbol) -> frozenset[Symbol]:
+    """The symbols of a function, bar those that only its rational coefficients hold."""
+    if x not in symbols_in(f) and is_rational(f):
+        return frozenset()
+    if f.is_Add or f.is_Mul or (f.is_Pow and is_natural(f.exp)):
+        return frozenset().union(*(_needing_ranges(part, x) for part in f.args))
+    return symbols_in(f)
+
+
+def _widened(limits: Limits, density: Expr, functions: Sequence[Expr]) -> Limits:
+    """The limits with only the ranges that the integrals need. Other symbols may be any number."""
+    limits = limits.restricted(
+        [density, *(s for f in functions for s in _needing_ranges(f, limits.x))]
+    )
+    present = frozenset().union(*map(symbols_in, functions)) - {limits.x, *limits.domain.ranges}
+    ranges = limits.domain.ranges | dict.fromkeys(sorted(present, key=str), (-oo, oo))
+    return replace(limits, domain=limits.domain.replaced(ranges=ranges))
 
 
 @remembered(maxsize=512)

@@ -29,7 +29,9 @@ from hellsym.symbolic.integrals.substitutions import (
 from hellsym.symbolic.integrals.terms import (
     ONE,
     Frame,
+    Monomial,
     Stuck,
+    Terms,
     as_formula,
     compact,
     is_natural,
@@ -94,10 +96,19 @@ def collected_sums(f: Expr, frame: Frame) -> Expr:
         with suppress(Stuck, Unsettled):
             terms = frame.terms(base)
             common = _common_factor(list(terms.values()))
-            forms.append((common, as_formula({m: compact(c / common) for m, c in terms.items()})))
+            forms.append((common, _by_denominators(terms, common)))
         constant, rest = min(forms, key=lambda form: (len(symbols_in(form[1])), size(form[1])))
         factors += [constant**k, rest**k]
     return Mul(*factors)
+
+
+def _by_denominators(terms: Terms, unit: Expr) -> Expr:
+    """The sum in a unit, with one fraction for each denominator, so that a 0/0 keeps its digits."""
+    numerators: dict[Monomial, Terms] = {}
+    for monomial, c in terms.items():
+        below = frozenset((base, k) for base, k in monomial if base.is_Add and k.is_negative)
+        numerators.setdefault(below, {})[monomial - below] = compact(c / unit)
+    return as_formula({below: as_formula(above) for below, above in numerators.items()})
 
 
 def _common_factor(coefficients: Sequence[Expr]) -> Expr:

@@ -13,7 +13,7 @@ nothing. The points include those at which each function turns, and the extremes
 import math
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial, reduce
+from functools import lru_cache, partial, reduce
 from typing import NamedTuple
 
 from mpmath import fadd, mag
@@ -113,6 +113,7 @@ def is_opaque(expr: Basic) -> bool:
     return hasattr(expr, "is_known_nonnegative")
 
 
+@lru_cache(maxsize=4096)
 def has_opaque(expr: Basic) -> bool:
     """Whether a part of a formula is such."""
     return is_opaque(expr) or any(map(has_opaque, expr.args))
