@@ -108,7 +108,7 @@ def volume_blocks(model: AnyModel, found: Volume) -> Iterator[Block]:
         yield from _rough_blocks(rough)
     if not found.directions:
         return
-    if all(len(direction) == 1 for direction in found.directions):
+    if on_axes := all(len(direction) == 1 for direction in found.directions):
         names = row_line(direction[0][0] for direction in found.directions)
         opening = Line("In ${}$", names)
     else:
@@ -118,8 +118,11 @@ def volume_blocks(model: AnyModel, found: Volume) -> Iterator[Block]:
             Line.joined(", ", map(math, vectors)),
             row_line(model.params),
         )
-    still = ", which hold those break points still," if found.rough else ""
-    yield Line("{}{} the Fisher information is", opening, still)
+    if found.rough:
+        opening = Line("{}, which hold those break points still,", opening)
+    elif not on_axes:
+        opening = Line("{}, which give the same determinant as the axes,", opening)
+    yield Line("{} the Fisher information is", opening)
     yield from matrix_blocks("I", found.information)
 
 

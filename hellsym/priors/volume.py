@@ -104,9 +104,11 @@ def density(found: Volume, domain: Domain, held: Volume | None = None) -> Expr:
     """The volume prior as a formula; or its ratio to one in which more parameters are ``held``."""
     rough = Mul(*(factor.value for factor in found.rough))
     if held is None:
-        return tidy_product(rough * square_root(found.determinant, domain), domain)
-    rough /= Mul(*(factor.value for factor in held.rough))
-    return tidy_product(rough * root_of_ratio(found.determinant, held.determinant, domain), domain)
+        root = square_root(found.determinant, domain)
+    else:
+        rough /= Mul(*(factor.value for factor in held.rough))
+        root = root_of_ratio(found.determinant, held.determinant, domain)
+    return root if rough == 1 else tidy_product(rough * root, domain)
 
 
 def formulas_of(found: Volume) -> list[Expr]:

@@ -15,7 +15,7 @@ from sympy import Add, Expr, Mul, S
 from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.utilities.iterables import connected_components
 
-from hellsym.expressions.arithmetic import add, multiply
+from hellsym.expressions.arithmetic import add, multiply, power, subtract
 from hellsym.expressions.calculus import size, symbols_in
 from hellsym.expressions.private import DataFunction
 from hellsym.numerics.determinants import Determinant
@@ -27,6 +27,7 @@ from hellsym.symbolic.signs.domain import Domain
 Vector = Sequence[Expr]
 
 _SHORT_PIVOT = 30  # leaves; eliminating a row with a longer entry makes every other row long
+_LONG_ENTRY = 45  # leaves; a large matrix with such an entry reduces to nothing shorter
 _MOST_BY_MINORS = 3  # rows; the minors of more are longer than the matrix, and lose more digits
 
 
@@ -120,6 +121,10 @@ def _blocks(rows: Sequence[Vector]) -> Iterator[list[int]]:
 
 
 def _of_block(rows: Sequence[Vector], last: list[bool], domain: Domain, definite: bool) -> Expr:
+    kind = Determinant if definite else SignedDeterminant
+    long = (e for row in rows for e in row if size(e) > _LONG_ENTRY and not e.has(DataFunction))
+    if len(rows) > _MOST_BY_MINORS and any(long):
+        return kind.of(rows)
     pivots = []
     while len(rows) > (2 if all(map(_is_closed, rows)) else 1) or len(set(last)) > 1:
         if (k := _cheap_pivot(rows, last, domain)) is None:
@@ -130,7 +135,7 @@ def _of_block(rows: Sequence[Vector], last: list[bool], domain: Domain, definite
         expanded = by_minors(rows)
         if len(rows) < _MOST_BY_MINORS or not is_left_whole(expanded):
             return Mul(*pivots, _tidy_if_short(expanded, domain))
-    return Mul(*pivots, (Determinant if definite else SignedDeterminant).of(rows))
+    return Mul(*pivots, kind.of(rows))
 
 
 def _is_closed(row: Vector) -> bool:
@@ -154,8 +159,8 @@ def _complement(rows: Sequence[Vector], k: int, domain: Domain) -> list[Vector]:
 
     @cache
     def entry(i: int, j: int) -> Expr:
-        change = tidy_product(rows[i][k] * rows[k][j] / rows[k][k], domain)
-        return _tidy_if_short(rows[i][j] - change, domain)
+        change = multiply(rows[i][k], rows[k][j], power(rows[k][k], -1))
+        return rows[i][j] if change == 0 else _tidy_if_short(subtract(rows[i][j], change), domain)
 
     others = [i for i in range(len(rows)) if i != k]
     return [[entry(min(i, j), max(i, j)) for j in others] for i in others]

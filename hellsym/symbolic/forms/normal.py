@@ -12,7 +12,7 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.expressions.calculus import with_replacements
 from hellsym.functions import Phi, PhiBetween
-from hellsym.symbolic.forms.summands import flattened, shortest
+from hellsym.symbolic.forms.summands import flattened, outer_calls, shortest
 
 NORMAL_FUNCTIONS = (erf, erfc, Phi)
 _MOST_TERMS = 4  # of a sum that may be one probability
@@ -68,12 +68,8 @@ def cancelling_sums(e: Expr) -> dict[Expr, Expr]:
     return found
 
 
-@lru_cache(maxsize=2048)
 def _calls(e: Basic) -> frozenset[Expr]:
-    """The outermost calls of normal functions, outside integrals."""
-    if isinstance(e, NORMAL_FUNCTIONS):
-        return frozenset([e])
-    return frozenset().union(*map(_calls, () if isinstance(e, ExprWithLimits) else e.args))
+    return outer_calls(e, NORMAL_FUNCTIONS)
 
 
 def _sums(e: Basic, in_integrands: bool, closed: bool = False) -> Iterator[tuple[bool, Expr]]:

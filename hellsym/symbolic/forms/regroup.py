@@ -7,12 +7,15 @@ here offers other ways to write the same product, and the shortest is kept.
 from collections.abc import Iterator
 from itertools import combinations
 
-from sympy import Abs, Add, Expr, Mul, S, exp
+from sympy import Abs, Expr, Mul, S, exp
 
 from hellsym.expressions.arithmetic import add, divide, exponential, multiply, power, subtract
 from hellsym.expressions.calculus import size, symbols_in
 from hellsym.symbolic.signs.domain import Domain
 from hellsym.symbolic.signs.powers import Powers, powers, times
+
+_FEW_TERMS = 4  # a sum of so few gains nothing by a division
+_MOST_DIVISORS = 2  # that are tried for one sum, those that leave its coefficients shortest
 
 
 def regrouped(factors: Powers, domain: Domain) -> Powers:
@@ -68,11 +71,22 @@ def _by_functions(base: Expr, k: Expr, domain: Domain) -> Iterator[Powers]:
         collected[key] = add(collected.get(key, S.Zero), divide(term, key))
     if not 1 < len(collected) < len(base.args):
         return
-    for scale in dict.fromkeys([S.One, *(collected.values() if len(base.args) > 4 else ())]):
-        if domain.sign(scale) == 1:
-            parts = ((key, powers(c / scale, domain)) for key, c in collected.items())
-            total = Add(*(key * as_product(regrouped(c, domain)) for key, c in parts))
-            yield times({b: e * k for b, e in powers(scale, domain).items()}, {total: k})
+    factored = {key: powers(c, domain) for key, c in collected.items()}
+
+    def divided(scale: Expr) -> dict[Expr, Powers]:
+        inverse = {b: -e for b, e in powers(scale, domain).items()}
+        return {key: times(c, inverse) for key, c in factored.items()}
+
+    scales = (c for c in dict.fromkeys(collected.values()) if c != 1 and domain.sign(c) == 1)
+    likely = sorted(
+        scales if len(base.args) > _FEW_TERMS else (),
+        key=lambda c: sum(map(_length, divided(c).values())),
+    )
+    for scale in (S.One, *likely[:_MOST_DIVISORS]):
+        total = add(
+            *(multiply(key, as_product(regrouped(c, domain))) for key, c in divided(scale).items())
+        )
+        yield times({b: e * k for b, e in powers(scale, domain).items()}, {total: k})
 
 
 def _is_algebraic(factor: Expr) -> bool:

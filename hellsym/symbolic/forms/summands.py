@@ -6,7 +6,8 @@ Like terms then meet, however the formula was bracketed, and exponentials combin
 from collections.abc import Iterable
 from functools import lru_cache, reduce
 
-from sympy import Add, Basic, Expr, Mul, S, exp, expand
+from sympy import Add, Basic, Derivative, Expr, Mul, S, Subs, exp, expand
+from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.expressions.calculus import size
 from hellsym.symbolic.signs.polynomials import factorise
@@ -28,6 +29,15 @@ def is_rational(e: Basic) -> bool:
     if e.is_Add or e.is_Mul or (e.is_Pow and e.exp.is_Integer):
         return all(map(is_rational, e.args))
     return bool(e.is_Symbol or e.is_Rational)
+
+
+@lru_cache(maxsize=16384)
+def outer_calls(e: Basic, kinds: tuple[type, ...]) -> frozenset[Expr]:
+    """The outermost calls of some functions, outside integrals, sums and derivatives."""
+    if isinstance(e, kinds):
+        return frozenset([e])
+    parts = () if isinstance(e, ExprWithLimits | Derivative | Subs) else e.args
+    return frozenset().union(*(outer_calls(part, kinds) for part in parts))
 
 
 def summands(e: Expr, powers_too: bool) -> Summands:

@@ -6,12 +6,10 @@ does, and then sums and roots are regrouped where that is shorter.
 """
 
 from collections.abc import Collection
-from functools import lru_cache
 
 from sympy import (
     Abs,
     Add,
-    Basic,
     Derivative,
     Expr,
     Mul,
@@ -35,6 +33,7 @@ from hellsym.expressions.private import raw_power
 from hellsym.numerics.unevaluated import evaluable
 from hellsym.symbolic.evidence import remembered
 from hellsym.symbolic.forms.regroup import as_product, regrouped
+from hellsym.symbolic.forms.summands import outer_calls
 from hellsym.symbolic.signs.domain import Domain
 from hellsym.symbolic.signs.powers import Powers, logarithm, magnitude, powers, product
 
@@ -57,7 +56,7 @@ def tidy(expr: Expr, domain: Domain) -> Expr:
     """
     if expr.is_Atom:
         return expr
-    inner = _with_parts_tidied(expr, domain)
+    inner = _with_parts_tidied(_with_exponents_aligned(expr, domain), domain)
     if size(inner) > _LONGEST:
         return multiply(*(tidy(f, domain) for f in inner.args)) if inner.is_Mul else inner
     factored = _regrouped_product(powers(_with_gammas_aligned(inner), domain), domain)
@@ -147,10 +146,29 @@ def _multiplied_out(expr: Expr) -> Expr:
     return expr if expr.is_Atom else expand_mul(expr, deep=False)
 
 
+def _with_exponents_aligned(expr: Expr, domain: Domain) -> Expr:
+    """Give a power that occurs in several exponentials one spelling, such as (a/b)ᶜ for aᶜ/bᶜ."""
+    if len(calls := outer_calls(expr, (exp,))) < 2:
+        return expr
+    terms = {term.as_coeff_Mul()[1] for call in calls for term in Add.make_args(call.exp)}
+    shortest: dict[frozenset[tuple[Expr, Expr]], Expr] = {}
+    spelling = {
+        term: shortest.setdefault(frozenset(powers(term, domain).items()), term)
+        for term in sorted(terms, key=lambda term: (size(term), term.sort_key()))
+        if any(f.is_Pow and not f.exp.is_Rational for f in Mul.make_args(term))
+    }
+
+    def respelt(call: Expr) -> Expr:
+        parts = (term.as_coeff_Mul() for term in Add.make_args(call.exp))
+        return exp(Add(*(c * spelling.get(term, term) for c, term in parts)))
+
+    return expr if len(shortest) == len(spelling) else expr.xreplace({f: respelt(f) for f in calls})
+
+
 def _with_gammas_aligned(expr: Expr) -> Expr:
     """Write Γ(z + n), and its logarithmic derivatives, in terms of the lowest that occurs."""
     families: dict[tuple[object, ...], list[Expr]] = {}
-    for f in _gammas(expr):
+    for f in outer_calls(expr, (gamma, polygamma)):
         shift, rest = f.args[-1].as_coeff_Add()
         families.setdefault((f.func, f.args[:-1], rest, shift % 1), []).append(f)
     rules = {}
@@ -168,15 +186,6 @@ def _with_gammas_aligned(expr: Expr) -> Expr:
                     *((-z - k) ** (-m - 1) for k in range(steps))
                 )
     return expr.xreplace(rules) if rules else expr
-
-
-@lru_cache(maxsize=8192)
-def _gammas(expr: Basic) -> frozenset[Expr]:
-    if isinstance(expr, gamma | polygamma):
-        return frozenset([expr])
-    if isinstance(expr, ExprWithLimits | Derivative | Subs):
-        return frozenset()
-    return frozenset().union(*map(_gammas, expr.args))
 
 
 def _regrouped_product(factors: Powers, domain: Domain) -> Expr:

@@ -97,3 +97,11 @@ def test_a_truncated_normal_keeps_its_digits_far_out(lo, hi):
         quarter_variance = float(moment(2) / moment(0) - (moment(1) / moment(0)) ** 2) / 4
         assert sp.lambdify(t, j)(float(mean)) == pytest.approx(quarter_variance, rel=1e-6)
         assert float(j.subs(t, mean).evalf()) == pytest.approx(quarter_variance, rel=1e-10)
+
+
+def test_one_power_has_one_spelling_in_all_exponentials():
+    # The information about a Weibull scale is (c/scale)² times the chance of seeing the event.
+    censored = hs.family("weibull_min").given({"loc": 0}).censor(right=2.5)
+    entry = hs.fisher(censored)[1, 1]
+    assert len(entry.atoms(exp)) == 1
+    assert hs.evaluate(entry, {"c": 2, "scale": 5}) == pytest.approx(0.16 * (1 - np.exp(-0.25)))
