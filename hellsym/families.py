@@ -6,6 +6,7 @@ an ordinary ``Model``.
 """
 
 import difflib
+import math
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
@@ -165,8 +166,14 @@ def _frozen(frozen: Any) -> Model:
     values: Mapping[str, Any] = dict(zip(order, frozen.args, strict=False)) | frozen.kwds
     if any(hasattr(value, "__len__") for value in values.values()):
         raise InvalidModel(f"This frozen {name} holds arrays. Freeze it at single numbers.")
-    if not family_table(name).get("discrete"):
-        return _model(name).given({"loc": 0, "scale": 1, **values}, timeout=None)
+    if not (table := family_table(name)).get("discrete"):
+        placed = {"loc": 0, "scale": 1, **values}
+        if (
+            table.get("group") == "circular"
+            and 0 < math.pi * placed["scale"] < abs(placed["loc"]) < math.inf
+        ):
+            placed["loc"] = math.remainder(placed["loc"], math.tau * placed["scale"])
+        return _model(name).given(placed, timeout=None)
     shapes = dict(values)
     if not float(shift := shapes.pop("loc", 0)).is_integer():
         raise InvalidModel(f"A discrete model lies on whole numbers, and loc={shift} is not one.")

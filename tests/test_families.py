@@ -149,6 +149,11 @@ def test_what_is_no_family_is_refused_with_its_reason(name, kind, words):
         family(name)
 
 
+def test_the_location_of_an_angle_may_lie_on_any_turn():
+    law = stats.vonmises(2, loc=4)
+    assert hs.evaluate(family(law).density, {"x": 1}) == pytest.approx(law.pdf(1))
+
+
 def test_an_angle_has_a_joint_prior_in_any_unit():
     prior = hs.prior(family("vonmises"), "joint", interest="kappa")
     # The root of the variance of cos(x), since the location is orthogonal to kappa.
