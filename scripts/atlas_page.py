@@ -44,8 +44,7 @@ A row gives d² ~ j·|ε|^α for one parameter, with the others held; "2, log" s
 first group, then `loc`, then `scale`. Where an entry has no closed form, or a long one,
 `hs.hellinger(hs.family(name), parameter)` and `hs.derive_prior` print it, and
 [`evaluate`](formulas.md) gives its values. The tests derive every entry again, and compare it in
-each regime with quadrature of SciPy's own density; the ten slowest families are included where
-`HELLSYM_WHOLE_ATLAS=1` is set.
+each regime with quadrature of SciPy's own density.
 """
 
 
