@@ -120,7 +120,7 @@ def case_by_case(values: Sequence[Expr], rule: Callable[[Sequence[Expr]], Expr])
 def common_ranges(*domains: Domain) -> Domain:
     """The common ranges, with the symbols in the order in which they first occur."""
     order = list(dict.fromkeys(symbol for domain in domains for symbol in domain.ranges))
-    Names(order)
+    Names(order)  # which refuses two different symbols of one name
     return intersected(domains, order)
 
 

@@ -116,9 +116,8 @@ def _at_atoms_only(*regions: Region) -> list[tuple[Expr, Expr]]:
         v, w = (atom + more for atom, more in zip(pair, counted, strict=True))
         pairs.append((v, w))
     for side, region in enumerate(regions):
-        rest = tidy(
-            (region.mass or total_mass(region, ())) - Add(*(p[side] for p in pairs)), domain
-        )
+        whole = region.mass or total_mass(region, ())
+        rest = tidy(whole - Add(*(pair[side] for pair in pairs)), domain)
         if not domain.is_zero(rest):
             pairs.append((S.Zero, rest) if side else (rest, S.Zero))
     return pairs

@@ -74,9 +74,8 @@ def read_weights(weights: Any, rows: Any, count: int) -> Column:
         if weights not in (named := _by_name(rows, ())):
             raise InvalidData(f"The rows have no column {weights} to take the weights from.")
         weights = named[weights]
-    column = read_column(
-        weights if _is_column(weights) else [weights] * count, "The list of weights"
-    )
+    listed = weights if _is_column(weights) else [weights] * count
+    column = read_column(listed, "The list of weights")
     if len(column) != count:
         raise InvalidData(f"There are {len(column)} weights for {count} rows. Give one for each.")
     if min(column) < 0:
@@ -88,23 +87,16 @@ def read_weights(weights: Any, rows: Any, count: int) -> Column:
 
 
 def _is_column(value: Any) -> bool:
-    return (
-        isinstance(value, Iterable)
-        and not isinstance(value, str)
-        and getattr(value, "shape", None) != ()
-    )
+    scalar = isinstance(value, str) or getattr(value, "shape", None) == ()
+    return isinstance(value, Iterable) and not scalar
 
 
 def _by_name(rows: Any, covariates: Sequence[Symbol]) -> dict[str, Any]:
     """The columns under their names. A lone covariate may have a bare list."""
     if getattr(rows, "ndim", None) == 1 and not getattr(rows.dtype, "names", None):
         return {z.name: rows for z in covariates[:1]}  # a Series has keys too, but for its rows
-    if hasattr(rows, "keys"):
-        keys = rows.keys()
-    else:
-        keys = getattr(rows, "columns", None) or getattr(
-            getattr(rows, "dtype", None), "names", None
-        )
+    fields = getattr(getattr(rows, "dtype", None), "names", None)  # of a structured array
+    keys = rows.keys() if hasattr(rows, "keys") else getattr(rows, "columns", None) or fields
     if keys is not None:
         return {str(key).strip(): rows[key] for key in keys}
     if _is_column(rows) and not isinstance(rows, set):

@@ -30,7 +30,7 @@ class Independent(Parametric, Sampled):
         domains = list(dict.fromkeys(member.domain for member in members))
         symbols = list(dict.fromkeys(symbol for domain in domains for symbol in domain.ranges))
         params = list(dict.fromkeys(symbol for member in members for symbol in member.params))
-        Names(symbols)
+        Names(symbols)  # which refuses two different symbols of one name
         for each in self.observations:
             for symbol in {*each.variables, *each.known}.intersection(params):
                 raise InvalidModel(

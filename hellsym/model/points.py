@@ -40,12 +40,8 @@ def read_point(model: Parametric, at: Any, *, complete: bool = True) -> Point:
             raise InvalidModel(f"{symbol} = {value} is no point. Give a whole number.")
     for symbol, (lo, hi) in domain.ranges.items():
         margins = (substitute(gap(*ends), point) for ends in ((lo, symbol), (symbol, hi)))
-        closed = (symbol, point.get(symbol)) in domain.closed
-        if (
-            symbol in point
-            and not closed
-            and any(Domain({}).nonnegative(-margin) for margin in margins)
-        ):
+        is_open = symbol in point and (symbol, point[symbol]) not in domain.closed
+        if is_open and any(Domain({}).nonnegative(-margin) for margin in margins):
             raise InvalidModel(
                 f"{symbol} = {float(point[symbol]):g} lies outside its range, "
                 f"{lo} < {symbol} < {hi}. Give a value inside."

@@ -151,13 +151,10 @@ class Selection:
 
 def _factors(formula: Expr) -> Iterator[Expr]:
     """The parts at whose zeros a product is zero."""
-    if formula.is_Mul:
-        for factor in formula.args:
-            yield from _factors(factor)
-    elif isinstance(formula, Abs) or (
-        formula.is_Pow and not formula.exp.could_extract_minus_sign()
-    ):
-        yield from _factors(formula.args[0])
+    numerator = formula.is_Pow and not formula.exp.could_extract_minus_sign()
+    if formula.is_Mul or numerator or isinstance(formula, Abs):
+        for part in formula.args if formula.is_Mul else formula.args[:1]:
+            yield from _factors(part)
     elif not formula.is_Pow:
         yield formula
 

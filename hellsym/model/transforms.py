@@ -119,10 +119,9 @@ def _in_the_limit(declared: Declared, symbol: Symbol, value: Expr) -> Declared:
 
     inside, extents = declared.domain, []
     for extent in declared.extents:
-        extents.append(
-            extent := extent._replace(lo=at(extent.lo, inside), hi=at(extent.hi, inside))
-        )
-        inside = within(extent.symbol, extent.lo, extent.hi, inside, extent.discrete)
+        lo, hi = at(extent.lo, inside), at(extent.hi, inside)
+        extents.append(extent._replace(lo=lo, hi=hi))
+        inside = within(extent.symbol, lo, hi, inside, extent.discrete)
     atoms = tuple((at(place, inside), at(mass, inside)) for place, mass in declared.atoms)
     density = at(declared.density, inside)
     if density is oo or (density == 0 and not atoms):

@@ -7,9 +7,10 @@ Below α = 2, J has many local minima, and each range of α has its own sure way
 - 1 ≤ α < 2: J^(1/α) is a norm, whose tangent planes bound it for branch and bound.
 """
 
+from collections.abc import Callable
 from itertools import combinations, product
 from math import comb
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,11 +37,8 @@ class Weakest(NamedTuple):
     """J is nowhere below this."""
 
 
-class DirectionSearch(Protocol):
-    """For one set of candidates."""
-
-    def __call__(self, weights: Floats, enough: float) -> Weakest:
-        """The floor may be loose if some direction is found to be weaker than ``enough``."""
+DirectionSearch = Callable[[Floats, float], Weakest]
+"""Takes weights and a level. The floor may be loose if a direction is found below that level."""
 
 
 def search_for(vectors: Floats, alpha: float, tolerance: float) -> DirectionSearch:

@@ -82,9 +82,8 @@ def distance_series(
         line = Displacement(there, cell.put(power), cell.domain)
         return _as_formula(_distance(model, analysis, line), line, cell)
 
-    return joined(analyse_by_cells(model, work, _denominators, domain)) + Order(
-        epsilon**power, epsilon
-    )
+    terms = joined(analyse_by_cells(model, work, _denominators, domain))
+    return terms + Order(epsilon**power, epsilon)
 
 
 def _denominators(series: Expr) -> list[Expr]:
@@ -99,11 +98,8 @@ def _read_order(order: Any, domain: Domain) -> Expr:
             "The model has a symbol named epsilon, which is the variable of the series. Rename it."
         )
     power = Names(list(domain.ranges)).formula(order, "The order")
-    if (
-        not symbols_in(power).issubset(domain.ranges)
-        or power.is_infinite
-        or domain.sign(power) != 1
-    ):
+    declared = symbols_in(power).issubset(domain.ranges)
+    if not declared or power.is_infinite or domain.sign(power) != 1:
         raise HellsymError(
             f"The order must be a positive number, such as 4 or Rational(5, 2), not {power}."
         )

@@ -149,9 +149,7 @@ class Inner:
             return
         if not (room := self.line.room(self.delay * sigma)):
             return
-        whole = None
-        if stretch is not Stretch.BETWEEN:
-            whole = self._whole_power(sigma)
+        whole = None if stretch is Stretch.BETWEEN else self._whole_power(sigma)
         for n, moved in self._at_new_point(b, room):
             weights = _weights(stretch, a.power, a.logs, b.power, moved.logs, whole, self.domain)
             for m, weight in enumerate(weights):

@@ -11,6 +11,7 @@ from sympy import Add, Expr, Pow, S, Symbol, cancel, factor_terms, preorder_trav
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.expressions.calculus import derivative, substitute, symbols_in
+from hellsym.model.conditioning import polynomial
 
 
 def centres(formula: Expr, x: Symbol) -> list[Expr]:
@@ -24,8 +25,8 @@ def centres(formula: Expr, x: Symbol) -> list[Expr]:
     found = []
     outer = list(_polynomials(formula, x))
     inner = (part for each in outer for part in preorder_traversal(each) if part.is_Add)
-    for polynomial in dict.fromkeys([*outer, *inner]):
-        if len(terms := _taylor(polynomial, x, S.Zero)) > 1:
+    for part in dict.fromkeys([*outer, *inner]):
+        if len(terms := _taylor(part, x, S.Zero)) > 1:
             found.append(cancel(-terms[-2] / (terms[-1] * (len(terms) - 1))))
     return list(dict.fromkeys(found))
 
@@ -38,9 +39,9 @@ def seen_from(formula: Expr, x: Symbol, origin: Expr, step: Expr) -> Expr:
     1/(d**2 + s)
     """
     moved = {
-        polynomial: Add(*(c * step**k for k, c in enumerate(_taylor(polynomial, x, origin))))
-        for polynomial in _polynomials(formula, x)
-        if polynomial != x
+        part: Add(*(c * step**k for k, c in enumerate(_taylor(part, x, origin))))
+        for part in _polynomials(formula, x)
+        if part != x
     }
     return formula.xreplace({**moved, x: origin + step})
 
@@ -49,37 +50,26 @@ def _polynomials(formula: Expr, x: Symbol) -> Iterator[Expr]:
     """The outermost sums of degree 1 or 2 in x, and x itself where it stands outside of them."""
     if x not in symbols_in(formula) or isinstance(formula, ExprWithLimits):
         return
-    if formula == x or (formula.is_Add and _degree(formula, x) <= 2 and _is_flat(formula, x)):
+    if formula == x or (formula.is_Add and _is_line_or_parabola(formula, x)):
         yield formula
     else:
         for arg in formula.args:
             yield from _polynomials(arg, x)
 
 
-def _is_flat(total: Expr, x: Symbol) -> bool:
-    """Whether no square in a sum has a centre of its own, as that in 1 + (x − m)² has."""
-    powers = (part for part in total.atoms(Pow) if x in symbols_in(part))
-    return all(power.base == x for power in powers)
+def _is_line_or_parabola(total: Expr, x: Symbol) -> bool:
+    """Of degree 1 or 2, and with no square that has a centre of its own, as 1 + (x − m)² has."""
+    flat = all(power.base == x for power in total.atoms(Pow) if x in symbols_in(power))
+    return flat and len(polynomial(total, x) or ()) in (2, 3)
 
 
-def _degree(formula: Expr, x: Symbol) -> float:
-    if x not in symbols_in(formula) or formula == x:
-        return int(formula == x)
-    if formula.is_Add or formula.is_Mul:
-        degrees = [_degree(arg, x) for arg in formula.args]
-        return max(degrees) if formula.is_Add else sum(degrees)
-    if formula.is_Pow and formula.exp.is_Integer and formula.exp > 0:
-        return int(formula.exp) * _degree(formula.base, x)
-    return float("inf")
-
-
-def _taylor(polynomial: Expr, x: Symbol, origin: Expr) -> list[Expr]:
+def _taylor(formula: Expr, x: Symbol, origin: Expr) -> list[Expr]:
     """The coefficients about an origin, up to the last that is not 0."""
     terms: list[Expr] = []
-    while polynomial != 0:
-        value = substitute(polynomial, {x: origin})
+    while formula != 0:
+        value = substitute(formula, {x: origin})
         terms.append(factor_terms(cancel(value)) if value.has(Add) else value)
-        polynomial = derivative(polynomial, x) / len(terms)
+        formula = derivative(formula, x) / len(terms)
     while len(terms) > 1 and terms[-1] == 0:
         terms.pop()
     return terms

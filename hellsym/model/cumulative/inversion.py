@@ -101,11 +101,9 @@ class _Search:
         lo, hi = (_at(end, self.symbols, self.points)[point] for end in self.stair.piece[:2])
         if self.stair.is_atom:
             return lo
-        return (
-            self._bisected(point, p, lo - 1, hi)
-            if self.stair.discrete
-            else self._tabulated(point, p)
-        )
+        if self.stair.discrete:
+            return self._bisected(point, p, lo - 1, hi)
+        return self._tabulated(point, p)
 
     def _tabulated(self, point: Array, p: Array) -> Array:
         ends = np.where(p < 0.5, -1, 1)
@@ -127,11 +125,11 @@ class _Search:
         origin = np.where(np.isfinite(lo), lo, np.where(np.isfinite(hi), hi, 0))
         while (open_ := np.flatnonzero(hi - lo > 1)).size:
             a, b, start = lo[open_], hi[open_], origin[open_]
-            k = np.floor((a + b) / 2)
-            k = np.where(
-                np.isinf(b), 2 * a - start + 2, np.where(np.isinf(a), 2 * b - start - 2, k)
+            k = np.select(
+                [np.isinf(a) & np.isinf(b), np.isinf(b), np.isinf(a)],
+                [0, 2 * a - start + 2, 2 * b - start - 2],
+                np.floor((a + b) / 2),
             )
-            k = np.where(np.isinf(a) & np.isinf(b), 0, k)
             excess = self._excess(point[open_], p[open_], k)
             lo[open_], hi[open_] = np.where(excess >= 0, (a, k), (k, b))
             hi[open_[np.isnan(excess) | (np.abs(k) > _LARGEST)]] = np.nan

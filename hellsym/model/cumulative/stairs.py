@@ -85,7 +85,7 @@ def _total(masses: list[Expr], domain: Domain) -> Expr:
     return min(plain, *map(shortest_form, (plain, tidy(plain, domain))), key=size)
 
 
-def _own_or_complement(own: Expr | None, other: Expr | None, beyond: Expr) -> Expr | None:
+def _stabler(own: Expr | None, other: Expr | None, beyond: Expr) -> Expr | None:
     """A tail, or 1 less the other tail where that loses no digits.
 
     It loses none if the other is a single power, or if the mass ``beyond`` keeps this one from 0.
@@ -120,9 +120,7 @@ def _on_region(region: Region, model: LaidOut) -> list[Branch[list[Stair]]]:
                 None if tail is None else _total([beyond, tail], inside)
                 for tail, beyond in zip(tails, (before, after), strict=True)
             )
-            closed = Tails(
-                _own_or_complement(below, above, before), _own_or_complement(above, below, after)
-            )
+            closed = Tails(_stabler(below, above, before), _stabler(above, below, after))
             found.append(Stair(piece, region.discrete, masses[k], before, after, closed))
         return found
 
