@@ -23,7 +23,7 @@ NOT_IDENTIFIABLE = {"dpareto_lognorm", "genexpon", "loguniform", "reciprocal"}
 
 # Orders that are far from 0, from 2 and from each other let d² settle within the reach of floats.
 SHAPES = [Rational(v) for v in "0.7 1.2 4.3 9.1 0.15 0.9 2.3 -0.15 -0.9 -1.7 1.7 6.4".split()]
-COUNTS = [Rational(v) for v in (3, 4, 7, 12)]
+COUNTS = [Rational(v) for v in (1, 2, 3, 4, 7, 9, 12)]
 PLACES = {"loc": [Rational(0), Rational(1, 4)], "scale": [Rational(3, 2), Rational(3, 4)]}
 CANDIDATES, TRIES = 300, 40
 TOLERANCE = 2e-3
@@ -102,7 +102,9 @@ def page_rows(name):
 
 def check_expansion(name, parameter, expansion, points, rows):
     cases, law = expansion.cases, Law(name)
-    for index, inside in by_regime([case.condition for case in cases], points).items():
+    regimes = by_regime([case.condition for case in cases], points)
+    assert len(regimes) == len(cases), f"a regime of {parameter} has no point"
+    for index, inside in regimes.items():
         case = cases[index]
         for point in inside[:TRIES]:
             alpha = float(case.alpha.xreplace(point))
@@ -123,6 +125,7 @@ def check_prior(name, results, points, rows):
     # A prior is known up to a factor, which may hold the known constants.
     points = [p for p in points if all(p[s] == points[0][s] for s in results.model.known)]
     regimes = by_regime(conditions, points).values()
+    assert len(regimes) == len(conditions), "a regime of the prior has no point"
     ratios, printed_ratios = [], []
     for inside in regimes:
         wanted = len(ratios) + (1 if len(regimes) > 2 else 2)
