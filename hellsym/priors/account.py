@@ -34,11 +34,7 @@ def volume_account(
     yield from definitions(model, [each.result for each in volumes])
     for branch in branches[:MANY]:
         found, value = branch.result
-        blocks = [
-            *volume_blocks(model, found),
-            Line("So"),
-            Display("V = {}", value),
-        ]
+        blocks = [*volume_blocks(model, found), Line("So"), Display("V = {}", value)]
         yield Section(on_cell(Line("The volume prior"), branch.cell), blocks)
     if rest := branches[MANY:]:
         table = abridged(

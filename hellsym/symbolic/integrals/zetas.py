@@ -2,21 +2,7 @@
 
 from math import factorial
 
-from sympy import (
-    Add,
-    Basic,
-    Derivative,
-    Dummy,
-    Expr,
-    Mul,
-    Poly,
-    S,
-    Subs,
-    exp,
-    gamma,
-    oo,
-    zeta,
-)
+from sympy import Add, Basic, Derivative, Dummy, Expr, Mul, Poly, S, Subs, exp, gamma, oo, zeta
 
 from hellsym.expressions.calculus import derivative
 from hellsym.functions.gammas import zeta_derivative
