@@ -152,8 +152,10 @@ def _power_of_number(base: Rational, k: Expr) -> Expr:
 
 
 def exponential(z: Expr | int) -> Expr:
-    """``exp(z)``."""
+    """``exp(z)``. SymPy would turn n·log 2 in a bracket into log 2ⁿ, so a large n is let out."""
     z = as_sympy(z)
+    if _has_log(z) and any(abs(n.p) > _HIGHEST_POWER for n in z.atoms(Integer)):
+        z = z.expand(power_base=False, power_exp=False, log=False)
     plain = not z.is_Rational and _is_ordinary(z) and not _has_log(z)
     return raw_call(exp, z) if plain else exp(z)
 

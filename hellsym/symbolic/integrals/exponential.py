@@ -11,7 +11,6 @@ from sympy import (
     besselk,
     erf,
     erfc,
-    exp,
     hyper,
     log,
     lowergamma,
@@ -109,7 +108,7 @@ def gaussian(f: Anatomy, moments: Moments) -> Expr | None:
         return None
     if n:
         edge = moments.between(
-            lambda z: 0 if z.is_infinite else z ** (n - 1) * exp(compact(b * z - a * z**2))
+            lambda z: 0 if z.is_infinite else z ** (n - 1) * exponential(compact(b * z - a * z**2))
         )
         lower = [(b, -1), (S(n - 1), -2)]
         return (sum(k * moments.of(here, (frame.u, j)) for k, j in lower if k != 0) - edge) / (
@@ -123,7 +122,7 @@ def gaussian(f: Anatomy, moments: Moments) -> Expr | None:
         mass = S(2) if lo is -oo else erfc(lo)
     else:
         mass = erfc(-hi) if lo is -oo else erf(hi) - erf(lo)
-    return sqrt(pi) * exp(compact(b**2 / (4 * a))) * mass / (2 * root)
+    return sqrt(pi) * exponential(compact(b**2 / (4 * a))) * mass / (2 * root)
 
 
 def bessel(f: Anatomy, moments: Moments) -> Expr | None:
@@ -149,7 +148,11 @@ def bessel(f: Anatomy, moments: Moments) -> Expr | None:
         return _with_nearer_exponents(f, gap, moments)
     nu, z = order - S.Half - gap, compact(a * d / 2)
     size = (
-        frame.power(slope, q) * frame.power(d / a, nu) * exp(z) * gamma_of(q + 1, domain) / sqrt(pi)
+        frame.power(slope, q)
+        * frame.power(d / a, nu)
+        * exponential(z)
+        * gamma_of(q + 1, domain)
+        / sqrt(pi)
     )
     if gap == 0:
         return size * bessel_of(besselk, nu, z)
@@ -170,7 +173,7 @@ def finite_bessel(f: Anatomy, moments: Moments) -> Expr | None:
     if gap not in (0, 1):
         return _with_nearer_exponents(f, gap, moments)
     nu, z = q + S.Half, compact(sign * f.rates[S.One] / 2)
-    size = sqrt(pi) * gamma_of(q + 1, domain) * exp(sign * z) * frame.power(2 * z, -nu)
+    size = sqrt(pi) * gamma_of(q + 1, domain) * exponential(sign * z) * frame.power(2 * z, -nu)
     if gap == 0:
         return size * bessel_of(besseli, nu, z)
     return size * (bessel_of(besseli, nu, z) + sign * bessel_of(besseli, nu + 1, z)) / 2
@@ -206,7 +209,7 @@ def stieltjes(f: Anatomy, moments: Moments) -> Expr | None:
     if gap := f.p.as_coeff_Add()[0] // 1:
         return _with_nearer_exponents(f, gap, moments)
     d = compact(line[0] / line[1])
-    size = gamma_of(f.p + 1, domain) * frame.power(d, f.p) * exp(a * d)
+    size = gamma_of(f.p + 1, domain) * frame.power(d, f.p) * exponential(a * d)
     return size * uppergamma(-f.p, a * d) / line[1]
 
 
@@ -234,4 +237,4 @@ def reciprocal_pole(f: Anatomy, moments: Moments) -> Expr | None:
         return _with_nearer_exponents(f, gap, moments)
     if p == 0:
         return moments.of(here, (base, 1), (u, -1)) / (2 * line[1])
-    return pi * exp(2 * a * d) * erfc(2 * frame.power(a * d)) / (line[1] * frame.power(d))
+    return pi * exponential(2 * a * d) * erfc(2 * frame.power(a * d)) / (line[1] * frame.power(d))

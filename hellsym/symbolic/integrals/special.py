@@ -45,7 +45,7 @@ from sympy import (
     zeta,
 )
 
-from hellsym.expressions.arithmetic import multiply
+from hellsym.expressions.arithmetic import exponential, multiply
 from hellsym.expressions.calculus import derivative, size, symbols_in
 from hellsym.functions import DEFINITIONS, Phi
 from hellsym.symbolic.evidence import remembered
@@ -246,9 +246,7 @@ def _standard(e: Expr, domain: Domain) -> Expr:
     if isinstance(e, log) and domain.nonnegative(args[0]):
         return logarithm(args[0], domain)
     if isinstance(e, exp):
-        # SymPy would turn a bracket of multiples of log 2 into one power of 2, however large.
-        is_product = args[0].has(Add) and not args[0].is_Add and not args[0].has(log)
-        return exp(compact(args[0]) if is_product else args[0])
+        return exponential(compact(args[0]) if args[0].has(Add) and not args[0].is_Add else args[0])
     if e.is_Function:
         args[-1] = flat(product(powers(args[-1], domain)))
     if isinstance(e, (besseli, besselk)):

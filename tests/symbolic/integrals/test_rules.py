@@ -218,3 +218,10 @@ def test_a_shape_of_either_sign_is_taken_out(lo, hi):
     density = (1 - m * x) ** (1 / m - 1) * exp(-v)
     found = expectations(density, [v**2, log(1 - m * x)], x, *ends, Domain({m: (lo, hi)}))
     assert found == [2, -sp.EulerGamma * m]
+
+
+def test_a_gaussian_cut_off_at_a_logarithm_gives_no_huge_power():
+    centre, end = R(429162767841519, 10**14), R(317209600658145, 10**14) * log(2)
+    e = x * exp(-((x - centre) ** 2) / 2)
+    found = hs.evaluate(closed_integral(e, x, end, oo, Domain({})), {})
+    assert found == pytest.approx(float(by_mpmath(e, end, oo, {}, False)))
