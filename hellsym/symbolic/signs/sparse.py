@@ -16,6 +16,7 @@ from sympy.polys.factortools import dmp_factor_list
 Sparse = dict[tuple[int, ...], int]
 
 _HARDEST = 2000  # terms × degree × variables, beyond which factoring costs more than it reveals
+_STEEPEST = 12  # beyond this degree in two variables, as in xⁿ − yⁿ, factoring soon takes seconds
 
 
 def total(first: Sparse, second: Sparse) -> Sparse:
@@ -63,7 +64,8 @@ def irreducibles(polynomial: Sparse) -> tuple[int, list[tuple[Sparse, int]]]:
     if len(polynomial) == 1:
         return sum(polynomial.values()), found
     degrees = [*map(max, zip(*polynomial, strict=True))]
-    if len(polynomial) * max(degrees) * sum(map(bool, degrees)) > _HARDEST:
+    effort = len(polynomial) * max(degrees) * sum(map(bool, degrees))
+    if effort > _HARDEST or sum(n > _STEEPEST for n in degrees) > 1:
         return 1, [*found, (polynomial, 1)]
     rootless = (k for k, n in enumerate(degrees) if n == 2 and not _may_split(polynomial, k))
     if (k := degrees.index(1) if 1 in degrees else next(rootless, None)) is not None:
