@@ -189,7 +189,7 @@ class Balls:
         middles = [ball.middle for ball in balls]
         try:
             value = self._numbers.number(function(middles))
-            exact = e.is_integer or (type(e) in RECORDS and RECORDS[type(e)].exact)
+            exact = isinstance(e, _STEPS) or (type(e) in RECORDS and RECORDS[type(e)].exact)
             radius = 0 if exact else abs(value) * _OWN_ERROR * self._unit
             for k, ball in enumerate(balls):
                 if ball.radius > _LINEAR * max(abs(ball.middle), 1):

@@ -250,6 +250,8 @@ _FUNCTIONS: dict[str, Callable[..., Array]] = {
     "RisingFactorial": special.poch,
     "FallingFactorial": lambda a, k: special.poch(a - k + 1, k),
     "polygamma": special.polygamma,
+    "gamma_p": special.gammainc,
+    "gamma_q": special.gammaincc,
     "lowergamma": lambda a, z: special.gammainc(a, z) * special.gamma(a),
     "uppergamma": lambda a, z: special.gammaincc(a, z) * special.gamma(a),
     "zeta": lambda s, a=1: special.zeta(s, a),

@@ -100,6 +100,8 @@ def operation_of(e: Any, ctx: Context) -> Callable[..., Any]:
         "Heaviside": lambda z, middle: ctx.mpf(int(z > 0)) if z else middle,
         "KroneckerDelta": lambda a, b: ctx.mpf(int(a == b)),
         "lowergamma": lambda a, z: ctx.gammainc(a, 0, z),
+        "gamma_p": lambda a, z: ctx.gammainc(a, 0, z, regularized=True),
+        "gamma_q": lambda a, z: ctx.gammainc(a, z, regularized=True),
         "betainc_regularized": lambda *arguments: ctx.betainc(*arguments, regularized=True),
         "besselk": partial(_besselk, ctx),
         "erfc": partial(_erfc, ctx),

@@ -342,3 +342,8 @@ def test_an_intensity():
     rate = model(Piecewise((3, x < t), (1, True)) * t, (0, 10), (0, 10), intensity=True)
     assert hs.verify(rate, alpha=1, j=t * (sqrt(3) - 1) ** 2).status == "confirmed"
     assert hs.verify(rate, alpha=1, j=2 * t).status == "refuted"
+
+
+def test_a_censored_count_is_confirmed():
+    """The mass of its atom is a distribution function of the gamma law."""
+    assert hs.verify(hs.hellinger(hs.family("poisson").censor(right=3))).status == "confirmed"

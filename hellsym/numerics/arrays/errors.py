@@ -5,7 +5,7 @@ from functools import partial, reduce
 from typing import Any
 
 import numpy as np
-from sympy import Basic, Expr, log
+from sympy import Basic, Expr, log, oo
 
 from hellsym.functions.logarithms import log_abs
 from hellsym.numerics.arrays.closures import Closures, Nested, Reader, Slots
@@ -29,7 +29,7 @@ class BoundedClosures(Closures):
 
     def constant(self, e: Basic) -> Reader:
         value = constant_value(e, strict=True)
-        is_exact = not isinstance(e, Expr) or e.is_infinite or _is_float(e)
+        is_exact = not isinstance(e, Expr) or e in (oo, -oo) or _is_float(e)
         bounded = value, np.float64(0 if is_exact else ROUNDING * abs(value) + _UNDERFLOW)
         return lambda _: bounded
 

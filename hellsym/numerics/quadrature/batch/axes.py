@@ -54,9 +54,9 @@ class Scheme:
         """Over all the axes of a nest. ``bounded`` adds the integrands' rounding to the error."""
         result = Totals.zeros((len(nest.integrands), len(tolerance)))
         if self.thorough and (parts := smoothly_parted(nest)):
-            for part in parts:
+            for piece in parts:
                 rows = np.flatnonzero(~np.isnan(result.size).any(axis=0))
-                found = self.totals(part, [v[rows] for v in values], tolerance[rows], bounded)
+                found = self.totals(piece, [v[rows] for v in values], tolerance[rows], bounded)
                 result.put(rows, result.take(rows) + found)
             return result
         for start in range(0, len(tolerance), _CHUNK):

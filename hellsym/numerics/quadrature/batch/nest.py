@@ -65,8 +65,10 @@ def nest_of(group: Group, symbols: tuple[Symbol, ...]) -> Nest | None:
     """The integrands of a group, and after them the density that they carry, if any.
 
     An integral that is a factor of the integrand adds its axes, unless the density is without them.
-    There is no nest if one symbol has two roles.
+    There is no nest if a range lacks an end, or if one symbol has two roles.
     """
+    if any(len(ends) != 3 for e in group[0].atoms(Integral, Sum) for ends in e.limits):
+        return None
     weights = [tuple(getattr(e, "weight", None) or ()) for e in group]
     densities, mass = weights[0][:1], next((w[1] for w in weights if w[1:]), None)
     axes: list[NestedRange] = []
