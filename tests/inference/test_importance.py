@@ -214,3 +214,11 @@ def test_a_mixture_of_two_rates_on_many_data(random):
     model = hs.Model(density, x, POSITIVE, params={t: (0, 1), a: POSITIVE, b: POSITIVE})
     result = hs.posterior(model, random.exponential(np.repeat([1, 30], 250)), exp(-a - b), **TIME)
     assert result.cdf(0, a - b) == pytest.approx(0.5, abs=0.003)
+
+
+def test_five_parts_need_an_order(random):
+    centres = symbols("c:5")
+    density = sum(NORMAL.density.subs({m: centre, s: 1}) for centre in centres) / 5
+    prior = exp(-sum(centre**2 for centre in centres) / 200)
+    with pytest.raises(hs.Unsupported, match="in order"):
+        hs.posterior(hs.Model(density, x, params=centres), random.normal(0, 9, 30), prior, **TIME)

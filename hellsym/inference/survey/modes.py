@@ -8,6 +8,7 @@ import numpy as np
 import scipy
 from sympy import Heaviside, Piecewise, sign
 
+from hellsym.errors import Unsupported
 from hellsym.expressions.calculus import symbols_in
 from hellsym.inference.columns import greatest
 from hellsym.inference.survey.chart import Chart
@@ -25,7 +26,7 @@ _THINNING, _FEWEST_ROWS = 6, 60
 """A climb on many rows begins at the peak of one row in so many, if that leaves so many."""
 _PATH = np.linspace(0, 1, 12) ** 2
 """The shares of the way from one peak to another at which a valley is looked for."""
-_MOST_RELABELLED = 24
+_MOST_LABELLINGS = 24
 _FIRST_WIDTH = 0.3
 _RUNAWAY = 30.0
 """A climb that stops so many powers of e from its start has only run into the limits of floats."""
@@ -195,25 +196,33 @@ def _repeats(chart: Chart, peaks: Peaks) -> Array:
 
 
 def relabellings(chart: Chart, breaks: Breaks, peaks: Peaks) -> Peaks:
-    """Starts at the highest peaks of one sample, with the centres of a mixture's parts exchanged.
+    """Starts at the peaks of one sample, with the centres of a mixture's parts exchanged.
 
     Each labelling of the parts has a peak of its own, and a valley lies between any two.
     """
     with_data = (symbols_in(g) for g, rows in breaks.summits if symbols_in(g) & {*rows.columns})
-    held = [symbols & {*chart.order} for symbols in with_data]
-    centres = [k for k, s in enumerate(chart.order) if {s} in held]
-    if len(centres) < 2 or not len(peaks.u):
+    held, ranges = [s & {*chart.order} for s in with_data], chart.posterior.likelihood.model.params
+    alone = {k: ranges[s] for k, s in enumerate(chart.order) if {s} in held}
+    centres = [k for k, ends in alone.items() if [*alone.values()].count(ends) > 1]
+    if not centres or not len(peaks.u):
         return peaks[:0]
-    # Peaks of one height are most likely labellings of one another.
-    peaks = peaks[np.diff(peaks.log_density, prepend=np.inf) < -0.1]
+    # Of the peaks that are labellings of one another, the first will do.
+    places, widths = np.sort(peaks.u[:, centres]), np.linalg.norm(peaks.frame, axis=2)
+    alike = np.abs(places[:, None] - places).max(axis=2) < widths[:, centres].min(axis=1)
+    kinds = np.flatnonzero(~np.tril(alike, -1).any(axis=1))
+    if factorial(len(centres)) > _MOST_LABELLINGS:
+        first, second, *_ = (chart.order[k] for k in centres)
+        raise Unsupported(
+            f"The {len(centres)} parts of the mixture have too many labellings. Put their centres "
+            f"in order by their ranges, as in {second}: ({first}, oo)."
+        )
     orders = np.tile(np.arange(len(chart.order)), (factorial(len(centres)), 1))
     orders[:, centres] = [*permutations(centres)]
-    peak, order = (a.ravel()[:_MOST_RELABELLED] for a in np.indices((len(peaks.u), len(orders))))
+    peak, order = np.repeat(kinds, len(orders)), np.tile(np.arange(len(orders)), len(kinds))
     values = np.column_stack([*chart.values(peaks.sample, peaks.u).values()])
     values = values[peak[:, None], orders[order]]
     u = chart.coordinates(np.zeros(1, int), values[None], peaks.u[None, peak])[0][0]
-    widths = np.linalg.norm(peaks.frame, axis=2)[peak]
-    return Peaks.starts(peaks.sample[peak], u, _diagonal(widths))
+    return Peaks.starts(peaks.sample[peak], u, _diagonal(widths[peak]))
 
 
 def sweeps(chart: Chart, breaks: Breaks, best: Peaks, most: int) -> Peaks:
