@@ -97,6 +97,15 @@ def test_a_threshold_whose_marginal_falls_too_slowly():
     assert "tie" not in str(refusal.value)  # though these data have ties
 
 
+@pytest.mark.parametrize(
+    ("family", "prior", "n"), [("weibull_min", "1/(c*scale)", 390), ("gamma", "1/(a*scale)", 100)]
+)
+def test_a_plateau_far_below_the_peak_gives_no_number(random, family, prior, n):
+    """As the shape grows the likelihood has a positive limit, so 1/shape cannot be integrated."""
+    with pytest.raises(hs.HellsymError, match="improper"):
+        hs.posterior(hs.family(family), 5 + random.weibull(1.2, n), prior, **TIME)
+
+
 @pytest.mark.parametrize("n", [20, 2000])
 def test_a_tie_at_the_threshold_is_found_however_little_mass_is_near_it(random, n):
     data = np.append(5 + random.weibull(3, n), [5.01, 5.01])

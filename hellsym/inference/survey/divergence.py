@@ -27,8 +27,10 @@ _SHORTEST = 8.0
 """A ray must be followed for this many powers of e."""
 _LEVEL = 0.02
 """A log density that falls by less than this in a unit of the coordinate may be level."""
-_PLATEAU = 0.25
-"""The most by which the heights of a plateau differ, in logs."""
+_SLOW, _EARLY = 0.2, (6.0, 40.0)
+"""A fall in a unit that is hard to tell from none, on a ridge that ends between these distances."""
+_PLATEAU_LENGTH, _PLATEAU = 3.5, 0.25
+"""The least length of a plateau, and the most by which its heights differ, in logs."""
 _DEEP = 12.0
 """So many powers of e take a ray past the spacing of any data."""
 _SCATTERED = 200
@@ -89,11 +91,30 @@ def _ends_in_a_plateau(distance: Array, heights: Array, settled: Array) -> bool:
 
     The heights of the others are off by some tenths, which is enough to hide that.
     """
-    late = np.flatnonzero(settled & (distance >= distance.max(initial=0) / 2))
-    if len(late) < 3 or np.ptp(distance[late]) < _SHORTEST / 2:
+    last, distance, heights = heights[-1], distance[settled], heights[settled]
+    if len(distance) < 3 or distance[-1] < _SHORTEST or last < heights[-1] - 1:
         return False
-    level = np.ptp(heights[late]) < _PLATEAU and heights[-1] > heights[late[-1]] - 1
-    return bool(level) and _diverges(distance[late], heights[late])
+    before = np.flatnonzero(distance[:-2] <= distance[-1] - max(_PLATEAU_LENGTH, distance[-1] / 4))
+    if not before.size or np.ptp(heights[before[-1] :]) > _PLATEAU:
+        return False
+    return bool(heights[-3] - heights[-1] < _LEVEL * (distance[-1] - distance[-3]))
+
+
+def is_levelling_off(ridges: Ridges, suspect: bool = False) -> bool:
+    """Whether floats lost some ridge early, where it had all but stopped falling.
+
+    That proves no divergence, but leaves one likely. If one is ``suspect`` already, the fall need
+    only be slow beside the depth: more data put a plateau deeper, and farther out.
+    """
+    stations = ridges.stations[ridges.stations.peaks.settled]
+    for ridge in np.flatnonzero(ridges.beyond > -np.inf):
+        own = stations[stations.ridge == ridge]
+        if len(own.ridge) and _EARLY[0] < (end := own.distance[-1]) < _EARLY[1]:
+            fall = np.interp(end - 1, own.distance, own.height) - own.height[-1]
+            depth = own.height.max() - own.height[-1]
+            if depth > NEGLIGIBLE and abs(fall) < _SLOW + suspect * depth / 100:
+                return True
+    return False
 
 
 def along_ridges(chart: Chart, ridges: Ridges, tilt: Array | float = 0.0) -> Iterator[DivergentRay]:

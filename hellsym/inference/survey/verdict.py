@@ -52,7 +52,7 @@ def survey(posterior: LogPosterior) -> Outline:
     found, ray = _examine(posterior)
     if ray is not None:
         found = _cut_short(found, ray)
-    if not len(found.peaks.u):
+    if not len(found.peaks.u) or divergence.is_levelling_off(found.ridges):
         raise Unsupported(UNSETTLED)
     return found
 
@@ -73,9 +73,11 @@ def _examine(
     starts = first_starts(chart, breaks)
     if not len(starts.u):
         raise InvalidData(causes.impossible(posterior))
+    suspect = False
     if posterior.longest > _MANY_ROWS:
         few, ray = _examine(posterior.thinned(_FEW_ROWS), length)
-        if ray is None and _is_complete(few):
+        suspect = ray is not None or divergence.is_levelling_off(few.ridges)
+        if not suspect and _is_complete(few):
             found = outlined(chart, breaks, starts, THE_MASS)
             if _is_complete(found):
                 return replace(found, of_fewer_rows=few), None
@@ -85,6 +87,8 @@ def _examine(
         # The peak may be only the place where floats lost a posterior that rises for ever.
         without_peaks = traced(chart, starts[:0], starts[:0], starts, length)
         ray = next(divergence.rays(without_peaks, breaks), None)
+    if ray is None and suspect and divergence.is_levelling_off(found.ridges, suspect=True):
+        raise Unsupported(UNSETTLED)
     return found, ray
 
 
