@@ -177,8 +177,12 @@ def test_generated_problems(number):
 
 @pytest.mark.parametrize(
     ("number", "disguise"),
-    [(188, "plain"), (208, "log scale")],
-    ids=["a pole at both ends", "a rate that overflows beside a threshold"],
+    [(188, "plain"), (208, "log scale"), (1139, "log scale")],
+    ids=[
+        "a pole at both ends",
+        "a rate that overflows beside a threshold",
+        "an end that rounds onto a datum",
+    ],
 )
 def test_generated_problems_at_the_limits_of_floats(number, disguise, monkeypatch):
     case = posterior_grid.problem(number)._replace(disguise=disguise)

@@ -141,5 +141,8 @@ def _greatest(side: _CompiledBound, sample: Array, places: AnchoredPoint) -> Arr
         columns = {z: column[0, row, None] for z, column in side.table.columns.items()}
     (found,) = side.formula(places, columns)
     found = np.reshape(found, np.shape(found) or (1, 1, 1))
+    # With a tiny s, x − s rounds to x. An end on the datum itself would give it a false pole there.
+    for column in columns.values() if places and side.bound.formula.is_Add else ():
+        found = np.where(found == column, np.nextafter(found, sign * np.inf), found)
     found = found.max(axis=2) if sign > 0 else -found.min(axis=2)
     return np.broadcast_to(found, shape_of(sample, places)).astype(float)
