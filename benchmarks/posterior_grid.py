@@ -214,8 +214,10 @@ def space(case, fine):
         weights = special.softmax(logs - stats.t.logpdf(z[inside], 4).sum(axis=1))
         centre = weights @ points[inside]
         frame = np.linalg.cholesky(np.cov(points[inside].T, aweights=weights))
-    quarter = np.flatnonzero(inside) >> power - 2
-    return values, weights, [weights * np.isin(quarter, [0, k]) for k in (1, 2, 3)]
+    kept = weights > 0
+    quarter, weights = np.flatnonzero(inside)[kept] >> power - 2, weights[kept]
+    halves = [weights * np.isin(quarter, [0, k]) for k in (1, 2, 3)]
+    return {name: v[kept] for name, v in values.items()}, weights, halves
 
 
 def errors(case, laws, fine):

@@ -2,6 +2,7 @@
 
 - ``places``: a value as a distance from an anchor, and formulas that keep their digits beside it.
 - ``sums``: a formula added up over the rows of the data, in far fewer steps than there are rows.
+- ``plans``: which of those sums serves each part of a log term.
 - ``density``: the log posterior, for one data set or for many at once.
 - ``costly``, ``precise``: the factors of a prior that floats evaluate slowly, or lose.
 - ``limits``: the ends of each parameter's range, given those before it.

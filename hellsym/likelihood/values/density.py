@@ -6,10 +6,9 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
-from sympy import Add, And, Basic, Expr, Mul, Piecewise, S, Symbol, Tuple, oo
-from sympy.logic.boolalg import Boolean
+from sympy import Basic, Expr, Mul, S, Symbol, Tuple
 
-from hellsym.expressions.calculus import derivative, symbols_in
+from hellsym.expressions.calculus import symbols_in
 from hellsym.likelihood.log_prior import LogPrior, log_prior_of, without_costly
 from hellsym.likelihood.possible import at_columns
 from hellsym.likelihood.rows import Observations
@@ -17,13 +16,13 @@ from hellsym.likelihood.statement import Likelihood
 from hellsym.likelihood.terms import LogTerm
 from hellsym.likelihood.values.costly import CostlyFactor
 from hellsym.likelihood.values.places import EPSILON, AnchoredPoint, Array, Formulas, formulas
+from hellsym.likelihood.values.plans import SumOfProducts, plan_of
 from hellsym.likelihood.values.precise import PreciseFactor, fragile_factor
 from hellsym.likelihood.values.sums import (
     BlockByBlock,
     Care,
     RowByRow,
     Stacked,
-    as_quadratic,
     shape_of,
 )
 from hellsym.likelihood.values.switches import summits, switches
@@ -34,28 +33,6 @@ _MASSLESS = 15.0
 """Where a marginal is so far below its peak, in logs, there is no mass to speak of."""
 _MANY_ROWS = 400
 """From here on, a sum block by block is the quicker."""
-
-
-class _Products(NamedTuple):
-    """Σ factor·summand, where the factors hold no column."""
-
-    factors: tuple[Expr, ...]
-    summands: tuple[Expr, ...]
-
-
-class _Plan(NamedTuple):
-    """A log term, sorted by how its parts are added up over the rows."""
-
-    fixed: Expr
-    """The same in every row."""
-    quadratic: _Products
-    statistics: Mapping[Expr, Symbol]
-    """The functions of the columns in which those summands are written."""
-    general: _Products
-    at_extremes: Expr
-    """0 inside the support, else −∞. It holds in all rows if it does in the least and greatest."""
-    in_every_row: Expr
-    """The same for the other conditions."""
 
 
 class _Part(NamedTuple):
@@ -101,7 +78,7 @@ class LogPosterior:
         self.longest = max(lengths.values(), default=0)
         """The most distinct rows in one term."""
         self.longest_sum = max(
-            (n for t, n in lengths.items() if _plan(t, frozenset(self.params)).general.summands),
+            (n for t, n in lengths.items() if plan_of(t, frozenset(self.params)).general.summands),
             default=0,
         )
         """The same among the terms that no moments of the rows can sum."""
@@ -114,7 +91,7 @@ class LogPosterior:
         self._fixed: list[Formulas] = []
         self._repeats: list[Array] = []
         for term, own in rows.items():
-            if (fixed := _plan(term, frozenset(self.params)).fixed) != 0:
+            if (fixed := plan_of(term, frozenset(self.params)).fixed) != 0:
                 self._fixed.append(self.compiled(fixed, of=term.probability))
                 self._repeats.append(own.counts.sum(axis=1, keepdims=True))
 
@@ -224,12 +201,12 @@ class LogPosterior:
             yield from zip(_by_point(factors, places, care), sums.swapaxes(0, 1), strict=True)
 
     def _add_parts(self, term: LogTerm, rows: Stacked) -> None:
-        plan = _plan(term, frozenset(self.params))
+        plan = plan_of(term, frozenset(self.params))
 
         def compiled(exprs: Sequence[Expr]) -> Formulas:
             return self.compiled(*exprs, of=Tuple(term.probability, term.inside))
 
-        def part(products: _Products, rows: Stacked, by_blocks: bool = False) -> _Part:
+        def part(products: SumOfProducts, rows: Stacked, by_blocks: bool = False) -> _Part:
             summands, held = compiled(products.summands), symbols_in(Tuple(*products.summands))
             if not by_blocks:
                 return _Part(compiled(products.factors), RowByRow(summands, rows), held)
@@ -252,7 +229,7 @@ class LogPosterior:
             (plan.in_every_row, rows),
         ):
             if check != 0:
-                self._checks.append(part(_Products((S.One,), (check,)), where))
+                self._checks.append(part(SumOfProducts((S.One,), (check,)), where))
 
 
 def _by_point(fixed: Formulas, places: AnchoredPoint, care: Care) -> list[Any]:
@@ -287,63 +264,3 @@ def _prior_of(
         return log_prior_of(rest, domain, params), PreciseFactor(fragile, domain, params)
     cheap, costly = without_costly(likelihood.prior, domain, params)
     return cheap, None if costly == 1 else CostlyFactor(costly, domain, params)
-
-
-@lru_cache(maxsize=256)
-def _plan(term: LogTerm, params: frozenset[Symbol]) -> _Plan:
-    logarithm, conditions = _peeled(term.log) if term.kind == "exact" else (term.log, [])
-    columns = {*term.columns}
-    fixed = []
-    statistics: dict[Expr, Symbol] = {}
-    quadratic: dict[Expr, Expr] = {}
-    general: dict[Expr, Expr] = {}
-    for part in Add.make_args(logarithm):
-        factor = Mul(*(f for f in Mul.make_args(part) if symbols_in(f).isdisjoint(columns)))
-        summand = Mul(*(f for f in Mul.make_args(part) if symbols_in(f) & columns))
-        if symbols_in(part).isdisjoint(params) and part is not -oo:
-            continue
-        if summand == 1:
-            fixed.append(part)
-        elif (plain := as_quadratic(summand, term.columns, statistics)) is not None:
-            quadratic[plain] = quadratic.get(plain, S.Zero) + factor
-        else:
-            general[summand] = general.get(summand, S.Zero) + factor
-    support = [c for c in (*And.make_args(term.inside), *conditions) if symbols_in(c) & params]
-    general |= {_or_impossible(c): S.One for c in support if not hasattr(c, "gts")}
-    support = [c for c in support if hasattr(c, "gts")]
-    straight = [c for c in support if _is_straight(c, columns)]
-    return _Plan(
-        Add(*fixed),
-        _Products(tuple(quadratic.values()), tuple(quadratic)),
-        statistics,
-        _Products(tuple(general.values()), tuple(general)),
-        _or_impossible(And(*straight)),
-        _or_impossible(And(*(c for c in support if c not in straight))),
-    )
-
-
-def _peeled(logarithm: Expr) -> tuple[Expr, list[Boolean]]:
-    """A log without its cases of −∞, and the conditions under which it holds."""
-    parts, conditions = [], []
-    for part in Add.make_args(logarithm):
-        cases = list(part.args) if isinstance(part, Piecewise) else []
-        if len(cases) == 2 and cases[1].cond is S.true and -oo in (cases[0].expr, cases[1].expr):
-            first = cases[1].expr is -oo
-            part, more = _peeled(cases[0 if first else 1].expr)
-            conditions += [
-                *And.make_args((cases[0].cond if first else ~cases[0].cond).to_nnf()),
-                *more,
-            ]
-        parts.append(part)
-    return Add(*parts), conditions
-
-
-def _is_straight(condition: Boolean, columns: set[Symbol]) -> bool:
-    """Whether an inequality is linear in the only column."""
-    if len(columns) != 1:
-        return symbols_in(condition).isdisjoint(columns)
-    return symbols_in(derivative(condition.gts - condition.lts, *columns)).isdisjoint(columns)
-
-
-def _or_impossible(condition: Boolean) -> Expr:
-    return Piecewise((0, condition), (-oo, True))
