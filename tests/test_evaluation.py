@@ -168,3 +168,11 @@ def test_the_forms_of_formulas_and_values():
     assert evaluate(sp.Matrix([[t, 1]]), {t: [2, 3]}).tolist() == [[[2, 1]], [[3, 1]]]
     assert evaluate(1, {t: [2, 3]}).tolist() == [1, 1]
     assert evaluate(t, {t: []}).shape == (0,)
+
+
+def test_a_power_of_a_bessel_function_of_order_zero_under_an_integral():
+    z, b = sp.symbols("z b")
+    integral = sp.Integral(exp(-z) * sp.besseli(1, b * z) / sp.besseli(0, b * z), (z, 0, oo))
+    ratio = lambda z: mpmath.besseli(1, 2 * z) / mpmath.besseli(0, 2 * z)  # noqa: E731
+    expected = mpmath.quad(lambda z: mpmath.exp(-z) * ratio(z), [0, 1, 5, 60])
+    assert evaluate(integral, {b: 2}) == pytest.approx(float(expected), rel=1e-8)

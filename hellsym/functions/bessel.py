@@ -55,7 +55,7 @@ def _is_large(v: Expr, z: Expr) -> Expr:
 
 
 def _is_whole(v: Expr) -> Expr:
-    return sp.Eq(v, sp.floor(v, evaluate=False), evaluate=False)
+    return sp.Eq(v, sp.floor(v, evaluate=v.is_Number), evaluate=v.is_Number)
 
 
 def _log_besseli(order: Expr, argument: Expr) -> Expr:

@@ -135,8 +135,8 @@ def choose(*cases: tuple[Any, Any], otherwise: Any) -> Expr:
 
 
 def below(a: Any, b: Any) -> Basic:
-    """a < b, which SymPy does not try to decide."""
-    return StrictLessThan(a, b, evaluate=False)
+    """a < b, which SymPy decides only between numbers. It cannot rearrange an undecided 0 < 1."""
+    return StrictLessThan(a, b, evaluate=all(S(e).is_Rational for e in (a, b)))
 
 
 def scipy_special() -> Any:
