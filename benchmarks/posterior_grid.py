@@ -176,7 +176,7 @@ def around(axis, high):
 def hill(case, depth):
     """The ends of a box that encloses the posterior down to ``depth``, in logs."""
     shape = [] if case.shape is None else [(-4, 4) if case.family in REAL_SHAPE else (-8, 8)]
-    box = widest = [*shape, (-26, 26), (-2, 4)] if case.located else [*shape, (-26, 26)]
+    box = widest = [*shape, (-26, 26), (-6, 4)] if case.located else [*shape, (-26, 26)]
     for turn in range(30):
         axes = [np.linspace(*ends, 61 if len(box) == 2 else 21) for ends in box]
         logs, _ = on_grid(case, sheared(axes))
