@@ -1,15 +1,13 @@
 """Count the answers for SciPy's families, and time each: every parameter, and the joint prior.
 
-Each family is declared in a fresh process. Each derivation runs in a fork of that, so that none
-gains from another's caches. The answers are checked by tests/test_atlas.py.
+Each declaration and each derivation has a fresh process, so that none gains from another's caches.
+The answers are checked by tests/test_atlas.py.
 """
 
 import argparse
 import runpy
 import sys
 from collections import Counter
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
@@ -40,18 +38,18 @@ def derivation(name: str, label: str) -> dict[str, Any]:
     return {"kind": kind, "seconds": seconds}
 
 
-def in_fork(name: str, label: str) -> dict[str, Any]:
-    with ProcessPoolExecutor(1, get_context("fork")) as fork:
-        try:
-            return fork.submit(derivation, name, label).result()
-        except (BrokenExecutor, hs.HellsymError):
-            return {"kind": "failed", "seconds": 0}
-
-
-def child(name: str) -> None:
+def child(name: str, label: str | None = None) -> None:
+    """Time one derivation; or the declaration, and list the derivations."""
+    if label:
+        report(**derivation(name, label))
+        return
     model, seconds = timed(lambda: ATLAS["model_of"](name), LIMIT)
-    labels = [*map(str, model.params), *[JOINT] * bool(model.params)]
-    report(seconds=seconds, runs={label: in_fork(name, label) for label in labels})
+    report(seconds=seconds, labels=[*map(str, model.params), *[JOINT] * bool(model.params)])
+
+
+def measured(*arguments: str) -> dict[str, Any]:
+    found = in_fresh_process(__file__, *arguments)
+    return {"kind": "failed", "seconds": 0} if "failure" in found else found
 
 
 def summary(title: str, runs: dict[str, dict[str, Any]]) -> list[str]:
@@ -65,24 +63,23 @@ def summary(title: str, runs: dict[str, dict[str, Any]]) -> list[str]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--child", help=argparse.SUPPRESS)
+    parser.add_argument("--child", nargs="+", help=argparse.SUPPRESS)
     scope = parser.add_mutually_exclusive_group()
     scope.add_argument("--only", nargs="+", metavar="WORD", help="names that hold one of the words")
     scope.add_argument("--write", action="store_true", help="put the table in docs/benchmark.md")
     options = parser.parse_args()
     if options.child:
-        child(options.child)
+        child(*options.child)
         return 0
 
     declared, single, joint = {}, {}, {}
     for name in tqdm(chosen(family_names(), options.only), disable=None, leave=False):
-        found = in_fresh_process(__file__, name)
-        declared[name] = {"kind": "failed", "seconds": 0} if "failure" in found else found
-        for label, run in found.get("runs", {}).items():
+        declared[name] = measured(name)
+        for label in declared[name].get("labels", ()):
             if label == JOINT:
-                joint[name] = run
+                joint[name] = measured(name, label)
             else:
-                single[f"{name}: {label}"] = run
+                single[f"{name}: {label}"] = measured(name, label)
     groups = {"`family`": declared, "One parameter": single, "Joint prior": joint}
     header = ["", "Count", *map(str.capitalize, KINDS), "Median, ms", "Slowest, ms"]
     publish({"atlas": table(header, (summary(*group) for group in groups.items()))}, options.write)
