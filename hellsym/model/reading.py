@@ -13,6 +13,7 @@ from hellsym.errors import InvalidModel
 from hellsym.expressions.calculus import symbols_in
 from hellsym.expressions.decimals import exact
 from hellsym.numerics.row_table import exact_entry
+from hellsym.numerics.unevaluated import evaluable
 from hellsym.symbolic.signs.domain import Domain, Range
 
 
@@ -66,7 +67,7 @@ class Names:
         if isinstance(value, str):
             from hellsym.parse import parse  # SymPy input needs no parser
 
-            return _with_real_symbols(parse(value, self.symbols))
+            return evaluable(_with_real_symbols(parse(value, self.symbols)))
         if isinstance(value, Decimal):
             value = Fraction(value) if value.is_finite() else float(value)
         if isinstance(value, bool) or not isinstance(value, Expr | Real):
@@ -76,7 +77,7 @@ class Names:
             expr = expr.replace(catalan, lambda n: catalan(n).rewrite(gamma))
         if expr.has(S.NaN, S.ComplexInfinity, I) or not expr.is_commutative:
             raise InvalidModel(f"{role}, {expr}, is not a real number. Write it in real terms.")
-        return expr
+        return evaluable(expr)
 
     def pair(self, value: Any, role: str) -> Range:
         """Two ends. ``None`` is an infinite one."""

@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from sympy import Piecewise, Rational, S, exp, factorial, oo, re, symbols
+from scipy.integrate import quad
+from sympy import Integral, Piecewise, Rational, S, exp, factorial, oo, re, symbols
 
 import hellsym as hs
 from hellsym.likelihood import Likelihood
@@ -152,3 +153,17 @@ def test_a_poisson_process(events):
 def test_refusals(declare, data, message):
     with pytest.raises(hs.InvalidData, match=message):
         Likelihood(declare(), S.One).observe(data)
+
+
+def test_a_normaliser_that_the_user_wrote_as_an_integral():
+    u = symbols("u")
+    mass = Integral(exp(-t * u**3 - u), (u, 0, oo))
+    model = hs.Model(exp(-t * x**3 - x) / mass, x, (0, oo), params={t: (0, oo)})
+    data = np.array([0.2, 0.5, 1, 0.1])
+
+    def density(t):
+        total = quad(lambda u: np.exp(-t * u**3 - u), 0, np.inf)[0]
+        return np.exp(-t * np.sum(data**3)) / total**4 / (1 + t) ** 2
+
+    expected = quad(density, 0, 1)[0] / quad(density, 0, np.inf)[0]
+    assert hs.posterior(model, data, "1/(1 + t)^2").cdf(1) == pytest.approx(expected, abs=1e-6)
