@@ -3,15 +3,24 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from math import prod
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 from sympy import Expr, Symbol
 
 from hellsym.expressions.calculus import symbols_in
-from hellsym.likelihood.rows import Observations
 from hellsym.likelihood.tables import Floats
 from hellsym.likelihood.terms import LogTerm
+
+
+class HasRows(Protocol):
+    """The rows of one term, along the last axis. Any axis before it runs over samples."""
+
+    @property
+    def columns(self) -> Mapping[Symbol, Floats]: ...
+
+    @property
+    def counts(self) -> Floats: ...
 
 
 class Reading(NamedTuple):
@@ -61,21 +70,23 @@ class AllowedRegion:
         """The sets of rows over which a bound runs: none, one or two."""
         return loops_of(bound.formula, self.readings)
 
-    def size(self, bound: Bound, rows: Observations) -> int:
-        """How many rows ``tables`` has at most. For pairs of rows it may be too many to form."""
-        return prod(len(rows[term]) for term, _ in self.loops(bound))
+    def size(self, bound: Bound, rows: Mapping[LogTerm, HasRows]) -> int:
+        """How many rows, or pairs of rows, a bound runs over. Pairs may be too many to form."""
+        return prod(self._lengths(bound, rows))
 
-    def tables(self, bound: Bound, rows: Observations) -> dict[Symbol, Floats]:
-        """The values of a bound's readings, as columns of one length. Its terms must have rows."""
-        grids = np.indices([len(rows[term]) for term, _ in self.loops(bound)])
+    def tables(self, bound: Bound, rows: Mapping[LogTerm, HasRows]) -> dict[Symbol, Floats]:
+        """The values of a bound's readings, as columns that broadcast. Its terms must have rows."""
+        grids = np.indices(self._lengths(bound, rows))
         picks = dict(zip(self.loops(bound), (grid.ravel() for grid in grids), strict=True))
         columns = {}
         for symbol, (term, name, how) in self.readings.items():
             if symbol in symbols_in(bound.formula):
                 column = rows[term].columns[name]
                 if how in ("min", "max"):
-                    extreme = column.min() if how == "min" else column.max()
-                    columns[symbol] = np.full(self.size(bound, rows), extreme)
+                    columns[symbol] = getattr(column, how)(axis=-1, keepdims=True)
                 else:
-                    columns[symbol] = column[picks[term, how]]
+                    columns[symbol] = column[..., picks[term, how]]
         return columns
+
+    def _lengths(self, bound: Bound, rows: Mapping[LogTerm, HasRows]) -> list[int]:
+        return [rows[term].counts.shape[-1] for term, _ in self.loops(bound)]

@@ -90,20 +90,11 @@ class RegionEnds:
 
     def _table(self, bound: Bound) -> Stacked | None:
         """The readings of a bound in every row, or pair of rows, over which it runs."""
-        rows, loops = self._posterior.rows, self._region.loops(bound)
-        lengths = [rows[term].counts.shape[1] for term, _ in loops]
-        if len(lengths) > 1 and np.prod(lengths) > _MOST_PAIRS:
+        rows, region = self._posterior.rows, self._region
+        size = region.size(bound, rows)
+        if len(region.loops(bound)) > 1 and size > _MOST_PAIRS:
             return None
-        picks = dict(zip(loops, (grid.ravel() for grid in np.indices(lengths)), strict=True))
-        columns = {}
-        for symbol, (term, name, how) in self._region.readings.items():
-            if symbol in symbols_in(bound.formula):
-                column = rows[term].columns[name]
-                if how in ("min", "max"):
-                    columns[symbol] = getattr(column, how)(axis=1, keepdims=True)
-                else:
-                    columns[symbol] = column[:, picks[term, how]]
-        return Stacked(columns, np.ones((self._posterior.count, int(np.prod(lengths)))))
+        return Stacked(region.tables(bound, rows), np.ones((self._posterior.count, size)))
 
 
 def _comes_and_goes(end: Expr, params: Sequence[Symbol]) -> bool:
