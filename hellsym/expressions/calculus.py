@@ -27,9 +27,12 @@ from sympy import (
     erf,
     erfc,
     exp,
+    expint,
     gamma,
+    lowergamma,
     polygamma,
     sign,
+    uppergamma,
 )
 from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.core.function import ArgumentIndexError
@@ -47,6 +50,7 @@ from hellsym.expressions.arithmetic import (
     subtract,
 )
 
+_UNDER_GAMMA = Dummy("u")  # always the same, so that equal integrals are seen to be equal
 _NOT_FINITE = frozenset([S.NaN, S.ComplexInfinity, S.Infinity, S.NegativeInfinity])
 
 
@@ -120,6 +124,9 @@ def derivative(expr: Expr, symbol: Symbol) -> Expr:
         return slope
     if type(expr) in _SLOPES and moving == [len(args) - 1]:
         return multiply(_SLOPES[type(expr)](*args), derivative(args[-1], symbol))
+    if isinstance(expr, lowergamma | uppergamma | expint) and 0 in moving:
+        by_order = multiply(_slope_in_order(expr), derivative(args[0], symbol))
+        return add(by_order, multiply(expr.fdiff(2), derivative(args[1], symbol)))
     if isinstance(expr, Abs | sign):  # away from the corner
         return sign(args[0]) * derivative(args[0], symbol) if isinstance(expr, Abs) else S.Zero
     if isinstance(expr, Function) and all(isinstance(args[k], Expr) for k in moving):
@@ -128,6 +135,15 @@ def derivative(expr: Expr, symbol: Symbol) -> Expr:
     if isinstance(expr, Integral):
         return _under_the_integral(expr, symbol)
     return expr.diff(symbol)
+
+
+def _slope_in_order(call: lowergamma | uppergamma | expint) -> Expr:
+    """As an integral. SymPy gives Meijer's G, which is a hundred times slower to evaluate."""
+    (a, z), u = call.args, _UNDER_GAMMA
+    if isinstance(call, expint):
+        return -Integral(u**-a * exp(-z * u) * log_of(u), (u, 1, S.Infinity))
+    lo, hi = (S.Zero, z) if isinstance(call, lowergamma) else (z, S.Infinity)
+    return Integral(u ** (a - 1) * exp(-u) * log_of(u), (u, lo, hi))
 
 
 def _bell(z: Expr) -> Expr:

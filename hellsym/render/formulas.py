@@ -1,8 +1,9 @@
 """SymPy's printers, adjusted to write conditions and names as a paper does."""
 
+from itertools import count
 from typing import Any
 
-from sympy import Add, And, Basic, Function, Mul, Rational, Symbol
+from sympy import Add, And, Basic, Dummy, Function, Mul, Rational, Symbol
 from sympy.core.function import AppliedUndef
 from sympy.core.relational import Relational
 from sympy.printing.latex import LatexPrinter
@@ -69,7 +70,21 @@ class _Fractions:
         return str(printed)
 
 
-class _TextFormulas(_Fractions, StrPrinter):  # type: ignore[misc]
+class _Dummies:
+    """Prints a variable of hellsym's own under a name that no symbol in the formula has."""
+
+    def doprint(self, e: Any) -> str:
+        symbols = e.atoms(Symbol) if isinstance(e, Basic) else ()
+        self._taken = {symbol.name for symbol in symbols if not isinstance(symbol, Dummy)}
+        return str(super().doprint(e))  # type: ignore[misc]
+
+    def _print_Dummy(self, dummy: Dummy) -> str:
+        names = (f"{dummy.name}{k or ''}" for k in count())
+        free = Symbol(next(name for name in names if name not in self._taken))
+        return str(self._print(free))  # type: ignore[attr-defined]
+
+
+class _TextFormulas(_Dummies, _Fractions, StrPrinter):  # type: ignore[misc]
     def _print_gamma(self, e: Basic) -> str:
         return f"Γ({self._print(e.args[0])})"
 
@@ -92,7 +107,7 @@ class _TextFormulas(_Fractions, StrPrinter):  # type: ignore[misc]
         return f"{self._print(e.lhs)} {e.rel_op.replace('==', '=')} {self._print(e.rhs)}"
 
 
-class _LatexFormulas(_Fractions, LatexPrinter):  # type: ignore[misc]
+class _LatexFormulas(_Dummies, _Fractions, LatexPrinter):  # type: ignore[misc]
     def _print_Symbol(self, symbol: Symbol, style: str = "plain") -> str:
         return name_in_math(symbol.name)
 
