@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from scipy import interpolate, special, stats
-from sympy import Integral, Sum, exp, oo, pi, sqrt, symbols
+from sympy import Integral, Piecewise, Sum, exp, oo, pi, sqrt, symbols
 
 import hellsym as hs
 from hellsym.numerics.arrays import with_errors
@@ -73,3 +73,12 @@ def test_a_hurried_sum_is_right_or_unknown():
     ratios = np.array([0.1, 0.99, 1 - 1e-7, 1.5])
     values, _ = with_errors(hurried(Sum(a**x, (x, 0, oo))), [a])(ratios)
     assert values == pytest.approx([1 / 0.9, 100, np.nan, np.nan], rel=1e-12, nan_ok=True)
+
+
+def test_a_case_of_the_prior_may_be_a_constant():
+    """Far from the integral's case, the posterior is the gamma law of a flat prior."""
+    t, u = symbols("t u")
+    model = hs.Model("t*exp(-t*x)", "x", (0, None), params={t: (0, None)})
+    integral = Integral(exp(-t * u) / (1 + u), (u, 0, oo))
+    found = hs.posterior(model, [1, 2, 3], Piecewise((1, t < 50), (integral, True)))
+    assert found.cdf(0.5) == pytest.approx(stats.gamma(4, scale=1 / 6).cdf(0.5), abs=1e-6)

@@ -103,7 +103,8 @@ class CostlyFactor:
         ((logs, bounds),) = self._formula.evaluate(
             {s: place.column for s, place in places.items()}, {}, errors
         )
-        return logs[:, 0], np.broadcast_to(bounds, logs.shape)[:, 0]
+        shape = next(iter(places.values())).column.value.shape  # a case may be a lone number
+        return np.broadcast_to(logs, shape)[:, 0], np.broadcast_to(bounds, shape)[:, 0]
 
 
 def compiled_log(
