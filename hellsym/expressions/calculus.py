@@ -138,7 +138,7 @@ def derivative(expr: Expr, symbol: Symbol) -> Expr:
 
 
 def _slope_in_order(call: lowergamma | uppergamma | expint) -> Expr:
-    """As an integral. SymPy gives Meijer's G, which is a hundred times slower to evaluate."""
+    """As an integral. SymPy gives Meijer's G, which only mpmath evaluates, and slowly."""
     (a, z), u = call.args, _UNDER_GAMMA
     if isinstance(call, expint):
         return -Integral(u**-a * exp(-z * u) * log_of(u), (u, 1, S.Infinity))

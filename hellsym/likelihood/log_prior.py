@@ -30,7 +30,7 @@ from sympy.core.relational import Relational
 from hellsym.errors import HellsymError, Unsupported
 from hellsym.expressions.calculus import symbols_in
 from hellsym.functions import is_sayable
-from hellsym.likelihood.interpolant import Interpolant, LogFunction, interpolate
+from hellsym.likelihood.interpolant import Interpolant, interpolate
 from hellsym.likelihood.needs import indicated
 from hellsym.likelihood.tables import Floats
 from hellsym.numerics.arrays import with_errors
@@ -125,8 +125,17 @@ def _table_of_integrals(factor: Expr, symbol: Symbol, alone: Domain) -> Interpol
     # A determinant of integrals may vanish, unseen, where a shape of 0 gives a simpler law.
     places = _floats(cuts | suspects | {Max(lo, Min(hi, 0))})
 
+    positive = frozenset(filter(alone.nonnegative, [symbol]))
+    in_floats = with_errors(stable_log(hurried(factor, positive), alone.nonnegative), [symbol])
+
     def table(tolerance: float) -> Interpolant:
-        return interpolate(_in_floats(factor, symbol, alone, tolerance), symbol, places, tolerance)
+        def logs(at: Floats) -> Floats:
+            values, errors = in_floats(at)
+            if (lost := at[~(errors < tolerance)]).size:
+                raise Unsupported(f"floats lose its digits near {lost[0]:.6g}")
+            return np.asarray(values)
+
+        return interpolate(logs, symbol, places, tolerance)
 
     with suppress(Unsupported):
         return table(_FINE)
@@ -141,21 +150,6 @@ def _table_of_integrals(factor: Expr, symbol: Symbol, alone: Domain) -> Interpol
 
 def _floats(places: set[Expr]) -> list[float]:
     return sorted(map(float, places))
-
-
-def _in_floats(factor: Expr, symbol: Symbol, alone: Domain, tolerance: float) -> LogFunction:
-    """The log of a factor, wherever floats give it to the tolerance."""
-    positive = frozenset(filter(alone.nonnegative, [symbol]))
-    bounded = with_errors(stable_log(hurried(factor, positive), alone.nonnegative), [symbol])
-
-    @np.errstate(all="ignore")
-    def values(at: Floats) -> Floats:
-        logs, errors = bounded(at)
-        if (lost := at[~(errors < tolerance)]).size:
-            raise Unsupported(f"floats lose its digits near {lost[0]:.6g}")
-        return np.asarray(logs)
-
-    return values
 
 
 def _cuts(factor: Expr, symbol: Symbol, alone: Domain) -> tuple[set[Expr], set[Expr]]:

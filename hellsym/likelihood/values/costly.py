@@ -6,7 +6,6 @@ propriety, where the likelihood is negligible. Like a value that overflows, it t
 posterior mass that it can move.
 """
 
-from collections.abc import Mapping
 from itertools import product
 
 import numpy as np
@@ -87,7 +86,7 @@ class CostlyFactor:
             covered, logs[wanted], bounds[wanted] = self._tiles(points, tolerance)
             wanted[wanted.copy()] = ~covered
         if wanted.any():
-            logs[wanted], bounds[wanted] = self._singly(chosen(), errors)
+            logs[wanted], bounds[wanted] = self._formula.by_point(chosen(), errors)[0]
         return logs, bounds
 
     @np.errstate(all="ignore")
@@ -96,15 +95,8 @@ class CostlyFactor:
         if (near := (self._reach[0] <= points[:, 0]) & (points[:, 0] <= self._reach[1])).any():
             pairs = zip(self._axes.items(), points[near].T, strict=True)
             places = {s: axis.place(u) for (s, axis), u in pairs}
-            logs[near], errors[near] = self._singly(places, True)
+            logs[near], errors[near] = self._formula.by_point(places, True)[0]
         return np.where(errors < 1 + 1e-6 * np.abs(logs), logs, np.nan), errors
-
-    def _singly(self, places: Mapping[Symbol, Anchored], errors: bool) -> tuple[Array, Array]:
-        ((logs, bounds),) = self._formula.evaluate(
-            {s: place.column for s, place in places.items()}, {}, errors
-        )
-        shape = next(iter(places.values())).column.value.shape  # a case may be a lone number
-        return np.broadcast_to(logs, shape)[:, 0], np.broadcast_to(bounds, shape)[:, 0]
 
 
 def compiled_log(

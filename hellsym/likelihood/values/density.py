@@ -182,7 +182,7 @@ class LogPosterior:
             depth = np.where(np.isfinite(logs), self._lowest - logs, np.inf)
             costly = self._costly(places, care > Care.NONE, depth)
             terms = iter([((logs, noise), once), (costly, once)])
-        prior = [(_by_point(self._prior, places, care)[0], once)]
+        prior = [(self._prior.by_point(places, care > Care.NONE)[0], once)]
         for table in self._tables:
             place = places[table.symbol]
             known = np.abs(place.log_distance) < _RANGE_OF_FLOATS
@@ -195,10 +195,12 @@ class LogPosterior:
     ) -> Iterator[tuple[Any, Any]]:
         """Pairs of factors whose products add up to the log likelihood, each with its error."""
         for fixed, repeats in zip(self._fixed, self._repeats, strict=True):
-            yield _by_point(fixed, places, care)[0], (repeats[sample], 0.0)
+            yield fixed.by_point(places, care > Care.NONE)[0], (repeats[sample], 0.0)
         for factors, summation, held in self._parts + ([] if inside else self._checks):
             sums = summation(sample, {s: p.column for s, p in places.items() if s in held}, care)
-            yield from zip(_by_point(factors, places, care), sums.swapaxes(0, 1), strict=True)
+            yield from zip(
+                factors.by_point(places, care > Care.NONE), sums.swapaxes(0, 1), strict=True
+            )
 
     def _add_parts(self, term: LogTerm, rows: Stacked) -> None:
         plan = plan_of(term, frozenset(self.params))
@@ -230,12 +232,6 @@ class LogPosterior:
         ):
             if check != 0:
                 self._checks.append(part(SumOfProducts((S.One,), (check,)), where))
-
-
-def _by_point(fixed: Formulas, places: AnchoredPoint, care: Care) -> list[Any]:
-    """The values and errors of formulas that hold no column."""
-    pairs = fixed.evaluate({s: place.column for s, place in places.items()}, {}, care > Care.NONE)
-    return [[a[..., 0] if np.ndim(a) else a for a in pair] for pair in pairs]
 
 
 def _sum_of_products(

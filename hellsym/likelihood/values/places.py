@@ -147,6 +147,11 @@ class Formulas:
         arguments = self._arguments(places, columns)
         return [function(*arguments) for function in self._bounded]
 
+    def by_point(self, places: AnchoredPoint, errors: bool) -> list[Any]:
+        """The same for formulas that hold no column. A constant comes as a lone number."""
+        pairs = self.evaluate({s: place.column for s, place in places.items()}, {}, errors)
+        return [[a[..., 0] if np.ndim(a) else a for a in pair] for pair in pairs]
+
     @cached_property
     def _bounded(self) -> list[Callable[..., Any]]:
         return [with_errors(e, self._symbols) for e in self._exprs]

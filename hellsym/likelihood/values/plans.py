@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from sympy import Add, And, Expr, Mul, Piecewise, S, Symbol, oo
+from sympy import Add, And, Expr, Piecewise, S, Symbol, oo
 from sympy.logic.boolalg import Boolean
 
-from hellsym.expressions.calculus import derivative, symbols_in
+from hellsym.expressions.calculus import constant_and_rest, derivative, symbols_in
 from hellsym.likelihood.terms import LogTerm
 from hellsym.likelihood.values.sums import as_quadratic
 
@@ -43,10 +43,9 @@ def plan_of(term: LogTerm, params: frozenset[Symbol]) -> SummingPlan:
     quadratic: dict[Expr, Expr] = {}
     general: dict[Expr, Expr] = {}
     for part in Add.make_args(logarithm):
-        factor = Mul(*(f for f in Mul.make_args(part) if symbols_in(f).isdisjoint(columns)))
-        summand = Mul(*(f for f in Mul.make_args(part) if symbols_in(f) & columns))
         if symbols_in(part).isdisjoint(params) and part is not -oo:
             continue
+        factor, summand = constant_and_rest(part, *columns)
         if summand == 1:
             fixed.append(part)
         elif (plain := as_quadratic(summand, term.columns, statistics)) is not None:

@@ -52,8 +52,8 @@ class PreciseFactor:
 
     def __call__(self, places: AnchoredPoint, errors: bool, depth: Array) -> tuple[Array, Array]:
         """The logs and bounds on their errors. The arguments are those of a ``CostlyFactor``."""
-        (found,) = self._in_floats.evaluate({s: places[s].column for s in self._axes}, {}, True)
-        logs, bounds = (np.broadcast_to(a, (*depth.shape, 1))[..., 0].copy() for a in found)
+        (found,) = self._in_floats.by_point(places, True)
+        logs, bounds = (np.broadcast_to(a, depth.shape).copy() for a in found)
         coordinates = [axis.coordinate(places[s]) for s, axis in self._axes.items()]
         points = np.stack(np.broadcast_arrays(depth, *coordinates)[1:], axis=-1)
         lost = ~(bounds < _LOST) & (np.abs(points) < _REACH).all(axis=-1) & (depth < np.inf)

@@ -5,7 +5,6 @@ exp((a + 1) s), and every convergent integrand decays on both sides.
 """
 
 import math
-from functools import lru_cache
 from typing import NamedTuple
 
 from sympy import (
@@ -24,11 +23,6 @@ from hellsym.numerics.quadrature.shapes import steep_sums
 
 _TAIL = (96, 112, 128)  # values of s at which the logarithm of a power law is a straight line
 _FAR = 100  # the s beyond which a power of the distance may leave the range of floats
-
-
-@lru_cache(maxsize=4096)
-def _difference(a: Expr, b: Expr) -> Expr:
-    return subtract(a, b)
 
 
 class AnchoredPlace(NamedTuple):
@@ -85,7 +79,7 @@ class MappedIntegrand:
     def coordinate(self, place: AnchoredPlace) -> float | None:
         """The s at a value of x; ``None`` if that is not inside the range."""
         above, below = (
-            side * (float(self._at(_difference(place.anchor, anchor))) + place.offset)
+            side * (float(self._at(subtract(place.anchor, anchor))) + place.offset)
             for side, anchor in zip((1, -1), self._anchors, strict=True)
         )
         if not any(self._bounded):

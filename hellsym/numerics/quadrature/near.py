@@ -157,7 +157,7 @@ class Near:
         near = (z.is_Add and S.One in z.args) or (
             affine and value_at(z, self._x, self._anchor) == 1
         )
-        return _less_one(z) if near else None
+        return subtract(z, 1) if near else None
 
     def _by_logs(self, e: Expr) -> bool:
         """Whether the size of a part is to be found from the sizes of its own parts."""
@@ -234,11 +234,6 @@ def _remembering(closure: Closure, numbers: Arithmetic) -> Closure:
         return last[1]
 
     return remembered
-
-
-@lru_cache(maxsize=1024)
-def _less_one(z: Expr) -> Expr:
-    return subtract(z, 1)
 
 
 @lru_cache(maxsize=1024)
