@@ -135,8 +135,8 @@ def choose(*cases: tuple[Any, Any], otherwise: Any) -> Expr:
 
 
 def below(a: Any, b: Any) -> Basic:
-    """a < b, which SymPy decides only between numbers. It cannot rearrange an undecided 0 < 1."""
-    return StrictLessThan(a, b, evaluate=all(S(e).is_Rational for e in (a, b)))
+    """a < b, decided only between numbers. A ``Piecewise`` fails on an undecided 0 < √2."""
+    return StrictLessThan(a, b, evaluate=all(e.is_number and e.is_comparable for e in S((a, b))))
 
 
 def scipy_special() -> Any:

@@ -22,6 +22,7 @@ from hellsym.model.declaration import require_model
 from hellsym.model.points import read_values, require_every
 from hellsym.model.ranges import inequalities
 from hellsym.model.reading import Names, assumed
+from hellsym.model.transforms import at_point
 from hellsym.symbolic.regimes.pieces import resolve
 from hellsym.symbolic.regimes.splitting import Cell, regimes
 from hellsym.symbolic.signs.domain import Domain, Point, Range
@@ -117,7 +118,7 @@ def _matched(p: Model | Design, q: Model | Design, domain: Domain) -> Laws:
 
 def _placed(declared: Declared, values: Point) -> Declared:
     """A law with values for its symbols, or with other variables."""
-    placed = declared.with_formulas(substitute(each, values) for each in declared.formulas)
+    placed = at_point(declared, values)
     extents = (e._replace(symbol=values.get(e.symbol, e.symbol)) for e in placed.extents)
     return placed._replace(extents=tuple(extents), domain=Domain({}), params=())
 

@@ -63,12 +63,27 @@ def given(model: Observation, values: Any) -> Arguments:
     # No limit is taken under an integral: such a normaliser is dropped, and found afresh.
     constant, varying = declared.density.as_independent(*model.variables, as_Add=False)
     normalize = constant.has(ExprWithLimits) and not (declared.atoms or declared.intensity)
-    declared = declared._replace(density=varying) if normalize else declared
+    declared = _one_by_one(declared._replace(density=varying) if normalize else declared, values)
+    return {**_arguments(declared._replace(domain=domain)), "normalize": normalize}
+
+
+def at_point(declared: Declared, point: Mapping[Symbol, Expr]) -> Declared:
+    """The formulas at a point, all of whose values are put in at once; or their limits there."""
+    if (plain := _substituted(declared, point)) is not None:
+        return plain
+    numbers = {symbol: value for symbol, value in point.items() if not symbols_in(value)}
+    if (found := _substituted(_one_by_one(declared, numbers), point)) is None:
+        raise InvalidModel(f"The model has no value at {point}. For a limit, use given().")
+    return found
+
+
+def _one_by_one(declared: Declared, values: Mapping[Symbol, Expr]) -> Declared:
+    """Put in the values that do no harm, and then take the limit at each of the others."""
     for symbol in sorted(values, key=lambda s: _substituted(declared, {s: values[s]}) is None):
         one = {symbol: values[symbol]}
         there = _substituted(declared, one) or _in_the_limit(declared, symbol, values[symbol])
         declared = there._replace(domain=sliced(declared.domain, one))
-    return {**_arguments(declared._replace(domain=domain)), "normalize": normalize}
+    return declared
 
 
 def _require_affordable(density: Expr, values: Mapping[Symbol, Expr]) -> None:

@@ -35,6 +35,7 @@ from hellsym.functions import is_analytic
 from hellsym.numerics.certain import TOLERANCE, checked_value
 from hellsym.numerics.determinants import Determinant
 from hellsym.numerics.quadrature.features import features
+from hellsym.numerics.quadrature.shapes import with_named_ends
 from hellsym.numerics.unevaluated import evaluable
 
 if TYPE_CHECKING:
@@ -83,7 +84,8 @@ def _values(expr: Expr, columns: Mapping[Symbol, Any], exact: _Exact, count: int
     import numpy as np
 
     rough, error = np.full(count, math.nan), np.full(count, math.inf)
-    if count > 1 or not exact or expr.has(Integral, Sum):  # else compiling is the longer way
+    # For one exact point, compiling for arrays is the longer way.
+    if count > 1 or (columns and not exact) or expr.has(Integral, Sum):
         rough[:], error[:] = _in_floats(expr, columns, exact)
     sure = (error < _EIGHT_DIGITS * abs(rough)) | ((rough == 0) & (error < NEGLIGIBLE))
     if not len(rows := np.flatnonzero(~sure)):
@@ -105,13 +107,14 @@ def _values(expr: Expr, columns: Mapping[Symbol, Any], exact: _Exact, count: int
 
 def _in_floats(expr: Expr, columns: Mapping[Symbol, Any], exact: _Exact) -> Any:
     """The values in floats, and bounds on their errors."""
-    inputs, rounded = dict(columns), []
+    expr, ends = with_named_ends(expr)
+    inputs, rounded, exact = dict(columns), [], {**exact, **ends}
     for symbol in sorted(symbols_in(expr) & exact.keys(), key=default_sort_key):
         inputs[symbol] = float(exact[symbol])
         if not math.isfinite(inputs[symbol]):
             return math.nan, math.inf
         if (rest := exact[symbol] - Rational(inputs[symbol])) != 0:
-            rounded.append((symbol, rest))
+            rounded.append((symbol, rest if rest.is_Rational else Rational(float(rest))))
     return _bounded(expr, tuple(inputs), tuple(rounded))(*inputs.values())
 
 

@@ -307,3 +307,29 @@ def test_the_hellinger_distance_is_a_metric(model, p, q, r, size):
 
     assert d(p, q) == pytest.approx(d(q, p))
     assert d(p, r) <= d(p, q) + d(q, r) + SLACK
+
+
+def test_a_point_at_which_the_density_is_a_limit():
+    extreme = hs.family("genextreme").given({"loc": 0})
+    wide = {"c": 0, "scale": 2}
+    for c in (0, -0.25):
+        first, second = stats.genextreme(c), stats.gumbel_r(scale=2)
+        grid = np.linspace(-12, 120, 20_001)
+        expected = 2 - 2 * integrate.trapezoid(np.sqrt(first.pdf(grid) * second.pdf(grid)), grid)
+        found = hs.distance2(extreme, {"c": c, "scale": 1}, wide)
+        assert hs.evaluate(found) == pytest.approx(expected, rel=1e-6)
+
+
+def test_a_total_variation_between_crossings_that_are_long_constants():
+    points = [{"a": 4, "loc": 0.25, "scale": 1.5}, {"a": 3.6, "loc": 0.25, "scale": 1.35}]
+    first, second = (stats.skewnorm(**point) for point in points)
+    grid = np.linspace(-4, 14, 200_001)
+    expected = integrate.trapezoid(abs(first.pdf(grid) - second.pdf(grid)), grid) / 2
+    found = hs.divergence(hs.family("skewnorm"), *points, "tv")
+    assert hs.evaluate(found) == pytest.approx(expected, rel=1e-7)
+
+
+def test_a_sum_of_roots_of_bessel_functions_at_irrational_numbers():
+    p, q = (stats.skellam(*rates).pmf(np.arange(-60, 80)) for rates in ((15, 8), (13, 7)))
+    found = hs.distance2(hs.family("skellam"), (15, 8), (13, 7))
+    assert hs.evaluate(found) == pytest.approx(((p**0.5 - q**0.5) ** 2).sum(), rel=1e-8)

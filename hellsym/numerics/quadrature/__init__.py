@@ -15,14 +15,14 @@ import math
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 
-from sympy import Basic, Dummy, Expr, Integral, S, Sum, Symbol, default_sort_key
+from sympy import Basic, Dummy, Expr, Integral, S, Sum, Symbol, Tuple, default_sort_key
 
 from hellsym.expressions.calculus import outermost, substitute, symbols_in
 from hellsym.numerics.arithmetic import FAILURES, Number, exported
 from hellsym.numerics.closures import Assignment, Evaluator
 from hellsym.numerics.quadrature.integrand import AnchoredPlace
 from hellsym.numerics.quadrature.near import Unreachable
-from hellsym.numerics.quadrature.shapes import Group, is_nested
+from hellsym.numerics.quadrature.shapes import Group, is_nested, with_named_ends
 from hellsym.numerics.quadrature.sums import add_up
 from hellsym.numerics.quadrature.trapezoid import IntegralEstimate, Integrator
 
@@ -80,6 +80,9 @@ def with_error(
 
     The others of its ``group`` are found with it, and remembered.
     """
+    named, ends = with_named_ends(Tuple(*group))
+    place, group, point = group.index(e), named.args, {**point, **ends}
+    e = group[place]
 
     def values_in(*formulas: Basic) -> _Values:
         return frozenset((s, point[s]) for formula in formulas for s in symbols_in(formula))
@@ -87,7 +90,7 @@ def with_error(
     if is_nested(e):
         return _nested(e, values_in(e))
     if isinstance(e, Integral) and (found := _together(group, values_in(*group), digits)):
-        return found[group.index(e)]
+        return found[place]
     value, scale = _estimate_of(e, values_in(e), digits)
     return value, scale / 10**digits
 

@@ -3,10 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import Any
 
 from sympy import (
     Abs,
     Basic,
+    Dummy,
     Expr,
     Function,
     Integral,
@@ -14,6 +16,7 @@ from sympy import (
     S,
     Sum,
     Symbol,
+    default_sort_key,
     log,
     sign,
 )
@@ -23,9 +26,11 @@ from sympy.functions.elementary.trigonometric import (
 )
 
 from hellsym.expressions.arithmetic import add, multiply
-from hellsym.expressions.calculus import outermost, substitute, symbols_in
+from hellsym.expressions.calculus import outermost, size, substitute, symbols_in
 
 _GENTLE = (log, Abs, sign, Piecewise, TrigonometricFunction, InverseTrigonometricFunction)
+
+_SHORT_CONSTANT = 6  # leaves
 
 Group = tuple[Integral | Sum, ...]
 """Integrals or sums that can share their nodes."""
@@ -85,6 +90,19 @@ def is_nested(e: Integral | Sum) -> bool:
     """Whether there is an integral or a sum to find at each node of the outermost."""
     body, x, _, _ = outermost(e)
     return len(e.limits) > 1 or any(varies(inner, x) for inner in body.atoms(Integral, Sum))
+
+
+@lru_cache(maxsize=256)
+def with_named_ends(formula: Basic) -> tuple[Any, dict[Symbol, Expr]]:
+    """The formula with a symbol for each long constant that ends a range, and their values.
+
+    A quadrature puts the ends into the integrand. SymPy can take minutes over an exponential of
+    such a constant, as when it turns 10⁷·log 2 into the logarithm of one number.
+    """
+    ends = (end for e in formula.atoms(Integral) for _, *two in e.limits for end in two)
+    long = {e for e in ends if not symbols_in(e) and size(e) > _SHORT_CONSTANT and e.is_comparable}
+    names = {end: Dummy("end") for end in sorted(long, key=default_sort_key)}
+    return formula.xreplace(names), {name: end for end, name in names.items()}
 
 
 @lru_cache(maxsize=256)
