@@ -15,6 +15,7 @@ from sympy import Abs, EulerGamma, Piecewise, Rational, erf, exp, gamma, log, oo
 import hellsym as hs
 from hellsym import evaluate
 from hellsym.functions import Phi
+from hellsym.functions.incomplete import gamma_p
 
 x, t, s = sp.symbols("x t s")
 mp = mpmath.mp.clone()
@@ -176,3 +177,30 @@ def test_a_power_of_a_bessel_function_of_order_zero_under_an_integral():
     ratio = lambda z: mpmath.besseli(1, 2 * z) / mpmath.besseli(0, 2 * z)  # noqa: E731
     expected = mpmath.quad(lambda z: mpmath.exp(-z) * ratio(z), [0, 1, 5, 60])
     assert evaluate(integral, {b: 2}) == pytest.approx(float(expected), rel=1e-8)
+
+
+def mass_beside(log_density, place, step):
+    """The integral from a place, to where a density that falls over about |step| has died."""
+    top = log_density(mp.mpf(place))
+    ends = sorted(mp.linspace(place, place + 40 * step, 5))
+    return float(mp.exp(top) * mp.quad(lambda u: mp.exp(log_density(u) - top), ends))
+
+
+@pytest.mark.parametrize("deviations", [5, 12])
+@pytest.mark.parametrize("shape", [10**6, 10**8])
+def test_the_lower_tail_of_a_gamma_law_of_huge_shape(shape, deviations):
+    """SciPy's own gammainc is out by a third at the larger shape."""
+    place = shape - deviations * math.isqrt(shape)
+    expected = mass_beside(
+        lambda u: (shape - 1) * mp.log(u) - u - mp.loggamma(shape),
+        place,
+        -(shape**0.5) / deviations,
+    )
+    for formula in (gamma_p(t, x), sp.lowergamma(t, x) / gamma(t)):
+        assert evaluate(formula, {t: shape, x: place}) == pytest.approx(expected, 1e-8, 0)
+
+
+def test_the_upper_tail_of_a_beta_integral_at_an_exact_point():
+    expected = mass_beside(lambda u: 1.5 * mp.log(u) + 49.5 * mp.log(1 - u), 0.875, 1 / 400)
+    found = evaluate(sp.betainc(t, s, x, 1), {t: "5/2", s: "101/2", x: "7/8"})
+    assert found == pytest.approx(expected, 1e-8, 0)

@@ -110,9 +110,13 @@ def _i(ctx: Any, a: Any, b: Any, z: Any, rest: Any = None) -> Any:
 
 
 def _between(ctx: Any, a: Any, b: Any, lo: Any, hi: Any, regularized: bool = False) -> Any:
-    if min(a, b) <= _LARGE_SHAPE or (lo != 0 and hi != 1):
-        return ctx.betainc(a, b, lo, hi, regularized=regularized)
-    share = _i(ctx, a, b, hi) if lo == 0 else _i(ctx, b, a, ctx.fsub(1, lo, exact=True))
+    """mpmath subtracts two integrals from 0, which cancel in an upper tail: that is mirrored."""
+    if 0 < lo < hi <= 1 and b > 0 and (hi == 1 or lo * (a + b) > a):
+        a, b, lo, hi = b, a, ctx.fsub(1, hi, exact=True), ctx.fsub(1, lo, exact=True)
+    with ctx.extraprec(max(ctx.mag(hi) - ctx.mag(hi - lo), 0) if 0 != hi != lo else 0):
+        if min(a, b) <= _LARGE_SHAPE:
+            return ctx.betainc(a, b, lo, hi, regularized=regularized)
+        share = _i(ctx, a, b, hi) - _i(ctx, a, b, lo)
     return share if regularized else share * ctx.beta(a, b)
 
 

@@ -7,6 +7,7 @@ they are plain formulas, which a sampler can differentiate.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import sympy as sp
@@ -15,8 +16,11 @@ from sympy import Expr, S, exp, gamma, log, oo, sqrt
 from hellsym.functions import expansions
 from hellsym.functions.gammas import gamma_of, log_gamma
 from hellsym.functions.logarithms import NEGLIGIBLE, expm1, log1mexp, log1p, log_abs, logaddexp
-from hellsym.functions.record import Recorded, Smooth, below, choose, record
+from hellsym.functions.record import Recorded, Smooth, below, choose, record, scipy_special
 from hellsym.functions.switches import larger
+
+_LARGE_SHAPE = 10**5
+_MOST_LOST_BITS = 2000
 
 
 class gamma_p(Recorded):
@@ -131,11 +135,40 @@ def _log_upper_gamma(a: Expr, z: Expr) -> Expr:
 
 
 def _p(ctx: Any, a: Any, z: Any) -> Any:
-    return ctx.gammainc(a, 0, z, regularized=True) if z < a + 1 else 1 - _q(ctx, a, z)
+    if z >= a + 1:
+        return 1 - _q(ctx, a, z)
+    if a < _LARGE_SHAPE or z <= 0:
+        return ctx.gammainc(a, 0, z, regularized=True)
+    return _series_of_p(ctx, a, z)
 
 
 def _q(ctx: Any, a: Any, z: Any) -> Any:
-    return ctx.gammainc(a, z, regularized=True)
+    if a < _LARGE_SHAPE or z <= 0 or (z > a and (z - a) ** 2 > _MOST_LOST_BITS * a):
+        return ctx.gammainc(a, z, regularized=True)
+    with ctx.extraprec(int(max(z - a, 0) ** 2 / a) + 20):  # the bits that 1 − P loses
+        return 1 - _series_of_p(ctx, a, z)
+
+
+def _series_of_p(ctx: Any, a: Any, z: Any) -> Any:
+    """DLMF 8.5.1. It needs some 10√a terms, and mpmath's own gives up long before that."""
+    with ctx.extraprec(ctx.mag(a) + 10):
+        series = ctx.hypsum(1, 1, "ZR", [1, ctx.convert(a) + 1], ctx.convert(z), maxterms=10**7)
+        return ctx.exp(a * ctx.log(z) - z - ctx.loggamma(a + 1)) * series
+
+
+def _in_scipy(np: Any, a: Any, z: Any, upper: bool = False) -> Any:
+    """P, or Q if ``upper``. At a large shape SciPy cuts its series short in the lower tail, and is
+    out by a third at a = 10⁸. There two terms of Temme's expansion serve (DLMF 8.12).
+    """
+    special = scipy_special()
+    value = (special.gammaincc if upper else special.gammainc)(a, z)
+    if not np.any(far := (a > _LARGE_SHAPE) & (z < a - 4 * np.sqrt(a)) & (z > 0)):
+        return value
+    mu = (z - a) / a
+    eta = -np.sqrt(2 * (mu - np.log1p(mu)))
+    series = 1 / mu - 1 / eta + (1 / eta**3 - 1 / mu**3 - 1 / mu**2 - 1 / (12 * mu)) / a
+    p = special.ndtr(eta * np.sqrt(a)) - np.exp(-a * eta**2 / 2) / np.sqrt(2 * np.pi * a) * series
+    return np.where(far, 1 - p if upper else p, value)
 
 
 def log_of_probability(ctx: Any, probability: Any, complement: Any) -> Any:
@@ -157,7 +190,7 @@ SCIPY_ERROR = 1e-12
 
 record(
     sp.lowergamma,
-    lambda ctx, a, z: ctx.gammainc(a, 0, z),
+    lambda ctx, a, z: ctx.gammainc(a, 0, z) if a < _LARGE_SHAPE else ctx.gamma(a) * _p(ctx, a, z),
     smooth=Smooth(
         _POSITIVE,
         _POSITIVE,
@@ -174,7 +207,7 @@ record(
 )
 record(
     sp.uppergamma,
-    "gammainc",
+    lambda ctx, a, z: ctx.gammainc(a, z) if a < _LARGE_SHAPE else ctx.gamma(a) * _q(ctx, a, z),
     smooth=Smooth(
         _POSITIVE,
         _POSITIVE,
@@ -219,25 +252,10 @@ record(
         (log_upper_gamma(0, larger(-z, 500)), below(z, -500)), otherwise=log_abs(sp.Ei(z))
     ),
 )
-_LIBRARY_P: dict[str, Any] = {
-    "numpy": "special.gammainc",
-    "numpy_error": SCIPY_ERROR,
-    "arities": _TWO,
-}
-record(
-    central_gamma_p,
-    _p,
-    formula=_central_gamma,
-    **_LIBRARY_P,
-)
-record(
-    central_gamma_q,
-    _q,
-    arities=_TWO,
-    numpy="special.gammaincc",
-    numpy_error=SCIPY_ERROR,
-    formula=lambda a, z: 1 - central_gamma_p(a, z),
-)
+_LIBRARY_P: dict[str, Any] = {"numpy": _in_scipy, "numpy_error": SCIPY_ERROR, "arities": _TWO}
+_LIBRARY_Q = _LIBRARY_P | {"numpy": partial(_in_scipy, upper=True)}
+record(central_gamma_p, _p, formula=_central_gamma, **_LIBRARY_P)
+record(central_gamma_q, _q, formula=lambda a, z: 1 - central_gamma_p(a, z), **_LIBRARY_Q)
 record(
     gamma_p,
     _p,
@@ -252,13 +270,11 @@ record(
     gamma_q,
     _q,
     definition=lambda a, z: sp.uppergamma(a, z) / gamma(a),
-    arities=_TWO,
-    numpy="special.gammaincc",
-    numpy_error=SCIPY_ERROR,
     formula=lambda a, z: exp(log_gamma_q(a, z)),
     log=lambda ln, a, z: log_gamma_q(a, z),
     positive=True,
     complement=gamma_p,
+    **_LIBRARY_Q,
 )
 record(
     log_gamma_p,
