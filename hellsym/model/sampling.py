@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from numbers import Integral
 from typing import Any
@@ -27,6 +28,8 @@ Values = Mapping[Symbol, Any]
 
 MOST_DRAWS = 10**8
 _ACCURACY = 1e-7  # a closed quantile that rounding may move by more is found from the density
+_UNSEEN = 1e-5
+"""An error in probability that ``MOST_DRAWS`` cannot show. A shape of 10⁹ leaves floats as much."""
 _LEVEL = Dummy("p")
 
 
@@ -152,10 +155,11 @@ def quantile_values(model: LaidOut, p: Any, values: Values) -> Array:
     if (closed := _closed_quantile(model)) is not None:
         value, error = closed(*arrays, p)
         found[...] = np.where(error < _ACCURACY * np.abs(value), value, np.nan)
+    numerically = partial(quantiles, model, allowed=_UNSEEN)
     if (lost := np.isnan(found)).all():
-        found[...] = quantiles(model, p, *arrays)
+        found[...] = numerically(p, *arrays)
     elif lost.any():
-        found[lost] = quantiles(model, *(np.broadcast_to(a, shape)[lost] for a in (p, *arrays)))
+        found[lost] = numerically(*(np.broadcast_to(a, shape)[lost] for a in (p, *arrays)))
     for k in np.flatnonzero(np.isnan(found))[:1]:
         point = zip(model.domain.ranges, arrays, strict=True)
         place = ", ".join(f"{s} = {np.broadcast_to(a, shape).flat[k]:.6g}" for s, a in point)

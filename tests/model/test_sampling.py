@@ -125,3 +125,10 @@ def test_a_poisson_process():
 def test_mistakes_are_named(arguments, cause):
     with pytest.raises(hs.HellsymError, match=cause):
         sample(WAITING, *arguments)
+
+
+@pytest.mark.parametrize(("name", "shape"), [("gamma", 1e8), ("t", 1e9)])
+def test_draws_at_a_shape_whose_logarithms_cancel_to_a_few_digits(name, shape):
+    found = sample(family(name), 200, (shape, 0, 1), seed=0)
+    levels = np.random.default_rng(0).random(200)
+    assert getattr(stats, name)(shape).cdf(found) == pytest.approx(levels, abs=1e-5)

@@ -14,12 +14,12 @@ from sympy import Expr, Piecewise, S, Symbol
 
 from hellsym.model.cumulative.areas import batches, distinct_points
 from hellsym.model.cumulative.stairs import LaidOut, Stair, stairs
-from hellsym.model.cumulative.table import Array, MassTable
+from hellsym.model.cumulative.table import TRUSTED, Array, MassTable
 from hellsym.model.cumulative.tails import VALUE
 from hellsym.numerics.arrays import on_arrays
 from hellsym.numerics.logarithm import stable_value
 
-_FOUND = 1e-7  # a table must find the mass that its piece is known to have, to within this share
+_FOUND = 1e-7  # a table must find the known mass of its piece, to within this and its own error
 _TIE = 1e-12  # a probability within this share of a jump's top is taken to be at the top
 _LARGEST = 2.0**53  # the last whole number that a float holds
 _NUDGE = 1e-13
@@ -33,14 +33,16 @@ def compiled(formula: Expr, symbols: tuple[Symbol, ...]) -> Callable[..., Array]
     return lambda *arrays: np.broadcast_arrays(function(*arrays), *arrays)[0]
 
 
-def quantiles(model: LaidOut, p: Any, *values: Any) -> Array:
-    """The quantiles at arrays of p and of the model's symbols; nan where one cannot be found."""
-    symbols = tuple(model.domain.ranges)
+def quantiles(model: LaidOut, p: Any, *values: Any, allowed: float = TRUSTED) -> Array:
+    """The quantiles at arrays of p and of the model's symbols; nan where one cannot be found.
+
+    ``allowed`` is the relative error of the probabilities that they stand for.
+    """
     with np.errstate(all="ignore"):
-        found = _on_cells(model, symbols, p, values)
+        found = _on_cells(model, p, values, allowed)
         if (lost := np.isnan(found)).any():
             p, *rest = (np.broadcast_to(array, lost.shape)[lost] for array in (p, *values))
-            found[lost] = _on_cells(model, symbols, p, nudged(model, rest))
+            found[lost] = _on_cells(model, p, nudged(model, rest), allowed)
     return found[()]
 
 
@@ -52,7 +54,8 @@ def nudged(model: LaidOut, values: Sequence[Array]) -> list[Array]:
     ]
 
 
-def _on_cells(model: LaidOut, symbols: tuple[Symbol, ...], p: Any, values: Sequence[Any]) -> Array:
+def _on_cells(model: LaidOut, p: Any, values: Sequence[Any], allowed: float) -> Array:
+    symbols = tuple(model.domain.ranges)
     shape = np.broadcast_shapes(np.shape(p), *map(np.shape, values))
     points, rows = distinct_points(values, shape)
     p, rows = np.broadcast_to(np.asarray(p, dtype=float), shape).ravel(), rows.ravel()
@@ -75,7 +78,7 @@ def _on_cells(model: LaidOut, symbols: tuple[Symbol, ...], p: Any, values: Seque
             if here.size:
                 used, point = np.unique(rows[here], return_inverse=True)
                 shares = (each[used] for each in (before, masses[i], after))
-                search = _Search(stair, model.x, symbols, points[used], *shares)
+                search = _Search(stair, model.x, symbols, points[used], allowed, *shares)
                 found[here] = search.places(point, p[here])
     return found.reshape(shape)
 
@@ -92,6 +95,7 @@ class _Search:
     x: Symbol
     symbols: tuple[Symbol, ...]
     points: Array
+    allowed: float
     before: Array
     mass: Array
     after: Array
@@ -112,9 +116,10 @@ class _Search:
         np.minimum.at(smallest, point, np.minimum(p, 1 - p))
         found = np.full(len(p), np.nan)
         for batch in batches(len(self.points)):
-            points = self.points[batch]
-            table = MassTable(self.stair.piece, self.x, self.symbols, points, smallest[batch])
-            table.log_mass[np.abs(table.log_mass - np.log(self.mass[batch])) > _FOUND] = np.nan
+            piece, points, allowed = self.stair.piece, self.points[batch], self.allowed
+            table = MassTable(piece, self.x, self.symbols, points, smallest[batch], allowed)
+            miss = np.abs(table.log_mass - np.log(self.mass[batch]))
+            table.log_mass[miss > _FOUND + 4 * table.error] = np.nan
             for end in (-1, 1):
                 these = (ends == end) & (point >= batch.start) & (point < batch.stop)
                 found[these] = table.places(point[these] - batch.start, mass[these], end)

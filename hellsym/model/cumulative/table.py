@@ -24,7 +24,7 @@ from hellsym.symbolic.regimes.pieces import Piece
 Array = np.ndarray[Any, Any]
 
 _TOLERANCE = 1e-10  # the relative error asked of each panel
-_TRUSTED = 1e-8  # the error allowed in the whole mass, since the density has its own rounding
+TRUSTED = 1e-8  # the error allowed in the whole mass, since the density has its own rounding
 _ROUNDING = 2.0**-52
 _NODES = -np.cos(np.linspace(0, np.pi, 17))
 _TO_SERIES = np.linalg.inv(chebyshev.chebvander(_NODES, len(_NODES) - 1)).T
@@ -77,10 +77,19 @@ class Panels(NamedTuple):
 
 
 class MassTable:
-    """A piece's mass at each row of ``points``. Tails are resolved down to ``smallest`` of it."""
+    """A piece's mass at each row of ``points``, with a relative error of ``allowed`` at most.
+
+    Tails are resolved down to ``smallest`` of it.
+    """
 
     def __init__(
-        self, piece: Piece, x: Symbol, symbols: tuple[Symbol, ...], points: Array, smallest: Any = 1
+        self,
+        piece: Piece,
+        x: Symbol,
+        symbols: tuple[Symbol, ...],
+        points: Array,
+        smallest: Any = 1,
+        allowed: float = TRUSTED,
     ):
         rays, values, count = _compiled(piece, x, symbols), list(points.T), len(points)
         self._rays, self._values, self._count = rays, values, count
@@ -98,7 +107,8 @@ class MassTable:
         self._log_unit = self._peak + log_constant
         # Large logarithms that cancel leave an error which is the same at every node.
         rounding = _ROUNDING * np.minimum(np.abs(self._peak), np.abs(log_constant))
-        sound = (error <= (_TRUSTED - rounding) * total) & (total > 0) & (lo < hi)
+        self.error = error / total + rounding
+        sound = (self.error <= allowed) & (total > 0) & (lo < hi)
         self.log_mass = np.where(sound, self._log_unit + np.log(total), np.nan)
         """The logarithm of the mass, or nan where it cannot be trusted."""
         self.log_mass[lo == hi] = -np.inf
