@@ -143,10 +143,10 @@ class LocalAnalysis:
 
     def regime(self, direction: Direction) -> Regime:
         """All the terms of d² along a direction, and their leading sum."""
-        top, terms = self.order(direction)
-        terms = [self._judged(each, top) for each in terms]
-        judged = zip(terms, self._moved(direction), strict=True)
-        j = over_rows(part for term, moved in judged if term.leading for part in moved.on_rows)
+        top, moved = self.order(direction)[0], self._moved(direction)
+        terms = [self._judged(each, top) for each in moved]
+        leading = (each for each, term in zip(moved, terms, strict=True) if term.leading)
+        j = over_rows(part for each in leading for part in each.on_rows())
         if settled(top, REGULAR, self.domain) == 0:
             quarter = divide(self.information([direction])[0][0], 4)
             quarter = quarter if size(quarter) > _LONG else tidy(quarter, self.domain)
@@ -168,20 +168,20 @@ class LocalAnalysis:
 
     def _moved(self, direction: Direction) -> list[MovedTerm]:
         if direction not in self._terms:
-            terms = (moved_terms(site, direction, self.domain) for site in self.sites)
+            terms = (moved_terms(site, direction) for site in self.sites)
             self._terms[direction] = [each for found in terms for each in found]
         return self._terms[direction]
 
-    def _judged(self, each: Contribution, top: Scale) -> Contribution:
+    def _judged(self, moved: MovedTerm, top: Scale) -> Contribution:
         """The term, marked as leading if it has the order ``top``."""
-        if each.weight is None:
-            return each
-        if settled(order_of(each), top, self.domain) == 0:
-            return replace(each, leading=True)
-        if each.kind is Kind.POWER and self.domain.sign(2 - each.alpha / each.delay) != 1:
+        term, domain = moved.term, self.domain
+        if term.weight is None:
+            return term
+        leads = settled(order_of(term), top, domain) == 0
+        if not leads and term.kind is Kind.POWER and domain.sign(2 - term.alpha / term.delay) != 1:
             # It loses whichever side of ½ its exponent lies, and its formula needs h < ½.
-            return replace(each, kind=Kind.NEGLIGIBLE, coefficient=None, weight=None, outside=None)
-        return each
+            return replace(term, kind=Kind.NEGLIGIBLE, weight=None, outside=None)
+        return replace(moved.with_coefficient(domain), leading=leads)
 
     def _regular_terms(self, direction: Direction, total: Expr) -> list[Contribution]:
         """A quarter of the Fisher information, shared between the smooth part and the atoms."""

@@ -11,12 +11,11 @@ from hellsym.engine.predictors import Abridged, Direction, abridged, along
 from hellsym.engine.statistics import covariance
 from hellsym.errors import Undecidable, Unsupported
 from hellsym.expressions.arithmetic import add, divide, log_of, multiply, power, subtract
-from hellsym.expressions.calculus import log_derivative, size, substitute, symbols_in
+from hellsym.expressions.calculus import is_rational, log_derivative, size, substitute, symbols_in
 from hellsym.model.layout import Region, require_value, where
 from hellsym.model.scopes import Scope
 from hellsym.symbolic.asymptotics.expansion import ends
 from hellsym.symbolic.evidence import remembered
-from hellsym.symbolic.forms.summands import is_rational
 from hellsym.symbolic.forms.tidy import tidy
 from hellsym.symbolic.integrals import expectations
 from hellsym.symbolic.integrals.special import in_standard_form

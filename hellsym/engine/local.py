@@ -17,7 +17,7 @@ from typing import NamedTuple
 from sympy import Expr, S, cos, expand_mul, gamma, oo, pi, sin
 
 from hellsym.errors import Unsupported
-from hellsym.expressions.arithmetic import add, divide, multiply, power, subtract
+from hellsym.expressions.arithmetic import add, divide, gamma_call, multiply, power, subtract
 from hellsym.results.records import BreakPoint, Contribution, Kind, LocalForm
 from hellsym.symbolic.asymptotics.expansion import End
 from hellsym.symbolic.asymptotics.scales import (
@@ -50,7 +50,8 @@ def constant(alpha: Expr) -> Expr:
     >>> constant(S(1))
     1
     """
-    return gamma((alpha + 1) / 2) ** 2 / (gamma(alpha + 1) * sin(expand_mul(pi * alpha / 2)))
+    above, below = (gamma_call(gamma, divide(add(alpha, 1), k)) for k in (2, 1))
+    return divide(power(above, 2), multiply(below, sin(expand_mul(multiply(S.Half, pi, alpha)))))
 
 
 def term(

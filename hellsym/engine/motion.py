@@ -22,12 +22,31 @@ _LONGEST_DELAY = 12  # a place that is still to this order in ε is taken to sta
 
 
 class MovedTerm(NamedTuple):
-    """The term of a site along one direction."""
+    """The term of a site along one direction, on the rows on which the site moves in one way."""
 
     site: Site
+    scope: Scope
     term: Contribution
-    on_rows: list[tuple[Scope, Expr]]
-    """Its coefficient before the sum over rows, so that the sums of several terms can merge."""
+    """Without its coefficient, which a term that loses does not need."""
+
+    def on_rows(self) -> list[tuple[Scope, Expr]]:
+        """Its coefficient before the sum over rows, so that the sums of several terms can merge."""
+        return self.site.on_rows(self._at_speed(self.scope.cell.put(self.term.weight)), self.scope)
+
+    def with_coefficient(self, domain: Domain) -> Contribution:
+        """The term, complete."""
+        term = self.term
+        shown = term.outside is not None and not self.site.spread
+        return replace(
+            term,
+            coefficient=tidy(over_rows(self.on_rows()), domain),
+            weight=tidy(term.weight, self.scope.domain),
+            outside=tidy(self._at_speed(term.outside), domain) if shown else None,
+        )
+
+    def _at_speed(self, at_unit_speed: Expr) -> Expr:
+        unit, speed, delay = self.site.term, magnitude(self.term.speed), self.term.delay
+        return multiply(at_unit_speed, power(speed, unit.alpha), power(delay, unit.log_power))
 
 
 def motion(place: Expr, direction: Direction, scope: Scope) -> tuple[int, Expr] | None:
@@ -51,7 +70,7 @@ def motion(place: Expr, direction: Direction, scope: Scope) -> tuple[int, Expr] 
     return None
 
 
-def moved_terms(site: Site, direction: Direction, domain: Domain) -> Iterator[MovedTerm]:
+def moved_terms(site: Site, direction: Direction) -> Iterator[MovedTerm]:
     """The term of a site that moves: one for each set of rows on which it moves in one way."""
     for scope, found in site.scope.split(lambda s: motion(s.cell.put(site.place), direction, s)):
         if found is None:
@@ -61,17 +80,10 @@ def moved_terms(site: Site, direction: Direction, domain: Domain) -> Iterator[Mo
         term = replace(
             unit, alpha=delay * unit.alpha, speed=speed, delay=delay, over=spread_of(scope)
         )
-        if unit.weight is None:
-            yield MovedTerm(site, term, [])
-            continue
-        scale = multiply(power(magnitude(speed), unit.alpha), power(delay, unit.log_power))
-        on_rows = site.on_rows(multiply(scope.cell.put(unit.weight), scale), scope)
-        shown = unit.outside is not None and not site.spread
-        outside = tidy(multiply(unit.outside, scale), domain) if shown else None
-        coefficient, weight = tidy(over_rows(on_rows), domain), tidy(unit.weight, scope.domain)
-        yield MovedTerm(
-            site, replace(term, coefficient=coefficient, weight=weight, outside=outside), on_rows
-        )
+        moved = MovedTerm(site, scope, term)
+        if unit.weight is not None and scope.variables:
+            moved.on_rows()  # refuses a face whose integral diverges, and so has another order
+        yield moved
 
 
 def spread_of(scope: Scope) -> Spread | None:

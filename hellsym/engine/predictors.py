@@ -9,14 +9,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from sympy import Add, Expr, Mul, S, Symbol, oo, preorder_traversal
+from sympy import Add, Expr, Mul, S, Symbol, preorder_traversal
 
 from hellsym.expressions.arithmetic import add, multiply
 from hellsym.expressions.calculus import derivative, size, substitute, symbols_in
 from hellsym.model.layout import Region
 from hellsym.symbolic.evidence import remembered
 from hellsym.symbolic.regimes.pieces import Piece
-from hellsym.symbolic.signs.domain import Domain
 from hellsym.symbolic.signs.ranges import Fact
 
 Direction = tuple[tuple[Symbol, Expr], ...]
@@ -77,7 +76,7 @@ def _shorter(region: Region, taken: dict[Symbol, Expr]) -> Iterator[tuple[Symbol
     for total in sums:
         terms = [t for t in total.args if symbols_in(t) and region.x not in symbols_in(t)]
         for term in sorted(terms, key=size) if len(terms) > 1 else ():
-            for symbol in (s for s in Mul.make_args(term) if s not in used and _is_free(s, domain)):
+            for symbol in (s for s in Mul.make_args(term) if s in domain.free - used):
                 number, factor = (term / symbol).as_coeff_Mul()
                 rest = Add(*(t / number for t in terms if t != term))
                 if (
@@ -90,13 +89,6 @@ def _shorter(region: Region, taken: dict[Symbol, Expr]) -> Iterator[tuple[Symbol
                     factor == 1 or not any(f.has(*symbols_in(factor)) for f in _formulas(changed))
                 ):
                     yield symbol, symbol * factor + rest, changed
-
-
-def _is_free(symbol: Expr, domain: Domain) -> bool:
-    """Whether it is a symbol that takes every real value, and that bounds no other."""
-    bounds = (end for ends in domain.ranges.values() for end in ends)
-    whole_line = domain.ranges.get(symbol) == (-oo, oo) and symbol not in domain.integers
-    return whole_line and not any(symbol in symbols_in(end) for end in bounds)
 
 
 def _substituted(region: Region, values: dict[Symbol, Expr]) -> Region:

@@ -71,7 +71,7 @@ def multiply(*factors: Expr | int) -> Expr:
     given = [factor for factor in map(as_sympy, factors) if factor is not S.One]
     if len(given) < 2:
         return given[0] if given else S.One
-    p, q, roots = 1, 1, 0
+    p, q, roots = 1, 1, list[Expr]()
     alike: dict[tuple[Expr, tuple[Expr, ...]], list[Expr]] = {}
     for each in given:
         if not (each.is_Rational or _is_ordinary(each)):
@@ -81,13 +81,14 @@ def multiply(*factors: Expr | int) -> Expr:
                 p, q = p * factor.p, q * factor.q
                 continue
             base, k = factor.as_base_exp()
-            roots += base.is_Rational
-            alike.setdefault((base, _parted(k)[1]), []).append(factor)
-    if roots > 1:  # √2·√6 is 2·√3
-        return Mul(*given)
+            same = roots if base.is_Rational else alike.setdefault((base, _parted(k)[1]), [])
+            same.append(factor)
     if p == 0:
         return S.Zero
-    kept = []
+    number, kept = Integer(p) if q == 1 else Rational(p, q), roots
+    if len(roots) > 1:  # √2·√6 is 2·√3
+        number, rest = Mul(number, *roots).as_coeff_Mul()
+        kept = [] if rest is S.One else [*Mul.make_args(rest)]
     for (base, rest), same in alike.items():
         if len(same) == 1:
             kept += same
@@ -96,7 +97,6 @@ def multiply(*factors: Expr | int) -> Expr:
             if merged.is_Mul or merged.as_base_exp()[0] != base:  # √(t·x)² falls apart
                 return Mul(*given)
             kept.append(merged)
-    number = Integer(p) if q == 1 else Rational(p, q)
     if number is not S.One and len(kept) == 1 and kept[0].is_Add:
         return add(*(multiply(number, term) for term in kept[0].args))
     return sorted_operation(Mul, number, kept)
@@ -156,8 +156,16 @@ def exponential(z: Expr | int) -> Expr:
     z = as_sympy(z)
     if _has_log(z) and any(abs(n.p) > _HIGHEST_POWER for n in z.atoms(Integer)):
         z = z.expand(power_base=False, power_exp=False, log=False)
-    plain = not z.is_Rational and _is_ordinary(z) and not _has_log(z)
+    plain = not z.is_Rational and _is_ordinary(z) and not any(map(_may_be_log, Add.make_args(z)))
     return raw_call(exp, z) if plain else exp(z)
+
+
+def _may_be_log(term: Expr) -> bool:
+    """Whether SymPy may read a term as a number times a logarithm, which ``exp`` would undo."""
+    factors = Mul.make_args(term)
+    return _has_log(term) and not any(
+        f.is_Symbol or (f.is_Pow and not f.is_number) for f in factors
+    )
 
 
 def log_of(z: Expr | int) -> Expr:
@@ -220,7 +228,9 @@ def _is_ordinary(expr: Basic) -> bool:
         base, k = expr.args
         if base.is_Rational:
             return bool(base.is_Integer and base.p > 1 and k.is_Rational and 0 < k.p < k.q)
-        return k is not S.One and k is not S.Zero and _keeps_powers(base, k)
+        if k is S.One or k is S.Zero:
+            return False
+        return _keeps_powers(base, k) or (not (k.is_Rational or base.is_number) and base**k == expr)
     if expr.is_Mul:  # 2·(t + 1) was held unevaluated
         rest = _parted(expr)[1]
         return not (len(rest) == 1 and rest[0].is_Add) and not any(f.is_Mul for f in rest)

@@ -31,6 +31,7 @@ from sympy import (
     gamma,
     lowergamma,
     polygamma,
+    sift,
     sign,
     uppergamma,
 )
@@ -69,6 +70,21 @@ def size(expr: Basic) -> int:
     return own + sum(map(size, expr.args))
 
 
+@lru_cache(maxsize=8192)
+def is_rational(e: Basic) -> bool:
+    """Whether ``e`` is a ratio of polynomials in its symbols."""
+    if e.is_Add or e.is_Mul or (e.is_Pow and e.exp.is_Integer):
+        return all(map(is_rational, e.args))
+    return bool(e.is_Symbol or e.is_Rational)
+
+
+@lru_cache(maxsize=16384)
+def parts_of(expr: Basic, *kinds: type) -> frozenset[Expr]:
+    """``expr.atoms(*kinds)``, for kinds that have arguments, remembered."""
+    inner = (parts_of(arg, *kinds) for arg in expr.args if arg.args)
+    return frozenset([expr] if isinstance(expr, kinds) else ()).union(*inner)
+
+
 def constant_and_rest(expr: Expr, *symbols: Symbol) -> tuple[Expr, Expr]:
     """A product as its factors that are free of the symbols, and the others.
 
@@ -76,9 +92,10 @@ def constant_and_rest(expr: Expr, *symbols: Symbol) -> tuple[Expr, Expr]:
     >>> constant_and_rest(2 * t * exp(-t * x), x)
     (2*t, exp(-t*x))
     """
-    factors = Mul.make_args(expr)
-    varying = [f for f in factors if not symbols_in(f).isdisjoint(symbols)]
-    return multiply(*(f for f in factors if f not in varying)), multiply(*varying)
+    constant, rest = sift(
+        Mul.make_args(expr), lambda f: symbols_in(f).isdisjoint(symbols), binary=True
+    )
+    return multiply(*constant), multiply(*rest)
 
 
 def gap(lo: Expr, hi: Expr) -> Expr:

@@ -6,7 +6,7 @@ begin with an underscore. The mixins here map those to public names.
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import cmp_to_key, lru_cache
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from sympy import (
     Basic,
@@ -22,6 +22,8 @@ from sympy import (
     Symbol,
 )
 from sympy.core.evalf import evalf, evalf_table
+
+T = TypeVar("T")
 
 _LOW_ROOT = 12  # SymPy's own form of such a root stays short
 _LARGEST_PRIME = 2**15  # that is taken out of a base, as in SymPy
@@ -82,10 +84,17 @@ def imported(printer: Any, name: str) -> str:
     return str(printer._module_format(name))
 
 
+@lru_cache(maxsize=16384)
+def first_met(value: T) -> T:
+    """One object for equal values, which caches then recognise without comparing their parts."""
+    return value
+
+
 def sorted_operation(operation: Any, number: Expr, others: Iterable[Expr]) -> Expr:
     """An ``Add`` or a ``Mul`` in SymPy's order, of parts that commute and do not combine."""
     parts = sorted(others, key=_ORDER)
-    return operation._from_args(parts if number is operation.identity else [number, *parts], True)
+    args = parts if number is operation.identity else [number, *parts]
+    return first_met(operation._from_args(args, True))
 
 
 _ORDER = cmp_to_key(lru_cache(maxsize=8192)(Basic.compare))
@@ -95,14 +104,14 @@ def raw_power(base: Expr, exponent: Expr) -> Expr:
     """A ``Pow`` of parts that commute, with nothing evaluated."""
     power = Expr.__new__(Pow, base, exponent)
     power.is_commutative = True
-    return power
+    return first_met(power)
 
 
 def raw_call(function: Any, *arguments: Expr) -> Expr:
     """A function of one or two arguments, with nothing evaluated."""
     call = Expr.__new__(function, *arguments)
     call.nargs = _ARITIES[len(arguments)]
-    return call
+    return first_met(call)
 
 
 _ARITIES = {count: FiniteSet(count) for count in (1, 2)}

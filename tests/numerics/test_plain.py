@@ -23,6 +23,8 @@ def gives(claim, integrand, lo, hi, discrete=False):
         (math.exp(0.1), (exp(x), -oo, t)),
         (-100, ((3 - x) ** (t - 1) * log(3 - x), 2, 3)),
         (math.exp(0.1), (t**x / factorial(x), 0, oo, True)),
+        (200, (x ** (-1 - t / 20), 1, oo)),
+        (200, (x ** (t / 20 - 1), 0, 1)),
         (55, (x, 1, 10, True)),
         (2, (2**x, -oo, 0, True)),
     ],
@@ -39,6 +41,7 @@ def test_only_the_value_is_confirmed(value, integral):
         (0, (x / (1 + x**2), -oo, oo)),
         (0, ((-1) ** x, 0, oo, True)),
         (2 / 3, (sqrt(x), -1, 1)),
+        (-200, (x ** (t / 20 - 1), 1, oo)),
         (0, (x - x, 0, 1)),
     ],
 )

@@ -10,7 +10,7 @@ import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, partial, reduce
-from itertools import chain, pairwise, repeat
+from itertools import chain, count, pairwise, repeat, takewhile
 from typing import Any
 
 from sympy import Dummy, Expr, Symbol, exp
@@ -29,6 +29,7 @@ Round = tuple[Column, Column]
 
 _STEPS = 4, 8, 16, 32, 64, 128  # for each unit of t, round by round
 _REACH = 6  # in t; the outermost nodes are then 10⁻¹³⁷ from a finite end, or 10¹³⁷ out
+_TAIL_REACH = 10  # in t; a power is continued to 10⁷⁵⁰⁰
 _TERMS = 0, 40, 80, 160, 640, 2560  # of a sum, round by round
 _NEAR = 1e-8  # closer to an end than this share of it, a node keeps under half of its digits
 _ROUNDING = 1e-13  # a smaller share of a number is lost beside it
@@ -75,9 +76,12 @@ def plainly_gives(
         for terms, outermost in rounds(integrand, x, a, b, known):
             kept = 1 if discrete else 0.5  # the step of an integral is halved
             total, scale = kept * total + sum(terms), kept * scale + sum(map(abs, terms))
-            agrees = abs(total - claim) + sum(map(abs, outermost)) < tolerance * scale
+            beyond = sum(map(abs, outermost))
+            agrees = abs(total - claim) + beyond < tolerance * scale
             if agreed and agrees:
                 return True
+            if not discrete and beyond > _STEPS[-1] * tolerance * scale:
+                break  # the integrand outlasts the nodes, and no finer step will mend that
             agreed = agrees
     return False
 
@@ -127,13 +131,30 @@ def _ray(
         nodes = [end + side * u for u in (0, near, *offsets)]
         values = _column(e, known | {x: nodes}, [u / near for u in offsets if u < near])
         terms = _mapped(operator.mul, values[2:] or values, weights)
-        if not any(finite := list(filter(math.isfinite, terms))):
+        finite = [(t, y) for t, y in zip(ts, terms, strict=True) if math.isfinite(y)]
+        if not (floor := _ROUNDING * max((abs(y) for _, y in finite), default=0)):
             return  # the formula may not be real on this half
         if finer == 1:
-            floor = _ROUNDING * max(map(abs, finite))
-            live = [k for k, y in zip(places, terms, strict=True) if floor < abs(y) < math.inf]
+            live = [round(t * steps) for t, y in finite if abs(y) > floor]
             first, last = max(first, live[0] - 2), min(last, live[-1] + 2)
-        yield finite
+        below, above = _tail(finite[1::-1], floor), _tail(finite[-2:], floor)
+        yield [*below[::-1], *(y for _, y in finite), *above]
+
+
+def _tail(outermost: Sequence[tuple[float, float]], floor: float) -> Column:
+    """The terms that follow two pairs (t, term), if the integrand stays the power that it is there.
+
+    A tail such as x^(−1.005) has much of its mass beyond the range of floats.
+    """
+    with suppress(*FAILURES):
+        (s, inner), (t, outer) = outermost
+        if abs(outer) > floor:
+            height = outer / math.cosh(t)
+            rate = math.log(height * math.cosh(s) / inner) / (math.sinh(t) - math.sinh(s))
+            places = takewhile(lambda r: abs(r) < _TAIL_REACH, count(2 * t - s, t - s))
+            fall = ((r, rate * (math.sinh(r) - math.sinh(t))) for r in places)
+            return [height * math.cosh(r) * math.exp(z) for r, z in fall]
+    return []
 
 
 def _column(e: Expr, known: Known, shares: Sequence[float] = ()) -> Column:
@@ -169,10 +190,10 @@ def _column(e: Expr, known: Known, shares: Sequence[float] = ()) -> Column:
 
 
 @cache
-def _by_scipy(function: type, count: int) -> Callable[..., Any]:
+def _by_scipy(function: type, arity: int) -> Callable[..., Any]:
     from hellsym.numerics.arrays import on_arrays  # SciPy is slow to import
 
-    arguments = [Dummy() for _ in range(count)]
+    arguments = [Dummy() for _ in range(arity)]
     return on_arrays(function(*arguments), arguments)
 
 

@@ -31,7 +31,7 @@ from hellsym.symbolic.asymptotics.expansion import End, converges
 from hellsym.symbolic.asymptotics.scales import ONE, compare
 from hellsym.symbolic.regimes.pieces import pieces, within
 from hellsym.symbolic.signs.domain import Domain
-from hellsym.symbolic.signs.powers import powers, product
+from hellsym.symbolic.signs.powers import magnitude, powers, product
 
 
 def limit(expr: Expr, symbol: Symbol, value: Expr, domain: Domain, side: int = 0) -> Expr | None:
@@ -123,8 +123,8 @@ def _without_corners(expr: Basic, end: End) -> Basic:
     if isinstance(expr, Heaviside | signum):
         return expr.func(final(expr.args[0]), *expr.args[1:])
     if isinstance(expr, Abs):
-        z = expr.args[0]
-        return _without_corners(Piecewise((z, z > 0), (-z, True)), end)
+        z, lead = _without_corners(expr.args[0], end), final(expr.args[0])
+        return z if end.domain.nonnegative(lead) else z * magnitude(lead) / lead
     if isinstance(expr, Max | Min):
         return _without_corners(expr.rewrite(Piecewise, deep=False), end)
     return expr.func(*(_without_corners(arg, end) for arg in expr.args))

@@ -12,12 +12,11 @@ from typing import NamedTuple
 
 from sympy import Add, Expr, Mul, Rational, S, exp, log
 
-from hellsym.expressions.calculus import size
+from hellsym.expressions.calculus import is_rational, size
 from hellsym.symbolic.forms.summands import (
     Summands,
     added,
     flattened,
-    is_rational,
     multiplied,
     shortest,
     summands,

@@ -30,13 +30,13 @@ from sympy import (
 )
 from sympy.core.relational import Relational
 
-from hellsym.expressions.calculus import size, symbols_in, with_replacements
+from hellsym.expressions.calculus import is_rational, parts_of, size, symbols_in, with_replacements
 from hellsym.functions import Phi, PhiBetween
 from hellsym.numerics.logarithm.knowledge import is_steep
 from hellsym.numerics.unevaluated import Integral, Sum, evaluable
 from hellsym.symbolic.forms.brackets import bracketed, square_completed
 from hellsym.symbolic.forms.normal import NORMAL_FUNCTIONS, cancelling_sums, spellings
-from hellsym.symbolic.forms.summands import TooLong, is_rational, summands
+from hellsym.symbolic.forms.summands import TooLong, summands
 from hellsym.symbolic.signs.polynomials import factorise
 
 _SHORT = 20  # leaves; a shorter formula is read at a glance in any form
@@ -116,7 +116,7 @@ def _length_and_risk(e: Expr) -> int:
 
 def _with_squares(e: Expr) -> Expr:
     """a² − 2ac + c² + 1 as (a − c)² + 1."""
-    rules = {total: square_completed(total) for total in e.atoms(Add) if is_rational(total)}
+    rules = {total: square_completed(total) for total in parts_of(e, Add) if is_rational(total)}
     return e.xreplace({old: new for old, new in rules.items() if size(new) < _GAIN * size(old)})
 
 
@@ -177,7 +177,7 @@ def _has_powers_of_sums(e: Expr) -> bool:
 
 def _with_logs_apart(e: Expr) -> Expr:
     """log(u/v) as log(u) − log(v), where the formula holds those too, so that they are real."""
-    logs = e.atoms(log)
+    logs = parts_of(e, log)
     rules = {}
     for each in logs:
         parts = [factor.as_base_exp() for factor in Mul.make_args(each.args[0])]

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from sympy import Expr, oo
+from sympy import Expr
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.errors import Unsupported
@@ -50,9 +50,7 @@ def is_singular(rows: Sequence[Sequence[Expr]], determinant: Expr, domain: Domai
 
 
 def _points(domain: Domain, has_data: bool) -> Iterator[Point]:
-    points, ranges = domain.samples(_POINTS), domain.ranges
-    bounds = frozenset().union(*(symbols_in(end) for ends in ranges.values() for end in ends))
-    free = {s for s, ends in ranges.items() if ends == (-oo, oo)} - bounds - domain.integers
+    points, free = domain.samples(_POINTS), domain.free
     if has_data and free:
         yield {s: value / _NEAR_ZERO if s in free else value for s, value in points[0].items()}
     yield from points

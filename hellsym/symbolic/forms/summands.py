@@ -9,7 +9,7 @@ from functools import lru_cache, reduce
 from sympy import Add, Basic, Derivative, Expr, Mul, S, Subs, exp, expand
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
-from hellsym.expressions.calculus import size
+from hellsym.expressions.calculus import is_rational, size
 from hellsym.symbolic.signs.polynomials import factorise
 
 Summands = dict[tuple[Expr, Expr], Expr]
@@ -21,14 +21,6 @@ _LONGEST_EXPONENT = 40  # leaves; a longer one is not multiplied out
 
 class TooLong(ArithmeticError):
     """Multiplied out, the formula would be longer than any search could mend."""
-
-
-@lru_cache(maxsize=8192)
-def is_rational(e: Basic) -> bool:
-    """Whether ``e`` is a ratio of polynomials in its symbols."""
-    if e.is_Add or e.is_Mul or (e.is_Pow and e.exp.is_Integer):
-        return all(map(is_rational, e.args))
-    return bool(e.is_Symbol or e.is_Rational)
 
 
 @lru_cache(maxsize=16384)

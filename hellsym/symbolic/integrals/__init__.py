@@ -23,10 +23,15 @@ from dataclasses import replace
 from sympy import Add, Expr, Mul, S, Symbol, log, oo, sift
 
 from hellsym.expressions.arithmetic import multiply
-from hellsym.expressions.calculus import constant_and_rest, size, substitute, symbols_in
+from hellsym.expressions.calculus import (
+    constant_and_rest,
+    is_rational,
+    size,
+    substitute,
+    symbols_in,
+)
 from hellsym.numerics.unevaluated import Integral, Sum
 from hellsym.symbolic.evidence import remembered
-from hellsym.symbolic.forms.summands import is_rational
 from hellsym.symbolic.integrals.checks import FAR_POINTS, Limits
 from hellsym.symbolic.integrals.moments import Moments
 from hellsym.symbolic.integrals.normaliser import ExponentialFamily

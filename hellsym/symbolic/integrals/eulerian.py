@@ -13,10 +13,11 @@ from math import comb, factorial
 
 from sympy import Expr, Rational, S, betainc, hyper, oo
 
-from hellsym.expressions.arithmetic import add, divide, multiply
+from hellsym.expressions.arithmetic import add, divide, multiply, negate, subtract
 from hellsym.symbolic.integrals.moments import Anatomy, Moments, Power
 from hellsym.symbolic.integrals.special import gamma_of, polygamma_of
 from hellsym.symbolic.integrals.terms import is_natural
+from hellsym.symbolic.signs.domain import Domain
 from hellsym.symbolic.signs.powers import logarithm
 
 _ABSENT = Power(S.Zero, 0, [])
@@ -76,13 +77,18 @@ def beta_integral(f: Anatomy, moments: Moments) -> Expr | None:
 
     def cumulant(i: int, j: int) -> Expr:
         own = polygamma_of(i + j - 1, b if j else a, domain) if not (i and j) else 0
-        return own - polygamma_of(i + j - 1, a + b, domain)
+        return subtract(own, polygamma_of(i + j - 1, add(a, b), domain))
 
     series, i, j = from_cumulants(cumulant), m + _is_pole(a), n + _is_pole(b)
     # Where 1/Γ(a + b) has a zero, it is a factor ε + δ.
-    coefficient = series(i - 1, j) + series(i, j - 1) if is_natural(-a - b) else series(i, j)
-    size = gamma_of(a, domain) * gamma_of(b, domain) / gamma_of(a + b, domain)
-    return factorial(m) * factorial(n) * coefficient * size
+    coefficient = (
+        series(i - 1, j) + series(i, j - 1) if is_natural(negate(add(a, b))) else series(i, j)
+    )
+    return multiply(multiply(factorial(m) * factorial(n), coefficient), _beta(a, b, domain))
+
+
+def _beta(a: Expr, b: Expr, domain: Domain) -> Expr:
+    return divide(multiply(gamma_of(a, domain), gamma_of(b, domain)), gamma_of(add(a, b), domain))
 
 
 def hypergeometric_integral(f: Anatomy, moments: Moments) -> Expr | None:
@@ -102,7 +108,7 @@ def hypergeometric_integral(f: Anatomy, moments: Moments) -> Expr | None:
         return betainc(a, b, frame.lo, frame.hi) if inside and complement.exponent else None
     if domain.sign(a) != 1 or domain.sign(b) != 1:
         return None
-    size = gamma_of(a, domain) * gamma_of(b, domain) / gamma_of(a + b, domain)
+    size = _beta(a, b, domain)
     if not others and f.rates.keys() == {1}:
         return size * hyper([a], [a + b], f.rates[S.One])
     if len(others) == 1 and len(others[0].coefficients) == 2 and not (f.rates or elementary):

@@ -61,13 +61,10 @@ def _name(index: int) -> Symbol:
 
 def _predictors(density: Expr, limits: Limits) -> Iterator[Expr]:
     """The sums free of x that run over the whole line, since a free coefficient is in one term."""
-    domain = limits.domain
-    linked = {s for ends in domain.ranges.values() for end in ends for s in symbols_in(end)}
-    free = {s for s, ends in domain.ranges.items() if ends == (-oo, oo)} - linked - domain.integers
     for part in sorted(density.atoms(Add), key=Basic.sort_key):
         terms = [t for t in part.args if symbols_in(t) and limits.x not in symbols_in(t)]
         monomials = [term.as_coeff_Mul()[1] for term in terms]
-        coefficients = free.intersection(factor for m in monomials for factor in Mul.make_args(m))
+        coefficients = limits.domain.free & {f for m in monomials for f in Mul.make_args(m)}
         once = (sum(c in symbols_in(term) for term in terms) == 1 for c in coefficients)
         if len(terms) > 1 and any(once):
             yield Add(*terms)

@@ -16,7 +16,6 @@ from sympy import (
     Dummy,
     Expr,
     Function,
-    Mul,
     S,
     besseli,
     besselk,
@@ -45,8 +44,17 @@ from sympy import (
     zeta,
 )
 
-from hellsym.expressions.arithmetic import exponential, multiply
-from hellsym.expressions.calculus import derivative, size, symbols_in
+from hellsym.expressions.arithmetic import (
+    add,
+    exponential,
+    gamma_call,
+    multiply,
+    power,
+    rebuilt,
+    subtract,
+)
+from hellsym.expressions.calculus import derivative, parts_of, size, symbols_in
+from hellsym.expressions.private import raw_call
 from hellsym.functions import DEFINITIONS, Phi
 from hellsym.symbolic.evidence import remembered
 from hellsym.symbolic.forms.tidy import tidy
@@ -78,12 +86,13 @@ def _family(z: Expr, domain: Domain) -> tuple[Expr, list[Expr], int]:
     whole = rest is not S.Zero and domain.is_integer(z)
     # Γ(1 − k) serves for both signs of k, and has no pole at k = 0.
     least = int(not whole and number.is_Integer and rest.as_coeff_Mul()[0].is_negative)
-    starts = [rest + number % 1 + k for k in range(least, _LONGEST_SHIFT if whole else 4)]
-    start = next((s for s in starts if domain.sign(s) == 1), rest + number if whole else starts[0])
-    steps = int(rest + number - start)
+    shifts = [number % 1 + k for k in range(least, _LONGEST_SHIFT if whole else 4)]
+    positive = (shift for shift in shifts if domain.sign(add(rest, shift)) == 1)
+    shift = next(positive, number if whole else shifts[0])
+    start, steps = add(rest, shift), int(number - shift)
     if abs(steps) > _LONGEST_SHIFT and (steps > 0 or rest is not S.Zero):
         return rest + number, [], 1
-    between = [start + k for k in range(min(steps, 0), max(steps, 0))]
+    between = [add(start, k) for k in range(min(steps, 0), max(steps, 0))]
     return start, [factor for factor in between if factor is not S.Zero], 1 if steps > 0 else -1
 
 
@@ -91,7 +100,7 @@ def _family(z: Expr, domain: Domain) -> tuple[Expr, list[Expr], int]:
 def gamma_of(z: Expr, domain: Domain) -> Expr:
     """Γ(z); at a pole, the residue."""
     start, factors, sign = _family(z, domain)
-    return Mul(gamma(start), *(factor**sign for factor in factors))
+    return multiply(gamma_call(gamma, start), *(power(factor, sign) for factor in factors))
 
 
 @remembered(maxsize=4096)
@@ -100,12 +109,12 @@ def polygamma_of(n: int, z: Expr, domain: Domain) -> Expr:
     start, factors, sign = _family(z, domain)
     unit = (-1) ** n * factorial(n)
     if start not in (S.One, S.Half):
-        value = polygamma(n, start, evaluate=bool(start.is_Rational))
+        value = polygamma(n, start) if start.is_Rational else raw_call(polygamma, S(n), start)
     elif n:
         value = -unit * zeta(n + 1) * (1 if start is S.One else 2 ** (n + 1) - 1)
     else:
         value = -S.EulerGamma - (0 if start is S.One else 2 * log(2))
-    return Add(value, *(sign * unit * factor ** (-n - 1) for factor in factors))
+    return add(value, *(multiply(sign * unit, power(factor, -n - 1)) for factor in factors))
 
 
 def bessel_of(kind: type, order: Expr, z: Expr) -> Expr:
@@ -161,12 +170,7 @@ def _in_standard_form(e: Expr, domain: Domain) -> Expr:
 
 def _calls(e: Expr, *kinds: type) -> set[Expr]:
     """``e.atoms(*kinds)``, for kinds of function."""
-    return {call for call in _functions(e) if isinstance(call, kinds)}
-
-
-@lru_cache(maxsize=8192)
-def _functions(e: Basic) -> frozenset[Expr]:
-    return frozenset([e] * isinstance(e, Function)).union(*map(_functions, e.args))
+    return {call for call in parts_of(e, Function) if isinstance(call, kinds)}
 
 
 def _in_phi(f: Expr, known: set[Expr]) -> Expr:
@@ -181,8 +185,8 @@ def _duplicated(e: Expr) -> Expr:
     """Legendre's Γ(2z) = 2^(2z−1) Γ(z) Γ(z + ½)/√π and its derivatives, where all three occur."""
     rules, found = {}, _calls(e, gamma, polygamma)
     for f in found:
-        z = flat(f.args[-1] / 2)
-        gaps = [2 * (g.args[-1] - z) for g in found]
+        z = flat(multiply(S.Half, f.args[-1]))
+        gaps = [multiply(2, subtract(g.args[-1], z)) for g in found]
         if {gap % 2 for gap in gaps if gap.is_Integer} != {0, 1}:
             continue
         low, high = (f.func(*f.args[:-1], half) for half in (z, z + S.Half))
@@ -197,7 +201,7 @@ def _reflected(e: Expr) -> Expr:
     """Γ(z) Γ(1 − z) = π / sin(πz), and the derivatives of its logarithm."""
     rules, z = {}, Dummy()
     for f, g in combinations(sorted(_calls(e, gamma, polygamma), key=Basic.sort_key), 2):
-        if f.args[:-1] != g.args[:-1] or f.args[-1] + g.args[-1] != 1:
+        if f.args[:-1] != g.args[:-1] or add(f.args[-1], g.args[-1]) != 1:
             continue
         angle = flat(pi * f.args[-1])
         if isinstance(f, gamma):
@@ -216,7 +220,9 @@ def _pythagorean(e: Expr) -> Expr:
 def _whole_powers_out(monomial: Monomial, c: Expr) -> Summand:
     """Move the squares of roots to the coefficient, where they can cancel."""
     roots = [(base, k // 1) for base, k in monomial if base.is_Add]
-    return times(monomial, [(b, -k) for b, k in roots]), Mul(c, *(b**k for b, k in roots))
+    return times(monomial, [(b, -k) for b, k in roots]), multiply(
+        c, *(power(b, k) for b, k in roots)
+    )
 
 
 _COMPLEMENTS: list[tuple[type, type, Callable[..., Expr]]] = [
@@ -229,7 +235,7 @@ _RELATIVES = [((exp,), (sinh, cosh, tanh, coth, sech, csch)), ((sin, cos), (tan,
 
 @remembered(maxsize=8192)
 def _standard(e: Expr, domain: Domain) -> Expr:
-    if not _functions(e) or not (e.is_Add or e.is_Mul or e.is_Pow or e.is_Function):
+    if not parts_of(e, Function) or not (e.is_Add or e.is_Mul or e.is_Pow or e.is_Function):
         return e
     if not all(isinstance(part, Expr) for part in e.args):
         return e
@@ -251,12 +257,14 @@ def _standard(e: Expr, domain: Domain) -> Expr:
         args[-1] = flat(product(powers(args[-1], domain)))
     if isinstance(e, (besseli, besselk)):
         return bessel_of(type(e), *args)
-    return e if args == list(e.args) else e.func(*args)
+    return e if args == list(e.args) else rebuilt(e, args)
 
 
 @lru_cache(maxsize=8192)
 def _is_additive(e: Expr) -> bool:
-    """Whether ``e`` is a polynomial in roots and in log, ψ, γ and ζ, which derivatives bring."""
+    """Whether ``e`` is a polynomial in roots, in Γ and 1/Γ, and in log, ψ, γ and ζ."""
+    if isinstance(e.as_base_exp()[0], gamma):
+        return bool(e.as_base_exp()[1].is_Integer)
     if e.is_Pow and e.base.is_Add and e.exp.is_Rational and e.exp.q == 2:
         return True
     if e.is_Add or e.is_Mul or (e.is_Pow and e.exp.is_Integer and e.exp.p > 0):
@@ -270,10 +278,10 @@ def _by_functions(e: Expr) -> Terms:
         return {frozenset(): e}
     if e.is_Add:
         return collected(term for part in e.args for term in _by_functions(part).items())
-    if e.is_Pow and not e.exp.is_Integer:
+    if e.is_Pow and not is_natural(e.exp):
         return {single(*e.args): S.One}
     if e.is_Pow:
-        return multiplied(_by_functions(e.base), _by_functions(e.base ** (e.exp - 1)))
+        return multiplied(_by_functions(e.base), _by_functions(power(e.base, e.exp - 1)))
     if not e.is_Mul:
         return {single(e): S.One}
     total: Terms = {frozenset(): multiply(*(part for part in e.args if not _is_additive(part)))}

@@ -17,7 +17,7 @@ from itertools import combinations
 from sympy import Add, Dummy, Expr, Function, Pow, S, Symbol, exp, log
 
 from hellsym.expressions.arithmetic import add, exponential, multiply, power
-from hellsym.expressions.calculus import symbols_in
+from hellsym.expressions.calculus import parts_of, symbols_in
 from hellsym.expressions.private import raw_call
 from hellsym.functions import DEFINITIONS
 from hellsym.symbolic.signs.domain import Domain
@@ -58,7 +58,7 @@ def flat(e: Expr) -> Expr:
         for factor in e.args:
             terms = [multiply(term, part) for term in terms for part in Add.make_args(flat(factor))]
         e = add(*terms)
-    if e.is_Add and any(part.base.is_Add for part in e.atoms(Pow)):
+    if e.is_Add and any(part.base.is_Add for part in parts_of(e, Pow)):
         number, factors = factorise(e)
         if not any(base.is_Add for base in factors):
             return compact(e) if factors else number

@@ -73,7 +73,7 @@ def _is_defined(expr: Basic, values: tuple[tuple[Symbol, Expr], ...]) -> bool:
         dict(values)
     ):
         return True
-    parts = all(_is_defined(arg, values) for arg in expr.args)
+    parts = all(_is_defined(arg, values) for arg in sorted(expr.args, key=size))
     harmless = expr.is_Add or expr.is_Mul or (expr.is_Pow and expr.exp.is_Rational and expr.exp > 0)
     costly = expr.has(Derivative)  # SymPy is slow to put values into one
     return parts and (harmless or costly or is_finite(substitute(expr, dict(values))))
@@ -99,15 +99,20 @@ def closed_boxes(
     A gap is a value at which a range was cut, and which no cell holds. It goes to the cells above
     it, unless only the formulas below have a value there.
     """
+
+    def have_values(side: list[int], symbol: Symbol, place: Expr) -> bool:
+        return all(_is_defined(f, ((symbol, place),)) for k in side for f in branches[k].result)
+
     boxes = [branch.cell.box for branch in branches]
     for symbol, place in gaps:
         below, above = (
             [k for k, b in enumerate(branches) if _has_face(b.cell, symbol, place, end)]
             for end in (1, 0)
         )
-        at = ((symbol, place),)
-        plain = {k for k in below + above if all(_is_defined(f, at) for f in branches[k].result)}
-        lower = plain.issuperset(below) and not plain.issuperset(above)
+        orders = [branches[k].order for k in above]
+        if not (close_all or any(branches[k].order in orders for k in below)):
+            continue
+        lower = have_values(below, symbol, place) and not have_values(above, symbol, place)
         for k in below if lower else above:
             rivals = [branches[other] for other in (above if lower else below)]
             rivals = [b for b in rivals if _overlap(branches[k].cell, b.cell, symbol, place)]

@@ -12,6 +12,7 @@ from hellsym.symbolic.regimes.agreement import Fields, can_stand_for, closed_box
 from hellsym.symbolic.regimes.splitting import Branch, Enclosure, box_of, condition_of
 
 T = TypeVar("T")
+Box = dict[Symbol, Enclosure]
 
 
 def by_cases(cases: Iterable[tuple[Expr, Boolean]]) -> Expr:
@@ -53,7 +54,7 @@ def merged(
     }
     boxes = closed_boxes([shown[k] for k in range(len(branches))], gaps, close_all)
     return [
-        (_union([condition_of(boxes[k]) for k in group], gaps), branches[group[0]])
+        (Or(*map(condition_of, _run_together([boxes[k] for k in group], gaps))), branches[group[0]])
         for group in sorted(groups, key=min)
     ]
 
@@ -82,12 +83,17 @@ def _groups(branches: Sequence[Branch[Fields]]) -> list[list[int]]:
     return groups
 
 
-def _union(conditions: list[Boolean], gaps: Collection[tuple[Symbol, Expr]] = ()) -> Boolean:
-    """That any of the conditions holds, with neighbours along one symbol run together."""
+def _union(conditions: list[Boolean]) -> Boolean:
+    """That any of the conditions holds."""
     if len(conditions) == 1:
         return conditions[0]
-    options = [option for condition in conditions for option in Or.make_args(condition)]
-    boxes = [box for box in map(box_of, options) if box is not None]
+    options = {option: box_of(option) for each in conditions for option in Or.make_args(each)}
+    boxes = _run_together([box for box in options.values() if box is not None], ())
+    return Or(*map(condition_of, boxes), *(o for o, box in options.items() if box is None))
+
+
+def _run_together(boxes: list[Box], gaps: Collection[tuple[Symbol, Expr]]) -> list[Box]:
+    """The boxes, with neighbours along one symbol as one."""
     while True:
         joins = (
             (a, b, box)
@@ -95,16 +101,11 @@ def _union(conditions: list[Boolean], gaps: Collection[tuple[Symbol, Expr]] = ()
             if (box := _together(a, b, gaps)) is not None
         )
         if (join := next(joins, None)) is None:
-            break
+            return boxes
         boxes = [box for box in boxes if box not in join[:2]] + [join[2]]
-    return Or(*map(condition_of, boxes), *(option for option in options if box_of(option) is None))
 
 
-def _together(
-    first: dict[Symbol, Enclosure],
-    second: dict[Symbol, Enclosure],
-    gaps: Collection[tuple[Symbol, Expr]],
-) -> dict[Symbol, Enclosure] | None:
+def _together(first: Box, second: Box, gaps: Collection[tuple[Symbol, Expr]]) -> Box | None:
     """The union of two boxes, if the second continues the first along one symbol."""
     differing = [symbol for symbol in first if first[symbol] != second.get(symbol)]
     if first.keys() != second.keys() or len(differing) != 1:

@@ -8,6 +8,7 @@ applied to x, the smooth pieces of a density.
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import Generic, NamedTuple, TypeVar
 
@@ -78,7 +79,7 @@ class Cell:
     inset: bool = field(default=False, kw_only=True)
     """Whether this is a slice through another cell, over which it takes precedence."""
 
-    @property
+    @cached_property
     def values(self) -> dict[Symbol, Expr]:
         """The symbols that are fixed, in terms of those that are not."""
         values: dict[Symbol, Expr] = {}
@@ -109,7 +110,7 @@ class Cell:
         """The bounds on each symbol that was cut."""
         return {s: Enclosure(lo, hi, lo == hi, lo == hi) for s, (lo, hi) in self.cuts.items()}
 
-    @property
+    @cached_property
     def condition(self) -> Boolean:
         """What singles this cell out within the declared ranges."""
         return condition_of(self.box)

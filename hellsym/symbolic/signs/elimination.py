@@ -209,6 +209,10 @@ def _value_at(expr: Expr, symbol: Symbol, end: Expr, domain: Ranges) -> Expr:
         return S.NaN
     if expr.is_Pow and not (expr.exp.is_Integer and expr.exp.p > 0) and not domain.sign(args[0]):
         return S.Zero if domain.sign(args[0]) == 0 and domain.sign(args[1]) == 1 else S.NaN
+    if (expr.is_Add or expr.is_Mul) and (infinite := [z for z in args if z in (oo, -oo)]):
+        if expr.is_Add:
+            return infinite[0] if len(set(infinite)) == 1 else S.NaN
+        return {1: oo, -1: -oo}.get(SINGLE.get(of_product(map(domain.signs, args)), 0), S.NaN)
     value = rebuilt(expr, args)
     plain = value in (oo, -oo) or (is_finite(value) and not value.has(AccumBounds))
     return value if plain else S.NaN

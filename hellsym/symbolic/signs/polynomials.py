@@ -14,7 +14,7 @@ from math import lcm
 
 from sympy import Add, Expr, Mul, Rational, S, Symbol, exp
 
-from hellsym.expressions.arithmetic import add, multiply, negate, power
+from hellsym.expressions.arithmetic import add, divide, multiply, negate, power
 from hellsym.expressions.calculus import symbols_in
 from hellsym.symbolic.signs import sparse
 from hellsym.symbolic.signs.sparse import Sparse
@@ -141,8 +141,8 @@ def _left_as_a_sum(expr: Expr, common: Factors) -> tuple[Rational, Factors]:
     shared = frozenset(common.items()).intersection(*(factors.items() for factors in shown))
     if not shared:
         return S.One, {expr: 1}
-    factor = Mul(*(base**k for base, k in shared))
-    rest = Add(*(term / factor for term in expr.args))
+    factor = multiply(*(power(base, k) for base, k in shared))
+    rest = add(*(divide(term, factor) for term in expr.args))
     return _multiply([((S.One, dict(sorted(shared, key=str))), 1), (factorise(rest), 1)])
 
 
@@ -150,9 +150,9 @@ def _primitive(polynomial: Expr) -> tuple[Rational, Factors]:
     """One spelling for a polynomial and all its rational multiples."""
     content, polynomial = polynomial.primitive()
     terms = [term.as_coeff_Mul() for term in polynomial.args if not term.is_Rational]
-    if len({c < 0 for c, _ in terms}) > 1:  # only then does the order of the terms matter
+    if len({c.is_negative for c, _ in terms}) > 1:  # only then does the order of the terms matter
         terms.sort(key=lambda term: term[1].sort_key())
-    if terms[0][0] < 0:
+    if terms[0][0].is_negative:
         content, polynomial = -content, negate(polynomial)
     return content, {polynomial: 1}
 

@@ -10,6 +10,7 @@ from functools import lru_cache
 from sympy import Abs, Add, Expr, Mul, Rational, S, exp, factorint, log
 
 from hellsym.expressions.arithmetic import add, log_of, multiply, negate, power, rebuilt
+from hellsym.expressions.calculus import symbols_in
 from hellsym.expressions.private import raw_call
 from hellsym.functions import SMOOTH
 from hellsym.symbolic.evidence import remembered
@@ -34,11 +35,15 @@ def powers(expr: Expr, domain: Ranges) -> Powers:
     return dict(_powers(expr, domain))
 
 
-@remembered(maxsize=8192)
 def _powers(expr: Expr, domain: Ranges) -> Mapping[Expr, Expr]:
-    total: Powers = {}
     if expr.is_Rational:
         return _of_number(expr)
+    return _of_formula(expr, domain.restricted(symbols_in(expr)))
+
+
+@remembered(maxsize=8192)
+def _of_formula(expr: Expr, domain: Ranges) -> Mapping[Expr, Expr]:
+    total: Powers = {}
     if isinstance(expr, exp):
         return _of_exponential(expr.args[0], domain)
     if expr.is_Mul:

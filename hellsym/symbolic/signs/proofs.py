@@ -118,8 +118,10 @@ def _of_integral(expr: Expr, domain: Ranges) -> int:
 
 def _of_terms(expr: Expr, domain: Ranges) -> int:
     for end in (oo, -oo):
-        if end in expr.args:
+        if any(term is end for term in expr.args):
             return domain.signs(end)
+    if not domain.facts and _has_free_term(expr, domain):
+        return ANY
     signs = of_sum(map(domain.signs, expr.args))
     if signs in SINGLE or not symbols_in(expr):
         return signs
@@ -134,6 +136,13 @@ def _of_terms(expr: Expr, domain: Ranges) -> int:
     generators = {g for term in expr.args for g in factorise(term)[1]}
     functions = sum(bool(symbols_in(g)) and not g.is_Symbol for g in generators)
     return by_elimination(expr, domain, signs, size(expr) * (1 + functions))
+
+
+def _has_free_term(total: Expr, domain: Ranges) -> bool:
+    """Whether one term can take any value while the others stay, so that no proof can succeed."""
+    held = [symbol for term in total.args for symbol in symbols_in(term)]
+    lone = (term.as_coeff_Mul()[1] for term in total.args)
+    return any(symbol in domain.free and held.count(symbol) == 1 for symbol in lone)
 
 
 def insist(expr: Expr, domain: Ranges) -> int:

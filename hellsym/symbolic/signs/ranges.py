@@ -5,8 +5,8 @@ A proof about one formula asks for the signs of simpler ones. So the proofs are 
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable, Mapping
-from functools import lru_cache
+from collections.abc import Iterable, Mapping
+from functools import cached_property
 from typing import Any, NamedTuple, Self, cast
 
 from sympy import Basic, Expr, S, Symbol, oo
@@ -14,6 +14,7 @@ from sympy import Basic, Expr, S, Symbol, oo
 from hellsym.errors import Undecidable
 from hellsym.expressions.arithmetic import as_sympy
 from hellsym.expressions.calculus import substitute, symbols_in
+from hellsym.expressions.private import first_met
 from hellsym.symbolic.signs.sets import NEGATIVE, SINGLE
 
 Range = tuple[Expr, Expr]
@@ -38,12 +39,6 @@ class Fact(NamedTuple):
 
     formula: Expr
     condition: Basic = S.true
-
-
-@lru_cache(maxsize=1024)
-def _first_met(ranges: Hashable) -> Hashable:
-    """One object for equal domains, which the caches then recognise without comparing them."""
-    return ranges
 
 
 class Ranges(ABC):
@@ -90,7 +85,7 @@ class Ranges(ABC):
         """A copy with other values for some of the constructor's arguments."""
         fields = ("ranges", "integers", "slopes", "facts", "closed", "whole")
         copy = type(self)(**{field: getattr(self, field) for field in fields} | changes)
-        return cast(Self, _first_met(copy))
+        return cast(Self, first_met(copy))
 
     def extended(self, symbol: Symbol, lo: Expr, hi: Expr, integer: bool = False) -> Self:
         """The domain with one more symbol, or with a new range for one that it has."""
@@ -123,6 +118,13 @@ class Ranges(ABC):
             found = self if len(ranges) == len(self.ranges) else self.replaced(ranges=ranges)
             self._restrictions[symbols] = found
         return found
+
+    @cached_property
+    def free(self) -> frozenset[Symbol]:
+        """The symbols that take every real value, and that bound no other."""
+        bounding = (symbols_in(end) for ends in self.ranges.values() for end in ends)
+        unbounded = frozenset(s for s, ends in self.ranges.items() if ends == (-oo, oo))
+        return unbounded.difference(self.integers, *bounding)
 
     def without_slopes(self) -> Self:
         """The same ranges, for proofs that must not differentiate."""

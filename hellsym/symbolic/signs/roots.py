@@ -204,12 +204,16 @@ def _cosine(z: Expr, level: Expr, domain: Ranges) -> list[Expr] | None:
     if domain.decide(level - 1) > 0:
         return [S.NegativeOne]
     angle = acos(level)
-    for k in range(_MOST_PERIODS):
-        reach = 2 * pi * (k + 1) - angle
-        if inside(z, (-reach, reach), domain):
-            turns = range(-k, k + 1)
-            return [S.NegativeOne, *(z - 2 * pi * m + a for m in turns for a in (angle, -angle))]
-    return None
+
+    def within(periods: int) -> bool:
+        reach = 2 * pi * periods - angle
+        return inside(z, (-reach, reach), domain)
+
+    if not (within(1) or within(_MOST_PERIODS)):
+        return None
+    periods = next(filter(within, range(1, _MOST_PERIODS + 1)))
+    turns = range(1 - periods, periods)
+    return [S.NegativeOne, *(z - 2 * pi * m + a for m in turns for a in (angle, -angle))]
 
 
 def _as_one_wave(base: Expr, x: Symbol, domain: Ranges) -> list[Expr] | None:

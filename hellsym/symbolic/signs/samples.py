@@ -8,7 +8,7 @@ from itertools import islice
 from sympy import Basic, Expr, Function, Pow, Rational, S, Symbol, oo
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
-from hellsym.expressions.calculus import substitute, symbols_in
+from hellsym.expressions.calculus import is_rational, substitute, symbols_in
 from hellsym.numerics.evaluate import evaluate
 from hellsym.symbolic.signs.ranges import Ranges
 
@@ -93,8 +93,7 @@ def _place(symbol: Symbol, reach: float, point: Point, domain: Ranges) -> Expr:
 def _value(end: Expr, point: Point) -> Expr:
     if end.is_Number:
         return end
-    rational = not end.has(Function) and all(power.exp.is_Integer for power in end.atoms(Pow))
-    if rational and (value := substitute(end, point)).is_Rational:
+    if is_rational(end) and (value := substitute(end, point)).is_Rational:
         return value
     number = float(evaluate(end, point))
     return Rational(f"{number:.14g}") if abs(number) < float("inf") else S.Zero
