@@ -16,6 +16,7 @@ from sympy import Add, Basic, Expr, Integer, Mul, Pow, Rational, S, exp, gamma, 
 from hellsym.expressions.private import has_rules_for_powers, raw_call, raw_power, sorted_operation
 
 _HIGHEST_POWER = 64  # of a number; SymPy guards the rest
+_LARGEST_FACTORIAL = 500
 _PRIMES = frozenset(map(Integer, (2, 3, 5, 7)))  # nothing comes out from under their roots
 
 
@@ -176,7 +177,9 @@ def log_of(z: Expr | int) -> Expr:
 
 
 def gamma_call(function: Any, *args: Expr) -> Expr:
-    """``gamma(z)`` or ``polygamma(n, z)``, which SymPy evaluates only at numbers."""
+    """``gamma(z)`` or ``polygamma(n, z)``, but with no huge factorial multiplied out."""
+    if function is gamma and args[0].is_Integer and args[0].p > _LARGEST_FACTORIAL + 1:
+        return raw_call(gamma, *args)
     plain = all(n.is_Integer and n.p >= 0 for n in args[:-1]) and not args[-1].is_number
     return raw_call(function, *args) if plain and _is_ordinary(args[-1]) else function(*args)
 

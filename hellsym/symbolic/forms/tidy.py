@@ -5,7 +5,7 @@ whole numbers are aligned, everything is factored into positive bases so that wh
 does, and then sums and roots are regrouped where that is shorter.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from sympy import (
     Abs,
@@ -17,26 +17,42 @@ from sympy import (
     S,
     Subs,
     Symbol,
+    cos,
+    cosh,
+    cot,
+    coth,
+    csc,
+    csch,
     exp,
     expand_mul,
     factorial,
     gamma,
     log,
     polygamma,
+    sec,
+    sech,
+    sift,
+    sin,
+    sinh,
+    tan,
+    tanh,
 )
 from sympy import sign as signum
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
-from hellsym.expressions.arithmetic import as_sympy, multiply, rebuilt
+from hellsym.expressions.arithmetic import add, as_sympy, multiply, rebuilt
 from hellsym.expressions.calculus import constant_and_rest, size, symbols_in
 from hellsym.expressions.private import raw_power
+from hellsym.functions import DEFINITIONS
 from hellsym.numerics.unevaluated import evaluable
 from hellsym.symbolic.evidence import remembered
 from hellsym.symbolic.forms.regroup import as_product, regrouped
 from hellsym.symbolic.forms.summands import outer_calls
 from hellsym.symbolic.signs.domain import Domain
+from hellsym.symbolic.signs.polynomials import factorise
 from hellsym.symbolic.signs.powers import Powers, logarithm, magnitude, powers, product
 
+_RELATIVES = [((exp,), (sinh, cosh, tanh, coth, sech, csch)), ((sin, cos), (tan, cot, sec, csc))]
 _LONGEST_SHIFT = 12
 _LONGEST = 600  # leaves; a longer sum takes seconds to factor, and is not read
 _SHORT = 24  # leaves; up to here one fraction reads better than a shorter sum
@@ -56,14 +72,27 @@ def tidy(expr: Expr, domain: Domain) -> Expr:
     """
     if expr.is_Atom:
         return expr
-    inner = _with_parts_tidied(_with_exponents_aligned(expr, domain), domain)
+    aligned = _with_exponents_aligned(with_relatives_aligned(expr), domain)
+    inner = _with_parts_tidied(aligned, domain)
     if size(inner) > _LONGEST:
         return multiply(*(tidy(f, domain) for f in inner.args)) if inner.is_Mul else inner
     factored = _regrouped_product(powers(_with_gammas_aligned(inner), domain), domain)
-    if inner.is_Add and size(inner) < size(factored) and size(factored) > _SHORT:
-        apart = Add(*(tidy(term, domain) for term in inner.args))
-        return min(factored, apart, key=size)
-    return factored
+    if not inner.is_Add or size(factored) <= _SHORT:
+        return factored
+
+    def apart(terms: Iterable[Expr]) -> Expr:
+        return Add(*(tidy(term, domain) for term in terms))
+
+    forms = [factored, apart(inner.args)] if size(inner) < size(factored) else [factored]
+    if 1 < len(groups := sift(inner.args, _denominators)) < len(inner.args):
+        fractions = apart(add(*terms) for terms in groups.values())
+        forms += [fractions] if _much_shorter(fractions, factored) else []
+    return min(forms, key=size)
+
+
+def _denominators(term: Expr) -> frozenset[Expr]:
+    """The sums by which a term is divided."""
+    return frozenset(base for base, k in factorise(term)[1].items() if k < 0 and base.is_Add)
 
 
 def raised(expr: Expr, exponent: Expr, domain: Domain) -> Expr:
@@ -144,6 +173,17 @@ def _shortest(expr: Expr, domain: Domain) -> Expr:
 
 def _multiplied_out(expr: Expr) -> Expr:
     return expr if expr.is_Atom else expand_mul(expr, deep=False)
+
+
+def with_relatives_aligned(expr: Expr) -> Expr:
+    """Beside exp, write tanh and its like in exp; beside sin and cos, tan and double angles."""
+    for basic, derived in _RELATIVES:
+        if (found := outer_calls(expr, derived)) and outer_calls(expr, basic):
+            expr = expr.xreplace({f: DEFINITIONS[type(f)](*f.args) for f in found})
+    waves = outer_calls(expr, (sin, cos))
+    doubles = {sin(2 * z): z for z in {wave.args[0] for wave in waves}} if len(waves) > 1 else {}
+    rules = {f: 2 * sin(z) * cos(z) for f, z in doubles.items() if f in waves}
+    return expr.xreplace(rules) if rules else expr
 
 
 def _with_exponents_aligned(expr: Expr, domain: Domain) -> Expr:

@@ -81,10 +81,15 @@ def whole_power(f: Anatomy, moments: Moments) -> Expr | None:
         if base.is_Add:
             return moments.replacing(f.monomial, base, frame.terms(base))
         if base == frame.u:
-            a, b = f.polynomials[target].coefficients
-            terms = collected([(single(target), 1 / b), (ONE, -a / b)])
-            return moments.replacing(f.monomial, base, terms)
+            return in_terms_of(target, f, moments)
     return None
+
+
+def in_terms_of(line: Expr, f: Anatomy, moments: Moments) -> Expr:
+    """The integral, with one factor u written as (L − a)/b, for the linear factor L = a + bu."""
+    a, b = f.polynomials[line].coefficients
+    terms = collected([(single(line), 1 / b), (ONE, -a / b)])
+    return moments.replacing(f.monomial, moments.frame.u, terms)
 
 
 def partial_fractions(f: Anatomy, moments: Moments) -> Expr | None:

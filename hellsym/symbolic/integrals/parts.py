@@ -5,7 +5,7 @@ the highest power of u in terms of lower ones and of an integral with g′, as f
 incomplete gamma function. Only a Gaussian times Φ itself needs a formula of its own.
 """
 
-from sympy import Expr, Function, S, erf, erfc, exp, oo
+from sympy import Expr, Function, S, cos, erf, erfc, exp, oo, sin
 
 from hellsym.expressions.calculus import derivative, is_finite, substitute
 from hellsym.functions import Phi
@@ -38,7 +38,8 @@ def simpler_derivative(f: Anatomy, moments: Moments) -> Expr | None:
     if f.logs or (lone := _lone_function(f, u)) is None:
         return None
     g, n = lone
-    if any(frame.varies(part) for part in derivative(g, u).atoms(type(g))):
+    kinds = (sin, cos) if isinstance(g, sin | cos) else (type(g),)  # these two lead to each other
+    if any(frame.varies(part) for part in derivative(g, u).atoms(*kinds)):
         return None
     b, r = (f.rates.get(S(degree), S.Zero) for degree in (1, 2))
     step = -1 if r != 0 else 0 if b != 0 else 1

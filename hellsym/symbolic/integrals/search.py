@@ -12,7 +12,7 @@ from contextlib import suppress
 from itertools import takewhile
 from typing import NamedTuple
 
-from sympy import Add, Basic, Expr, Function, Mul, S, Symbol, cos, exp, log, oo, sin, zoo
+from sympy import Add, Basic, Dummy, Expr, Function, Mul, S, Symbol, cos, exp, log, oo, sin, zoo
 
 from hellsym.expressions.arithmetic import divide, multiply, negate
 from hellsym.expressions.calculus import derivative, substitute, symbols_in
@@ -178,8 +178,13 @@ def _special_functions(e: Expr, frame: Frame) -> list[Expr]:
 
 def _is_hopeless(density: Expr, f: Expr, frame: Frame) -> bool:
     """Whether a sum of special functions stays in a denominator, as in the score of a mixture."""
-    sums = (part for part in Mul.make_args(density) if part.is_Add)
-    if not any(len(_special_functions(part, frame)) > 1 for part in sums):
+
+    def is_mixed(total: Expr) -> bool:
+        special = _special_functions(total, frame)
+        outside = frame.varies(total.xreplace(dict.fromkeys(special, Dummy())))
+        return len(special) + outside > 1
+
+    if not any(part.is_Add and is_mixed(part) for part in Mul.make_args(density)):
         return False
     with suppress(Stuck):
         return any(

@@ -26,8 +26,8 @@ from sympy import (
     zeta,
 )
 
-from hellsym.expressions.calculus import substitute
-from hellsym.symbolic.integrals.algebraic import partial_fractions, whole_power
+from hellsym.expressions.calculus import size, substitute
+from hellsym.symbolic.integrals.algebraic import in_terms_of, partial_fractions, whole_power
 from hellsym.symbolic.integrals.lagrange import abel_sum
 from hellsym.symbolic.integrals.moments import Anatomy, Moments, Rule
 from hellsym.symbolic.integrals.terms import (
@@ -110,6 +110,8 @@ def hypergeometric_sum(f: Anatomy, moments: Moments) -> Expr | None:
     if f.rates.keys() - {1} or any(b.is_Add and is_natural(k) for b, k in f.monomial):
         return None
     upper, lower, z = _ratio(f, frame)
+    if f.p > 0 and f.sums:  # divide, or each power of x would have a series of its own
+        return in_terms_of(next(iter(f.sums)), f, moments)
     n = max(int(f.p), 0)
     term = as_formula({f.monomial - single(frame.u, S(n)): S.One})
 
@@ -161,7 +163,7 @@ def _hypergeometric(upper: list[Expr], lower: list[Expr], z: Expr, frame: Frame)
                 return gamma(1 - c + a) * gamma(1 - c + b) / (gamma(1 - c) * gamma(1 - c + a + b))
     if len(upper) > len(lower) + 1:
         raise Stuck
-    return hyper(upper, lower, z)
+    return hyper(*([min(c, compact(c), key=size) for c in row] for row in (upper, lower)), z)
 
 
 SUM_RULES: tuple[Rule, ...] = (

@@ -20,26 +20,17 @@ from sympy import (
     besseli,
     besselk,
     cos,
-    cosh,
-    cot,
-    coth,
-    csc,
-    csch,
     erf,
     erfc,
     exp,
     gamma,
+    hyper,
     log,
     lowergamma,
     pi,
     polygamma,
-    sec,
-    sech,
     sin,
-    sinh,
     sqrt,
-    tan,
-    tanh,
     uppergamma,
     zeta,
 )
@@ -57,7 +48,7 @@ from hellsym.expressions.calculus import derivative, parts_of, size, symbols_in
 from hellsym.expressions.private import raw_call
 from hellsym.functions import DEFINITIONS, Phi
 from hellsym.symbolic.evidence import remembered
-from hellsym.symbolic.forms.tidy import tidy
+from hellsym.symbolic.forms.tidy import tidy, with_relatives_aligned
 from hellsym.symbolic.integrals.terms import (
     Monomial,
     Summand,
@@ -150,9 +141,7 @@ def _in_standard_form(e: Expr, domain: Domain) -> Expr:
     for first, second, rewrite in _COMPLEMENTS:
         if _calls(e, first) and _calls(e, second):
             e = e.replace(first, rewrite)
-    for basic, derived in _RELATIVES:
-        if _calls(e, *basic) and (found := _calls(e, *derived)):
-            e = e.xreplace({f: DEFINITIONS[type(f)](*f.args) for f in found})
+    e = with_relatives_aligned(e)
     quick = domain.without_slopes()  # the sign of the answer is not worth a long proof
 
     def gathered(raw: Expr) -> Expr:
@@ -229,8 +218,6 @@ _COMPLEMENTS: list[tuple[type, type, Callable[..., Expr]]] = [
     (erf, erfc, lambda z: 1 - erfc(z)),
     (lowergamma, uppergamma, lambda a, z: gamma(a) - uppergamma(a, z)),
 ]
-_RELATIVES = [((exp,), (sinh, cosh, tanh, coth, sech, csch)), ((sin, cos), (tan, cot, sec, csc))]
-"""Where both kinds occur, the second is written in terms of the first."""
 
 
 @remembered(maxsize=8192)
@@ -262,14 +249,16 @@ def _standard(e: Expr, domain: Domain) -> Expr:
 
 @lru_cache(maxsize=8192)
 def _is_additive(e: Expr) -> bool:
-    """Whether ``e`` is a polynomial in roots, in Γ and 1/Γ, and in log, ψ, γ and ζ."""
+    """Whether ``e`` is a polynomial in roots, in Γ and 1/Γ, and in log, ψ, γ, ζ and ₚFq."""
     if isinstance(e.as_base_exp()[0], gamma):
         return bool(e.as_base_exp()[1].is_Integer)
     if e.is_Pow and e.base.is_Add and e.exp.is_Rational and e.exp.q == 2:
         return True
+    if e.is_Pow and e.base.is_Add and e.is_number and e.exp != 2:
+        return False  # the terms of a high power of a constant would only cancel
     if e.is_Add or e.is_Mul or (e.is_Pow and e.exp.is_Integer and e.exp.p > 0):
         return any(map(_is_additive, e.args))
-    return isinstance(e, (log, polygamma, zeta)) or e is S.EulerGamma
+    return isinstance(e, (log, polygamma, zeta, hyper)) or e is S.EulerGamma
 
 
 @lru_cache(maxsize=8192)

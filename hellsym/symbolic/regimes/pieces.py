@@ -236,9 +236,12 @@ def _power(base: Expr, exponent: Expr, domain: Domain, x: Symbol | None) -> Expr
         return (S.ComplexInfinity, S.One, S.Zero)[domain.decide(exponent) + 1]
     if not symbols_in(base) and domain.nonnegative(base):
         return power(base, exponent)
+    signed = domain.sign(base) in (1, -1)
+    if whole and signed:
+        return power(base, exponent)
     factors = factorise(base)[1]
     for factor, k in factors.items():
-        varying = x in symbols_in(factor)
+        varying = not signed and x in symbols_in(factor)
         if (varying and (k > 0 or not whole)) or (k % 2 == 0 and not whole):
             domain.decide(factor)  # √(t²) has a corner too
     if whole:
@@ -248,6 +251,7 @@ def _power(base: Expr, exponent: Expr, domain: Domain, x: Symbol | None) -> Expr
             f"{base**exponent} is not real{_where(domain, base)}, where {base} is negative. "
             "Narrow the support or the ranges, or use Abs."
         )
+    factors = {factor: k for factor, k in factors.items() if not isinstance(factor, sp.exp)}
     zeros = sum(abs(k) for factor, k in factors.items() if x in symbols_in(factor))
     if zeros > 1 or any(k % 2 == 0 for k in factors.values()):
         # Show each zero as a factor, so that nothing cancels beside it.

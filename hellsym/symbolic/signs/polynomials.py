@@ -10,7 +10,7 @@ been removed, and as a ``sparse`` polynomial, which is far quicker than ``sympy.
 
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
-from math import lcm
+from math import comb, gcd, lcm, prod
 
 from sympy import Add, Expr, Mul, Rational, S, Symbol, exp
 
@@ -24,6 +24,9 @@ Factors = Mapping[Expr, int]
 _MOST_GENERATORS = 14  # beyond these, multiplying out costs more than it can reveal
 _HIGHEST_DEGREE = 24
 _HIGHEST_POWER = 40
+_MOST_CONSTANT_TERMS = (
+    20  # a power of a sum such as log 2 + log 3 − 1 only cancels if multiplied out
+)
 
 
 @lru_cache(maxsize=8192)
@@ -87,9 +90,11 @@ def _factorise_sum(expr: Expr) -> tuple[Rational, Factors]:
     if not all(number.is_Rational for number, _ in terms):
         return S.One, {expr: 1}
     degrees = (sum(k for base, k in rest.items() if base.is_Add) for rest in rests)
+    lengths = (prod(comb(len(b.args) + k - 1, k) for b, k in r.items() if b.is_Add) for r in rests)
     if (
         len(generators) > _MOST_GENERATORS
         or max(degrees, default=0) > _HIGHEST_DEGREE
+        or (not symbols_in(expr) and max(lengths, default=0) > _MOST_CONSTANT_TERMS)
         or any(g.is_Add for g in generators)  # a sum that was itself left alone
     ):
         return _left_as_a_sum(expr, common)
@@ -112,9 +117,17 @@ def _factorise_sum(expr: Expr) -> tuple[Rational, Factors]:
             divisor = _sparse(base, places, len(generators))
             while common[base] < 0 and (quotient := sparse.quotient(total, divisor)):
                 total, common[base] = quotient, common[base] + 1
-    content, irreducibles = sparse.irreducibles(total)
+    content, irreducibles = sparse.irreducibles(total, _is_exponential_binomial(total, generators))
     parts = [((Rational(content, denominator), common), 1)]
     return _multiply(parts + [(_rebuilt(f, generators), k) for f, k in irreducibles])
+
+
+def _is_exponential_binomial(total: Sparse, generators: list[Expr]) -> bool:
+    """Whether it is like 1 + exp(20x/27), whose cyclotomic factors are an accident of the unit."""
+    if len(total) != 2:
+        return False
+    steps = {g: abs(a - b) for g, a, b in zip(generators, *total, strict=True) if a != b}
+    return gcd(*steps.values()) > 2 and any(isinstance(g, exp) for g in steps)
 
 
 def _common_roots(generators: list[Expr]) -> dict[Expr, tuple[Expr, int]]:
@@ -149,10 +162,10 @@ def _left_as_a_sum(expr: Expr, common: Factors) -> tuple[Rational, Factors]:
 def _primitive(polynomial: Expr) -> tuple[Rational, Factors]:
     """One spelling for a polynomial and all its rational multiples."""
     content, polynomial = polynomial.primitive()
-    terms = [term.as_coeff_Mul() for term in polynomial.args if not term.is_Rational]
-    if len({c.is_negative for c, _ in terms}) > 1:  # only then does the order of the terms matter
+    terms = [term.as_coeff_Mul(rational=True) for term in polynomial.args if not term.is_Rational]
+    if len({c.p < 0 for c, _ in terms}) > 1:  # only then does the order of the terms matter
         terms.sort(key=lambda term: term[1].sort_key())
-    if terms[0][0].is_negative:
+    if terms[0][0].p < 0:
         content, polynomial = -content, negate(polynomial)
     return content, {polynomial: 1}
 

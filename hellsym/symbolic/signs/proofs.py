@@ -5,7 +5,7 @@ signs that a formula may take; it can be too large, never too small. Products, p
 functions follow from their parts. A sum is factored, and each factor goes to ``elimination``.
 """
 
-from sympy import Abs, Expr, Integral, Max, Min, S, exp, oo, polygamma, zeta
+from sympy import Abs, Expr, Integral, Max, Min, S, besseli, exp, oo, polygamma, zeta
 from sympy import sign as signum
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
@@ -90,6 +90,8 @@ def _of_function(expr: Expr, domain: Ranges) -> int:
         return _of_integral(expr, domain)
     if kind in DEFINITIONS:
         return domain.signs(DEFINITIONS[kind](*args))
+    if kind is besseli and args[0].is_Integer:  # Iₙ(z) is z^|n| times a positive series
+        return of_power(domain.signs(args[1]), abs(args[0].p)) if args[0] else POSITIVE
     lo, hi = bounds(expr, domain)
     if kind in SMOOTH and not SMOOTH[kind].periodic:
         if lo is not -oo and domain.nonnegative(lo):

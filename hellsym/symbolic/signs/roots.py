@@ -29,10 +29,11 @@ from sympy import (
 from hellsym.errors import Unsupported
 from hellsym.expressions.arithmetic import divide, multiply, negate, power, subtract
 from hellsym.expressions.calculus import gap, symbols_in
+from hellsym.expressions.private import raw_call
 from hellsym.functions import DEFINITIONS, SMOOTH
 from hellsym.symbolic.signs.bounds import inside
 from hellsym.symbolic.signs.polynomials import coefficients, factorise, generators_with
-from hellsym.symbolic.signs.powers import logarithm
+from hellsym.symbolic.signs.powers import logarithm, powers, product
 from hellsym.symbolic.signs.ranges import Ranges
 
 _MOST_STEPS = 200
@@ -295,6 +296,17 @@ def _by_lambert(base: Expr, x: Symbol, domain: Ranges) -> list[Expr] | None:
     return None
 
 
+def _by_exponentials(base: Expr, x: Symbol, domain: Ranges) -> list[Expr] | None:
+    """With whole multiples of the logarithms of sums, a formula f has the sign of exp(f) − 1."""
+    logs = [g for g in generators_with(base, x) if isinstance(g, log)]
+    sums = [coefficients(base, g) or [] for g in logs if g.args[0].is_Add]
+    if not sums or not all(len(terms) == 2 and terms[1].is_Integer for terms in sums):
+        return None
+    if any(domain.sign(g.args[0]) != 1 for g in logs):
+        return None
+    return [product(powers(raw_call(exp, base), domain)) - 1]
+
+
 _STEPS: tuple[Callable[[Expr, Symbol, Ranges], list[Expr] | None], ...] = (
     _by_definition,
     _in_one_generator,
@@ -302,4 +314,5 @@ _STEPS: tuple[Callable[[Expr, Symbol, Ranges], list[Expr] | None], ...] = (
     _by_lambert,
     _without_a_root,
     _by_logarithms,
+    _by_exponentials,
 )
