@@ -20,6 +20,7 @@ from hellsym.verification.panels import Approximation
 from hellsym.verification.precise import PreciseRow, decades_of
 
 _MOST_PRECISE_ROWS = 12
+_MOST_PRECISE_INTEGRALS = 120  # rows times directions; each takes about a twentieth of a second
 _MOST_PLOTTED_CUTS = 6
 
 
@@ -27,7 +28,7 @@ class Distance:
     """The squared distance along a line through one point of a model.
 
     ``rough`` is for many steps of moderate size, as in a plot: floats then serve for all but the
-    simplest densities.
+    simplest densities. ``directions`` is the number of lines that will be asked for.
 
     >>> from sympy import Rational, oo, symbols
     >>> x, t = symbols("x t")
@@ -43,10 +44,12 @@ class Distance:
         point: Mapping[Symbol, Expr],
         rough: bool = False,
         meter: Meter | None = None,
+        directions: int = 1,
     ) -> None:
         self.ctx: Context = MPContext()
         self._point, meter = point, meter or Meter()
-        self._parts: list[Any] = _precise_rows(model, point, meter, self.ctx)
+        most_rows = max(1, min(_MOST_PRECISE_ROWS, _MOST_PRECISE_INTEGRALS // directions))
+        self._parts: list[Any] = _precise_rows(model, point, most_rows, meter, self.ctx)
         cuts = sum(part.cut_count for part in self._parts)
         self.sampled = not self._parts or (rough and cuts > _MOST_PLOTTED_CUTS)
         """Whether the work is done in floats."""
@@ -87,7 +90,7 @@ class Distance:
 
 
 def _precise_rows(
-    model: AnyModel, point: Mapping[Symbol, Expr], meter: Meter, ctx: Context
+    model: AnyModel, point: Mapping[Symbol, Expr], most_rows: int, meter: Meter, ctx: Context
 ) -> list[PreciseRow]:
     """Each distinct observation, with its weight; none if they must be left to floats."""
     rows: Counter[tuple[Model, tuple[tuple[Symbol, float], ...]]] = Counter()
@@ -97,9 +100,9 @@ def _precise_rows(
             continue
         for weight, *values in zip(member.weights, *member.columns.values(), strict=True):
             rows[member.model, tuple(zip(member.columns, values, strict=True))] += weight
-            if len(rows) > _MOST_PRECISE_ROWS:
+            if len(rows) > most_rows:
                 return []
-    if len(rows) > _MOST_PRECISE_ROWS or any(len(law.variables) > 1 for law, _ in rows):
+    if len(rows) > most_rows or any(len(law.variables) > 1 for law, _ in rows):
         return []
     if any(is_slow(law.density, law.x) for law, _ in rows):
         return []

@@ -245,14 +245,13 @@ class _Inquiry:
                 yield point
 
     def _try(self, point: Point) -> Status:
+        claims = self.assertion.claims
         try:
-            self.trial = trial = Trial(self.assertion.model, point, self.meter)
+            self.trial = trial = Trial(self.assertion.model, point, self.meter, len(claims))
         except Inaccurate as trouble:
-            self.checks.append(
-                Check(self.assertion.claims[0].quantity, point, "inconclusive", str(trouble))
-            )
+            self.checks.append(Check(claims[0].quantity, point, "inconclusive", str(trouble)))
             return "inconclusive"
-        for claim in self.assertion.claims:
+        for claim in claims:
             self.checks.append(trial.check(claim))
             trial.latest = None
             if self.checks[-1].status != "confirmed":

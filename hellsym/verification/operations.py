@@ -37,10 +37,8 @@ _MPMATH_NAMES = {
 
 def is_slow(e: Basic, x: Symbol) -> bool:
     """Whether mpmath would take milliseconds for each value of x, as for Bessel's K."""
-    varying = (f for f in e.atoms(Function) if f.has(x))
-    return any(
-        type(f).__name__ in ("besselk", "pcfd") and not f.args[0].is_Integer for f in varying
-    )
+    calls = ((type(f).__name__, f.args[0]) for f in e.atoms(Function) if f.has(x))
+    return any(name == "pcfd" or (name == "besselk" and not v.is_Integer) for name, v in calls)
 
 
 def _bounded(function: Callable[..., Any], which: slice, ctx: Context) -> Callable[..., Any]:

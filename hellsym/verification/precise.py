@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from itertools import pairwise
 
-from sympy import Basic, Expr, Rational, Symbol
+from sympy import Abs, Basic, Dummy, Expr, Rational, Symbol, besseli
 
 from hellsym.model import AnyModel, Model
 from hellsym.verification.cuts import Switches, merged, sharp
@@ -34,7 +34,8 @@ class PreciseRow:
         self, model: Model, point: Mapping[Symbol, Expr], weight: float, meter: Meter, ctx: Context
     ) -> None:
         self.model, self.point, self._weight, self._ctx = model, point, weight, ctx
-        self._switches = Switches.of(model.density, model.x, model.discrete)
+        self._density = _between_integers(model) if model.discrete else model.density
+        self._switches = Switches.of(self._density, model.x, model.discrete)
         self.cut_count = len(self._switches.linear) + len(self._switches.curved) + 1
         self._meter, self._cost = meter, cost_of(model.density, model.x)
 
@@ -72,9 +73,23 @@ class PreciseRow:
                 there[symbol] += constant(epsilon, {}, ctx) * constant(component, here, ctx)
             spend = partial(self._meter.spend, self._cost * digits / 100)
             p, q = (
-                _Distribution(self.model, self._switches, at, spend, ctx) for at in (here, there)
+                _Distribution(self.model, self._density, self._switches, at, spend, ctx)
+                for at in (here, there)
             )
             return _between(p, q, tolerance, ctx)
+
+
+def _between_integers(model: Model) -> Expr:
+    """The same probabilities, as a function that can be integrated in place of a long sum.
+
+    Iₙ equals I₋ₙ at a whole n, but oscillates wildly between negative ones.
+    """
+
+    def even(order: Expr, z: Expr) -> Expr:
+        whole = order.has(model.x) and order.xreplace({model.x: Dummy(integer=True)}).is_integer
+        return besseli(Abs(order) if whole else order, z, evaluate=False)
+
+    return model.density.replace(besseli, even)
 
 
 def formulas_of(model: Model) -> tuple[Basic, ...]:
@@ -106,6 +121,7 @@ class _Distribution:
     def __init__(
         self,
         model: Model,
+        density: Expr,
         switches: Switches,
         values: Numbers,
         spend: Callable[[], None],
@@ -116,7 +132,7 @@ class _Distribution:
         self.lo, self.hi = (constant(end, values, ctx) for end in model.support)
         if not self.lo <= self.hi:
             raise Inaccurate(f"The support {model.support} is empty at this point.")
-        self._density = formula(model.density, model.x, values, ctx)
+        self._density = formula(density, model.x, values, ctx)
         self.breaks = [sharp(self.lo, ctx), sharp(self.hi, ctx)]
         self.breaks += switches.breaks(self.lo, self.hi, values, ctx)
         self.landmarks = switches.landmarks(self.lo, self.hi, values, ctx)

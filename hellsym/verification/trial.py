@@ -77,9 +77,9 @@ class Claim:
 class Trial:
     """The distances from one point, kept for all the claims that are tested there."""
 
-    def __init__(self, model: AnyModel, point: Point, meter: Meter) -> None:
+    def __init__(self, model: AnyModel, point: Point, meter: Meter, claims: int) -> None:
         self._point, self._ranges, self._meter = point, model.domain.ranges, meter
-        self._distance = Distance(model, point, meter=meter)
+        self._distance = Distance(model, point, meter=meter, directions=claims)
         self._standard = SAMPLED if self._distance.sampled else PRECISE
         self._known: dict[tuple[Components, int], tuple[Approximation, float]] = {}
         self.latest: Check | None = None

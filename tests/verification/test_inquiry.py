@@ -347,3 +347,8 @@ def test_an_intensity():
 def test_a_censored_count_is_confirmed():
     """The mass of its atom is a distribution function of the gamma law."""
     assert hs.verify(hs.hellinger(hs.family("poisson").censor(right=3))).status == "confirmed"
+
+
+def test_a_count_in_the_order_of_a_bessel_function_may_be_negative():
+    model = hs.Model("exp(-t)*besseli(x, t)", "x", params={"t": (0, "oo")}, discrete=True)
+    assert hs.verify(hs.hellinger(model), at=2)

@@ -154,3 +154,10 @@ def test_coefficients_are_chosen_to_suit_the_covariates():
         rate**x * exp(-rate) / factorial(x), x, POSITIVE, params=t, known=[z], discrete=True
     )
     assert hs.verify(hs.hellinger(design(row, {z: range(1950, 2020)})), timeout=None)
+
+
+def test_a_few_rows_in_many_directions_are_left_to_floats():
+    row = hs.Model("exp(t*z - x)", "x", ("t*z", "oo"), params=["t"], known=["z"])
+    model = hs.design(row, {"z": range(1, 11)})
+    point = dict.fromkeys(model.params, S.One)
+    assert [Distance(model, point, directions=k).sampled for k in (3, 28)] == [False, True]
