@@ -1,6 +1,7 @@
 """A proper prior on the one parameter of a model, from a formula or from a distribution."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 from sympy import Expr, S, Symbol
@@ -18,11 +19,11 @@ from hellsym.model.layout import Region, layout, where
 from hellsym.priors.reading import PriorLike, read_prior_with_constants
 from hellsym.symbolic.forms.paper import paper_form
 from hellsym.symbolic.integrals.definite import (
-    convergent,
     diverges,
     expected,
     holds_integral,
     total,
+    unevaluated,
 )
 from hellsym.symbolic.regimes.pieces import Piece, pieces, resolve
 from hellsym.symbolic.regimes.splitting import Cell
@@ -111,10 +112,11 @@ def _require_positive(formula: Expr, theta: Symbol, inside: Domain) -> None:
 
 
 def mean(prior: Sequence[Piece], f: Expr, theta: Symbol, domain: Domain) -> Expr:
-    """∫ f·π; ±oo or nan where it diverges. With an integral in f, that is left to quadrature."""
+    """∫ f·π; ±oo or nan where it diverges. If f cannot be analysed, quadrature judges that."""
     if theta not in symbols_in(f):
         return resolve(f, domain)
-    if holds_integral(f, theta):
-        return total((convergent(piece, f, theta, domain) for piece in prior), domain)
-    parts = on_prior(f, prior, theta, domain)
-    return expected(parts, theta, domain, mass=S.One if len(parts) == 1 else None)
+    if not holds_integral(f, theta):
+        with suppress(Unsupported):
+            parts = on_prior(f, prior, theta, domain)
+            return expected(parts, theta, domain, mass=S.One if len(parts) == 1 else None)
+    return total((unevaluated(p * f, theta, lo, hi) for lo, hi, p in prior), domain)

@@ -12,7 +12,7 @@ n·(log(n)/α)^m.
 from collections.abc import Sequence
 from typing import Any
 
-from sympy import Dummy, Expr, S, Symbol, exp, factorial, log, oo, sqrt, zeta
+from sympy import Dummy, Expr, Integral, S, Symbol, exp, factorial, log, oo, sqrt, zeta
 
 from hellsym.budget import DEFAULT_TIMEOUT, time_limited
 from hellsym.engine import hellinger
@@ -24,7 +24,7 @@ from hellsym.model import AnyModel
 from hellsym.model.layout import where
 from hellsym.model.reading import Names
 from hellsym.numerics.evaluate import evaluate
-from hellsym.symbolic.integrals.definite import diverges, holds_integral, unevaluated
+from hellsym.symbolic.integrals.definite import diverges, unevaluated
 from hellsym.symbolic.integrals.eulerian import from_cumulants
 from hellsym.symbolic.regimes.pieces import Piece, pieces
 from hellsym.symbolic.regimes.splitting import Cell
@@ -75,9 +75,7 @@ def risk_bound(
             )
         inverse = case_by_case([cell.put(h.information)], lambda values: 1 / values[0])
         spread = mean(density, inverse, theta, cell.domain)
-        if diverges(spread) or (
-            holds_integral(inverse, theta) and _has_no_value(spread, cell.domain)
-        ):
+        if diverges(spread) or (spread.has(Integral) and _has_no_value(spread, cell.domain)):
             raise NoSuchMeasure(
                 f"The bound needs a finite ∫π/I_H, and with I_H = {1 / inverse} that integral "
                 f"{'diverges' if diverges(spread) else 'is not found to converge'}"

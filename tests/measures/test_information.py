@@ -351,3 +351,13 @@ def test_the_shannon_gain_of_a_geometric_count_under_a_narrow_prior():
     noise = integrate.simpson(stats.geom(chances).entropy() / 0.5, x=chances)
     gain = hs.information_gain(hs.family("geom"), "(1/5 < p < 7/10)*1", "shannon")
     assert hs.evaluate(gain, {}) == pytest.approx(special.entr(marginal).sum() - noise)
+
+
+def test_a_risk_bound_whose_information_has_no_known_break_points():
+    """For x^(p − 1)·exp(−x − 1/x), the information in p is the variance of log x."""
+    logs, shapes = np.linspace(-6, 6, 601), np.linspace(1, 2, 41)
+    weights = special.softmax(shapes[:, None] * logs - 2 * np.cosh(logs), axis=1)
+    mean = integrate.simpson(4 / (weights @ logs**2 - (weights @ logs) ** 2), x=shapes)
+    model = hs.family("geninvgauss").given({"b": 2, "loc": 0, "scale": 1})
+    bound = hs.risk_bound(model, "(1 < p < 2)*1", 1)
+    assert hs.evaluate(bound) == pytest.approx((1 - math.log(2)) / 2 * mean, rel=1e-7)
