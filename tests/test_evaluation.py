@@ -204,3 +204,12 @@ def test_the_upper_tail_of_a_beta_integral_at_an_exact_point():
     expected = mass_beside(lambda u: 1.5 * mp.log(u) + 49.5 * mp.log(1 - u), 0.875, 1 / 400)
     found = evaluate(sp.betainc(t, s, x, 1), {t: "5/2", s: "101/2", x: "7/8"})
     assert found == pytest.approx(expected, 1e-8, 0)
+
+
+@pytest.mark.parametrize("ratio", [0.6, 0.99])
+def test_a_sum_whose_terms_divide_by_a_difference_of_powers_near_one(ratio):
+    step = (1 - t ** (x + 1)) ** s - (1 - t**x) ** s
+    logs = 0.8 * np.log1p(-(ratio ** np.arange(1, 40 / (1 - ratio))))
+    expected = (logs[:-1] ** 2 / np.diff(np.expm1(logs))).sum()
+    total = sp.Sum((s * log(1 - t**x)) ** 2 / step, (x, 1, oo))
+    assert evaluate(total, {s: 0.8, t: ratio}) == pytest.approx(expected, 1e-8)

@@ -11,7 +11,7 @@ from typing import Any
 import sympy as sp
 from sympy import Expr, S, exp, log, oo, pi, sqrt
 
-from hellsym.functions import differences, expansions
+from hellsym.functions import expansions, power_series
 from hellsym.functions.gammas import log_gamma
 from hellsym.functions.logarithms import log1p, logaddexp, xlogy
 from hellsym.functions.record import Recorded, Smooth, below, choose, record
@@ -142,7 +142,7 @@ record(
 )
 record(
     sp.besselk,
-    differences.besselk,
+    power_series.besselk,
     smooth=Smooth(
         _POSITIVE,
         _POSITIVE,

@@ -7,7 +7,7 @@ import sympy as sp
 from sympy import Expr, S, exp, log, oo, pi, sqrt
 from sympy.core.function import ArgumentIndexError
 
-from hellsym.functions import differences, expansions
+from hellsym.functions import expansions, power_series
 from hellsym.functions.gammas import log_gamma, log_rising
 from hellsym.functions.logarithms import expm1, log1p, log_abs
 from hellsym.functions.record import Recorded, Smooth, below, choose, record, scipy_special
@@ -171,6 +171,7 @@ _POSITIVE, _UNRELIABLE = (S.Zero, oo), math.inf
 
 record(
     sp.hyper,
+    power_series.hyper,
     normaliser=True,
     names="",  # its arguments are lists, which the grammar reads
     arities=range(3, 4),
@@ -208,6 +209,7 @@ record(
 )
 record(
     hyp2f1,
+    lambda ctx, a, b, c, z: power_series.hyper(ctx, [a, b], [c], z),
     arities=range(4, 5),
     numpy="special.hyp2f1",
     numpy_error=_UNRELIABLE,
@@ -218,7 +220,7 @@ record(
 )
 record(
     pcfd,
-    differences.pcfd,
+    power_series.pcfd,
     smooth=Smooth(
         values=_POSITIVE,
         near={oo: expansions.cylinder_at_infinity, -oo: expansions.cylinder_at_minus_infinity},
@@ -278,12 +280,14 @@ record(
 )
 record(sp.Ci, "ci", names="", letters="Ci", largest=(2000,), has_zeros=True)
 
+record(sp.re, names="", numpy="real", exact=True)  # SymPy writes |2ᵃ| with it
+
 # A formula from SymPy may hold these. mpmath alone evaluates them.
 for _function, _name in {
     sp.elliptic_k: "ellipk",
     sp.elliptic_e: "ellipe",
     sp.exp_polar: "exp",
-    **dict.fromkeys([sp.li, sp.airyai, sp.airybi, sp.meijerg, sp.re, sp.im, sp.arg], ""),
+    **dict.fromkeys([sp.li, sp.airyai, sp.airybi, sp.meijerg, sp.im, sp.arg], ""),
 }.items():
     record(_function, _name, names="")
 

@@ -23,6 +23,7 @@ from sympy import (
     exp,
     expand,
     gamma,
+    log,
     lowergamma,
     pi,
     sqrt,
@@ -33,7 +34,7 @@ from sympy import (
 from hellsym.expressions.arithmetic import add, divide, exponential, multiply, negate, subtract
 from hellsym.expressions.calculus import size, symbols_in
 from hellsym.functions import Phi
-from hellsym.functions.logarithms import expm1
+from hellsym.functions.logarithms import expm1, log1p
 
 _FEW_TERMS, _SHORT = 3, 60  # a sum beyond these is not searched for a root that cancels
 
@@ -61,17 +62,19 @@ def _logistic(z: Expr, low: Expr, high: Expr) -> _Levelling:
     return _Levelling(z, (low, rise), (high, fall))
 
 
-def _double_exponential(w: Expr) -> _Levelling | None:
-    """exp(−e⁻ᶻ) is as near to 1 as e⁻ᶻ is to 0."""
-    inner = w.as_coeff_Mul()[1]
-    return _Levelling(-inner.exp, None, (S.One, expm1(w))) if isinstance(inner, exp) else None
+def _near_one(small: Expr, logarithm: Expr) -> _Levelling | None:
+    """For a function whose ``logarithm`` vanishes with ``small``, if that is like c·bᶻ."""
+    base, z = small.as_coeff_Mul()[1].as_base_exp()
+    if z.is_Number or (base is not S.Exp1 and base.args and not base.is_number):
+        return None
+    return _Levelling(negate(multiply(z, log(base))), None, (S.One, expm1(logarithm)))
 
 
 _TAILS: dict[type, Callable[..., _Levelling | None]] = {
     Phi: lambda z: _normal(z, 0, 1),
     erf: lambda z: _normal(sqrt(2) * z, -1, 1),
     erfc: lambda z: _normal(-sqrt(2) * z, 0, 2),
-    exp: _double_exponential,
+    exp: lambda w: _near_one(w, w),
     tanh: lambda z: _logistic(2 * z, S.NegativeOne, S.One),
     atan: lambda z: _Levelling(z, (-pi / 2, -atan(1 / z)), (pi / 2, -atan(1 / z))),
     lowergamma: lambda a, z: _Levelling(z - a, None, (gamma(a), -uppergamma(a, z))),
@@ -83,11 +86,12 @@ _TAILS: dict[type, Callable[..., _Levelling | None]] = {
 def _tails(factor: Expr) -> _Levelling | None:
     if type(factor) in _TAILS:
         return _TAILS[type(factor)](*factor.args)
-    if factor.is_Pow and factor.exp == -1:
-        one, rest = factor.base.as_coeff_Add()
-        if one == 1 and isinstance(rest, exp):
-            return _logistic(-rest.exp, S.Zero, S.One)
-    return None
+    if not (factor.is_Pow and factor.base.is_Add and S.One in factor.base.args):
+        return None
+    rest = subtract(factor.base, 1)
+    if factor.exp == -1 and isinstance(rest, exp):
+        return _logistic(-rest.exp, S.Zero, S.One)
+    return None if factor.exp.is_Integer else _near_one(rest, multiply(factor.exp, log1p(rest)))
 
 
 @lru_cache(maxsize=4096)

@@ -126,3 +126,17 @@ def test_our_own_series_in_mpmath_have_all_their_bits(function, name, points, bi
     for at in points:
         found, true = RECORDS[function].precise(ours, *at), getattr(theirs, name)(*at)
         assert abs(theirs.convert(found) / true - 1) < theirs.ldexp(1, 4 - bits), at
+
+
+def test_a_hypergeometric_function_beyond_the_reach_of_the_series_of_mpmath():
+    ours, theirs = mpmath.MPContext(), mpmath.MPContext()
+    ours.prec, theirs.prec = 100, 130
+    gauss = theirs.gammaprod([3.25, 0.25], [2.75, 0.75])  # ₂F₁(1/2, 5/2; 13/4; 1)
+    for top, bottom, z, true in [
+        ([1, 1, 1], [2, 2], 1, theirs.zeta(2)),
+        ([0.5, 2.5, 7], [3.25, 7], 1, gauss),
+        ([1, 1], [2], 0.875, theirs.log(8) / 0.875),
+        ([2.5, 10**5], [10**5], -5, theirs.mpf(6) ** -2.5),
+    ]:
+        found = RECORDS[sp.hyper].precise(ours, top, bottom, z)
+        assert abs(theirs.convert(found) / true - 1) < 1e-29, top
