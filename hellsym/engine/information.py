@@ -19,10 +19,10 @@ from hellsym.symbolic.evidence import remembered
 from hellsym.symbolic.forms.tidy import tidy
 from hellsym.symbolic.integrals import expectations
 from hellsym.symbolic.integrals.special import in_standard_form
-from hellsym.symbolic.integrals.terms import compact
 from hellsym.symbolic.regimes.pieces import Piece, centred, within
 from hellsym.symbolic.regimes.splitting import Cell, regimes
 from hellsym.symbolic.signs.domain import Domain
+from hellsym.symbolic.signs.polynomials import compact
 
 __all__ = ["Direction", "along"]
 

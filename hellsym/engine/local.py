@@ -14,10 +14,18 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
-from sympy import Expr, S, cos, expand_mul, gamma, oo, pi, sin
+from sympy import Expr, S, cos, gamma, oo, pi, sin
 
 from hellsym.errors import Unsupported
-from hellsym.expressions.arithmetic import add, divide, gamma_call, multiply, power, subtract
+from hellsym.expressions.arithmetic import (
+    add,
+    divide,
+    gamma_call,
+    multiplied_out,
+    multiply,
+    power,
+    subtract,
+)
 from hellsym.results.records import BreakPoint, Contribution, Kind, LocalForm
 from hellsym.symbolic.asymptotics.expansion import End
 from hellsym.symbolic.asymptotics.scales import (
@@ -51,7 +59,7 @@ def constant(alpha: Expr) -> Expr:
     1
     """
     above, below = (gamma_call(gamma, divide(add(alpha, 1), k)) for k in (2, 1))
-    return divide(power(above, 2), multiply(below, sin(expand_mul(multiply(S.Half, pi, alpha)))))
+    return divide(power(above, 2), multiply(below, sin(multiplied_out(S.Half, pi, alpha))))
 
 
 def term(
@@ -95,7 +103,7 @@ def term(
         return found(Kind.BOUNDARY, 2 * n + 1, squares / (4 * (2 * n + 1)))
     two_sided = a is not _FLAT and b is not _FLAT
     if (domain.decide(h) if two_sided else domain.sign(h)) != 0:
-        mixed = 2 * a.amplitude * b.amplitude * cos(expand_mul(pi * h)) if two_sided else 0
+        mixed = 2 * a.amplitude * b.amplitude * cos(multiplied_out(pi, h)) if two_sided else 0
         return found(Kind.POWER, 2 * n, multiply(constant(alpha), subtract(squares, mixed)))
     if not domain.is_zero(step := subtract(a.amplitude, b.amplitude)):
         return found(Kind.JUMP, 2 * n, power(step, 2))

@@ -7,12 +7,13 @@ of a small model, the same for every coefficient, and the chain rule gives the r
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 from sympy import Add, Expr, Mul, S, Symbol, preorder_traversal
 
 from hellsym.expressions.arithmetic import add, multiply
-from hellsym.expressions.calculus import derivative, size, substitute, symbols_in
+from hellsym.expressions.calculus import derivative, size, substitute, symbols_in, symbols_in_any
 from hellsym.model.layout import Region
 from hellsym.symbolic.evidence import remembered
 from hellsym.symbolic.regimes.pieces import Piece
@@ -37,7 +38,7 @@ class Abridged(NamedTuple):
         """A direction as a multiple of one in the region's symbols, if it can be written so."""
         if not self.predictors:
             return S.One, direction
-        present = frozenset().union(*map(symbols_in, _formulas(self.region)))
+        present = symbols_in_any(_formulas(self.region))
         speeds = {s: u for s, u in direction if s not in self.predictors}
         speeds |= {s: along(predictor, direction) for s, predictor in self.predictors.items()}
         moving = [(s, u) for s, u in speeds.items() if u != 0 and s in present]
@@ -63,15 +64,12 @@ def abridged(region: Region) -> Abridged:
 
 
 def _formulas(region: Region) -> list[Expr]:
-    return [
-        *(e for piece in region.pieces for e in piece),
-        *(e for a in region.atoms.items() for e in a),
-    ]
+    return [*chain(*region.pieces, *region.atoms.items())]
 
 
 def _shorter(region: Region, taken: dict[Symbol, Expr]) -> Iterator[tuple[Symbol, Expr, Region]]:
     formulas, domain = _formulas(region), region.domain
-    used = frozenset(taken).union(*map(symbols_in, taken.values()))
+    used = symbols_in_any([*taken, *taken.values()])
     sums = dict.fromkeys(e for f in formulas for e in preorder_traversal(f) if e.is_Add)
     for total in sums:
         terms = [t for t in total.args if symbols_in(t) and region.x not in symbols_in(t)]
@@ -79,10 +77,7 @@ def _shorter(region: Region, taken: dict[Symbol, Expr]) -> Iterator[tuple[Symbol
             for symbol in (s for s in Mul.make_args(term) if s in domain.free - used):
                 number, factor = (term / symbol).as_coeff_Mul()
                 rest = Add(*(t / number for t in terms if t != term))
-                if (
-                    symbol in symbols_in(factor) | symbols_in(rest)
-                    or symbols_in(rest) & taken.keys()
-                ):
+                if symbol in symbols_in_any([factor, rest]) or symbols_in(rest) & taken.keys():
                     continue
                 changed = _substituted(region, {symbol: (symbol - rest) / factor})
                 if sum(map(size, _formulas(changed))) < sum(map(size, formulas)) and (

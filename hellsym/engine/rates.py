@@ -22,7 +22,7 @@ from hellsym.engine.analysis import (
     roughest,
 )
 from hellsym.errors import HellsymError
-from hellsym.expressions.calculus import symbols_in
+from hellsym.expressions.calculus import symbols_in, symbols_in_any
 from hellsym.model import AnyModel
 from hellsym.results.prior_records import Group, Order, order_text
 from hellsym.symbolic.asymptotics.scales import Scale, compare, settled
@@ -132,11 +132,11 @@ def tails(order: Order) -> list[frozenset[Symbol]]:
 
 def varying_with(branches: Sequence[Branch[Expr]]) -> frozenset[Symbol]:
     """The symbols on which a result depends, by its formulas or by passing from one to another."""
-    held = frozenset().union(*(symbols_in(branch.result) for branch in branches))
+    held = symbols_in_any(branch.result for branch in branches)
     if all(symbols_in(branch.cell.condition) <= held for branch in branches):
         return held
     cases = merged(branches, lambda value: [value], close_all=True)
-    return frozenset().union(*(symbols_in(c) | symbols_in(b.result) for c, b in cases))
+    return symbols_in_any(e for condition, branch in cases for e in (condition, branch.result))
 
 
 def way_out(model: AnyModel) -> str | None:
@@ -156,9 +156,8 @@ def way_out(model: AnyModel) -> str | None:
 def _first_groups(model: AnyModel) -> Iterator[Group]:
     """The parameters that set α, together; then each parameter alone. None if α is steady."""
     branches = analyse_by_cells(model, lambda analysis: ball_axes(analysis, model.params))
-    varying = varying_with([Branch(b.cell, b.result.power) for b in branches]).union(
-        *(symbols_in(order.power) for b in branches for order, _ in b.result.orders)
-    )
+    varying = varying_with([Branch(b.cell, b.result.power) for b in branches])
+    varying |= symbols_in_any(order.power for b in branches for order, _ in b.result.orders)
     if shapes := tuple(param for param in model.params if param in varying):
         yield from dict.fromkeys([shapes, *((param,) for param in model.params)])
 

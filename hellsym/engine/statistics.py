@@ -12,7 +12,7 @@ from sympy import Add, Expr, S, Symbol
 from hellsym.engine.predictors import Direction, along
 from hellsym.expressions.arithmetic import add, divide, multiply, subtract
 from hellsym.expressions.calculus import constant_and_rest, symbols_in
-from hellsym.symbolic.integrals.terms import compact
+from hellsym.symbolic.signs.polynomials import compact
 
 
 def covariance(score: Expr, direction: Direction, x: Symbol) -> Expr | None:

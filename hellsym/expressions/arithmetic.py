@@ -9,6 +9,7 @@ Recent results are remembered, so equal formulas are one object, which caches re
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
+from itertools import product
 from typing import Any
 
 from sympy import Add, Basic, Expr, Integer, Mul, Pow, Rational, S, exp, gamma, log, polygamma
@@ -101,6 +102,12 @@ def multiply(*factors: Expr | int) -> Expr:
     if number is not S.One and len(kept) == 1 and kept[0].is_Add:
         return add(*(multiply(number, term) for term in kept[0].args))
     return sorted_operation(Mul, number, kept)
+
+
+def multiplied_out(*factors: Expr) -> Expr:
+    """The product, with each of its factors that is a sum distributed."""
+    sums = (Add.make_args(part) for factor in factors for part in Mul.make_args(factor))
+    return add(*(multiply(*terms) for terms in product(*sums)))
 
 
 def divide(a: Expr | int, b: Expr | int) -> Expr:

@@ -4,9 +4,10 @@
 formulas of a density both cost more than the mathematics.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
+from typing import Any
 
 from sympy import (
     Abs,
@@ -37,6 +38,7 @@ from sympy import (
 )
 from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.core.function import ArgumentIndexError
+from sympy.logic.boolalg import Boolean, BooleanAtom
 
 from hellsym.expressions.arithmetic import (
     add,
@@ -60,7 +62,12 @@ def symbols_in(expr: Basic) -> frozenset[Symbol]:
     """The free symbols, remembered."""
     if expr.is_Symbol or hasattr(expr, "bound_symbols"):
         return frozenset(expr.free_symbols)
-    return frozenset().union(*map(symbols_in, expr.args))
+    return symbols_in_any(expr.args)
+
+
+def symbols_in_any(formulas: Iterable[Basic]) -> frozenset[Symbol]:
+    """The free symbols of several formulas."""
+    return frozenset().union(*map(symbols_in, formulas))
 
 
 @lru_cache(maxsize=8192)
@@ -244,8 +251,11 @@ def substitute(expr: Basic, values: Mapping[Symbol, Expr]) -> Basic:
         return values[expr]
     if isinstance(expr, ExprWithLimits | Subs | Derivative):
         return _past_binder(expr, frozenset((s, values[s]) for s in symbols_in(expr) & {*values}))
-    if isinstance(expr, And | Or | Piecewise):
-        return _past_guards(expr, values)
+    if isinstance(expr, And | Or):  # SymPy raises TypeError where a comparison is not real
+        parts = (partial(substitute, part, values) for part in expr.args)
+        return S(by_any_part(expr, parts, (TypeError,)))
+    if isinstance(expr, Piecewise):
+        return _in_cases(expr, values)
     return rebuilt(expr, [substitute(arg, values) for arg in expr.args])
 
 
@@ -254,20 +264,35 @@ def _past_binder(expr: Basic, values: frozenset[tuple[Symbol, Expr]]) -> Basic:
     return expr.subs(dict(values), simultaneous=True)
 
 
-def _past_guards(expr: Basic, values: Mapping[Symbol, Expr]) -> Basic:
-    """SymPy will not compare t with √a at a = −1. That is no fault where a guard a > 0 decides."""
-    args, fault = [], None
-    for arg in expr.args:
-        if isinstance(expr, Piecewise):
-            if (holds := substitute(arg.cond, values)) is not S.false:
-                args.append((substitute(arg.expr, values), holds))
-            if holds is S.true:
-                break
-            continue
+def _in_cases(expr: Piecewise, values: Mapping[Symbol, Expr]) -> Basic:
+    """A case that is ruled out is not looked at, since it may have no value."""
+    cases = []
+    for value, condition in expr.args:
+        if (holds := substitute(condition, values)) is not S.false:
+            cases.append((substitute(value, values), holds))
+        if holds is S.true:
+            break
+    return expr.func(*cases) if cases else S.NaN
+
+
+def by_any_part(
+    condition: And | Or, parts: Iterable[Callable[[], Any]], failures: tuple[type[Exception], ...]
+) -> Any:
+    """One part may decide a condition though another has no value, as in (a > 0) & (t < √a).
+
+    Each of the ``parts`` gives a truth value or a condition that is still open, or raises one of
+    the ``failures``. The first failure is raised again unless some part decides.
+    """
+    decisive, undecided, failure = isinstance(condition, Or), [], None
+    for part in parts:
         try:
-            args.append(substitute(arg, values))
-        except TypeError as error:
-            fault = error
-    if fault and expr.zero not in args:
-        raise fault
-    return expr.func(*args) if args else S.NaN
+            truth = part()
+            if isinstance(truth, Boolean) and not isinstance(truth, BooleanAtom):
+                undecided.append(truth)
+            elif bool(truth) is decisive:
+                return decisive
+        except failures as error:
+            failure = failure or error
+    if failure is not None:
+        raise failure
+    return condition.func(*undecided) if undecided else not decisive

@@ -2,18 +2,24 @@
 
 from collections.abc import Iterator, Sequence
 
-from sympy import Expr, ImmutableDenseMatrix, S
+from sympy import Expr, S
 
 from hellsym.model import AnyModel
 from hellsym.render import Block, Display, Line, Section
-from hellsym.results.preamble import MANY, abridged, checks_section, convention, math
-from hellsym.results.prior_records import RoughFactor, Volume, row_line
+from hellsym.results.preamble import (
+    MANY,
+    abridged,
+    checks_section,
+    convention,
+    math,
+    matrix_blocks,
+    row_line,
+)
+from hellsym.results.prior_records import RoughFactor, Volume
 from hellsym.results.records import Contribution
 from hellsym.results.steps import Derived
 from hellsym.results.terms import Narrator
 from hellsym.symbolic.regimes.splitting import Branch, Cell
-
-_WIDE = 80  # characters in the rows of a matrix that no longer fits on a line
 
 
 def steps_of(result: Derived, model: AnyModel) -> Sequence[Section]:
@@ -142,16 +148,3 @@ def _rough_blocks(rough: RoughFactor) -> Iterator[Block]:
         yield Line(
             "up to a constant: the ball has one shape throughout, and only its axes stretch."
         )
-
-
-def matrix_blocks(name: str, rows: Sequence[Sequence[Expr]]) -> list[Block]:
-    """A symmetric matrix or, if it is too wide, the entries of its upper triangle."""
-    count = range(len(rows))
-    if len(rows) == 1:
-        return [Display(name + " = {}", rows[0][0])]
-    if sum(max(len(str(rows[i][k])) for i in count) for k in count) <= _WIDE:
-        return [Display(name + " = {}", ImmutableDenseMatrix(rows))]
-    label = f"({name})" if "_" in name else name
-    return [
-        Display(f"{label}_({i + 1},{k + 1}) = {{}}", rows[i][k]) for i in count for k in count[i:]
-    ]

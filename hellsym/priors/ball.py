@@ -6,7 +6,7 @@ from sympy import Add, Dummy, Expr, Mul, S, Symbol, gamma, oo
 
 from hellsym.engine.analysis import LocalAnalysis, Site
 from hellsym.errors import Unsupported
-from hellsym.expressions.calculus import gap, log_derivative, substitute, symbols_in
+from hellsym.expressions.calculus import gap, substitute, symbols_in
 from hellsym.model.arguments import Extent
 from hellsym.model.iterated import Integrand, totals
 from hellsym.model.scopes import Scope, over_rows
@@ -76,7 +76,7 @@ def inverse_volume(
         signed = all(
             within.sign(e) is not None or _has_fixed_sign(e, shaping, within) for e in form
         )
-        return signed and all(_is_constant(share, shaping, within) for share in shares)
+        return signed and all(not within.varies(tidy(share, within), shaping) for share in shares)
 
     fixed_rows = not any(site.scope.selection and site.scope.selection.moves for site in group)
     if not oblique or (not exact and fixed_rows and all(keeps_shape(*each) for each in oblique)):
@@ -93,15 +93,10 @@ def _width(site: Site, place: Mapping[Symbol, Expr]) -> Expr:
     return Mul(*(substitute(width, place) for width in widths if width is not oo))
 
 
-def _is_constant(formula: Expr, params: Collection[Symbol], domain: Domain) -> bool:
-    held = symbols_in(formula := tidy(formula, domain)).intersection(params)
-    return all(domain.is_zero(log_derivative(formula, symbol)) for symbol in held)
-
-
 def _has_fixed_sign(formula: Expr, params: Collection[Symbol], domain: Domain) -> bool:
     """Whether the parameters have no say in the sign."""
     varying = formula.as_independent(*params, as_Add=False)[1]
-    return domain.sign(varying) is not None or _is_constant(formula, params, domain)
+    return domain.sign(varying) is not None or not domain.varies(tidy(formula, domain), params)
 
 
 def _coordinates(speed: Vector, triangle: Sequence[Vector], domain: Domain) -> list[Expr]:

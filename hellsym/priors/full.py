@@ -12,10 +12,10 @@ from hellsym.engine.rates import ball_axes
 from hellsym.engine.scaling import as_one_prior, order_refusal, require_steady
 from hellsym.errors import Unsupported
 from hellsym.model import AnyModel
-from hellsym.priors.account import matrix_blocks, on_cell, steps_of
+from hellsym.priors.account import on_cell, steps_of
 from hellsym.priors.volume import volume
 from hellsym.render import Display, Line, Section
-from hellsym.results.preamble import MANY
+from hellsym.results.preamble import MANY, matrix_blocks
 from hellsym.results.prior import Working
 from hellsym.results.prior_records import Order
 from hellsym.symbolic.asymptotics.scales import Scale, compare

@@ -15,13 +15,14 @@ from hellsym.results.preamble import (
     convention,
     document,
     math,
+    matrix_blocks,
     model_section,
     ranges,
+    row_line,
 )
 from hellsym.results.records import AxisMatrices, Case, Expansion
 from hellsym.results.terms import Narrator
 
-_WIDE = 80  # characters in the rows of a matrix that no longer fits on a line
 _AXIS = Line("one parameter move by $ε$")
 
 
@@ -79,7 +80,7 @@ def of_fisher(matrix: MatrixBase, model: AnyModel, axes: Sequence[Expansion]) ->
         Line("A regular model has $α = 2$ and $m = 0$, and $4j$ is on the diagonal of the matrix"),
         Display("I_ik = ∫ (∂_i log p)·(∂_k log p)·p"),
     ]
-    conclusion = [_in_order(model), *_matrix("I", matrix)]
+    conclusion = [_in_order(model), *matrix_blocks("I", matrix.tolist())]
     return _by_axes(model, definitions, axes, conclusion)
 
 
@@ -120,7 +121,7 @@ def _between_axes(result: AxisMatrices) -> Iterator[Section]:
             abridged(
                 ["$c$", "$α$", "$A$", "$∇c$"],
                 [*points.elements()],
-                lambda point: [*map(math, point[:3]), math(_row(point[3:]))],
+                lambda point: [*map(math, point[:3]), math(row_line(point[3:]))],
             ),
         ]
     if blocks:
@@ -184,31 +185,18 @@ def _exceptions(places: Sequence[object]) -> list[Block]:
 
 
 def _matrices(result: AxisMatrices) -> list[Block]:
-    blocks: list[Block] = [_in_order(result.model), Display("α = {}", _row(result.alpha))]
+    blocks: list[Block] = [_in_order(result.model), Display("α = {}", row_line(result.alpha))]
     if any(power != 0 for power in result.log_power):
-        blocks.append(Display("m = {}", _row(result.log_power)))
-    blocks += [*_matrix("D", result.distance), *_matrix("I_H", result.information)]
+        blocks.append(Display("m = {}", row_line(result.log_power)))
+    blocks += [
+        *matrix_blocks("D", result.distance.tolist()),
+        *matrix_blocks("I_H", result.information.tolist()),
+    ]
     return blocks + _exceptions([*dict.fromkeys(e for a in result.axes for e in a.exceptions)])
 
 
-def _matrix(name: str, matrix: MatrixBase) -> list[Block]:
-    """A matrix or, if it is too wide, the entries of its upper triangle."""
-    size = range(matrix.rows)
-    if sum(max(len(str(matrix[i, k])) for i in size) for k in size) <= _WIDE:
-        return [Display(name + " = {}", matrix)]
-    label = f"({name})" if "_" in name else name
-    entries = [
-        Display(f"{label}_({i + 1},{k + 1}) = {{}}", matrix[i, k]) for i in size for k in size[i:]
-    ]
-    return [Line(f"The matrix ${name}$ is symmetric, with"), *entries]
-
-
 def _in_order(model: AnyModel) -> Line:
-    return Line("For {}, in the order ${}$:", ranges(model), _row([*model.params]))
-
-
-def _row(values: Sequence[Expr]) -> Line:
-    return Line("({})", Line.joined(", ", values))
+    return Line("For {}, in the order ${}$:", ranges(model), row_line(model.params))
 
 
 def _along(result: Expansion) -> Line:
@@ -216,7 +204,7 @@ def _along(result: Expansion) -> Line:
         return math(*result.direction)
     params = result.model.params
     components = [result.direction.get(param, S.Zero) for param in params]
-    return Line("${}$ in ${}$", _row(components), _row([*params]))
+    return Line("${}$ in ${}$", row_line(components), row_line(params))
 
 
 def _move(direction: Mapping[Symbol, Expr], model: AnyModel) -> Line:

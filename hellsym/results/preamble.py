@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeVar
 
-from sympy import Basic, Expr, S, Symbol, count_ops
+from sympy import Basic, Expr, ImmutableDenseMatrix, S, Symbol, count_ops
 
 from hellsym.model import AnyModel, Design, Model
 from hellsym.model.arguments import Extent
@@ -17,6 +17,7 @@ MANY = 6
 """More items than this are shown as a table, and more than twice as many are abridged."""
 LONG = 50
 """A formula with more operations than this is printed only where it is the answer."""
+_WIDE = 80  # characters in the rows of a matrix that no longer fits on a line
 
 
 def document(model: AnyModel, sections: Iterable[Section], *others: Expr) -> Document:
@@ -40,6 +41,23 @@ def abridged(header: Sequence[str], items: Sequence[T], row: Callable[[T], list[
 def math(value: object) -> Line:
     """One value, as mathematics."""
     return Line("${}$", value)
+
+
+def row_line(values: Iterable[object]) -> Line:
+    """Values in brackets."""
+    return Line("({})", Line.joined(", ", values))
+
+
+def matrix_blocks(name: str, rows: Sequence[Sequence[Expr]]) -> list[Block]:
+    """A symmetric matrix or, if it is too wide, the entries of its upper triangle."""
+    size = range(len(rows))
+    if len(rows) == 1 or sum(max(len(str(e)) for e in row) for row in rows) <= _WIDE:
+        return [Display(name + " = {}", ImmutableDenseMatrix(rows) if rows[1:] else rows[0][0])]
+    label = f"({name})" if "_" in name else name
+    entries = (
+        Display(f"{label}_({i + 1},{k + 1}) = {{}}", rows[i][k]) for i in size for k in size[i:]
+    )
+    return [Line(f"The matrix ${name}$ is symmetric, with"), *entries]
 
 
 def ranges(model: AnyModel) -> Line:

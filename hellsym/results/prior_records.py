@@ -1,6 +1,6 @@
 """What the rules for priors find, kept as data: a prior and its steps are both read from it."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -8,6 +8,7 @@ from sympy import Expr, Symbol
 from sympy.logic.boolalg import Boolean
 
 from hellsym.render import Line
+from hellsym.results.preamble import row_line
 from hellsym.results.records import Contribution
 from hellsym.symbolic.asymptotics.scales import Scale
 from hellsym.symbolic.regimes.cases import merged
@@ -30,11 +31,6 @@ def order_text(order: Sequence[Group]) -> str:
 def order_line(order: Sequence[Group]) -> Line:
     """The same, for a document."""
     return Line.joined(", ", (row_line(group) if group[1:] else group[0] for group in order))
-
-
-def row_line(values: Iterable[object]) -> Line:
-    """Values in brackets."""
-    return Line("({})", Line.joined(", ", values))
 
 
 def open_cases(

@@ -31,6 +31,11 @@ UNUSUAL = [
     sp.Float(0.5),
     x + oo,
     1 / log(x),
+    (1 / t) ** x,
+    abs(x) ** t,
+    t * log(x) + log(t) ** 2,
+    2 * (log(x) + log(t)),
+    sqrt(2) * x * 3 ** Rational(1, 3),
     Symbol("A", commutative=False),
     Symbol("z", zero=True),
     Mul(2, x + 1, evaluate=False),
@@ -95,3 +100,8 @@ def test_python_integers_are_read_as_exact():
     assert subtract(1, 2) == -1
     assert power(S.Exp1, 1) == exponential(1) == S.Exp1
     assert power(2, -S.Half) == sqrt(2) / 2
+
+
+def test_a_huge_factorial_is_not_multiplied_out():
+    assert gamma_call(gamma, S(5001)).args == (5001,)
+    assert gamma_call(gamma, S(6)) == 120

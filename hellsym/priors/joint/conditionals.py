@@ -69,7 +69,7 @@ def normalised(
             return expected([(part, S.One) for part in parts], theta, cell.domain), []
         mass = tidy(ends[0].lead.coefficient, cell.domain)
         shares = [tidy(each.lead.coefficient / mass, cell.domain) for each in ends]
-        if any(_varies(share, params, cell.domain) for share in shares):
+        if any(cell.domain.varies(share, params) for share in shares):
             raise NoLimit(_DEPENDS_ON_SPEED.format(theta))
         return mass, [(e.piece, e.lead.scale, s) for e, s in zip(ends, shares, strict=True)]
 
@@ -164,22 +164,19 @@ def _in_the_limit(
     limits, slopes = [], []
     for each in ends:
         large, constant = _large_and_constant(values[each.piece], each.end)
-        if any(
-            _varies(c, watched, domain) or _symbols_of(s) & {*watched} for s, c in large.items()
-        ):
+        if any(domain.varies(c, watched) or _symbols_of(s) & {*watched} for s, c in large.items()):
             raise NoLimit(f"its average grows without bound as {theta} → {each.end.place}")
         if theta in watched and large and not _is_simple(each, densities, large):
             raise Unsupported(f"The average is not found to have a limit at {each.end.place}")
         slope = large.get(LOG, S.Zero) if theta in watched and each.is_logarithmic else S.Zero
         limits.append(constant)
         slopes.append(slope / each.lead.coefficient)
-    if any(slopes) and _varies(
-        rest := _finite_mass(densities, ends, theta, domain), watched, domain
-    ):
+    rest = _finite_mass(densities, ends, theta, domain) if any(slopes) else S.Zero
+    if domain.varies(rest, watched):
         limits = [limit - slope * rest / 2 for limit, slope in zip(limits, slopes, strict=True)]
         if ends[1:] and not domain.is_zero(Add(*slopes)):
             raise NoLimit(_DEPENDS_ON_SPEED.format(theta))
-    if _varies(limits[0] - limits[-1], watched, domain):
+    if domain.varies(limits[0] - limits[-1], watched):
         raise NoLimit(_DEPENDS_ON_SPEED.format(theta))
     return limits[0]
 
@@ -257,11 +254,6 @@ def _own_unit(piece: Piece, theta: Symbol, domain: Domain) -> Expr | None:
         if symbols_in(standard) == {theta}:
             return unit
     return None
-
-
-def _varies(formula: Expr, symbols: Collection[Symbol], domain: Domain) -> bool:
-    present = symbols_in(formula).intersection(symbols)
-    return not all(domain.is_zero(derivative(formula, s)) for s in sorted(present, key=str))
 
 
 def _symbols_of(scale: Scale) -> frozenset[Symbol]:

@@ -20,7 +20,7 @@ from sympy import Add, Expr, Mul, Piecewise, S, Symbol, exp, piecewise_fold, sif
 from hellsym.engine.rates import tails, varying_with
 from hellsym.engine.scaling import in_pieces
 from hellsym.errors import Unsupported
-from hellsym.expressions.calculus import derivative, size, substitute, symbols_in
+from hellsym.expressions.calculus import size, substitute, symbols_in, symbols_in_any
 from hellsym.model.ranges import domain_of, inequalities
 from hellsym.numerics.evaluate import evaluate
 from hellsym.priors.joint.conditionals import NoLimit, average, normalised
@@ -105,9 +105,8 @@ def differ(first: Expr, second: Expr, params: Collection[Symbol], domain: Domain
         held = held.given(symbol, value)
     pieces = [value for value, _ in ratio.args] if isinstance(ratio, Piecewise) else [ratio]
     values = (evaluate(ratio, fixed | at, _DIGITS) for at in held.samples(_POINTS * len(pieces)))
-    return any(abs(a - b) > _PLAINLY * abs(a) for a, b in pairwise(values)) or not all(
-        domain.is_zero(derivative(piece, param)) for piece in pieces for param in params
-    )
+    changes = any(abs(a - b) > _PLAINLY * abs(a) for a, b in pairwise(values))
+    return changes or any(domain.varies(piece, params) for piece in pieces)
 
 
 def _in_order(domain: Domain, params: Sequence[Symbol]) -> Domain:
@@ -163,9 +162,8 @@ def _geometric_mean(
     )
     used: list[ConditionalPrior] = []
     for step in reversed(later):
-        needed = symbols_in(logs).union(*(symbols_in(prior.density) for prior in used))
-        needed = needed.union(*(symbols_in(e) for p in used for e in domain.ranges[p.symbol]))
-        if not needed.isdisjoint(step.group):
+        bearing = (e for prior in used for e in (prior.density, *domain.ranges[prior.symbol]))
+        if not symbols_in_any([logs, *bearing]).isdisjoint(step.group):
             used += reversed(
                 step.normalised or _conditionals(step.shape, step.group, domain, params)
             )
@@ -238,9 +236,7 @@ def _given_earlier(
     params: Collection[Symbol],
 ) -> tuple[Expr, tuple[ConditionalPrior, ...]]:
     """A shape, and its normalised form if its mass may depend on the earlier parameters."""
-    bounds = frozenset().union(
-        *(symbols_in(end) for param in group for end in domain.ranges[param])
-    )
+    bounds = symbols_in_any(end for param in group for end in domain.ranges[param])
     if not symbols_in(shape).isdisjoint(earlier) and not shape.has(Piecewise):
         (own,), (mixed,) = separated([Branch(Cell(domain), shape)], group, earlier)
         shape = without_constants(own.result * mixed.result, group, domain)
@@ -267,7 +263,7 @@ def _no_joint_prior(error: Unsupported, order: Order, position: int, ratio: Prod
         opening, reason = "There is no joint prior", str(error)
     else:
         opening, reason = "No joint prior is found", "its integrals are not shown to have a limit"
-    held = frozenset().union(*(symbols_in(branch.result) for branch in ratio), order[position])
+    held = symbols_in_any([*order[position], *(branch.result for branch in ratio)])
     together = tuple(param for group in order for param in group if param in held)
     grouped = f", or make one group, as in interest={order_text([together])}" * (len(together) > 1)
     return Unsupported(

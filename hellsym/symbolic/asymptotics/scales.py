@@ -9,12 +9,12 @@ stay side by side until something needs to know which leads.
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import islice, product
+from itertools import islice
 from typing import NamedTuple
 
-from sympy import Add, Dummy, Expr, S
+from sympy import Dummy, Expr, S
 
-from hellsym.expressions.arithmetic import add, multiply, negate, subtract
+from hellsym.expressions.arithmetic import add, multiplied_out, multiply, negate, subtract
 from hellsym.expressions.calculus import symbols_in
 from hellsym.symbolic.signs.domain import Domain, Unsettled
 
@@ -49,9 +49,7 @@ class Scale(NamedTuple):
         """The k-th power."""
         if self is ONE or k is S.Zero:
             return ONE
-        power, logs, loglogs = (
-            _expanded(multiply(e, k)) if e is not S.Zero else e for e in self[:3]
-        )
+        power, logs, loglogs = (e if e is S.Zero else multiplied_out(e, k) for e in self[:3])
         return Scale(power, logs, loglogs, frozenset((s, multiply(c, k)) for s, c in self.growth))
 
 
@@ -66,12 +64,6 @@ class Term(NamedTuple):
 
     coefficient: Expr
     scale: Scale
-
-
-def _expanded(exponent: Expr) -> Expr:
-    if exponent.is_Mul and any(factor.is_Add for factor in exponent.args):
-        return add(*(multiply(*terms) for terms in product(*map(Add.make_args, exponent.args))))
-    return exponent
 
 
 def _collected(terms: Iterable[tuple[Scale, Expr]]) -> dict[Scale, Expr]:
@@ -129,7 +121,8 @@ class Series(NamedTuple):
         """Add series."""
         parts = list(parts)
         terms = _collected(term for part in parts for term in part.terms.items())
-        return cls._trimmed(terms, [error for part in parts for error in part.errors], domain)
+        bound = largest((error for part in parts for error in part.errors), domain)
+        return cls({s: c for s, c in terms.items() if _shows(s, bound, domain)}, bound)
 
     def times(self, other: Series, domain: Domain) -> Series:
         """Multiply by a series."""
@@ -178,11 +171,6 @@ class Series(NamedTuple):
         """The coefficient of a scale, however its exponents are spelt."""
         same = [c for s, c in terms.items() if settled(s, scale, domain) == 0]
         return add(*same)
-
-    @classmethod
-    def _trimmed(cls, terms: Mapping[Scale, Expr], errors: list[Scale], domain: Domain) -> Series:
-        bound = largest(errors, domain)
-        return cls({s: c for s, c in terms.items() if _shows(s, bound, domain)}, bound)
 
 
 def taylor(

@@ -10,7 +10,7 @@ from sympy import Add, Basic, Derivative, Expr, Mul, S, Subs, exp, expand
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.expressions.calculus import is_rational, size
-from hellsym.symbolic.signs.polynomials import factorise
+from hellsym.symbolic.signs.polynomials import compact
 
 Summands = dict[tuple[Expr, Expr], Expr]
 """For each product of functions f and exponent z, the coefficient of f·eᶻ."""
@@ -87,7 +87,4 @@ def flattened(z: Expr) -> Expr:
 @lru_cache(maxsize=2048)
 def shortest(z: Expr) -> Expr:
     """An exponent or an argument as it is, or factored."""
-    if not z.is_Add or not is_rational(z):
-        return z
-    number, factors = factorise(z)
-    return min(z, Mul(number, *(base**k for base, k in factors.items())), key=size)
+    return min(z, compact(z), key=size) if z.is_Add and is_rational(z) else z

@@ -7,6 +7,7 @@ does, and then sums and roots are regrouped where that is shorter.
 
 from collections.abc import Collection, Iterable
 
+import sympy as sp
 from sympy import (
     Abs,
     Add,
@@ -18,29 +19,17 @@ from sympy import (
     Subs,
     Symbol,
     cos,
-    cosh,
-    cot,
-    coth,
-    csc,
-    csch,
     exp,
-    expand_mul,
     factorial,
     gamma,
     log,
     polygamma,
-    sec,
-    sech,
     sift,
     sin,
-    sinh,
-    tan,
-    tanh,
 )
-from sympy import sign as signum
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
-from hellsym.expressions.arithmetic import add, as_sympy, multiply, rebuilt
+from hellsym.expressions.arithmetic import add, as_sympy, multiplied_out, multiply, rebuilt
 from hellsym.expressions.calculus import constant_and_rest, size, symbols_in
 from hellsym.expressions.private import raw_power
 from hellsym.functions import DEFINITIONS
@@ -52,7 +41,10 @@ from hellsym.symbolic.signs.domain import Domain
 from hellsym.symbolic.signs.polynomials import factorise
 from hellsym.symbolic.signs.powers import Powers, logarithm, magnitude, powers, product
 
-_RELATIVES = [((exp,), (sinh, cosh, tanh, coth, sech, csch)), ((sin, cos), (tan, cot, sec, csc))]
+_RELATIVES = [
+    ((exp,), (sp.sinh, sp.cosh, sp.tanh, sp.coth, sp.sech, sp.csch)),
+    ((sin, cos), (sp.tan, sp.cot, sp.sec, sp.csc)),
+]
 _LONGEST_SHIFT = 12
 _LONGEST = 600  # leaves; a longer sum takes seconds to factor, and is not read
 _SHORT = 24  # leaves; up to here one fraction reads better than a shorter sum
@@ -121,7 +113,7 @@ def proportional(expr: Expr, symbols: Collection[Symbol], domain: Domain) -> Exp
         if symbols_in(base).isdisjoint(symbols) and (
             signless or domain.nonnegative(base) or not k.is_odd
         ):
-            terms = Add.make_args(_multiplied_out(k))
+            terms = Add.make_args(multiplied_out(k))
             varying = [term for term in terms if not symbols_in(term).isdisjoint(symbols)]
             k = k if len(varying) == len(terms) else Add(*varying)
         if k is not S.Zero:
@@ -154,7 +146,7 @@ def _with_parts_tidied(expr: Expr, domain: Domain, summed: bool = False) -> Expr
     elif isinstance(expr, log):
         z = _with_parts_tidied(expr.args[0], domain)
         return logarithm(z, domain) if domain.nonnegative(z) else log(z)
-    elif isinstance(expr, signum) and (sign := domain.sign(expr.args[0])) is not None:
+    elif isinstance(expr, sp.sign) and (sign := domain.sign(expr.args[0])) is not None:
         return S(sign)
     else:
         args = [_shortest(arg, domain) if isinstance(arg, Expr) else arg for arg in expr.args]
@@ -167,12 +159,8 @@ def _shortest(expr: Expr, domain: Domain) -> Expr:
         return expr
     forms = [expr, tidy(expr, domain)]
     if size(expr) < 30 and expr.has(Add):
-        forms.append(_multiplied_out(expr))
+        forms.append(multiplied_out(expr))
     return min(forms, key=size)
-
-
-def _multiplied_out(expr: Expr) -> Expr:
-    return expr if expr.is_Atom else expand_mul(expr, deep=False)
 
 
 def with_relatives_aligned(expr: Expr) -> Expr:

@@ -29,6 +29,7 @@ from hellsym.expressions.calculus import (
     size,
     substitute,
     symbols_in,
+    symbols_in_any,
 )
 from hellsym.numerics.unevaluated import Integral, Sum
 from hellsym.symbolic.evidence import remembered
@@ -41,7 +42,7 @@ from hellsym.symbolic.integrals.series import SUM_RULES
 from hellsym.symbolic.integrals.shapes import without_shape
 from hellsym.symbolic.integrals.special import in_standard_form
 from hellsym.symbolic.integrals.standardise import standardised
-from hellsym.symbolic.integrals.terms import Frame, Stuck, is_natural, multiplied
+from hellsym.symbolic.integrals.terms import Stuck, is_natural, multiplied
 from hellsym.symbolic.integrals.units import Integrands, in_standard_units
 from hellsym.symbolic.integrals.zetas import with_zeta_derivatives
 from hellsym.symbolic.signs.domain import Domain, Unsettled
@@ -136,10 +137,9 @@ def _integrands(
     density, functions = S(density), [with_zeta_derivatives(S(f)) for f in functions]
     x, domain = limits.x, limits.domain
     ranges = {symbol: ends for symbol, ends in domain.ranges.items() if symbol != x}
-    present = frozenset().union(*map(symbols_in, [density, *functions, limits.lo, limits.hi]))
-    ranges |= dict.fromkeys(sorted(present - {x, *ranges}, key=str), (-oo, oo))
-    facts = [fact for fact in domain.facts if not any(x in symbols_in(part) for part in fact)]
-    domain = domain.replaced(ranges=ranges, facts=facts, slopes=True)
+    facts = [fact for fact in domain.facts if x not in symbols_in_any(fact)]
+    present = symbols_in_any([density, *functions, limits.lo, limits.hi]) - {x}
+    domain = domain.replaced(ranges=ranges, facts=facts, slopes=True).including(present)
     return with_predictors_named(Integrands(density, functions, replace(limits, domain=domain)))
 
 
@@ -153,7 +153,7 @@ def _closed(given: Integrands, standard: Integrands, mass: Expr | None) -> Answe
         # The statistics are read from the scores, so the location and the scale must stay in.
         if mass is None:
             return {}
-        frame = _frame(given.limits)
+        frame = given.limits.frame()
         family = ExponentialFamily(given.density, mass, frame)
         original = dict(zip(functions, given.functions, strict=True))
         totals = _solved(left, lambda f: family.total(frame.terms(original[f])))
@@ -194,17 +194,14 @@ def _needing_ranges(f: Expr, x: Symbol) -> frozenset[Symbol]:
 
 def _widened(limits: Limits, density: Expr, functions: Sequence[Expr]) -> Limits:
     """The limits with only the ranges that the integrals need. Other symbols may be any number."""
-    limits = limits.restricted(
-        [density, *(s for f in functions for s in _needing_ranges(f, limits.x))]
-    )
-    present = frozenset().union(*map(symbols_in, functions)) - {limits.x, *limits.domain.ranges}
-    ranges = limits.domain.ranges | dict.fromkeys(sorted(present, key=str), (-oo, oo))
-    return replace(limits, domain=limits.domain.replaced(ranges=ranges))
+    needed = (symbol for f in functions for symbol in _needing_ranges(f, limits.x))
+    domain = limits.restricted([density, *needed]).domain
+    return replace(limits, domain=domain.including(symbols_in_any(functions) - {limits.x}))
 
 
 @remembered(maxsize=512)
 def _by_rules(density: Expr, functions: tuple[Expr, ...], limits: Limits) -> Answers:
-    frame = _frame(limits)
+    frame = limits.frame()
     if not limits.discrete:
         return _confirmed(RouteSearch().start(density, functions, frame), density, limits)
     if limits.lo is -oo and limits.hi is oo:
@@ -227,10 +224,6 @@ def _confirmed(totals: Answers, density: Expr, limits: Limits) -> Answers:
         for (f, value), far in zip(values.items(), turns, strict=True)
         if limits.confirms(value, multiply(density, f), far)
     }
-
-
-def _frame(limits: Limits) -> Frame:
-    return Frame(limits.x, limits.lo, limits.hi, limits.domain)
 
 
 def _number_of_terms(limits: Limits) -> float:

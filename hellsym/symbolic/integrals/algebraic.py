@@ -18,10 +18,10 @@ from hellsym.symbolic.integrals.terms import (
     Frame,
     Stuck,
     collected,
-    compact,
     is_natural,
     single,
 )
+from hellsym.symbolic.signs.polynomials import compact
 from hellsym.symbolic.signs.powers import logarithm
 
 _MOST_COEFFICIENTS = 7  # of two denominators together; the fractions of more are too long to use

@@ -10,10 +10,11 @@ from dataclasses import dataclass, replace
 from sympy import Expr, Integer, S, Symbol
 
 from hellsym.errors import Unsupported
-from hellsym.expressions.calculus import symbols_in
+from hellsym.expressions.calculus import symbols_in_any
 from hellsym.numerics.checked import checked_value
 from hellsym.numerics.quadrature import estimate
 from hellsym.numerics.quadrature.plain import plainly_gives, rough_value
+from hellsym.symbolic.integrals.terms import Frame
 from hellsym.symbolic.signs.domain import Domain, Point
 
 _DIGITS, _FAR_DIGITS = 7, 4  # of the quadrature; the two values may differ in the last of them
@@ -35,11 +36,15 @@ class Limits:
     domain: Domain
     discrete: bool
 
+    def frame(self) -> Frame:
+        """The frame in which a search for the integral starts."""
+        return Frame(self.x, self.lo, self.hi, self.domain)
+
     def restricted(self, formulas: Iterable[Expr]) -> "Limits":
         """Without the symbols that neither the formulas, the limits nor their ranges use."""
-        used = frozenset().union(*map(symbols_in, [*formulas, self.lo, self.hi])) - {self.x}
+        used = symbols_in_any([*formulas, self.lo, self.hi]) - {self.x}
         domain = self.domain.replaced(facts=(), closed=()).restricted(used)
-        facts = [f for f in self.domain.facts if all(symbols_in(p) <= {*domain.ranges} for p in f)]
+        facts = [f for f in self.domain.facts if symbols_in_any(f) <= {*domain.ranges}]
         return replace(self, domain=domain.replaced(facts=facts) if facts else domain)
 
     def confirms(self, value: Expr, integrand: Expr, far: slice = slice(None)) -> bool:

@@ -23,7 +23,8 @@ from sympy import (
 from hellsym.expressions.arithmetic import add, divide, exponential, multiply, negate
 from hellsym.symbolic.integrals.moments import Anatomy, Moments
 from hellsym.symbolic.integrals.special import bessel_of, gamma_of
-from hellsym.symbolic.integrals.terms import Frame, Stuck, compact, flat, is_natural
+from hellsym.symbolic.integrals.terms import Frame, Stuck, flat, is_natural
+from hellsym.symbolic.signs.polynomials import compact
 from hellsym.symbolic.signs.powers import logarithm
 
 

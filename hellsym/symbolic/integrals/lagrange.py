@@ -11,14 +11,8 @@ from sympy import Add, Dummy, Expr, LambertW, S, exp, gamma, log, oo
 
 from hellsym.expressions.calculus import derivative, substitute
 from hellsym.symbolic.integrals.moments import Anatomy, Moments
-from hellsym.symbolic.integrals.terms import (
-    HIGHEST_POWER,
-    Frame,
-    as_formula,
-    compact,
-    flat,
-    is_natural,
-)
+from hellsym.symbolic.integrals.terms import HIGHEST_POWER, Frame, as_formula, flat, is_natural
+from hellsym.symbolic.signs.polynomials import compact
 from hellsym.symbolic.signs.powers import powers, product
 
 _Y = Dummy("y")

@@ -22,13 +22,13 @@ from hellsym.symbolic.integrals.terms import (
     Stuck,
     Terms,
     as_formula,
-    compact,
     is_natural,
     multiplied,
     ordered,
     single,
     times,
 )
+from hellsym.symbolic.signs.polynomials import compact
 
 _MOST_MONOMIALS = 600
 _LONGEST_CHAIN = 80

@@ -4,8 +4,8 @@ If the limits are fixed and ∫p = M(θ), then for any g free of θ, ∂/∂θ �
 the score is c + c′T(x), that gives ∫ g T p from ∫ g p, and so every polynomial moment of the
 statistics T, with no integration at all.
 
-The score of any other parameter η has mean ∂M/∂η too. So what varies in it counts as one more
-statistic, though it holds η; its products with the others are found by differentiating in theirs.
+This serves the divergences, which are means of the statistics. The Fisher information has a
+quicker route, which needs no frame: see `engine.statistics`.
 """
 
 from contextlib import suppress
@@ -25,10 +25,10 @@ from hellsym.symbolic.integrals.terms import (
     Terms,
     as_formula,
     collected,
-    compact,
     multiplied,
     times,
 )
+from hellsym.symbolic.signs.polynomials import compact
 
 _HIGHEST = 4  # degree of a moment
 
@@ -62,10 +62,10 @@ class ExponentialFamily:
                 with suppress(Stuck):
                     scores[theta] = frame.terms(derivative(logarithm, theta))
         while len(self._statistics) < _HIGHEST:
-            options = [s for item in scores.items() if (s := self._new_statistic(*item))]
+            found = (self._new_statistic(*item) for item in scores.items())
+            options = (each for each in found if each and not each.holds(each.theta))
             # The simplest first, so that the others can build on it.
-            best = min(options, key=lambda s: (s.holds(s.theta), len(s.terms)), default=None)
-            if best is None or (best.holds(best.theta) and not self._statistics):
+            if (best := min(options, key=lambda each: len(each.terms), default=None)) is None:
                 break
             self._statistics.append(best)
             del scores[best.theta]

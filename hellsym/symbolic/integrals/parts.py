@@ -10,14 +10,8 @@ from sympy import Expr, Function, S, cos, erf, erfc, exp, oo, sin
 from hellsym.expressions.calculus import derivative, is_finite, substitute
 from hellsym.functions import Phi
 from hellsym.symbolic.integrals.moments import Anatomy, Moments
-from hellsym.symbolic.integrals.terms import (
-    Stuck,
-    as_formula,
-    compact,
-    is_natural,
-    multiplied,
-    single,
-)
+from hellsym.symbolic.integrals.terms import Stuck, as_formula, is_natural, multiplied, single
+from hellsym.symbolic.signs.polynomials import compact
 
 _VARIANCES = {Phi: S.One, erf: S.Half, erfc: S.Half}
 """Each is a + b·P(Z < z), for a centred normal Z of this variance."""

@@ -11,7 +11,8 @@ from sympy import Add, Dummy, Expr, S, besseli, chebyshevt, chebyshevu, cos, exp
 
 from hellsym.symbolic.integrals.moments import Anatomy, Moments
 from hellsym.symbolic.integrals.special import bessel_of
-from hellsym.symbolic.integrals.terms import HIGHEST_POWER, ONE, Frame, compact, is_natural, single
+from hellsym.symbolic.integrals.terms import HIGHEST_POWER, ONE, Frame, is_natural, single
+from hellsym.symbolic.signs.polynomials import compact
 
 Harmonics = dict[tuple[Expr, Expr], Expr]
 """Σ amplitude·cos(frequency·u + phase), as {(frequency, phase): amplitude}."""

@@ -35,10 +35,10 @@ from hellsym.symbolic.integrals.terms import (
     Stuck,
     Terms,
     as_formula,
-    compact,
     multiplied,
     ordered,
 )
+from hellsym.symbolic.signs.polynomials import compact
 
 Answers = dict[Expr, Expr]
 """The integral of the density times each function, for the functions that have been solved."""

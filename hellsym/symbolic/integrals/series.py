@@ -35,11 +35,11 @@ from hellsym.symbolic.integrals.terms import (
     Frame,
     Stuck,
     as_formula,
-    compact,
     flat,
     is_natural,
     single,
 )
+from hellsym.symbolic.signs.polynomials import compact
 
 
 def _geometric_ratio(f: Anatomy, frame: Frame) -> Expr:

@@ -14,9 +14,10 @@ from hellsym.expressions.calculus import constant_and_rest, symbols_in
 from hellsym.numerics.quadrature.shapes import slope, value_at
 from hellsym.symbolic.integrals.standardise import collected_sums
 from hellsym.symbolic.integrals.substitutions import power_of_end
-from hellsym.symbolic.integrals.terms import Frame, Stuck, compact, flat
+from hellsym.symbolic.integrals.terms import Frame, Stuck, flat
 from hellsym.symbolic.integrals.units import Integrands
 from hellsym.symbolic.signs.domain import Unsettled
+from hellsym.symbolic.signs.polynomials import compact
 
 
 def without_shape(given: Integrands) -> Integrands:
@@ -70,8 +71,7 @@ def _in_power(given: Integrands, line: Expr, k: Expr) -> Integrands:
     )
     if least is -oo or not domain.nonnegative(least):
         raise Stuck
-    frame = Frame(x, limits.lo, limits.hi, domain)
-    lo, hi = (power_of_end(z, k, frame) for z in (least, most)[::turn])
+    lo, hi = (power_of_end(z, k, limits.frame()) for z in (least, most)[::turn])
     if not (symbols_in(lo) | symbols_in(hi)) <= _inside(weight, x):
         raise Stuck  # the shape has only moved to the limits
     frame = Frame(x, lo, hi, domain)

@@ -55,7 +55,6 @@ from hellsym.symbolic.integrals.terms import (
     Terms,
     as_formula,
     collected,
-    compact,
     flat,
     is_natural,
     multiplied,
@@ -64,6 +63,7 @@ from hellsym.symbolic.integrals.terms import (
 )
 from hellsym.symbolic.integrals.zetas import with_zeta_derivatives
 from hellsym.symbolic.signs.domain import Domain
+from hellsym.symbolic.signs.polynomials import compact
 from hellsym.symbolic.signs.powers import logarithm, powers, product
 
 _LONGEST_SHIFT = 30

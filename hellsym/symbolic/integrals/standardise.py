@@ -11,7 +11,7 @@ from itertools import chain, islice
 
 from sympy import Add, Dummy, Expr, Mul, S
 
-from hellsym.expressions.calculus import size, substitute, symbols_in
+from hellsym.expressions.calculus import size, substitute, symbols_in, symbols_in_any
 from hellsym.numerics.unevaluated import Integral, Sum
 from hellsym.symbolic.forms.tidy import tidy
 from hellsym.symbolic.integrals.checks import Limits
@@ -33,12 +33,11 @@ from hellsym.symbolic.integrals.terms import (
     Stuck,
     Terms,
     as_formula,
-    compact,
     is_natural,
     single,
 )
 from hellsym.symbolic.signs.domain import Unsettled
-from hellsym.symbolic.signs.polynomials import factorise
+from hellsym.symbolic.signs.polynomials import compact, factorise
 from hellsym.symbolic.signs.powers import powers, product
 
 _MOST_FRAMES = 12
@@ -62,7 +61,7 @@ def standardised(
     density: Expr, functions: Sequence[Expr], limits: Limits, mass: Expr | None
 ) -> dict[Expr, Expr]:
     """An unevaluated integral or sum for each function, with as few symbols inside as it allows."""
-    frame = Frame(limits.x, limits.lo, limits.hi, limits.domain)
+    frame = limits.frame()
     found = {f: unevaluated(density, collected_sums(f, frame), limits, mass) for f in functions}
     with suppress(Stuck, Unsettled):
         if limits.discrete or _cost(density, frame)[:2] == (0, 0):
@@ -79,7 +78,7 @@ def standardised(
 
 
 def _symbols_in_integrals(value: Expr) -> int:
-    return len(frozenset().union(*map(symbols_in, value.atoms(Integral))))
+    return len(symbols_in_any(value.atoms(Integral)))
 
 
 def collected_sums(f: Expr, frame: Frame) -> Expr:
@@ -120,7 +119,7 @@ def _common_factor(coefficients: Sequence[Expr]) -> Expr:
 
 def _symbols_inside(integrand: Expr, frame: Frame) -> int:
     inside = [*chain(*frame.factored(integrand)[0]), frame.lo, frame.hi]
-    return len(frozenset().union(*map(symbols_in, inside)) - {frame.u})
+    return len(symbols_in_any(inside) - {frame.u})
 
 
 def _cost(density: Expr, frame: Frame) -> tuple[int, int, int]:

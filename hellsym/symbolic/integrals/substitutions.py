@@ -19,12 +19,12 @@ from hellsym.symbolic.integrals.terms import (
     Monomial,
     Terms,
     as_formula,
-    compact,
     flat,
     is_natural,
     ordered,
     single,
 )
+from hellsym.symbolic.signs.polynomials import compact
 from hellsym.symbolic.signs.powers import logarithm
 
 

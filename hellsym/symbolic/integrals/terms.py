@@ -14,14 +14,14 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from itertools import combinations
 
-from sympy import Add, Dummy, Expr, Function, Pow, S, Symbol, exp, log
+from sympy import Dummy, Expr, Function, Pow, S, Symbol, exp, log
 
-from hellsym.expressions.arithmetic import add, exponential, multiply, power
+from hellsym.expressions.arithmetic import add, exponential, multiplied_out, multiply, power
 from hellsym.expressions.calculus import parts_of, symbols_in
 from hellsym.expressions.private import raw_call
 from hellsym.functions import DEFINITIONS
 from hellsym.symbolic.signs.domain import Domain
-from hellsym.symbolic.signs.polynomials import factorise
+from hellsym.symbolic.signs.polynomials import compact, factorise
 from hellsym.symbolic.signs.powers import logarithm, powers, product
 
 Monomial = frozenset[tuple[Expr, Expr]]
@@ -42,22 +42,12 @@ def is_natural(k: Expr) -> bool:
 
 
 @lru_cache(maxsize=8192)
-def compact(e: Expr) -> Expr:
-    """A coefficient in factored form, so that a zero is seen."""
-    number, factors = factorise(e)
-    return multiply(number, *(power(base, k) for base, k in factors.items()))
-
-
-@lru_cache(maxsize=8192)
 def flat(e: Expr) -> Expr:
     """An exponent as a sum, so that whole numbers stand apart: (k + 1)/k is 1 + 1/k."""
     if e.is_Add:
         e = add(*map(flat, e.args))
     elif e.is_Mul and any(part.is_Add for part in e.args):
-        terms = [S.One]
-        for factor in e.args:
-            terms = [multiply(term, part) for term in terms for part in Add.make_args(flat(factor))]
-        e = add(*terms)
+        e = multiplied_out(*map(flat, e.args))
     if e.is_Add and any(part.base.is_Add for part in parts_of(e, Pow)):
         number, factors = factorise(e)
         if not any(base.is_Add for base in factors):

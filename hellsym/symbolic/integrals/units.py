@@ -21,7 +21,8 @@ from hellsym.expressions.calculus import (
     symbols_in,
 )
 from hellsym.symbolic.integrals.checks import Limits
-from hellsym.symbolic.integrals.terms import compact, flat
+from hellsym.symbolic.integrals.terms import flat
+from hellsym.symbolic.signs.polynomials import compact
 
 
 class Integrands(NamedTuple):

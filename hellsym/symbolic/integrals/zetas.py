@@ -7,7 +7,8 @@ from sympy import Add, Basic, Derivative, Dummy, Expr, Mul, Poly, S, Subs, exp, 
 from hellsym.expressions.calculus import derivative
 from hellsym.functions.gammas import zeta_derivative
 from hellsym.symbolic.integrals.moments import Anatomy, Moments
-from hellsym.symbolic.integrals.terms import ONE, compact, is_natural
+from hellsym.symbolic.integrals.terms import ONE, is_natural
+from hellsym.symbolic.signs.polynomials import compact
 
 
 def with_zeta_derivatives(e: Expr) -> Expr:

@@ -7,7 +7,7 @@ one is not settled the range of x is cut at a root. What is left is analytic ins
 """
 
 from collections.abc import Callable, Mapping
-from functools import lru_cache, reduce
+from functools import lru_cache, partial, reduce
 from typing import NamedTuple
 
 import sympy as sp
@@ -17,7 +17,7 @@ from sympy.logic.boolalg import BooleanAtom, BooleanFunction
 
 from hellsym.errors import InvalidModel, Unsupported
 from hellsym.expressions.arithmetic import add, multiply, negate, power, rebuilt, subtract
-from hellsym.expressions.calculus import gap, size, substitute, symbols_in
+from hellsym.expressions.calculus import by_any_part, gap, size, substitute, symbols_in
 from hellsym.functions import DEFINITIONS, NORMALISERS, SMOOTH
 from hellsym.symbolic.evidence import remembered
 from hellsym.symbolic.signs.domain import Domain, Unsettled
@@ -211,16 +211,9 @@ def _holds(condition: Basic, domain: Domain, x: Symbol | None) -> bool:
         return bool(signs & wanted)
     if isinstance(condition, sp.And | sp.Or):
         # A part in fewer symbols may guard another, as a > 0 guards t < √a, so it is asked first.
-        decisive, doubt = isinstance(condition, sp.Or), None
-        for part in sorted(condition.args, key=lambda part: len(symbols_in(part))):
-            try:
-                if _holds(part, domain, x) == decisive:
-                    return decisive
-            except (Unsettled, InvalidModel) as error:
-                doubt = doubt or error
-        if doubt is not None:
-            raise doubt
-        return not decisive
+        parts = sorted(condition.args, key=lambda part: len(symbols_in(part)))
+        truths = (partial(_holds, part, domain, x) for part in parts)
+        return bool(by_any_part(condition, truths, (Unsettled, InvalidModel)))
     if isinstance(condition, BooleanFunction):
         return bool(condition.func(*(_holds(part, domain, x) for part in condition.args)))
     if isinstance(condition, sp.Contains) and hasattr(condition.args[1], "as_relational"):

@@ -1,11 +1,12 @@
 """The declared ranges of the symbols, and the questions that they settle."""
 
+from collections.abc import Iterable
 from typing import Self
 
-from sympy import Expr, S
+from sympy import Expr, S, Symbol
 
 from hellsym.errors import Undecidable
-from hellsym.expressions.calculus import size, symbols_in
+from hellsym.expressions.calculus import derivative, size, symbols_in
 from hellsym.symbolic.evidence import remembered
 from hellsym.symbolic.signs.facts import facts_of
 from hellsym.symbolic.signs.proofs import insist, prove
@@ -64,6 +65,11 @@ class Domain(Ranges):
                 "give it less extreme constants."
             )
         return bool(found)
+
+    def varies(self, expr: Expr, symbols: Iterable[Symbol]) -> bool:
+        """Whether a smooth formula changes with any of some symbols."""
+        present = sorted(symbols_in(expr).intersection(symbols), key=str)
+        return not all(self.is_zero(derivative(expr, symbol)) for symbol in present)
 
     def with_positive(self, *formulas: Expr) -> Self:
         """The domain on which formulas are known to be positive, as a normaliser is.

@@ -237,8 +237,8 @@ def _by_turning_points(expr: Expr, domain: Ranges) -> int:
         return ANY
     symbol = domain.last(expr)
     # Any other symbol can be moved alone too, unless the end of a range moves with it.
-    linked = {s for ends in domain.ranges.values() for end in ends for s in symbols_in(end)}
-    for free in [symbol, *(s for s in domain.ranges if s in symbols_in(expr) - linked - {symbol})]:
+    others = symbols_in(expr) - domain.bounding - {symbol}
+    for free in [symbol, *(s for s in domain.ranges if s in others)]:
         if (signs := _by_slope(expr, free, domain)) != ANY:
             return signs
     if not _is_continuous(expr, symbol, domain):

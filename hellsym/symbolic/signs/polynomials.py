@@ -49,6 +49,13 @@ def factorise(expr: Expr) -> tuple[Rational, Factors]:
     return S.One, {expr: 1}
 
 
+@lru_cache(maxsize=8192)
+def compact(e: Expr) -> Expr:
+    """A formula in factored form, so that a zero is seen."""
+    number, factors = factorise(e)
+    return multiply(number, *(power(base, k) for base, k in factors.items()))
+
+
 def _power(base: Expr, exponent: Expr) -> tuple[tuple[Rational, Factors], int]:
     if exponent.is_Integer and base is not S.Exp1:
         return factorise(base), exponent.p
@@ -117,7 +124,8 @@ def _factorise_sum(expr: Expr) -> tuple[Rational, Factors]:
             divisor = _sparse(base, places, len(generators))
             while common[base] < 0 and (quotient := sparse.quotient(total, divisor)):
                 total, common[base] = quotient, common[base] + 1
-    content, irreducibles = sparse.irreducibles(total, _is_exponential_binomial(total, generators))
+    whole = _is_exponential_binomial(total, generators)
+    content, irreducibles = (1, [(total, 1)]) if whole else sparse.irreducibles(total)
     parts = [((Rational(content, denominator), common), 1)]
     return _multiply(parts + [(_rebuilt(f, generators), k) for f, k in irreducibles])
 

@@ -13,7 +13,7 @@ from sympy import Basic, Expr, S, Symbol, oo
 
 from hellsym.errors import Undecidable
 from hellsym.expressions.arithmetic import as_sympy
-from hellsym.expressions.calculus import substitute, symbols_in
+from hellsym.expressions.calculus import substitute, symbols_in, symbols_in_any
 from hellsym.expressions.private import first_met
 from hellsym.symbolic.signs.sets import NEGATIVE, SINGLE
 
@@ -92,6 +92,11 @@ class Ranges(ABC):
         integers = self.integers | {symbol} if integer else self.integers
         return self.replaced(ranges={**self.ranges, symbol: (lo, hi)}, integers=integers)
 
+    def including(self, symbols: frozenset[Symbol]) -> Self:
+        """The domain with the whole line as the range of each symbol that it lacks."""
+        new = dict.fromkeys(sorted(symbols.difference(self.ranges), key=str), (-oo, oo))
+        return self.replaced(ranges=self.ranges | new) if new else self
+
     def given(self, symbol: Symbol, value: Expr) -> Self:
         """The slice on which a symbol has a value."""
 
@@ -110,7 +115,7 @@ class Ranges(ABC):
         """The ranges that bear on some symbols. Cells that differ in no other share their work."""
         if (found := self._restrictions.get(symbols)) is None:
             stated = (*self.whole, *(part for fact in self.facts for part in fact))
-            used = set(symbols).union(*map(symbols_in, stated))
+            used = {*symbols, *symbols_in_any(stated)}
             for symbol, ends in reversed(self.ranges.items()):
                 if symbol in used:
                     used.update(*map(symbols_in, ends))
@@ -122,9 +127,13 @@ class Ranges(ABC):
     @cached_property
     def free(self) -> frozenset[Symbol]:
         """The symbols that take every real value, and that bound no other."""
-        bounding = (symbols_in(end) for ends in self.ranges.values() for end in ends)
         unbounded = frozenset(s for s, ends in self.ranges.items() if ends == (-oo, oo))
-        return unbounded.difference(self.integers, *bounding)
+        return unbounded - self.integers - self.bounding
+
+    @property
+    def bounding(self) -> frozenset[Symbol]:
+        """The symbols on which the range of another depends."""
+        return symbols_in_any(end for ends in self.ranges.values() for end in ends)
 
     def without_slopes(self) -> Self:
         """The same ranges, for proofs that must not differentiate."""

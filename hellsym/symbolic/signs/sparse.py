@@ -52,10 +52,8 @@ def quotient(dividend: Sparse, divisor: Sparse) -> Sparse | None:
     return result
 
 
-def irreducibles(polynomial: Sparse, whole: bool = False) -> tuple[int, list[tuple[Sparse, int]]]:
+def irreducibles(polynomial: Sparse) -> tuple[int, list[tuple[Sparse, int]]]:
     """A whole number, and the factors with their multiplicities.
-
-    If it is to be left ``whole``, only a monomial is taken out.
 
     >>> irreducibles({(3,): 2, (1,): -2})
     (2, [({(1,): 1}, 1), ({(1,): 1, (0,): -1}, 1), ({(1,): 1, (0,): 1}, 1)])
@@ -67,7 +65,7 @@ def irreducibles(polynomial: Sparse, whole: bool = False) -> tuple[int, list[tup
         return sum(polynomial.values()), found
     degrees = [*map(max, zip(*polynomial, strict=True))]
     effort = len(polynomial) * max(degrees) * sum(map(bool, degrees))
-    if whole or effort > _HARDEST or sum(n > _STEEPEST for n in degrees) > 1:
+    if effort > _HARDEST or sum(n > _STEEPEST for n in degrees) > 1:
         return 1, [*found, (polynomial, 1)]
     rootless = (k for k, n in enumerate(degrees) if n == 2 and not _may_split(polynomial, k))
     if (k := degrees.index(1) if 1 in degrees else next(rootless, None)) is not None:

@@ -35,7 +35,6 @@ from sympy import (
     exp,
     floor,
     log,
-    oo,
     sign,
 )
 from sympy.concrete.expr_with_limits import ExprWithLimits
@@ -84,8 +83,7 @@ def vanishes(expr: Expr, domain: Ranges) -> bool | None:
         return False
     if expr.is_Add and cancels(expr):
         return True
-    for symbol in sorted(symbols_in(expr).difference(domain.ranges), key=str):
-        domain = domain.extended(symbol, -oo, oo)
+    domain = domain.including(symbols_in(expr))
     (first,) = samples(domain, 1)
     if abs(_value(expr, first, _DIGITS_IN_FLOATS)) > 0:
         return False

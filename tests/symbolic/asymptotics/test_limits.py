@@ -91,3 +91,8 @@ def test_no_limit_is_taken_under_an_integral_without_proof(expr):
 
 def test_a_limit_at_the_end_of_a_range_is_from_inside():
     assert limit(exp(-x / a), a, S.Zero, DOMAIN) == 0
+
+
+def test_an_absolute_value_whose_sign_is_not_known():
+    domain = Domain({b: (0, oo), a: (0, oo)})
+    assert limit(Abs(b**a - 1) / a, a, S.Zero, domain) == Abs(log(b))

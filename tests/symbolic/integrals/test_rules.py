@@ -225,3 +225,10 @@ def test_a_gaussian_cut_off_at_a_logarithm_gives_no_huge_power():
     e = x * exp(-((x - centre) ** 2) / 2)
     found = hs.evaluate(closed_integral(e, x, end, oo, Domain({})), {})
     assert found == pytest.approx(float(by_mpmath(e, end, oo, {}, False)))
+
+
+def test_a_high_power_from_an_end_of_logarithms_stays_short():
+    end = R(1, 4) + 135 * log(R(10, 9))
+    value = closed_integral(x**9 * exp(-x), x, end, oo, Domain({}))
+    assert float(value) == pytest.approx(float(mpmath.gammainc(10, float(end))))
+    assert sp.count_ops(value) < 300

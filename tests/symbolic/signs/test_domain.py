@@ -14,6 +14,7 @@ from sympy import (
     Piecewise,
     S,
     atan,
+    besseli,
     besselj,
     cos,
     erf,
@@ -151,3 +152,8 @@ def test_what_is_proved_holds_near_and_far(expr, first, second, random):
             value, neat = values(*(mpmath.mpf(random.choice(places)) for places in inside))
             assert abs(neat - value) <= 1e-60 * max(1, abs(value))
             assert abs(value) < 1e-100 or (not zero and (sign is None or value * sign > 0))
+
+
+def test_a_bessel_function_of_whole_order_and_negative_argument():
+    domain = Domain({t: (-oo, 0)})
+    assert [domain.sign(besseli(n, t)) for n in (0, 1, 2)] == [1, -1, 1]
