@@ -159,7 +159,7 @@ def argument(shape: Shape) -> Iterator[Change]:
     frame, line = shape.frame, single(shape.frame.u)
     if {line: S.One} not in shape.arguments:
         for terms in shape.arguments[:1]:
-            if terms.keys() <= {ONE, line} and (slope := frame.constants.sign(terms[line])):
+            if terms.keys() - {ONE} == {line} and (slope := frame.constants.sign(terms[line])):
                 a, b = terms.get(ONE, S.Zero), terms[line]
                 ends = (
                     slope * z if z.is_infinite else compact(a + b * z) for z in (frame.lo, frame.hi)
