@@ -101,13 +101,14 @@ class Model(Observation, Sampled):
             density, x, support, params, known, discrete, atoms or {}, integer, bool(intensity)
         )
         self._declare(read)
-        if read.params and not self.occurring:
-            raise absent(read.params[0])
-        declared, checks, doubt = validated(
-            read, normalize, support is None or is_condition(support)
-        )
+        self._validate(normalize, support is None or is_condition(support))
+
+    def _validate(self, normalize: bool, read_support: bool, mass_is_known: bool = False) -> None:
+        if self.params and not self.occurring:
+            raise absent(self.declared.params[0])
+        declared, checks, doubt = validated(self.declared, normalize, read_support, mass_is_known)
         self._declare(declared)
-        self._set(checks=checks, _doubt=doubt)
+        self._set(checks=(*self.checks, *checks), _doubt=doubt)
 
     @classmethod
     def unchecked(cls, declared: Declared) -> Model:
@@ -211,7 +212,11 @@ class Model(Observation, Sampled):
         """
         from hellsym.model.transforms import reparametrized  # a derivation needs none of this
 
-        return Model(**reparametrized(self, old, params, known), timeout=None)
+        declared, stays_inside = reparametrized(self, old, params, known)
+        model, mass_is_known = Model.unchecked(declared), stays_inside and self._doubt is None
+        model._set(checks=self.checks if mass_is_known else ())
+        model._validate(normalize=False, read_support=False, mass_is_known=mass_is_known)
+        return model
 
     @time_limited
     def truncate(

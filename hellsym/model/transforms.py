@@ -1,4 +1,4 @@
-"""Models from models. Each function returns the arguments of a new ``Model``, checked afresh."""
+"""Models from models. Each function returns what declares a new ``Model``, checked afresh."""
 
 from collections.abc import Mapping
 from contextlib import suppress
@@ -11,13 +11,13 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.errors import InvalidModel, Unsupported
 from hellsym.expressions.calculus import gap, substitute, symbols_in, with_own_variables
-from hellsym.model.arguments import Declared, Symbols, by_place
+from hellsym.model.arguments import Declared, Symbols, by_place, read_arguments
 from hellsym.model.cumulative import cdf, survival
 from hellsym.model.layout import Region, where
 from hellsym.model.long_powers import bits_of_power
 from hellsym.model.parametric import Observation, require_density, require_one_variable
 from hellsym.model.points import read_values
-from hellsym.model.ranges import sliced
+from hellsym.model.ranges import inequalities, sliced
 from hellsym.model.reading import Names
 from hellsym.model.validation import regions_of
 from hellsym.symbolic.asymptotics.limits import limit
@@ -147,8 +147,11 @@ def _in_the_limit(declared: Declared, symbol: Symbol, value: Expr) -> Declared:
     return declared._replace(density=density, extents=tuple(extents), atoms=atoms)
 
 
-def reparametrized(model: Observation, old: Any, params: Any, known: Any) -> Arguments:
-    """New parameters stand where the first of those that they replace stood."""
+def reparametrized(model: Observation, old: Any, params: Any, known: Any) -> tuple[Declared, bool]:
+    """The declaration, and whether each of its points is proved to be one of the old model's.
+
+    New parameters stand where the first of those that they replace stood.
+    """
     names = Names(list(model.domain.ranges), model.variables, old, params, known)
     new = names.declared(params, "params")
     values = read_values(model, old, names)
@@ -166,7 +169,10 @@ def reparametrized(model: Observation, old: Any, params: Any, known: Any) -> Arg
     arguments["params"] = {symbol: {**kept, **new}[symbol] for symbol in [*order, *new]}
     known = {**arguments["known"], **names.declared(known, "known")}
     arguments["known"] = {s: ends for s, ends in known.items() if s not in new}
-    return arguments
+    read = read_arguments(**arguments)
+    margins = (substitute(gap(*ends), values) for ends in inequalities(model.domain.ranges))
+    whole = (read.domain.is_integer(substitute(s, values)) for s in model.integers)
+    return read, all(whole) and all(m is oo or read.domain.sign(m) == 1 for m in margins)
 
 
 class _Window(Observation):

@@ -27,7 +27,9 @@ class Validated(NamedTuple):
     """Why the checks could not be made. Whatever needs the break points will refuse with it."""
 
 
-def validated(declared: Declared, normalize: bool, read_support: bool) -> Validated:
+def validated(
+    declared: Declared, normalize: bool, read_support: bool, mass_is_known: bool
+) -> Validated:
     """Refuse what is not a distribution, or an intensity, on the whole of its ranges."""
     with recording() as checks:
         if read_support and len(declared.extents) > 1:  # which spares cutting at the ends
@@ -37,7 +39,7 @@ def validated(declared: Declared, normalize: bool, read_support: bool) -> Valida
             declared = _normalised(declared)
         try:
             if not normalize:
-                declared = _checked(declared)
+                declared = _checked(declared, mass_is_known)
             if read_support:
                 declared = _with_support_read(declared)
         except (Unsupported, Undecidable) as doubt:
@@ -57,17 +59,18 @@ def _region(declared: Declared, cell: Cell) -> Region:
     return region
 
 
-def _checked(declared: Declared) -> Declared:
+def _checked(declared: Declared, mass_is_known: bool) -> Declared:
     """The same, with the knowledge that its normalisers are positive."""
+    unchecked = declared.intensity or mass_is_known
     if len(declared.extents) > 1:
         for branch in _masses(declared):
-            if not declared.intensity:
+            if not unchecked:
                 require_unit_mass(branch.result, branch.cell)
         return declared
     normalised = is_over_its_own_mass(declared)
     for region in (regions := regions_of(declared)):
         for cell in check_finite_and_positive(region, declared.params):
-            if not (declared.intensity or (normalised and region.pieces)):
+            if not (unchecked or (normalised and region.pieces)):
                 check_mass(region, cell)
     return declared._replace(domain=declared.domain.with_positive(*normalisers(regions)))
 

@@ -133,3 +133,17 @@ def test_fitted_values_of_many_digits():
 def test_a_value_that_exact_arithmetic_cannot_afford(name, values):
     with pytest.raises(hs.Unsupported, match="millions of digits"):
         family(name).given(values)
+
+
+def test_new_parameters_inside_the_old_ranges_keep_the_mass_where_floats_cannot_find_it():
+    """At df = e⁻⁶⁵ most of the mass lies nearer to 0 than any quadrature looks."""
+    model = hs.family("ncx2").given({"nc": 1, "loc": 0, "scale": 1})
+    moved = model.reparametrize({"df": "exp(w)"}, params={"w": (-oo, oo)})
+    found = hs.evaluate(moved.density, {"w": 1, "x": 2})
+    assert found == pytest.approx(stats.ncx2(np.e, 1).pdf(2))
+
+
+def test_new_parameters_beyond_the_old_ranges_have_their_mass_checked():
+    model = hs.Model("1/Min(t, 1)", "x", (0, "t"), params={"t": (0, 1)})
+    with pytest.raises(hs.InvalidModel, match="mass is not 1"):
+        model.reparametrize({"t": "2*u"}, params={"u": (0, 1)})
