@@ -29,13 +29,13 @@ from sympy import (
 )
 from sympy.logic.boolalg import BooleanAtom, BooleanFunction
 
-from hellsym.expressions.calculus import symbols_in
+from hellsym.expressions.calculus import by_any_part, symbols_in
 from hellsym.functions import RECORDS
 from hellsym.numerics.arithmetic import FAILURES, Number, Precise
 from hellsym.numerics.closures import Assignment
 from hellsym.numerics.evaluate import evaluate
 from hellsym.numerics.levels import gauges, pattern, terms_in_tails
-from hellsym.numerics.operations import by_any_part, number_of, operation_of
+from hellsym.numerics.operations import number_of, operation_of
 from hellsym.numerics.quadrature import with_error
 from hellsym.numerics.quadrature.shapes import Group, groups_in
 
@@ -216,7 +216,8 @@ class Balls:
         if isinstance(condition, BooleanAtom):
             return bool(condition)
         if isinstance(condition, And | Or):
-            return by_any_part(condition, (partial(self._holds, part) for part in condition.args))
+            parts = (partial(self._holds, part) for part in condition.args)
+            return bool(by_any_part(condition, parts, FAILURES))
         if isinstance(condition, BooleanFunction):
             return bool(condition.func(*map(self._holds, condition.args)))
         left, right = self(condition.lhs), self(condition.rhs)

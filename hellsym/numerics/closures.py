@@ -32,9 +32,10 @@ from sympy import (
     Tuple,
 )
 
+from hellsym.expressions.calculus import by_any_part
 from hellsym.numerics.arithmetic import FAILURES, Arithmetic, Number, Precise, bits_for, exported
 from hellsym.numerics.levels import gauges, pattern, terms_in_tails
-from hellsym.numerics.operations import by_any_part, exponent_of_expm1, number_of, operation_of
+from hellsym.numerics.operations import exponent_of_expm1, number_of, operation_of
 
 T = TypeVar("T")
 Assignment = Mapping[Symbol, Any]
@@ -131,7 +132,7 @@ class Evaluator:
             return lambda u: next((value(u) for value, holds in cases if holds(u)), math.nan)
         if isinstance(e, (And, Or)):
             tests = [*map(part, e.args)]
-            return lambda u: by_any_part(e, (partial(test, u) for test in tests))
+            return lambda u: by_any_part(e, (partial(test, u) for test in tests), FAILURES)
         if isinstance(e, (Integral, Sum, Subs, Derivative)):
             return self._of_functions(e, numbers, part)
         return applied(operation_of(e, numbers), [*map(part, e.args)])

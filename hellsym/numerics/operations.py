@@ -2,16 +2,16 @@
 
 import math
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from typing import cast
 
-from sympy import ITE, Add, And, Basic, Expr, Float, Integer, Not, Or, S, Tuple, exp
+from sympy import ITE, Add, Basic, Expr, Float, Integer, Not, S, Tuple, exp
 
 from hellsym.expressions.arithmetic import negate
 from hellsym.expressions.private import to_mpmath
 from hellsym.functions import RECORDS
-from hellsym.numerics.arithmetic import FAILURES, Arithmetic, Number, Precise
+from hellsym.numerics.arithmetic import Arithmetic, Number, Precise
 
 _COMPARISONS = {
     "<": operator.lt,
@@ -41,20 +41,6 @@ def exponent_of_expm1(e: Add) -> Expr | None:
     number, rest = e.as_coeff_Add()
     power = negate(rest) if number == 1 else rest
     return power.exp if abs(number) == 1 and isinstance(power, exp) else None
-
-
-def by_any_part(condition: And | Or, truths: Iterable[Callable[[], object]]) -> bool:
-    """One part may decide a condition though another has no value, as in (a > 0) & (t < √a)."""
-    decisive, failure = isinstance(condition, Or), None
-    for truth in truths:
-        try:
-            if bool(truth()) is decisive:
-                return decisive
-        except FAILURES as error:
-            failure = error
-    if failure is not None:
-        raise failure
-    return not decisive
 
 
 def number_of(e: Basic, numbers: Arithmetic) -> Number:

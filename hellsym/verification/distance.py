@@ -21,7 +21,7 @@ from hellsym.verification.precise import PreciseRow, decades_of
 
 _MOST_PRECISE_ROWS = 12
 _MOST_PRECISE_INTEGRALS = 120  # rows times directions; each takes about a twentieth of a second
-_MOST_PLOTTED_CUTS = 6
+_MOST_PLOTTED_CUTS, _MOST_PLOTTED_COST = 6, 100  # the cost of two special functions is more
 
 
 class Distance:
@@ -51,7 +51,9 @@ class Distance:
         most_rows = max(1, min(_MOST_PRECISE_ROWS, _MOST_PRECISE_INTEGRALS // directions))
         self._parts: list[Any] = _precise_rows(model, point, most_rows, meter, self.ctx)
         cuts = sum(part.cut_count for part in self._parts)
-        self.sampled = not self._parts or (rough and cuts > _MOST_PLOTTED_CUTS)
+        cost = max((part.cost for part in self._parts), default=0)
+        simple = cuts <= _MOST_PLOTTED_CUTS and cost <= _MOST_PLOTTED_COST
+        self.sampled = not self._parts or (rough and not simple)
         """Whether the work is done in floats."""
         if self.sampled:
             from hellsym.verification.sampled import SampledRows  # SciPy is slow to import

@@ -37,6 +37,11 @@ def cost_of(e: Basic, x: Symbol) -> int:
     return _OVERHEAD + _operations(e, x)
 
 
+def is_special(e: Basic) -> bool:
+    """Whether a node is a function that costs far more than an elementary one."""
+    return isinstance(e, Function) and ".elementary." not in type(e).__module__
+
+
 def _operations(e: Basic, x: Symbol) -> int:
     if not e.has(x):
         return 0
@@ -47,6 +52,6 @@ def _operations(e: Basic, x: Symbol) -> int:
         return _TOTAL
     if isinstance(e, Derivative):
         return _DIFFERENCE * parts[0]
-    if not isinstance(e, Function) or ".elementary." in type(e).__module__:
+    if not is_special(e):
         return sum(parts) + 1
     return sum(parts) + (_SPECIAL if len(e.args) == 1 else _HYPERGEOMETRIC)

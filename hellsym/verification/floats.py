@@ -259,6 +259,7 @@ _FUNCTIONS: dict[str, Callable[..., Array]] = {
     "besselj": special.jv,
     "besselk": special.kv,
     "Ei": special.expi,
+    "expint": lambda order, z: np.exp(-z) * special.hyperu(1, 2 - order, z),
     "LambertW": lambda z, branch=0: special.lambertw(z, int(branch)).real,
 }
 _LOGARITHMS: dict[str, Callable[..., Array]] = {

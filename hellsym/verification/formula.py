@@ -5,7 +5,7 @@ Nothing is printed or executed, so the names of the symbols do not matter.
 """
 
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache, reduce
 from typing import Any, TypeAlias
 
@@ -22,6 +22,7 @@ from sympy import (
     oo,
 )
 
+from hellsym.verification.effort import is_special
 from hellsym.verification.operations import Context, Real, operation_of
 
 Numbers: TypeAlias = Mapping[Symbol, Real]
@@ -56,8 +57,19 @@ def formula(e: Basic, x: Symbol, values: Numbers, ctx: Context) -> Formula:
     >>> f(ctx.mpf(5)), f(ctx.mpf(0))
     (mpf('2.0'), mpf('nan'))
     """
-    function = _function(_build(e, {**values, x: _Varying(lambda place: place)}, ctx))
+    known = {**values, x: _Varying(lambda place: place)}
+    for call in dict.fromkeys(_special_calls(e, x)):  # a claim may hold one dozens of times
+        known[call] = _Varying(lru_cache(maxsize=1)(_function(_build(call, known, ctx))))
+    function = _function(_build(e, known, ctx))
     return lambda place: _real(_guarded(function, ctx, place), ctx)
+
+
+def _special_calls(e: Basic, x: Symbol) -> Iterator[Basic]:
+    """The functions of x that are not elementary, innermost first, and outside of integrals."""
+    if x in symbols_of(e) and not isinstance(e, Integral | Sum | Subs | Derivative):
+        yield from (call for arg in e.args for call in _special_calls(arg, x))
+        if is_special(e):
+            yield e
 
 
 def constant(e: Basic, values: Numbers, ctx: Context) -> Real:
@@ -89,8 +101,10 @@ def _function(part: Any) -> Formula:
 
 def _build(e: Basic, values: Numbers, ctx: Context) -> Any:
     """A number, or a ``_Varying``."""
+    if e.is_Symbol or e in values:
+        return values[e]
     if e.is_Atom:
-        return _atom(e, values, ctx)
+        return _atom(e, ctx)
     if isinstance(e, Piecewise):
         return _piecewise(e, values, ctx)
     if isinstance(e, Integral | Sum):
@@ -125,9 +139,7 @@ def _apply(operation: Callable[..., Any], parts: list[Any], ctx: Context) -> Any
     return _Varying(lambda x: operation(*[function(x) for function in functions]))
 
 
-def _atom(e: Any, values: Numbers, ctx: Context) -> Any:
-    if e.is_Symbol:
-        return values[e]
+def _atom(e: Any, ctx: Context) -> Any:
     if e.is_Boolean:
         return bool(e)
     if e.is_Rational:

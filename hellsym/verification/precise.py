@@ -37,7 +37,7 @@ class PreciseRow:
         self._density = _between_integers(model) if model.discrete else model.density
         self._switches = Switches.of(self._density, model.x, model.discrete)
         self.cut_count = len(self._switches.linear) + len(self._switches.curved) + 1
-        self._meter, self._cost = meter, cost_of(model.density, model.x)
+        self._meter, self.cost = meter, cost_of(model.density, model.x)
 
     def measure(
         self,
@@ -71,7 +71,7 @@ class PreciseRow:
             there = dict(here)
             for symbol, component in direction.items():
                 there[symbol] += constant(epsilon, {}, ctx) * constant(component, here, ctx)
-            spend = partial(self._meter.spend, self._cost * digits / 100)
+            spend = partial(self._meter.spend, self.cost * digits / 100)
             p, q = (
                 _Distribution(self.model, self._density, self._switches, at, spend, ctx)
                 for at in (here, there)

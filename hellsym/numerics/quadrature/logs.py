@@ -12,6 +12,7 @@ from typing import Any
 from sympy import Dummy, Expr, S
 
 from hellsym.functions import RECORDS
+from hellsym.functions.record import scipy_special
 from hellsym.numerics.arithmetic import Arithmetic, Number
 from hellsym.numerics.closures import Closure
 
@@ -21,6 +22,7 @@ FLOAT_RANGE = 690  # of a logarithm
 _LOST = -40  # the logarithm of a number that is lost beside 1
 ROUNDING = 2.0**-52
 _LEAST_NORMAL = 30  # Φ(−30) is a float with all its digits
+_SAFE = 1e-200  # SciPy's functions keep their digits between this and its reciprocal
 _SCIPY_ERROR = 3e-14  # at least, as a logarithm is put together from several of its functions
 
 
@@ -160,15 +162,27 @@ def from_scipy(call: Expr, arguments: list[Closure], floats: Arithmetic) -> Sign
     literals = tuple(a if a.is_Integer else None for a in call.args)
 
     def result(u: float) -> tuple[float, float]:
-        values = [argument(u) for argument in arguments]
-        positive = tuple(value > 0 for value in values)
-        value, size = map(float, _on_arrays(function, literals, positive)(*values))
-        if value != value or not size < math.inf:
-            raise ValueError
         floats.loss += error
-        return math.copysign(1, value), size
+        return _in_scipy(function, literals, *(argument(u) for argument in arguments))
 
     return result
+
+
+@lru_cache(maxsize=64)
+def _in_scipy(
+    function: type, literals: tuple[Expr | None, ...], *values: float
+) -> tuple[float, float]:
+    """Remembered, since the scores in one integrand hold the same call many times."""
+    name = RECORDS[function].numpy
+    if isinstance(name, str) and name.startswith("special."):  # far quicker than its logarithm
+        value = float(getattr(scipy_special(), name.removeprefix("special."))(*values))
+        if _SAFE < abs(value) < 1 / _SAFE:
+            return signed_log(value)
+    positive = tuple(value > 0 for value in values)
+    value, size = map(float, _on_arrays(function, literals, positive)(*values))
+    if value != value or not size < math.inf:
+        raise ValueError
+    return math.copysign(1, value), size
 
 
 @lru_cache(maxsize=256)
