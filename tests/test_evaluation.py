@@ -10,6 +10,7 @@ import pytest
 import sympy as sp
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import special
 from sympy import Abs, EulerGamma, Piecewise, Rational, erf, exp, gamma, log, oo, pi, sin, sqrt
 
 import hellsym as hs
@@ -213,3 +214,18 @@ def test_a_sum_whose_terms_divide_by_a_difference_of_powers_near_one(ratio):
     expected = (logs[:-1] ** 2 / np.diff(np.expm1(logs))).sum()
     total = sp.Sum((s * log(1 - t**x)) ** 2 / step, (x, 1, oo))
     assert evaluate(total, {s: 0.8, t: ratio}) == pytest.approx(expected, 1e-8)
+
+
+@pytest.mark.parametrize(("order", "place"), [("4801/10", 428), (423, 600)])
+def test_bessel_k_of_a_high_order_at_an_exact_point(order, place):
+    """mpmath's own is out by 150 orders of magnitude at the first."""
+    expected = special.kv(float(Rational(order)), place)
+    found = evaluate(sp.besselk(t, x), {t: order, x: str(place)})
+    assert found == pytest.approx(expected, 1e-8, 0)
+
+
+@pytest.mark.parametrize("order", [-1e-4, -0.01, -0.3])
+def test_a_parabolic_cylinder_function_of_a_small_order(order):
+    places = [-6.6, -2.7, -0.35, 0.5, 12]
+    expected = [float(mp.pcfd(order, place)) for place in places]
+    assert evaluate("pcfd(t, x)", {t: order, x: places}) == pytest.approx(expected, 1e-8, 0)

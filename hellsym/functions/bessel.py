@@ -185,7 +185,7 @@ record(
 )
 record(
     log_besselk,
-    lambda ctx, v, z: ctx.log(ctx.besselk(v, z)),
+    lambda ctx, v, z: ctx.log(power_series.besselk(ctx, v, z)),
     definition=lambda v, z: log(sp.besselk(v, z)),
     arities=_TWO,
     formula=_log_besselk,
@@ -199,7 +199,7 @@ record(
 )
 record(
     scaled_besselk,
-    lambda ctx, v, z: ctx.exp(z) * ctx.besselk(v, z),
+    lambda ctx, v, z: ctx.exp(z) * power_series.besselk(ctx, v, z),
     numpy="special.kve",
     formula=_trapezoid,
     **_COMMON,

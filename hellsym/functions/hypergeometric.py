@@ -125,14 +125,19 @@ def _kummer_in_scipy(np: Any, a: Any, b: Any, z: Any) -> Any:
 
 
 def _log_cylinder(v: Expr, z: Expr) -> Expr:
-    """The trapezoid rule about the peak of ∫ t^(−v−1)·exp(−zt − t²/2) dt (DLMF 12.5.1)."""
-    k, step, a = sp.Dummy("k"), sp.Rational(1, 8), -v
+    """The trapezoid rule about the peak of ∫ t^(a−1)·exp(−zt − t²/2) dt, with a = −v (DLMF 12.5.1).
+
+    Below a = 1 the tail at t = 0 is too long for the rule, and is shortened by parts.
+    """
+    k, step, by_parts = sp.Dummy("k"), sp.Rational(1, 8), below(-1, v)
+    a = choose((1 - v, by_parts), otherwise=-v)
     root = sqrt(z**2 + 4 * a)
     peak = choose((2 * a / (root + z), below(0, z)), otherwise=(root - z) / 2)
     width = 1 / sqrt(1 + a + peak**2)
     u = width * (k * step - expm1(-k * step))  # log(t/peak): the long tail is on the left
     fall = a * u - z * peak * expm1(u) - peak**2 * expm1(2 * u) / 2
-    integral = width * step * sp.Sum(exp(fall) * (1 + exp(-k * step)), (k, -48, 80))
+    factor = choose((z + peak * exp(u), by_parts), otherwise=1)
+    integral = width * step * sp.Sum(factor * exp(fall) * (1 + exp(-k * step)), (k, -48, 80))
     return a * log(peak) - z * peak - peak**2 / 2 - z**2 / 4 - log_gamma(a) + log(integral)
 
 

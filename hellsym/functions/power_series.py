@@ -13,7 +13,7 @@ from typing import Any
 
 _SPARE_BITS = 20
 _ROUND = 64  # mpmath prepares its gamma function anew for each precision
-_MOST_TERMS = 10**4
+_MOST_TERMS, _HIGH_ORDER = 10**4, 100
 
 
 @lru_cache(maxsize=64)
@@ -33,7 +33,11 @@ def _difference(ctx: Any, terms: Callable[[], tuple[Any, Any]], lost_bits: float
 def besselk(ctx: Any, order: Any, z: Any) -> Any:
     """π(I₋ᵥ − Iᵥ)/(2·sin πv) (DLMF 10.27.4). A whole order is moved by less than its rounding."""
     order, z = ctx.convert(order), ctx.convert(z)
-    if order.imag or z.imag or not (2**-30 < z.real < ctx.prec / 2 and abs(order) < 100):
+    if order.imag or z.imag or z.real <= 2**-30 or not abs(order) < 10 * _MOST_TERMS:
+        return ctx.besselk(order, z)
+    if abs(order) > _HIGH_ORDER:
+        return _by_recurrence(ctx, abs(order), z)
+    if z.real > ctx.prec / 2:
         return ctx.besselk(order, z)
     if ctx.isint(order):
         order = ctx.fadd(order, ctx.ldexp(1, -ctx.prec - _SPARE_BITS), exact=True)
@@ -48,10 +52,20 @@ def besselk(ctx: Any, order: Any, z: Any) -> Any:
     return ctx.besselk(order, z) if found is None else found * ctx.pi / (2 * sine)
 
 
+def _by_recurrence(ctx: Any, order: Any, z: Any) -> Any:
+    """K, upwards from a low order (DLMF 10.29.1). mpmath gives −10⁷⁷ for K₄₈₀(428), near 10⁻⁷⁹."""
+    with ctx.extraprec(_SPARE_BITS):
+        first = ctx.frac(order)
+        lower, higher = besselk(ctx, first, z), besselk(ctx, first + 1, z)
+        for k in range(1, int(order)):
+            lower, higher = higher, lower + 2 * (first + k) / z * higher
+    return +higher
+
+
 def pcfd(ctx: Any, order: Any, z: Any) -> Any:
     """From its even and its odd part (DLMF 12.4.1)."""
     v, z = ctx.convert(order), ctx.convert(z)
-    if v.imag or z.imag or not (abs(z) ** 2 < 2 * ctx.prec and -100 < v.real < 0):
+    if v.imag or z.imag or not (abs(z) ** 2 < 2 * ctx.prec and -_HIGH_ORDER < v.real < 0):
         return ctx.pcfd(v, z)
 
     def terms() -> tuple[Any, Any]:
