@@ -12,11 +12,13 @@ from functools import lru_cache, partial
 from itertools import product
 from typing import Any
 
+import sympy as sp
 from sympy import Add, Basic, Expr, Integer, Mul, Pow, Rational, S, exp, gamma, log, polygamma
 
 from hellsym.expressions.private import has_rules_for_powers, raw_call, raw_power, sorted_operation
 
 _HIGHEST_POWER = 64  # of a number; SymPy guards the rest
+_OPAQUE = (sp.hyper, sp.Integral, sp.Sum, sp.Derivative)  # arithmetic does not look inside them
 _LARGEST_FACTORIAL = 500
 _PRIMES = frozenset(map(Integer, (2, 3, 5, 7)))  # nothing comes out from under their roots
 
@@ -106,8 +108,10 @@ def multiply(*factors: Expr | int) -> Expr:
 
 def multiplied_out(*factors: Expr) -> Expr:
     """The product, with each of its factors that is a sum distributed."""
-    sums = (Add.make_args(part) for factor in factors for part in Mul.make_args(factor))
-    return add(*(multiply(*terms) for terms in product(*sums)))
+    whole = multiply(*factors)
+    if not (whole.is_Mul and any(part.is_Add for part in whole.args)):
+        return whole
+    return add(*(multiply(*terms) for terms in product(*map(Add.make_args, whole.args))))
 
 
 def divide(a: Expr | int, b: Expr | int) -> Expr:
@@ -230,6 +234,8 @@ def _is_ordinary(expr: Basic) -> bool:
         return bool(
             expr.is_Rational or expr.is_NumberSymbol or (expr.is_Symbol and _is_scalar(expr))
         )
+    if isinstance(expr, _OPAQUE):
+        return bool(expr.is_commutative)
     if not ((expr.is_Add or expr.is_Mul or expr.is_Pow or expr.is_Function) and expr.args):
         return False
     if not (isinstance(expr, Expr) and all(map(_is_ordinary, expr.args))):
@@ -266,9 +272,9 @@ def _keeps_powers(base: Expr, k: Expr) -> bool:
 
 
 def _is_signless(expr: Expr) -> bool:
-    """Whether a formula is built by arithmetic and Γ from symbols of which SymPy knows nothing."""
-    if expr.is_Add or expr.is_Mul or type(expr) is gamma:
-        return all(arg.is_Rational or _is_signless(arg) for arg in expr.args) and not expr.is_number
+    """Whether a formula is built by arithmetic, Γ and ψ from symbols without assumptions."""
+    if expr.is_Add or expr.is_Mul or type(expr) in (gamma, polygamma):
+        return all(arg.is_number or _is_signless(arg) for arg in expr.args) and not expr.is_number
     if expr.is_Pow:
         return bool(expr.exp.is_Integer) and _is_signless(expr.base)
     return bool(expr.is_Symbol) and len(expr.assumptions0) == 1

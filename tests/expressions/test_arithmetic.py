@@ -31,6 +31,10 @@ UNUSUAL = [
     sp.Float(0.5),
     x + oo,
     1 / log(x),
+    sp.Integral(log(x) * exp(-x), (x, 0, oo)),
+    sp.Sum(t**x, (x, 0, oo)),
+    sp.hyper([t], [2], x),
+    sp.Derivative(sp.besselk(t, x), t),
     (1 / t) ** x,
     abs(x) ** t,
     t * log(x) + log(t) ** 2,
@@ -82,7 +86,7 @@ def test_random_formulas(seed):
 
 @pytest.mark.parametrize("unusual", UNUSUAL, ids=str)
 def test_what_needs_sympys_own_rules(unusual):
-    for other in (S.Zero, S(2), x, x + 1, x * t):
+    for other in (S.Zero, S(2), -S.Half, x, x + 1, x * t):
         assert_agreement(unusual, other)
         assert_agreement(other, unusual)
 

@@ -10,7 +10,7 @@ import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache, partial, reduce
-from itertools import chain, count, pairwise, repeat, takewhile
+from itertools import chain, compress, count, pairwise, repeat, takewhile
 from typing import Any
 
 from sympy import Dummy, Expr, Symbol, exp
@@ -18,8 +18,9 @@ from sympy import Dummy, Expr, Symbol, exp
 from hellsym.expressions.calculus import symbols_in
 from hellsym.functions import RECORDS
 from hellsym.numerics.arithmetic import FAILURES, Arithmetic, Number
-from hellsym.numerics.evaluate import evaluate
+from hellsym.numerics.closures import FLOAT_DIGITS, Evaluator
 from hellsym.numerics.operations import number_of
+from hellsym.numerics.quadrature import integrated
 
 Column = list[float]
 """A value for each node, or a single one for all of them; nan where floats fail."""
@@ -28,7 +29,7 @@ Round = tuple[Column, Column]
 """The new terms, without those at which floats fail; and the outermost, which must have died."""
 
 _STEPS = 4, 8, 16, 32, 64, 128  # for each unit of t, round by round
-_REACH = 6  # in t; the outermost nodes are then 10⁻¹³⁷ from a finite end, or 10¹³⁷ out
+_REACH = 6.5  # in t; the outermost nodes are then 10⁻²²⁶ from a finite end, or 10²²⁶ out
 _TAIL_REACH = 10  # in t; a power is continued to 10⁷⁵⁰⁰
 _TERMS = 0, 40, 80, 160, 640, 2560  # of a sum, round by round
 _NEAR = 1e-8  # closer to an end than this share of it, a node keeps under half of its digits
@@ -45,10 +46,12 @@ def plain_values(e: Expr, points: Sequence[Mapping[Symbol, Expr]]) -> Column:
         return [math.nan] * len(points)
 
 
-def rough_value(e: Expr, point: Mapping[Symbol, Expr]) -> Number:
-    """The value in bare floats or, where they fail, by ``evaluate``."""
+def rough_value(e: Expr, point: Mapping[Symbol, Expr], digits: int = FLOAT_DIGITS) -> Number:
+    """The value in bare floats or, where they fail, carefully, with integrals to some digits."""
     (value,) = plain_values(e, [point])
-    return value if math.isfinite(value) else evaluate(e, point)
+    if math.isfinite(value):
+        return value
+    return Evaluator(point, lambda integral, at, _: integrated(integral, at, digits))(e)
 
 
 def plainly_gives(
@@ -118,7 +121,7 @@ def _ray(
     e: Expr, x: Symbol, end: float, side: int, length: float, known: Known
 ) -> Iterator[Column]:
     """The terms that each halving of the step adds, within the stretch where the first had any."""
-    near, first, last = _NEAR * abs(end), -_REACH * _STEPS[0], _REACH * _STEPS[0]
+    near, first, last = _NEAR * abs(end), -int(_REACH * _STEPS[0]), int(_REACH * _STEPS[0])
     for steps in _STEPS:
         finer = steps // _STEPS[0]
         places = range(first * finer + 1, last * finer, min(finer, 2))
@@ -126,19 +129,23 @@ def _ray(
         offsets = [math.exp(math.pi / 2 * math.sinh(t)) for t in ts]
         weights = [u * math.pi / 2 * math.cosh(t) / steps for u, t in zip(offsets, ts, strict=True)]
         if length < math.inf:
-            weights = [w * length / (1 + u) ** 2 for u, w in zip(offsets, weights, strict=True)]
+            weights = [
+                w * length / (1 + u) / (1 + u) for u, w in zip(offsets, weights, strict=True)
+            ]
             offsets = [length * u / (1 + u) for u in offsets]
         nodes = [end + side * u for u in (0, near, *offsets)]
         values = _column(e, known | {x: nodes}, [u / near for u in offsets if u < near])
         terms = _mapped(operator.mul, values[2:] or values, weights)
-        finite = [(t, y) for t, y in zip(ts, terms, strict=True) if math.isfinite(y)]
-        if not (floor := _ROUNDING * max((abs(y) for _, y in finite), default=0)):
+        if not any(finite := list(filter(math.isfinite, terms))):
             return  # the formula may not be real on this half
+        floor = _ROUNDING * max(map(abs, finite))
         if finer == 1:
-            live = [round(t * steps) for t, y in finite if abs(y) > floor]
+            live = [k for k, y in zip(places, terms, strict=True) if floor < abs(y) < math.inf]
             first, last = max(first, live[0] - 2), min(last, live[-1] + 2)
-        below, above = _tail(finite[1::-1], floor), _tail(finite[-2:], floor)
-        yield [*below[::-1], *(y for _, y in finite), *above]
+        if max(abs(finite[0]), abs(finite[-1])) > floor:
+            pairs = [*zip(compress(ts, map(math.isfinite, terms)), finite, strict=True)]
+            finite = [*_tail(pairs[1::-1], floor)[::-1], *finite, *_tail(pairs[-2:], floor)]
+        yield finite
 
 
 def _tail(outermost: Sequence[tuple[float, float]], floor: float) -> Column:

@@ -6,6 +6,7 @@ does, and then sums and roots are regrouped where that is shorter.
 """
 
 from collections.abc import Collection, Iterable
+from itertools import permutations
 
 import sympy as sp
 from sympy import (
@@ -28,9 +29,11 @@ from sympy import (
     sin,
 )
 from sympy.concrete.expr_with_limits import ExprWithLimits
+from sympy.functions.elementary.hyperbolic import HyperbolicFunction
+from sympy.functions.elementary.trigonometric import TrigonometricFunction
 
 from hellsym.expressions.arithmetic import add, as_sympy, multiplied_out, multiply, rebuilt
-from hellsym.expressions.calculus import constant_and_rest, size, symbols_in
+from hellsym.expressions.calculus import constant_and_rest, parts_of, size, symbols_in
 from hellsym.expressions.private import raw_power
 from hellsym.functions import DEFINITIONS
 from hellsym.numerics.unevaluated import evaluable
@@ -47,6 +50,7 @@ _RELATIVES = [
 ]
 _LONGEST_SHIFT = 12
 _LONGEST = 600  # leaves; a longer sum takes seconds to factor, and is not read
+_LONGEST_PARTED = 80  # leaves; a longer fraction is not tried as a sum of simpler ones
 _SHORT = 24  # leaves; up to here one fraction reads better than a shorter sum
 
 
@@ -76,7 +80,8 @@ def tidy(expr: Expr, domain: Domain) -> Expr:
         return Add(*(tidy(term, domain) for term in terms))
 
     forms = [factored, apart(inner.args)] if size(inner) < size(factored) else [factored]
-    if 1 < len(groups := sift(inner.args, _denominators)) < len(inner.args):
+    groups = sift(inner.args, _denominators) if size(factored) <= _LONGEST_PARTED else {}
+    if 1 < len(groups) < len(inner.args):
         fractions = apart(add(*terms) for terms in groups.values())
         forms += [fractions] if _much_shorter(fractions, factored) else []
     return min(forms, key=size)
@@ -165,12 +170,14 @@ def _shortest(expr: Expr, domain: Domain) -> Expr:
 
 def with_relatives_aligned(expr: Expr) -> Expr:
     """Beside exp, write tanh and its like in exp; beside sin and cos, tan and double angles."""
+    if not parts_of(expr, TrigonometricFunction, HyperbolicFunction):
+        return expr
     for basic, derived in _RELATIVES:
         if (found := outer_calls(expr, derived)) and outer_calls(expr, basic):
             expr = expr.xreplace({f: DEFINITIONS[type(f)](*f.args) for f in found})
     waves = outer_calls(expr, (sin, cos))
-    doubles = {sin(2 * z): z for z in {wave.args[0] for wave in waves}} if len(waves) > 1 else {}
-    rules = {f: 2 * sin(z) * cos(z) for f, z in doubles.items() if f in waves}
+    pairs = ((f, g.args[0]) for f, g in permutations(waves, 2) if isinstance(f, sin))
+    rules = {f: 2 * sin(z) * cos(z) for f, z in pairs if f.args[0] == 2 * z}
     return expr.xreplace(rules) if rules else expr
 
 

@@ -71,7 +71,7 @@ class Limits:
         self, value: Expr, integrand: Expr, point: Point, digits: int, patient: bool = False
     ) -> bool | None:
         """``None`` if either side has no value at the point."""
-        if (claimed := rough_value(value, point)) != claimed:
+        if (claimed := rough_value(value, point, digits + 1)) != claimed:
             return None
         limits, share = (self.x, self.lo, self.hi), 10.0 ** (1 - digits)
         if plainly_gives(claimed, integrand, limits, self.discrete, point, share):

@@ -30,8 +30,8 @@ from hellsym.symbolic.integrals.terms import (
 )
 from hellsym.symbolic.signs.polynomials import compact
 
-_MOST_MONOMIALS = 600
-_LONGEST_CHAIN = 80
+_MOST_MONOMIALS = 600  # integrated in one frame, before the route is given up
+_LONGEST_CHAIN = 80  # rules that wait on one another; more would overflow the stack
 _LONGEST_RAW = 100  # leaves; a recursion doubles its formulas at each step unless they are factored
 
 

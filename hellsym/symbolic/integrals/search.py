@@ -60,7 +60,7 @@ class RouteSearch:
         self._frames = 0
 
     def start(self, density: Expr, functions: Sequence[Expr], frame: Frame) -> Answers:
-        """Solve; if the density visibly depends on x − c alone, start from there."""
+        """Integrate the density times each function, first in x − c if it holds x only so."""
         functions = [f for f in functions if not _is_hopeless(density, f, frame)]
         if not functions:
             return {}

@@ -19,7 +19,7 @@ from hellsym.symbolic.signs.zero import has_opaque
 
 Fields = tuple[Expr, ...]
 
-_CLOSE = 1e-4  # this leaves room for floats to cancel
+_CLOSE = 1e-4  # relative gap that rules equality out; wide, since bare floats may lose digits
 _LONGEST_CHECKED = 1500  # leaves; longer formulas stay apart unless algebra joins them
 _LONGEST_LIMIT = 150  # leaves; a longer formula with a 0/0 at a cut is not expanded there
 

@@ -142,9 +142,11 @@ def _of_terms(expr: Expr, domain: Ranges) -> int:
 
 def _has_free_term(total: Expr, domain: Ranges) -> bool:
     """Whether one term can take any value while the others stay, so that no proof can succeed."""
+    if (free := domain.free).isdisjoint(symbols_in(total)):
+        return False
     held = [symbol for term in total.args for symbol in symbols_in(term)]
     lone = (term.as_coeff_Mul()[1] for term in total.args)
-    return any(symbol in domain.free and held.count(symbol) == 1 for symbol in lone)
+    return any(symbol in free and held.count(symbol) == 1 for symbol in lone)
 
 
 def insist(expr: Expr, domain: Ranges) -> int:

@@ -41,7 +41,10 @@ _MOST_PERIODS = 8
 
 
 class Unsolved(Unsupported):
-    """Not every root of a formula in a symbol is found. Proofs try often, so the words wait."""
+    """Not every root of a formula in a symbol is found.
+
+    Proofs catch this far more often than users see it, so the message is written only when read.
+    """
 
     def __str__(self) -> str:
         expr, x, *_ = self.args
