@@ -15,6 +15,7 @@ from hellsym.functions import RECORDS
 from hellsym.functions.hypergeometric import with_plain_arguments
 
 ROUNDING = 2.0**-52
+_HUGE = 1e15  # mpmath may never return from a special function of a larger argument
 _COMPARISONS = {
     "<": np.less,
     "<=": np.less_equal,
@@ -90,14 +91,14 @@ def point_by_point(e: Expr) -> Step:
 
 
 def completed(function: Callable[..., Any], slow: Callable[..., Any]) -> Callable[..., Any]:
-    """A NumPy function, with the value of a slower one wherever it has none."""
+    """A NumPy function, with the value of a slower one wherever it has none, if it can."""
 
     def values(*arguments: Any) -> Any:
         found = function(*arguments)
         if not np.isnan(found).any():
             return found
         found, *spread = map(np.array, np.broadcast_arrays(found, *arguments))
-        missing = np.isnan(found)
+        missing = np.isnan(found) & (np.abs(spread) < _HUGE).all(axis=0)
         found[missing] = slow(*(argument[missing] for argument in spread))
         return found
 

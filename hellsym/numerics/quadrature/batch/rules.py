@@ -20,11 +20,12 @@ COARSE_GRID: Floats = ORIGIN + np.r_[-_FAR[2::-1], -5, -1.5, 0, 1.5, 5, _FAR[:3]
 _MARGIN = 5.0  # a part this far below the tolerance, as a logarithm, is left out
 _NOTHING = -1e4  # a logarithm whose rounding is more than the tolerance
 _STEEP = 8.0  # a slope of the logarithm beside a sampled peak; the true one may be far higher
+_NOISIEST = 1e-7
 _MOST_CLIMBS = 40
 _SHARPEST = 1e-5  # the width of a peak, relative to its s, below which the nodes' rounding shows
 _FIRST_STEPS, _MOST_STEPS = 12, 1536
 _FIRST_TERMS, _MOST_TERMS = 16, 2**13
-_BOUNDED_TERMS = 16  # of each run; a bound on the rounding costs far more than a term
+_BOUNDED_TERMS = 8  # of each later run; a bound on the rounding costs far more than a term
 _SHORT_SUM = 1024  # terms; it is added to its end, however small they have become
 _AHEAD = np.arange(0, np.sqrt(_MOST_TERMS / 2) + 1, 2) ** 2  # terms that show a hopeless sum
 
@@ -101,7 +102,11 @@ def integrals(sample: Sampler, tolerance: Floats, grid: Floats, hasty: bool) -> 
         change = np.where(both.size == -np.inf, 0, abs(new - old)).max(axis=0)
         total = Totals(both.size - np.log(2), both.ratio, np.maximum(total.error, middle.error))
         error = change**1.5 if hasty else change
-        settled = (error <= tolerance[rows]) & ((before < 0.05) | (tolerance[rows] > ROUGH / 100))
+        # More nodes cannot remove a change that is the integrand's own rounding.
+        noisy = (change <= total.error.max(axis=0)) & (change < _NOISIEST)
+        settled = (noisy | (error <= tolerance[rows])) & (
+            (before < 0.05) | (tolerance[rows] > ROUGH / 100)
+        )
         result.put(rows[settled], total._replace(error=total.error + error).take(settled))
         going = ~settled & (change == change)
         shares = np.stack([shares, _shares(found)], axis=-1).reshape(len(rows), -1)[going] / 2
@@ -177,9 +182,9 @@ def sums(sample: Sampler, tolerance: Floats, count: Floats) -> Totals:
         return terms(rows, k, np.full(len(rows), ROUGH), False).size
 
     def is_hopeless(rows: Indices) -> Mask:
-        """Whether half the digits are still missing when half of the allowed terms are spent."""
+        """Whether the terms still matter where the last run would begin."""
         ahead = sizes(rows, _AHEAD)
-        level = np.fmax.reduce(ahead, axis=2) + np.log(tolerance[rows]) / 2
+        level = np.fmax.reduce(ahead, axis=2) + np.log(tolerance[rows])
         return np.asarray(((ahead[..., -1] > level) | np.isnan(ahead[..., 0])).any(axis=0))
 
     def revives(rows: Indices) -> Mask:
@@ -190,22 +195,26 @@ def sums(sample: Sampler, tolerance: Floats, count: Floats) -> Totals:
         return np.asarray(rises.any(axis=0))
 
     rows, done = np.arange(len(count)), int(min(_FIRST_TERMS, count.max()))
-    result = terms(rows, np.arange(float(done)), tolerance, True).summed()
+    result = terms(rows, np.arange(float(done)), tolerance, False).summed()
     if len(long := rows[count > _MOST_TERMS]):
         result.size[:, long[is_hopeless(long)]] = np.nan
+    examined, ends = [np.arange(float(done))], np.full(len(count), done)
     while done < _MOST_TERMS:
         if not len(rows := rows[(count[rows] > done) & ~np.isnan(result.size[:, rows]).any(0)]):
             break
         k = np.arange(done, min(2 * done, count[rows].max()), dtype=float)
-        few = len(k) <= _BOUNDED_TERMS
-        run = terms(rows, k, tolerance[rows], few).summed()
-        if not few:
-            some = terms(rows, k[:: len(k) // _BOUNDED_TERMS], tolerance[rows], True).summed()
-            run = run._replace(error=np.maximum(run.error, some.error))
+        run = terms(rows, k, tolerance[rows], False).summed()
         result.put(rows, total := result.take(rows) + run)
-        done *= 2
+        examined.append(k[:: max(len(k) // _BOUNDED_TERMS, 1)])
+        ends[rows] = done = 2 * done
         small = (run.size <= total.size + np.log(tolerance[rows]) - _MARGIN).all(axis=0)
         if len(dying := rows[small & (count[rows] > _SHORT_SUM)]):
             rows = np.setdiff1d(rows, dying[~revives(dying)])
     result.size[:, rows[count[rows] > done]] = np.nan
+    if len(rows := np.flatnonzero(~np.isnan(result.size).any(axis=0))):
+        k = np.concatenate(examined)
+        some = terms(rows, k, tolerance[rows], True)
+        stood_for = np.where(k < ends[rows, None], np.log(np.diff(k, append=k[-1] + 1)), -np.inf)
+        rounding = some._replace(size=np.fmax(some.size + stood_for, -np.inf)).summed().error
+        result.error[:, rows] = np.maximum(result.error[:, rows], rounding)
     return result
