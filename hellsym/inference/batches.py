@@ -22,6 +22,7 @@ from hellsym.likelihood.values import Array, Breaks, LogPosterior
 
 DOUBT = 0.003
 """The probability that may be lost to rounding, or lie beyond the ridges."""
+_OF_A_PRIOR = 1e-4
 _POINTS = 512
 """For each parameter, at first."""
 _EFFECTIVE = 0.25
@@ -62,7 +63,9 @@ def _integrate(posterior: LogPosterior, question: Question, found: Array) -> Non
     ((param, truth),) = question.truth.items()
     likely = {param: np.full((posterior.count, 1), truth)}
     units = {param: np.fmin(spreads(posterior), abs(truth) or np.inf)}
-    integrals = Marginal(posterior, param, likely, units, 1e-4).integrals()
+    integrals = Marginal(
+        posterior.with_effort(tolerance=_OF_A_PRIOR), param, likely, units, 1e-4
+    ).integrals()
     sure = np.flatnonzero(np.isfinite(integrals.total) & (integrals.error < DOUBT))
     if not sure.size:
         return
@@ -87,10 +90,11 @@ def _sample(posterior: LogPosterior, question: Question, found: Array) -> None:
         return
     proposal = first_proposal(outline, left)
     size = 1 << (_POINTS * len(chart.order) - 1).bit_length()
+    by = posterior.with_effort(tolerance=DOUBT)
     needed = _EFFECTIVE * size
     for attempt in range(_ATTEMPTS):
         blocks = (left[:, None] * 2**attempt + np.arange(2**attempt)) % _BLOCKS
-        points = weighted(outline.chart, left, proposal, blocks, size, posterior)
+        points = weighted(outline.chart, left, proposal, blocks, size, by)
         sure = (points.efficiency * blocks.shape[1] * size >= needed) & (points.noise < DOUBT)
         values = quantity_at(question.quantity, points.values)
         found[left[sure]] = _from_points(values[sure], points.weights[sure], question)

@@ -95,7 +95,7 @@ class IntegratedLaw(Law):
         )
         for floor in np.unique(bands):
             if floor not in self._tails:
-                table = Cumulative(self.marginal.integrals(floor))
+                table = Cumulative(self.marginal.down_to(floor).integrals(floor))
                 self._tails[floor] = table, table.mirrored()
             for side, table in zip((1, -1), self._tails[floor], strict=True):
                 own = (bands == floor) & ((p <= 0.5) == (side > 0))

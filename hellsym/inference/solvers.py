@@ -15,6 +15,7 @@ from hellsym.inference.laws import IntegratedLaw, Law, SampledLaw
 from hellsym.inference.quadrature.marginal import Marginal
 from hellsym.inference.quadrature.table import Cumulative
 from hellsym.inference.sampling.importance import BLOCK, WeightedPoints, fitted_proposal, weighted
+from hellsym.inference.sampling.prior_error import with_close_prior
 from hellsym.inference.sampling.sobol import sobol
 from hellsym.inference.sampling.stand_in import stand_in
 from hellsym.inference.survey.divergence import along_ridges
@@ -31,12 +32,14 @@ _FEWEST_BLOCKS, _MOST_BLOCKS = 8, 512
 _NOTICEABLE, _DOMINANT = 0.001, 0.3
 """Masses beyond the reach of floats: one that is to blame for a refusal, and one with which the
 posterior may well be improper."""
-_HEAVY, _MOST_PATCHES = 0.025, 3
+_HEAVY, _MOST_PATCHES = 0.025, 6
 """A point is heavy if it alone gives this share of the variance."""
-_SHARE_OF_A_STAND_IN = 0.05
+_SHARE_OF_A_STAND_IN, _SHARE_OF_A_PRIOR = 0.05, 0.25
 """Of the tolerance."""
 _QUADRATURE = {1: 1e-10, 2: 1e-8}
 """The error allowed in one panel, by the number of parameters."""
+_OF_A_PRIOR = 1e-6
+"""The bound that quadrature allows on the log of a costly prior. Its error is about a tenth."""
 _LEVELS = np.linspace(-15, 15, 601)
 """The logits of the probabilities at which a conditional law is tabulated."""
 
@@ -64,9 +67,10 @@ class Solver(ABC):
     def __init__(self, outline: Outline, tolerance: float) -> None:
         self.outline, self.tolerance, self.params = outline, tolerance, outline.posterior.params
         stations = outline.ridges.stations
-        places = outline.chart.places(stations.peaks.sample, stations.peaks.u[:, None])[0]
-        self.posterior = outline.posterior.confined(stations.peaks.sample, places, stations.height)
-        self.chart = replace(outline.chart, posterior=self.posterior)
+        self.chart = outline.chart.confined(
+            stations.peaks.sample, stations.peaks.u, stations.height
+        )
+        self.posterior = self.chart.posterior
         switches = Breaks(self.posterior).switches
         kinks = [g for g, rows in switches if symbols_in(g) & {*rows.columns}]
         self.first = max(self.chart.order, key=lambda s: any(s in symbols_in(g) for g in kinks))
@@ -171,7 +175,8 @@ class Quadrature(Solver):
         spreads = {s: np.ptp(v, keepdims=True) for s, v in around.items()}
         units = {s: np.where((v > 0) & (v < np.inf), 2 * v, 1) for s, v in spreads.items()}
         height = peaks.height[0] - np.log(units[param][0])
-        return Marginal(chart.posterior, param, likely, units, _QUADRATURE[len(likely)], height)
+        posterior = chart.posterior.with_effort(tolerance=_OF_A_PRIOR)
+        return Marginal(posterior, param, likely, units, _QUADRATURE[len(likely)], height)
 
     @cached_property
     def _outer(self) -> IntegratedLaw:
@@ -219,7 +224,11 @@ class Importance(Solver):
     def __init__(self, outline: Outline, tolerance: float) -> None:
         super().__init__(with_more_digits(outline), tolerance)
         self._proposal, pilot = fitted_proposal(replace(self.outline, chart=self.chart))
-        self._stand_in = stand_in(self.chart, pilot, _SHARE_OF_A_STAND_IN * tolerance)
+        few = stand_in(self.chart, pilot, _SHARE_OF_A_STAND_IN * tolerance)
+        self._by, error = with_close_prior(
+            few.posterior, self.chart, pilot, _SHARE_OF_A_PRIOR * tolerance
+        )
+        self._bias = float(self.outline.unseen[0] + few.error + error)
         self._blocks: list[WeightedPoints] = []
         self._patches = 0
         laws, self.enough = self._sampled([*self.params], _FEWEST_BLOCKS)
@@ -236,7 +245,7 @@ class Importance(Solver):
         return True
 
     def points(self, blocks: int) -> tuple[Values, Array, float]:
-        only, by = np.zeros(1, int), self._stand_in.posterior
+        only, by = np.zeros(1, int), self._by
         while len(self._blocks) < blocks:
             number = np.array([[len(self._blocks)]])
             self._blocks.append(weighted(self.chart, only, self._proposal, number, BLOCK, by))
@@ -244,7 +253,7 @@ class Importance(Solver):
         values = {s: np.concatenate([block.values[s][0] for block in used]) for s in self.params}
         weights = special.softmax(np.concatenate([block.log_weights[0] for block in used]))
         rounding = np.mean([block.noise for block in used])
-        return values, weights, float(rounding + self.outline.unseen[0] + self._stand_in.error)
+        return values, weights, float(rounding + self._bias)
 
     def draws(self, size: int, random: np.random.Generator) -> Values:
         values, weights, _ = self.points(self.enough)

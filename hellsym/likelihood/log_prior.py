@@ -12,18 +12,24 @@ from typing import NamedTuple
 import numpy as np
 from sympy import (
     Abs,
+    Derivative,
+    Dummy,
     Expr,
+    Function,
     Integral,
     Max,
     Min,
     Mul,
     Piecewise,
     Pow,
+    S,
     Sum,
     Symbol,
+    default_sort_key,
     factor_terms,
     log,
     oo,
+    sift,
 )
 from sympy.core.relational import Relational
 
@@ -37,6 +43,7 @@ from hellsym.numerics.arrays import with_errors
 from hellsym.numerics.checked import checked_value, checked_values
 from hellsym.numerics.hurried import hurried
 from hellsym.numerics.logarithm import stable_log
+from hellsym.numerics.logarithm.knowledge import is_steep
 from hellsym.numerics.rows import RowSum
 from hellsym.symbolic.evidence import remembered
 from hellsym.symbolic.regimes.degeneracies import zeros_and_poles
@@ -70,32 +77,45 @@ def log_prior_of(prior: Expr, domain: Domain, params: tuple[Symbol, ...]) -> Log
 
 @remembered(maxsize=64)
 def without_costly(
-    prior: Expr, domain: Domain, params: tuple[Symbol, ...]
+    prior: Expr, domain: Domain, params: tuple[Symbol, ...], precise: bool = False
 ) -> tuple[LogPrior, Expr]:
     """The log of a prior without its costly factors; and their product, or 1.
 
-    They are those with integrals or sums, which a posterior evaluates only where it has mass.
+    They are those with integrals or sums, which a posterior evaluates only where it has mass. If it
+    must be ``precise``, so are those with functions of several parameters, whose terms may cancel.
     """
-    cheap: list[Expr] = []
-    costly: list[Expr] = []
-    for factor in _factors(prior):
+
+    def is_costly(factor: Expr) -> bool:
         symbols = symbols_in(factor)
-        is_costly = factor.has(Integral, Sum) or (factor.has(RowSum) and len(symbols) > 1)
-        (costly if symbols and is_costly else cheap).append(factor)
-    return log_prior_of(Mul(*cheap) if costly else prior, domain, params), Mul(*costly)
+        of_several = len(symbols) > 1 and factor.has(Function if precise else RowSum)
+        return of_several or bool(symbols and factor.has(Integral, Sum, Derivative))
+
+    costly, others = sift(_factors(prior), is_costly, binary=True)
+    if not costly:
+        return log_prior_of(prior, domain, params), S.One
+    # A sum of Γ(n + x) over x is far smoother once it is divided by the Γ(n) beside it.
+    held = symbols_in(Mul(*costly))
+    beside, cheap = sift(others, lambda f: symbols_in(f) <= held and is_steep(f), binary=True)
+    return log_prior_of(Mul(*cheap), domain, params), Mul(*costly, *beside)
 
 
 def _factors(e: Expr) -> Iterator[Expr]:
     """The factors of a product, with those that all the cases of a Piecewise share taken out."""
     for factor in Mul.make_args(e):
         if isinstance(factor, Piecewise):
-            values = [factor_terms(value) for value, _ in factor.args]
+            values = [_factored(value) for value, _ in factor.args]
             shared = set.intersection(*({*Mul.make_args(value)} for value in values))
             rests = (Mul(*(f for f in Mul.make_args(value) if f not in shared)) for value in values)
             yield from sorted(shared, key=str)
             yield Piecewise(*zip(rests, (case for _, case in factor.args), strict=True))
         else:
             yield factor
+
+
+def _factored(e: Expr) -> Expr:
+    """SymPy would build each integral anew, without the density that it carries."""
+    names = {whole: Dummy() for whole in sorted(e.atoms(Integral, Sum), key=default_sort_key)}
+    return factor_terms(e.xreplace(names)).xreplace({name: whole for whole, name in names.items()})
 
 
 def _tabulated(factor: Expr, symbol: Symbol, domain: Domain) -> Interpolant | None:

@@ -1,13 +1,17 @@
 """Posteriors under priors that hold integrals and sums, against grids that use only SciPy."""
 
+import mpmath
 import numpy as np
 import pytest
 from scipy import interpolate, special, stats
-from sympy import Integral, Piecewise, Sum, exp, oo, pi, sqrt, symbols
+from sympy import Integral, Piecewise, Sum, besselk, exp, gamma, oo, pi, sqrt, symbols
 
 import hellsym as hs
+from hellsym.likelihood.log_prior import without_costly
 from hellsym.numerics.arrays import with_errors
+from hellsym.numerics.determinants import Determinant
 from hellsym.numerics.hurried import hurried
+from hellsym.numerics.logarithm import stable_log
 
 x, z, a, b, k, s = symbols("x z a b k s")
 LEVELS = [0.05, 0.5, 0.95]
@@ -82,3 +86,51 @@ def test_a_case_of_the_prior_may_be_a_constant():
     integral = Integral(exp(-t * u) / (1 + u), (u, 0, oo))
     found = hs.posterior(model, [1, 2, 3], Piecewise((1, t < 50), (integral, True)))
     assert found.cdf(0.5) == pytest.approx(stats.gamma(4, scale=1 / 6).cdf(0.5), abs=1e-6)
+
+
+def test_a_case_of_the_prior_may_be_narrow():
+    """It holds half of the mass, between any two nodes of a coarse lattice."""
+    normal = hs.Model(exp(-((x - a) ** 2) / 2) / sqrt(2 * pi), x, params=[a])
+    one = Integral((1 + a**2) * exp(-(1 + a**2) * z), (z, 0, oo))
+    prior = Piecewise((1000 * one, (a > 0.3) & (a < 0.303)), (one, True))
+    inside = np.diff(stats.norm.cdf([0.3, 0.303])).item()
+    expected = stats.norm.cdf(0.3) / (1 + 999 * inside)
+    assert hs.posterior(normal, [0], prior).cdf(0.3) == pytest.approx(expected, abs=1e-6)
+
+
+def test_a_far_quantile_has_the_prior_there():
+    model = hs.Model(a * exp(-a * x), x, (0, oo), params={a: (0, oo)})
+    found = hs.posterior(model, [1, 2, 3], Integral(exp(-a * z), (z, 0, oo)))
+    assert found.quantile(1e-18) == pytest.approx(stats.gamma(3, scale=1 / 6).ppf(1e-18), rel=1e-4)
+
+
+def test_three_parameters_under_an_integral_in_two():
+    """The prior is exp(−(a − b)²/4), so the posterior is normal."""
+    means = [hs.Model(exp(-((x - m) ** 2) / 2) / sqrt(2 * pi), x, params=[m]) for m in (a, b, k)]
+    prior = Integral(exp(-((z - a) ** 2 + (z - b) ** 2) / 2), (z, -oo, oo))
+    found = hs.posterior(hs.independent(*means), [[1, 3, 0]], prior)
+    covariance = np.linalg.inv([[1.5, -0.5], [-0.5, 1.5]])
+    exact = stats.norm((covariance @ [1, 3])[0], np.sqrt(covariance[0, 0]))
+    assert found.cdf(exact.ppf(LEVELS), a) == pytest.approx(LEVELS, abs=0.003)
+
+
+def test_the_cases_of_a_prior_keep_the_densities_of_their_integrals():
+    """Without them the array quadrature cannot rule out a hidden peak, and gives up."""
+    model = hs.family("exponpow")
+    prior = hs.prior(model, "joint", interest=[("b",)])
+    _, costly = without_costly(prior, model.domain, tuple(model.params))
+    assert {whole.weight for whole in costly.atoms(Integral)} == {(exp(1 + x - exp(x)), 1)}
+
+
+def test_a_hurried_determinant_may_lie_beyond_floats():
+    moments = [Integral(x ** (a + n - 1) * exp(-x), (x, 0, oo)) for n in range(3)]
+    logs = stable_log(hurried(Determinant(*moments) / gamma(a) ** 2))
+    value, error = with_errors(logs, [a])(500)
+    assert abs(value - np.log(500)) < error < 1e-5
+
+
+@pytest.mark.parametrize("times", [1, 2])
+def test_a_hurried_derivative_in_the_order(times):
+    value, error = with_errors(hurried(besselk(2 * a, b).diff(a, times)), [a, b])(0.7, 1.5)
+    exact = mpmath.diff(lambda order: mpmath.besselk(2 * order, 1.5), 0.7, times)
+    assert abs(value - exact) < error < 1e-9

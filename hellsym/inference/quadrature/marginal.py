@@ -78,6 +78,11 @@ class Marginal:
     def _breaks(self) -> Breaks:
         return Breaks(self.posterior)
 
+    def down_to(self, floor: float) -> "Marginal":
+        """With a costly prior evaluated as far out as a tail with this mass needs."""
+        lowest = self.posterior.effort.lowest + np.log(floor / USUAL_FLOOR)
+        return replace(self, posterior=self.posterior.with_effort(lowest=lowest))
+
     def log(
         self, sample: Array, place: Anchored, floor: float = USUAL_FLOOR
     ) -> tuple[Array, Array]:

@@ -5,7 +5,7 @@ log of its distance from one end, by a logit between two, and by an inverse sinh
 Far out every coordinate is thus a logarithm, and a power law in the parameters is a straight line.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from sympy import Symbol
@@ -42,9 +42,13 @@ class Chart:
         return np.where(jacobian == -np.inf, jacobian, logs + jacobian)
 
     def with_errors(self, sample: Array, u: Array, strict: bool = False) -> tuple[Array, Array]:
-        """The same, nan where rounding has destroyed it, and its rounding error."""
+        """The same, nan where rounding has destroyed it, and its rounding error.
+
+        ``strict`` values do not take a costly prior from its lattice.
+        """
         places, jacobian = self.places(sample, u)
-        logs, errors = self.posterior.with_errors(sample, places, self.limits.exact, strict)
+        posterior = self.posterior.exact() if strict else self.posterior
+        logs, errors = posterior.with_errors(sample, places, self.limits.exact, strict)
         return np.where(jacobian == -np.inf, jacobian, logs + jacobian), errors
 
     def places(
@@ -65,6 +69,13 @@ class Chart:
             places[s] = place
             jacobian += np.where(lo - spare < hi + spare, stretch, -np.inf)
         return places, np.where(np.isnan(jacobian), -np.inf, jacobian)
+
+    def confined(self, sample: Array, u: Array, heights: Array) -> "Chart":
+        """With the posterior ``confined`` to some points, one for each entry of ``sample``."""
+        if not self.posterior.has_costly_prior:
+            return self
+        places = self.places(sample, u[:, None])[0]
+        return replace(self, posterior=self.posterior.confined(places, heights))
 
     def values(self, sample: Array, u: Array) -> dict[Symbol, Array]:
         """The parameters as floats, at one point for each entry of ``sample``."""

@@ -18,6 +18,7 @@ from hellsym.inference.survey.modes import NEGLIGIBLE
 from hellsym.inference.survey.outline import Outline
 from hellsym.inference.survey.ridges import FARTHEST, NOISY, Ridges, dive
 from hellsym.likelihood.values import Array, Breaks
+from hellsym.likelihood.values.costly import STEEPEST
 
 SUSPICIOUS = 0.01
 """The probability beyond the ends of the ridges at which a posterior is not taken to be proper."""
@@ -162,11 +163,17 @@ def _along_axes(
 
 def _worth_following(chart: Chart, u: Array, above: float | None) -> Array:
     """The rays that a few cheap values do not rule out. Most plunge all the way."""
-    sample = np.zeros(len(u), int)
-    if above is None:
-        return u[(np.diff(chart.log_density(sample, u[:, 4::3])) > -3).any(axis=1)]
-    near, *far = chart.log_density(sample, u[:, np.searchsorted(_RUNGS, [40, 400, 600])]).T
-    return np.asarray(u[np.fmax(*far) > np.maximum(above, near)][:8])
+    # A costly prior is evaluated only on the rays that the most generous of priors would leave.
+    for posterior in dict.fromkeys([chart.posterior.sketched(STEEPEST), chart.posterior.exact()]):
+        if not len(u):
+            break
+        at, sample = replace(chart, posterior=posterior).log_density, np.zeros(len(u), int)
+        if above is None:
+            u = u[(np.diff(at(sample, u[:, 4::3])) > -3).any(axis=1)]
+        else:
+            near, *far = at(sample, u[:, np.searchsorted(_RUNGS, [40, 400, 600])]).T
+            u = u[np.fmax(*far) > np.maximum(above, near)]
+    return u if above is None else u[:8]
 
 
 def _divergent_among(chart: Chart, u: Array, axis: int) -> Iterator[DivergentRay]:

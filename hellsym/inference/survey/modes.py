@@ -59,7 +59,8 @@ def first_starts(chart: Chart, breaks: Breaks) -> Peaks:
 
     More rows make a peak sharper, and a climb from afar slower. The peak of fewer rows is near.
     """
-    starts, fewer = _guesses(chart, breaks), chart.posterior.longest // _THINNING
+    sketch = replace(chart, posterior=chart.posterior.sketched())
+    starts, fewer = _guesses(sketch, breaks), chart.posterior.longest // _THINNING
     if len(starts.u) and fewer >= _FEWEST_ROWS:
         few = Chart.of(chart.posterior.thinned(fewer))
         near = first_starts(few, Breaks(few.posterior))

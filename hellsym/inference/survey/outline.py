@@ -81,6 +81,7 @@ def traced(
         return replace(points, u=u, frame=points.frame / stretch[..., None], log_density=logs)
 
     chart, origins = replace(linear, centre=centres, width=widths), recharted(origins)
+    chart = chart.confined(origins.sample, origins.u, origins.height)
     return Outline(
         chart, recharted(peaks), recharted(swept), origins, trace(chart, origins, length)
     )

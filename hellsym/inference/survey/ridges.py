@@ -156,8 +156,8 @@ class _Walk:
         falling = self.last.log_density[k] - here.log_density > 3
         over |= here.calm & falling & (self._fall(k) > _WEIGHTY / 2)
         k, here, rough = k[over], here[over], rough[over]
-        good = self._is_sound(k, here, rough)
-        self._retry(k[~good], walled=here.log_density[~good] == -np.inf)
+        walled, good = here.log_density == -np.inf, self._is_sound(k, here, rough)
+        self._retry(k[~good], walled[~good])
         stations = self._arrive(k[good], here[good])
         self.set_out(k)
         return stations
@@ -172,6 +172,9 @@ class _Walk:
         if (far := np.flatnonzero(good & ~rough)).size:
             logs, noise = self.chart.with_errors(here.sample[far], here.u[far, None], strict=True)
             good[far] = (np.isfinite(logs) & (noise < NOISY + 1e-8 * np.abs(logs)))[:, 0]
+            if self.chart.posterior.has_costly_prior:  # the climb read it from a coarse lattice
+                seen = self.chart.log_density(here.sample[far], here.u[far, None])
+                here.log_density[far] += (logs - seen)[:, 0]
         return np.asarray(good)
 
     def _end(self, k: Array, lost: Array | bool) -> None:

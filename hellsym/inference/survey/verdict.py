@@ -61,8 +61,10 @@ def with_more_digits(found: Outline) -> Outline:
     """Trace the ridges again, if they may have been lost with the digits of the prior."""
     if found.unseen[0] < _UNNOTICED or (precise := found.posterior.made_precise()) is None:
         return found
+    origins = found.origins
     chart = replace(found.chart, posterior=precise)
-    return replace(found, chart=chart, ridges=trace(chart, found.origins, _SECOND_TRACE))
+    chart = chart.confined(origins.sample, origins.u, origins.height)
+    return replace(found, chart=chart, ridges=trace(chart, origins, _SECOND_TRACE))
 
 
 def _examine(

@@ -4,7 +4,7 @@
 - ``sums``: a formula added up over the rows of the data, in far fewer steps than there are rows.
 - ``plans``: which of those sums serves each part of a log term.
 - ``density``: the log posterior, for one data set or for many at once.
-- ``costly``, ``precise``: the factors of a prior that floats evaluate slowly, or lose.
+- ``costly``, ``factors``: the part of a prior that floats evaluate slowly, or lose.
 - ``limits``: the ends of each parameter's range, given those before it.
 - ``switches``, ``breaks``: where the log posterior is not smooth, or may have a narrow peak.
 

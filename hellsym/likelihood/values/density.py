@@ -6,18 +6,17 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
-from sympy import Basic, Expr, Mul, S, Symbol, Tuple
+from sympy import Basic, Expr, S, Symbol, Tuple
 
 from hellsym.expressions.calculus import symbols_in
-from hellsym.likelihood.log_prior import LogPrior, log_prior_of, without_costly
+from hellsym.likelihood.log_prior import LogPrior, without_costly
 from hellsym.likelihood.possible import at_columns
 from hellsym.likelihood.rows import Observations
 from hellsym.likelihood.statement import Likelihood
 from hellsym.likelihood.terms import LogTerm
-from hellsym.likelihood.values.costly import CostlyFactor
+from hellsym.likelihood.values.costly import CostlyFactor, PriorEffort
 from hellsym.likelihood.values.places import EPSILON, AnchoredPoint, Array, Formulas, formulas
 from hellsym.likelihood.values.plans import SumOfProducts, plan_of
-from hellsym.likelihood.values.precise import PreciseFactor, fragile_factor
 from hellsym.likelihood.values.sums import (
     BlockByBlock,
     Care,
@@ -31,6 +30,8 @@ _RANGE_OF_FLOATS = 690
 """The greatest |log| of a distance at which a table of the prior can be read."""
 _MASSLESS = 15.0
 """Where a marginal is so far below its peak, in logs, there is no mass to speak of."""
+_MARGIN = 12.0
+"""A log likelihood is negligible this far below its least at which there is mass."""
 _MANY_ROWS = 400
 """From here on, a sum block by block is the quicker."""
 
@@ -52,16 +53,12 @@ class LogPosterior:
         likelihood: Likelihood,
         rows: Mapping[LogTerm, Stacked],
         cut: Mapping[Symbol, tuple[float, float]] | None = None,
-        precise: bool = False,
-        lowest: float = -np.inf,
+        effort: PriorEffort = PriorEffort(),  # noqa: B008
     ) -> None:
         self.likelihood, self.rows = likelihood, rows
         self.cut = dict(cut or {})
         """Ranges that are narrower than the model's. ``RegionEnds`` keeps to them."""
-        self.precise = precise
-        """Whether the prior is found in more digits where floats lose it, which is slow."""
-        self._lowest = lowest
-        """The least log likelihood at which there is mass, if that is known."""
+        self.effort = effort
         self.params = tuple(likelihood.model.params)
         self.count = len(next(iter(rows.values())).counts)
         """The number of samples."""
@@ -86,7 +83,7 @@ class LogPosterior:
         self._checks: list[_Part] = []
         for term, own in rows.items():
             self._add_parts(term, own)
-        (formula, self._tables), self._costly = _prior_of(likelihood, precise)
+        (formula, self._tables), self._costly = _prior_of(likelihood, effort.precise)
         self._prior = self.compiled(formula, of=likelihood.prior)
         self._fixed: list[Formulas] = []
         self._repeats: list[Array] = []
@@ -102,7 +99,9 @@ class LogPosterior:
 
     def with_rows(self, rows: Mapping[LogTerm, Stacked]) -> "LogPosterior":
         """For other data."""
-        return LogPosterior(self.likelihood, rows, self.cut, self.precise)
+        return LogPosterior(
+            self.likelihood, rows, self.cut, PriorEffort(precise=self.effort.precise)
+        )
 
     def only(self, sample: Array) -> "LogPosterior":
         """For some of the samples."""
@@ -122,15 +121,8 @@ class LogPosterior:
             rows[term] = Stacked(self.rows[term].columns, share * self.rows[term].counts)
         return self.with_rows({term: rows[term] for term in self.rows})
 
-    def made_precise(self) -> "LogPosterior | None":
-        """A ``precise`` copy, if the prior has a factor that may need it."""
-        domain = self.likelihood.model.domain
-        if self._costly is not None or fragile_factor(self.likelihood.prior, domain) == 1:
-            return None
-        return LogPosterior(self.likelihood, self.rows, self.cut, precise=True)
-
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return LogPosterior, (self.likelihood, self.rows, self.cut, self.precise, self._lowest)
+        return LogPosterior, (self.likelihood, self.rows, self.cut, self.effort)
 
     def compiled(self, *exprs: Expr, of: Basic = S.One) -> Formulas:
         """Formulas that keep their digits at the break points of the density ``of``."""
@@ -160,17 +152,53 @@ class LogPosterior:
         terms = self._of_likelihood(sample, places, Care.NONE, True)
         return _sum_of_products(terms, shape_of(sample, places), Care.NONE)[0]
 
-    def confined(self, sample: Array, places: AnchoredPoint, heights: Array) -> "LogPosterior":
-        """A copy that leaves a costly prior unknown far from the mass.
+    @property
+    def has_costly_prior(self) -> bool:
+        """Whether the ``effort`` matters."""
+        return self._costly is not None
 
-        The places outline the mass, and the ``heights`` are the logs of the marginals there.
-        """
-        if self._costly is None or not heights.size:
+    def with_effort(self, **changes: Any) -> "LogPosterior":
+        """With other fields of ``PriorEffort``."""
+        if self._costly is None:
             return self
-        logs = self.log_likelihood(sample, places)
-        weighty = logs[heights > heights.max() - _MASSLESS]
-        lowest = min(weighty.min(), logs[heights.argmax()].item() - _MASSLESS)
-        return LogPosterior(self.likelihood, self.rows, self.cut, self.precise, lowest)
+        changed = object.__new__(LogPosterior)  # a copy, which need not prepare the sums again
+        vars(changed).update(vars(self), effort=self.effort._replace(**changes))
+        return changed
+
+    def made_precise(self) -> "LogPosterior | None":
+        """A ``precise`` copy, if the prior has a factor that may need it."""
+        if self._costly is None and _prior_of(self.likelihood, True)[1] is not None:
+            return LogPosterior(self.likelihood, self.rows, self.cut, PriorEffort(precise=True))
+        return None
+
+    def confined(self, places: AnchoredPoint, heights: Array) -> "LogPosterior":
+        """A copy that does not evaluate a costly prior where the likelihood is negligible.
+
+        The places, in a column, outline the mass of the one sample. The ``heights`` are the logs of
+        the mass about each.
+        """
+        if self._costly is None or self.count > 1 or not np.isfinite(heights).any():
+            return self
+        logs, top = self.log_likelihood(np.zeros(len(heights), int), places), heights.argmax()
+        weighty = logs[heights > heights[top] - _MASSLESS]
+        lowest = min(weighty.min(), logs[top, 0] - _MASSLESS) - _MARGIN
+        peak = {
+            s: p.each(lambda a: np.broadcast_to(a, logs.shape)[[top]]) for s, p in places.items()
+        }
+        return self.with_effort(lowest=float(lowest), apex=self._costly.apex(peak))
+
+    def guided(self, draws: AnchoredPoint, tolerance: float) -> "LogPosterior":
+        """With a costly prior that is the closer, the more of the draws lie about a point."""
+        coordinates = self._costly and self._costly.exact.coordinates(draws)
+        return self.with_effort(tolerance=tolerance, draws=coordinates)
+
+    def exact(self) -> "LogPosterior":
+        """With a costly prior evaluated at every point."""
+        return self.with_effort(tolerance=0, lowest=-np.inf)
+
+    def sketched(self, power: float = 0) -> "LogPosterior":
+        """With a costly prior replaced everywhere by a cone."""
+        return self.with_effort(tolerance=np.inf, lowest=np.inf, power=power)
 
     def _evaluate(
         self, sample: Array, places: AnchoredPoint, care: Care, inside: bool
@@ -179,8 +207,7 @@ class LogPosterior:
         terms = self._of_likelihood(sample, places, care, inside)
         if self._costly is not None:
             logs, noise = _sum_of_products(terms, shape, care)
-            depth = np.where(np.isfinite(logs), self._lowest - logs, np.inf)
-            costly = self._costly(places, care > Care.NONE, depth)
+            costly = self._costly(places, logs, self.effort, care > Care.NONE)
             terms = iter([((logs, noise), once), (costly, once)])
         prior = [(self._prior.by_point(places, care > Care.NONE)[0], once)]
         for table in self._tables:
@@ -249,14 +276,8 @@ def _sum_of_products(
 
 
 @lru_cache(maxsize=16)
-def _prior_of(
-    likelihood: Likelihood, precise: bool
-) -> tuple[LogPrior, CostlyFactor | PreciseFactor | None]:
+def _prior_of(likelihood: Likelihood, precise: bool) -> tuple[LogPrior, CostlyFactor | None]:
     """The log of the prior, in two parts: one that floats evaluate quickly, and the rest."""
     domain, params = likelihood.model.domain, tuple(likelihood.model.params)
-    if precise:
-        fragile = fragile_factor(likelihood.prior, domain)
-        rest = Mul(*(f for f in Mul.make_args(likelihood.prior) if f not in Mul.make_args(fragile)))
-        return log_prior_of(rest, domain, params), PreciseFactor(fragile, domain, params)
-    cheap, costly = without_costly(likelihood.prior, domain, params)
+    cheap, costly = without_costly(likelihood.prior, domain, params, precise)
     return cheap, None if costly == 1 else CostlyFactor(costly, domain, params)

@@ -60,19 +60,27 @@ def integrals(
 
 
 @np.errstate(all="ignore")
-def totals(group: Group, symbols: Sequence[Symbol], values: Sequence[Floats]) -> Totals:
-    """The same for each integral of a group, as `Totals` whose sizes are finite or nan."""
+def totals(
+    group: Group, symbols: Sequence[Symbol], values: Sequence[Floats], hasty: bool = False
+) -> Totals:
+    """The same for each integral of a group, as `Totals` whose sizes are finite or nan.
+
+    If the caller is ``hasty``, nodes are saved wherever a known mass can confirm the rest.
+    """
     count = len(values[0]) if values else 1
     found = Totals(*np.full((3, len(group), count), np.nan))
     if (nest := prepared(group, symbols, values)) is None:
         return found
-    hasty = len(nest.axes) >= _MANY_AXES
-    tolerance = np.full(count, _TOLERANCE_OF_MANY if hasty else _TOLERANCE)
+    many = len(nest.axes) >= _MANY_AXES
+    tolerance = np.full(count, _TOLERANCE_OF_MANY if many else _TOLERANCE)
+    hasty = many or (hasty and nest.mass is not None)
     may_gain = not nest.axes[1:] and (not nest.axes[0].discrete or smoothly_parted(nest))
     for thorough in (False, True) if may_gain else (False,):
         if len(rows := np.flatnonzero(np.isnan(found.size).any(axis=0))):
             own = [v[rows] for v in values]
-            attempt = Scheme(hasty, thorough).totals(nest, own, tolerance[rows], bounded=True)
+            attempt = Scheme(hasty and not thorough, thorough).totals(
+                nest, own, tolerance[rows], bounded=True
+            )
             if nest.mass is not None:
                 size, sign = logs_and_signs(Nest((nest.mass,), (), nest.symbols))(*own)
                 miss = attempt.ratio[-1] - sign * np.exp(size - attempt.size[-1])
@@ -92,7 +100,7 @@ def prepared(group: Group, symbols: Sequence[Symbol], values: Sequence[Floats]) 
 
 @lru_cache(maxsize=256)
 def _for_arrays(group: Group, symbols: tuple[Symbol, ...]) -> Nest | None:
-    if (nest := nest_of(group, symbols)) is None:
+    if (nest := nest_of(group, symbols)) is None or (nest.mass is None and may_hide_a_mode(nest)):
         return None
     bound = {axis.x for axis in nest.axes}
 
@@ -105,43 +113,44 @@ def _for_arrays(group: Group, symbols: tuple[Symbol, ...]) -> Nest | None:
             return part if symbols_in(part).isdisjoint(bound) else _formulas_of((part,))[part]
         return part.func(*map(for_arrays, part.args))
 
-    nest = nest._replace(integrands=tuple(map(for_arrays, nest.integrands)))
-    return None if nest.mass is None and may_hide_a_mode(nest) else nest
+    return nest._replace(integrands=tuple(map(for_arrays, nest.integrands)))
 
 
-def with_batches(formula: Basic) -> Basic:
+def with_batches(formula: Basic, hasty: bool = False) -> Basic:
     """The same formula for ``numerics.arrays``, with nan wherever a batch gives up."""
     found: dict[Basic, Expr] = {}
     for group in groups_in(formula):
-        found |= _formulas_of(group)
+        found |= _formulas_of(group, hasty)
 
     def changed(e: Basic) -> Basic:
         if isinstance(e, (Integral, Sum)) or not e.has(Integral, Sum):
             return found.get(e, e)
         if isinstance(e, Piecewise):
-            return Piecewise(*(map(with_batches, case.args) for case in e.args))
+            return Piecewise(
+                *([with_batches(part, hasty) for part in case.args] for case in e.args)
+            )
         return e.func(*map(changed, e.args))
 
     return changed(formula)
 
 
 @lru_cache(maxsize=256)
-def _formulas_of(group: Group) -> dict[Basic, Expr]:
+def _formulas_of(group: Group, hasty: bool = False) -> dict[Basic, Expr]:
     symbols = sorted(frozenset().union(*map(symbols_in, group)), key=default_sort_key)
 
     def find(places: Floats) -> Totals:
-        return totals(group, symbols, [*places.T][: len(symbols)])
+        return totals(group, symbols, [*places.T][: len(symbols)], hasty)
 
-    return dict(zip(group, as_formulas(group, find, symbols or [S.One]), strict=True))
+    return dict(zip(group, as_formulas(group, find, symbols or [S.One], f"{hasty=}"), strict=True))
 
 
 def as_formulas(
-    group: Group, find: Callable[[Floats], Totals], arguments: Sequence[Expr]
+    group: Group, find: Callable[[Floats], Totals], arguments: Sequence[Expr], way: str
 ) -> list[Expr]:
     """Each integral as ratio·exp(size), so that it may lie beyond the range of floats.
 
     The two factors are functions that only arrays can evaluate. They read what ``find`` gives for
-    rows of the arguments.
+    rows of the arguments. ``way`` tells them from those of another ``find`` for the same group.
     """
     read = on_distinct_rows(find)
 
@@ -151,7 +160,7 @@ def as_formulas(
         return ratio(*arguments) * exp(size(*arguments))
 
     parts = (part for e in group for part in (e, *(getattr(e, "weight", None) or ())))
-    key = " ".join(_spelled(node) for part in parts for node in preorder_traversal(part))
+    key = way + " ".join(_spelled(node) for part in parts for node in preorder_traversal(part))
     return [*map(formula, range(len(group)))]
 
 

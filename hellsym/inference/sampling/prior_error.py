@@ -1,0 +1,44 @@
+"""How closely a sampled posterior must follow a costly prior.
+
+The prior's lattice is refined only where the error of a cell, times its mass, is above a tolerance.
+The total variation distance that this leaves is measured against the prior itself, at some draws
+from the posterior.
+"""
+
+import numpy as np
+
+from hellsym.inference.sampling.importance import WeightedPoints
+from hellsym.inference.survey.chart import Chart
+from hellsym.likelihood.values import AnchoredPoint, Array, LogPosterior
+
+_GUIDING, _CHECKED = 2000, 128
+"""The draws that show where the mass lies, and the others at which the error is measured."""
+_TOLERANCES = np.array([1 / 3, 1 / 10, 1 / 30, 1 / 100])
+"""For one cell, as shares of the error that is allowed in all."""
+
+
+def with_close_prior(
+    posterior: LogPosterior, chart: Chart, pilot: WeightedPoints, allowed: float
+) -> tuple[LogPosterior, float]:
+    """The posterior, which may be a stand-in for the chart's, and the error left in its prior."""
+    if not (posterior.has_costly_prior and pilot.efficiency[0]):
+        return posterior, 0.0
+    only = np.zeros(1, int)
+
+    def drawn(among: Array, count: int) -> AnchoredPoint:
+        below = np.cumsum(pilot.weights[0, among])
+        chosen = among[np.searchsorted(below, below[-1] * (np.arange(count) + 0.5) / count)]
+        return chart.places(only, pilot.u[:, chosen], rounded=True)[0]
+
+    first, second = np.split(np.arange(pilot.u.shape[1]), 2)
+    draws, places = drawn(first, _GUIDING), drawn(second, _CHECKED)
+    column = {s: place.each(np.transpose) for s, place in draws.items()}
+    posterior = posterior.confined(column, np.zeros(_GUIDING))
+    exact, error = posterior.exact()(only, places, chart.limits.exact), np.inf
+    for tolerance in allowed * _TOLERANCES:
+        close, before = posterior.guided(draws, tolerance), error
+        misfit = close(only, places, chart.limits.exact) - exact
+        error = float(np.fmin(np.abs(misfit), 1).mean() / 2)
+        if error < allowed or error > 0.9 * before:
+            break
+    return close, error
