@@ -179,9 +179,8 @@ def _curves(
         )
     grid = np.linspace(float(limits[0]), float(limits[1]), _CURVE)
     curves = np.full((len(priors), _CURVE), np.nan)
-    for k, value in enumerate(grid):
-        if _inside(model, moved := {**point, s: value}, {}, 0):
-            curves[:, k] = [_height(prior, moved) for _, prior in priors]
+    inside = np.array([_inside(model, {**point, s: value}, {}, 0) for value in grid])
+    curves[:, inside] = [_heights(prior, point, s, grid[inside]) for _, prior in priors]
     usable = np.flatnonzero(np.all(np.isfinite(curves) & (curves > 0), axis=0))
     if not usable.size:
         raise Unsupported(f"The priors are nowhere all positive for {s} in {limits}. Give limits=.")
@@ -189,12 +188,13 @@ def _curves(
     return grid, curves / curves[:, anchor, None], grid[anchor]
 
 
-def _height(prior: Expr, point: Mapping[Symbol, Any]) -> float:
-    """A gap in the curve stands where the prior has no value."""
+def _heights(prior: Expr, point: Point, s: Symbol, places: Any) -> Any:
+    """All at once if that can be done. A gap in the curve stands where the prior has no value."""
     try:
-        return float(checked_values(prior, point))
+        return checked_values(prior, {**point, s: places})
     except Unsupported:
-        return np.nan
+        halves = np.array_split(places, 2) if len(places) > 1 else ()
+        return np.concatenate([_heights(prior, point, s, half) for half in halves] or [[np.nan]])
 
 
 def _inside(
