@@ -229,3 +229,10 @@ def test_a_parabolic_cylinder_function_of_a_small_order(order):
     places = [-6.6, -2.7, -0.35, 0.5, 12]
     expected = [float(mp.pcfd(order, place)) for place in places]
     assert evaluate("pcfd(t, x)", {t: order, x: places}) == pytest.approx(expected, 1e-8, 0)
+
+
+def test_large_terms_that_cancel_do_not_make_a_formula_with_an_integral_vanish():
+    one = (sp.cosh(t) + sp.sinh(t)) * (sp.cosh(t) - sp.sinh(t))
+    assert evaluate(one + sp.Integral(exp(-t * x), (x, 0, oo)), {t: 100}) == pytest.approx(1.01)
+    odd = sp.Integral(x * exp(-(x**2)), (x, -oo, oo))
+    assert evaluate(exp(t) * odd + 1, {t: 100}) == pytest.approx(1)

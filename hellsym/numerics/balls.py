@@ -72,13 +72,15 @@ class Balls:
     """Evaluates formulas at one point with ``bits`` bits.
 
     With ``last``, no more bits are to come, and sides of a condition that still overlap are equal.
+    Only the closed parts get the ``extra`` bits, and not the integrals and derivatives.
     """
 
-    def __init__(self, point: Assignment, bits: int, last: bool = False) -> None:
+    def __init__(self, point: Assignment, bits: int, last: bool = False, extra: int = 0) -> None:
         self._point, self._last = point, last
-        self._numbers = Precise(bits)
+        self._digits = int((bits - _SPARE_BITS) * math.log10(2))
+        self._numbers = Precise(bits + extra)
         self._ctx = self._numbers.library
-        self._unit = self._ctx.ldexp(1, 1 - bits)
+        self._unit = self._ctx.ldexp(1, 1 - bits - extra)
         self._known: dict[Basic, Ball] = {}
         self._groups: list[Group] = []
 
@@ -230,18 +232,15 @@ class Balls:
             difference = 0
         return bool(condition.func((difference > 0) - (difference < 0), 0))
 
-    def _digits(self) -> int:
-        return int((self._numbers.bits - _SPARE_BITS) * math.log10(2))
-
     def _integral(self, e: Integral | Sum) -> Ball:
         group = next((group for group in self._groups if e in group), (e,))
-        found = with_error(e, group, self._point, self._digits())
+        found = with_error(e, group, self._point, self._digits)
         self._numbers.activate()
         return Ball(*map(self._numbers.number, found))
 
     def _opaque(self, e: Expr) -> Ball:
         """A derivative, say, which `evaluate` gives to the digits that it is asked for."""
-        digits = self._digits() + 4
+        digits = self._digits + 4
         value = evaluate(e, {symbol: self._point[symbol] for symbol in symbols_in(e)}, digits)
         self._numbers.activate()
         value = self._numbers.number(value)

@@ -23,7 +23,8 @@ TOLERANCE = 2e-9
 _UNDERFLOW = 1e-320  # a float holds nothing of a smaller value
 _BITS = (96, 192, 384, 768, 1280, 2304, 4096, 8192)
 _BITS_OF_INTEGRALS = (96, 119, 149, 192, 288)  # quadrature to 10, 17, 26, 39 and 68 digits
-_CANCELLED = 1e-25  # beyond the first 10 digits of the parts
+_CANCELLED = 1e-25
+"""Integrals that cancel to 10 digits and this factor more, and to less than this size, give 0."""
 _DEPTHS = (64, 80, 160, 320, 640, 1280)  # a limit is approached to a distance of 2⁻ᵈᵉᵖᵗʰ
 _DEPTHS_OF_INTEGRALS = (20, 28, 56)
 
@@ -111,7 +112,7 @@ def _value(expr: Expr, point: Assignment, fewest_bits: int) -> Number:
     widest, may_vanish = 0, has_integrals and not expr.has(Determinant)  # which is never 0
     for bits in ladder:
         try:
-            ball = Balls(point, bits, last=bits == ladder[-1]).value(expr)
+            ball = _ball(expr, point, bits, last=bits == ladder[-1])
         except TooCoarse:
             if bits == ladder[-1]:
                 raise
@@ -119,9 +120,24 @@ def _value(expr: Expr, point: Assignment, fewest_bits: int) -> Number:
         if (value := _settled(ball)) is not None:
             return value
         widest = max(widest, ball.radius)
-        if may_vanish and abs(ball.middle) <= ball.radius < _CANCELLED * widest:
+        if may_vanish and abs(ball.middle) <= ball.radius < _CANCELLED * min(widest, 1):
             return 0.0  # as the integral of an odd function is; no quadrature can show more
     raise _NoValue("its digits cancel beyond reach")
+
+
+def _ball(expr: Expr, point: Assignment, bits: int, last: bool) -> Ball:
+    """Beside integrals, the other parts get more bits for as long as that narrows the ball.
+
+    What is left of its radius is then the error of the integrals.
+    """
+    ball = Balls(point, bits, last).value(expr)
+    for extra in _BITS if expr.has(Integral, Sum) else ():
+        if _settled(ball) is not None:
+            break
+        wider, ball = ball, Balls(point, bits, last, extra).value(expr)
+        if ball.radius > wider.radius / 2:
+            break
+    return ball
 
 
 def _settled(ball: Ball) -> Number | None:

@@ -31,6 +31,7 @@ from sympy import (
 
 from hellsym.errors import Unsupported
 from hellsym.expressions.calculus import substitute, symbols_in
+from hellsym.expressions.private import DataFunction
 from hellsym.functions import is_analytic
 from hellsym.numerics.certain import TOLERANCE, checked_value
 from hellsym.numerics.determinants import Determinant
@@ -85,7 +86,7 @@ def _values(expr: Expr, columns: Mapping[Symbol, Any], exact: _Exact, count: int
 
     rough, error = np.full(count, math.nan), np.full(count, math.inf)
     # For one exact point, compiling for arrays is the longer way.
-    if count > 1 or (columns and not exact) or expr.has(Integral, Sum):
+    if count > 1 or (columns and not exact) or expr.has(Integral, Sum, DataFunction):
         rough[:], error[:] = _in_floats(expr, columns, exact)
     sure = (error < _EIGHT_DIGITS * abs(rough)) | ((rough == 0) & (error < NEGLIGIBLE))
     if not len(rows := np.flatnonzero(~sure)):
