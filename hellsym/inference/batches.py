@@ -22,7 +22,8 @@ from hellsym.likelihood.values import Array, Breaks, LogPosterior
 
 DOUBT = 0.003
 """The probability that may be lost to rounding, or lie beyond the ridges."""
-_OF_A_PRIOR = 1e-4
+_QUADRATURE = 1e-4
+"""The error allowed in one panel, and in the log of a costly prior."""
 _POINTS = 512
 """For each parameter, at first."""
 _EFFECTIVE = 0.25
@@ -64,7 +65,7 @@ def _integrate(posterior: LogPosterior, question: Question, found: Array) -> Non
     likely = {param: np.full((posterior.count, 1), truth)}
     units = {param: np.fmin(spreads(posterior), abs(truth) or np.inf)}
     integrals = Marginal(
-        posterior.with_effort(tolerance=_OF_A_PRIOR), param, likely, units, 1e-4
+        posterior.with_effort(tolerance=_QUADRATURE), param, likely, units, _QUADRATURE
     ).integrals()
     sure = np.flatnonzero(np.isfinite(integrals.total) & (integrals.error < DOUBT))
     if not sure.size:
