@@ -310,10 +310,10 @@ class _Margin:
         size = sum(np.abs(term) for term in self._terms(places, columns))
         values = {**columns, **{s: place.value for s, place in places.items()}}
         symbols, slopes = self._slopes
-        close = {
-            s: np.abs(slopes[s](*map(values.get, symbols)) * place.offset) <= 10 * _CANCELS * size
-            for s, place in places.items()
-        }
+        rates = {s: np.abs(slopes[s](*map(values.get, symbols))) for s in places}
+        close = {s: rates[s] * np.abs(p.offset) <= 10 * _CANCELS * size for s, p in places.items()}
+        # In 1 − (x − m)/s the terms are small, but m was rounded when the anchor of s was found.
+        rounded = np.fmax(size, sum(rates[s] * np.abs(values[s]) for s in places))
         on_anchors = {
             s: Anchored(p.anchor, p.side, np.where(close[s], -np.inf, p.log_distance))
             for s, p in places.items()
@@ -322,7 +322,7 @@ class _Margin:
         total, vanished = sum(self._terms(on_anchors, columns)), np.zeros((1, 1), bool)
         sign, logs = np.zeros((1, 1)), np.full((1, 1), -np.inf)  # of the largest step
         for s, place in places.items():
-            vanishes = ~vanished & (np.abs(total) <= self._rounding * size)
+            vanishes = ~vanished & (np.abs(total) <= self._rounding * rounded)
             total, vanished = np.where(vanishes, 0, total), vanished | vanishes
             if not close[s].any():
                 continue
