@@ -9,6 +9,7 @@ cannot be solved is left out, which only widens the region.
 """
 
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from itertools import product
 from typing import NamedTuple
 
@@ -178,12 +179,13 @@ class Elimination:
     def _eliminate(self, s: Symbol, earlier: list[Symbol], needs: list[Bound]) -> _Eliminated:
         domain, refusals, remaining = self._domain([*earlier, s]), [], []
         lower, upper = ([Bound(end)] for end in self.params[s])
-        for need in dict.fromkeys(part for each in needs for part in _conjuncts(each, domain)):
+        needs = [*dict.fromkeys(part for each in needs for part in _conjuncts(each, domain))]
+        for need in needs:
             if s not in symbols_in(need.formula):
                 remaining.append(need)
                 continue
             try:
-                lo, hi, rest = solved(need.formula, s, domain, earlier)
+                lo, hi, rest = self._solved(need, s, earlier, needs)
             except (Unsupported, Undecidable) as refusal:
                 refusals.append(str(refusal))
                 continue
@@ -204,6 +206,28 @@ class Elimination:
         return _Eliminated(
             s, bounds, [n for n in remaining if not _met(n.formula, domain)], refusals
         )
+
+    def _solved(
+        self, need: Bound, s: Symbol, earlier: list[Symbol], needs: list[Bound]
+    ) -> list[Expr]:
+        """Failing all else, within the bounds that the same rows put on the earlier parameters.
+
+        m + exp(s) > max(x) has the bound log(max(x) − m) only because m < min(x).
+        """
+        domain = self._domain([*earlier, s])
+        with suppress(Unsupported, Undecidable):
+            return solved(need.formula, s, domain, earlier)
+        ranges = dict(domain.ranges)
+        for other, t in product(needs, earlier):
+            if symbols_in(other.formula) & {*self.params} == {t} and {*other.terms} <= {
+                *need.terms
+            }:
+                *ends, _ = solved(other.formula, t, self._domain([t]), [])
+                if not any(end.has(Piecewise, Crossing) for end in ends):
+                    pairs = zip(ends, ranges[t], strict=True)
+                    lo, hi = (new if old.is_infinite else old for new, old in pairs)
+                    ranges[t] = lo, hi
+        return solved(need.formula, s, domain.replaced(ranges=ranges), earlier)
 
     def _below(self, lo: Bound, hi: Bound, whole: bool) -> Bound | None:
         """That a lower bound is below an upper one, in any rows; ``None`` if that takes three."""

@@ -240,6 +240,21 @@ class TestTwoParameters:
         half = np.ptp(data) / 2 / stats.beta(n - 1, 2).isf(P)
         assert_quantiles(hs.posterior(CENTRED, data, 1 / s), half, s)
 
+    def test_poles_at_both_ends_far_from_the_origin(self, random):
+        """With the ends at e^(2u) and e^(2v) from the data, the integrand is smooth."""
+        data = 1000 + 3 * stats.arcsine.rvs(size=12, random_state=random)
+        u, v = np.linspace(-20, 2, 3001), np.linspace(-25, 3, 201)
+        above, below = data - data.min(), data.max() - data
+        gaps = np.exp(2 * u), np.exp(2 * v)
+        left = -np.log(above + gaps[0][:, None]).sum(axis=1) / 2 + 2 * u
+        right = -np.log(below + gaps[1][:, None]).sum(axis=1) / 2 + 2 * v
+        prior = 1 / (np.ptp(data) + gaps[0][:, None] + gaps[1])
+        masses = np.exp(left) * (prior @ np.exp(right))
+        beyond = 1 - (np.cumsum(masses) - masses / 2) / masses.sum()
+        found = hs.posterior(hs.family("arcsine"), data, "1/scale")
+        some = slice(2000, 2700, 100)
+        assert found.cdf(data.min() - gaps[0][some], "loc") == pytest.approx(beyond[some], abs=1e-5)
+
     @pytest.mark.parametrize(("n", "share"), [(30, 1e-6), (10**4, 1e-5)])
     def test_kinks(self, random, n, share):
         model = hs.Model(exp(-Abs(x - m) / s) / (2 * s), x, params={m: REAL, s: POSITIVE})

@@ -134,3 +134,13 @@ def test_a_hurried_derivative_in_the_order(times):
     value, error = with_errors(hurried(besselk(2 * a, b).diff(a, times)), [a, b])(0.7, 1.5)
     exact = mpmath.diff(lambda order: mpmath.besselk(2 * order, 1.5), 0.7, times)
     assert abs(value - exact) < error < 1e-9
+
+
+def test_a_prior_that_has_no_value_among_the_mass_is_refused():
+    """Its integral diverges for |a − 1| < 1/2."""
+    means = [
+        hs.Model(exp(-((x - m) ** 2) / 200) / sqrt(200 * pi), x, params=[m]) for m in (a, b, k)
+    ]
+    prior = Integral(z ** ((a - 1) ** 2 - 1.25) * exp(-z), (z, 0, 1))
+    with pytest.raises(hs.HellsymError, match=r"uncertain|improper"):
+        hs.posterior(hs.independent(*means), [[5, 3, 0]], prior)

@@ -108,3 +108,9 @@ def test_separate_intervals_give_a_wider_region_and_the_reason():
     likelihood = Likelihood(hs.Model(1 / (1 + t**2), x, (0, 1 + t**2), params={t: LINE}), 1)
     region = likelihood.region(likelihood.observe([3]))
     assert region.bounds[t] == ((), ()) and "separate intervals" in region.refusal
+
+
+def test_an_end_whose_inverse_rests_on_the_other_end():
+    model = hs.Model(exp(-s), x, (a, a + exp(s)), params=[a, s])
+    p = cloud(model)
+    assert np.array_equal(inside(model, [1, 2], p), (p[a] < 1) & (p[a] + np.exp(p[s]) > 2))

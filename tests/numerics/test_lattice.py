@@ -78,3 +78,10 @@ def test_draws_keep_the_fine_cells_to_the_mass():
     values = Lattice(guided)(np.vstack([draws, u]), 1e-5, draws).values[: len(draws)]
     assert abs(values - smooth(draws)).mean() < 1e-4
     assert guided.count < everywhere.count / 4
+
+
+def test_a_sliver_in_which_the_function_fails_is_bridged():
+    lattice = Lattice(Counted(lambda u: np.where(abs(u[:, 0]) < 0.1, np.nan, smooth(u))))
+    u = np.linspace(-0.5, 0.5, 101)[:, None]
+    values, errors, _ = lattice(u, 1e-3)
+    assert (abs(values - smooth(u)) < errors).all()

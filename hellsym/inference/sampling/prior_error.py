@@ -13,6 +13,7 @@ from hellsym.likelihood.values import AnchoredPoint, Array, LogPosterior
 
 _GUIDING, _CHECKED = 2000, 128
 """The draws that show where the mass lies, and the others at which the error is measured."""
+_OUTSKIRTS = 0.01
 _TOLERANCES = np.array([1 / 3, 1 / 10, 1 / 30, 1 / 100])
 """For one cell, as shares of the error that is allowed in all."""
 
@@ -37,8 +38,16 @@ def with_close_prior(
     exact, error = posterior.exact()(only, places, chart.limits.exact), np.inf
     for tolerance in allowed * _TOLERANCES:
         close, before = posterior.guided(draws, tolerance), error
-        misfit = close(only, places, chart.limits.exact) - exact
-        error = float(np.fmin(np.abs(misfit), 1).mean() / 2)
+        logs, bounds = close.with_errors(only, places, chart.limits.exact)
+        misfit = np.where(np.isnan(exact), bounds, logs - exact)
+        error = float(np.fmin(np.abs(np.where(np.isnan(logs), 1, misfit)), 1).mean() / 2)
         if error < allowed or error > 0.9 * before:
             break
-    return close, error
+    return close, error + _share_in_holes(pilot)
+
+
+def _share_in_holes(pilot: WeightedPoints) -> float:
+    """The share of the points that have no value, among the mass. The ridges may step over them."""
+    (u,), weighty = pilot.u, pilot.weights[0] > pilot.weights.mean() / 2
+    lo, hi = np.quantile(u[weighty], [_OUTSKIRTS, 1 - _OUTSKIRTS], axis=0)
+    return float((np.isnan(pilot.log_posterior[0]) & ((lo < u) & (u < hi)).all(axis=1)).mean())

@@ -67,9 +67,9 @@ class Nodes:
     def between(self, points: Array) -> tuple[Array, Array]:
         """By straight lines across the box of the nearest nodes: exact for the log of a power.
 
-        A box is halved if the function fails at a corner, or if it is *bent*: far from the lines at
-        the middle, or in another case than the point at every node. A value is nan if that does not
-        help. Also returned is which points are left in a bent box.
+        A box is halved if the function fails at some of its nodes, or if it is *bent*: far from the
+        lines at the middle, or in another case than the point at every node. A value is nan where
+        the function fails all around, and in a box that stays bent. Those are returned too.
         """
         found, bent = np.full(len(points), np.nan), np.zeros(len(points), bool)
         rows, cases = np.arange(len(points)), self.cases(points)
@@ -92,11 +92,21 @@ class Nodes:
             misfit = np.abs(middles - values[:, -1])[own]
             unseen = (self.cases_at(nodes, halvings + 1)[own] != cases[rows, None]).all(axis=1)
             bent[rows] = (misfit >= ROUGH) | unseen
-            lines = by_lines(points[rows], boxes[own], values[own, :-1])
-            found[rows] = np.where(bent[rows] | np.isnan(misfit), np.nan, lines)
+            lines = by_lines(points[rows], boxes[own], _filled(values)[own, :-1])
+            found[rows] = np.where(bent[rows], np.nan, lines)
             partly = np.isnan(misfit) & np.isfinite(values[own]).any(axis=1)
             rows = rows[bent[rows] | (partly & (halvings < _FOR_A_FAILURE))]
         return found, bent
+
+
+def _filled(values: Array) -> Array:
+    """A failed node gets the mean of the others in its box, if they are alike.
+
+    So a sliver in which the function fails leaves no hole in the mass.
+    """
+    least, most = (f.reduce(values, axis=1, keepdims=True) for f in (np.fmin, np.fmax))
+    mean = np.where(most - least < 4 * ROUGH, (least + most) / 2, np.nan)
+    return np.where(np.isnan(values), mean, values)
 
 
 def distinct_rows(table: Array) -> tuple[Array, Array]:
