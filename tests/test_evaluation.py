@@ -236,3 +236,8 @@ def test_large_terms_that_cancel_do_not_make_a_formula_with_an_integral_vanish()
     assert evaluate(one + sp.Integral(exp(-t * x), (x, 0, oo)), {t: 100}) == pytest.approx(1.01)
     odd = sp.Integral(x * exp(-(x**2)), (x, -oo, oo))
     assert evaluate(exp(t) * odd + 1, {t: 100}) == pytest.approx(1)
+
+
+def test_a_gamma_law_tends_to_the_normal_as_its_shape_grows():
+    limit = evaluate(gamma_p(t**-2, t**-2 + 1 / (2 * Abs(t))), {t: 0})
+    assert limit == pytest.approx(special.ndtr(0.5), 1e-8)

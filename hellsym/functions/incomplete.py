@@ -19,7 +19,7 @@ from hellsym.functions.logarithms import NEGLIGIBLE, expm1, log1mexp, log1p, log
 from hellsym.functions.record import Recorded, Smooth, below, choose, record, scipy_special
 from hellsym.functions.switches import larger
 
-_LARGE_SHAPE = 10**5
+_LARGE_SHAPE, _LARGEST_SUMMED = 10**5, 10**10
 _MOST_LOST_BITS = 2000
 
 
@@ -139,35 +139,47 @@ def _p(ctx: Any, a: Any, z: Any) -> Any:
         return 1 - _q(ctx, a, z)
     if a < _LARGE_SHAPE or z <= 0:
         return ctx.gammainc(a, 0, z, regularized=True)
-    return _series_of_p(ctx, a, z)
+    return _large_p(ctx, a, z)
 
 
 def _q(ctx: Any, a: Any, z: Any) -> Any:
     if a < _LARGE_SHAPE or z <= 0 or (z > a and (z - a) ** 2 > _MOST_LOST_BITS * a):
         return ctx.gammainc(a, z, regularized=True)
     with ctx.extraprec(int(max(z - a, 0) ** 2 / a) + 20):  # the bits that 1 − P loses
-        return 1 - _series_of_p(ctx, a, z)
+        return 1 - _large_p(ctx, a, z)
 
 
-def _series_of_p(ctx: Any, a: Any, z: Any) -> Any:
-    """DLMF 8.5.1. It needs some 10√a terms, and mpmath's own gives up long before that."""
-    with ctx.extraprec(ctx.mag(a) + 10):
-        series = ctx.hypsum(1, 1, "ZR", [1, ctx.convert(a) + 1], ctx.convert(z), maxterms=10**7)
-        return ctx.exp(a * ctx.log(z) - z - ctx.loggamma(a + 1)) * series
+def _large_p(ctx: Any, a: Any, z: Any) -> Any:
+    """The series of DLMF 8.5.1 needs some 10√a terms, and mpmath's own gives up long before."""
+    a, z = ctx.convert(a), ctx.convert(z)
+    if a < _LARGEST_SUMMED:
+        with ctx.extraprec(ctx.mag(a) + 10):
+            series = ctx.hypsum(1, 1, "ZR", [1, a + 1], z, maxterms=10**7)
+            return ctx.exp(a * ctx.log(z) - z - ctx.loggamma(a + 1)) * series
+    if z == a or ctx.ldexp(abs(z - a) + ctx.sqrt(a), ctx.prec) > a**3:
+        raise ctx.NoConvergence
+    with ctx.extraprec(4 * max(ctx.mag(a), ctx.prec)):
+        return _temme(ctx, ctx.ncdf, a, z)
+
+
+def _temme(library: Any, normal_cdf: Any, a: Any, z: Any) -> Any:
+    """P by two terms of Temme's expansion (DLMF 8.12), to a share (|z − a| + √a)/a³ of itself."""
+    mu = (z - a) / a
+    eta = library.sign(mu) * library.sqrt(2 * (mu - library.log1p(mu)))
+    series = 1 / mu - 1 / eta + (1 / eta**3 - 1 / mu**3 - 1 / mu**2 - 1 / (12 * mu)) / a
+    density = library.exp(-a * eta**2 / 2) / library.sqrt(2 * library.pi * a)
+    return normal_cdf(eta * library.sqrt(a)) - density * series
 
 
 def _in_scipy(np: Any, a: Any, z: Any, upper: bool = False) -> Any:
     """P, or Q if ``upper``. At a large shape SciPy cuts its series short in the lower tail, and is
-    out by a third at a = 10⁸. There two terms of Temme's expansion serve (DLMF 8.12).
+    out by a third at a = 10⁸.
     """
     special = scipy_special()
     value = (special.gammaincc if upper else special.gammainc)(a, z)
     if not np.any(far := (a > _LARGE_SHAPE) & (z < a - 4 * np.sqrt(a)) & (z > 0)):
         return value
-    mu = (z - a) / a
-    eta = -np.sqrt(2 * (mu - np.log1p(mu)))
-    series = 1 / mu - 1 / eta + (1 / eta**3 - 1 / mu**3 - 1 / mu**2 - 1 / (12 * mu)) / a
-    p = special.ndtr(eta * np.sqrt(a)) - np.exp(-a * eta**2 / 2) / np.sqrt(2 * np.pi * a) * series
+    p = _temme(np, special.ndtr, a, z)
     return np.where(far, 1 - p if upper else p, value)
 
 

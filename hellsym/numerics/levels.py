@@ -35,6 +35,7 @@ from hellsym.expressions.arithmetic import add, divide, exponential, multiply, n
 from hellsym.expressions.calculus import size, symbols_in
 from hellsym.functions import Phi
 from hellsym.functions.logarithms import expm1, log1p
+from hellsym.functions.record import below, choose
 
 _FEW_TERMS, _SHORT = 3, 60  # a sum beyond these is not searched for a root that cancels
 
@@ -113,6 +114,16 @@ def _conjugate(e: Add) -> tuple[Expr, Expr] | None:
                 if symbols_in(gap) < symbols_in(root.base):  # a variable has dropped out
                     return 2 * u / root, c * gap / (root - u)
     return None
+
+
+def with_conjugates(formula: Expr) -> Expr:
+    """For arrays: the formula with both forms of each sum like u + √(1 + u²), chosen by point."""
+
+    def either(e: Add) -> Expr:
+        found = _conjugate(e)
+        return e if found is None else choose((found[1], below(found[0], -1)), otherwise=e)
+
+    return formula.replace(lambda e: e.is_Add, either)
 
 
 @lru_cache(maxsize=4096)

@@ -132,3 +132,9 @@ def test_draws_at_a_shape_whose_logarithms_cancel_to_a_few_digits(name, shape):
     found = sample(family(name), 200, (shape, 0, 1), seed=0)
     levels = np.random.default_rng(0).random(200)
     assert getattr(stats, name)(shape).cdf(found) == pytest.approx(levels, abs=1e-5)
+
+
+def test_draws_from_a_heavy_tail_in_which_a_root_cancels():
+    found = sample(family("jf_skew_t"), 50, (0.3, 0.6, 0, 1), seed=0)
+    levels = np.random.default_rng(0).random(50)
+    assert stats.jf_skew_t(0.3, 0.6).cdf(found) == pytest.approx(levels, abs=1e-7)

@@ -18,6 +18,7 @@ from sympy import Dummy, S, Symbol, oo
 from hellsym.model.cumulative.centres import centres, seen_from
 from hellsym.model.long_powers import long_powers, with_rounded_powers
 from hellsym.numerics.arrays import on_arrays
+from hellsym.numerics.levels import with_conjugates
 from hellsym.numerics.logarithm import stable_log
 from hellsym.symbolic.regimes.pieces import Piece
 
@@ -57,7 +58,8 @@ class CompiledPiece:
         self.fixed = on_arrays([lo, hi, stable_log(constant), *knots], symbols)
         distance = Dummy(positive=True)
         views = (seen_from(varying, x, knots[k], side * distance) for k, side in self.starts)
-        self.logs = [on_arrays(stable_log(view), [*symbols, distance]) for view in views]
+        logs = (stable_log(with_conjugates(view)) for view in views)
+        self.logs = [on_arrays(log, [*symbols, distance]) for log in logs]
 
 
 _compiled = lru_cache(maxsize=64)(CompiledPiece)
