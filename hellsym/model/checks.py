@@ -23,15 +23,17 @@ _MANY_DIGITS = 10**9  # a fraction whose two parts are this large was probably a
 _ROUNDING = 1e-11  # the share of its terms that a sum of such numbers may leave in place of 0
 
 
-def check_finite_and_positive(region: Region, params: Collection[Symbol]) -> list[Cell]:
-    """Refuse a density or an atom that is negative somewhere, and an infinite mass.
+def check_finite_and_positive(
+    region: Region, params: Collection[Symbol], signs: bool = True
+) -> list[Cell]:
+    """Refuse a density or an atom that is negative somewhere, if ``signs``; and an infinite mass.
 
     Returns the cells on which the mass is analytic: it need not be where a tail's rate touches 0.
     """
     _check_rounding(region)
-    for place, mass in region.atoms.items():
+    for place, mass in region.atoms.items() if signs else ():
         check_sign(mass, region.domain, f"The mass at {place},")
-    for piece in region.pieces:
+    for piece in region.pieces if signs else ():
         check_sign(piece.formula, _inside(region, piece), "The density")
 
     def finite(cell: Cell) -> Piece | None:

@@ -103,12 +103,19 @@ class Model(Observation, Sampled):
         self._declare(read)
         self._validate(normalize, support is None or is_condition(support))
 
-    def _validate(self, normalize: bool, read_support: bool, mass_is_known: bool = False) -> None:
+    def _validate(self, normalize: bool, read_support: bool, proved: bool = False) -> None:
         if self.params and not self.occurring:
             raise absent(self.declared.params[0])
-        declared, checks, doubt = validated(self.declared, normalize, read_support, mass_is_known)
+        declared, checks, doubt = validated(self.declared, normalize, read_support, proved)
         self._declare(declared)
         self._set(checks=(*self.checks, *checks), _doubt=doubt)
+
+    def _derived(self, declared: Declared, inside: bool) -> Model:
+        """A transform that is a distribution wherever this model is one."""
+        model, proved = Model.unchecked(declared), inside and self._doubt is None
+        model._set(checks=self.checks if proved else ())
+        model._validate(normalize=False, read_support=False, proved=proved)
+        return model
 
     @classmethod
     def unchecked(cls, declared: Declared) -> Model:
@@ -212,11 +219,7 @@ class Model(Observation, Sampled):
         """
         from hellsym.model.transforms import reparametrized  # a derivation needs none of this
 
-        declared, stays_inside = reparametrized(self, old, params, known)
-        model, mass_is_known = Model.unchecked(declared), stays_inside and self._doubt is None
-        model._set(checks=self.checks if mass_is_known else ())
-        model._validate(normalize=False, read_support=False, mass_is_known=mass_is_known)
-        return model
+        return self._derived(*reparametrized(self, old, params, known))
 
     @time_limited
     def truncate(
@@ -260,7 +263,7 @@ class Model(Observation, Sampled):
         """
         from hellsym.model.transforms import censored  # a derivation needs none of this
 
-        return Model(**censored(self, left, right, params, known), timeout=None)
+        return self._derived(*censored(self, left, right, params, known))
 
     @classmethod
     @time_limited

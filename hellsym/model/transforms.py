@@ -1,10 +1,10 @@
-"""Models from models. Each function returns what declares a new ``Model``, checked afresh."""
+"""Models from models. Each function returns what declares a new ``Model``."""
 
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
 from itertools import compress
-from typing import Any
+from typing import Any, NamedTuple
 
 from sympy import Basic, Eq, Expr, Max, Min, Piecewise, Pow, S, Symbol, factorial, gamma, oo
 from sympy.concrete.expr_with_limits import ExprWithLimits
@@ -32,6 +32,14 @@ Arguments = dict[str, Any]
 _MOST_BITS = 2 * 10**7  # the factorial of a million, which takes seconds
 
 
+class Derived(NamedTuple):
+    """A declaration that has the mass and the signs of another, at the same point."""
+
+    declared: Declared
+    inside: bool
+    """Whether its ranges are proved to lie within those on which the other was checked."""
+
+
 def _arguments(declared: Declared) -> Arguments:
     ranges, extents = declared.domain.ranges, declared.extents
     return {
@@ -45,6 +53,14 @@ def _arguments(declared: Declared) -> Arguments:
         "atoms": by_place(declared.atoms),
         "integer": list(declared.domain.integers),
     }
+
+
+def _derived(model: Observation, arguments: Arguments, values: Mapping[Symbol, Expr]) -> Derived:
+    """``values`` gives old symbols in terms of the new."""
+    read = read_arguments(**arguments)
+    margins = (substitute(gap(*ends), values) for ends in inequalities(model.domain.ranges))
+    whole = (read.domain.is_integer(substitute(s, values)) for s in model.integers)
+    return Derived(read, all(whole) and all(m is oo or read.domain.sign(m) == 1 for m in margins))
 
 
 def given(model: Observation, values: Any) -> Arguments:
@@ -147,11 +163,8 @@ def _in_the_limit(declared: Declared, symbol: Symbol, value: Expr) -> Declared:
     return declared._replace(density=density, extents=tuple(extents), atoms=atoms)
 
 
-def reparametrized(model: Observation, old: Any, params: Any, known: Any) -> tuple[Declared, bool]:
-    """The declaration, and whether each of its points is proved to be one of the old model's.
-
-    New parameters stand where the first of those that they replace stood.
-    """
+def reparametrized(model: Observation, old: Any, params: Any, known: Any) -> Derived:
+    """New parameters stand where the first of those that they replace stood."""
     names = Names(list(model.domain.ranges), model.variables, old, params, known)
     new = names.declared(params, "params")
     values = read_values(model, old, names)
@@ -169,10 +182,7 @@ def reparametrized(model: Observation, old: Any, params: Any, known: Any) -> tup
     arguments["params"] = {symbol: {**kept, **new}[symbol] for symbol in [*order, *new]}
     known = {**arguments["known"], **names.declared(known, "known")}
     arguments["known"] = {s: ends for s, ends in known.items() if s not in new}
-    read = read_arguments(**arguments)
-    margins = (substitute(gap(*ends), values) for ends in inequalities(model.domain.ranges))
-    whole = (read.domain.is_integer(substitute(s, values)) for s in model.integers)
-    return read, all(whole) and all(m is oo or read.domain.sign(m) == 1 for m in margins)
+    return _derived(model, arguments, values)
 
 
 class _Window(Observation):
@@ -260,7 +270,7 @@ def truncated(model: Observation, lower: Any, upper: Any, params: Any, known: An
     return {**arguments, "normalize": not model.intensity}
 
 
-def censored(model: Observation, left: Any, right: Any, params: Any, known: Any) -> Arguments:
+def censored(model: Observation, left: Any, right: Any, params: Any, known: Any) -> Derived:
     """The part between the bounds, with the mass beyond each as an atom on it."""
     require_one_variable(model, "censor")
     require_density(model, "censor")
@@ -274,4 +284,4 @@ def censored(model: Observation, left: Any, right: Any, params: Any, known: Any)
             arguments["density"] += Piecewise((mass, Eq(x, bound)), (0, True))
         else:
             atoms[bound] = atoms.get(bound, S.Zero) + mass
-    return arguments
+    return _derived(model, arguments, {})

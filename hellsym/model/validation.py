@@ -27,10 +27,11 @@ class Validated(NamedTuple):
     """Why the checks could not be made. Whatever needs the break points will refuse with it."""
 
 
-def validated(
-    declared: Declared, normalize: bool, read_support: bool, mass_is_known: bool
-) -> Validated:
-    """Refuse what is not a distribution, or an intensity, on the whole of its ranges."""
+def validated(declared: Declared, normalize: bool, read_support: bool, proved: bool) -> Validated:
+    """Refuse what is not a distribution, or an intensity, on the whole of its ranges.
+
+    If the mass and the signs are ``proved`` already, they are not searched for defects again.
+    """
     with recording() as checks:
         if read_support and len(declared.extents) > 1:  # which spares cutting at the ends
             with suppress(Unsupported, Undecidable):
@@ -39,7 +40,7 @@ def validated(
             declared = _normalised(declared)
         try:
             if not normalize:
-                declared = _checked(declared, mass_is_known)
+                declared = _checked(declared, proved)
             if read_support:
                 declared = _with_support_read(declared)
         except (Unsupported, Undecidable) as doubt:
@@ -59,9 +60,9 @@ def _region(declared: Declared, cell: Cell) -> Region:
     return region
 
 
-def _checked(declared: Declared, mass_is_known: bool) -> Declared:
+def _checked(declared: Declared, proved: bool) -> Declared:
     """The same, with the knowledge that its normalisers are positive."""
-    unchecked = declared.intensity or mass_is_known
+    unchecked = declared.intensity or proved
     if len(declared.extents) > 1:
         for branch in _masses(declared):
             if not unchecked:
@@ -69,7 +70,7 @@ def _checked(declared: Declared, mass_is_known: bool) -> Declared:
         return declared
     normalised = is_over_its_own_mass(declared)
     for region in (regions := regions_of(declared)):
-        for cell in check_finite_and_positive(region, declared.params):
+        for cell in check_finite_and_positive(region, declared.params, signs=not proved):
             if not (unchecked or (normalised and region.pieces)):
                 check_mass(region, cell)
     return declared._replace(domain=declared.domain.with_positive(*normalisers(regions)))
