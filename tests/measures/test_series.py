@@ -4,8 +4,10 @@ import pickle
 from functools import cache
 from itertools import accumulate, pairwise
 
+import numpy as np
 import pytest
 from mpmath import MPContext
+from scipy import integrate, stats
 from sympy import (
     Add,
     EulerGamma,
@@ -430,3 +432,11 @@ def test_a_constant_at_which_a_coefficient_is_0_over_0_gets_a_case():
     series = hs.distance_series(model, 3).removeO().subs({k: 2, t: 1, hs.epsilon: 1})
     # At k = 2 the Fisher information of the rate is 1 + 4(ζ(3) − 1).
     assert float(series) == pytest.approx((4 * 1.2020569031596 - 3) / 4)
+
+
+def test_a_tail_of_bessel_functions_whose_argument_sympy_turns_round():
+    law, step, grid = stats.rice(1), 1e-4, np.geomspace(1e-12, 12, 20_001)
+    squares = (np.sqrt(law.pdf(grid + step)) - np.sqrt(law.pdf(grid))) ** 2
+    expected = law.cdf(step) + integrate.trapezoid(squares, grid)
+    series = hs.distance_series(hs.family("rice").given({"b": 1, "scale": 1}), order=3)
+    assert hs.evaluate(series.removeO(), {epsilon: step}) == pytest.approx(expected, 1e-4, 0)

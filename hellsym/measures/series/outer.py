@@ -39,26 +39,26 @@ class Outer:
     def check(self) -> None:
         """Refuse unless the remainder is established at the tails and the fixed points."""
         region, x = self.region, self.region.x
-        tails = [
-            (end, piece.formula)
-            for piece in region.pieces
-            for end in ends(x, piece.lo, piece.hi, region.domain)
-            if end.place not in self.moving and (end.infinite or not region.discrete)
-        ]
-        for n, (end, density) in product(range(3, self.stop + 1), tails):
-            if not self._is_bounded(n, end, density):
+        tails = []
+        for whole in region.pieces:
+            (lo, hi, density), origin = centred(whole, x, region.discrete)
+            for place, end in zip(whole[:2], ends(x, lo, hi, region.domain), strict=True):
+                if place not in self.moving and (end.infinite or not region.discrete):
+                    tails.append((place, end, density, origin))
+        for n, (place, *tail) in product(range(3, self.stop + 1), tails):
+            if not self._is_bounded(n, *tail):
                 raise OutOfReach(
                     S(n - 1),
                     f"the integral that bounds the term in ε^{n} cannot be shown to converge as "
-                    f"{x} → {end.place}, where no break point moves",
+                    f"{x} → {place}, where no break point moves",
                     " Or truncate the model.",
                     included=True,
                 )
 
-    def _is_bounded(self, n: int, end: End, density: Expr) -> bool:
+    def _is_bounded(self, n: int, end: End, density: Expr, origin: Expr) -> bool:
         """Whether the n-th derivative of √q is square-integrable up to an end."""
         # Over a common denominator, the terms of a derivative would cancel in the tail.
-        ells = islice(self.line.log_ratio(density, end.x, shortened=False), n)
+        ells = islice(self.line.log_ratio(density, end.x, origin, shortened=False), n)
         try:
             return all(
                 end.x not in symbols_in(ell) or end.integrable(density, *[ell] * ceil(2 * n / k))
