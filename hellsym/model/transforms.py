@@ -32,7 +32,7 @@ Arguments = dict[str, Any]
 _MOST_BITS = 2 * 10**7  # the factorial of a million, which takes seconds
 
 
-class Derived(NamedTuple):
+class Transformed(NamedTuple):
     """A declaration that has the mass and the signs of another, at the same point."""
 
     declared: Declared
@@ -55,12 +55,16 @@ def _arguments(declared: Declared) -> Arguments:
     }
 
 
-def _derived(model: Observation, arguments: Arguments, values: Mapping[Symbol, Expr]) -> Derived:
+def _derived(
+    model: Observation, arguments: Arguments, values: Mapping[Symbol, Expr]
+) -> Transformed:
     """``values`` gives old symbols in terms of the new."""
     read = read_arguments(**arguments)
     margins = (substitute(gap(*ends), values) for ends in inequalities(model.domain.ranges))
     whole = (read.domain.is_integer(substitute(s, values)) for s in model.integers)
-    return Derived(read, all(whole) and all(m is oo or read.domain.sign(m) == 1 for m in margins))
+    return Transformed(
+        read, all(whole) and all(m is oo or read.domain.sign(m) == 1 for m in margins)
+    )
 
 
 def given(model: Observation, values: Any) -> Arguments:
@@ -163,7 +167,7 @@ def _in_the_limit(declared: Declared, symbol: Symbol, value: Expr) -> Declared:
     return declared._replace(density=density, extents=tuple(extents), atoms=atoms)
 
 
-def reparametrized(model: Observation, old: Any, params: Any, known: Any) -> Derived:
+def reparametrized(model: Observation, old: Any, params: Any, known: Any) -> Transformed:
     """New parameters stand where the first of those that they replace stood."""
     names = Names(list(model.domain.ranges), model.variables, old, params, known)
     new = names.declared(params, "params")
@@ -270,7 +274,7 @@ def truncated(model: Observation, lower: Any, upper: Any, params: Any, known: An
     return {**arguments, "normalize": not model.intensity}
 
 
-def censored(model: Observation, left: Any, right: Any, params: Any, known: Any) -> Derived:
+def censored(model: Observation, left: Any, right: Any, params: Any, known: Any) -> Transformed:
     """The part between the bounds, with the mass beyond each as an atom on it."""
     require_one_variable(model, "censor")
     require_density(model, "censor")

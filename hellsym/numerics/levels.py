@@ -75,7 +75,7 @@ _TAILS: dict[type, Callable[..., _Levelling | None]] = {
     Phi: lambda z: _normal(z, 0, 1),
     erf: lambda z: _normal(sqrt(2) * z, -1, 1),
     erfc: lambda z: _normal(-sqrt(2) * z, 0, 2),
-    exp: lambda w: _near_one(w, w),
+    exp: lambda w: _near_one(w, w) if isinstance(w.as_coeff_Mul()[1], exp) else None,
     tanh: lambda z: _logistic(2 * z, S.NegativeOne, S.One),
     atan: lambda z: _Levelling(z, (-pi / 2, -atan(1 / z)), (pi / 2, -atan(1 / z))),
     lowergamma: lambda a, z: _Levelling(z - a, None, (gamma(a), -uppergamma(a, z))),

@@ -20,7 +20,7 @@ from hellsym.verification.panels import Approximation
 from hellsym.verification.precise import PreciseRow, decades_of
 
 _MOST_PRECISE_ROWS = 12
-_MOST_PRECISE_INTEGRALS = 120  # rows times directions; each takes about a twentieth of a second
+_MOST_PRECISE_INTEGRALS = 80  # rows times directions; each takes up to a twelfth of a second
 _MOST_PLOTTED_CUTS, _MOST_PLOTTED_COST = 6, 100  # the cost of two special functions is more
 
 
