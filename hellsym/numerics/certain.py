@@ -14,6 +14,7 @@ from sympy.core.relational import Relational
 
 from hellsym.errors import Unsupported
 from hellsym.expressions.calculus import symbols_in
+from hellsym.expressions.private import DataFunction
 from hellsym.numerics.arithmetic import Number
 from hellsym.numerics.balls import Ball, Balls, NoCase, TooCoarse, Undefined
 from hellsym.numerics.closures import Assignment
@@ -96,6 +97,8 @@ def _why_undefined(undefined: Undefined) -> str:
         if any(len(ends) != 3 for ends in undefined.part.limits):
             return f"{kind} in it has no limits"
         return f"{kind} in it diverges, or quadrature cannot find 8 digits of it"
+    if isinstance(undefined.part, DataFunction):
+        return f"{part} is not defined there, or is beyond the reach of floats"
     if isinstance(undefined, TooCoarse):
         return f"the digits of {part} cancel beyond reach"
     return f"{part} is not defined there" if undefined.part.args else "it is not defined there"
