@@ -17,6 +17,7 @@ from hellsym.numerics.quadrature import batch
 from hellsym.numerics.quadrature.batch.slopes import by_log_slope
 from hellsym.numerics.quadrature.batch.totals import Floats, Totals
 from hellsym.numerics.reduction import reduction
+from hellsym.numerics.row_groups import with_shared_terms
 from hellsym.numerics.unevaluated import Derivative, Integral, Subs, Sum, evaluable
 
 _TOLERANCE = 1e-12  # the formula about the integral may cancel
@@ -41,7 +42,8 @@ def hurried(formula: Expr, positive: frozenset[Symbol] = frozenset()) -> Expr:
             return found.factor * _tabulated(found.integral, found.argument)
         return _factored(e)
 
-    return batch.with_batches(changed(evaluable(formula)), True).replace(Determinant, _scaled)
+    batched = batch.with_batches(changed(evaluable(formula)), hasty=True)
+    return with_shared_terms(batched.replace(Determinant, _scaled))
 
 
 def _scaled(*upper: Expr) -> Expr:

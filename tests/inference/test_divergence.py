@@ -37,6 +37,7 @@ from sympy import (
     oo,
     polygamma,
     sqrt,
+    symbols,
 )
 
 import hellsym as hs
@@ -183,3 +184,22 @@ def test_the_mode_for_the_exports(random):
     assert mode[s] == pytest.approx(data.mean() - data.min(), rel=0.1)
     with pytest.raises(hs.InvalidData, match="improper"):
         require_proper(likelihood, likelihood.observe([3]))
+
+
+@pytest.mark.parametrize("n", [40, 1000])
+def test_outcomes_that_several_covariates_separate(n):
+    slopes, covariates = symbols("b0:5"), symbols("z1:5")
+    table = np.random.default_rng(1).normal(size=(4, n))
+    line = slopes[0] + sum(b * z for b, z in zip(slopes[1:], covariates, strict=True))
+    row = hs.Model(
+        exp(x * line) / (1 + exp(line)), x, (0, 1), params=slopes, known=covariates, discrete=True
+    )
+    model = hs.design(row, dict(zip(covariates, table, strict=True)))
+    with pytest.raises(hs.InvalidData, match=r"improper.*b1 → ∞"):
+        hs.posterior(model, table.sum(axis=0) > 0.2, 1)
+
+
+def test_a_likelihood_that_floats_cannot_bound_is_not_called_impossible():
+    model = hs.family("gausshyper").given({"loc": 0, "scale": 1, "a": 2, "b": 3, "z": 1})
+    with pytest.raises(hs.Unsupported, match="no sure digit"):
+        hs.posterior(model, [0.2, 0.4, 0.5], "exp(-c**2)")

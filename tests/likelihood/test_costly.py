@@ -26,18 +26,51 @@ def assert_marginals(posterior, grids, logs, coordinates):
         assert found == pytest.approx(LEVELS, abs=1e-6)
 
 
-def test_logistic_regression_under_jeffreys_prior():
-    random = np.random.default_rng(3)
-    zs = random.normal(size=60)
-    ys = (random.random(60) < special.expit(zs)).astype(int)
+def logistic_line(zs):
     row = exp(x * (a + b * z)) / (1 + exp(a + b * z))
-    model = hs.design(hs.Model(row, x, (0, 1), params=[a, b], known=[z], discrete=True), {"z": zs})
-    grids = np.linspace(-3, 3, 101), np.linspace(-2, 5, 101)
+    return hs.design(hs.Model(row, x, (0, 1), params=[a, b], known=[z], discrete=True), {"z": zs})
+
+
+@pytest.mark.parametrize(("n", "reach"), [(60, 3.5), (500, 0.9)])
+def test_logistic_regression_under_jeffreys_prior(n, reach):
+    random = np.random.default_rng(3)
+    zs = random.normal(size=n)
+    ys = (random.random(n) < special.expit(zs)).astype(int)
+    grids = np.linspace(-reach, reach, 101), np.linspace(1.1 - reach, 1.1 + 1.2 * reach, 101)
     line = grids[0][:, None, None] + grids[1][:, None] * zs
     m0, m1, m2 = (stats.logistic.pdf(line) @ zs**power for power in range(3))
     logs = (ys * line - np.logaddexp(0, line)).sum(axis=-1) + np.log(m0 * m2 - m1**2) / 2
-    found = hs.posterior(model, ys, "jeffreys")
+    found = hs.posterior(logistic_line(zs), ys, "jeffreys")
     assert_marginals(found, grids, logs, {"a": np.asarray, "b": np.asarray})
+
+
+def log_information(zs, intercept, slope):
+    """Of a logistic line, by the formula of Cauchy and Binet, in which nothing cancels."""
+    logs = stats.logistic.logpdf(intercept[..., None] + slope[..., None] * zs)
+    i, j = np.triu_indices(len(zs), 1)
+    return special.logsumexp(logs[..., i] + logs[..., j] + 2 * np.log(abs(zs[i] - zs[j])), axis=-1)
+
+
+def test_an_information_that_rests_on_a_few_rows():
+    zs, slopes = np.linspace(-1, 2, 10) ** 3, np.array([1, 30, 300, 3000])
+    logs = stable_log(hurried(hs.prior(logistic_line(zs), "jeffreys")))
+    values, errors = with_errors(logs, [a, b])(0.1, slopes)
+    exact = log_information(zs, np.array(0.1), slopes) / 2
+    assert (abs(values - values[0] - (exact - exact[0])) <= errors + errors[0]).all()
+    assert (errors < 1e-9).all()
+
+
+def test_separated_outcomes_under_jeffreys_prior():
+    """The grid is in the slope's arcsinh, and in the intercept over the hypotenuse of the slope."""
+    zs = np.array([-2.1, -1.3, -0.9, -0.4, 0.3, 0.8, 1.1, 1.7, 2.5])
+    grid, ratios = np.linspace(-4, 7, 221), np.sinh(np.linspace(-4, 4, 801))
+    slope, intercept = np.sinh(grid)[:, None], np.cosh(grid)[:, None] * ratios
+    line = np.sign(zs) * (intercept[..., None] + slope[..., None] * zs)
+    logs = special.log_expit(line).sum(axis=-1) + log_information(zs, intercept, slope) / 2
+    masses = np.exp(logs) @ np.hypot(1, ratios) * np.cosh(grid) ** 2
+    cdf = interpolate.make_interp_spline(grid, masses, 7).antiderivative()
+    found = hs.posterior(logistic_line(zs), zs > 0, "jeffreys").quantile(LEVELS, b)
+    assert cdf(np.arcsinh(found)) / cdf(grid[-1]) == pytest.approx(LEVELS, abs=1e-5)
 
 
 def test_negative_binomial_under_jeffreys_prior():

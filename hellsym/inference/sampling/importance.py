@@ -91,12 +91,10 @@ def weighted(
     ranked = np.argpartition(-(logs + volume), count, axis=1)
     heaviest = np.arange(len(sample))[:, None], ranked[:, :count]
     again = chart.places(sample, u[heaviest], rounded=True)[0]
-    # The error in a costly prior is measured apart, so the prior is left out of both.
-    checked, noise = by.sketched().with_errors(sample, again, inside, strict=len(sample) == 1)
-    misfit = 0 * checked
+    checked, noise = by.with_errors(sample, again, inside, strict=len(sample) == 1)
     if by.rows is not chart.posterior.rows:
-        misfit = chart.posterior.sketched()(sample, again, inside) - checked
-    checked = logs[heaviest] + misfit - np.median(np.nan_to_num(misfit))
+        misfit = chart.posterior(sample, again, inside) - checked
+        checked += misfit - np.median(np.nan_to_num(misfit))
     sure = ~np.isnan(checked) & (noise < _UNSURE)
     logs[heaviest] = np.where(sure, checked, -np.inf)
     values = {s: np.broadcast_to(places[s].value, logs.shape) for s in by.params}

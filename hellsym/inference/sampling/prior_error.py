@@ -5,11 +5,13 @@ The total variation distance that this leaves is measured against the prior itse
 from the posterior.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from hellsym.inference.sampling.importance import WeightedPoints
 from hellsym.inference.survey.chart import Chart
-from hellsym.likelihood.values import AnchoredPoint, Array, LogPosterior
+from hellsym.likelihood.values import AnchoredPoint, Array
 
 _GUIDING, _CHECKED = 2000, 128
 """The draws that show where the mass lies, and the others at which the error is measured."""
@@ -18,13 +20,11 @@ _TOLERANCES = np.array([1 / 3, 1 / 10, 1 / 30, 1 / 100])
 """For one cell, as shares of the error that is allowed in all."""
 
 
-def with_close_prior(
-    posterior: LogPosterior, chart: Chart, pilot: WeightedPoints, allowed: float
-) -> tuple[LogPosterior, float]:
-    """The posterior, which may be a stand-in for the chart's, and the error left in its prior."""
-    if not (posterior.has_costly_prior and pilot.efficiency[0]):
-        return posterior, 0.0
-    only = np.zeros(1, int)
+def closely(chart: Chart, pilot: WeightedPoints, allowed: float) -> tuple[Chart, float]:
+    """The chart with its prior followed closely enough, and the error that is left."""
+    posterior, only = chart.posterior, np.zeros(1, int)
+    if not posterior.has_costly_prior or posterior.has_row_sums or not pilot.efficiency[0]:
+        return chart, 0.0
 
     def drawn(among: Array, count: int) -> AnchoredPoint:
         below = np.cumsum(pilot.weights[0, among])
@@ -33,17 +33,19 @@ def with_close_prior(
 
     first, second = np.split(np.arange(pilot.u.shape[1]), 2)
     draws, places = drawn(first, _GUIDING), drawn(second, _CHECKED)
-    column = {s: place.each(np.transpose) for s, place in draws.items()}
-    posterior = posterior.confined(column, np.zeros(_GUIDING))
     exact, error = posterior.exact()(only, places, chart.limits.exact), np.inf
+    if (lost := np.isnan(exact[0])).any():  # beside a kink, the lattice may know better
+        there = {
+            s: p.each(lambda a: np.broadcast_to(a, exact.shape)[:, lost]) for s, p in places.items()
+        }
+        exact[:, lost] = posterior.with_effort(tolerance=allowed)(only, there, chart.limits.exact)
     for tolerance in allowed * _TOLERANCES:
         close, before = posterior.guided(draws, tolerance), error
-        logs, bounds = close.with_errors(only, places, chart.limits.exact)
-        misfit = np.where(np.isnan(exact), bounds, logs - exact)
-        error = float(np.fmin(np.abs(np.where(np.isnan(logs), 1, misfit)), 1).mean() / 2)
+        misfit = close(only, places, chart.limits.exact) - exact
+        error = float(np.fmin(np.abs(misfit), 1).mean() / 2)
         if error < allowed or error > 0.9 * before:
             break
-    return close, error + _share_in_holes(pilot)
+    return replace(chart, posterior=close), error + _share_in_holes(pilot)
 
 
 def _share_in_holes(pilot: WeightedPoints) -> float:

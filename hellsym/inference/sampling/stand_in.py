@@ -5,6 +5,8 @@ rows there are. So a few rows, counted the right number of times each, add up to
 function as all the rows do. The counts are fitted by least squares on half of some weighted points.
 The other half measures the total variation distance between the two posteriors, which bounds the
 error of every probability. Where no fit is close, as with a kink in every row, all rows are used.
+
+A prior that sums over the rows of a design is one more smooth function, and the counts take it in.
 """
 
 from typing import NamedTuple
@@ -37,6 +39,7 @@ def stand_in(chart: Chart, pilot: WeightedPoints, allowed: float) -> StandInPost
     fitting, testing = np.split(np.arange(pilot.u.shape[1]), 2)
     for size in (size for size in _SIZES if 2 * size < posterior.longest_sum):
         few = posterior.thinned(size)
+        few = few.sketched() if posterior.has_row_sums else few
         logs, by_row = few(only, places, chart.limits.exact)[0], _logs_by_row(few, places)
         missing = pilot.log_posterior[0] - logs
         weights = np.where(np.isfinite(missing), pilot.weights[0], 0)
@@ -73,6 +76,5 @@ def _least_squares(columns: Array, target: Array, weights: Array) -> Array:
 def _recounted(posterior: LogPosterior, extra: Array) -> LogPosterior:
     borders = np.cumsum([rows.counts.size for rows in posterior.rows.values()])[:-1]
     pairs = zip(posterior.rows.items(), np.split(extra, borders), strict=True)
-    return posterior.with_rows(
-        {term: Stacked(rows.columns, rows.counts + more) for (term, rows), more in pairs}
-    )
+    rows = {term: Stacked(own.columns, own.counts + more) for (term, own), more in pairs}
+    return posterior.with_rows(rows).with_effort(**posterior.effort._asdict())

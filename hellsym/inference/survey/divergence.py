@@ -34,6 +34,8 @@ _PLATEAU_LENGTH, _PLATEAU = 3.5, 0.25
 """The least length of a plateau, and the most by which its heights differ, in logs."""
 _DEEP = 12.0
 """So many powers of e take a ray past the spacing of any data."""
+_THIN = 1e-7
+"""The angle of a cone. Many rows leave little room between the outcomes that they separate."""
 _SCATTERED = 200
 _RUNGS = np.geomspace(2, FARTHEST, 60)
 """The distances at which a straight ray is evaluated."""
@@ -62,8 +64,9 @@ def rays(found: Outline, breaks: Breaks) -> Iterator[DivergentRay]:
         top = chart.log_density(origins.sample, origins.u[:, None]).max()
         around = _scattered(origins + stations.peaks[stations.distance < _DEEP])
         yield from _along_axes(chart, around, above=top)
+    yield from along_cones(chart, origins)  # a climb may settle on the flat inside of a cone
     if not found.unseen[0] < SUSPICIOUS:
-        yield from _along_cones(chart, stations.last_of_each())
+        yield from along_cones(chart, stations.last_of_each())
     for param, value, tied in dict.fromkeys(breaks.pinches()):
         for side in (-1, 1):
             yield from _into_a_pinch(replace(chart, wall=(param, value, side)), found, tied)
@@ -186,20 +189,29 @@ def _divergent_among(chart: Chart, u: Array, axis: int) -> Iterator[DivergentRay
             yield DivergentRay(chart, u[k, reach - 3], u[k, reach - 1], axis)
 
 
-def _along_cones(chart: Chart, points: Peaks) -> Iterator[DivergentRay]:
-    """The rays on which all the parameters without an end grow together, as under separation.
+def along_cones(chart: Chart, points: Peaks) -> Iterator[DivergentRay]:
+    """The rays on which all the parameters without an end grow in proportion, as under separation.
 
-    The integral must diverge on every edge of a thin tube about the ray.
+    The integral must diverge on every edge of a thin cone about the ray.
     """
-    size, rungs = len(chart.order), _RUNGS[_RUNGS < 25]
-    tube = 1e-3 * np.vstack([np.eye(size), -np.eye(size)])
-    for origin, endless in zip(points.u, chart.endless(points.sample, points.u), strict=True):
-        way = np.sign(origin) * endless
-        u = (origin + tube)[:, None] + rungs[:, None] * way
-        logs, noise = chart.with_errors(np.zeros(len(u), int), u, strict=True)
+    linear, rungs = Chart(chart.posterior, chart.limits), _RUNGS[_RUNGS < 25]
+    generous = replace(linear, posterior=chart.posterior.sketched(STEEPEST))
+    values = np.column_stack([*chart.values(points.sample, points.u).values()])[:, None]
+    origins, are_endless = linear.coordinates(points.sample, values, points.u[:, None])
+    widths = np.linalg.norm(points.frame, axis=2) if chart.width is None else chart.width
+    # A ray through a point near 0 begins only where it has left the width of the peak.
+    nearness = (np.abs(origins[:, 0]) / widths * are_endless[:, 0]).max(axis=1).clip(max=1)
+    edges = 1 + _THIN * np.vstack([np.eye(len(chart.order)), -np.eye(len(chart.order))])
+    for (origin,), (endless,), share in zip(origins, are_endless, nearness, strict=True):
+        u = (origin * edges)[:, None] * np.where(endless, np.exp(rungs[:, None]) / share, 1)
+        volumes = endless.sum() * rungs
+        near, far = (generous.log_density(np.zeros(1, int), u[:1]) + volumes)[0, [0, -1]]
+        if not share > 0 or far < near:
+            continue
+        logs, noise = linear.with_errors(np.zeros(len(u), int), u, strict=True)
         sure = np.cumprod((np.isfinite(logs) & (noise < NOISY)).all(axis=0)).astype(bool)
-        if way.any() and all(_diverges(rungs[sure], edge[sure]) for edge in logs):
-            yield DivergentRay(chart, u[0, 0], u[0, sure][-1], int(np.abs(way).argmax()))
+        if all(_diverges(rungs[sure], edge[sure]) for edge in logs + volumes):
+            yield DivergentRay(linear, u[0, 0], u[0, sure][-1], int(endless.argmax()))
 
 
 def _into_a_pinch(walled: Chart, found: Outline, tied: bool) -> Iterator[DivergentRay]:

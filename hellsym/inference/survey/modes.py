@@ -98,9 +98,16 @@ def _guesses(chart: Chart, breaks: Breaks) -> Peaks:
     for array in (u, widths):
         array[:, ::4] /= np.where(endless[:, ::4], max(largest, 1), 1)
     heights = chart.with_errors(only, u)[0][0]
+    possible = np.isfinite(heights).any() or np.isfinite(chart.log_density(only, u)).any()
     if not np.isfinite(heights).any():
         u, heights = _into_the_region(chart, u)
         widths = widths / posterior.size[0] ** 2
+    if possible and not np.isfinite(heights).any():
+        raise Unsupported(
+            "The likelihood has no sure digit in floats wherever it was tried. Either its terms "
+            "cancel, or it holds a special function whose error in floats is unknown, as that of "
+            "hyp2f1 is. Rescale the data, or write the density in other functions."
+        )
     ranked = np.argsort(-np.where(np.isfinite(heights), heights, -np.inf), kind="stable")
     best = ranked[_RANKS[np.isfinite(heights).sum() > _RANKS]]
     return Peaks.starts(0 * best, u[0, best], _diagonal(_FIRST_WIDTH * widths[0, best]))

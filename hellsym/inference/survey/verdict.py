@@ -17,6 +17,7 @@ from sympy import Symbol
 from hellsym.errors import InvalidData, Unsupported
 from hellsym.inference.survey import causes, divergence
 from hellsym.inference.survey.chart import Chart
+from hellsym.inference.survey.climbing import Peaks, climb
 from hellsym.inference.survey.divergence import DivergentRay
 from hellsym.inference.survey.modes import first_starts
 from hellsym.inference.survey.outline import Outline, outlined, traced
@@ -25,6 +26,8 @@ from hellsym.likelihood import Likelihood, Observations
 from hellsym.likelihood.values import Breaks, LogPosterior
 
 _FEW_ROWS, _MANY_ROWS = 32, 400
+_ROUNDS = 20
+"""Enough for a climb to separate the outcomes of a regression, if that can be done."""
 _UNNOTICED = 1e-4
 """A probability too small to matter to a sampled posterior."""
 _SECOND_TRACE = RidgeLength(12.0, careful=False)
@@ -79,10 +82,11 @@ def _examine(
     if posterior.longest > _MANY_ROWS:
         few, ray = _examine(posterior.thinned(_FEW_ROWS), length)
         suspect = ray is not None or divergence.is_levelling_off(few.ridges)
-        if not suspect and _is_complete(few):
-            found = outlined(chart, breaks, starts, THE_MASS)
-            if _is_complete(found):
-                return replace(found, of_fewer_rows=few), None
+        if suspect or not _is_complete(few):
+            if (ray := _cone(chart, starts)) is not None:  # ridges on many rows are slow to be lost
+                raise InvalidData(causes.improper(ray, by_ties=False))
+        elif _is_complete(found := outlined(chart, breaks, starts, THE_MASS)):
+            return replace(found, of_fewer_rows=few), None
     found = outlined(chart, breaks, starts, length)
     ray = next(divergence.rays(found, breaks), None)
     if ray is None and len(found.peaks.u) and not _is_complete(found):
@@ -92,6 +96,12 @@ def _examine(
     if ray is None and suspect and divergence.is_levelling_off(found.ridges, suspect=True):
         raise Unsupported(UNSETTLED)
     return found, ray
+
+
+def _cone(chart: Chart, starts: Peaks) -> DivergentRay | None:
+    """The divergence in the direction in which a climb runs away, if there is one."""
+    ends = climb(chart.log_density, starts, _ROUNDS, True, chart.endless(starts.sample, starts.u))
+    return next(divergence.along_cones(chart, ends.highest_first()[:1]), None)
 
 
 def _is_complete(found: Outline) -> bool:

@@ -60,7 +60,7 @@ class CostlyFactor:
 
     def __init__(self, factor: Expr, domain: Domain, params: tuple[Symbol, ...]) -> None:
         self.exact = FactorValues(factor, domain, params)
-        self._is_slow = factor.has(Integral, Sum) or not factor.has(RowSum)
+        self.is_slow = factor.has(Integral, Sum) or not factor.has(RowSum)
         symbols = self.exact.symbols
         self._has_lattice = len(symbols) <= MOST_AXES and domain.integers.isdisjoint(symbols)
         self._lattice = Lattice(self.exact.at, self.exact.cases_at)
@@ -88,7 +88,7 @@ class CostlyFactor:
             logs[~wanted] = (apex.log if apex else 0) + effort.power * away[~wanted].sum(axis=1)
         elif effort.draws is None:
             wanted = _worth_evaluating(depth).ravel()
-        if apex and self._is_slow and points.shape[1] > 1:
+        if apex and self.is_slow and points.shape[1] > 1:
             wanted &= (away < _NEAR).all(axis=1)
         if (rows := np.flatnonzero(wanted)).size and effort.tolerance and self._has_lattice:
             logs[rows], bounds[rows], served = self._read(points[rows], depth.flat[rows], effort)
@@ -99,13 +99,16 @@ class CostlyFactor:
 
     def _read(self, points: Array, depth: Array, effort: PriorEffort) -> Approximations:
         loosened = effort.tolerance * np.maximum(1, _AT_THE_EDGE * np.exp(depth))
-        if not self._is_slow:
+        if not self.is_slow:
             return self._lattice.for_crowds(points, np.minimum(loosened, _OF_CROWDS))
         if effort.tolerance == np.inf:
-            return self._lattice.roughly(points)._replace(errors=np.zeros(len(points)))
-        if effort.draws is not None:
-            return self._lattice(points, effort.tolerance, effort.draws)
-        return self._lattice(points, np.where(depth > 0, np.inf, np.minimum(loosened, _ROUGHEST)))
+            found = self._lattice.roughly(points)
+        elif effort.draws is not None:
+            found = self._lattice(points, effort.tolerance, effort.draws)
+        else:
+            return self._lattice(points, np.where(depth > 0, np.inf, np.fmin(loosened, _ROUGHEST)))
+        # A search can do with any such error, and a sampler measures it.
+        return found._replace(errors=np.zeros(len(points)))
 
 
 def _worth_evaluating(depth: Array) -> Array:

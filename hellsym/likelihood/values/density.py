@@ -157,6 +157,11 @@ class LogPosterior:
         """Whether the ``effort`` matters."""
         return self._costly is not None
 
+    @property
+    def has_row_sums(self) -> bool:
+        """Whether a costly prior is so only for its many rows. Even a search has it exact."""
+        return self._costly is not None and not self._costly.is_slow
+
     def with_effort(self, **changes: Any) -> "LogPosterior":
         """With other fields of ``PriorEffort``."""
         if self._costly is None:
@@ -240,18 +245,21 @@ class LogPosterior:
             if not by_blocks:
                 return _Part(compiled(products.factors), RowByRow(summands, rows), held)
             rough = [*switches(term.probability), *summits(term.probability, self.params)]
-            breaks = compiled([g for g in rough if {*term.columns} < symbols_in(g) <= held])
+            breaks = compiled([g for g in rough if {*rows.columns} < symbols_in(g) <= held])
             return _Part(compiled(products.factors), BlockByBlock(summands, breaks, rows), held)
 
-        long = self.count == len(rows.columns) == 1 and rows.counts.size >= _MANY_ROWS
-        long &= rows.counts.min() >= 0
         if plan.quadratic.summands:
             table = {name: at_columns(e, rows.columns) for e, name in plan.statistics.items()}
             self._parts.append(
                 part(plan.quadratic, Stacked(table, rows.counts).with_same_moments())
             )
         if plan.general.summands:
-            self._parts.append(part(plan.general, rows, long))
+            used = [z for z in rows.columns if z in symbols_in(Tuple(*plan.general.summands))]
+            long = self.count == len(used) == 1 and rows.counts.size >= _MANY_ROWS
+            if long and rows.counts.min() >= 0:
+                self._parts.append(part(plan.general, rows.sorted_by(*used), by_blocks=True))
+            else:
+                self._parts.append(part(plan.general, rows))
         ends = {z: column[:, [0, -1]] for z, column in rows.columns.items()}
         for check, where in (
             (plan.at_extremes, Stacked(ends, np.ones((self.count, 2)))),

@@ -74,6 +74,11 @@ class Stacked(NamedTuple):
         kept = np.unique(np.r_[even, near_ends, last - near_ends, extremes, tied])
         return Stacked({z: c[:, kept] for z, c in self.columns.items()}, self.counts[:, kept])
 
+    def sorted_by(self, z: Symbol) -> "Stacked":
+        """Only this column of the one sample, in ascending order."""
+        order = np.argsort(self.columns[z][0], kind="stable")
+        return Stacked({z: self.columns[z][:, order]}, self.counts[:, order])
+
     def at(self, sample: Array) -> dict[Symbol, Array]:
         """The columns, to broadcast against a table of points with a new last axis."""
         return {z: column[self.lines(sample), None] for z, column in self.columns.items()}

@@ -86,14 +86,14 @@ def on_distinct_rows(find: Callable[[Any], Any]) -> Callable[..., Any]:
     return values
 
 
-def array_function(key: str, find: Callable[..., tuple[Any, Any]]) -> Any:
-    """A SymPy function that only arrays can evaluate. ``find`` gives its values and their errors.
+def array_function(key: str, values: Callable[..., Any], errors: Callable[..., Any]) -> Any:
+    """A SymPy function that only arrays can evaluate, from its values and their errors.
 
     SymPy tells functions apart, and orders them, by name; so ``key`` must identify this one.
     """
     hooks = {
         "only_on_arrays": True,
-        "array_form": lambda call: (lambda *values: find(*values)[0], call.args, np.inf),
-        "array_error": staticmethod(lambda *values: find(*values)[1]),
+        "array_form": lambda call: (values, call.args, np.inf),
+        "array_error": staticmethod(errors),
     }
     return type(f"f{sha256(key.encode()).hexdigest()[:24]}", (Function,), hooks)

@@ -32,7 +32,7 @@ _REACH = 700.0
 """No cell lies farther out. The exponential of this is near the end of floats."""
 _ANY = 2 * ROUGH
 """The error allowed in a cell that holds no draw."""
-_LENIENCE = 30.0
+_LENIENCE = 4.0
 """A point is still served if the levels run out within this factor of the tolerance."""
 
 

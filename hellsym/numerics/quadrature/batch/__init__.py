@@ -155,8 +155,11 @@ def as_formulas(
     read = on_distinct_rows(find)
 
     def formula(k: int) -> Expr:
-        ratio = array_function(f"ratio {k} of {key}", lambda *values: read(*values)[1:, k])
-        size = array_function(f"size {k} of {key}", lambda *values: (read(*values)[0, k], 0.0))
+        def field(index: int) -> Callable[..., Floats]:
+            return lambda *values: read(*values)[index, k]
+
+        ratio = array_function(f"ratio {k} of {key}", field(1), field(2))
+        size = array_function(f"size {k} of {key}", field(0), lambda *_: 0.0)
         return ratio(*arguments) * exp(size(*arguments))
 
     parts = (part for e in group for part in (e, *(getattr(e, "weight", None) or ())))

@@ -85,4 +85,8 @@ def _log_slope(function: Any, arity: int, place: int, times: int) -> Any:
                 break
         return slope, error
 
-    return array_function(f"log slope {times} {place} of {function.__name__}", slopes_and_errors)
+    return array_function(
+        f"log slope {times} {place} of {function.__name__}",
+        lambda *arrays: slopes_and_errors(*arrays)[0],
+        lambda *arrays: slopes_and_errors(*arrays)[1],
+    )

@@ -1,0 +1,134 @@
+"""Sums over the rows of a design that are found together, on arrays.
+
+The information of a regression has a sum of w(θ, z)·zᵢ·zₖ for each pair of covariates. The weights
+w take nearly all the time, and are the same in every one. Where outcomes are separated, a few rows
+have nearly all the weight, and the determinant cancels. The QR factors of the rows √w·z then keep
+its digits.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from sympy import Basic, Expr, Symbol, default_sort_key, exp
+
+from hellsym.numerics.arrays import array_function, on_arrays, on_distinct_rows, with_errors
+from hellsym.numerics.determinants import Determinant
+from hellsym.numerics.logarithm import stable_value
+from hellsym.numerics.row_table import RowTable
+from hellsym.numerics.rows import RowSum
+
+_AT_ONCE = 2**16
+"""Weights in one array: few enough to stay in the processor's cache."""
+_EXAMINED, _SAFETY = 16, 2
+"""The rounding of the weights is bounded on so many rows, and taken so many times."""
+_ROUNDING = 2.0**-49
+"""Of a term's factor, its product and the sum."""
+_CANCELLED = 1e-6
+"""A determinant is found by QR if it is a smaller share of the product of its diagonal."""
+
+
+def with_shared_terms(formula: Basic) -> Any:
+    """The same formula, for ``numerics.arrays`` only."""
+    groups: dict[tuple[Any, ...], dict[RowSum, Expr]] = defaultdict(dict)
+    for total in sorted(formula.atoms(RowSum), key=default_sort_key):
+        summand, symbols, rows, *_ = total.summation
+        factor, weight = summand.as_independent(*symbols, as_Add=False)
+        if symbols:
+            groups[weight, symbols, rows, total.args[1:]][total] = factor
+    shared: dict[Basic, Expr] = {}
+    for (weight, symbols, rows, arguments), factors in groups.items():
+        if len(factors) > 1:
+            sums, names = _SharedSums(weight, symbols, rows, [*factors.values()]), [*factors]
+            for k, total in enumerate(names):
+                shared[total] = sums.one(k, f"{type(total).__name__} with others")(*arguments)
+            for whole in (d for d in formula.atoms(Determinant) if {*d.args} <= {*names}):
+                places = np.array([[*map(names.index, row)] for row in whole.matrix.tolist()])
+                key = "log det " + " ".join(type(total).__name__ for total in whole.args)
+                if (function := sums.log_determinant(places, key)) is not None:
+                    shared[whole] = exp(function(*arguments))
+    return formula.xreplace(shared)
+
+
+def _by_qr(weights: Any, vectors: Any) -> Any:
+    """log det Σ w·vvᵀ for each line of weights, and how much it magnifies their error.
+
+    With the heaviest rows first, the kth diagonal entry of R is out by the rounding of the kth row.
+    """
+    units = np.abs(vectors).max(axis=0)
+    sizes = np.sqrt(weights) * np.linalg.norm(vectors / units, axis=1)
+    order = np.argsort(-sizes, axis=1)
+    rows = np.sqrt(np.take_along_axis(weights, order, 1))[..., None] * (vectors / units)[order]
+    diagonal = np.abs(np.diagonal(np.linalg.qr(rows, mode="r"), axis1=1, axis2=2))
+    leading = np.take_along_axis(sizes, order[:, : len(units)], 1)
+    return np.array([2 * np.log(diagonal * units).sum(1), 4 * (1 + leading / diagonal).sum(1)])
+
+
+class _SharedSums:
+    """Σ weight·factor for each of some factors, which hold only covariates."""
+
+    def __init__(
+        self, weight: Expr, symbols: tuple[Symbol, ...], rows: RowTable, factors: list[Expr]
+    ) -> None:
+        self._columns = [*rows.columns.values()]
+        found = on_arrays(factors, [*rows.columns])(*self._columns)
+        self._factors = np.array([each * rows.counts for each in found])
+        self._weights = on_arrays(stable_value(weight), [*symbols, *rows.columns])
+        self._bounded = with_errors(stable_value(weight), [*symbols, *rows.columns])
+        self._totals, self._relative = map(on_distinct_rows, (self._sums, self._relative_error))
+
+    def one(self, k: int, key: str) -> Any:
+        """One of the sums, as a SymPy function of the symbols."""
+        return array_function(
+            key,
+            lambda *at: self._totals(*at)[0, k],
+            lambda *at: self._totals(*at)[1, k] * self._relative(*at),
+        )
+
+    def log_determinant(self, places: Any, key: str) -> Any:
+        """The same for a matrix of the sums, if its factors are vectors times their transposes."""
+        matrices = np.moveaxis(self._factors[places], 2, 0)
+        each, largest = np.arange(len(matrices)), matrices.diagonal(0, 1, 2).argmax(axis=1)
+        lengths = np.sqrt(np.abs(matrices[each, largest, largest])).clip(np.finfo(float).tiny)
+        vectors = matrices[each, largest] / lengths[:, None]
+        if not np.allclose(vectors[:, None] * vectors[..., None], matrices, rtol=1e-13, atol=0):
+            return None
+
+        def find(points: Any) -> Any:
+            """The logs, and the factors by which they magnify the error of the weights."""
+            sums = np.moveaxis(self._totals(*points.T)[0][places], 2, 0)
+            roots = np.sqrt(sums.diagonal(0, 1, 2))
+            share = np.linalg.det(sums / roots[:, None] / roots[..., None])
+            found = np.array([np.log(share) + 2 * np.log(roots).sum(1), places.size / abs(share)])
+            if len(lost := np.flatnonzero((share < _CANCELLED) & (roots > 0).all(axis=1))):
+                parts = (_by_qr(w, vectors) for w in self._in_parts(points[lost]))
+                found[:, lost] = np.hstack([*parts])
+            return found
+
+        read = on_distinct_rows(find)
+        return array_function(
+            key, lambda *at: read(*at)[0], lambda *at: read(*at)[1] * self._relative(*at)
+        )
+
+    def _in_parts(self, points: Any) -> Iterator[Any]:
+        """The weights, with a line for each point."""
+        count = min(len(points), 1 + len(points) * len(self._columns[0]) // _AT_ONCE)
+        for part in np.array_split(points, count):
+            yield self._weights(*part.T[..., None], *self._columns)
+
+    def _sums(self, points: Any) -> Any:
+        """Those of the terms; those of their sizes; and for each, the heaviest row."""
+        factors, sizes, parts = self._factors, np.abs(self._factors), []
+        for w in self._in_parts(points):
+            heaviest = np.tile(np.abs(w).argmax(axis=1), (len(factors), 1))
+            parts.append([factors @ w.T, sizes @ np.abs(w.T), heaviest])
+        return np.dstack(parts)
+
+    def _relative_error(self, points: Any) -> Any:
+        """From the heaviest row and some others: a bound costs ten times as much as a weight."""
+        spread = np.arange(0, len(self._columns[0]), 1 + len(self._columns[0]) // _EXAMINED)
+        heaviest = self._totals(*points.T)[2, 0].astype(int)
+        rows = np.column_stack([heaviest, np.tile(spread, (len(points), 1))])
+        weights, errors = self._bounded(*points.T[..., None], *(z[rows] for z in self._columns))
+        return _ROUNDING + _SAFETY * errors.sum(axis=1) / np.abs(weights).sum(axis=1)
