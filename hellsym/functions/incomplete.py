@@ -263,6 +263,7 @@ record(
     log=lambda ln, z: choose(
         (log_upper_gamma(0, larger(-z, 500)), below(z, -500)), otherwise=log_abs(sp.Ei(z))
     ),
+    sign=lambda z: choose((-1, below(z, 0)), otherwise=sp.sign(sp.Ei(z), evaluate=False)),
 )
 _LIBRARY_P: dict[str, Any] = {"numpy": _in_scipy, "numpy_error": SCIPY_ERROR, "arities": _TWO}
 _LIBRARY_Q = _LIBRARY_P | {"numpy": partial(_in_scipy, upper=True)}

@@ -11,6 +11,7 @@ from hellsym.errors import Unsupported
 from hellsym.expressions.calculus import symbols_in
 from hellsym.model import AnyModel, RowBlock, cumulative
 from hellsym.numerics.logarithm import log_interval, stable_log
+from hellsym.numerics.logarithm.knowledge import is_steep
 from hellsym.symbolic.evidence import remembered
 from hellsym.symbolic.regimes.pieces import within
 from hellsym.symbolic.signs.domain import Domain
@@ -88,7 +89,15 @@ class LogTerm:
             below = cumulative.cdf(model, lo), cumulative.cdf(model, hi)
             above = cumulative.survival(model, lo), cumulative.survival(model, hi)
             return log_interval(*below, *above, positive, self.columns)
-        return stable_log(self.probability, positive, self.columns)
+        # A distance from an end keeps its digits beside that end only if it stays one plain sum.
+        ends = [(y, *model.supports[y]) for y in self.values if self.kind == "exact"]
+        gaps = (gap for y, lo, hi in ends for gap in (y - lo, hi - y))
+        names = {gap: Dummy(positive=True) for gap in gaps if gap.is_Add and is_steep(gap)}
+        named = self.probability.xreplace(names)
+        if named == self.probability:
+            return stable_log(named, positive, self.columns)
+        back = {name: gap for gap, name in names.items()}
+        return stable_log(named, lambda e: positive(e.xreplace(back)), self.columns).xreplace(back)
 
     @cached_property
     def _domain(self) -> Domain:

@@ -581,3 +581,10 @@ class TestWholeNumbers:
         result = hs.posterior(model, y, exp(-self.N / 50), **TIME)
         assert result.cdf(n[:400:40], self.N) == pytest.approx(np.cumsum(mass)[:400:40], abs=1e-6)
         assert result.cdf(0.4, t) == pytest.approx(mass @ stats.beta(*shapes).cdf(0.4), abs=1e-6)
+
+
+def test_an_end_that_floats_lose_far_out_is_no_divergence():
+    """The bound on s is log(max − m), and the width exp(s) has a law of Pareto's kind."""
+    data = np.array([1.2, 1.9, 2.4, 3.0, 3.1, 4.2])
+    found = hs.posterior(hs.Model(exp(-s), x, (m, m + exp(s)), params=[m, s]), data, 1)
+    assert_quantiles(found, np.log(np.ptp(data) / stats.beta(len(data) - 1, 2).isf(P)), s)

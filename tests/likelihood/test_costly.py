@@ -177,3 +177,19 @@ def test_a_prior_that_has_no_value_among_the_mass_is_refused():
     prior = Integral(z ** ((a - 1) ** 2 - 1.25) * exp(-z), (z, 0, 1))
     with pytest.raises(hs.HellsymError, match=r"uncertain|improper"):
         hs.posterior(hs.independent(*means), [[5, 3, 0]], prior)
+
+
+def test_gompertz_under_jeffreys_prior():
+    """The likelihood falls like an exponential of an exponential, so nodes step over its peak."""
+    data = stats.gompertz(0.3).rvs(60, random_state=0)
+    grids = np.linspace(-5, 9, 201), np.linspace(-1.5, 9, 1501)
+    c, scale = np.exp(grids[0])[:, None], np.exp(grids[1])[:, None]
+    u = np.exp(np.linspace(-30, 4, 400))  # c·(exp(x) − 1), which is a standard exponential
+    weights, y = u * np.exp(-u), np.log1p(u / c)
+    by_c, by_scale = 1 - u, (c + u) * y - y - 1
+    residual = by_scale - by_c * ((by_c * by_scale) @ weights / (by_c**2 @ weights))[:, None]
+    with np.errstate(over="ignore"):
+        logs = stats.gompertz.logpdf(data, c[..., None], scale=scale).sum(axis=-1)
+    logs += np.log(residual**2 @ weights)[:, None] / 2
+    found = hs.posterior(hs.family("gompertz").given({"loc": 0}), data, "jeffreys")
+    assert_marginals(found, grids, logs, {"c": np.log, "scale": np.log})

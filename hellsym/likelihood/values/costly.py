@@ -25,6 +25,9 @@ STEEPEST = 6.0
 _AT_THE_EDGE, _ROUGHEST = 1e10, 0.03
 """Where the likelihood becomes negligible, the error may be so many times the tolerance; but it is
 never above this."""
+_OUTSKIRTS = 40.0
+"""Quadrature has rough values for this much farther down. If a mean needs them, its error shows.
+A design with rows enough to be summed has no tail so heavy."""
 _OF_CROWDS = 1e-4
 """The greatest error of a factor that can also be evaluated point by point."""
 _NEAR = 40.0
@@ -46,11 +49,11 @@ class PriorEffort(NamedTuple):
     draws: Array | None = None
     """From the posterior. If given, the tolerance is for an error times the mass that has it."""
     lowest: float = -np.inf
-    """Where the log likelihood is below this, they are not evaluated."""
+    """A log likelihood below this is negligible."""
     apex: Apex | None = None
     power: float = -STEEPEST
-    """A search must find its way there too. It gets a *cone*: their value at the apex, times this
-    power of how many times larger or smaller each parameter is than at the apex."""
+    """There they are replaced by a *cone*, on which a search can still find its way: their value at
+    the apex, times this power of how many times larger or smaller each parameter is than there."""
     precise: bool = False
     """Whether the factors whose terms may cancel count as costly, and get more digits."""
 
@@ -83,11 +86,9 @@ class CostlyFactor:
         logs, bounds = np.full(len(points), np.nan), np.zeros(len(points))
         away = np.abs(points - (apex.place if apex else 0))
         depth = np.where(np.isfinite(likelihood), effort.lowest - likelihood, np.inf)
-        wanted = depth.ravel() <= 0
-        if effort.tolerance == np.inf:
-            logs[~wanted] = (apex.log if apex else 0) + effort.power * away[~wanted].sum(axis=1)
-        elif effort.draws is None:
-            wanted = _worth_evaluating(depth).ravel()
+        for_quadrature = effort.tolerance < np.inf and effort.draws is None
+        wanted = depth.ravel() <= (_OUTSKIRTS if for_quadrature and self.is_slow else 0)
+        logs[~wanted] = (apex.log if apex else 0) + effort.power * away[~wanted].sum(axis=1)
         if apex and self.is_slow and points.shape[1] > 1:
             wanted &= (away < _NEAR).all(axis=1)
         if (rows := np.flatnonzero(wanted)).size and effort.tolerance and self._has_lattice:
@@ -109,16 +110,3 @@ class CostlyFactor:
             return self._lattice(points, np.where(depth > 0, np.inf, np.fmin(loosened, _ROUGHEST)))
         # A search can do with any such error, and a sampler measures it.
         return found._replace(errors=np.zeros(len(points)))
-
-
-def _worth_evaluating(depth: Array) -> Array:
-    """The points that are not too deep, the crests that may hide such points, and their neighbours.
-
-    The last axis runs along a panel, whose unknown part is judged by the last node that is known.
-    """
-    kept = depth <= 0
-    middle, (lower, higher) = depth[..., 1:-1], np.sort([depth[..., :-2], depth[..., 2:]], axis=0)
-    # A parabola through three nodes rises by less than half of its greater fall.
-    kept[..., 1:-1] |= (middle < lower) & (middle - (higher - middle) / 2 <= 0)
-    wide = np.pad(kept, [(0, 0)] * (kept.ndim - 1) + [(1, 1)])
-    return np.asarray((kept | wide[..., :-2] | wide[..., 2:]) & (depth < np.inf))

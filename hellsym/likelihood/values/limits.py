@@ -71,7 +71,8 @@ class RegionEnds:
         ends = list(self._fixed[param][:, sample])
         for side in self._moving[param]:
             found = self._tightest(param, side, sample, earlier)
-            ends[side.upper] = np.fmax(ends[side.upper], found)
+            # Where floats lose a bound, the range is empty: the support is not checked inside it.
+            ends[side.upper] = np.maximum(ends[side.upper], np.where(found == found, found, np.inf))
         return ends[0], -ends[1]
 
     def _tightest(

@@ -24,9 +24,7 @@ Factors = Mapping[Expr, int]
 _MOST_GENERATORS = 14  # beyond these, multiplying out costs more than it can reveal
 _HIGHEST_DEGREE = 24
 _HIGHEST_POWER = 40
-_MOST_CONSTANT_TERMS = (
-    20  # a power of a sum such as log 2 + log 3 − 1 only cancels if multiplied out
-)
+_MOST_CONSTANT_TERMS = 20  # a power of a sum such as log 2 + log 3 − 1 cancels if multiplied out
 
 
 @lru_cache(maxsize=8192)
