@@ -126,10 +126,10 @@ def regression(kind, rows=10_000):
     return hs.design(row_model(kind), table(rows))
 
 
-def regression_posterior(kind, rows):
+def regression_posterior(kind, rows, prior):
     model, posterior = regression(kind, rows), hs.posterior
     data = model.sample(1, dict.fromkeys(model.params, 0.3), seed=0)
-    return lambda: posterior(model, data, 1 if kind == "Poisson" else 1 / s).interval(0.95, a)
+    return lambda: posterior(model, data, prior).interval(0.95, a)
 
 
 def lifetimes(size, **options):
@@ -286,8 +286,11 @@ CALLS = [
       for size in (100, 1000, 10**5)),
     ("posterior, interval", "weibull_min, n = 1,000, rounded", ready(
         threshold_posterior, 1000, resolution=0.1)),
-    *(("posterior, interval", f"{kind}, {rows:,} rows", ready(regression_posterior, kind, rows))
-      for kind in ("Poisson", "frontier") for rows in (1000, 10**4)),
+    *(("posterior, interval", f"{kind}, {rows:,} rows{named}", ready(
+        regression_posterior, kind, rows, prior))
+      for kind, prior, named in (("Poisson", 1, ""), ("Poisson", "jeffreys", ", jeffreys"),
+                                 ("frontier", 1 / s, ""))
+      for rows in (1000, 10**4)),
     ("Posterior.sample", "weibull_min, 100,000 draws", lambda: ready(fitted().sample, 10**5, 0)),
     ("Posterior.summary", "weibull_min", lambda: fitted().summary),
     ("Predictive.quantile", "weibull_min", lambda: ready(fitted().predictive.quantile, 0.99)),
