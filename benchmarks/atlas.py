@@ -4,14 +4,22 @@ Each declaration and each derivation has a fresh process, so that none gains fro
 The answers are checked by tests/test_atlas.py.
 """
 
-import argparse
 import runpy
 import sys
 from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from harness import chosen, in_fresh_process, milliseconds, publish, report, table, timed
+from harness import (
+    chosen,
+    family_options,
+    in_fresh_process,
+    milliseconds,
+    publish,
+    report,
+    table,
+    timed,
+)
 from sympy import Integral, Sum
 from tqdm import tqdm
 
@@ -62,12 +70,7 @@ def summary(title: str, runs: dict[str, dict[str, Any]]) -> list[str]:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--child", nargs="+", help=argparse.SUPPRESS)
-    scope = parser.add_mutually_exclusive_group()
-    scope.add_argument("--only", nargs="+", metavar="WORD", help="names that hold one of the words")
-    scope.add_argument("--write", action="store_true", help="put the table in docs/benchmark.md")
-    options = parser.parse_args()
+    options = family_options(__doc__)
     if options.child:
         child(*options.child)
         return 0

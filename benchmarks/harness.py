@@ -1,5 +1,6 @@
 """What the benchmarks share: fresh processes, CPU clocks, and the tables in the docs."""
 
+import argparse
 import json
 import os
 import re
@@ -49,6 +50,16 @@ def in_fresh_process(script: str, *arguments: object) -> dict[str, Any]:
     if child.status:
         return {"failure": "time" if child.status == -signal.SIGPROF else "error"}
     return json.loads(child.output.splitlines()[-1])
+
+
+def family_options(description: str) -> argparse.Namespace:
+    """The command line of a script that runs over SciPy's families."""
+    parser = argparse.ArgumentParser(description=description.splitlines()[0])
+    parser.add_argument("--child", nargs="+", help=argparse.SUPPRESS)
+    scope = parser.add_mutually_exclusive_group()
+    scope.add_argument("--only", nargs="+", metavar="WORD", help="names that hold one of the words")
+    scope.add_argument("--write", action="store_true", help="put the table in docs/benchmark.md")
+    return parser.parse_args()
 
 
 def report(**fields: object) -> None:

@@ -4,11 +4,10 @@ Each has 80 seeded data, at the shapes that SciPy's documentation uses, and the 
 Its time includes the derivation of that prior. benchmarks/posterior_grid.py checks accuracy.
 """
 
-import argparse
 from collections import defaultdict
 from statistics import median
 
-from harness import chosen, in_fresh_process, publish, report, table, timed
+from harness import chosen, family_options, in_fresh_process, publish, report, table, timed
 from tqdm import tqdm
 
 import hellsym as hs
@@ -55,12 +54,7 @@ def child(name: str, count_only: bool) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--child", nargs="+", help=argparse.SUPPRESS)
-    scope = parser.add_mutually_exclusive_group()
-    scope.add_argument("--only", nargs="+", metavar="WORD", help="names that hold one of the words")
-    scope.add_argument("--write", action="store_true", help="put the table in docs/benchmark.md")
-    options = parser.parse_args()
+    options = family_options(__doc__)
     if options.child:
         child(options.child[0], count_only=bool(options.child[1:]))
         return

@@ -193,3 +193,12 @@ def test_gompertz_under_jeffreys_prior():
     logs += np.log(residual**2 @ weights)[:, None] / 2
     found = hs.posterior(hs.family("gompertz").given({"loc": 0}), data, "jeffreys")
     assert_marginals(found, grids, logs, {"c": np.log, "scale": np.log})
+
+
+def test_a_prior_on_linked_ranges():
+    """The integral is 1/(b − a), so the upper end has a law of Pareto's kind."""
+    model = hs.Model(1 / (b - a), x, (a, b), params={a: (-oo, oo), b: (a, oo)})
+    found = hs.posterior(model, [2, 2.5, 3.7, 5], Integral(exp((a - b) * z), (z, 0, oo)))
+    assert found.cdf(2 + 3 * (1 - np.array(LEVELS)) ** (-1 / 3), b) == pytest.approx(
+        LEVELS, abs=1e-6
+    )

@@ -4,7 +4,7 @@ from contextlib import suppress
 from itertools import product
 
 import numpy as np
-from sympy import Abs, Derivative, Expr, Integral, Max, Min, Sum, Symbol, Tuple, exp, log
+from sympy import Abs, Derivative, Expr, Integral, Max, Min, Sum, Symbol, Tuple, exp, log, oo
 from sympy.core.relational import Relational
 
 from hellsym.expressions.calculus import symbols_in
@@ -33,8 +33,8 @@ class FactorValues:
     """Each call takes flat arrays, or a row of coordinates for each point."""
 
     def __init__(self, factor: Expr, domain: Domain, params: tuple[Symbol, ...]) -> None:
-        self.symbols = [s for s in params if s in symbols_in(factor)]
-        self._axes = {s: LogAxis(*domain.ranges[s]) for s in self.symbols}
+        self.symbols = [s for s in domain.ranges if s in symbols_in(factor)]
+        self._axes = {s: _LogAxis(s, domain, self.symbols[:k]) for k, s in enumerate(self.symbols)}
         corners = switches(Tuple(*sorted(factor.atoms(Relational, Abs, Max, Min), key=str)))
         own = [g for g in corners if symbols_in(g) <= {*self.symbols}][:_MOST_SWITCHES]
         self._switches = formulas(tuple(own), frozenset(params))
@@ -75,11 +75,14 @@ class FactorValues:
 
     def coordinates(self, places: AnchoredPoint) -> Array:
         """A row for each place."""
-        columns = (axis.coordinate(places[s]).ravel() for s, axis in self._axes.items())
-        return np.column_stack(np.broadcast_arrays(*columns))
+        columns = np.broadcast_arrays(*(axis.coordinate(places) for axis in self._axes.values()))
+        return np.column_stack([column.ravel() for column in columns])
 
     def _places(self, points: Array) -> AnchoredPoint:
-        return {s: axis.place(v) for (s, axis), v in zip(self._axes.items(), points.T, strict=True)}
+        places: dict[Symbol, Anchored] = {}
+        for (s, axis), v in zip(self._axes.items(), points.T, strict=True):
+            places[s] = axis.place(v, places)
+        return places
 
     def _cases(self, places: AnchoredPoint) -> Array:
         """The signs of the switches, as the binary digits of a number."""
@@ -105,30 +108,41 @@ class _InMpmath:
         return np.nan, np.inf
 
 
-class LogAxis:
-    """A coordinate on the whole line, in which a power of the distance from an end is straight."""
+class _LogAxis:
+    """A coordinate on the whole line, in which a power of the distance from an end is straight.
 
-    def __init__(self, lo: Expr, hi: Expr) -> None:
+    An end counts if it is a number, or a formula in the ``earlier`` symbols.
+    """
+
+    def __init__(self, symbol: Symbol, domain: Domain, earlier: list[Symbol]) -> None:
+        self._symbol, self._earlier = symbol, earlier
         self._ends = {
-            side: float(end) for side, end in ((1, lo), (-1, hi)) if end.is_number and end.is_finite
+            side: on_arrays(end, earlier)
+            for side, end in zip((1, -1), domain.ranges[symbol], strict=True)
+            if symbols_in(end) <= {*earlier} and not end.has(oo, -oo)
         }
 
-    def coordinate(self, place: Anchored) -> Array:
+    def _ends_at(self, places: AnchoredPoint) -> dict[int, Array]:
+        values = [places[s].value for s in self._earlier]
+        return {side: end(*values) for side, end in self._ends.items()}
+
+    def coordinate(self, places: AnchoredPoint) -> Array:
         """nan outside the range."""
+        place = places[self._symbol]
         v = np.zeros(()) if self._ends else np.arcsinh(place.value)
-        for side, end in self._ends.items():
+        for side, end in self._ends_at(places).items():
             plain = np.log(side * ((place.anchor - end) + place.offset))
             v = v + side * np.where(place.anchor == end, place.log_distance, plain)
         return np.asarray(v)
 
-    def place(self, v: Array) -> Anchored:
+    def place(self, v: Array, earlier: AnchoredPoint) -> Anchored:
         """The values of the parameter, measured from the nearer end."""
-        ones = np.ones(len(v))
-        if not self._ends:
+        ends, ones = self._ends_at(earlier), np.ones(len(v))
+        if not ends:
             return Anchored.at(0 * ones, np.sinh(v))
-        if len(self._ends) == 1:
-            ((side, end),) = self._ends.items()
+        if len(ends) == 1:
+            ((side, end),) = ends.items()
             return Anchored(end * ones, side * ones, side * v)
-        lo, hi = self._ends.values()
+        lo, hi = ends.values()
         distance = np.log(hi - lo) - np.logaddexp(0, np.abs(v))
         return Anchored(np.where(v > 0, hi, lo), np.where(v > 0, -1.0, 1.0), distance)

@@ -120,7 +120,7 @@ class Lattice:
             wanted = (np.bincount(own) >= len(level.window.steps)) | (halvings <= fine)
             made = iter(level(table[wanted]))
             cells = [next(made) if is_wanted else FittedCell() for is_wanted in wanted]
-            errors, final = np.array([cell[:2] for cell in cells])[own].T
+            errors, final = np.array([(cell.error, cell.is_final) for cell in cells])[own].T
             better = errors < np.minimum(found.errors[rows], ROUGH)
             best[rows[better]], found.errors[rows[better]] = len(tried), errors[better]
             tried.append((level.window, rows, steps - np.rint(steps), cells, own))
