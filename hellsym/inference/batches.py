@@ -64,9 +64,8 @@ def _integrate(posterior: LogPosterior, question: Question, found: Array) -> Non
     ((param, truth),) = question.truth.items()
     likely = {param: np.full((posterior.count, 1), truth)}
     units = {param: np.fmin(spreads(posterior), abs(truth) or np.inf)}
-    integrals = Marginal(
-        posterior.with_effort(tolerance=_QUADRATURE), param, likely, units, _QUADRATURE
-    ).integrals()
+    close = posterior.with_effort(tolerance=_QUADRATURE)
+    integrals = Marginal(close, param, likely, units, _QUADRATURE).integrals()
     sure = np.flatnonzero(np.isfinite(integrals.total) & (integrals.error < DOUBT))
     if not sure.size:
         return

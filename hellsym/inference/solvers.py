@@ -15,7 +15,7 @@ from hellsym.inference.laws import IntegratedLaw, Law, SampledLaw
 from hellsym.inference.quadrature.marginal import Marginal
 from hellsym.inference.quadrature.table import Cumulative
 from hellsym.inference.sampling.importance import BLOCK, WeightedPoints, fitted_proposal, weighted
-from hellsym.inference.sampling.prior_error import closely
+from hellsym.inference.sampling.prior_error import with_close_prior
 from hellsym.inference.sampling.sobol import sobol
 from hellsym.inference.sampling.stand_in import stand_in
 from hellsym.inference.survey.divergence import along_ridges
@@ -225,7 +225,7 @@ class Importance(Solver):
         super().__init__(with_more_digits(outline), tolerance)
         self._proposal, pilot = fitted_proposal(replace(self.outline, chart=self.chart))
         self._by, of_rows = stand_in(self.chart, pilot, _SHARE_OF_A_STAND_IN * tolerance)
-        self.chart, of_prior = closely(self.chart, pilot, _SHARE_OF_A_PRIOR * tolerance)
+        self.chart, of_prior = with_close_prior(self.chart, pilot, _SHARE_OF_A_PRIOR * tolerance)
         effort = self.chart.posterior.effort
         self._by = self._by.with_effort(tolerance=effort.tolerance, draws=effort.draws)
         self._bias = float(self.outline.unseen[0] + of_rows + of_prior)

@@ -219,9 +219,8 @@ class Elimination:
             return solved(need.formula, s, domain, earlier)
         ranges = dict(domain.ranges)
         for other, t in product(needs, earlier):
-            if symbols_in(other.formula) & {*self.params} == {t} and {*other.terms} <= {
-                *need.terms
-            }:
+            alone = symbols_in(other.formula) & {*self.params} == {t}
+            if alone and {*other.terms} <= {*need.terms}:
                 *ends, _ = solved(other.formula, t, self._domain([t]), [])
                 if not any(end.has(Piecewise, Crossing) for end in ends):
                     pairs = zip(ends, ranges[t], strict=True)

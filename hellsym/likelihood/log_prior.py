@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from sympy import (
     Abs,
+    Add,
     Derivative,
     Dummy,
     Expr,
@@ -88,15 +89,26 @@ def without_costly(
     def is_costly(factor: Expr) -> bool:
         symbols = symbols_in(factor)
         of_several = len(symbols) > 1 and factor.has(Function if precise else RowSum)
+        of_several &= isinstance(factor, Piecewise) or not any(indicated(factor))
         return of_several or bool(symbols and factor.has(Integral, Sum, Derivative))
 
     costly, others = sift(_factors(prior), is_costly, binary=True)
     if not costly:
         return log_prior_of(prior, domain, params), S.One
-    # A sum of Γ(n + x) over x is far smoother once it is divided by the Γ(n) beside it.
-    held = symbols_in(Mul(*costly))
-    beside, cheap = sift(others, lambda f: symbols_in(f) <= held and is_steep(f), binary=True)
+
+    def smooths(factor: Expr) -> bool:
+        """As 1/Γ(n) does a sum of Γ(n + x). A steep term of a sum may be a spike between nodes."""
+        plain = is_steep(factor) and not any(map(is_steep, factor.atoms(Add)))
+        return plain and symbols_in(factor) <= symbols_in(Mul(*costly))
+
+    beside, cheap = sift(others, smooths, binary=True)
+    cheap += (_where_positive(factor) for factor in costly if isinstance(factor, Piecewise))
     return log_prior_of(Mul(*cheap), domain, params), Mul(*costly, *beside)
+
+
+def _where_positive(cases: Piecewise) -> Expr:
+    """1 or 0. A lattice would take a case of 0 for a failure, and bridge it."""
+    return Piecewise(*((int(value != 0), case) for value, case in cases.args))
 
 
 def _factors(e: Expr) -> Iterator[Expr]:

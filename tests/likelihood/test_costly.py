@@ -15,6 +15,11 @@ from hellsym.numerics.logarithm import stable_log
 
 x, z, a, b, k, s = symbols("x z a b k s")
 LEVELS = [0.05, 0.5, 0.95]
+ONE = Integral((1 + a**2) * exp(-(1 + a**2) * z), (z, 0, oo))
+
+
+def normal_mean(mean):
+    return hs.Model(exp(-((x - mean) ** 2) / 2) / sqrt(2 * pi), x, params=[mean])
 
 
 def assert_marginals(posterior, grids, logs, coordinates):
@@ -123,12 +128,10 @@ def test_a_case_of_the_prior_may_be_a_constant():
 
 def test_a_case_of_the_prior_may_be_narrow():
     """It holds half of the mass, between any two nodes of a coarse lattice."""
-    normal = hs.Model(exp(-((x - a) ** 2) / 2) / sqrt(2 * pi), x, params=[a])
-    one = Integral((1 + a**2) * exp(-(1 + a**2) * z), (z, 0, oo))
-    prior = Piecewise((1000 * one, (a > 0.3) & (a < 0.303)), (one, True))
+    prior = Piecewise((1000 * ONE, (a > 0.3) & (a < 0.303)), (ONE, True))
     inside = np.diff(stats.norm.cdf([0.3, 0.303])).item()
     expected = stats.norm.cdf(0.3) / (1 + 999 * inside)
-    assert hs.posterior(normal, [0], prior).cdf(0.3) == pytest.approx(expected, abs=1e-6)
+    assert hs.posterior(normal_mean(a), [0], prior).cdf(0.3) == pytest.approx(expected, abs=1e-6)
 
 
 def test_a_far_quantile_has_the_prior_there():
@@ -139,7 +142,7 @@ def test_a_far_quantile_has_the_prior_there():
 
 def test_three_parameters_under_an_integral_in_two():
     """The prior is exp(−(a − b)²/4), so the posterior is normal."""
-    means = [hs.Model(exp(-((x - m) ** 2) / 2) / sqrt(2 * pi), x, params=[m]) for m in (a, b, k)]
+    means = map(normal_mean, (a, b, k))
     prior = Integral(exp(-((z - a) ** 2 + (z - b) ** 2) / 2), (z, -oo, oo))
     found = hs.posterior(hs.independent(*means), [[1, 3, 0]], prior)
     covariance = np.linalg.inv([[1.5, -0.5], [-0.5, 1.5]])
@@ -202,3 +205,17 @@ def test_a_prior_on_linked_ranges():
     assert found.cdf(2 + 3 * (1 - np.array(LEVELS)) ** (-1 / 3), b) == pytest.approx(
         LEVELS, abs=1e-6
     )
+
+
+def test_a_spike_beside_an_integral():
+    spike = 1 + 300 * exp(-((a - 0.3) ** 2) * 50_000)
+    extra = 300 * np.sqrt(np.pi / 50_000) * stats.norm.pdf(0.3, 0, np.sqrt(1 + 1e-5))
+    found = hs.posterior(normal_mean(a), [0], ONE * spike)
+    assert found.cdf(0) == pytest.approx(0.5 / (1 + extra), abs=1e-6)
+
+
+def test_a_costly_prior_that_is_zero_on_a_gap():
+    prior = Piecewise((ONE, a < 0.1), (0, a < 0.3), (ONE, True))
+    found = hs.posterior(hs.independent(*map(normal_mean, (a, b, k))), [[0, 0, 0]], prior)
+    below, above = stats.norm.cdf(0.1), stats.norm.sf(0.3)
+    assert found.cdf([0.1, 0.3], a) == pytest.approx(below / (below + above), abs=0.003)

@@ -16,11 +16,12 @@ from hellsym.likelihood.values import AnchoredPoint, Array
 _GUIDING, _CHECKED = 2000, 128
 """The draws that show where the mass lies, and the others at which the error is measured."""
 _OUTSKIRTS = 0.01
+"""The share of the mass, at each end of each coordinate, for which the ridges answer."""
 _TOLERANCES = np.array([1 / 3, 1 / 10, 1 / 30, 1 / 100])
 """For one cell, as shares of the error that is allowed in all."""
 
 
-def closely(chart: Chart, pilot: WeightedPoints, allowed: float) -> tuple[Chart, float]:
+def with_close_prior(chart: Chart, pilot: WeightedPoints, allowed: float) -> tuple[Chart, float]:
     """The chart with its prior followed closely enough, and the error that is left."""
     posterior, only = chart.posterior, np.zeros(1, int)
     if not posterior.has_costly_prior or posterior.has_row_sums or not pilot.efficiency[0]:

@@ -166,13 +166,16 @@ class _Walk:
         return np.asarray(self.top[k] - self.height[k])
 
     def _is_sound(self, k: Array, here: Peaks, rough: Array) -> Array:
-        """A rough station only guides the proposal. Any other must be a peak, with sure digits."""
+        """A rough station only guides the proposal. Any other must be a peak, with sure digits.
+
+        Its height is then corrected by the exact value of a costly prior.
+        """
         good = here.calm | (rough & np.isfinite(here.log_density))
         good &= is_wider(here.frame / (self.unit[k] + np.abs(here.u))[..., None], _THINNEST)
         if (far := np.flatnonzero(good & ~rough)).size:
             logs, noise = self.chart.with_errors(here.sample[far], here.u[far, None], strict=True)
             good[far] = (np.isfinite(logs) & (noise < NOISY + 1e-8 * np.abs(logs)))[:, 0]
-            if self.chart.posterior.has_costly_prior:  # the climb read it from a coarse lattice
+            if self.chart.posterior.has_costly_prior:
                 seen = self.chart.log_density(here.sample[far], here.u[far, None])
                 here.log_density[far] += (logs - seen)[:, 0]
         return np.asarray(good)

@@ -52,7 +52,7 @@ class PriorEffort(NamedTuple):
     """A log likelihood below this is negligible."""
     apex: Apex | None = None
     power: float = -STEEPEST
-    """There they are replaced by a *cone*, on which a search can still find its way: their value at
+    """There they are replaced by a *tent*, on which a search can still find its way: their value at
     the apex, times this power of how many times larger or smaller each parameter is than there."""
     precise: bool = False
     """Whether the factors whose terms may cancel count as costly, and get more digits."""

@@ -202,7 +202,7 @@ class LogPosterior:
         return self.with_effort(tolerance=0, lowest=-np.inf)
 
     def sketched(self, power: float = 0) -> "LogPosterior":
-        """With a costly prior replaced everywhere by a cone."""
+        """With a costly prior replaced everywhere by the tent of ``PriorEffort``."""
         return self.with_effort(tolerance=np.inf, lowest=np.inf, power=power)
 
     def _evaluate(
