@@ -109,7 +109,7 @@ class Solver(ABC):
             needed = blocks * (worst.error / (self.tolerance - bias)) ** 2
             hopeless = blocks >= 4 * _FEWEST_BLOCKS and needed > 2 * _MOST_BLOCKS
             if hopeless or blocks == _MOST_BLOCKS or not bias < self.tolerance:
-                raise self._too_uncertain(worst, bias)
+                raise self._too_uncertain(worst.quantity, worst.error, bias)
             more = min(ceil(1.1 * needed), 4 * blocks, _MOST_BLOCKS)
             blocks = _FEWEST_BLOCKS if self._starts_afresh(weights) else more
 
@@ -117,13 +117,13 @@ class Solver(ABC):
         """Whether the points so far were given up for better ones."""
         return False
 
-    def _too_uncertain(self, law: Law, bias: float) -> Unsupported:
+    def _too_uncertain(self, quantity: Expr, error: float, bias: float) -> Unsupported:
         if not bias < _DOMINANT:
             return Unsupported(UNSETTLED)
         return Unsupported(
-            f"The posterior of {law.quantity} is uncertain by {min(law.error + bias, 1):.2g} in "
+            f"The posterior of {quantity} is uncertain by {min(error + bias, 1):.2g} in "
             f"probability, which is more than tolerance={self.tolerance:g}. "
-            + (_BEYOND_FLOATS if bias > min(law.error, _NOTICEABLE) else _TOO_ROUGH)
+            + (_BEYOND_FLOATS if bias > min(error, _NOTICEABLE) else _TOO_ROUGH)
         )
 
     def mean(self, quantity: Expr) -> float:
@@ -223,12 +223,16 @@ class Importance(Solver):
 
     def __init__(self, outline: Outline, tolerance: float) -> None:
         super().__init__(with_more_digits(outline), tolerance)
+        if not (unseen := float(self.outline.unseen[0])) < tolerance:
+            ridges = self.outline.ridges
+            lost = self.chart.order[ridges.axis[ridges.beyond.argmax()]]
+            raise self._too_uncertain(lost, 0, unseen)
         self._proposal, pilot = fitted_proposal(replace(self.outline, chart=self.chart))
         self._by, of_rows = stand_in(self.chart, pilot, _SHARE_OF_A_STAND_IN * tolerance)
         self.chart, of_prior = with_close_prior(self.chart, pilot, _SHARE_OF_A_PRIOR * tolerance)
         effort = self.chart.posterior.effort
         self._by = self._by.with_effort(tolerance=effort.tolerance, draws=effort.draws)
-        self._bias = float(self.outline.unseen[0] + of_rows + of_prior)
+        self._bias = unseen + of_rows + of_prior
         self._blocks: list[WeightedPoints] = []
         self._patches = 0
         laws, self.enough = self._sampled([*self.params], _FEWEST_BLOCKS)
