@@ -80,14 +80,12 @@ class Lattice:
         """From the first level that meets the tolerance, or else from the best.
 
         With ``draws``, which are rows that show where the mass lies, the tolerance is for the error
-        of a cell times its share of them. Every value is then served: the caller judges the whole.
+        of a cell times its share of them.
         """
         found = self.roughly(points)
         found.served[np.isfinite(found.values)] = False
         rows, fine = np.flatnonzero(~found.served), _FINE if points.shape[1] > 1 else np.inf
         self._refine(found, points, rows, tolerance, draws, fine)
-        if draws is not None:
-            found.served[np.isfinite(found.values)] = True
         return found
 
     def for_crowds(self, points: Array, tolerance: Array | float) -> Approximations:
