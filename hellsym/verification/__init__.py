@@ -7,8 +7,9 @@ result claims, and shares no evaluation, quadrature or analysis with the derivat
 - A ``trial`` compares a claim's value (``totals``) with the limit of the ``distance`` (``limits``).
 - ``precise`` integrates one observation of one variable in mpmath: it evaluates by ``formula``,
   searches for the ``cuts``, and integrates between them (``panels``, ``sums``).
-- ``sampled`` integrates many rows or several variables: it evaluates in ``floats``, cuts at the
-  ``faces``, and integrates by lattice rules (``cubature``).
+- ``sampled`` integrates many rows or several variables: it evaluates in ``floats`` and cuts at the
+  ``faces``. One variable (``line``) goes to the ``trapezoid`` rule, and several to lattice rules
+  (``cubature``).
 """
 
 from hellsym.verification.inquiry import verify

@@ -19,9 +19,9 @@ RowIntegrand = Callable[[Array, list[Array]], Sequence[Array]]
 _BINS, _REFINED = 48, 16  # on a unit of an axis; and the steps into which each is interpolated
 _KNOTS = 16  # for each of those steps
 _SMOOTHING = np.array([1, 4, 6, 4, 1]) / 16
-_FLATTENING, _FLATTENING_OF_ONE_AXIS = (0.7, 0.02), (0.4, 0.002)
-"""A lattice does best on a density that is flatter than the integrand, the more so the fewer points
-it has. These are the power of the integrand, and the share of the points that is spread evenly."""
+_FLATTENING = 0.7, 0.02
+"""A lattice does best on a density that is flatter than the integrand. These are the power of the
+integrand, and the share of the points that is spread evenly."""
 _PILOTS, _PILOT_POINTS = 3, 2**13
 _FIRST_POINTS, _LEAST_FOR_A_ROW = 2**14, 8
 _EFFORT = 500  # no more points than this over the tolerance are added at once
@@ -63,72 +63,43 @@ class _Axis:
         return self._knots.take(cell) + slope * (scaled - cell), slope * len(self._slopes)
 
 
-class Cubature:
-    """Integrates over Π(0, length), until the weighted sum of the first function is accurate.
+def cubature(
+    integrand: RowIntegrand, lengths: Sequence[int], weights: Array, tolerance: float
+) -> RowIntegrals:
+    """Integrate over Π(0, length), until the weighted sum of the first function is accurate.
 
     A row gets points by its share of that sum. The shares come from a pass of their own: to choose
-    by the estimates that are kept would keep those that are too low. The distances of a matrix are
-    much alike, so on a single axis the points that served the last integrand are tried first.
+    by the estimates that are kept would keep those that are too low.
     """
+    shifts, random = 2 if len(weights) > _FEW_ROWS else 8, np.random.default_rng(0)
+    axes = _adapted(integrand, lengths, weights, random)
 
-    def __init__(self, lengths: Sequence[int], weights: Array) -> None:
-        self._lengths, self._weights = lengths, weights
-        self._shifts = 2 if len(weights) > _FEW_ROWS else 8
-        self._axes: list[_Axis] = []
-        self._sizes = np.zeros(len(weights), int)
-        """The points of each row's lattice."""
-
-    def __call__(self, integrand: RowIntegrand, tolerance: float, beside: float) -> RowIntegrals:
-        """The tolerance is relative to that sum and what will be added ``beside`` it."""
-        weights, shifts, random = self._weights, self._shifts, np.random.default_rng(0)
-        estimates, points = np.zeros((shifts, _FUNCTIONS, len(weights))), 0
-        for sizes, new in self._attempts(integrand, tolerance, random):
-            for size in np.unique(sizes[new]).tolist():
-                rows = np.flatnonzero(new & (sizes == size))
-                estimates[..., rows] = self._averages(integrand, rows, size, shifts, random)
-            points += shifts * int(sizes[new].sum())
-            means = estimates.mean(0)
-            errors = _SIGMAS * np.sqrt(estimates.var(0, ddof=1) @ weights**2 / shifts)
-            if not errors[0] > tolerance * (means[0] @ weights + beside):
-                break
-        self._sizes = sizes
-        return RowIntegrals(means, errors, points)
-
-    def _attempts(
-        self, integrand: RowIntegrand, tolerance: float, random: np.random.Generator
-    ) -> Iterator[tuple[Array, Array]]:
-        """Ever larger sizes, each with the rows that are to be integrated anew."""
-        lengths, weights = self._lengths, self._weights
-        if len(self._axes) == 1 and len(weights) > _FEW_ROWS:
-            yield from ((sizes, sizes > 0) for sizes in (self._sizes, self._sizes * 4 // 3))
-        self._axes = _adapted(integrand, lengths, weights, random)
-        rough = self._averages(integrand, np.arange(len(weights)), _LEAST_FOR_A_ROW, 1, random)
-        shares = (rough[0, 0] * weights + 1e-300) ** _ALLOCATION
-        shares += shares.mean()  # that pass may have missed a row's mass
-        wanted = max(
-            _FIRST_POINTS / self._shifts, 8 * max(lengths), _LEAST_FOR_A_ROW * len(weights)
-        )
-        # A lattice in several dimensions has a power of two for its size.
-        before, ratio = np.zeros(len(weights), int), 2 if lengths[1:] else np.sqrt(2)
-        while not before.any() or self._shifts * wanted <= _EFFORT / tolerance:
-            due = np.maximum(wanted * shares / shares.sum(), _LEAST_FOR_A_ROW)
-            sizes = np.rint(ratio ** np.rint(np.log(due) / np.log(ratio))).astype(int)
-            yield sizes, sizes > before
-            before, wanted = sizes, wanted * ratio**2 if lengths[1:] else wanted * ratio
-
-    def _averages(
-        self,
-        integrand: RowIntegrand,
-        rows: Array,
-        size: int,
-        shifts: int,
-        random: np.random.Generator,
-    ) -> Array:
-        sums = np.zeros((shifts, _FUNCTIONS, len(self._weights)))
-        for chunk, _, values in _passes(integrand, self._axes, rows, size, shifts, random):
+    def averages(rows: Array, size: int, shifts: int) -> Array:
+        sums = np.zeros((shifts, _FUNCTIONS, len(weights)))
+        for chunk, _, values in _passes(integrand, axes, rows, size, shifts, random):
             by_shift = values.reshape(_FUNCTIONS, len(chunk), shifts, -1).sum(-1)
             sums[..., chunk] += np.moveaxis(by_shift, -1, 0)
         return sums[..., rows] / size
+
+    rough = averages(np.arange(len(weights)), _LEAST_FOR_A_ROW, 1)
+    shares = (rough[0, 0] * weights + 1e-300) ** _ALLOCATION
+    shares += shares.mean()  # that pass may have missed a row's mass
+    wanted = max(_FIRST_POINTS / shifts, 8 * max(lengths), _LEAST_FOR_A_ROW * len(weights))
+    estimates, points = np.zeros((shifts, _FUNCTIONS, len(weights))), 0
+    before = np.zeros(len(weights), int)
+    while not before.any() or shifts * wanted <= _EFFORT / tolerance:
+        due = np.maximum(wanted * shares / shares.sum(), _LEAST_FOR_A_ROW)
+        sizes = 2 ** np.rint(np.log2(due)).astype(int)
+        for size in np.unique(sizes[new := sizes > before]).tolist():
+            rows = np.flatnonzero(new & (sizes == size))
+            estimates[..., rows] = averages(rows, size, shifts)
+        points += shifts * int(sizes[new].sum())
+        means = estimates.mean(0)
+        errors = _SIGMAS * np.sqrt(estimates.var(0, ddof=1) @ weights**2 / shifts)
+        if not errors[0] > tolerance * means[0] @ weights:
+            break
+        before, wanted = sizes, 4 * wanted
+    return RowIntegrals(means, errors, points)
 
 
 def _adapted(
@@ -136,10 +107,9 @@ def _adapted(
 ) -> list[_Axis]:
     """For each axis, a density that gives each of the functions its share of the points."""
     axes = [_Axis(np.ones(length * _BINS)) for length in lengths]
-    flattening = _FLATTENING if len(lengths) > 1 else _FLATTENING_OF_ONE_AXIS
     rows = np.arange(len(weights))
     size = _power_of_two(max(_PILOT_POINTS * len(lengths), _BINS * max(lengths)) / len(rows))
-    for _ in range(_PILOTS if len(lengths) > 1 else 1):
+    for _ in range(_PILOTS):
         histograms = [np.zeros((_FUNCTIONS, length * _BINS)) for length in lengths]
         for chunk, coordinates, values in _passes(integrand, axes, rows, max(size, 4), 1, random):
             for histogram, v in zip(histograms, coordinates, strict=True):
@@ -147,7 +117,7 @@ def _adapted(
                 for counts, each in zip(histogram, values * weights[chunk, None], strict=True):
                     counts += np.bincount(bins, each.ravel(), len(counts))
         shares = (_EMPHASIS @ (h / (h.sum(1, keepdims=True) + 1e-300)) for h in histograms)
-        axes = [_Axis(each, *flattening) for each in shares]
+        axes = [_Axis(each, *_FLATTENING) for each in shares]
     return axes
 
 
@@ -188,5 +158,5 @@ def _lattice(size: int, dimension: int) -> Array:
     def error(u: Array) -> float:
         return float(np.prod(1 + 2 * np.pi**2 * (u * u - u + 1 / 6), 0).mean())
 
-    tries = range(1, 2 if dimension == 1 else 25)
+    tries = range(1, 25)
     return min((points(int(size * (k * 0.6180339887 % 1)) | 1) for k in tries), key=error)

@@ -2,7 +2,7 @@
 
 A few observations of one variable are integrated at high precision (``precise``), which lets ε be
 as small as 10⁻²⁰⁰. Many rows, several variables and slow functions are integrated in floats
-(``sampled``).
+(``sampled``, ``line``).
 """
 
 from collections import Counter
@@ -19,6 +19,9 @@ from hellsym.verification.operations import Context, is_slow
 from hellsym.verification.panels import Approximation
 from hellsym.verification.precise import PreciseRow, decades_of
 
+_Row = tuple[Model, tuple[tuple[Symbol, float], ...]]
+
+_ROWS_AT_ONCE = 1024
 _MOST_PRECISE_ROWS = 12
 _MOST_PRECISE_INTEGRALS = 80  # rows times directions; each takes up to a twelfth of a second
 _MOST_PLOTTED_CUTS, _MOST_PLOTTED_COST = 6, 100  # the cost of two special functions is more
@@ -28,7 +31,8 @@ class Distance:
     """The squared distance along a line through one point of a model.
 
     ``rough`` is for many steps of moderate size, as in a plot: floats then serve for all but the
-    simplest densities. ``directions`` is the number of lines that will be asked for.
+    simplest densities. ``directions`` is the number of lines that will be asked for. If
+    ``patient``, neither they nor a slow function lead to floats.
 
     >>> from sympy import Rational, oo, symbols
     >>> x, t = symbols("x t")
@@ -45,21 +49,27 @@ class Distance:
         rough: bool = False,
         meter: Meter | None = None,
         directions: int = 1,
+        patient: bool = False,
     ) -> None:
         self.ctx: Context = MPContext()
         self._point, meter = point, meter or Meter()
-        most_rows = max(1, min(_MOST_PRECISE_ROWS, _MOST_PRECISE_INTEGRALS // directions))
-        self._parts: list[Any] = _precise_rows(model, point, most_rows, meter, self.ctx)
+        rows = _few_rows(model)
+        costly = len(rows) * directions > _MOST_PRECISE_INTEGRALS and len(rows) > 1
+        costly |= any(is_slow(law.density, law.x) for law, _ in rows)
+        self.hurried = costly and not patient
+        """Whether floats stand in for a high precision that is slow, but within reach."""
+        self._parts: list[Any] = [
+            PreciseRow(law, {**point, **{z: Rational(repr(v)) for z, v in at}}, n, meter, self.ctx)
+            for (law, at), n in rows.items()
+            if n and not self.hurried
+        ]
         cuts = sum(part.cut_count for part in self._parts)
         cost = max((part.cost for part in self._parts), default=0)
         simple = cuts <= _MOST_PLOTTED_CUTS and cost <= _MOST_PLOTTED_COST
         self.sampled = not self._parts or (rough and not simple)
         """Whether the work is done in floats."""
         if self.sampled:
-            from hellsym.verification.sampled import SampledRows  # SciPy is slow to import
-
-            floats = {symbol: float(value) for symbol, value in point.items()}
-            self._parts = [SampledRows(block, floats, meter) for block in model.blocks]
+            self._parts = _float_rows(model, point, meter)
         self.decades = 0 if self.sampled else decades_of(model, point, self._parts, self.ctx)
         """How many powers of ten lie between 1 and the most extreme scale of the problem."""
 
@@ -91,27 +101,29 @@ class Distance:
         return Approximation(*map(ctx.fsum, zip(*found, strict=True)))
 
 
-def _precise_rows(
-    model: AnyModel, point: Mapping[Symbol, Expr], most_rows: int, meter: Meter, ctx: Context
-) -> list[PreciseRow]:
+def _few_rows(model: AnyModel) -> Mapping[_Row, float]:
     """Each distinct observation, with its weight; none if they must be left to floats."""
-    rows: Counter[tuple[Model, tuple[tuple[Symbol, float], ...]]] = Counter()
+    rows: Counter[_Row] = Counter()
     for member in model.members:
         if not isinstance(member, Design):
             rows[member, ()] += 1
             continue
         for weight, *values in zip(member.weights, *member.columns.values(), strict=True):
             rows[member.model, tuple(zip(member.columns, values, strict=True))] += weight
-            if len(rows) > most_rows:
-                return []
-    if len(rows) > most_rows or any(len(law.variables) > 1 for law, _ in rows):
-        return []
-    if any(is_slow(law.density, law.x) for law, _ in rows):
-        return []
+            if len(rows) > _MOST_PRECISE_ROWS:
+                return {}
+    few = len(rows) <= _MOST_PRECISE_ROWS and all(len(law.variables) == 1 for law, _ in rows)
+    return rows if few else {}
+
+
+def _float_rows(model: AnyModel, point: Mapping[Symbol, Expr], meter: Meter) -> list[Any]:
+    from hellsym.verification.line import LineRows  # SciPy is slow to import
+    from hellsym.verification.sampled import NestedRows, distinct_rows
+
+    floats = {symbol: float(value) for symbol, value in point.items()}
     return [
-        PreciseRow(
-            law, {**point, **{z: Rational(repr(v)) for z, v in covariates}}, weight, meter, ctx
-        )
-        for (law, covariates), weight in rows.items()
-        if weight
+        (LineRows if one else NestedRows)(block.model, *rows, floats, meter)
+        for block in model.blocks
+        for one in [len(block.model.variables) == 1]
+        for rows in distinct_rows(block, _ROWS_AT_ONCE if one else len(block.rows) + 1)
     ]

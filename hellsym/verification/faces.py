@@ -46,7 +46,8 @@ def faces_of(model: Model) -> list[VariableCuts]:
             [g for g in group if later.isdisjoint(symbols_of(g))]
             for group in ((*switches.linear, *switches.curved), switches.centres)
         )
-        solved = {g: _solved(g, x) for g in ([] if discrete else own) if not _is_positive(g)}
+        stepped = discrete and len(model.supports) > 1  # every whole number is a break there
+        solved = {g: _solved(g, x) for g in ([] if stepped else own) if not _is_positive(g)}
         roots = [root for each in solved.values() if each for root in each[0]]
         breaks = tuple(root for root in dict.fromkeys(roots) if root not in (lo, hi))
         curves = tuple(g for g, each in solved.items() if each is None)
@@ -90,7 +91,51 @@ def _is_nonnegative(e: Expr) -> bool:
     return bool(e.is_Pow and e.exp.is_even) or _is_positive(e)
 
 
-def zeros(curve: Expr, x: Symbol, lo: Array, hi: Array, workspace: Workspace) -> Iterator[Array]:
+def cuts_of(
+    faces: VariableCuts, laws: list[Workspace], moving: frozenset[Symbol], mode: Array = None
+) -> Array:
+    """The cuts of both laws, in order along the first axis. Their number is always the same."""
+    first, second = laws
+
+    def moves(formula: Expr) -> bool:
+        return not moving.isdisjoint(symbols_of(formula))
+
+    lo, hi = (
+        extreme(first.value(end), second.value(end))
+        for extreme, end in ((np.fmin, faces.lo), (np.fmax, faces.hi))
+    )
+    inner = [first.value(place) for place in (*faces.breaks, *faces.centres)]
+    inner += [second.value(place) for place in faces.breaks if moves(place)]
+    for narrower, end in ((np.fmax, faces.lo), (np.fmin, faces.hi)):
+        inner += [narrower(first.value(end), second.value(end))] * moves(end)
+    for curve in faces.curves:
+        for law in laws[: 1 + moves(curve)]:
+            inner += _zeros(curve, faces.variable, lo, hi, law)
+    inner += [] if mode is None else [mode]
+    if not inner and not (faces.lo.is_number and faces.lo.is_finite):
+        inner.append(np.nan)  # the whole line needs a cut
+    if faces.discrete:
+        lo, hi = np.ceil(lo) - 0.5, np.floor(hi) + 0.5
+    spare = np.where(np.isfinite(lo), lo, np.where(np.isfinite(hi), hi, 0))
+    inner = [np.clip(np.where(np.isfinite(cut), cut, spare), lo, hi) for cut in inner]
+    return np.sort(np.broadcast_arrays(np.atleast_2d(lo), *inner, hi), axis=0)
+
+
+def mapped(cuts: Array, v: Array, discrete: bool) -> tuple[Place, Array]:
+    """The place that a coordinate stands for, and the logarithm of the slope of the map."""
+    interval, count = v.astype(np.intp), cuts[0].size
+    flat = interval * count + np.arange(count).reshape(cuts.shape[1:])
+    place, log_slope = placed(cuts.take(flat), cuts.take(flat + count), v - interval)
+    return Place(np.floor(place.anchor + place.offset + 0.5), 0.0) if discrete else place, log_slope
+
+
+def is_inside(faces: VariableCuts, place: Place, law: Workspace) -> Array:
+    above = place.anchor - law.value(faces.lo) + place.offset
+    below = law.value(faces.hi) - place.anchor - place.offset
+    return (above >= 0) & (below >= 0)
+
+
+def _zeros(curve: Expr, x: Symbol, lo: Array, hi: Array, workspace: Workspace) -> Iterator[Array]:
     """The first changes of sign on a grid, refined by bisection; nan where there is none."""
     middle = np.where(np.isfinite(hi - lo), (lo + hi) / 2, np.clip(0, lo + 1, hi - 1))
     halves = (placed(*ends, workspace.across(_SCAN))[0] for ends in ((lo, middle), (middle, hi)))

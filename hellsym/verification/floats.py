@@ -5,28 +5,33 @@ x − a − b·z is then exactly the offset beside its own root, so that a pole 
 near one comes. A density is evaluated by its logarithm, so that a factorial does not overflow.
 """
 
+import itertools
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache, reduce
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from mpmath import MPContext
 from scipy import special
-from sympy import Basic, Derivative, Dummy, Expr, Integral, Piecewise, Subs, Sum, Symbol
+from sympy import Basic, Derivative, Dummy, Expr, Integral, Mul, Piecewise, Subs, Sum, Symbol
 
 from hellsym.verification.cuts import Switches, root_of
 from hellsym.verification.effort import Inaccurate
 from hellsym.verification.formula import constant, derivative_parts, symbols_of
 
 Array: TypeAlias = Any
+_Estimates: TypeAlias = Iterator[tuple[Array, Array]]
+"""Values that improve, each with whether it is good enough."""
 
 REACH = 6.4
 """Of t, where the logarithm of the distance from a cut is sinh t: 130 decades either way."""
 _SAME = 2e-15  # an anchor and a root that agree to rounding are one place
 _MOST_POINTWISE = 2000  # values of a function that only mpmath has
 _STEP = 1e-5
-_MOST_NODES = 2**21
+_LOG_RANGE = 700
+_MOST_NODES, _MOST_ROUNDS = 2**21, 12
+_TAIL = 1e-8  # of a sum, that its last terms may be
 _RULE_TOLERANCE = 1e-5  # between a fixed rule and that of half the nodes, whose error is far larger
 
 
@@ -42,13 +47,27 @@ def placed(lo: Array, hi: Array, share: Array, scale: Array = 1.0) -> tuple[Plac
     rise = np.exp(REACH * (2 * share - 1))
     s, width = (rise - 1 / rise) / 2, hi - lo
     bounded, from_lo = np.isfinite(width), np.isfinite(lo)
-    from_lo = from_lo & ((s < 0) | ~bounded)
+    if bounded.any():
+        from_lo = from_lo & ((s < 0) | ~bounded)
     side = 2.0 * from_lo - 1
     odds = np.exp(side * s)
-    bend = 1 + odds * bounded
-    distance = np.where(bounded, width, scale) * odds / bend
-    log_slope = np.log(distance / bend * REACH * (rise + 1 / rise))
+    bend = 1 + odds * bounded if bounded.any() else 1.0
+    distance = np.where(bounded, width, scale) / bend * odds
+    log_slope = np.log(REACH / bend * distance * (rise + 1 / rise))
     return Place(np.where(from_lo, lo, hi), side * distance), log_slope
+
+
+def placed_about(centre: Array, share: Array, scale: Array) -> tuple[Place, Array]:
+    """The same for the whole line: centre + scale · sinh sinh t."""
+    rise = np.exp(REACH * (2 * share - 1))
+    odds = np.exp((rise - 1 / rise) / 2)
+    log_slope = np.log(REACH / 2 * scale * (odds + 1 / odds) * (rise + 1 / rise))
+    return Place(centre, scale / 2 * (odds - 1 / odds)), log_slope
+
+
+def exp(log: Array) -> Array:
+    """A density that has no value lies in a far tail or outside the support; the mass checks it."""
+    return np.exp(log, out=np.zeros(np.shape(log)), where=abs(log) < _LOG_RANGE)
 
 
 class Workspace:
@@ -65,6 +84,10 @@ class Workspace:
         inner = Workspace({variable: place.anchor + place.offset}, self._axes + new_axes)
         inner._outer = self, variable, place
         return inner
+
+    def on_rows(self, rows: Array) -> "Workspace":
+        """The workspace of some of the rows. Nothing is computed again."""
+        return _SomeRows(self, rows)
 
     def across(self, values: Array) -> Array:
         """A list of numbers along a new first axis."""
@@ -85,6 +108,12 @@ class Workspace:
                 return self._outer[0].log(e)
             self._logs[e] = self._log(e)
         return self._logs[e]
+
+    def signed(self, e: Basic) -> Array:
+        """The values of a product whose factors may overflow, as factorials do."""
+        factors = (f for f in Mul.make_args(e) if type(f).__name__ != "exp")
+        signs = (np.where(self.value(factor) < 0, -1, 1) for factor in factors)
+        return reduce(operator.mul, signs, np.exp(self.log(e)))
 
     def _value(self, e: Any) -> Array:
         if e.is_Atom:
@@ -156,31 +185,64 @@ class Workspace:
         return np.vectorize(one)(*columns)
 
     def _total(self, e: Integral | Sum) -> Array:
-        """By a fixed rule, whose small error is smooth in the parameters."""
+        """By rules of fixed nodes, whose small error is smooth in the parameters."""
         *inner, (x, lo, hi) = e.limits
         body, own = (e.func(e.function, *inner) if inner else e.function), Dummy()
         body, (lo, hi) = body.xreplace({x: own}), map(self.value, (lo, hi))
         size = np.broadcast(0.0, *map(self.value, symbols_of(e))).size
         depth = sum(len(each.limits) for each in body.atoms(Integral, Sum)) + 1
         count = 2 * int(min(256, max(32, (_MOST_NODES / size) ** (1 / depth) / 4)))
-        if isinstance(e, Sum):
-            places = lo + self.across(np.arange(count))
-            values = self.within(own, Place(places, 0.0), 1).value(body)
+        rule = self._sums if isinstance(e, Sum) else self._integrals
+        for total, settled in itertools.islice(rule(body, own, lo, hi, count), _MOST_ROUNDS):
+            if np.all(settled):
+                return total
+        raise Inaccurate(f"Quadrature cannot evaluate {e} on arrays.")
+
+    def _sums(self, body: Expr, x: Symbol, lo: Array, hi: Array, count: int) -> _Estimates:
+        """Ever longer partial sums."""
+        total: Array = 0.0
+        for done in itertools.count(count, count):
+            places = lo + self.across(np.arange(done - count, done))
+            values = self.within(x, Place(places, 0.0), 1).signed(body)
             terms = np.where(places <= hi, values, 0) + 0 * places
-            rough = np.where(hi - lo < count, terms.sum(0), terms[: count // 2].sum(0))
-        else:
-            centres = Switches.of(body, own, False).centres
-            middle = self.value(root_of(centres[0], own)[1]) if centres else 0.0  # type: ignore[index]
-            open_line = np.isinf(lo).any() and np.isinf(hi).any()
-            terms = 0.0
+            total, rest = total + terms.sum(0), abs(terms[count // 2 :]).sum(0) * done / count
+            yield total, (places[-1] >= hi) | (rest < _TAIL * abs(total))
+
+    def _integrals(self, body: Expr, x: Symbol, lo: Array, hi: Array, count: int) -> _Estimates:
+        """The means of ever more trapezoidal rules, each between the nodes of those before."""
+        centres = Switches.of(body, x, False).centres
+        middle = self.value(root_of(centres[0], x)[1]) if centres else 0.0  # type: ignore[index]
+        open_line = np.isinf(lo).any() and np.isinf(hi).any()
+
+        def rule(shift: float) -> Array:
+            shares = self.across((np.arange(count // 2) + shift) * 2 / count)
+            terms: Array = 0.0
             for a, b in ((lo, middle), (middle, hi)) if open_line else ((lo, hi),):
-                place, log_slope = placed(a, b, self.across(np.arange(1, count + 1) / count))
-                values = self.within(own, place, 1).value(body) * np.exp(log_slope) / count
+                place, log_slope = placed(a, b, shares)
+                values = self.within(x, place, 1).value(body) * np.exp(log_slope) * 2 / count
                 terms = terms + np.where(np.isfinite(values), values, 0)
-            rough = 2 * terms[::2].sum(0)
-        if not np.all(abs(terms.sum(0) - rough) <= _RULE_TOLERANCE * abs(terms).sum(0)):
-            raise Inaccurate(f"Quadrature cannot evaluate {e} on arrays.")
-        return terms.sum(0)
+            return np.array([np.sum(terms, 0), np.sum(np.abs(terms), 0)])
+
+        mean = rule(1)
+        for parts in (2, 4, 8):
+            between = np.mean([rule(k / parts) for k in range(1, parts, 2)], 0)
+            gap, mean = abs(between - mean)[0] / 2, (mean + between) / 2
+            yield mean[0], gap <= _RULE_TOLERANCE * mean[1]
+
+
+class _SomeRows(Workspace):
+    def __init__(self, whole: Workspace, rows: Array) -> None:
+        super().__init__({})
+        self._whole, self._rows = whole, rows
+
+    def _value(self, e: Any) -> Array:
+        return self._part(self._whole.value(e))
+
+    def _log(self, e: Any) -> Array:
+        return self._part(self._whole.log(e))
+
+    def _part(self, values: Array) -> Array:
+        return values[self._rows] if np.size(values) > 1 else values
 
 
 def in_floats(e: Any, values: Mapping[Symbol, float]) -> float:

@@ -34,7 +34,7 @@ class PreciseRow:
         self, model: Model, point: Mapping[Symbol, Expr], weight: float, meter: Meter, ctx: Context
     ) -> None:
         self.model, self.point, self._weight, self._ctx = model, point, weight, ctx
-        self._density = _between_integers(model) if model.discrete else model.density
+        self._density = between_integers(model) if model.discrete else model.density
         self._switches = Switches.of(self._density, model.x, model.discrete)
         self.cut_count = len(self._switches.linear) + len(self._switches.curved) + 1
         self._meter, self.cost = meter, cost_of(model.density, model.x)
@@ -79,7 +79,7 @@ class PreciseRow:
             return _between(p, q, tolerance, ctx)
 
 
-def _between_integers(model: Model) -> Expr:
+def between_integers(model: Model) -> Expr:
     """The same probabilities, as a function that can be integrated in place of a long sum.
 
     Iₙ equals I₋ₙ at a whole n, but oscillates wildly between negative ones.

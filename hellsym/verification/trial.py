@@ -37,6 +37,8 @@ class Standard(NamedTuple):
     """By how many times that error a claim must miss, to be refuted."""
     resolution: float
     """The share of its distances, beside which a small entry off the diagonal is judged."""
+    noise: float = 0
+    """The share of them beside which the error of its limit is judged, where rounding is felt."""
 
 
 PRECISE = Standard(
@@ -51,6 +53,16 @@ PRECISE = Standard(
     certainty=1e-4,
     margin=30,
     resolution=0.01,
+)
+FLOATS = PRECISE._replace(
+    ladders=(
+        ((7, 8), 3e-7),
+        ((5, 6, 7, 8), 3e-7),
+        ((6, 7, 8, 9), 2e-8),
+        ((8, 9, 10, 11), 3e-7),
+        ((10, 11, 12, 13), 3e-7),
+    ),
+    noise=0.1,
 )
 SAMPLED = Standard(
     (((8, 10), 4e-4), ((4, 6, 8, 10), 4e-4), ((4, 6, 8, 10), 6e-5)),
@@ -77,10 +89,14 @@ class Claim:
 class Trial:
     """The distances from one point, kept for all the claims that are tested there."""
 
-    def __init__(self, model: AnyModel, point: Point, meter: Meter, claims: int) -> None:
-        self._point, self._ranges, self._meter = point, model.domain.ranges, meter
-        self._distance = Distance(model, point, meter=meter, directions=claims)
-        self._standard = SAMPLED if self._distance.sampled else PRECISE
+    def __init__(
+        self, model: AnyModel, point: Point, meter: Meter, claims: int, patient: bool = False
+    ) -> None:
+        self._model, self._point, self._meter = model, point, meter
+        self._distance = Distance(model, point, meter=meter, directions=claims, patient=patient)
+        several = any(len(block.model.variables) > 1 for block in model.blocks)
+        self._standard = SAMPLED if several else FLOATS if self._distance.sampled else PRECISE
+        self._patient: Trial | None = None
         self._known: dict[tuple[Components, int], tuple[Approximation, float]] = {}
         self.latest: Check | None = None
         """What is known so far of the claim under test, should the time run out."""
@@ -94,6 +110,14 @@ class Trial:
 
     def check(self, claim: Claim) -> Check:
         """Confirm or refute a claim, or say why neither can be done."""
+        check = self._climbed(claim)
+        needed = math.isinf(self._meter.limit)  # only a point that can be spared has a limit
+        if check.status == "inconclusive" and self._distance.hurried and needed:
+            self._patient = self._patient or Trial(self._model, self._point, self._meter, 1, True)
+            return self._patient.check(claim)
+        return check
+
+    def _climbed(self, claim: Claim) -> Check:
         ctx = self._distance.ctx
         check = Check(claim.quantity, self._point, "inconclusive")
         try:
@@ -126,7 +150,7 @@ class Trial:
                 for (total, _), order in zip(sums, orders, strict=True)
             ]
             # An entry off the diagonal may be 0, and is judged beside the distances that make it.
-            beside = sums[-1][1] / orders[-1] * standard.resolution * (len(claim.terms) > 1)
+            beside = sums[-1][1] / orders[-1] * (len(claim.terms) > 1)
             check = replace(
                 check,
                 epsilons=tuple(10.0**-n for n in digits),
@@ -135,7 +159,7 @@ class Trial:
             check = _judged(
                 check,
                 value,
-                max(abs(value), beside),
+                beside,
                 ratios,
                 limit(logs, ratios, power, ctx, self._distance.sampled),
                 standard,
@@ -151,7 +175,7 @@ class Trial:
         units = []
         for symbol, component in (pair for direction, _ in claim.terms for pair in direction):
             value, speed = self._point[symbol], abs(self.number(component))
-            room = (abs(self.number(value - end)) for end in self._ranges[symbol])
+            room = (abs(self.number(value - end)) for end in self._model.domain.ranges[symbol])
             units += [min(max(1, abs(value)), *room) / speed] if speed else []
         return -round(math.log10(min(units, default=1)))
 
@@ -177,17 +201,18 @@ def along(direction: dict[Symbol, Expr], weight: Expr = S.One) -> tuple[Componen
 def _judged(
     check: Check,
     value: Real,
-    scale: Real,
+    beside: Real,
     ratios: list[Approximation],
     end: Approximation,
     standard: Standard,
 ) -> Check:
-    _, agreement, certainty, margin, _ = standard
+    _, agreement, certainty, margin, resolution, noise = standard
+    scale = max(abs(value), resolution * beside)
     gap, last = abs(end.value - value), abs(ratios[-1].value)
     settled = end.error <= certainty * max(last, abs(end.value), scale * (scale > abs(value)))
     measured = replace(check, measured=float(end.value), error=float(end.error))
-    certain = end.error <= (certainty if len(ratios) > 2 else agreement) * scale
-    if scale and certain and gap <= end.error + agreement * scale:
+    allowed = (certainty if len(ratios) > 2 else agreement) * max(scale, noise * beside)
+    if scale and end.error <= allowed and gap <= end.error + agreement * scale:
         return replace(measured, status="confirmed", reason="")
     course = (
         f"from {check.ratios[0]:.4g} at ε = {check.epsilons[0]:.0e} "

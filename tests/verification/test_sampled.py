@@ -2,12 +2,15 @@
 
 import numpy as np
 import pytest
+from scipy.special import expit
 from support import K
 from sympy import Piecewise, Rational, S, exp, factorial, gamma, log, oo, pi, sqrt, symbols
 
 import hellsym as hs
 from hellsym.model import design
 from hellsym.verification.distance import Distance
+from hellsym.verification.effort import Meter
+from hellsym.verification.trial import Claim, Trial, along
 
 x, y, z, w, t, a, b = symbols("x y z w t a b")
 LINE, POSITIVE = (-oo, oo), (0, oo)
@@ -20,8 +23,10 @@ def phi(u):
 
 
 def assert_only_the_truth_is_confirmed(model, j, **claim):
+    """One variable is held to the same standard on any number of rows."""
+    wrong = j * (1.0001 if len(model.blocks[0].model.variables) == 1 else 1.02)
     assert hs.verify(model, at=0.6, j=j, timeout=None, **claim).status == "confirmed"
-    assert hs.verify(model, at=0.6, j=j * 1.02, timeout=None, **claim).status == "refuted"
+    assert hs.verify(model, at=0.6, j=wrong, timeout=None, **claim).status == "refuted"
 
 
 # name: density, support, options, α, j at t = 0.6
@@ -40,6 +45,15 @@ ROWS = {
         {"discrete": True},
         2,
         np.sum(Z**2 * np.exp(0.6 * Z + 2 * W)) / 4,
+    ),
+    "heavy tails": (1 / (pi * (1 + ERROR**2)), LINE, {}, 2, np.sum(Z**2) / 8),
+    "kink": (exp(-abs(ERROR)) / 2, LINE, {}, 2, np.sum(Z**2) / 4),
+    "long geometric tails": (
+        exp(x * (t * z + 3)) / (1 + exp(t * z + 3)) ** (x + 1),
+        POSITIVE,
+        {"discrete": True},
+        2,
+        np.sum(Z**2 * expit(0.6 * Z + 3)) / 4,
     ),
     "censored": (
         exp(t * z + w - x * exp(t * z + w)),
@@ -65,7 +79,7 @@ def test_the_matrix_of_a_weighted_design():
     )
     result = hs.fisher(design(row, {z: Z[:300]}, weights=abs(W[:300])))
     assert hs.verify(result, at=(1, 0.5), timeout=None).status == "confirmed"
-    assert hs.verify(result, at=(1, 0.5), j=result * 1.02, timeout=None).status == "refuted"
+    assert hs.verify(result, at=(1, 0.5), j=result * 1.0001, timeout=None).status == "refuted"
 
 
 def test_a_few_rows_are_integrated_precisely():
@@ -161,3 +175,24 @@ def test_a_few_rows_in_many_directions_are_left_to_floats():
     model = hs.design(row, {"z": range(1, 11)})
     point = dict.fromkeys(model.params, S.One)
     assert [Distance(model, point, directions=k).sampled for k in (3, 28)] == [False, True]
+
+
+def test_an_order_that_floats_cannot_settle_goes_back_to_high_precision():
+    shape = Rational(199, 100)
+    row = hs.Model(
+        (x - t) ** (shape - 1) * z**shape * exp(z * (t - x)) / gamma(shape),
+        x,
+        (t, oo),
+        params=[t],
+        known={z: POSITIVE},
+    )
+    trial = Trial(design(row, {z: [1, 2]}), {t: S.One}, Meter(), claims=100)
+    j = K(shape) / gamma(shape) * (1 + 2**shape)
+    claim = Claim("j", (along({t: S.One}),), shape, S.Zero, S(j))
+    assert trial.check(claim).status == "confirmed"
+
+
+def test_a_density_that_mpmath_is_slow_to_evaluate_is_held_to_the_same_standard():
+    result = hs.hellinger(hs.family("nct").given({"df": 5, "loc": 0, "scale": 1}))
+    statuses = [hs.verify(result, at=1, j=result.j * k, timeout=None).status for k in (1, 1.0001)]
+    assert statuses == ["confirmed", "refuted"]
