@@ -6,14 +6,40 @@ from functools import cached_property
 from itertools import compress
 from typing import Any, NamedTuple
 
-from sympy import Basic, Eq, Expr, Max, Min, Piecewise, Pow, S, Symbol, factorial, gamma, oo
+from sympy import (
+    Abs,
+    Add,
+    Basic,
+    Eq,
+    Expr,
+    Max,
+    Min,
+    Mul,
+    Piecewise,
+    Pow,
+    S,
+    Symbol,
+    atan,
+    cos,
+    erf,
+    exp,
+    factorial,
+    gamma,
+    log,
+    oo,
+    preorder_traversal,
+    sin,
+    tan,
+    tanh,
+)
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.errors import InvalidModel, Unsupported
 from hellsym.expressions.calculus import gap, substitute, symbols_in, with_own_variables
+from hellsym.functions import Phi
 from hellsym.model.arguments import Declared, Symbols, by_place, read_arguments
 from hellsym.model.cumulative import cdf, survival
-from hellsym.model.layout import Region, where
+from hellsym.model.layout import Region, at, where
 from hellsym.model.long_powers import bits_of_power
 from hellsym.model.parametric import Observation, require_density, require_one_variable
 from hellsym.model.points import read_values
@@ -30,6 +56,8 @@ from hellsym.symbolic.signs.domain import Domain
 Arguments = dict[str, Any]
 
 _MOST_BITS = 2 * 10**7  # the factorial of a million, which takes seconds
+_SAMPLES = 16
+_REAL = (Symbol, Add, Mul, Max, Min, Abs, exp, gamma, sin, cos, tan, atan, tanh, erf, Phi)
 
 
 class Transformed(NamedTuple):
@@ -56,15 +84,41 @@ def _arguments(declared: Declared) -> Arguments:
 
 
 def _derived(
-    model: Observation, arguments: Arguments, values: Mapping[Symbol, Expr]
+    model: Observation, arguments: Arguments, values: Mapping[Symbol, Expr], *bounds: Expr
 ) -> Transformed:
-    """``values`` gives old symbols in terms of the new."""
+    """``values`` gives old symbols in terms of the new.
+
+    If they are real, free of the variables and within the old ranges, each new point is an old one.
+    The map need be neither monotone nor one to one.
+    """
     read = read_arguments(**arguments)
+    domain = read.domain
+    real = [_is_real(e, domain) for e in (*values.values(), *bounds)]
     margins = (substitute(gap(*ends), values) for ends in inequalities(model.domain.ranges))
-    whole = (read.domain.is_integer(substitute(s, values)) for s in model.integers)
-    return Transformed(
-        read, all(whole) and all(m is oo or read.domain.sign(m) == 1 for m in margins)
-    )
+    whole = (domain.is_integer(substitute(s, values)) for s in model.integers)
+    inside = all(real) and all(whole) and all(m is oo or domain.sign(m) == 1 for m in margins)
+    return Transformed(read, inside)
+
+
+def _is_real(e: Expr, domain: Domain) -> bool:
+    """Whether a formula is proved real on a domain. One that is seen not to be is refused."""
+    if not symbols_in(e) <= domain.ranges.keys():
+        return False
+    if all(_keeps_real(part, domain) for part in preorder_traversal(e)):
+        return True
+    for point in domain.samples(_SAMPLES):
+        if substitute(e, point).evalf().is_extended_real is False:
+            shown = {symbol: point[symbol] for symbol in point if symbol in symbols_in(e)}
+            raise InvalidModel(f"{e} is not a real number{at(shown)}. Narrow the ranges.")
+    return False
+
+
+def _keeps_real(part: Basic, domain: Domain) -> bool:
+    """Whether an operation is real if its arguments are."""
+    if isinstance(part, Pow | log):
+        whole = isinstance(part, Pow) and part.exp.is_Integer
+        return whole or domain.nonnegative(part.args[0])
+    return isinstance(part, _REAL) or bool(part.is_number and part.is_extended_real)
 
 
 def given(model: Observation, values: Any) -> Arguments:
@@ -141,7 +195,7 @@ def _value_at(formula: Expr, values: Mapping[Symbol, Expr]) -> Basic | None:
 
 
 def _in_the_limit(declared: Declared, symbol: Symbol, value: Expr) -> Declared:
-    def at(formula: Expr, domain: Domain) -> Expr:
+    def there(formula: Expr, domain: Domain) -> Expr:
         found = _value_at(formula, {symbol: value})
         if found is None and (found := limit(formula, symbol, value, domain)) is not None:
             found = tidy(found, domain.given(symbol, value))
@@ -154,11 +208,11 @@ def _in_the_limit(declared: Declared, symbol: Symbol, value: Expr) -> Declared:
 
     inside, extents = declared.domain, []
     for extent in declared.extents:
-        lo, hi = at(extent.lo, inside), at(extent.hi, inside)
+        lo, hi = there(extent.lo, inside), there(extent.hi, inside)
         extents.append(extent._replace(lo=lo, hi=hi))
         inside = within(extent.symbol, lo, hi, inside, extent.discrete)
-    atoms = tuple((at(place, inside), at(mass, inside)) for place, mass in declared.atoms)
-    density = at(declared.density, inside)
+    atoms = tuple((there(place, inside), there(mass, inside)) for place, mass in declared.atoms)
+    density = there(declared.density, inside)
     if density is oo or (density == 0 and not atoms):
         raise InvalidModel(
             f"As {symbol} → {value} the density tends to {density}, so no distribution is left. "
@@ -288,4 +342,4 @@ def censored(model: Observation, left: Any, right: Any, params: Any, known: Any)
             arguments["density"] += Piecewise((mass, Eq(x, bound)), (0, True))
         else:
             atoms[bound] = atoms.get(bound, S.Zero) + mass
-    return _derived(model, arguments, {})
+    return _derived(model, arguments, {}, window.lower, window.upper)

@@ -147,3 +147,45 @@ def test_new_parameters_beyond_the_old_ranges_have_their_mass_checked():
     model = hs.Model("1/Min(t, 1)", "x", (0, "t"), params={"t": (0, 1)})
     with pytest.raises(hs.InvalidModel, match="mass is not 1"):
         model.reparametrize({"t": "2*u"}, params={"u": (0, 1)})
+
+
+LOCATED = Model("exp(-(x - t)**2/2)/sqrt(2*pi)", x, params=[t])
+SHIFTED = Model(exp(t - x), x, (t, oo), params=[t])
+SLOPED = Model((1 + t * x) / 2, x, (-1, 1), params={t: (-1, 1)})
+
+
+@pytest.mark.parametrize(
+    ("model", "value", "complaint"),
+    [
+        (WAITING, "a", "negative"),
+        (WAITING, "a**2 - 1", "negative"),
+        (SLOPED, "2*sin(a)", "negative"),
+        (SLOPED, "a**2", "negative"),
+        (LOCATED, "a*x", "mass"),
+        (LOCATED, "log(a)", "not a real number"),
+        (LOCATED, "asin(a)", "not a real number"),
+        (SHIFTED, "log(a)", "not a real number"),
+    ],
+)
+def test_a_map_that_leaves_the_old_ranges_inherits_no_checks(model, value, complaint):
+    with pytest.raises(hs.InvalidModel, match=complaint):
+        model.reparametrize({t: value}, {a: (-2, 2)})
+
+
+def test_a_map_that_folds_the_ranges_gives_distributions_all_the_same():
+    folded = WAITING.reparametrize({t: 1 + a**2}, {a: REAL})
+    assert number(hs.fisher(folded)[0, 0], {a: -2}) == pytest.approx(16 / 25)
+
+
+@pytest.mark.parametrize(
+    ("model", "arguments", "complaint"),
+    [
+        (WAITING, {"right": -3}, "None of the density"),
+        (WAITING, {"left": 3, "right": 1}, "None of the density"),
+        (SLOPED, {"right": 0.5, "params": {t: (-3, 3)}}, "negative"),
+        (LOCATED, {"right": "log(c)", "known": {c: REAL}}, "not a real number"),
+    ],
+)
+def test_bad_censoring_is_refused(model, arguments, complaint):
+    with pytest.raises(hs.InvalidModel, match=complaint):
+        model.censor(**arguments)
