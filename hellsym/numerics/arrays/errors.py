@@ -1,13 +1,15 @@
 """Running error analysis: each value travels with a bound on its rounding error."""
 
 import operator
-from functools import partial, reduce
+from functools import lru_cache, partial, reduce
 from typing import Any
 
 import numpy as np
-from sympy import Basic, Expr, log, oo
+from sympy import Abs, Basic, Expr, Piecewise, log, oo
 
+from hellsym.functions import RECORDS
 from hellsym.functions.logarithms import log_abs
+from hellsym.functions.switches import larger, magnitude
 from hellsym.numerics.arrays.closures import Closures, Nested, Reader, Slots
 from hellsym.numerics.arrays.steps import ROUNDING, Step, constant_value
 from hellsym.numerics.closures import applied
@@ -17,6 +19,7 @@ Bounded = tuple[Any, Any]
 
 _LOG_HOOKS = ("array_log_form", "array_error")
 _UNDERFLOW = 1e-300  # below this a library may return 0, or few digits
+_SIDES = np.array([-1.0, 1.0])
 _LINEAR = 1e-3  # a relative error beyond which a function may turn between the ends of an interval
 
 
@@ -48,7 +51,11 @@ class BoundedClosures(Closures):
             return applied(partial(_perturbed, step, own=relative), parts)
         if hasattr(e, "array_error"):
             return applied(partial(_perturbed, step, own=e.array_error), parts)
-        return applied(partial(_RULES.get(step.function, _perturbed), step), parts)
+        if step.function in _ARITHMETIC:
+            exact = step.function is not operator.truediv and all(map(_may_be_whole, step.parts))
+            return applied(partial(_ARITHMETIC[step.function], step.function, exact), parts)
+        rule = _BY_RECORD.get(type(e)) or _BY_FUNCTION.get(step.function, _perturbed)
+        return applied(partial(rule, step), parts)
 
     def select(self, cases: list[tuple[Reader, Reader]]) -> Reader:
         def selected(slots: Slots) -> Bounded:
@@ -78,28 +85,67 @@ def _is_float(e: Expr) -> bool:
     return bool(e.is_Rational and abs(e.p) < 2**53 and e.q < 2**500 and not e.q & (e.q - 1))
 
 
-def _is_rounded(a: Bounded, b: Bounded, result: Any) -> Any:
+@lru_cache(maxsize=4096)
+def _may_be_whole(e: Basic) -> bool:
+    """Whether a formula can be a whole number that has no error."""
+    if e.is_Add or e.is_Mul:
+        return all(map(_may_be_whole, e.args))
+    if record := RECORDS.get(type(e)):
+        return record.exact or not record.numpy_error or not record.numpy
+    return bool(e.is_Symbol or e.is_Integer or isinstance(e, Piecewise))
+
+
+def _is_rounded(a: Bounded, b: Bounded, size: Any) -> Any:
     """Sums and products of whole numbers are exact, which matters for the order of a function."""
-    return (a[0] != np.floor(a[0])) | (b[0] != np.floor(b[0])) | (abs(result) >= 2.0**53)
+    return (a[0] != np.floor(a[0])) | (b[0] != np.floor(b[0])) | (size >= 2.0**53)
 
 
-def _sum(step: Step, a: Bounded, b: Bounded) -> Bounded:
-    total = step.function(a[0], b[0])
-    return total, a[1] + b[1] + ROUNDING * abs(total) * _is_rounded(a, b, total)
+def _sum(function: Any, may_be_exact: bool, a: Bounded, b: Bounded) -> Bounded:
+    size = abs(total := function(a[0], b[0]))
+    own = ROUNDING * size
+    return total, a[1] + b[1] + (own * _is_rounded(a, b, size) if may_be_exact else own)
 
 
-def _product(step: Step, a: Bounded, b: Bounded) -> Bounded:
-    value = a[0] * b[0]
-    carried = abs(a[0]) * b[1] + (abs(b[0]) + b[1]) * a[1]
-    vanishes = ((a[0] == 0) & (a[1] == 0)) | ((b[0] == 0) & (b[1] == 0))
-    own = ROUNDING * abs(value) + _UNDERFLOW * ~vanishes
-    return value, carried + own * _is_rounded(a, b, value)
+def _product(function: Any, may_be_exact: bool, a: Bounded, b: Bounded) -> Bounded:
+    size, left, right = abs(value := function(a[0], b[0])), abs(a[0]), abs(b[0]) + b[1]
+    own = ROUNDING * size + _UNDERFLOW * np.logical_and(left + a[1], right)
+    carried = left * b[1] + right * a[1]
+    return value, carried + (own * _is_rounded(a, b, size) if may_be_exact else own)
 
 
-def _quotient(step: Step, a: Bounded, b: Bounded) -> Bounded:
-    value, room = a[0] / b[0], abs(b[0]) - b[1]
-    carried = np.where(room > 0, (a[1] + abs(value) * b[1]) / room, np.inf)
-    return value, carried + ROUNDING * abs(value) + _UNDERFLOW * ((a[0] != 0) | (a[1] != 0))
+def _quotient(function: Any, _: bool, a: Bounded, b: Bounded) -> Bounded:
+    size, room = abs(value := function(a[0], b[0])), np.maximum(abs(b[0]) - b[1], 0)
+    carried = (a[1] + size * b[1]) / room
+    return value, carried + ROUNDING * size + _UNDERFLOW * np.logical_or(*a)
+
+
+def _exponential(step: Step, a: Bounded) -> Bounded:
+    return np.exp(a[0]), np.exp(a[0] + a[1]) * (a[1] + step.error) + _UNDERFLOW
+
+
+def _logarithm(step: Step, a: Bounded) -> Bounded:
+    value = np.log(a[0])
+    return value, step.error * abs(value) - np.log1p(-a[1] / a[0])
+
+
+def _root(step: Step, a: Bounded) -> Bounded:
+    value = np.sqrt(a[0])
+    return value, step.error * value + a[1] / (np.sqrt(a[0] - a[1]) + value + _UNDERFLOW)
+
+
+def _square(_: Step, a: Bounded) -> Bounded:
+    return _product(operator.mul, False, a, a)
+
+
+def _magnitude(_: Step, a: Bounded) -> Bounded:
+    return abs(a[0]), a[1]
+
+
+def _larger(_: Step, a: Bounded, b: Bounded) -> Bounded:
+    """An argument counts only by how far its interval reaches past the other's value."""
+    value = np.maximum(a[0], b[0])
+    below = np.fmax(value - a[0], 0), np.fmax(value - b[0], 0)
+    return value, np.maximum(a[1] - below[0], b[1] - below[1])
 
 
 def _perturbed(step: Step, *parts: Bounded, own: Any = None) -> Bounded:
@@ -108,14 +154,15 @@ def _perturbed(step: Step, *parts: Bounded, own: Any = None) -> Bounded:
     result = step.function(*values)
     bound = own(*values) if own else step.error * abs(result)
     for k, (value, error) in enumerate(parts):
-        if not own and step.error > 2 * ROUNDING and step.function is not np.log:
+        if not own and step.error > 2 * ROUNDING:
             error = error + ROUNDING * abs(value) * (value % 1 != 0)  # as a library may round it
-        if not np.any(error):
+        if not np.count_nonzero(error):
             continue
         # The move is at least a few units in the last place, so that floats can make it.
         move = np.where(error == 0, 0, np.maximum(error, 4 * ROUNDING * abs(value)))
-        ends = (step.function(*values[:k], value + s * move, *values[k + 1 :]) for s in (-1, 1))
-        change = np.maximum(*(abs(end - result) for end in ends))
+        ends = value + move * _SIDES.reshape(2, *[1] * max(map(np.ndim, (result, move))))
+        moved = abs(step.function(*values[:k], ends, *values[k + 1 :]) - result)
+        change = np.maximum(*moved)
         # An argument that has no value fails this test too, though floats make 1^nan = 1.
         bound = bound + np.where(error < _LINEAR * np.maximum(abs(value), 1), change, np.inf)
     underflows = (abs(result) < _UNDERFLOW) & reduce(np.logical_and, (v != 0 for v in values))
@@ -132,9 +179,16 @@ def _logical(step: Step, *parts: Bounded) -> Bounded:
     return step.function(*(truth for truth, _ in parts)), doubt
 
 
-_RULES: dict[Any, Any] = {
+_ARITHMETIC: dict[Any, Any] = {
     operator.add: _sum,
     operator.sub: _sum,
     operator.mul: _product,
     operator.truediv: _quotient,
 }
+_BY_FUNCTION: dict[Any, Any] = {
+    np.exp: _exponential,
+    np.log: _logarithm,
+    np.sqrt: _root,
+    np.square: _square,
+}
+_BY_RECORD: dict[type, Any] = {Abs: _magnitude, magnitude: _magnitude, larger: _larger}
