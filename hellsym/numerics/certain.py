@@ -112,6 +112,8 @@ def _value(expr: Expr, point: Assignment, fewest_bits: int) -> Number:
     """The value at the point itself."""
     has_integrals = expr.has(Integral, Sum)
     ladder = [b for b in (_BITS_OF_INTEGRALS if has_integrals else _BITS) if b > fewest_bits]
+    if not ladder:  # no quadrature has the digits that tell this point from its neighbour
+        raise Undefined(min(expr.atoms(Integral, Sum), key=default_sort_key))
     widest, may_vanish = 0, has_integrals and not expr.has(Determinant)  # which is never 0
     for bits in ladder:
         try:

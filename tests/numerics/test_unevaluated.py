@@ -193,3 +193,43 @@ def test_a_narrow_peak_of_a_sum_is_not_taken_for_its_integral():
     mass = sum(math.exp(-3 * k * k) for k in range(-5, 6))
     e = Sum(x * density, (x, 0, oo), density=density, mass=mass)
     assert evaluate(e, {t: 20000}) == pytest.approx(20000 * mass, rel=1e-8)
+
+
+def right_or_nan(e, point, true):
+    value, error = batch.integrals(e, [*point], [np.array([v]) for v in point.values()])
+    return not abs(value - true) > error + 1e-11 * true
+
+
+@pytest.mark.parametrize("shape", [1e-5, 1e-12, 1e-28])
+def test_mass_that_lies_far_below_a_tail(shape):
+    """∫ t·x^(t−1)·log²x dx is 2/t², so the second term has as much mass as the first."""
+    e = Integral(log(x) ** 2 * (1 + t**3 * x ** (t - 1)), (x, 0, 1))
+    assert right_or_nan(e, {t: shape}, 4)
+    assert evaluate(e, {t: shape}) == pytest.approx(4, 1e-8)
+    assert evaluate(e.subs(t, shape)) == pytest.approx(4, 1e-8)
+
+
+def test_such_mass_is_refused_if_it_is_out_of_reach():
+    e = Integral(log(x) ** 2 * (1 + t**3 * x ** (t - 1)), (x, 0, 1))
+    with pytest.raises(hs.Unsupported, match="quadrature cannot find"):
+        evaluate(e, {t: 1e-100})
+
+
+@pytest.mark.parametrize("scale", [1e15, 1e43, 1e100, 1e200])
+def test_a_far_peak_between_the_samples_of_a_tail(scale):
+    e = Integral(1 / (1 + x) ** 2 + 1 / (t * (1 + x / t) ** 2), (x, 0, oo))
+    assert right_or_nan(e, {t: scale}, 2)
+    assert evaluate(e, {t: scale}) == pytest.approx(2, 1e-8)
+
+
+@pytest.mark.parametrize(("df", "nc"), [(1e-3, 1), (math.exp(-30), 100), (math.exp(-65), 260)])
+def test_a_noncentral_chi_square_that_has_nearly_an_atom(df, nc):
+    """It is a Poisson mixture of gamma laws, each with a known mean of log²x."""
+    density = (x / w) ** (t / 4 - HALF) * exp(-(w + x) / 2) * besseli(t / 2 - 1, sqrt(w * x)) / 2
+    e = Integral(log(x) ** 2 * density, (x, 0, oo), density=density, mass=1)
+    counts = np.arange(500)
+    shapes = df / 2 + counts
+    weights = np.exp(counts * math.log(nc / 2) - nc / 2 - special.gammaln(counts + 1))
+    true = weights @ (special.polygamma(1, shapes) + (special.digamma(shapes) + math.log(2)) ** 2)
+    assert right_or_nan(e, {t: df, w: nc}, true)
+    assert evaluate(e, {t: df, w: nc}) == pytest.approx(true, 1e-8)

@@ -5,6 +5,7 @@ exp((a + 1) s), and every convergent integrand decays on both sides.
 """
 
 import math
+from functools import cached_property
 from typing import NamedTuple
 
 from sympy import (
@@ -15,8 +16,10 @@ from sympy import (
 )
 
 from hellsym.expressions.arithmetic import subtract
+from hellsym.expressions.calculus import symbols_in
 from hellsym.numerics.arithmetic import Number, Precise, context
 from hellsym.numerics.closures import Closure, Evaluator
+from hellsym.numerics.quadrature.hidden import EXACT_BITS, hidden_by_exact, numbers_in_exponents
 from hellsym.numerics.quadrature.logs import FLOAT_RANGE, ROUNDING, signed_log
 from hellsym.numerics.quadrature.near import Far, Near
 from hellsym.numerics.quadrature.shapes import steep_sums
@@ -57,6 +60,12 @@ class MappedIntegrand:
         self._width = subtract(hi, lo) if self._is_finite else S.One
         self._tails: dict[tuple[int, int], tuple[Number, Number] | None] = {}
         self._widths = {53: at(self._width)}
+
+    @cached_property
+    def hidden(self) -> float:
+        """The `hidden_depth` of its tails."""
+        parts = (symbols_in(self._e) - {self._x}) | numbers_in_exponents(self._e)
+        return hidden_by_exact(self._at(part, EXACT_BITS // 4) for part in parts)
 
     def _offset(self, s: Number, exp: Closure, width: Number) -> tuple[Number, Number]:
         """The offset from the nearer anchor, and dx/ds."""
@@ -137,8 +146,9 @@ class MappedIntegrand:
             return self._directly(s, bits)
         side = 1 if s > 0 else -1
         if (side, bits) not in self._tails:
-            a, b, c = (self._directly(side * at, bits + 32) for at in _TAIL)
-            straight = a * c > 0 and abs(b * b / (a * c) - 1) * 2 ** (bits + 16) < 1
+            depth = bits + math.ceil(min(self.hidden / math.log(2), 2 * _TAIL[-1]))
+            a, b, c = (self._directly(side * at, depth + 32) for at in _TAIL)
+            straight = self.hidden < _TAIL[-1] and abs(b * b - a * c) * 2 ** (depth + 16) < a * c
             self._tails[side, bits] = (c, c / b) if straight else None
         if (tail := self._tails[side, bits]) is None:
             return self._directly(s, bits)
@@ -146,6 +156,7 @@ class MappedIntegrand:
         return tail[0] * tail[1] ** steps
 
     def _directly(self, s: Number, bits: int) -> Number:
+        bits += int(abs(s) / _TAIL[-1]).bit_length()  # s magnifies the rounding of an exponent
         return self.at_node(self.node(s, bits), bits)
 
     def node(self, s: Number, bits: int) -> tuple[bool, Number, Number]:

@@ -14,10 +14,12 @@ from sympy import (
     Add,
     Basic,
     Expr,
+    Function,
     Mul,
     Piecewise,
     S,
     Symbol,
+    Tuple,
     besseli,
     exp,
     gamma,
@@ -25,9 +27,10 @@ from sympy import (
 )
 
 from hellsym.expressions.arithmetic import subtract
+from hellsym.expressions.calculus import symbols_in
 from hellsym.functions import RECORDS, Phi
 from hellsym.functions.logarithms import expm1
-from hellsym.numerics.arithmetic import FAILURES, Arithmetic, Number, Precise
+from hellsym.numerics.arithmetic import FAILURES, Arithmetic, Number, Precise, context
 from hellsym.numerics.closures import Closure, Evaluator, by_tails, constant, real
 from hellsym.numerics.operations import exponent_of_expm1
 from hellsym.numerics.quadrature import logs
@@ -59,10 +62,21 @@ class Near:
         except FAILURES:
             return None
 
+    @cached_property
+    def _lost_bits(self) -> int:
+        """Those of an order that only tell it from a negative integer, where Γ has a pole."""
+        ctx, lost = context(53), 0
+        for order in _orders(self._e, self._x):
+            if symbols_in(order) <= self._at.point.keys() and -math.inf < self._at(order) < -0.5:
+                whole = round(self._at(order))
+                if gap := self._at(subtract(order, whole)):
+                    lost = max(lost, ctx.mag(whole) - ctx.mag(gap))
+        return lost
+
     def roughly(self, u: float) -> tuple[float, float, float]:
         """The sign, the log of the size and the relative error, in floats; nan if they fail."""
-        if self._signed_log is not None:
-            self._floats.loss = 1.0
+        if self._signed_log is not None and self._lost_bits < self._floats.bits:
+            self._floats.loss = 2.0**self._lost_bits
             self.leaders.clear()
             try:
                 sign, size = self._signed_log(u)
@@ -73,6 +87,7 @@ class Near:
 
     def precisely(self, u: Number, wanted: int) -> Number:
         """The value, to ``wanted`` bits."""
+        wanted += self._lost_bits
         bits, value = 32 * (wanted // 32 + 2), None  # few precisions, as each compiles anew
         while bits < _MOST_BITS:
             self._at.patience -= bits / 64
@@ -249,6 +264,14 @@ def _by_expm1(e: Add, x: Symbol, anchor: Expr) -> Expr | None:
         if c != 0 and fixed + side * c**power.exp == 0:
             return -fixed * expm1(power.exp * log(power.base / c, evaluate=False))
     return None
+
+
+@lru_cache(maxsize=1024)
+def _orders(e: Expr, x: Symbol) -> frozenset[Expr]:
+    """The arguments, other than the last, of the functions that vary."""
+    leading = (a for call in e.atoms(Function) if varies(call, x) for a in call.args[:-1])
+    flat = (order for a in leading for order in (a if isinstance(a, Tuple) else [a]))
+    return frozenset(a for a in flat if isinstance(a, Expr) and not (a.is_Integer or varies(a, x)))
 
 
 @lru_cache(maxsize=1024)

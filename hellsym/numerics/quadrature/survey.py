@@ -17,11 +17,14 @@ from typing import NamedTuple
 from sympy import Expr
 
 from hellsym.numerics.arithmetic import FAILURES
+from hellsym.numerics.quadrature.hidden import SPACING
 from hellsym.numerics.quadrature.integrand import AnchoredPlace, MappedIntegrand
 from hellsym.numerics.quadrature.near import Unreachable
 
 ORIGIN = 0.0917  # off the round numbers, at which factors tend to vanish
 _STEPS = (1, 2, 4, 8, 32, 128, 512)
+_FARTHEST = 2300  # the s of the cube of the largest float
+_DEEPEST = 70  # a tail is followed this many more powers of e in s, at most
 _NEAR = 8  # further out than this, a search for mere hints does not call on mpmath
 SHAPELESS = -1e12  # a logarithm whose rounding hides the shape of the integrand
 GOLDEN = 0.382
@@ -115,16 +118,17 @@ class _Samples(dict[float, float]):
 
 def _walk(seen: _Samples, side: int, depth: float) -> None:
     """Sample outwards until the integrand has died, and then as far as floats reach."""
-    steps = iter(_STEPS)
+    distances = sorted({*_STEPS, *range(SPACING, int(min(seen.g.hidden, _FARTHEST)), SPACING)})
+    steps = iter(distances)
     distance, last, dead = 0.0, seen.get(ORIGIN, math.inf), False
-    while (farther := next(steps, 4 * distance)) <= _STEPS[-1] or not dead:
-        if math.log(farther) > depth + 16:
+    while (farther := next(steps, 4 * distance)) <= distances[-1] or not dead:
+        if math.log(farther) > depth + 16 + min(seen.g.hidden / 3, _DEEPEST):
             raise Negligible if max(seen.values(), default=0) < SHAPELESS else Unreachable
         distance, size = _step(seen, side, distance, farther, dead)
         if size == math.inf:
             raise Unreachable
         if size < math.inf:
-            low = size + math.log(distance) < max(seen.values()) - depth - 3
+            low = size + math.log(distance) + seen.g.hidden < max(seen.values()) - depth - 3
             # Zero everywhere so far may be underflow, with the mass still farther out.
             sure = low or distance > _STEPS[-1]
             gone = size == -math.inf and (sure or seen.g.roughly(ORIGIN + side * distance)[0] == 0)

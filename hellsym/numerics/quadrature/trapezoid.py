@@ -116,7 +116,12 @@ class Integrator:
 
 
 def _widths_apart(peak: Peak, top: Peak) -> float:
-    return abs(peak.place - top.place) / peak.width
+    return abs(peak.place - _centre(top).place) / peak.width
+
+
+def _centre(top: Peak) -> Peak:
+    """That of the nodes. Beside a broad peak, the finest detail is where the coordinate bends."""
+    return Peak(0.0, 2.0, top.mass - math.log(2)) if top.width > 4 + abs(top.place) / 10 else top
 
 
 def _is_sharp(peak: Peak, digits: int) -> bool:
@@ -127,9 +132,7 @@ def _is_sharp(peak: Peak, digits: int) -> bool:
 def _trapezoid(
     g: MappedIntegrand, found: MassSurvey, digits: int, floor: float
 ) -> IntegralEstimate | None:
-    top = found.peaks[0]
-    if top.width > 4 + abs(top.place) / 10:  # the finest detail is then where the coordinate bends
-        top = Peak(0.0, 2.0, top.mass - math.log(2))
+    top = _centre(found.peaks[0])
     tolerance = 10.0 ** -min(digits, 300)
     bits = bits_for(digits + 3)
     sharp = _is_sharp(top, digits)

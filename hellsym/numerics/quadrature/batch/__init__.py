@@ -113,7 +113,9 @@ def _for_arrays(group: Group, symbols: tuple[Symbol, ...]) -> Nest | None:
             return part if symbols_in(part).isdisjoint(bound) else _formulas_of((part,))[part]
         return part.func(*map(for_arrays, part.args))
 
-    return nest._replace(integrands=tuple(map(for_arrays, nest.integrands)))
+    integrands = tuple(map(for_arrays, nest.integrands))
+    holds_integrals = any(e.has(Integral, Sum) for e in nest.integrands)
+    return nest._replace(integrands=integrands, holds_integrals=holds_integrals)
 
 
 def with_batches(formula: Basic, hasty: bool = False) -> Basic:

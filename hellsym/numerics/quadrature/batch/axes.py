@@ -15,12 +15,14 @@ from hellsym.numerics.quadrature.batch.nest import (
     Nest,
     compiled,
     cuts,
+    hidden_by_numbers,
     logs_and_signs,
     rounding,
     smoothly_parted,
     within,
 )
 from hellsym.numerics.quadrature.batch.totals import Floats, Indices, Mask, Sampler, Totals
+from hellsym.numerics.quadrature.hidden import hidden_depth
 
 _CHUNK = 1500  # problems; with their nodes they stay in the processor's cache
 
@@ -70,8 +72,8 @@ class Scheme:
                 if nest.axes[0].discrete:
                     part = self._sum(nest, segment, own, tolerance[rows], bounded)
                 else:
-                    sample = self.sampler(nest, segment, own, len(rows), bounded)
-                    part = rules.integrals(sample, tolerance[rows], self.grid, self.hasty)
+                    problems = self.problems(nest, segment, own, len(rows), bounded)
+                    part = rules.integrals(problems, tolerance[rows], self.hasty)
                 result.put(rows, result.take(rows) + part)
         return result
 
@@ -88,7 +90,19 @@ class Scheme:
 
         return rules.sums(sample, tolerance, np.floor(b) - np.ceil(a) + 1)
 
-    def sampler(
+    def problems(
+        self, nest: Nest, segment: Segment, values: Sequence[Floats], count: int, bounded: bool
+    ) -> rules.Problems:
+        """The problems on a segment."""
+        cheap = not (nest.axes[1:] or nest.holds_integrals)
+        sample = self._sampler(nest, segment, values, count, bounded)
+        alone = nest._replace(integrands=nest.integrands[-1:])
+        density = self._sampler(alone, segment, values, count, True) if cheap else sample
+        given = (v for s, v in zip(nest.symbols, values, strict=True) if s not in nest.nodes)
+        hidden = hidden_depth(np, given) + hidden_by_numbers(nest) + np.zeros(count)
+        return rules.Problems(sample, density, self.grid, hidden, cheap)
+
+    def _sampler(
         self, nest: Nest, segment: Segment, values: Sequence[Floats], count: int, bounded: bool
     ) -> Sampler:
         """The integrands on a segment, in the coordinate s of `integrand.MappedIntegrand`."""
@@ -128,6 +142,8 @@ class Scheme:
         wanted: Mask | None = None,
     ) -> Totals:
         """The inner axes at a row of nodes for each problem; 0 at those that are not ``wanted``."""
+        if not inner.axes and (wanted is None or wanted.all()):
+            return _integrands(inner, [*(v[:, None] for v in values), u], bounded)
         found = Totals.zeros((len(inner.integrands), *u.shape))
         wanted = np.ones(u.shape, bool) if wanted is None else wanted
         if inner.axes:
@@ -179,12 +195,15 @@ def _numbers(
 
 
 def _stacked(rows: Sequence[Floats], shape: int | tuple[int, ...]) -> Floats:
-    return np.array([np.broadcast_to(row, shape) for row in rows])
+    table = np.empty((len(rows), *np.atleast_1d(shape)))
+    for k, row in enumerate(rows):
+        table[k] = row
+    return table
 
 
 def _integrands(nest: Nest, values: Sequence[Floats], bounded: bool) -> Totals:
-    shape = values[-1].shape
-    size, sign = np.split(_stacked(logs_and_signs(nest)(*values), shape), 2)
+    shape, count = values[-1].shape, len(nest.integrands)
+    size, sign = _stacked(logs_and_signs(nest)(*values), shape).reshape(2, count, *shape)
     error = np.zeros_like(size)
     if bounded:
         error = np.minimum(_stacked([bound for _, bound in rounding(nest)(*values)], shape), 1)

@@ -29,11 +29,13 @@ from sympy import (
 )
 
 from hellsym.expressions.calculus import derivative, substitute, symbols_in
+from hellsym.expressions.private import to_mpmath
 from hellsym.functions import Phi, is_analytic
 from hellsym.functions.record import below, choose
 from hellsym.numerics.arrays import on_arrays, with_errors
 from hellsym.numerics.logarithm.reading import Stabiliser
 from hellsym.numerics.quadrature.features import degree, features
+from hellsym.numerics.quadrature.hidden import EXACT_BITS, hidden_by_exact, numbers_in_exponents
 from hellsym.numerics.quadrature.shapes import Group, slope, value_at, varies
 
 _DWARFING = 300  # a logarithm
@@ -59,6 +61,10 @@ class Nest(NamedTuple):
     """The integral of the last integrand, if that is known."""
     positive: frozenset[Symbol] = frozenset()
     """The symbols that are not negative at any of the points."""
+    nodes: frozenset[Symbol] = frozenset()
+    """The symbols that stand for the variables of outer axes."""
+    holds_integrals: bool = False
+    """Whether the integrands hold integrals or sums, apart from the axes."""
 
 
 def nest_of(group: Group, symbols: tuple[Symbol, ...]) -> Nest | None:
@@ -126,7 +132,8 @@ def within(
     integrands = tuple(map(moved, nest.integrands))
     if given == "logarithm":
         integrands = tuple(_beyond_floats(e, symbol) for e in integrands)
-    return Nest(integrands, tuple(axes), (*nest.symbols, symbol), None, nest.positive)
+    inner = nest._replace(integrands=integrands, axes=tuple(axes), mass=None)
+    return inner._replace(symbols=(*nest.symbols, symbol), nodes=nest.nodes | {symbol})
 
 
 def _beyond_floats(e: Expr, v: Symbol) -> Expr:
@@ -202,6 +209,13 @@ def _roots(edge: Expr, x: Symbol) -> list[Expr]:
     if a == 0:
         return [-c / b] if b != 0 else []
     return [(side * sqrt(b**2 - 4 * a * c) - b) / (2 * a) for side in (-1, 1)]
+
+
+@lru_cache(maxsize=512)
+def hidden_by_numbers(nest: Nest) -> float:
+    """The `hidden_depth` that is due to the numbers in the integrands."""
+    numbers = numbers_in_exponents(sympy.Tuple(*nest.integrands))
+    return hidden_by_exact(to_mpmath(number, EXACT_BITS) for number in numbers)
 
 
 def may_hide_a_mode(nest: Nest) -> bool:

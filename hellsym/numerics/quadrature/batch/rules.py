@@ -9,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from hellsym.numerics.quadrature.batch.totals import Floats, Indices, Mask, Sampler, Totals
-from hellsym.numerics.quadrature.survey import GOLDEN, ORIGIN, SHAPELESS
+from hellsym.numerics.quadrature.hidden import SPACING, hidden_depth
+from hellsym.numerics.quadrature.survey import ORIGIN, SHAPELESS
 
 ROUGH = 0.03  # the tolerance of values that only show where the mass lies
 _FAR = np.array([16.0, 48.0, 160.0, 512.0])
-_FARTHER = np.array([2e3, 8e3, 3e4])
+_FARTHER = np.array([2e3, 8e3, 3e4, 1e5])
 FINE_GRID: Floats = ORIGIN + np.r_[-_FAR[::-1], np.arange(-10, 10.1, 0.5), _FAR]
 WIDE_GRID: Floats = np.r_[-_FARTHER[::-1], FINE_GRID, _FARTHER]
 COARSE_GRID: Floats = ORIGIN + np.r_[-_FAR[2::-1], -5, -1.5, 0, 1.5, 5, _FAR[:3]]
@@ -21,13 +22,32 @@ _MARGIN = 5.0  # a part this far below the tolerance, as a logarithm, is left ou
 _NOTHING = -1e4  # a logarithm whose rounding is more than the tolerance
 _STEEP = 8.0  # a slope of the logarithm beside a sampled peak; the true one may be far higher
 _NOISIEST = 1e-7  # a greater change between two steps is never put down to rounding
-_MOST_CLIMBS = 40
+_ROUNDED_AWAY = hidden_depth(np, [1e-14])
+_LEVEL = 2.0  # a peak is found once its neighbours are less far below it, as a logarithm
+_MOST_ZOOM = 2**28  # a bracket is narrowed by no greater factor
+_CHEAP_ZOOM = 8  # that of each look, if nodes are cheap
+_AT_ONCE = 256  # cheap nodes, which take about as long as the call that asks for them
 _SHARPEST = 1e-5  # the width of a peak, relative to its s, below which the nodes' rounding shows
 _FIRST_STEPS, _MOST_STEPS = 12, 1536
 _FIRST_TERMS, _MOST_TERMS = 16, 2**13
 _BOUNDED_TERMS = 8  # of each later run; a bound on the rounding costs far more than a term
 _SHORT_SUM = 1024  # terms; it is added to its end, however small they have become
+_AROUND = np.arange(-1, 2)
 _AHEAD = np.arange(0, np.sqrt(_MOST_TERMS / 2) + 1, 2) ** 2  # terms that show a hopeless sum
+
+
+class Problems(NamedTuple):
+    """Some problems, each with the same integrands over the whole line in s."""
+
+    sample: Sampler
+    density: Sampler
+    """The same, where only the last integrand is wanted."""
+    grid: Floats
+    """The places at which the mass is first looked for."""
+    hidden: Floats
+    """The `hidden_depth` of each problem."""
+    cheap: bool
+    """Whether a node holds no further integrals."""
 
 
 class MassLocation(NamedTuple):
@@ -39,6 +59,8 @@ class MassLocation(NamedTuple):
     last: Floats
     top: Floats
     """The largest logarithm that was seen of each integrand; −∞ if it was 0 everywhere."""
+    longest_step: Floats
+    """In t. A longer one might pass over mass that is hidden far out."""
 
     @property
     def usable(self) -> Mask:
@@ -47,31 +69,41 @@ class MassLocation(NamedTuple):
         return known & (self.width > _SHARPEST * abs(self.place))
 
 
-def located(sample: Sampler, tolerance: Floats, grid: Floats) -> MassLocation:
-    """Scan a grid, and climb to the highest peak of the last integrand."""
-    nodes = np.broadcast_to(grid, (len(tolerance), len(grid)))
-    sizes = sample(np.arange(len(tolerance)), nodes, np.full(nodes.shape, ROUGH), False).size
+def scanned(problems: Problems) -> Floats:
+    """The sizes on the grid; nan where floats may have rounded an extreme parameter away."""
+    nodes = np.broadcast_to(problems.grid, (len(problems.hidden), len(problems.grid)))
+    rough = np.full(nodes.shape, ROUGH)
+    sizes = problems.sample(np.arange(len(nodes)), nodes, rough, False).size
+    if len(rows := np.flatnonzero(problems.hidden > _ROUNDED_AWAY)):
+        size, _, error = (
+            field[-1] for field in problems.density(rows, nodes[rows], rough[rows], True)
+        )
+        sizes[:, rows] = np.where((error >= 1) & (size > SHAPELESS), np.nan, sizes[:, rows])
+    return sizes
+
+
+def located(problems: Problems, sizes: Floats, tolerance: Floats) -> MassLocation:
+    """From the sizes on the grid, climb to the highest peak of the last integrand."""
     # Logarithms that are so large leave nothing but rounding in a quotient such as φ(x)/Φ(x).
     sizes[(sizes == np.inf) & (sizes[-1] < SHAPELESS)] = np.nan
-    place, width, height = _climbed(
-        sample, grid, np.nan_to_num(sizes[-1], nan=-np.inf, neginf=-np.inf)
-    )
-    ends = _live_range(grid, sizes, height, np.log(tolerance) - _MARGIN)
+    place, width, height = _climbed(problems, np.fmax(sizes[-1], -np.inf))
+    ends = _live_range(problems, sizes, height, np.log(tolerance) - _MARGIN)
     # Beside a broad peak, the finest detail lies where the coordinate bends.
     broad = width > 4 + abs(place) / 10
     place, width = np.where(broad, 0, place), np.where(broad, 2, width)
     first, last = (np.arcsinh((end - place) / width) for end in ends)
     top = np.fmax(height, np.fmax.reduce(sizes, axis=2))
     top[(top == -np.inf) & np.isnan(sizes).any(axis=2)] = np.nan
-    return MassLocation(place, width, first, last, top)
+    far = np.minimum(problems.hidden, np.maximum(place - ends[0], ends[1] - place))
+    return MassLocation(place, width, first, last, top, SPACING / far)
 
 
-def integrals(sample: Sampler, tolerance: Floats, grid: Floats, hasty: bool) -> Totals:
+def integrals(problems: Problems, tolerance: Floats, hasty: bool) -> Totals:
     """Over the whole line in s.
 
     Each halving of the step nearly doubles the digits. ``hasty`` relies on that to save the last.
     """
-    mass = located(sample, tolerance, grid)
+    mass = located(problems, scanned(problems), tolerance)
     place, width, top = mass.place, mass.width, mass.top
     first, last = mass.first[:, None], mass.last[:, None]
     # What is too small to measure counts as an error, and so as nothing beside what is not.
@@ -81,35 +113,53 @@ def integrals(sample: Sampler, tolerance: Floats, grid: Floats, hasty: bool) -> 
 
     def terms(rows: Indices, fractions: Floats, tolerances: Floats, bounded: bool) -> Totals:
         t = first[rows] + (last - first)[rows] * fractions
-        size, ratio, error = sample(
+        size, ratio, error = problems.sample(
             rows, place[rows, None] + width[rows, None] * np.sinh(t), tolerances, bounded
         )
-        stretch = (width[:, None] * (last - first))[rows] * np.cosh(t) / len(fractions)
+        stretch = (width[:, None] * (last - first))[rows] * np.cosh(t)
         return Totals(size + np.log(stretch), ratio, error)
+
+    fewest = (mass.last - mass.first) / mass.longest_step
+    ahead: dict[int, tuple[Indices, Totals]] = {}
+
+    def midpoints(rows: Indices, steps: int, tolerances: Floats) -> Totals:
+        """While they are few, those of the next halvings are found in the same call."""
+        if steps not in ahead:
+            levels = [steps]
+            while problems.cheap and len(rows) * (sum(levels) + 2 * levels[-1]) <= _AT_ONCE:
+                levels.append(2 * levels[-1])
+            fractions = np.concatenate([(np.arange(n) + 0.5) / n for n in levels])
+            found = terms(rows, fractions, tolerances, False)
+            for n in levels:
+                ahead[n] = rows, Totals(*(field[..., n - steps : 2 * n - steps] for field in found))
+        known, found = ahead.pop(steps)
+        return found if len(known) == len(rows) else found.take(np.searchsorted(known, rows))
 
     steps, before = _FIRST_STEPS, np.ones(len(rows))
     tolerances = np.broadcast_to(tolerance[rows, None], (len(rows), steps))
     found = terms(rows, np.arange(steps) / steps, tolerances, True)
-    total, shares = found.summed(), _shares(found)
+    total = found.summed()
+    shares = None if problems.cheap else _shares(found)
     while len(rows) and steps < _MOST_STEPS:
-        # A node that adds little needs few digits of the integrals within it.
-        around = np.maximum(shares, np.roll(shares, -1, axis=1))
-        tolerances = np.minimum(tolerance[rows, None] / (around * steps).clip(max=1), ROUGH)
-        found = terms(rows, (np.arange(steps) + 0.5) / steps, tolerances, False)
+        if shares is not None:  # a node that adds little needs few digits of the integrals in it
+            around = np.maximum(shares, np.roll(shares, -1, axis=1))
+            tolerances = np.minimum(tolerance[rows, None] / (around * steps).clip(max=1), ROUGH)
+        found = midpoints(rows, steps, tolerances)
         middle = found.summed()
         both = total + middle
         old, new = (part.ratio * np.exp(part.size - both.size) for part in (total, middle))
         change = np.where(both.size == -np.inf, 0, abs(new - old)).max(axis=0)
-        total = Totals(both.size - np.log(2), both.ratio, np.maximum(total.error, middle.error))
+        total = Totals(both.size, both.ratio, np.maximum(total.error, middle.error))
         error = change**1.5 if hasty else change
         # More nodes cannot remove a change that is the integrand's own rounding.
         noisy = (change <= total.error.max(axis=0)) & (change < _NOISIEST)
-        settled = (noisy | (error <= tolerance[rows])) & (
-            (before < 0.05) | (tolerance[rows] > ROUGH / 100)
-        )
-        result.put(rows[settled], total._replace(error=total.error + error).take(settled))
+        steady = ((before < 0.05) & (2 * steps >= fewest[rows])) | (tolerance[rows] > ROUGH / 100)
+        settled = (noisy | (error <= tolerance[rows])) & steady
+        answer = Totals(total.size - np.log(2 * steps), total.ratio, total.error + error)
+        result.put(rows[settled], answer.take(settled))
         going = ~settled & (change == change)
-        shares = np.stack([shares, _shares(found)], axis=-1).reshape(len(rows), -1)[going] / 2
+        if shares is not None:
+            shares = np.stack([shares, _shares(found)], axis=-1).reshape(len(rows), -1)[going] / 2
         rows, total, before, steps = rows[going], total.take(going), change[going], 2 * steps
     return result
 
@@ -120,38 +170,56 @@ def _shares(terms: Totals) -> Floats:
     return np.asarray(shares.max(axis=0))
 
 
-def _climbed(sample: Sampler, grid: Floats, sizes: Floats) -> tuple[Floats, Floats, Floats]:
-    """The place, the width and the height of the highest peak, by golden sections; or nan."""
-    top = sizes.argmax(axis=1)
-    around = top.clip(1, len(grid) - 2)[:, None] + np.arange(-1, 2)
-    places, heights = grid[around], np.take_along_axis(sizes, around, axis=1)
-    heights[(top != around[:, 1]) | np.isinf(heights[:, 1])] = np.nan
-    for _ in range(_MOST_CLIMBS):
-        if not len(rows := np.flatnonzero(heights[:, 1] - heights.min(axis=1) > 2)):
+def _climbed(problems: Problems, sizes: Floats) -> tuple[Floats, Floats, Floats]:
+    """The place, the width and the height of the highest peak, on ever finer grids; or nan."""
+    place, width, height = np.full((3, len(sizes)), np.nan)
+    zoom = _CHEAP_ZOOM if problems.cheap else 2
+    fractions = np.arange(1, zoom) / zoom
+    rows, places = np.arange(len(sizes)), np.broadcast_to(problems.grid, sizes.shape)
+    for _ in range(1 + int(np.log(_MOST_ZOOM) / np.log(zoom))):
+        top = sizes.argmax(axis=1)
+        around = np.arange(len(rows))[:, None], top.clip(1, sizes.shape[1] - 2)[:, None] + _AROUND
+        (a, b, c), (before, peak, after) = places[around].T, sizes[around].T
+        inside = (top == around[1][:, 1]) & np.isfinite(peak)
+        place[rows], height[rows] = b, np.where(inside, peak, np.nan)
+        level = sizes >= peak[:, None] - _LEVEL
+        # The run of samples about the peak that are nearly level with it.
+        runs = np.cumsum(~level, axis=1)
+        span = np.ptp(np.where(level & (runs == runs[around][:, 1:2]), places, b[:, None]), axis=1)
+        found = inside & level[around].all(axis=1)
+        width[rows[found]] = np.minimum(span / 2, 2 + abs(b) / 4)[found]
+        if not (going := inside & ~found).any():
             break
-        a, b, c = places[rows].T
-        s = b + GOLDEN * (np.where(b - a > c - b, a, c) - b)
-        size = sample(rows, s[:, None], np.full((len(s), 1), ROUGH), False).size[-1, :, 0]
-        four, values = np.c_[places[rows], s], np.c_[heights[rows], size]
-        order = four.argsort(axis=1)
-        kept = np.take_along_axis(
-            order, np.arange(3) + ((size > heights[rows, 1]) == (s > b))[:, None], 1
+        rows, (a, b, c, before, peak, after) = (
+            rows[going],
+            (column[going, None] for column in (a, b, c, before, peak, after)),
         )
-        places[rows], heights[rows] = (np.take_along_axis(v, kept, 1) for v in (four, values))
-    width = np.minimum((places[:, 2] - places[:, 0]) / 2, 2 + abs(places[:, 1]) / 4)
-    resolved = heights[:, 1] - heights.min(axis=1) <= 2
-    return places[:, 1], np.where(resolved, width, np.nan), heights[:, 1]
+        left, right = a + (b - a) * fractions, b + (c - b) * fractions
+        nodes = np.hstack([left, right])
+        new = problems.density(rows, nodes, np.full(nodes.shape, ROUGH), False).size[-1]
+        places = np.hstack([a, left, b, right, c])
+        sizes = np.hstack([before, new[:, : zoom - 1], peak, new[:, zoom - 1 :], after])
+    return place, width, height
 
 
 def _live_range(
-    grid: Floats, sizes: Floats, height: Floats, depth: Floats
+    problems: Problems, sizes: Floats, height: Floats, depth: Floats
 ) -> tuple[Floats, Floats]:
-    """The grid points beyond which nothing matters; nan if a peak may hide out there."""
-    known = np.where(sizes == sizes, sizes, -np.inf)
+    """The grid points beyond which nothing matters; nan if a peak may hide out there.
+
+    A sample matters if it is high enough, or if a tail has stopped falling there.
+    """
+    grid, known = problems.grid, np.fmax(sizes, -np.inf)
     tops = known.max(axis=2)
     highest = (known == tops[..., None]) & (known > -np.inf)
     tops[-1] = height
-    live = (highest | (known + np.log1p(abs(grid)) > (tops + depth)[..., None])).any(axis=0)
+    masses = np.where(sizes > SHAPELESS, sizes, np.nan) + np.log1p(abs(grid))
+    hidden = problems.hidden[:, None] * (abs(grid) > _FAR[0] / 1.5)
+    live = highest | (known + np.log1p(abs(grid)) + hidden > (tops + depth)[..., None])
+    rises, beyond = np.diff(masses), np.cumsum(highest, axis=2)[..., :-1] > 0
+    live[..., 1:] |= beyond & (rises > 0)
+    live[..., :-1] |= ~beyond & (rises < 0)
+    live = live.any(axis=0)
     first, last = live.argmax(axis=1) - 1, len(grid) - live[:, ::-1].argmax(axis=1)
     inside = (first[:, None] <= np.arange(len(grid))) & (np.arange(len(grid)) <= last[:, None])
     unknown = (np.isnan(sizes) & inside) | (_steep_peaks(grid, sizes) & ~live)
@@ -163,9 +231,10 @@ def _steep_peaks(grid: Floats, sizes: Floats) -> Mask:
     """The samples that stand so far above a neighbour that the true peak may be much higher."""
     # Far out, rounding makes a small factor vanish here and there, and that is no valley.
     sizes = np.where((sizes == -np.inf) & (abs(grid) > 2 * _FAR[0]), np.nan, sizes)
-    padded = np.pad(sizes, ((0, 0), (0, 0), (1, 1)), constant_values=-np.inf)
+    edge = np.full((*sizes.shape[:2], 1), -np.inf)
+    padded = np.concatenate([edge, sizes, edge], axis=2)
     before, after = padded[..., :-2], padded[..., 2:]
-    gaps = np.maximum(np.r_[1, np.diff(grid), 1], 1)
+    gaps = np.maximum(np.concatenate([[1], np.diff(grid), [1]]), 1)
     fall = np.maximum((sizes - before) / gaps[:-1], (sizes - after) / gaps[1:])
     return np.asarray((sizes > before) & (sizes >= after) & (fall > _STEEP) & (sizes > SHAPELESS))
 

@@ -17,7 +17,7 @@ from hellsym.numerics.arithmetic import Number, bits_for, context
 from hellsym.numerics.closures import Evaluator
 from hellsym.numerics.quadrature.batch import MASS_TOLERANCE, prepared, rules
 from hellsym.numerics.quadrature.batch.axes import Scheme
-from hellsym.numerics.quadrature.batch.totals import Floats, Indices, Sampler, Totals
+from hellsym.numerics.quadrature.batch.totals import Floats, Indices, Totals
 from hellsym.numerics.quadrature.integrand import MappedIntegrand
 from hellsym.numerics.quadrature.logs import signed_log
 from hellsym.numerics.quadrature.near import Unreachable
@@ -45,9 +45,9 @@ def sharpened(
             if len(rows):
                 if segment is None:
                     raise Unreachable
-                sample = scheme.sampler(nest, segment, values, 1, True)
+                problems = scheme.problems(nest, segment, values, 1, True)
                 exact = [MappedIntegrand(e, nest.axes[0].x, *segment, at) for e in formulas]
-                parts.append(_Trapezoid(scheme, sample, exact, digits, rounded))
+                parts.append(_Trapezoid(scheme, problems, exact, digits, rounded))
         if parts and all(part.mass.usable[0] for part in parts):
             top = np.max([part.heights() for part in parts], axis=0)
             total, error = np.sum([part.integrals(top) for part in parts], axis=0)
@@ -65,29 +65,37 @@ class _Trapezoid:
     def __init__(
         self,
         scheme: Scheme,
-        sample: Sampler,
+        problems: rules.Problems,
         exact: list[MappedIntegrand],
         digits: int,
         rounded: bool,
     ) -> None:
-        self._sample, self._exact = sample, exact
+        self._sample, self._exact = problems.sample, exact
         self._tolerance, self._bits = 10.0**-digits, bits_for(digits + 1)
         self._least_error = 1.0 if rounded else _NODE_ROUNDING
-        survey = self._completed if scheme.thorough else sample
-        self.mass = rules.located(survey, np.array([self._tolerance]), scheme.grid)
+        problems = problems._replace(hidden=np.array([max(each.hidden for each in exact)]))
+        sizes = rules.scanned(problems)
+        if scheme.thorough:
+            self._complete(sizes[:, 0], problems.grid)
+            problems = problems._replace(density=self._completed, cheap=False)
+        self.mass = rules.located(problems, sizes, np.array([self._tolerance]))
 
     def _completed(self, rows: Indices, nodes: Floats, tolerances: Floats, bounded: bool) -> Totals:
-        """The sizes in floats, and from mpmath where floats fail before the tails have died."""
         found = self._sample(rows, nodes, tolerances, bounded)
-        sizes, alive = found.size[:, 0], {True: True, False: True}
-        for k in np.argsort(abs(nodes[0])):
-            s = float(nodes[0, k])
+        self._complete(found.size[:, 0], nodes[0])
+        return found
+
+    def _complete(self, sizes: Floats, nodes: Floats) -> None:
+        """Put in sizes from mpmath, where floats fail before the tails have died."""
+        alive = {True: True, False: True}
+        for k in np.argsort(abs(nodes)):
+            s = float(nodes[k])
             for m in np.flatnonzero(~np.isfinite(sizes[:, k])):
                 value = self._exact[m].precisely(s, _ROUGH_BITS) if alive[s > 0] else 0
                 sizes[m, k] = signed_log(value)[1]
             top = np.max(sizes, axis=1, initial=-np.inf, where=np.isfinite(sizes))
-            alive[s > 0] = (sizes[:, k] > top + 1.5 * math.log(self._tolerance)).any()
-        return found
+            depth = 1.5 * math.log(self._tolerance) - self._exact[-1].hidden
+            alive[s > 0] = (sizes[:, k] > top + depth).any()
 
     @cached_property
     def _coarse(self) -> Floats:
@@ -109,6 +117,7 @@ class _Trapezoid:
         terms, errors = self._in_floats(coarse, top, True)
         total, sizes, error = self._summed(coarse, top, terms, errors)
         alive = (sizes >= np.minimum(self._tolerance / 100, sizes.max(axis=1))[:, None]).any(axis=0)
+        alive |= step > self.mass.longest_step
         first, last = coarse[alive].min() - step, coarse[alive].max() + step
         scale, bounds = np.maximum(sizes.sum(axis=1), 1), np.pad(errors, ((0, 0), (1, 1)), "edge")
         for halving in range(_HALVINGS):
@@ -120,7 +129,11 @@ class _Trapezoid:
             between, sizes, more = self._summed(t, top, terms, errors)
             change, total = abs(between - total).astype(float), total + between
             scale, error, step = scale + sizes.sum(axis=1), error + more, step / 2
-            if halving and (change <= self._tolerance * scale).all():
+            if (
+                halving
+                and step < self.mass.longest_step
+                and (change <= self._tolerance * scale).all()
+            ):
                 units = [context(self._bits + 32).exp(unit) * step for unit in top]
                 return np.array([total, error + change + self._tolerance / 10 * scale]) * units
         raise Unreachable
