@@ -1,24 +1,33 @@
 """Hellinger information and priors in closed form."""
 
+import gc
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from hellsym.catalog import Entry, catalog
-from hellsym.engine import hellinger
-from hellsym.errors import (
-    BudgetExceeded,
-    HellsymError,
-    InvalidData,
-    InvalidModel,
-    Undecidable,
-    Unsupported,
-)
-from hellsym.functions import Phi, PhiBetween
-from hellsym.model import Design, Independent, Model, design, independent
-from hellsym.results.answers import FisherMatrix, Hellinger, HellingerMatrix
-from hellsym.results.records import Case, Contribution, Regime
-from hellsym.results.steps import Steps
-from hellsym.symbolic.evidence import NumericalCheck
+# Importing makes many objects and next to no garbage, so one search for it at the end will do.
+_collecting = gc.isenabled()
+gc.disable()
+try:
+    from hellsym.catalog import Entry, catalog
+    from hellsym.engine import hellinger
+    from hellsym.errors import (
+        BudgetExceeded,
+        HellsymError,
+        InvalidData,
+        InvalidModel,
+        Undecidable,
+        Unsupported,
+    )
+    from hellsym.functions import Phi, PhiBetween
+    from hellsym.model import Design, Independent, Model, design, independent
+    from hellsym.results.answers import FisherMatrix, Hellinger, HellingerMatrix
+    from hellsym.results.records import Case, Contribution, Regime
+    from hellsym.results.steps import Steps
+    from hellsym.symbolic.evidence import NumericalCheck
+finally:
+    if _collecting:
+        gc.enable()
+        gc.collect(1)
 
 if TYPE_CHECKING:
     from hellsym.engine.matrices import fisher, hellinger_matrix

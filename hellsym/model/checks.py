@@ -10,7 +10,6 @@ from sympy import Add, And, Expr, Gt, Mul, Piecewise, Rational, S, Symbol, oo
 from hellsym.errors import InvalidModel, Undecidable, Unsupported
 from hellsym.expressions.calculus import constant_and_rest, gap, is_finite, substitute, symbols_in
 from hellsym.model.layout import Region, at, require_value, where
-from hellsym.numerics.checked import checked_value
 from hellsym.numerics.evaluate import evaluate
 from hellsym.symbolic.asymptotics.expansion import converges
 from hellsym.symbolic.evidence import note
@@ -120,6 +119,8 @@ def check_sign(formula: Expr, domain: Domain, role: str) -> None:
     except Undecidable:
         suspects = _lowest_points(doubtful, domain)
         note("That ${}$ is never negative rests on a numerical search for its minimum.", doubtful)
+    from hellsym.numerics.checked import checked_value  # few models come this far
+
     for point in suspects:
         with suppress(Unsupported):
             if checked_value(_relative(doubtful), point) < 0:

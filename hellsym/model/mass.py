@@ -26,7 +26,6 @@ from hellsym.expressions.calculus import (
 from hellsym.model.arguments import Declared
 from hellsym.model.layout import Region, at, where
 from hellsym.model.long_powers import long_powers
-from hellsym.numerics.checked import checked_value
 from hellsym.symbolic.asymptotics.expansion import ends
 from hellsym.symbolic.asymptotics.limits import limit_at
 from hellsym.symbolic.evidence import note
@@ -183,6 +182,8 @@ def require_unit_mass(mass: Expr, cell: Cell) -> None:
 
 def _is_one(mass: Expr, point: Point, cell: Cell) -> bool:
     """True if the mass is 1 at a point, and False if it has no value there. Else it is refused."""
+    from hellsym.numerics.checked import checked_value  # few models come this far
+
     with suppress(Unsupported):
         if abs((value := checked_value(mass, point)) - 1) <= TOLERANCE:
             return True

@@ -8,7 +8,7 @@ may move with the parameters, as z < t does; its rows are chosen inside the sum.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from sympy import Abs, Add, And, Expr, Piecewise, Pow, S, Symbol, oo
 from sympy.logic.boolalg import Boolean
@@ -16,14 +16,12 @@ from sympy.logic.boolalg import Boolean
 from hellsym.errors import Undecidable
 from hellsym.expressions.calculus import gap, is_finite, substitute, symbols_in
 from hellsym.numerics.row_table import RowTable, exact_entry
-from hellsym.numerics.rows import row_sum
 from hellsym.symbolic.regimes.cases import by_cases
 from hellsym.symbolic.regimes.splitting import Cell, condition_of
 from hellsym.symbolic.signs.domain import Domain, Unsettled
 
 
-@dataclass(frozen=True)
-class WeightedRows:
+class WeightedRows(NamedTuple):
     """The rows of a design that have a positive weight."""
 
     rows: RowTable
@@ -195,4 +193,6 @@ def _sum_of_group(formula: Expr, members: list[Selection]) -> Expr:
         return all(signs) and not all(m.vanishes(part) or m.cell.put(part) == 0 for m in members)
 
     weight = table.rows.constants.get(table.weight, table.weight)
+    from hellsym.numerics.rows import row_sum  # only a design needs it
+
     return row_sum(weight * formula, table.rows, condition, is_nonnegative)

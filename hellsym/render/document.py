@@ -1,7 +1,6 @@
 """What a document is made of, before it is set in any style."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from sympy import Expr, Symbol
@@ -55,8 +54,7 @@ class Section(NamedTuple):
     blocks: Sequence[Block]
 
 
-@dataclass(frozen=True)
-class Document:
+class Document(NamedTuple):
     """Sections, and the user's symbols, which our own notation must keep clear of."""
 
     sections: Sequence[Section]

@@ -1,21 +1,21 @@
-"""The results that the analyses return."""
+"""The results that the analyses return. What writes them is imported when one is first shown."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sympy import Expr
 
 from hellsym.errors import Unsupported
 from hellsym.expressions.private import AnnotatedMatrix
 from hellsym.model import AnyModel
-from hellsym.render import Document
-from hellsym.results import derivation
 from hellsym.results.records import AxisMatrices, Expansion
 from hellsym.results.steps import Derived, Summarised
 from hellsym.symbolic.regimes.cases import by_cases
 
+if TYPE_CHECKING:
+    from hellsym.render import Document
 
-@dataclass(frozen=True, repr=False)
+
 class Hellinger(Expansion, Summarised):
     """The leading term ``d²(θ, θ+εu) ~ j |ε|^alpha log(1/|ε|)^log_power``, and how it was found.
 
@@ -34,10 +34,14 @@ class Hellinger(Expansion, Summarised):
             raise Unsupported(self.refusal)
         return by_cases((case.prior, case.condition) for case in self.cases)
 
-    def _derivation(self) -> Document:
+    def _derivation(self) -> "Document":
+        from hellsym.results import derivation
+
         return derivation.of_hellinger(self)
 
-    def _summary(self) -> Document:
+    def _summary(self) -> "Document":
+        from hellsym.results import derivation
+
         return derivation.summary_of_hellinger(self)
 
 
@@ -47,10 +51,14 @@ class HellingerMatrix(AxisMatrices, Summarised):
 
     axes: tuple[Hellinger, ...]
 
-    def _derivation(self) -> Document:
+    def _derivation(self) -> "Document":
+        from hellsym.results import derivation
+
         return derivation.of_matrix(self)
 
-    def _summary(self) -> Document:
+    def _summary(self) -> "Document":
+        from hellsym.results import derivation
+
         return derivation.summary_of_matrix(self)
 
 
@@ -71,7 +79,9 @@ class FisherMatrix(AnnotatedMatrix, Derived):
         matrix.model, matrix.axes = model, axes
         return matrix
 
-    def _derivation(self) -> Document:
+    def _derivation(self) -> "Document":
+        from hellsym.results import derivation
+
         return derivation.of_fisher(self, self.model, self.axes)
 
     def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
+from typing import NamedTuple
 
 from sympy import Expr, ImmutableDenseMatrix, Symbol
 from sympy.logic.boolalg import Boolean
@@ -35,8 +36,7 @@ class Kind(StrEnum):
     """A fixed atom of mass w: w′²/(4w)."""
 
 
-@dataclass(frozen=True)
-class LocalForm:
+class LocalForm(NamedTuple):
     """One side of a break point: √p − level ≈ amplitude · u^exponent · log(1/u)^logs.
 
     Here u = |x − c|. An essential zero has an infinite exponent. A side on which √p equals the
@@ -48,8 +48,7 @@ class LocalForm:
     logs: Expr
 
 
-@dataclass(frozen=True)
-class BreakPoint:
+class BreakPoint(NamedTuple):
     """A place c(θ) that moves with the parameters, and at which the density is not smooth."""
 
     place: Expr
@@ -63,8 +62,7 @@ class BreakPoint:
     """The variable in which it is a break point."""
 
 
-@dataclass(frozen=True)
-class Spread:
+class Spread(NamedTuple):
     """What the local form of a term is summed over: rows of a design, and other variables."""
 
     rows: Boolean | None
@@ -100,8 +98,7 @@ class Contribution:
     """In a design or on a face. The coefficient is the total; the other fields are local."""
 
 
-@dataclass(frozen=True)
-class Regime:
+class Regime(NamedTuple):
     """A part of the ranges on which one derivation holds."""
 
     condition: Boolean
@@ -111,8 +108,7 @@ class Regime:
     j: Expr
 
 
-@dataclass(frozen=True)
-class Case:
+class Case(NamedTuple):
     """A part of the ranges on which one answer holds: neighbouring regimes that agree."""
 
     condition: Boolean

@@ -1,31 +1,40 @@
 """A derivation as users meet it, in a terminal, in Jupyter and in a paper."""
 
 from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, Any
 
-from hellsym.render import Document, Latex, Markdown, Text
+if TYPE_CHECKING:
+    from hellsym.render import Document
+
+
+def _set(document: "Document", style: str) -> Any:
+    """A document in one of the styles, which a program that shows nothing never imports."""
+    from hellsym import render
+
+    return getattr(render, style)(document)
 
 
 class Steps(tuple[str, ...]):
     """The steps of a derivation, each as text. Printed or displayed, they read as one account."""
 
-    document: Document
+    document: "Document"
 
     @classmethod
-    def of(cls, document: Document) -> "Steps":
+    def of(cls, document: "Document") -> "Steps":
         """One step for each section of a document."""
-        steps = cls(Text(document).sections())
+        steps = cls(_set(document, "Text").sections())
         steps.document = document
         return steps
 
     def latex(self) -> str:
         """The steps as paragraphs for a paper that loads amsmath."""
-        return str(Latex(self.document))
+        return str(_set(self.document, "Latex"))
 
     def __repr__(self) -> str:
         return "\n\n".join(self)
 
     def _repr_markdown_(self) -> str:
-        return str(Markdown(self.document))
+        return str(_set(self.document, "Markdown"))
 
     _repr_latex_ = latex
 
@@ -34,7 +43,7 @@ class Derived(ABC):
     """A result that can say how it was found. Nothing is written until it is asked for."""
 
     @abstractmethod
-    def _derivation(self) -> Document:
+    def _derivation(self) -> "Document":
         """The model, the convention, each term, and the result."""
 
     @property
@@ -59,21 +68,21 @@ class Derived(ABC):
         ...
         \[ \pi _H \propto \frac{1}{\theta} \]
         """
-        return str(Latex(self._derivation()))
+        return str(_set(self._derivation(), "Latex"))
 
 
 class Summarised(Derived):
     """A result that prints as its conclusion."""
 
     @abstractmethod
-    def _summary(self) -> Document:
+    def _summary(self) -> "Document":
         """The result alone."""
 
     def __repr__(self) -> str:
-        return str(Text(self._summary()))
+        return str(_set(self._summary(), "Text"))
 
     def _repr_markdown_(self) -> str:
-        return str(Markdown(self._summary()))
+        return str(_set(self._summary(), "Markdown"))
 
     def _repr_latex_(self) -> str:
-        return str(Latex(self._summary()))
+        return str(_set(self._summary(), "Latex"))

@@ -32,7 +32,6 @@ from sympy.core.relational import Relational
 
 from hellsym.expressions.calculus import is_rational, parts_of, size, symbols_in, with_replacements
 from hellsym.functions import Phi, PhiBetween
-from hellsym.numerics.logarithm.knowledge import is_steep
 from hellsym.numerics.unevaluated import Integral, Sum, evaluable
 from hellsym.symbolic.forms.brackets import bracketed, square_completed
 from hellsym.symbolic.forms.normal import NORMAL_FUNCTIONS, cancelling_sums, spellings
@@ -83,6 +82,8 @@ def _normalisers_inside(e: Basic) -> Basic:
     )
     if len(averages) != 1 or not isinstance(average := averages[0], (Integral, Sum)):
         return e
+    from hellsym.numerics.logarithm.knowledge import is_steep  # few results come this far
+
     own = symbols_in(average) - {*average.variables}
     inside = [
         f for f in e.args if f is not average and is_steep(f) and set() < symbols_in(f) <= own

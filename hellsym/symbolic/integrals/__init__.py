@@ -18,7 +18,6 @@ as (1 − exp(−t))/t is at t = 0. Given that value in advance, the rules find 
 import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import replace
 
 from sympy import Add, Expr, Mul, S, Symbol, log, oo, sift
 
@@ -140,7 +139,7 @@ def _integrands(
     facts = [fact for fact in domain.facts if x not in symbols_in_any(fact)]
     present = symbols_in_any([density, *functions, limits.lo, limits.hi]) - {x}
     domain = domain.replaced(ranges=ranges, facts=facts, slopes=True).including(present)
-    return with_predictors_named(Integrands(density, functions, replace(limits, domain=domain)))
+    return with_predictors_named(Integrands(density, functions, limits._replace(domain=domain)))
 
 
 def _closed(given: Integrands, standard: Integrands, mass: Expr | None) -> Answers:
@@ -196,7 +195,7 @@ def _widened(limits: Limits, density: Expr, functions: Sequence[Expr]) -> Limits
     """The limits with only the ranges that the integrals need. Other symbols may be any number."""
     needed = (symbol for f in functions for symbol in _needing_ranges(f, limits.x))
     domain = limits.restricted([density, *needed]).domain
-    return replace(limits, domain=domain.including(symbols_in_any(functions) - {limits.x}))
+    return limits._replace(domain=domain.including(symbols_in_any(functions) - {limits.x}))
 
 
 @remembered(maxsize=512)

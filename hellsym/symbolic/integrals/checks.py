@@ -5,13 +5,12 @@ root. So the comparison is made at a tame point, and then far out towards the en
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from sympy import Expr, Integer, S, Symbol
 
 from hellsym.errors import Unsupported
 from hellsym.expressions.calculus import symbols_in_any
-from hellsym.numerics.checked import checked_value
 from hellsym.numerics.quadrature import estimate
 from hellsym.numerics.quadrature.plain import plainly_gives, rough_value
 from hellsym.symbolic.integrals.terms import Frame
@@ -26,8 +25,7 @@ _FAR, _FARTHEST = 10.7, 100.7
 Neither is whole, since a general formula is often 0/0 at a whole number."""
 
 
-@dataclass(frozen=True)
-class Limits:
+class Limits(NamedTuple):
     """Where x runs, and the ranges of the other symbols."""
 
     x: Symbol
@@ -45,7 +43,7 @@ class Limits:
         used = symbols_in_any([*formulas, self.lo, self.hi]) - {self.x}
         domain = self.domain.replaced(facts=(), closed=()).restricted(used)
         facts = [f for f in self.domain.facts if symbols_in_any(f) <= {*domain.ranges}]
-        return replace(self, domain=domain.replaced(facts=facts) if facts else domain)
+        return self._replace(domain=domain.replaced(facts=facts) if facts else domain)
 
     def confirms(self, value: Expr, integrand: Expr, far: slice = slice(None)) -> bool:
         """Whether quadrature agrees at a tame point, and disagrees at none of the ``far`` ones."""
@@ -86,6 +84,8 @@ class Limits:
             return True
         if not scale:  # all the mass lies in a spike too narrow to find
             return None
+        from hellsym.numerics.checked import checked_value  # few integrals come this far
+
         try:  # the formula's terms may cancel to more digits than `evaluate` looks at
             claimed = checked_value(value, point)
         except Unsupported:

@@ -5,7 +5,6 @@ one function of that whole. The many integrals of its information are then one, 
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cache
 
 from sympy import Add, Basic, Dummy, Expr, Mul, S, Symbol, oo
@@ -49,7 +48,7 @@ def with_predictors_named(given: Integrands) -> tuple[Integrands, Meanings]:
             symbols_in(e) & symbols_in(predictor) for e in (density, lo, hi)
         ):
             meanings[name] = predictor
-            limits = replace(limits, lo=lo, hi=hi, domain=limits.domain.extended(name, -oo, oo))
+            limits = limits._replace(lo=lo, hi=hi, domain=limits.domain.extended(name, -oo, oo))
             given = Integrands(density, [_renamed(f, predictor, name) for f in functions], limits)
     return given, meanings
 

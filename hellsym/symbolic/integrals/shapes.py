@@ -5,7 +5,6 @@ of the shape too, so all the regimes of the shape share their integrals.
 """
 
 from contextlib import suppress
-from dataclasses import replace
 
 from sympy import Add, Expr, Function, Mul, Pow, S, Symbol, default_sort_key, log, oo, sift
 
@@ -77,7 +76,7 @@ def _in_power(given: Integrands, line: Expr, k: Expr) -> Integrands:
     frame = Frame(x, lo, hi, domain)
     functions = [collected_sums(changed(f), frame) for f in functions]
     return Integrands(
-        multiply(side * turn / (b * k), weight), functions, replace(limits, lo=lo, hi=hi)
+        multiply(side * turn / (b * k), weight), functions, limits._replace(lo=lo, hi=hi)
     )
 
 

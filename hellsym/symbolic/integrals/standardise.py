@@ -6,7 +6,6 @@ substitutions are tried, best first. The integrand keeps the form density × fun
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from itertools import chain, islice
 
 from sympy import Add, Dummy, Expr, Mul, S
@@ -70,7 +69,7 @@ def standardised(
         for f in functions if _cost(weight, best)[:2] < _cost(density, frame)[:2] else ():
             parts = as_formula(dict([best.factored(weight)])), collected_sums(f, best)
             new_density, new_f = (substitute(part, {best.u: limits.x}) for part in parts)
-            changed = unevaluated(new_density, new_f, replace(limits, lo=best.lo, hi=best.hi), mass)
+            changed = unevaluated(new_density, new_f, limits._replace(lo=best.lo, hi=best.hi), mass)
             no_worse = _symbols_in_integrals(changed) <= _symbols_in_integrals(found[f])
             if no_worse and limits.confirms(changed, density * f, far=slice(0)):
                 found[f] = changed

@@ -6,7 +6,6 @@ formula, so nothing is simplified, and every later step has two symbols fewer.
 """
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from sympy import Add, Derivative, Expr, Function, S, Subs, Symbol, log
@@ -80,7 +79,7 @@ def _shifted(given: Integrands, m: Symbol) -> Integrands | None:
             return rebuilt(e, [*map(moved, e.args)])
         return substitute(e, {x: x + m})
 
-    return Integrands(moved(density), list(map(moved, functions)), replace(limits, lo=lo, hi=hi))
+    return Integrands(moved(density), list(map(moved, functions)), limits._replace(lo=lo, hi=hi))
 
 
 def _is_pointwise(e: Expr, symbols: Collection[Symbol]) -> bool:
@@ -131,7 +130,7 @@ def _scaled(given: Integrands, s: Symbol, k: int) -> Integrands | None:
         density = s ** flat(whole_degree + k) * substitute(density, {s: S.One})
     else:
         density = constant * s ** flat(own_degree + k) * substitute(shape, {s: S.One})
-    return Integrands(density, list(map(stretched, functions)), replace(limits, lo=lo, hi=hi))
+    return Integrands(density, list(map(stretched, functions)), limits._replace(lo=lo, hi=hi))
 
 
 def _degree(e: Expr, degrees: Mapping[Symbol, Expr]) -> Expr | None:

@@ -116,8 +116,7 @@ class Cell:
         return condition_of(self.box)
 
 
-@dataclass(frozen=True)
-class Branch(Generic[T]):
+class Branch(NamedTuple, Generic[T]):
     """What some work gave on one cell."""
 
     cell: Cell

@@ -1,6 +1,5 @@
 """Branches that are one function are merged, and cuts are covered where the branches meet."""
 
-from dataclasses import replace
 from itertools import product
 
 import pytest
@@ -85,7 +84,7 @@ def test_the_extreme_value_prior_is_one_formula():
 
 def test_a_cut_at_which_two_orders_cross_is_left_open():
     branches = regimes(Domain({t: POSITIVE}), lambda c: resolve(Max(t, 1), c.domain), [t])
-    assert joined([replace(b, order=b.result) for b in branches]).subs(t, 1) is S.NaN
+    assert joined([b._replace(order=b.result) for b in branches]).subs(t, 1) is S.NaN
 
 
 def test_two_ends_of_one_order_are_not_taken_for_one():
