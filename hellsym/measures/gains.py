@@ -13,6 +13,7 @@ are nested and cancel, so the theorem gives the answer instead.
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from sympy import Expr, S, Symbol, hyper, log, oo
@@ -21,13 +22,15 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 from hellsym.budget import DEFAULT_TIMEOUT, time_limited
 from hellsym.engine.matrices import fisher, require_regular
 from hellsym.errors import HellsymError, Undecidable, Unsupported
-from hellsym.expressions.calculus import symbols_in
+from hellsym.expressions.calculus import symbols_in, symbols_in_any
 from hellsym.measures.answers import NoSuchMeasure
 from hellsym.measures.densities import entropy_of, information_of
 from hellsym.measures.joint import Joint, joint_pieces, over_data
 from hellsym.measures.proper_priors import ProperPrior, mean
 from hellsym.model import AnyModel, Design, Model, require_density, require_one_variable
 from hellsym.model.layout import layout, where
+from hellsym.numerics.evaluate import evaluate
+from hellsym.symbolic.integrals import Integral, Sum
 from hellsym.symbolic.integrals.definite import (
     convergent,
     diverges,
@@ -40,6 +43,11 @@ from hellsym.symbolic.regimes.pieces import Piece, pieces, within
 from hellsym.symbolic.regimes.splitting import Cell, regimes
 from hellsym.symbolic.signs.domain import Domain, Unsettled
 from hellsym.symbolic.signs.powers import logarithm
+
+_NARROW = 4  # standard errors of one observation
+
+_Integrator = Callable[[Piece, Expr, Expr, Domain], Expr]
+"""From a piece of the prior, the likelihood p on it and a function f, to ∫π·p·f dθ."""
 
 
 @time_limited
@@ -162,17 +170,18 @@ def _shannon(model: Model, prior: Sequence[Piece], theta: Symbol, cell: Cell) ->
                 return oo  # the observation may give θ away exactly
     conditional = _conditional_entropy(model, prior, theta, cell)
 
-    def weighted(joint: Joint, domain: Domain) -> Expr:
+    marginals: list[Expr] = []
+
+    def weighted(integral: _Integrator, joint: Joint, domain: Domain) -> Expr:
         """−m log m if E H(X|θ) is known, and otherwise m·KL(posterior, prior)."""
 
         def integrated(f: Callable[[Piece, Expr], Expr]) -> Expr:
-            parts = ((Piece(at.lo, at.hi, at.formula * p), f(at, p)) for at, p in joint)
-            return total((convergent(part, g, theta, domain) for part, g in parts), domain)
+            return total((integral(at, p, f(at, p), domain) for at, p in joint), domain)
 
         def log_likelihood(at: Piece, p: Expr) -> Expr:
             return logarithm(p, within(theta, at.lo, at.hi, domain))
 
-        m = integrated(lambda *_: S.One)
+        marginals.append(m := integrated(lambda *_: S.One))
         log_m = log(m) if m.has(ExprWithLimits) else logarithm(m, domain)
         if conditional is not None:
             return -m * log_m
@@ -180,8 +189,36 @@ def _shannon(model: Model, prior: Sequence[Piece], theta: Symbol, cell: Cell) ->
             return integrated(log_likelihood) - m * log_m
         return integrated(lambda at, p: log_likelihood(at, p) - log_m)
 
-    gain = _over_observation(model, prior, theta, cell, weighted)
+    def solved(at: Piece, p: Expr, f: Expr, domain: Domain) -> Expr:
+        return convergent(Piece(at.lo, at.hi, at.formula * p), f, theta, domain)
+
+    def left(at: Piece, p: Expr, f: Expr, _: Domain) -> Expr:
+        constant, rest = (at.formula * p * f).as_independent(theta, as_Add=False)
+        return constant * Integral(rest, (theta, at.lo, at.hi), density=at.formula, mass=1)
+
+    gain = _over_observation(model, prior, theta, cell, partial(weighted, solved))
+    if gain.has(ExprWithLimits) and _is_narrow(model, prior, theta):
+        # A closed marginal is then a difference that cancels, and the definition is the better
+        # formula. The prior places the inner nodes, and a marginal of mass 1 checks them.
+        inside = within(model.x, *model.support, cell.domain, model.discrete)
+        body = weighted(left, [(prior[0], model.density)], inside)
+        outer = Sum if model.discrete else Integral
+        gain = outer(body, (model.x, *model.support), density=marginals[-1], mass=1)
     return gain if conditional is None else total([gain, -conditional], cell.domain)
+
+
+def _is_narrow(model: Model, prior: Sequence[Piece], theta: Symbol) -> bool:
+    """Whether the likelihood is smooth in θ, and the prior spans only a few standard errors."""
+    (lo, hi, density), *others = prior
+    numeric = not symbols_in_any([lo, hi, *model.support]) and symbols_in(density) <= {theta}
+    if others or not numeric or model.known or model.atoms or (hi - lo).is_infinite:
+        return False
+    with suppress(Unsupported, Undecidable):
+        inside = within(model.x, *model.support, Domain({}), model.discrete)
+        if len(pieces(model.density, theta, lo, hi, inside)) == 1:
+            information = evaluate(fisher(model, timeout=None)[0, 0], {theta: (lo + hi) / 2})
+            return bool(information * float(hi - lo) ** 2 < _NARROW**2)
+    return False
 
 
 def _conditional_entropy(

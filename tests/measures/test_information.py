@@ -353,6 +353,25 @@ def test_the_shannon_gain_of_a_geometric_count_under_a_narrow_prior():
     assert hs.evaluate(gain, {}) == pytest.approx(special.entr(marginal).sum() - noise)
 
 
+@pytest.mark.parametrize(
+    ("name", "others", "lo", "hi", "places"),
+    [
+        ("gumbel_r", {"loc": 0}, 0.9, 1.1, np.linspace(-5, 45, 2001)),
+        ("skewnorm", {"loc": 0, "scale": 1}, 3.6, 4.4, np.linspace(-2.5, 9, 2001)),
+        ("nbinom", {"n": 0.4}, 0.36, 0.44, np.arange(200)),
+    ],
+)
+def test_a_shannon_gain_under_a_narrow_prior(name, others, lo, hi, places):
+    model = hs.family(name).given(others)
+    (theta,) = model.params
+    nodes, weights = np.polynomial.legendre.leggauss(20)
+    law = getattr(stats, name)(**others, **{theta.name: lo + (hi - lo) * (nodes[:, None] + 1) / 2})
+    p = law.pmf(places) if model.discrete else law.pdf(places)
+    expected = weights @ special.rel_entr(p, weights @ p / 2).sum(1) / 2 * (places[1] - places[0])
+    gain = hs.information_gain(model, f"({lo} < {theta} < {hi})*1", "shannon")
+    assert hs.evaluate(gain, {}) == pytest.approx(expected, rel=1e-7)
+
+
 def test_a_risk_bound_whose_information_has_no_known_break_points():
     """For x^(p − 1)·exp(−x − 1/x), the information in p is the variance of log x."""
     logs, shapes = np.linspace(-6, 6, 601), np.linspace(1, 2, 41)
