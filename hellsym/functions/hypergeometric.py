@@ -9,9 +9,12 @@ from sympy.core.function import ArgumentIndexError
 
 from hellsym.functions import expansions, power_series
 from hellsym.functions.gammas import log_gamma, log_rising
-from hellsym.functions.logarithms import expm1, log1p, log_abs
+from hellsym.functions.logarithms import NEGLIGIBLE, expm1, log1p, log_abs
 from hellsym.functions.record import Recorded, Smooth, below, choose, record, scipy_special
 from hellsym.functions.switches import larger, magnitude
+
+_LARGEST_LOG, _MOST_TERMS = 600, 2000
+_MOST_CANCELLED = 1.5
 
 
 class hyp1f1(Recorded):
@@ -81,11 +84,13 @@ def with_plain_arguments(top: sp.Tuple, bottom: sp.Tuple, z: Expr) -> Expr | Non
 def _log_kummer(a: Expr, b: Expr, z: Expr) -> Expr:
     """The power series about its largest term.
 
-    Where the terms form a wide bell, its sum is also that of every h-th term times h.
+    Where the terms form a wide bell, its sum is also that of every h-th term times h. It is nan
+    where they are spread too widely for 280 of them, and yet are no such bell.
     """
     j = sp.Dummy("j")
     peak = larger(z - b + sqrt(larger((z - b) ** 2 + 4 * a * z, 0)), 0) / 2
-    stride = sqrt(peak) / 2
+    curvature = 1 / (peak + 1) + 1 / (peak + b) - 1 / (peak + a)
+    stride = 1 / sqrt(larger(curvature, 1 / (10 * (peak + b + 1)))) / 2
 
     def log_term(k: Expr) -> Expr:
         return log_rising(a, k) - log_rising(b, k) + k * log(z) - log_gamma(k + 1)
@@ -94,15 +99,23 @@ def _log_kummer(a: Expr, b: Expr, z: Expr) -> Expr:
     first = sp.Sum(exp(log_term(j) - top, evaluate=False), (j, 0, 280))
     bell = sp.Sum(exp(log_term(peak + j * stride) - top, evaluate=False), (j, -22, 26))
     return choose(
-        (top + log(stride * bell), below(130, peak)), (top + log(first), below(0, z)), otherwise=0
+        (top + log(stride * bell), below(23 * stride, peak) & below(-NEGLIGIBLE, top)),
+        (0, z <= 0),
+        (top + log(first), below(peak, 280) & below(log_term(S(280)) - top, NEGLIGIBLE)),
+        otherwise=S.NaN,
     )
+
+
+def _is_short(np: Any, a: Any, b: Any, z: Any) -> Any:
+    """Whether the series of ₁F₁ has few terms that count. SciPy may take minutes over others."""
+    a, z = abs(a), abs(z)
+    terms = np.maximum(z - b, 0) + np.sqrt((a + 1) * z)
+    return (terms < _MOST_TERMS) | (z * np.maximum(a / abs(b), 1) < _LARGEST_LOG)
 
 
 def _log_kummer_in_scipy(np: Any, a: Any, b: Any, z: Any) -> Any:
-    """nan where the function may overflow."""
-    value = np.log(
-        scipy_special().hyp1f1(a, b, np.where(z * np.maximum(a / b, 1) < 600, z, np.nan))
-    )
+    """nan where the function overflows."""
+    value = np.log(scipy_special().hyp1f1(a, b, np.where(_is_short(np, a, b, z), z, np.nan)))
     return np.where(value < np.inf, value, np.nan)
 
 
@@ -120,8 +133,26 @@ def _sign(call: Expr, surely_positive: Expr) -> Expr:
 
 
 def _kummer_in_scipy(np: Any, a: Any, b: Any, z: Any) -> Any:
-    """SciPy's value is far off where the function oscillates quickly."""
-    return np.where(np.where(z < 0, a - b, -a) > 10, np.nan, scipy_special().hyp1f1(a, b, z))
+    """SciPy's value is far off where the function oscillates quickly, and slow where it is huge."""
+    safe = (np.where(z < 0, a - b, -a) <= 10) & _is_short(np, a, b, z)
+    return scipy_special().hyp1f1(a, b, np.where(safe, z, np.nan))
+
+
+def _log_cylinder_in_scipy(np: Any, v: Any, z: Any) -> Any:
+    """From the even and the odd part (DLMF 12.4.1); nan where they cancel or may overflow."""
+    special, a = scipy_special(), np.where(v < 0, -v, np.nan) / 2
+    reach = z * np.sqrt(2 * a + z * z / 4)  # half the log of the factor by which they cancel
+    w = np.where((reach > -_LARGEST_LOG / 3) & (reach < _MOST_CANCELLED), z * z / 2, np.nan)
+    odd = np.sqrt(2) * _half_rising(np, a) * z * special.hyp1f1(a + 0.5, 1.5, w)
+    front = np.log(np.pi) / 2 - a * np.log(2) - special.gammaln(a + 0.5)
+    return front - w / 2 + np.log(special.hyp1f1(a, 0.5, w) - odd)
+
+
+def _half_rising(np: Any, a: Any) -> Any:
+    """Γ(a + ½)/Γ(a). SciPy's ``poch`` loses digits where a is large."""
+    series = -1 / 8 + (1 / 192 + (-1 / 640 + 17 / 14336 / a**2) / a**2) / a**2
+    gamma = scipy_special().gamma
+    return np.where(a < 30, gamma(a + 0.5) / gamma(a), np.sqrt(a) * np.exp(series / a))
 
 
 def _log_cylinder(v: Expr, z: Expr) -> Expr:
@@ -135,8 +166,9 @@ def _log_cylinder(v: Expr, z: Expr) -> Expr:
     peak = choose((2 * a / (root + z), below(0, z)), otherwise=(root - z) / 2)
     width = 1 / sqrt(1 + a + peak**2)
     u = width * (k * step - expm1(-k * step))  # log(t/peak): the long tail is on the left
-    fall = a * u - z * peak * expm1(u) - peak**2 * expm1(2 * u) / 2
-    factor = choose((z + peak * exp(u), by_parts), otherwise=1)
+    excess = expm1(u)
+    fall = a * (u - excess) - peak**2 / 2 * excess**2  # as a = z·peak + peak²
+    factor = choose((a / peak + peak * excess, by_parts), otherwise=1)
     integral = width * step * sp.Sum(factor * exp(fall) * (1 + exp(-k * step)), (k, -48, 80))
     return a * log(peak) - z * peak - peak**2 / 2 - z**2 / 4 - log_gamma(a) + log(integral)
 
@@ -209,6 +241,7 @@ record(
     arities=range(3, 4),
     numpy=_log_kummer_in_scipy,
     numpy_error=1e-12,
+    is_logarithm=True,
     formula=_log_kummer,
     partial=True,
 )
@@ -242,6 +275,9 @@ record(
     log_pcfd,
     lambda ctx, v, z: ctx.log(abs(ctx.pcfd(v, z))),
     arities=range(2, 3),
+    numpy=_log_cylinder_in_scipy,
+    numpy_error=1e-13,
+    is_logarithm=True,
     formula=_log_cylinder,
     partial=True,
 )

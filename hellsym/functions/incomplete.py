@@ -15,9 +15,17 @@ from sympy import Expr, S, exp, gamma, log, oo, sqrt
 
 from hellsym.functions import expansions
 from hellsym.functions.gammas import gamma_of, log_gamma
-from hellsym.functions.logarithms import NEGLIGIBLE, expm1, log1mexp, log1p, log_abs, logaddexp
+from hellsym.functions.logarithms import (
+    NEGLIGIBLE,
+    expm1,
+    expm1_ratio,
+    log1mexp,
+    log1p,
+    log_abs,
+    logaddexp,
+)
 from hellsym.functions.record import Recorded, Smooth, below, choose, record, scipy_special
-from hellsym.functions.switches import larger
+from hellsym.functions.switches import larger, magnitude
 
 _LARGE_SHAPE, _LARGEST_SUMMED = 10**5, 10**10
 _MOST_LOST_BITS = 2000
@@ -122,15 +130,19 @@ def _stable_log_gamma_p(ln: Callable[[Expr], Expr], a: Expr, z: Expr) -> Expr:
 
 
 def _log_upper_gamma(a: Expr, z: Expr) -> Expr:
-    """Below a = ½, by the trapezoid rule on zᵃe⁻ᶻ ∫ exp(au − z(eᵘ − 1)) du with u = log(1 + eʷ)."""
-    k = sp.Dummy("k")
-    step = (40 + log(40 / z) + log(1 + z - a)) / 300
-    w = log(40 / z) - k * step
-    integral = step * sp.Sum(exp((a - 1) * logaddexp(0, w) + w - z * exp(w)), (k, 0, 300))
+    """Below a = ½, ∫ t^(a−1)·e⁻ᵗ dt by quadrature from t = 1 on, and up to there term by term."""
+    k, start, depth = sp.Dummy("k"), larger(z, 1), -log(z)
+    rest = decaying_integral(lambda u: exp((a - 1) * log1p(u) - start * u), 1 / (start + 1 - a))
+    beyond = a * log(start) - start + log(rest)
+    # In units of zᵃ, if that is large.
+    power = depth * (larger(-a - k, 0) - larger(-a, 0)) - log_gamma(k + 1)
+    terms = sp.cos(sp.pi * k) * exp(power, evaluate=False) * expm1_ratio(-magnitude(a + k) * depth)
+    within = depth * larger(-a, 0) + log(depth * sp.Sum(terms, (k, 0, 19)))
     return choose(
         (log_gamma(a) + log_gamma_q(a, z), below(S.Half, a)),
         (_log_upper_tail(a, z), _in_upper_tail(larger(a, 0), z)),
-        otherwise=a * log(z) - z + log(integral),
+        (logaddexp(within, beyond), below(z, 1)),
+        otherwise=beyond,
     )
 
 

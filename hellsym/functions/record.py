@@ -80,6 +80,8 @@ class Record:
     """A name in NumPy, ``special.name`` in SciPy, or (numpy, *arguments) -> values."""
     numpy_error: float = 4e-15
     """The relative error of that, beyond what a rounding of the arguments would cause."""
+    is_logarithm: bool = False
+    """Whether that is found as the log of a value, so that its error is also an absolute one."""
     stan: str | None = None
     """A name, or a template such as ``f({1}, {0})``."""
     pytensor: str | Callable[..., Any] | None = None

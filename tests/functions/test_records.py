@@ -140,3 +140,24 @@ def test_a_hypergeometric_function_beyond_the_reach_of_the_series_of_mpmath():
     ]:
         found = RECORDS[sp.hyper].precise(ours, top, bottom, z)
         assert abs(theirs.convert(found) / true - 1) < 1e-29, top
+
+
+@pytest.mark.parametrize(
+    ("name", "true", "at"),
+    [
+        ("uppergamma", "gammainc", (0.5, 1e-286)),
+        ("uppergamma", "gammainc", (0.0, 1e-100)),
+        ("uppergamma", "gammainc", (-0.3, 1e-100)),
+        ("hyp1f1", "hyp1f1", (0.6, 460.0, 622.0)),
+        ("hyp1f1", "hyp1f1", (1.5, 1e4, 1.01e4)),
+        ("hyp1f1", "hyp1f1", (3.0, 1e4, 1.6e4)),
+        ("pcfd", "pcfd", (-250.5, -2.0)),
+        ("pcfd", "pcfd", (-15.0, 0.3)),
+    ],
+)
+def test_a_logarithm_is_within_its_bound_where_its_terms_are_widely_spread(name, true, at):
+    symbols = SYMBOLS[-len(at) :]
+    e = parse(f"{name}{symbols}", {s.name: s for s in symbols})
+    value, error = with_errors(stable_log(e), symbols)(*at)
+    with mpmath.workdps(30):
+        assert abs(value - mpmath.log(getattr(mpmath, true)(*at))) <= error < 1e-8

@@ -12,8 +12,10 @@ from sympy import Abs, Rational, besseli, besselk, exp, factorial, gamma, log, o
 
 import hellsym as hs
 from hellsym import evaluate
+from hellsym.numerics.arrays import with_errors
 from hellsym.numerics.determinants import Determinant
 from hellsym.numerics.quadrature import batch
+from hellsym.numerics.quadrature.batch.slopes import by_log_slope
 from hellsym.numerics.unevaluated import Integral, Sum, evaluable
 
 w, x, y, z, t = sp.symbols("w x y z t")
@@ -233,3 +235,14 @@ def test_a_noncentral_chi_square_that_has_nearly_an_atom(df, nc):
     true = weights @ (special.polygamma(1, shapes) + (special.digamma(shapes) + math.log(2)) ** 2)
     assert right_or_nan(e, {t: df, w: nc}, true)
     assert evaluate(e, {t: df, w: nc}) == pytest.approx(true, 1e-8)
+
+
+@pytest.mark.parametrize("order", [-0.9999, -0.99, 0.3, 700.5])
+def test_a_derivative_in_an_order_on_arrays_is_within_its_bound(order):
+    places = np.array([1e-5, 0.004, 3.0, 500.0])
+    slope = by_log_slope(sp.Derivative(besseli(t, x), t)) / besseli(t, x)
+    values, errors = with_errors(slope, [t, x])(order, places)
+    with mpmath.workdps(30):
+        for place, value, error in zip(places, values, errors, strict=True):
+            true = mpmath.diff(lambda v, z=place: mpmath.log(mpmath.besseli(v, z)), order)
+            assert abs(value - true) <= error < 1e-5

@@ -74,8 +74,12 @@ def on_distinct_rows(find: Callable[[Any], Any]) -> Callable[..., Any]:
 
     @lru_cache(maxsize=16)
     def at_rows(packed: bytes, shape: tuple[int, int]) -> Any:
-        places, back = np.unique(np.frombuffer(packed).reshape(shape), axis=0, return_inverse=True)
-        return np.asarray(find(places))[..., back.ravel()]
+        table = np.frombuffer(packed).reshape(shape)
+        order = np.lexsort(table.T[::-1])
+        is_first, back = np.ones(len(table), bool), np.empty_like(order)
+        is_first[1:] = (table[order[1:]] != table[order[:-1]]).any(axis=1)
+        back[order] = np.cumsum(is_first) - 1
+        return np.asarray(find(table[order[is_first]]))[..., back]
 
     def values(*arrays: Any) -> Any:
         # A constant has no arguments, and NumPy cannot sort rows that have no entries.

@@ -1,25 +1,31 @@
 """A formula as a tree of closures, in which a part that occurs twice is computed once."""
 
+import math
 from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
-from sympy import Basic, Dummy, Function, Piecewise, Symbol, log
+from sympy import Basic, Dummy, Expr, Function, Piecewise, Sum, Symbol, log
 
 from hellsym.expressions.calculus import symbols_in
 from hellsym.functions import RECORDS
 from hellsym.functions.logarithms import log_abs
 from hellsym.functions.routes import in_other_functions, is_finite_sum
-from hellsym.numerics.arrays.steps import Step, completed, constant_value, point_by_point, step_of
+from hellsym.numerics.arrays.steps import Step, constant_value, point_by_point, step_of
 from hellsym.numerics.closures import applied
 
 Slots = list[Any]
 """The values of the symbols, and then of the shared parts; ``None`` for one not yet needed."""
 Reader = Callable[[Slots], Any]
+Branch = Callable[[Slots, Any], Any]
+"""Its values need be right only where the second argument is true."""
 
-_BATCH = 2**18  # terms of a sum that are held at once
+_BATCH = 2**15  # terms of a sum that are held at once; they stay in the processor's cache
+_NEARLY_ALL = 0.8
+_HUGE = 1e15  # mpmath may never return from a special function of a larger argument
 
 
 class Closures:
@@ -44,49 +50,63 @@ class Closures:
         """What a caller gets for plain arrays."""
         return self(*arrays)
 
+    def exact(self, values: Any) -> Any:
+        """What is carried through the tree for values that have no error."""
+        return values
+
+    def plain(self, carried: Any) -> Any:
+        """The values in what is carried."""
+        return carried
+
+    def each(self, function: Callable[..., Any], *carried: Any) -> Any:
+        """A function of arrays, applied to all that is carried."""
+        return function(*carried)
+
     def constant(self, e: Basic) -> Reader:
         """The closure of a formula without symbols."""
         value = constant_value(e)
         return lambda _: value
 
-    def apply(self, e: Basic, step: Step, parts: list[Reader]) -> Reader:
-        """The closure of one step."""
-        if type(e) in RECORDS and RECORDS[type(e)].partial and len(parts) == len(e.args):
-            general = e.func(*(Dummy(f"a{k}") for k in range(len(e.args))))
-            function = step.function
-            if not isinstance(step, Nested) and (formula := in_other_functions(general)):
-                body = _inner(Closures, *formula[:2])
-                function = completed(function, lambda *values: body(*values)[0])
-            return applied(completed(function, point_by_point(general).function), parts)
-        return applied(step.function, parts)
+    def operation(self, e: Basic, step: Step) -> Callable[..., Any]:
+        """What one step does to that which is carried."""
+        return step.function
 
-    def select(self, cases: list[tuple[Reader, Reader]]) -> Reader:
+    def last_resort(self, call: Expr) -> Callable[..., Any] | None:
+        """The operation for a function of symbols, where floats have no value."""
+        return point_by_point(call).function
+
+    def select(self, cases: list[tuple[Branch, Reader]]) -> Reader:
         """The closure of a ``Piecewise``. A branch that applies nowhere is not computed."""
 
         def selected(slots: Slots) -> Any:
-            chosen = []
             total: Any = np.nan
-            for value, condition in cases:
+            left: Any = None
+            for branch, condition in cases:
                 holds = condition(slots)
-                if (count := np.count_nonzero(holds)) == holds.size:
-                    total = value(slots)
-                    break
+                chosen = holds if left is None else left & holds
+                if (count := np.count_nonzero(chosen)) == chosen.size:
+                    return branch(slots, np.True_)
                 if count:
-                    chosen.append((holds, value))
-                    if len(chosen) > 1 and _covered(chosen):
+                    total = np.where(chosen, branch(slots, chosen), total)
+                    if not np.count_nonzero(left := ~holds if left is None else left & ~holds):
                         break
-            for holds, value in reversed(chosen):
-                total = np.where(holds, value(slots), total)
             return total
 
         return selected
 
-    def add_up(self, body: "Closures", indices: Any, *values: Any) -> Any:
-        """A finite sum, along a new last axis."""
-        size = max(1, np.broadcast(0, *values).size)
-        batches = np.array_split(indices, min(len(indices), 1 + size * len(indices) // _BATCH))
-        spread = [np.asarray(value)[..., None] for value in values]
-        return sum((body(*spread, k)[0] + 0 * k).sum(axis=-1) for k in batches)
+    def added(self, terms: Any, indices: Any) -> Any:
+        """A finite sum, along the last axis."""
+        return (terms + 0 * indices).sum(axis=-1)
+
+    def _add_up(self, body: "Closures", indices: Any, *values: Any) -> Any:
+        """Some points at a time, each with all its terms."""
+        shape = np.broadcast_shapes(*(np.shape(self.plain(v)) for v in values))
+        columns = [self.each(lambda a: np.broadcast_to(a, shape).reshape(-1, 1), v) for v in values]
+        count, parts = max(1, _BATCH // len(indices)), []
+        for start in range(0, max(math.prod(shape), 1), count):
+            some = (self.each(itemgetter(slice(start, start + count)), c) for c in columns)
+            parts.append(self.added(body(*some, self.exact(indices))[0], indices))
+        return self.each(lambda *sums: np.hstack(sums).reshape(shape), *parts)
 
     def _step(self, e: Basic) -> Step | None:
         """``None`` for a ``Piecewise``, whose parts are not all computed."""
@@ -101,7 +121,7 @@ class Closures:
                 _inner(self._kind, e.function, (*symbols, k)),
                 np.arange(lo.p, hi.p + 1.0),
             )
-            return Nested(lambda *values: self.add_up(body, indices, *values), symbols)
+            return Nested(lambda *values: self._add_up(body, indices, *values), symbols)
         if step := step_of(e, self._rank):
             return step
         if type(e) in RECORDS and (formula := in_other_functions(e)):
@@ -122,12 +142,54 @@ class Closures:
             self._readers[e] = self.constant(e) if _is_constant(e) else self._computed(e)
         return self._readers[e]
 
+    def _branch(self, e: Basic) -> Branch:
+        """A costly one is computed only where it is chosen, unless that is nearly everywhere."""
+        reader, inputs = self._reader(e), [self._rank[s] for s in symbols_in(e)]
+        if not _is_costly(e):
+            return lambda slots, _: reader(slots)
+
+        def where(slots: Slots, chosen: Any) -> Any:
+            if np.count_nonzero(chosen) >= _NEARLY_ALL * np.size(chosen):
+                return reader(slots)
+            shapes = (np.shape(self.plain(slots[k])) for k in inputs)
+            chosen = np.broadcast_to(chosen, np.broadcast_shapes(np.shape(chosen), *shapes))
+            own: Slots = [None] * len(slots)
+            for k in inputs:
+                own[k] = self.each(partial(_taken, chosen), slots[k])
+            return self.each(partial(_put, chosen), reader(own))
+
+        return where
+
+    def _completed(self, e: Basic, step: Step) -> Callable[..., Any]:
+        """The operation of a step. Where that of a function gives nan, slower ones stand in."""
+        quick, record = self.operation(e, step), RECORDS.get(type(e))
+        if not (record and record.partial and len(step.parts) == len(e.args)):
+            return quick
+        general = e.func(*(Dummy(f"a{k}") for k in range(len(e.args))))
+        slower = [self.last_resort(general)]
+        if not isinstance(step, Nested) and (formula := in_other_functions(general)):
+            slower.insert(0, lambda *values: _inner(self._kind, *formula[:2])(*values)[0])
+
+        def operation(*values: Any) -> Any:
+            found = quick(*values)
+            for slow in filter(None, slower):
+                if not np.count_nonzero(missing := np.isnan(self.plain(found))):
+                    break
+                for value in values:
+                    missing = missing & (abs(self.plain(value)) < _HUGE)
+                if np.count_nonzero(missing):
+                    more = slow(*(self.each(partial(_taken, missing), v) for v in values))
+                    found = self.each(partial(_put, missing), more, found)
+            return found
+
+        return operation
+
     def _computed(self, e: Basic) -> Reader:
         step = self._steps[e]
         if step is None:
-            reader = self.select([(self._reader(v), self._reader(c)) for v, c in e.args])
+            reader = self.select([(self._branch(v), self._reader(c)) for v, c in e.args])
         else:
-            reader = self.apply(e, step, [self._reader(part) for part in step.parts])
+            reader = applied(self._completed(e, step), [self._reader(part) for part in step.parts])
         if self._uses[e] == 1:
             return reader
         self._shared += 1
@@ -162,8 +224,19 @@ def _remembered(reader: Reader, place: int) -> Reader:
     return remembered
 
 
-def _covered(chosen: list[tuple[Any, Reader]]) -> bool:
-    somewhere = chosen[0][0]
-    for holds, _ in chosen[1:]:
-        somewhere = somewhere | holds
-    return bool(somewhere.all())
+@lru_cache(maxsize=4096)
+def _is_costly(e: Basic) -> bool:
+    """Whether a formula holds a sum, or a function that the standard library lacks."""
+    record = RECORDS.get(type(e))
+    special = record is not None and len(e.args) > 1 and (record.partial or not record.floats)
+    return bool(symbols_in(e)) and (special or isinstance(e, Sum) or any(map(_is_costly, e.args)))
+
+
+def _taken(mask: Any, values: Any) -> Any:
+    return np.broadcast_to(values, mask.shape)[mask] if np.ndim(values) else values
+
+
+def _put(mask: Any, values: Any, elsewhere: Any = np.nan) -> Any:
+    whole = np.full(mask.shape, elsewhere)
+    whole[mask] = values
+    return whole

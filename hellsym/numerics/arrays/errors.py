@@ -1,6 +1,7 @@
 """Running error analysis: each value travels with a bound on its rounding error."""
 
 import operator
+from collections.abc import Callable
 from functools import lru_cache, partial, reduce
 from typing import Any
 
@@ -10,9 +11,8 @@ from sympy import Abs, Basic, Expr, Piecewise, log, oo
 from hellsym.functions import RECORDS
 from hellsym.functions.logarithms import log_abs
 from hellsym.functions.switches import larger, magnitude
-from hellsym.numerics.arrays.closures import Closures, Nested, Reader, Slots
+from hellsym.numerics.arrays.closures import Branch, Closures, Nested, Reader, Slots
 from hellsym.numerics.arrays.steps import ROUNDING, Step, constant_value
-from hellsym.numerics.closures import applied
 
 Bounded = tuple[Any, Any]
 """Values, and bounds on their absolute errors. For truths, whether they are in doubt."""
@@ -27,8 +27,17 @@ class BoundedClosures(Closures):
     """Closures that take and give values with their errors."""
 
     def results(self, arrays: list[Any]) -> list[Bounded]:
-        found = self(*((array, np.float64(0)) for array in arrays))
+        found = self(*map(self.exact, arrays))
         return [(v, np.where(np.isfinite(v) & (e == e), e, np.inf)) for v, e in found]
+
+    def exact(self, values: Any) -> Bounded:
+        return values, np.float64(0)
+
+    def plain(self, carried: Bounded) -> Any:
+        return carried[0]
+
+    def each(self, function: Callable[..., Any], *carried: Bounded) -> tuple[Any, ...]:
+        return tuple(function(*fields) for fields in zip(*carried, strict=True))
 
     def constant(self, e: Basic) -> Reader:
         value = constant_value(e, strict=True)
@@ -36,28 +45,30 @@ class BoundedClosures(Closures):
         bounded = value, np.float64(0 if is_exact else ROUNDING * abs(value) + _UNDERFLOW)
         return lambda _: bounded
 
-    def apply(self, e: Basic, step: Step, parts: list[Reader]) -> Reader:
+    def operation(self, e: Basic, step: Step) -> Callable[..., Bounded]:
         if isinstance(step, Nested):
-            return applied(step.function, parts)
+            return step.function
         if not isinstance(e, Expr):
-            return applied(partial(_compared if e.is_Relational else _logical, step), parts)
+            return partial(_compared if e.is_Relational else _logical, step)
         if step.error == np.inf and not e.is_Function:
-            return lambda _: (np.float64(np.nan), np.float64(np.inf))
+            return lambda *_: (np.float64(np.nan), np.float64(np.inf))
         if isinstance(e, log | log_abs) and all(hasattr(e.args[0], hook) for hook in _LOG_HOOKS):
 
             def relative(*values: Any) -> Any:
                 return e.args[0].array_error(*values) / np.exp(step.function(*values))
 
-            return applied(partial(_perturbed, step, own=relative), parts)
+            return partial(_perturbed, step, own=relative)
         if hasattr(e, "array_error"):
-            return applied(partial(_perturbed, step, own=e.array_error), parts)
+            return partial(_perturbed, step, own=e.array_error)
         if step.function in _ARITHMETIC:
             exact = step.function is not operator.truediv and all(map(_may_be_whole, step.parts))
-            return applied(partial(_ARITHMETIC[step.function], step.function, exact), parts)
-        rule = _BY_RECORD.get(type(e)) or _BY_FUNCTION.get(step.function, _perturbed)
-        return applied(partial(rule, step), parts)
+            return partial(_ARITHMETIC[step.function], step.function, exact)
+        return partial(_BY_RECORD.get(type(e)) or _BY_FUNCTION.get(step.function, _perturbed), step)
 
-    def select(self, cases: list[tuple[Reader, Reader]]) -> Reader:
+    def last_resort(self, call: Expr) -> None:
+        """None, since it would come without a bound."""
+
+    def select(self, cases: list[tuple[Branch, Reader]]) -> Reader:
         def selected(slots: Slots) -> Bounded:
             total: Any = np.nan
             error: Any = np.inf
@@ -65,20 +76,18 @@ class BoundedClosures(Closures):
             for branch, condition in cases:
                 holds, unsure = condition(slots)
                 doubt = doubt | (left & (unsure > 0))
-                if (chosen := left & holds).any():
-                    value, bound = branch(slots)
+                if np.count_nonzero(chosen := left & holds):
+                    value, bound = branch(slots, chosen)
                     total, error = np.where(chosen, value, total), np.where(chosen, bound, error)
-                if not (left := left & ~holds).any():
+                if not np.count_nonzero(left := left & ~holds):
                     break
             return total, np.where(doubt, np.inf, error)
 
         return selected
 
-    def add_up(self, body: Closures, indices: Any, *values: Any) -> Bounded:
-        spread = [tuple(np.asarray(part)[..., None] for part in value) for value in values]
-        terms, errors = body(*spread, (indices, 0.0))[0]
-        terms = terms + 0 * indices
-        return terms.sum(axis=-1), (errors + 8 * ROUNDING * abs(terms)).sum(axis=-1)
+    def added(self, terms: Bounded, indices: Any) -> Bounded:
+        values = terms[0] + 0 * indices
+        return values.sum(axis=-1), (terms[1] + 8 * ROUNDING * abs(values)).sum(axis=-1)
 
 
 def _is_float(e: Expr) -> bool:
@@ -95,22 +104,25 @@ def _may_be_whole(e: Basic) -> bool:
     return bool(e.is_Symbol or e.is_Integer or isinstance(e, Piecewise))
 
 
-def _is_rounded(a: Bounded, b: Bounded, size: Any) -> Any:
+def _unless_exact(own: Any, carried: Any, a: Bounded, b: Bounded) -> Any:
     """Sums and products of whole numbers are exact, which matters for the order of a function."""
-    return (a[0] != np.floor(a[0])) | (b[0] != np.floor(b[0])) | (size >= 2.0**53)
+    if np.count_nonzero(carried) == np.size(carried):
+        return own
+    whole = (a[0] == np.floor(a[0])) & (b[0] == np.floor(b[0])) & (own < ROUNDING * 2.0**53)
+    return own * ~(whole & (carried == 0))
 
 
 def _sum(function: Any, may_be_exact: bool, a: Bounded, b: Bounded) -> Bounded:
-    size = abs(total := function(a[0], b[0]))
-    own = ROUNDING * size
-    return total, a[1] + b[1] + (own * _is_rounded(a, b, size) if may_be_exact else own)
+    total, carried = function(a[0], b[0]), a[1] + b[1]
+    own = ROUNDING * abs(total)
+    return total, carried + (_unless_exact(own, carried, a, b) if may_be_exact else own)
 
 
 def _product(function: Any, may_be_exact: bool, a: Bounded, b: Bounded) -> Bounded:
-    size, left, right = abs(value := function(a[0], b[0])), abs(a[0]), abs(b[0]) + b[1]
-    own = ROUNDING * size + _UNDERFLOW * np.logical_and(left + a[1], right)
+    value, left, right = function(a[0], b[0]), abs(a[0]), abs(b[0]) + b[1]
+    own = ROUNDING * abs(value) + _UNDERFLOW * np.logical_and(left + a[1], right)
     carried = left * b[1] + right * a[1]
-    return value, carried + (own * _is_rounded(a, b, size) if may_be_exact else own)
+    return value, carried + (_unless_exact(own, carried, a, b) if may_be_exact else own)
 
 
 def _quotient(function: Any, _: bool, a: Bounded, b: Bounded) -> Bounded:
@@ -152,7 +164,7 @@ def _perturbed(step: Step, *parts: Bounded, own: Any = None) -> Bounded:
     """Move each argument to both ends of its interval, and see how far the function moves."""
     values = [value for value, _ in parts]
     result = step.function(*values)
-    bound = own(*values) if own else step.error * abs(result)
+    bound = own(*values) if own else step.error * (abs(result) + step.is_logarithm)
     for k, (value, error) in enumerate(parts):
         if not own and step.error > 2 * ROUNDING:
             error = error + ROUNDING * abs(value) * (value % 1 != 0)  # as a library may round it

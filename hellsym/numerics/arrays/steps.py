@@ -15,7 +15,6 @@ from hellsym.functions import RECORDS
 from hellsym.functions.hypergeometric import with_plain_arguments
 
 ROUNDING = 2.0**-52
-_HUGE = 1e15  # mpmath may never return from a special function of a larger argument
 _COMPARISONS = {
     "<": np.less,
     "<=": np.less_equal,
@@ -39,6 +38,8 @@ class Step(NamedTuple):
     function: Callable[..., Any]
     parts: Sequence[Basic]
     error: float = ROUNDING
+    is_logarithm: bool = False
+    """Whether the error is that of its exponential, and so remains where the value is 0."""
 
 
 def step_of(e: Basic, rank: Mapping[Symbol, int]) -> Step | None:
@@ -74,7 +75,8 @@ def step_of(e: Basic, rank: Mapping[Symbol, int]) -> Step | None:
     record = RECORDS.get(type(e))
     if record is None or record.numpy is None:
         return None
-    return Step(_in_numpy(record.numpy), e.args, 0 if record.exact else record.numpy_error)
+    error = 0 if record.exact else record.numpy_error
+    return Step(_in_numpy(record.numpy), e.args, error, record.is_logarithm)
 
 
 def point_by_point(e: Expr) -> Step:
@@ -88,21 +90,6 @@ def point_by_point(e: Expr) -> Step:
         return constant_value(e.subs(dict(zip(symbols, exact, strict=True))), strict=True)
 
     return Step(np.vectorize(value, otypes=[float]), symbols, math.inf)
-
-
-def completed(function: Callable[..., Any], slow: Callable[..., Any]) -> Callable[..., Any]:
-    """A NumPy function, with the value of a slower one wherever it has none, if it can."""
-
-    def values(*arguments: Any) -> Any:
-        found = function(*arguments)
-        if not np.isnan(found).any():
-            return found
-        found, *spread = map(np.array, np.broadcast_arrays(found, *arguments))
-        missing = np.isnan(found) & (np.abs(spread) < _HUGE).all(axis=0)
-        found[missing] = slow(*(argument[missing] for argument in spread))
-        return found
-
-    return values
 
 
 def constant_value(e: Basic, strict: bool = False) -> Any:

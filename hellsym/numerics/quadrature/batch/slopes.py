@@ -8,21 +8,26 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from sympy import Add, Basic, Derivative, Dummy, Expr, Subs, hyper
+from sympy import Add, Basic, Derivative, Dummy, Expr, S, Subs, hyper
 
 from hellsym.expressions.calculus import substitute, symbols_in
 from hellsym.functions import RECORDS
 from hellsym.functions.hypergeometric import with_plain_arguments
-from hellsym.numerics.arrays import array_function, on_arrays
+from hellsym.numerics.arrays import array_function, on_arrays, on_distinct_rows
 from hellsym.numerics.logarithm import stable_log
+from hellsym.numerics.quadrature.batch.totals import Floats
 
-_STEPS = (0.04, 0.004, 0.0004)  # the shorter ones serve near a singular order
+_STEP = 5 / 128  # for an order whose distance from a singular one is not known
+_SHARE = 1 / 32  # of that distance, where it is
+_SHORTER, _TRIES = 8, 3
 _OFFSETS = np.arange(1, 6)
+_AROUND = np.r_[_OFFSETS, -_OFFSETS, 0]
 _PARTS = len(_OFFSETS), 2 * len(_OFFSETS)
 _TENTH_ORDER = np.array([5 / 6, -5 / 21, 5 / 84, -5 / 504, 1 / 1260])
 _EIGHTH_ORDER = np.array([4 / 5, -1 / 5, 4 / 105, -1 / 280, 0])
 _NOISE = 1e-14  # of a special function
-_ROUNDING = 2.0**-51  # of its logarithm
+_UNEVEN = 1 / 3  # the share of its error that differs between neighbouring orders
+_ROUNDING = 2.0**-51  # of its logarithm, and of its order
 
 
 def by_log_slope(e: Basic) -> Expr | None:
@@ -55,38 +60,43 @@ def _log_slope(function: Any, arity: int, place: int, times: int) -> Any:
     """By central differences, whose error shows in the gap between two orders of them."""
     symbols = [Dummy(real=True) for _ in range(arity)]
     logarithm = on_arrays(stable_log(function(*symbols)), symbols)
+    smooth, error = RECORDS[function].smooth, RECORDS[function].numpy_error
+    own_noise = max(_NOISE, _UNEVEN * error) if error < np.inf else _NOISE
+    margins = [m for m in smooth.orders(*symbols[:-1]) if m.has(symbols[place])] if smooth else []
+    distance = on_arrays(margins[0] if margins else S.Zero, symbols)
 
-    def slopes_and_errors(*arrays: Any) -> Any:
-        columns = np.broadcast_arrays(*arrays)
+    def slopes_and_errors(rows: Floats) -> Floats:
+        columns = [*rows.T]
+        # A step of few bits can be added to the order without rounding.
+        steps = 2 ** np.floor(np.log2(_SHARE * np.broadcast_to(distance(*columns), len(rows))))
+        steps = np.where(steps > 0, steps, _STEP)
         slope, error = np.full(columns[0].shape, np.nan), np.full(columns[0].shape, np.inf)
         unsettled = np.ones(slope.shape, bool)
-        for step in _STEPS:
+        for attempt in range(_TRIES):
+            step = steps[unsettled, None] / _SHORTER**attempt
             arguments = [column[unsettled][:, None] for column in columns]
-            arguments[place] = (
-                arguments[place] + step * np.r_[_OFFSETS, -_OFFSETS, [0] * (times - 1)]
-            )
+            arguments[place] = arguments[place] + step * _AROUND[: 2 * len(_OFFSETS) + times - 1]
             ahead, behind, middle = np.split(logarithm(*arguments), _PARTS, axis=1)
             if times == 1:
                 rises = (ahead - behind) / step
             else:  # which takes the same weights
                 rises = 2 * (ahead + behind - 2 * middle) / (_OFFSETS * step**2)
-            fine, coarse = rises @ _TENTH_ORDER, rises @ _EIGHTH_ORDER
-            noise = (
-                (_NOISE + _ROUNDING * abs(ahead).max(axis=1))
-                * (2 if times == 1 else 8 / step)
-                / step
-            )
+            fine, coarse = ((rises * w).sum(axis=1) for w in (_TENTH_ORDER, _EIGHTH_ORDER))
+            step = step[:, 0]
+            sizes = abs(ahead).max(axis=1) + abs(columns[place][unsettled] * fine)
+            noise = (own_noise + _ROUNDING * sizes) * (2 if times == 1 else 8 / step) / step
             doubt = abs(fine - coarse) + noise
             slope[unsettled] = np.where(doubt < error[unsettled], fine, slope[unsettled])
             error[unsettled] = np.fmin(doubt, error[unsettled])
-            # The next step is ten times as noisy, for each derivative.
-            unsettled[unsettled.copy()] = ~(doubt < 10**times * noise)
+            # The next step is so many times as noisy, for each derivative.
+            unsettled[unsettled.copy()] = ~(doubt < _SHORTER**times * noise)
             if not unsettled.any():
                 break
-        return slope, error
+        return np.array([slope, error])
 
+    read = on_distinct_rows(slopes_and_errors)
     return array_function(
         f"log slope {times} {place} of {function.__name__}",
-        lambda *arrays: slopes_and_errors(*arrays)[0],
-        lambda *arrays: slopes_and_errors(*arrays)[1],
+        lambda *arrays: read(*arrays)[0],
+        lambda *arrays: read(*arrays)[1],
     )
