@@ -67,9 +67,7 @@ class Solver(ABC):
     def __init__(self, outline: Outline, tolerance: float) -> None:
         self.outline, self.tolerance, self.params = outline, tolerance, outline.posterior.params
         stations = outline.ridges.stations
-        self.chart = outline.chart.confined(
-            stations.peaks.sample, stations.peaks.u, stations.height
-        )
+        self.chart = outline.chart.confined(stations.peaks, stations.height)
         self.posterior = self.chart.posterior
         switches = Breaks(self.posterior).switches
         kinks = [g for g, rows in switches if symbols_in(g) & {*rows.columns}]

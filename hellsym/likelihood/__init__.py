@@ -3,6 +3,7 @@
 ``posterior`` and both exports read this layer, and derive nothing of it themselves.
 
 - ``terms``: a formula for each kind of row: exact, on an atom, censored, in an interval.
+- ``switches``: the formulas at whose zeros a density bends or peaks.
 - ``log_prior``: the prior's log, with an ``interpolant`` for a factor that floats cannot evaluate.
 - ``data``, ``arrangement``, ``rows``: the user's data, as a table for each term.
 - ``needs``, ``elimination``, ``region``: what the rows ask of the parameters, solved as bounds.

@@ -39,6 +39,7 @@ from hellsym.expressions.calculus import symbols_in
 from hellsym.functions import is_sayable
 from hellsym.likelihood.interpolant import Interpolant, interpolate
 from hellsym.likelihood.needs import indicated
+from hellsym.likelihood.switches import spikes
 from hellsym.likelihood.tables import Floats
 from hellsym.numerics.arrays import with_errors
 from hellsym.numerics.checked import checked_value, checked_values
@@ -185,7 +186,7 @@ def _floats(places: set[Expr]) -> list[float]:
 
 
 def _cuts(factor: Expr, symbol: Symbol, alone: Domain) -> tuple[set[Expr], set[Expr]]:
-    """The ends of a factor's range and cases; and its other zeros, poles and points of 0/0."""
+    """The ends of a factor's range and cases, and its spikes; and its zeros, poles and 0/0s."""
 
     def roots(formulas: Iterable[Expr]) -> set[Expr]:
         return {place for e in formulas for _, place in zeros_and_poles(e, alone)}
@@ -193,7 +194,7 @@ def _cuts(factor: Expr, symbol: Symbol, alone: Domain) -> tuple[set[Expr], set[E
     switches = [e.lhs - e.rhs for e in factor.atoms(Relational)]
     switches += [e.args[0] for e in factor.atoms(Abs)]
     switches += [a - b for e in factor.atoms(Max, Min) for a, b in combinations(e.args, 2)]
-    cuts = {*alone.ranges[symbol], *roots(switches)}
+    cuts = {*alone.ranges[symbol], *roots([*switches, *spikes(factor)])}
     return cuts, roots([factor, *(power.base for power in factor.atoms(Pow))]) - cuts
 
 

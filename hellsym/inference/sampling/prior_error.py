@@ -34,19 +34,21 @@ def with_close_prior(chart: Chart, pilot: WeightedPoints, allowed: float) -> tup
 
     first, second = np.split(np.arange(pilot.u.shape[1]), 2)
     draws, places = drawn(first, _GUIDING), drawn(second, _CHECKED)
-    exact, error = posterior.exact()(only, places, chart.limits.exact), np.inf
+    exact = posterior.exact()(only, places, chart.limits.exact)
     if (lost := np.isnan(exact[0])).any():  # beside a kink, the lattice may know better
         there = {
             s: p.each(lambda a: np.broadcast_to(a, exact.shape)[:, lost]) for s, p in places.items()
         }
         exact[:, lost] = posterior.with_effort(tolerance=allowed)(only, there, chart.limits.exact)
+    closest, error = posterior, np.inf
     for tolerance in allowed * _TOLERANCES:
         close, before = posterior.guided(draws, tolerance), error
         misfit = close(only, places, chart.limits.exact) - exact
-        error = float(np.fmin(np.abs(misfit), 1).mean() / 2)
+        if (left := float(np.fmin(np.abs(misfit), 1).mean() / 2)) < error:
+            closest, error = close, left
         if error < allowed or error > 0.9 * before:
             break
-    return replace(chart, posterior=close), error + _share_in_holes(pilot)
+    return replace(chart, posterior=closest), error + _share_in_holes(pilot)
 
 
 def _share_in_holes(pilot: WeightedPoints) -> float:

@@ -10,7 +10,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from sympy import Symbol
 
+from hellsym.inference.survey.climbing import Peaks
 from hellsym.likelihood.values import Anchored, Array, LogPosterior, RegionEnds
+from hellsym.likelihood.values.costly import STEEPEST
 
 
 @dataclass(frozen=True)
@@ -70,12 +72,15 @@ class Chart:
             jacobian += np.where(lo - spare < hi + spare, stretch, -np.inf)
         return places, np.where(np.isnan(jacobian), -np.inf, jacobian)
 
-    def confined(self, sample: Array, u: Array, heights: Array) -> "Chart":
-        """With the posterior ``confined`` to some points, one for each entry of ``sample``."""
-        if not self.posterior.has_costly_prior:
+    def confined(
+        self, points: Peaks, heights: Array | None = None, power: float = -STEEPEST
+    ) -> "Chart":
+        """With the posterior ``confined`` to some points, which have their own heights or these."""
+        if not self.posterior.has_costly_prior or not len(points.u):
             return self
-        places = self.places(sample, u[:, None])[0]
-        return replace(self, posterior=self.posterior.confined(places, heights))
+        places = self.places(points.sample, points.u[:, None])[0]
+        confined = self.posterior.confined(places, points.height if heights is None else heights)
+        return replace(self, posterior=confined.with_effort(power=power))
 
     def values(self, sample: Array, u: Array) -> dict[Symbol, Array]:
         """The parameters as floats, at one point for each entry of ``sample``."""

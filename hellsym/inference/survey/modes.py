@@ -28,6 +28,8 @@ _PATH = np.linspace(0, 1, 12) ** 2
 """The shares of the way from one peak to another at which a valley is looked for."""
 _MOST_LABELLINGS = 24
 _FIRST_WIDTH = 0.3
+_ACROSS_A_SPIKE = 1e-5
+"""The first width of a climb there, as a share of the width of the peak. It soon grows."""
 _RUNAWAY = 30.0
 """A climb that stops so many powers of e from its start has only run into the limits of floats."""
 NEGLIGIBLE = 15.0
@@ -84,7 +86,7 @@ def _guesses(chart: Chart, breaks: Breaks) -> Peaks:
     for k, s in enumerate(chart.order):  # or between the values at which a datum makes a break
         knots = breaks.zeros([*breaks.switches, *breaks.summits], s, only, {}, _GUESSES)[0]
         between = np.interp(random.random(shape[1]), np.linspace(0, 1, len(knots)), knots)
-        chosen = (random.random(shape[1]) < 0.5) & ~np.isnan(between)
+        chosen = (random.random(shape[1]) < 0.5) & ~np.isnan(between) & (len(knots) > 1)
         places[0, chosen, k] = between[chosen]
     by_size, signs = random.random(shape) >= 0.4, random.choice([-1, 1], shape)
     downward = [posterior.likelihood.model.params[s][0].is_infinite for s in chart.order]
@@ -231,6 +233,28 @@ def relabellings(chart: Chart, breaks: Breaks, peaks: Peaks) -> Peaks:
     values = values[peak[:, None], orders[order]]
     u = chart.coordinates(np.zeros(1, int), values[None], peaks.u[None, peak])[0][0]
     return Peaks.starts(peaks.sample[peak], u, _diagonal(widths[peak]))
+
+
+def with_spikes(chart: Chart, breaks: Breaks, peaks: Peaks) -> Peaks:
+    """The peaks, and those on the spikes of the prior, to which no slope leads.
+
+    Each parameter in turn is moved onto its spikes, from every peak that is known by then.
+    """
+    for k, s in enumerate(chart.order if breaks.spikes and len(peaks.u) else ()):
+        values = np.column_stack([*chart.values(peaks.sample, peaks.u).values()])
+        others = {other: values[:, [j]] for j, other in enumerate(chart.order) if j != k}
+        places = breaks.zeros(breaks.spikes, s, peaks.sample, others)
+        line, column = np.nonzero(np.isfinite(places))
+        if line.size:
+            moved, origins = values[line], peaks[line]
+            moved[:, k] = places[line, column]
+            u = chart.coordinates(origins.sample, moved[:, None], origins.u[:, None])[0][:, 0]
+            held = Peaks.starts(origins.sample, u, split(origins.frame, np.full(len(u), k))[1])
+            held = climb(chart.log_density, held, _ROUNDS, True, chart.endless(held.sample, u))
+            across = _ACROSS_A_SPIKE * np.linalg.norm(origins.frame, axis=2) * np.eye(u.shape[1])[k]
+            starts = Peaks.starts(held.sample, held.u, np.dstack([across, held.frame]))
+            peaks = peaks_from(chart, starts, peaks, several=True)
+    return peaks
 
 
 def sweeps(chart: Chart, breaks: Breaks, best: Peaks, most: int) -> Peaks:

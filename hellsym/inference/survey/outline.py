@@ -7,7 +7,7 @@ import numpy as np
 from hellsym.inference.columns import log_sums
 from hellsym.inference.survey.chart import Chart
 from hellsym.inference.survey.climbing import Peaks
-from hellsym.inference.survey.modes import peaks_from, relabellings, sweeps
+from hellsym.inference.survey.modes import peaks_from, relabellings, sweeps, with_spikes
 from hellsym.inference.survey.ridges import RidgeLength, Ridges, trace
 from hellsym.likelihood.values import Array, Breaks, LogPosterior
 
@@ -51,7 +51,7 @@ def outlined(chart: Chart, breaks: Breaks, starts: Peaks, length: RidgeLength) -
     """Climb from the starts, and trace the ridges of the peaks."""
     places, climbs = _SWEEP if length.careful else _SWEEP_IN_A_BATCH
     peaks = peaks_from(chart, starts, starts[:0], several=bool(breaks.summits))
-    swept = sweeps(chart, breaks, peaks.first_of_each(), places)
+    swept = sweeps(chart.confined(peaks, power=0), breaks, peaks.first_of_each(), places)
     if len(swept.u):
         logs = np.r_[-np.inf, swept.log_density, -np.inf]
         tops = swept[(logs[1:-1] >= logs[:-2]) & (logs[1:-1] >= logs[2:])].highest_first()
@@ -59,7 +59,7 @@ def outlined(chart: Chart, breaks: Breaks, starts: Peaks, length: RidgeLength) -
         peaks = peaks_from(chart, tops[rank < climbs], peaks, several=False)
     if length.careful and len((others := relabellings(chart, breaks, peaks)).u):
         peaks = peaks_from(chart, others, peaks, several=True)
-    return traced(chart, peaks, swept, starts, length)
+    return traced(chart, with_spikes(chart, breaks, peaks), swept, starts, length)
 
 
 def traced(
@@ -81,7 +81,7 @@ def traced(
         return replace(points, u=u, frame=points.frame / stretch[..., None], log_density=logs)
 
     chart, origins = replace(linear, centre=centres, width=widths), recharted(origins)
-    chart = chart.confined(origins.sample, origins.u, origins.height)
+    chart = chart.confined(origins)
     return Outline(
         chart, recharted(peaks), recharted(swept), origins, trace(chart, origins, length)
     )

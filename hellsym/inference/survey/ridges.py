@@ -168,11 +168,13 @@ class _Walk:
     def _is_sound(self, k: Array, here: Peaks, rough: Array) -> Array:
         """A rough station only guides the proposal. Any other must be a peak, with sure digits.
 
-        Its height is then corrected by the exact value of a costly prior.
+        Its height is then corrected by the exact value of a costly prior. A rough station that
+        soars above its ridge needs sure digits too, since rounding may have raised it.
         """
         good = here.calm | (rough & np.isfinite(here.log_density))
         good &= is_wider(here.frame / (self.unit[k] + np.abs(here.u))[..., None], _THINNEST)
-        if (far := np.flatnonzero(good & ~rough)).size:
+        soars = here.height > np.where(self.top[k] > -np.inf, self.top[k], self.peak[k]) + _WEIGHTY
+        if (far := np.flatnonzero(good & (soars | ~rough))).size:
             logs, noise = self.chart.with_errors(here.sample[far], here.u[far, None], strict=True)
             good[far] = (np.isfinite(logs) & (noise < NOISY + 1e-8 * np.abs(logs)))[:, 0]
             if self.chart.posterior.has_costly_prior:

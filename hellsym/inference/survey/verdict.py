@@ -66,7 +66,7 @@ def with_more_digits(found: Outline) -> Outline:
         return found
     origins = found.origins
     chart = replace(found.chart, posterior=precise)
-    chart = chart.confined(origins.sample, origins.u, origins.height)
+    chart = chart.confined(origins)
     return replace(found, chart=chart, ridges=trace(chart, origins, _SECOND_TRACE))
 
 

@@ -6,7 +6,7 @@
 - ``density``: the log posterior, for one data set or for many at once.
 - ``costly``, ``factors``: the part of a prior that floats evaluate slowly, or lose.
 - ``limits``: the ends of each parameter's range, given those before it.
-- ``switches``, ``breaks``: where the log posterior is not smooth, or may have a narrow peak.
+- ``breaks``: where the log posterior is not smooth, or may have a narrow peak.
 
 Points always come as a table. Each row belongs to one *sample*, that is, to one data set.
 """

@@ -8,10 +8,10 @@ import numpy as np
 from sympy import Expr, Piecewise, Symbol, oo, together
 
 from hellsym.expressions.calculus import symbols_in
+from hellsym.likelihood.switches import centres, spikes, summits, switches
 from hellsym.likelihood.values.density import LogPosterior
 from hellsym.likelihood.values.places import EPSILON, Array
 from hellsym.likelihood.values.sums import Stacked
-from hellsym.likelihood.values.switches import centres, summits, switches
 from hellsym.numerics.arrays import on_arrays
 from hellsym.symbolic.evidence import remembered
 
@@ -35,6 +35,7 @@ class Breaks:
         self.edges = [(g, rows) for t, rows in posterior.rows.items() for g in switches(t.inside)]
         """The switches at the ends of the support."""
         self.summits = [(g, rows) for e, rows in densities for g in summits(e, params)]
+        self.spikes = [(g, densities[0][1]) for g in spikes(likelihood.prior)]
         self.centres = [
             (g, rows) for e, rows in densities for g in centres(e, frozenset(rows.columns))
         ]

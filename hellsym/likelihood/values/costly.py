@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from sympy import Expr, Integral, Sum, Symbol
 
+from hellsym.likelihood.switches import spikes
 from hellsym.likelihood.values.factors import FactorValues
 from hellsym.likelihood.values.places import Anchored, AnchoredPoint, Array
 from hellsym.numerics.lattice import MOST_AXES, Approximations, Lattice
@@ -66,6 +67,7 @@ class CostlyFactor:
         self.is_slow = factor.has(Integral, Sum) or not factor.has(RowSum)
         symbols = self.exact.symbols
         self._has_lattice = len(symbols) <= MOST_AXES and domain.integers.isdisjoint(symbols)
+        self._has_lattice &= not spikes(factor)
         self._lattice = Lattice(self.exact.at, self.exact.cases_at)
 
     def apex(self, peak: AnchoredPoint) -> Apex:

@@ -13,6 +13,7 @@ from hellsym.likelihood.log_prior import LogPrior, without_costly
 from hellsym.likelihood.possible import at_columns
 from hellsym.likelihood.rows import Observations
 from hellsym.likelihood.statement import Likelihood
+from hellsym.likelihood.switches import summits, switches
 from hellsym.likelihood.terms import LogTerm
 from hellsym.likelihood.values.costly import CostlyFactor, PriorEffort
 from hellsym.likelihood.values.places import EPSILON, AnchoredPoint, Array, Formulas, formulas
@@ -24,7 +25,6 @@ from hellsym.likelihood.values.sums import (
     Stacked,
     shape_of,
 )
-from hellsym.likelihood.values.switches import summits, switches
 
 _RANGE_OF_FLOATS = 690
 """The greatest |log| of a distance at which a table of the prior can be read."""

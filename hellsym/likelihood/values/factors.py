@@ -8,8 +8,8 @@ from sympy import Abs, Derivative, Expr, Integral, Max, Min, Sum, Symbol, Tuple,
 from sympy.core.relational import Relational
 
 from hellsym.expressions.calculus import symbols_in
+from hellsym.likelihood.switches import switches
 from hellsym.likelihood.values.places import Anchored, AnchoredPoint, Array, formulas
-from hellsym.likelihood.values.switches import switches
 from hellsym.numerics.arrays import on_arrays
 from hellsym.numerics.balls import Balls, Undefined
 from hellsym.numerics.determinants import Determinant

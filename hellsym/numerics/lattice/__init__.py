@@ -104,15 +104,13 @@ class Lattice:
         fine: float,
     ) -> None:
         """Improve some rows of ``found``. Cells of more than ``fine`` halvings need a crowd."""
-        cases, best = self._nodes.cases(points), np.full(len(points), -1)
-        tried: list[tuple[NodeWindow, Array, Array, list[FittedCell], Array]] = []
+        cases, tolerance = self._nodes.cases(points), np.broadcast_to(tolerance, len(points))
+        readings: list[_Reading] = []
         for halvings, degree in _LEVELS[points.shape[1]]:
-            steps = in_steps(points[rows], halvings)
-            allowed = np.broadcast_to(tolerance, len(points))[rows]
+            steps, allowed = in_steps(points[rows], halvings), tolerance[rows]
             if draws is not None:
                 allowed = allowed / _shares(steps, in_steps(draws, halvings)).clip(allowed / _ANY)
-            found.served[rows] |= found.errors[rows] < _LENIENCE * allowed
-            if not (poor := ~(found.errors[rows] < allowed)).any():
+            if not (poor := _still_poor(found, rows, allowed)).any():
                 break
             rows, steps, allowed = rows[poor], steps[poor], allowed[poor]
             level = self._cells(points.shape[1], halvings, degree)
@@ -120,18 +118,41 @@ class Lattice:
             wanted = (np.bincount(own) >= len(level.window.steps)) | (halvings <= fine)
             made = iter(level(table[wanted]))
             cells = [next(made) if is_wanted else FittedCell() for is_wanted in wanted]
-            errors, final = np.array([(cell.error, cell.is_final) for cell in cells])[own].T
+            errors, final = np.array([(cell.error, cell.is_final) for cell in cells]).T[:, own]
             better = errors < np.minimum(found.errors[rows], ROUGH)
-            best[rows[better]], found.errors[rows[better]] = len(tried), errors[better]
-            tried.append((level.window, rows, steps - np.rint(steps), cells, own))
-            found.served[rows] |= (final > 0) | (found.errors[rows] < _LENIENCE * allowed)
-            rows = rows[wanted[own] & (final == 0) & ~(found.errors[rows] < allowed)]
-        for k, (window, rows, offsets, cells, own) in enumerate(tried):
-            if (here := best[rows] == k).any():
-                used, own = np.unique(own[here], return_inverse=True)
-                coefficients = np.array([cells[each].coefficients for each in used])[own]
-                terms = window.terms(offsets[here])
-                found.values[rows[here]] = np.einsum("pk,pk->p", terms, coefficients)
+            found.errors[rows[better]] = errors[better]
+            found.served[rows] |= final > 0
+            readings.append(_Reading(level.window, cells, rows[better], steps[better], own[better]))
+            rows = rows[_still_poor(found, rows, allowed) & wanted[own] & (final == 0)]
+        _read_the_last(readings, found.values)
+
+
+class _Reading(NamedTuple):
+    """The points for which one level was the best so far."""
+
+    window: NodeWindow
+    cells: list[FittedCell]
+    rows: Array
+    steps: Array
+    own: Array
+    """For each row, the index of its cell."""
+
+
+def _still_poor(found: Approximations, rows: Array, allowed: Array) -> Array:
+    """Which rows miss their tolerance. Those that come near it are marked as served."""
+    found.served[rows] |= found.errors[rows] < _LENIENCE * allowed
+    return np.asarray(~(found.errors[rows] < allowed))
+
+
+def _read_the_last(readings: list[_Reading], values: Array) -> None:
+    """Evaluate each point's polynomial once, from the last level that improved it."""
+    is_done = np.zeros(len(values), bool)
+    for window, cells, rows, steps, own in reversed(readings):
+        if (here := ~is_done[rows]).any():
+            used, own = np.unique(own[here], return_inverse=True)
+            coefficients = np.array([cells[each].coefficients for each in used])[own]
+            terms = window.terms(steps[here] - np.rint(steps[here]))
+            values[rows[here]], is_done[rows] = np.einsum("pk,pk->p", terms, coefficients), True
 
 
 def _within_reach(points: Array) -> Array:

@@ -3,7 +3,7 @@
 A *switch* changes sign at a break point: it is a condition of a ``Piecewise``, the argument of an
 ``Abs`` or a ``log``, or the base of a power. A *centre* vanishes where a datum pulls hardest, as
 x − θ does in Cauchy's density. A *summit* is the centre of one part of a mixture, which may be so
-narrow that it leaves no trace a little way off.
+narrow that it leaves no trace a little way off. A *spike* is such a part of a prior.
 """
 
 from collections.abc import Collection, Iterator
@@ -20,6 +20,7 @@ from sympy import (
     Max,
     Min,
     Mul,
+    Number,
     Piecewise,
     Pow,
     Symbol,
@@ -27,6 +28,8 @@ from sympy import (
     atan,
     cos,
     cosh,
+    erf,
+    erfc,
     exp,
     log,
     sign,
@@ -34,12 +37,17 @@ from sympy import (
     sinh,
     tan,
     tanh,
+    total_degree,
 )
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.expressions.calculus import log_derivative, symbols_in
+from hellsym.expressions.private import DataFunction
+from hellsym.functions import Phi
 
 _ELEMENTARY = (exp, log, Abs, sign, sin, cos, tan, atan, sinh, cosh, tanh, asinh)
+_LARGE = 10
+"""A formula needs a number so large, or so small, to change within a tenth of its argument."""
 
 
 @lru_cache(maxsize=512)
@@ -111,12 +119,50 @@ def summits(e: Basic, params: Collection[Symbol]) -> tuple[Expr, ...]:
     # Neither an exponent nor a smooth denominator, such as the logistic law's, is a mixture.
     denominators = {f.base for f in e.atoms(Pow) if f.exp.is_negative}
     sums = e.atoms(Add) - {f.args[0] for f in e.atoms(exp)}
-    mixtures = (g for g in sums if g.has(Piecewise, Abs) or (g.has(exp) and g not in denominators))
+    mixtures = (g for g in sums if g.has(Piecewise, Abs) or (_fades(g) and g not in denominators))
     for mixture in sorted(mixtures, key=str):
         for term in mixture.args:
             if own := centres(term, symbols_in(term) - {*params}):
                 found += own
             elif not term.has(ExprWithLimits, Piecewise):
                 found += [log_derivative(term, s) for s in params]
+    found += spikes(e) if symbols_in(e) <= {*params} else ()
     free = (g for g in found if symbols_in(g) <= symbols_in(e))  # not from inside an integral
     return tuple(dict.fromkeys(g for g in free if symbols_in(g) & {*params} and _is_elementary(g)))
+
+
+@lru_cache(maxsize=512)
+def spikes(prior: Basic) -> tuple[Expr, ...]:
+    """What vanishes at each term of a sum that may be too narrow for a table to see.
+
+    >>> from sympy.abc import t
+    >>> spikes(exp(-t) + 1 / cosh(900 * t - 7))
+    (900*t - 7,)
+    """
+    held, found = symbols_in(prior), set()
+    terms = (term for g in prior.atoms(Add) for term in g.args)
+    for factor in {f for term in terms for f in Mul.make_args(term) if symbols_in(f) <= held}:
+        if _is_narrow(factor):
+            innermost = [g for g in factor.atoms(Add) if not any(p.has(Add) for p in g.args)]
+            lines = {g for g in innermost if g.is_polynomial() and total_degree(g) == 1}
+            found |= lines or {log_derivative(factor, s) for s in symbols_in(factor)}
+    return tuple(sorted(filter(symbols_in, found), key=str))
+
+
+def _is_narrow(factor: Expr) -> bool:
+    """A sum of functions is not asked about, since each of its own terms is."""
+    base = factor.base if factor.is_Pow else factor
+    if factor.has(ExprWithLimits, DataFunction) or (base.is_Add and base.has(Function)):
+        return False
+    numbers = (abs(number) for number in factor.atoms(Number) if number and number.is_finite)
+    return _fades(factor) and any(max(n, 1 / n) >= _LARGE for n in numbers)
+
+
+def _fades(e: Expr) -> bool:
+    """Whether a formula has a part that may rise or fall within a short stretch, and then be flat.
+
+    One over a square does, as in Student's density. One over a line has a pole instead.
+    """
+    below = (power.base for power in e.atoms(Pow) if power.exp.could_extract_minus_sign())
+    squares = (p.exp.is_even for base in below if base.is_Add for p in base.atoms(Pow))
+    return e.has(exp, cosh, tanh, atan, erf, erfc, Phi) or any(squares)
