@@ -32,11 +32,13 @@ from sympy import (
     erfc,
     exp,
     log,
+    numer,
     sign,
     sin,
     sinh,
     tan,
     tanh,
+    together,
     total_degree,
 )
 from sympy.concrete.expr_with_limits import ExprWithLimits
@@ -143,9 +145,11 @@ def spikes(prior: Basic) -> tuple[Expr, ...]:
     terms = (term for g in prior.atoms(Add) for term in g.args)
     for factor in {f for term in terms for f in Mul.make_args(term) if symbols_in(f) <= held}:
         if _is_narrow(factor):
-            innermost = [g for g in factor.atoms(Add) if not any(p.has(Add) for p in g.args)]
-            lines = {g for g in innermost if g.is_polynomial() and total_degree(g) == 1}
-            found |= lines or {log_derivative(factor, s) for s in symbols_in(factor)}
+            alone = len(symbols_in(factor)) == 1
+            lines = {g for g in factor.atoms(Add) if g.is_polynomial() and total_degree(g) == 1}
+            slopes = {s: log_derivative(factor, s) for s in symbols_in(factor)}
+            tops = {g for s, g in slopes.items() if s in symbols_in(numer(together(g)))}
+            found |= lines if lines and alone else tops
     return tuple(sorted(filter(symbols_in, found), key=str))
 
 

@@ -37,16 +37,28 @@ class WeightedPoints:
 
     u: Array
     values: dict[Symbol, Array]
-    log_posterior: Array
+    log_density: Array
+    """Of the coordinates."""
     log_volume: Array
-    """Of the part of the parameters' space that each point stands for, less a constant."""
+    """Of the part of the chart that each point stands for, less a constant."""
     noise: Array
     """The rounding error of the weights, for each sample."""
+
+    @classmethod
+    def joined(cls, parts: "list[WeightedPoints]") -> "WeightedPoints":
+        """All the points of some equally large parts."""
+        return cls(
+            np.hstack([part.u for part in parts]),
+            {s: np.hstack([part.values[s] for part in parts]) for s in parts[0].values},
+            np.hstack([part.log_density for part in parts]),
+            np.hstack([part.log_volume for part in parts]),
+            np.mean([part.noise for part in parts], axis=0),
+        )
 
     @cached_property
     def log_weights(self) -> Array:
         """−∞ where floats have lost the posterior."""
-        logs = self.log_posterior + self.log_volume
+        logs = self.log_density + self.log_volume
         return np.where(logs < np.inf, logs, -np.inf)
 
     @cached_property
@@ -84,11 +96,11 @@ def weighted(
     """
     u, inside = proposal.draw(blocks, size), chart.limits.exact
     places, jacobian = chart.places(sample, u, rounded=True)
-    logs, volume = by(sample, places, inside), jacobian - proposal.log_density(u)
+    logs, volume = by(sample, places, inside), -proposal.log_density(u)
     # Rounding can raise a false peak far out, where large terms cancel, and so can a stand-in far
     # from where it was fitted. Either would give the heaviest points, so those are looked at again.
     count = int(_CHECKED * logs.shape[1])
-    ranked = np.argpartition(-(logs + volume), count, axis=1)
+    ranked = np.argpartition(-(logs + jacobian + volume), count, axis=1)
     heaviest = np.arange(len(sample))[:, None], ranked[:, :count]
     again = chart.places(sample, u[heaviest], rounded=True)[0]
     checked, noise = by.with_errors(sample, again, inside, strict=len(sample) == 1)
@@ -96,8 +108,9 @@ def weighted(
         misfit = chart.posterior(sample, again, inside) - checked
         checked += misfit - np.median(np.nan_to_num(misfit))
     sure = ~np.isnan(checked) & (noise < _UNSURE)
-    logs[heaviest] = np.where(sure, checked, -np.inf)
+    logs[heaviest] = np.where(sure, checked, np.nan)
     values = {s: np.broadcast_to(places[s].value, logs.shape) for s in by.params}
+    logs = np.where(jacobian == -np.inf, jacobian, logs + jacobian)
     return WeightedPoints(u, values, logs, volume, np.median(np.where(sure, noise, 1), axis=1))
 
 

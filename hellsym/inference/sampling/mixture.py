@@ -16,8 +16,10 @@ _DEGREES = 8
 _AT_ONCE = 2**17
 _LEAST_POWER = 15
 """Every posterior takes at least 2 to this power of points, so no fewer are made."""
-_PATCHES, _PATCHED = 16, 0.1
-"""How many components are added at once, and their share of the weight."""
+_ADDED = 0.1
+"""The share of the weight that goes to the components that are added at one time."""
+_WIDENING, _EVENING = 3.0, 0.3
+"""For a wide copy: the factor of its frame, and the power of its weight."""
 _KEPT = 0.15
 """The share of its first weight that a component keeps, so that the tails stay covered."""
 
@@ -92,20 +94,25 @@ class Mixture(Columns):
             self.first_weights,
         )
 
-    def patched(self, u: Array, weights: Array) -> "Mixture":
-        """With a new component at each of the heaviest points of the one sample.
+    def widened(self) -> "Mixture":
+        """With half of the weight on wide copies of the components, the light ones favoured."""
+        even = self.weights**_EVENING
+        weights = np.hstack([self.weights, even / even.sum(axis=1, keepdims=True)]) / 2
+        frames = np.hstack([self.frames, _WIDENING * self.frames])
+        return Mixture(np.hstack([self.centres] * 2), frames, weights, weights)
 
-        They lie where the mixture is too thin. Each gets the frame of the nearest old component.
-        """
-        heaviest = np.argsort(-weights[0])[:_PATCHES]
-        centres, mass = u[:, heaviest], np.sqrt(weights[:, heaviest])
-        frames = self.frames[:, self._parts(centres)[1][0].argmax(axis=0)]
-        new = _PATCHED * mass / mass.sum()
+    def frames_near(self, u: Array) -> Array:
+        """For some points of the one sample, the frame of the component that is densest at each."""
+        return np.asarray(self.frames[0, self._parts(u[None])[1][0].argmax(axis=0)])
+
+    def with_components(self, points: Peaks, masses: Array) -> "Mixture":
+        """The mixture of one sample, with a new component at each point."""
+        new = _ADDED * masses[None] / masses.sum()
         return Mixture(
-            np.hstack([self.centres, centres]),
-            np.hstack([self.frames, frames]),
-            np.hstack([(1 - _PATCHED) * self.weights, new]),
-            np.hstack([(1 - _PATCHED) * self.first_weights, new]),
+            np.hstack([self.centres, points.u[None]]),
+            np.hstack([self.frames, points.frame[None]]),
+            np.hstack([(1 - _ADDED) * self.weights, new]),
+            np.hstack([(1 - _ADDED) * self.first_weights, new]),
         )
 
     def _parts(self, u: Array) -> tuple[Array, Array, Array]:

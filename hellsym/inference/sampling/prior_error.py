@@ -15,8 +15,6 @@ from hellsym.likelihood.values import AnchoredPoint, Array
 
 _GUIDING, _CHECKED = 2000, 128
 """The draws that show where the mass lies, and the others at which the error is measured."""
-_OUTSKIRTS = 0.01
-"""The share of the mass, at each end of each coordinate, for which the ridges answer."""
 _TOLERANCES = np.array([1 / 3, 1 / 10, 1 / 30, 1 / 100])
 """For one cell, as shares of the error that is allowed in all."""
 
@@ -42,17 +40,10 @@ def with_close_prior(chart: Chart, pilot: WeightedPoints, allowed: float) -> tup
         exact[:, lost] = posterior.with_effort(tolerance=allowed)(only, there, chart.limits.exact)
     closest, error = posterior, np.inf
     for tolerance in allowed * _TOLERANCES:
-        close, before = posterior.guided(draws, tolerance), error
+        close = posterior.guided(draws, tolerance)
         misfit = close(only, places, chart.limits.exact) - exact
         if (left := float(np.fmin(np.abs(misfit), 1).mean() / 2)) < error:
             closest, error = close, left
-        if error < allowed or error > 0.9 * before:
+        if error < allowed:
             break
-    return replace(chart, posterior=closest), error + _share_in_holes(pilot)
-
-
-def _share_in_holes(pilot: WeightedPoints) -> float:
-    """The share of the points that have no value, among the mass. The ridges may step over them."""
-    (u,), weighty = pilot.u, pilot.weights[0] > pilot.weights.mean() / 2
-    lo, hi = np.quantile(u[weighty], [_OUTSKIRTS, 1 - _OUTSKIRTS], axis=0)
-    return float((np.isnan(pilot.log_posterior[0]) & ((lo < u) & (u < hi)).all(axis=1)).mean())
+    return replace(chart, posterior=closest), error

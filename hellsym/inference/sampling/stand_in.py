@@ -35,13 +35,13 @@ class StandInPosterior(NamedTuple):
 def stand_in(chart: Chart, pilot: WeightedPoints, allowed: float) -> StandInPosterior:
     """The smallest one with an error below ``allowed``; failing that, the posterior itself."""
     posterior, only = chart.posterior, np.zeros(1, int)
-    places = chart.places(only, pilot.u, rounded=True)[0]
+    places, jacobian = chart.places(only, pilot.u, rounded=True)
     fitting, testing = np.split(np.arange(pilot.u.shape[1]), 2)
     for size in (size for size in _SIZES if 2 * size < posterior.longest_sum):
         few = posterior.thinned(size)
         few = few.sketched() if posterior.has_row_sums else few
-        logs, by_row = few(only, places, chart.limits.exact)[0], _logs_by_row(few, places)
-        missing = pilot.log_posterior[0] - logs
+        logs = (few(only, places, chart.limits.exact) + jacobian)[0]
+        missing, by_row = pilot.log_density[0] - logs, _logs_by_row(few, places)
         weights = np.where(np.isfinite(missing), pilot.weights[0], 0)
         used = fitting[weights[fitting] > 0]
         if len(used) <= 2 * by_row.shape[1]:

@@ -34,6 +34,8 @@ _CLOSE_FIT, _ROUGH_FIT = 0.33, 1.0
 """The log of a curvature, and the step in deviations, at which a climb may end."""
 _DEGENERATE = 1e-14
 """A frame that is so much thinner than it is long has no inverse in floats."""
+_CLIFF = 10.0
+"""A side that falls so many times as far as the other says nothing of the width of the mass."""
 _SLACK = 0.5
 """Newton's own step is taken even if it ends this much lower: it aims at the middle of the mass."""
 
@@ -151,8 +153,8 @@ def _quadratic(values: Array, size: int) -> tuple[Array, Array, Array]:
     # Far from the mass the logs are huge, and only differences on their own scale have digits.
     rises = (values[:, 1:] - values[:, :1]) / np.maximum(1, 1e-8 * np.abs(values[:, :1]))
     pairs = rises.reshape(len(rises), 2, rises.shape[1] // 2).swapaxes(0, 1)
-    known = np.isfinite(pairs)
-    # A point beyond a wall counts as clearly lower than the one opposite.
+    known = np.isfinite(pairs) & ~(pairs < -_CLIFF * (1 + np.abs(pairs[::-1])))
+    # A point beyond a wall or a cliff counts as clearly lower than the one opposite.
     forth, back = np.where(known, pairs, -2 - np.abs(np.where(known, pairs, 0))[::-1]).clip(-1e100)
     bends = -(forth + back) / _STRIDE**2
     hessian, (i, j), k = np.zeros((len(values), size, size)), _pairs(size), np.arange(size)

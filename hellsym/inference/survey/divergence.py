@@ -30,6 +30,8 @@ _LEVEL = 0.02
 """A log density that falls by less than this in a unit of the coordinate may be level."""
 _SLOW, _EARLY = 0.2, (6.0, 40.0)
 """A fall in a unit that is hard to tell from none, on a ridge that ends between these distances."""
+_SAFE_POWER = 3.0
+"""A ridge that falls like this power of its distance, as a Weibull scale's does, is not level."""
 _PLATEAU_LENGTH, _PLATEAU = 3.5, 0.25
 """The least length of a plateau, and the most by which its heights differ, in logs."""
 _DEEP = 12.0
@@ -116,7 +118,8 @@ def is_levelling_off(ridges: Ridges, suspect: bool = False) -> bool:
         if len(own.ridge) and _EARLY[0] < (end := own.distance[-1]) < _EARLY[1]:
             fall = np.interp(end - 1, own.distance, own.height) - own.height[-1]
             depth = own.height.max() - own.height[-1]
-            if depth > NEGLIGIBLE and abs(fall) < _SLOW + suspect * depth / 100:
+            slow = min(_SLOW, _SAFE_POWER / end) + suspect * depth / 100
+            if depth > NEGLIGIBLE and abs(fall) < slow:
                 return True
     return False
 

@@ -23,6 +23,8 @@ NOISY = 0.01
 """A log density with a greater rounding error says nothing of the slope of a ridge."""
 _WEIGHTY = 10.0
 """A station holds mass if it is within this of the highest of its ridge, in logs."""
+_PLUNGE = 3.0
+"""A fall of the log density from one station to the next that is fast."""
 _NEAR = 4.0
 """Within this distance stations are rough. Beyond, they must tell a slow fall from none."""
 _TURNS, _MOST_TURNS, _TURNS_OF_A_DIVE = 100, 300, 12
@@ -32,6 +34,8 @@ _GROWTH = np.array([3, 2, 1.5, 1.1])
 """How much longer the next step may be, if a station took 1, 2, ... turns. None gets more."""
 _RETRIES = 3
 """With ever shorter steps, before a ridge is given up."""
+_LAST_STRETCH, _UNDERRATED = 0.5, 1.0
+"""The end of a lost ridge, in its coordinate; and how much too low a height there may be."""
 _OVERLAP = 0.7
 """The deviation of a station's frame along its ridge, as a share of the step."""
 _THINNEST = 1e-11
@@ -153,8 +157,15 @@ class _Walk:
         self.turns[k] += 1
         over = here.settled | (self.turns[k] == len(_GROWTH)) | ~np.isfinite(here.log_density)
         # Far below the mass and falling fast, a station need not be placed well.
-        falling = self.last.log_density[k] - here.log_density > 3
-        over |= here.calm & falling & (self._fall(k) > _WEIGHTY / 2)
+        falling = self.last.log_density[k] - here.log_density > _PLUNGE
+        weighty = self._fall(k) < min(self.length.depth / 2, _WEIGHTY)
+        over |= here.calm & falling & ~weighty
+        # Nearer to it, such a fall may only mean that the step has left a thin and curved ridge.
+        astray = over & falling & weighty & ~here.settled & np.isfinite(here.log_density)
+        astray &= self.step[k] > self.shortest[k]
+        self.step[k[astray]] = np.maximum(self.step / 3, self.shortest)[k[astray]]
+        self.set_out(k[astray])
+        over &= ~astray
         k, here, rough = k[over], here[over], rough[over]
         walled, good = here.log_density == -np.inf, self._is_sound(k, here, rough)
         self._retry(k[~good], walled[~good])
@@ -228,12 +239,20 @@ class _Walk:
         return np.asarray(step.clip(np.minimum(self.shortest[k], stride), longest))
 
     def _mass_beyond(self, stations: Stations) -> Array:
-        """In logs, if each ridge goes on falling as over its second half, or level for as long."""
-        late = stations[stations.distance >= self.distance[stations.ridge] / 2]
+        """In logs, if each ridge goes on falling as over its second half, or level for as long.
+
+        A climb that has not settled finds too little mass, so the last few stations all count.
+        """
+        height, end = self.height.copy(), self.distance[stations.ridge]
+        last = stations.distance > np.maximum(end - _LAST_STRETCH, _NEAR)
+        doubtful = stations[last & ~stations.peaks.settled]
+        np.maximum.at(height, doubtful.ridge, doubtful.height)
+        late = stations[stations.distance >= end / 2]
         ridge, first = np.unique(late.ridge, return_index=True)
         slope, stretch = np.zeros(len(self.axis)), self.distance[ridge] - late.distance[first]
-        slope[ridge] = (late.height[first] - self.height[ridge]) / stretch
-        mass = self.height - np.log(np.fmax(slope, 1 / (1 + self.distance)))
+        slope[ridge] = (late.height[first] - height[ridge]) / stretch
+        np.maximum.at(height, doubtful.ridge, doubtful.height + _UNDERRATED)
+        mass = height - np.log(np.fmax(slope, 1 / (1 + self.distance)))
         return np.where(self.height > -np.inf, mass, np.inf)
 
 

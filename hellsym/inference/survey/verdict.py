@@ -30,7 +30,7 @@ _ROUNDS = 20
 """Enough for a climb to separate the outcomes of a regression, if that can be done."""
 _UNNOTICED = 1e-4
 """A probability too small to matter to a sampled posterior."""
-_SECOND_TRACE = RidgeLength(12.0, careful=False)
+_SECOND_TRACE = RidgeLength(20.0, careful=False)
 UNSETTLED = (
     "The posterior has mass where floats cannot follow it, and may be improper. Check that the "
     "data tell all the parameters apart, narrow the ranges, or choose a proper prior."

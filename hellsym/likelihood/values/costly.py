@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from sympy import Expr, Integral, Sum, Symbol
 
+from hellsym.expressions.calculus import symbols_in
 from hellsym.likelihood.switches import spikes
 from hellsym.likelihood.values.factors import FactorValues
 from hellsym.likelihood.values.places import Anchored, AnchoredPoint, Array
@@ -67,7 +68,7 @@ class CostlyFactor:
         self.is_slow = factor.has(Integral, Sum) or not factor.has(RowSum)
         symbols = self.exact.symbols
         self._has_lattice = len(symbols) <= MOST_AXES and domain.integers.isdisjoint(symbols)
-        self._has_lattice &= not spikes(factor)
+        self._has_lattice &= all(len(symbols_in(g)) > 1 for g in spikes(factor))
         self._lattice = Lattice(self.exact.at, self.exact.cases_at)
 
     def apex(self, peak: AnchoredPoint) -> Apex:

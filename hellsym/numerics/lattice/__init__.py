@@ -31,7 +31,7 @@ window has nodes."""
 _REACH = 700.0
 """No cell lies farther out. The exponential of this is near the end of floats."""
 _ANY = 2 * ROUGH
-"""The error allowed in a cell that holds no draw."""
+"""The most error that is allowed in a cell, however few draws it holds."""
 _LENIENCE = 4.0
 """A point is still served if the levels run out within this factor of the tolerance."""
 
@@ -164,7 +164,7 @@ def _unknown(count: int) -> Approximations:
 
 
 def _shares(steps: Array, of_draws: Array) -> Array:
-    """For each row of ``steps``, the share of the draws in its cell."""
+    """For each row of ``steps``, the share of the draws in its cell. None counts as half of one."""
     distinct, own = distinct_rows(np.rint(np.vstack([steps, of_draws])).astype(int))
     counts = np.bincount(own[len(steps) :], minlength=len(distinct))
-    return np.asarray(counts[own[: len(steps)]] / len(of_draws))
+    return np.asarray(counts[own[: len(steps)]].clip(0.5) / len(of_draws))
