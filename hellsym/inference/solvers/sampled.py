@@ -28,16 +28,18 @@ class Importance(Solver):
             ridges = self.outline.ridges
             lost = self.chart.order[ridges.axis[ridges.beyond.argmax()]]
             raise self._too_uncertain(lost, 0, unseen)
-        self._proposal, pilot = fitted_proposal(replace(self.outline, chart=self.chart))
-        self._by, of_rows = stand_in(self.chart, pilot, _SHARE_OF_A_STAND_IN * tolerance)
-        self.chart, of_prior = with_close_prior(self.chart, pilot, _SHARE_OF_A_PRIOR * tolerance)
+        proposal, pilot = fitted_proposal(replace(self.outline, chart=self.chart))
+        by, of_rows = stand_in(self.chart, pilot, _SHARE_OF_A_STAND_IN * tolerance)
+        self._proposal, self._probe = without_holes(
+            proposal, self.chart, by, _SHARE_OF_HOLES * tolerance
+        )
+        points = self._probe.points
+        self.chart, of_prior = with_close_prior(self.chart, points, _SHARE_OF_A_PRIOR * tolerance)
         effort = self.chart.posterior.effort
-        self._by = self._by.with_effort(tolerance=effort.tolerance, draws=effort.draws)
+        self._by = by.with_effort(tolerance=effort.tolerance, draws=effort.draws)
+        self._bias = max(unseen, self._probe.lost) + of_rows + of_prior
         self._blocks: list[WeightedPoints] = []
         self._patches = 0
-        allowed = _SHARE_OF_HOLES * tolerance
-        self._proposal, self._probe = without_holes(self._proposal, self.chart, self._by, allowed)
-        self._bias = max(unseen, self._probe.lost) + of_rows + of_prior
         laws, self.enough = self._sampled([*self.params], FEWEST_BLOCKS)
         self._laws.update(zip(self.params, laws, strict=True))
 

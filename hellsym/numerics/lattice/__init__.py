@@ -31,7 +31,7 @@ window has nodes."""
 _REACH = 700.0
 """No cell lies farther out. The exponential of this is near the end of floats."""
 _ANY = 2 * ROUGH
-"""The most error that is allowed in a cell, however few draws it holds."""
+"""The error allowed in a cell that holds no draw."""
 _LENIENCE = 4.0
 """A point is still served if the levels run out within this factor of the tolerance."""
 
@@ -106,10 +106,14 @@ class Lattice:
         """Improve some rows of ``found``. Cells of more than ``fine`` halvings need a crowd."""
         cases, tolerance = self._nodes.cases(points), np.broadcast_to(tolerance, len(points))
         readings: list[_Reading] = []
+        shares = np.zeros(len(points))
         for halvings, degree in _LEVELS[points.shape[1]]:
             steps, allowed = in_steps(points[rows], halvings), tolerance[rows]
             if draws is not None:
-                allowed = allowed / _shares(steps, in_steps(draws, halvings)).clip(allowed / _ANY)
+                # A fine cell that holds no draw still has its part of the coarser one's.
+                part = shares[rows] / 2 ** points.shape[1]
+                shares[rows] = np.maximum(_shares(steps, in_steps(draws, halvings)), part)
+                allowed = allowed / shares[rows].clip(allowed / _ANY)
             if not (poor := _still_poor(found, rows, allowed)).any():
                 break
             rows, steps, allowed = rows[poor], steps[poor], allowed[poor]
@@ -164,7 +168,7 @@ def _unknown(count: int) -> Approximations:
 
 
 def _shares(steps: Array, of_draws: Array) -> Array:
-    """For each row of ``steps``, the share of the draws in its cell. None counts as half of one."""
+    """For each row of ``steps``, the share of the draws in its cell."""
     distinct, own = distinct_rows(np.rint(np.vstack([steps, of_draws])).astype(int))
     counts = np.bincount(own[len(steps) :], minlength=len(distinct))
-    return np.asarray(counts[own[: len(steps)]].clip(0.5) / len(of_draws))
+    return np.asarray(counts[own[: len(steps)]] / len(of_draws))
