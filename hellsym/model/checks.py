@@ -5,10 +5,17 @@ from contextlib import suppress
 from itertools import pairwise
 
 from mpmath import mpf, nstr
-from sympy import Add, And, Expr, Gt, Mul, Piecewise, Rational, S, Symbol, oo
+from sympy import Add, And, Expr, Gt, Mul, Piecewise, Pow, Rational, S, Symbol, oo
 
 from hellsym.errors import InvalidModel, Undecidable, Unsupported
-from hellsym.expressions.calculus import constant_and_rest, gap, is_finite, substitute, symbols_in
+from hellsym.expressions.calculus import (
+    constant_and_rest,
+    derivative,
+    gap,
+    is_finite,
+    substitute,
+    symbols_in,
+)
 from hellsym.model.layout import Region, at, require_value, where
 from hellsym.numerics.evaluate import evaluate
 from hellsym.symbolic.asymptotics.expansion import converges
@@ -16,6 +23,7 @@ from hellsym.symbolic.evidence import note
 from hellsym.symbolic.regimes.pieces import Piece, centred, within
 from hellsym.symbolic.regimes.splitting import Cell, regimes
 from hellsym.symbolic.signs.domain import Domain, Point
+from hellsym.symbolic.signs.polynomials import compact
 from hellsym.symbolic.signs.powers import magnitude
 
 _MANY_DIGITS = 10**9  # a fraction whose two parts are this large was probably a rounded float
@@ -33,7 +41,8 @@ def check_finite_and_positive(
     for place, mass in region.atoms.items() if signs else ():
         check_sign(mass, region.domain, f"The mass at {place},")
     for piece in region.pieces if signs else ():
-        check_sign(piece.formula, _inside(region, piece), "The density")
+        if not _is_nonnegative_in_own_units(piece, region):
+            check_sign(piece.formula, _inside(region, piece), "The density")
 
     def finite(cell: Cell) -> Piece | None:
         for piece in region.pieces:
@@ -102,6 +111,23 @@ def _inside(region: Region, piece: Piece) -> Domain:
     if piece.lo == piece.hi:
         return region.domain
     return within(region.x, piece.lo, piece.hi, region.domain, region.discrete)
+
+
+def _is_nonnegative_in_own_units(piece: Piece, region: Region) -> bool:
+    """A proof with x measured in widths of the piece, if a location and a scale then drop out."""
+    lo, hi, formula = piece
+    x, width = region.x, gap(lo, hi)
+    if region.discrete or not is_finite(width) or not symbols_in(width):
+        return False
+    if not any(x in symbols_in(part) and part.has(Pow) for part in formula.atoms(Add)):
+        return False  # a product of simple factors is proved as it stands
+    share = {x: lo + width * x}
+    lines = (p for p in formula.atoms(Add) if x not in symbols_in(derivative(p, x)))
+    shown = formula.xreplace(share | {line: compact(substitute(line, share)) for line in lines})
+    constant, shape = constant_and_rest(shown, x)
+    unit = Domain({x: (S.Zero, S.One)})
+    proved = symbols_in(shape) == {x} and region.domain.nonnegative(constant)
+    return proved and unit.nonnegative(shape)
 
 
 def check_sign(formula: Expr, domain: Domain, role: str) -> None:

@@ -65,6 +65,8 @@ def conditioned(
     terms = {f: _terms(f, shape, extent, domain) for f in functions}
     basis = list(dict.fromkeys([S.One, *(g for each in terms.values() for g in each)]))
     values = expectations(shape, basis, *extent[:3], domain, extent.discrete)
+    if extent.discrete and not values[0].has(ExprWithLimits):
+        values = [_with_mass(value, shape, extent, values[0]) for value in values]
     totals = [
         _closed_if_analysable(v, shape * g, extent, scope)
         for v, g in zip(values, basis, strict=True)
@@ -73,6 +75,12 @@ def conditioned(
         constant, totals = tidy(constant * mass, domain), [tidy(t / mass, domain) for t in totals]
     means = dict(zip(basis, totals, strict=True))
     return constant, tuple(Add(*(c * means[g] for g, c in terms[f].items())) for f in functions)
+
+
+def _with_mass(value: Expr, density: Expr, extent: Extent, mass: Expr) -> Expr:
+    """Tell each sum its density's mass, with which a very long one can be taken as an integral."""
+    sums = (each for each in value.atoms(Sum) if each.limits == (extent[:3],))
+    return value.xreplace({each: Sum(*each.args, density=density, mass=mass) for each in sums})
 
 
 def _is_worth_dividing_by(mass: Expr, scope: Scope) -> bool:

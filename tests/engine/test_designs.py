@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
+from scipy import stats
 from scipy.special import expit
 from support import K, assert_proportional, number
 from sympy import (
@@ -255,3 +256,15 @@ def test_results_travel_by_pickle():
     again = pickle.loads(pickle.dumps(h))
     assert (again.j, again.model) == (h.j, h.model)
     assert_proportional(again.prior, sqrt(h.j), [{b: 0}, {b: S.Half}])
+
+
+def test_counts_that_are_censored_far_out():
+    row = hs.Model(
+        "exp(x*t*z - exp(t*z))/factorial(x)", "x", (0, "oo"), params="t", known="z", discrete=True
+    )
+    covariates, counts = np.linspace(-4, 4, 30), np.arange(50)[:, None]
+    means = np.exp(covariates)
+    below = (stats.poisson.pmf(counts, means) * (counts - means) ** 2).sum(0)
+    beyond = (50 * stats.poisson.pmf(50, means)) ** 2 / stats.poisson.sf(49, means)
+    found = hs.fisher(hs.design(row.censor(right=50), {"z": covariates}))[0, 0]
+    assert hs.evaluate(found, {"t": 1}) == pytest.approx(covariates**2 @ (below + beyond))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy import stats
+from scipy import integrate, interpolate, stats
 from support import number
 from sympy import Piecewise, Rational, Symbol, exp, lambdify, oo, symbols
 
@@ -189,3 +189,21 @@ def test_a_map_that_folds_the_ranges_gives_distributions_all_the_same():
 def test_bad_censoring_is_refused(model, arguments, complaint):
     with pytest.raises(hs.InvalidModel, match=complaint):
         model.censor(**arguments)
+
+
+@pytest.mark.parametrize(("lower", "upper"), [(1, 5000), (3, 5000), (0, 2000)])
+def test_a_truncated_binomial_of_many_trials(lower, upper):
+    chance, counts = 0.4 if upper < 5000 else 0.0005, np.arange(lower, upper + 1)
+    weights = stats.binom.pmf(counts, 5000, chance)
+    spread = np.cov(counts, aweights=weights, ddof=0)
+    found = hs.fisher(family("binom").given({"n": 5000}).truncate(lower, upper))[0, 0]
+    assert len(str(found)) < 2000
+    assert hs.evaluate(found, {"p": chance}) == pytest.approx(spread / (chance - chance**2) ** 2)
+
+
+def test_a_piecewise_polynomial_that_cancels_to_a_high_degree():
+    """The location information of a sum of ten uniforms, by SciPy's spline."""
+    density = interpolate.BSpline.basis_element(np.arange(11))
+    half = integrate.quad(lambda u: density(u, 1) ** 2 / density(u), 0, 5, points=[1, 2, 3, 4])[0]
+    found = hs.fisher(family("irwinhall").given({"n": 10, "scale": 1}), timeout=None)[0, 0]
+    assert hs.evaluate(found, {"loc": 0}) == pytest.approx(2 * half)

@@ -16,7 +16,7 @@ from itertools import count
 from math import factorial
 from typing import TypeVar
 
-from sympy import Expr, Rational, S, Symbol, exp, log, oo
+from sympy import Expr, Pow, Rational, S, Symbol, exp, log, oo
 
 from hellsym.errors import Unsupported
 from hellsym.expressions.arithmetic import add, divide, exponential, log_of, power
@@ -43,6 +43,7 @@ from hellsym.symbolic.signs.domain import Domain
 T = TypeVar("T")
 
 _DEPTHS = (1, 2, 3, 5, 8)  # terms of each Taylor series, attempt by attempt
+_HIGHEST_DEGREE = 40
 
 
 class End:
@@ -111,7 +112,7 @@ class End:
 
     def deepen(self, expr: Expr, work: Callable[[int], T]) -> T:
         """Do work on ``expr`` at growing depths, until it no longer raises ``TooShallow``."""
-        for depth in _DEPTHS:
+        for depth in _depths(expr):
             try:
                 return work(depth)
             except TooShallow:
@@ -305,6 +306,14 @@ class End:
             f"Cannot establish how {expr} behaves as {self.x} → {self.place}: {reason}. "
             "Write the density in elementary, gamma, error or Bessel functions, or truncate it."
         )
+
+
+def _depths(expr: Expr) -> Iterator[int]:
+    """A polynomial may cancel up to its degree, and no further."""
+    yield from _DEPTHS
+    degree = max((int(part.exp) for part in expr.atoms(Pow) if part.exp.is_Integer), default=0)
+    if _DEPTHS[-1] <= degree <= _HIGHEST_DEGREE:
+        yield degree + 1
 
 
 def ends(x: Symbol, lo: Expr, hi: Expr, domain: Domain) -> tuple[End, End]:

@@ -139,7 +139,9 @@ def hypergeometric_sum(f: Anatomy, moments: Moments) -> Expr | None:
         return first * total - head
 
     ends = frame.hi is oo or any(compact(a + frame.hi) is S.Zero for a in upper)
-    return tail(frame.lo) - (0 if ends else tail(frame.hi + 1))
+    total = tail(frame.lo) - (0 if ends else tail(frame.hi + 1))
+    # A series without a name says less than a sum of so many terms itself.
+    return None if (frame.hi - frame.lo).is_Integer and total.has(hyper) else total
 
 
 def _hypergeometric(upper: list[Expr], lower: list[Expr], z: Expr, frame: Frame) -> Expr:

@@ -28,6 +28,7 @@ from hellsym.symbolic.signs.sets import TRUE_FOR
 from hellsym.symbolic.signs.zero import is_opaque
 
 MOST_PIECES = 1000
+_LONGEST_DEFINITION = 30  # leaves, beyond those of the arguments
 
 
 class Piece(NamedTuple):
@@ -147,7 +148,10 @@ def resolve(expr: Expr, domain: Domain, x: Symbol | None = None) -> Expr:
     if kind in _BRANCHES:
         return _BRANCHES[kind](domain, *args)
     if kind in DEFINITIONS and (varying or (symbols_in(expr) and not _is_elementary(expr))):
-        return resolve(DEFINITIONS[kind](*args), domain, x)
+        defined = DEFINITIONS[kind](*args)
+        # At a whole order SymPy writes γ as a long sum, which cancels.
+        if varying or size(defined) < _LONGEST_DEFINITION + 2 * size(expr):
+            return resolve(defined, domain, x)
     if expr.is_Pow:
         return _power(args[0], args[1], domain, x)
     even_in_order = kind is sp.besselk or (kind is sp.besseli and domain.is_integer(args[0]))

@@ -159,7 +159,8 @@ def _left_as_a_sum(expr: Expr, common: Factors) -> tuple[Rational, Factors]:
     shown = (dict(f.as_base_exp() for f in Mul.make_args(term)) for term in expr.args)
     shared = frozenset(common.items()).intersection(*(factors.items() for factors in shown))
     if not shared:
-        return S.One, {expr: 1}
+        content, rest = expr.primitive()
+        return content, {rest: 1}
     factor = multiply(*(power(base, k) for base, k in shared))
     rest = add(*(divide(term, factor) for term in expr.args))
     return _multiply([((S.One, dict(sorted(shared, key=str))), 1), (factorise(rest), 1)])
