@@ -1,6 +1,7 @@
 """Plots for a paper: priors side by side, and the distance beside its leading term."""
 
 from collections.abc import Iterable, Mapping
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -56,11 +57,13 @@ def plot_priors(
         if not order:
             names = ", ".join(map(str, model.params))
             raise HellsymError(f"{param} is not a parameter. Give param= as one of {names}.")
-        return point, priors, [(s, *_curves(model, priors, point, s, limits)) for s in order]
+        slices = ((s, *_curves(model, priors, point, s, limits)) for s in order)
+        first = next(slices)
+        tried = chain([first], slices) if priors[1:] else ()
+        differing = (one for one in tried if not np.allclose(one[2], one[2][0], equal_nan=True))
+        return point, priors, next(differing, first)
 
-    point, priors, slices = within_time(timeout, work)
-    differing = (one for one in slices if not np.allclose(one[2], one[2][0], equal_nan=True))
-    s, grid, curves, anchor = next(differing, slices[0])
+    point, priors, (s, grid, curves, anchor) = within_time(timeout, work)
     ax = new_axes(ax)
     for (name, _), curve in zip(priors, curves, strict=True):
         ax.plot(grid, curve, label=name)
