@@ -12,8 +12,8 @@ import sympy as sp
 from sympy import Expr, S, exp, log, oo, pi, sqrt
 
 from hellsym.functions import expansions, power_series
-from hellsym.functions.gammas import log_gamma
-from hellsym.functions.logarithms import log1p, logaddexp, xlogy
+from hellsym.functions.gammas import gamma_sign, log_gamma
+from hellsym.functions.logarithms import NEGLIGIBLE, log1p, logaddexp, xlogy
 from hellsym.functions.record import Recorded, Smooth, below, choose, record
 from hellsym.functions.switches import larger, magnitude
 
@@ -70,6 +70,15 @@ def _log_besseli(order: Expr, argument: Expr) -> Expr:
     )
 
 
+def _stable_log_besseli(ln: Any, order: Expr, z: Expr) -> Expr:
+    """An exponential argument may underflow; the first term of the series needs only its log."""
+    if not z.has(exp):
+        return log_besseli(order, z)
+    v = choose((magnitude(order), _is_whole(order)), otherwise=order)
+    first_term = v * (ln(z) - log(2)) - log_gamma(v + 1)
+    return choose((first_term, below(ln(z), NEGLIGIBLE)), otherwise=log_besseli(order, z))
+
+
 def _log_besselk(order: Expr, z: Expr) -> Expr:
     v = magnitude(order)
     first_terms = log_gamma(v) - log(2) - v * log(z / 2) + log1p(-(z**2) / (4 * (v - 1)))
@@ -110,7 +119,12 @@ def _series_in_floats(order: float, z: float) -> float:
 
 def _sign_of_besseli(v: Expr, z: Expr) -> Expr:
     plain = sp.sign(sp.besseli(v, z, evaluate=False), evaluate=False)
-    return choose((1, below(0, z) & (below(-1, v) | _is_whole(v))), otherwise=plain)
+    nonnegative = sp.Ge(z, 0, evaluate=bool(z.is_Number))
+    return choose(
+        (1, nonnegative & (below(-1, v) | _is_whole(v))),
+        (gamma_sign(v + 1), nonnegative & below(z, exp(NEGLIGIBLE))),
+        otherwise=plain,
+    )
 
 
 def _besseli(v: Expr, z: Expr) -> Expr:
@@ -136,7 +150,7 @@ record(
     floats=_series_in_floats,
     numpy="special.iv",
     formula=_besseli,
-    log=lambda ln, v, z: log_besseli(v, z),
+    log=_stable_log_besseli,
     sign=_sign_of_besseli,
     **_COMMON,
 )

@@ -15,6 +15,7 @@ from hellsym.functions.switches import larger, magnitude
 
 _LARGEST_LOG, _MOST_TERMS = 600, 2000
 _MOST_CANCELLED = 1.5
+_EULER_NODES, _POINTS_AT_ONCE = 257, 100
 
 
 class hyp1f1(Recorded):
@@ -173,6 +174,41 @@ def _log_cylinder(v: Expr, z: Expr) -> Expr:
     return a * log(peak) - z * peak - peak**2 / 2 - z**2 / 4 - log_gamma(a) + log(integral)
 
 
+def _error_of_gauss(np: Any, *arguments: Any) -> Any:
+    """SciPy's distance from Euler's integral (DLMF 15.6.1), which needs c > b > 0 or c > a > 0."""
+    a, b, c, z = np.broadcast_arrays(*arguments)
+    swapped = np.minimum(a, c - a) > np.minimum(b, c - b)
+    columns = np.array([np.where(swapped, b, a), np.where(swapped, a, b), c, z]).reshape(4, -1, 1)
+    parts = np.array_split(columns, 1 + z.size // _POINTS_AT_ONCE, axis=1)
+    logs, errors = np.hstack([_euler_integral(np, *part) for part in parts]).reshape(2, *z.shape)
+    return abs(scipy_special().hyp2f1(a, b, c, z) - np.exp(logs)) + np.exp(logs) * np.expm1(errors)
+
+
+def _euler_integral(np: Any, a: Any, b: Any, c: Any, z: Any) -> Any:
+    """Its log and the error of that, by the trapezoid rule in the log of the odds."""
+    q, rest = 1 - z, c - b
+    # The odds at the only peak are the positive root of a quadratic.
+    middle = b - c + a + q * (b - a)
+    root = np.sqrt(middle**2 + 4 * b * rest * q)
+    odds = np.where(middle > 0, (middle + root) / (2 * rest * q), 2 * b / (root - middle))
+    width = np.minimum(np.sqrt((1 + odds) * (1 + q * odds) / (odds * root)), 2)
+    reach = np.arcsinh(10 + (45 / np.minimum(b, rest) + 2 * abs(np.log(q))) / width)
+    t = reach * np.linspace(-1, 1, _EULER_NODES)
+    y = np.log(odds) + width * np.sinh(t)
+    # log(1 + eʸ) is max(y, 0) and a bend, so that the long tails do not cancel.
+    bend, shifted = np.log1p(np.exp(-abs(y))), y + np.log(q)
+    steps = np.maximum(shifted, 0) - np.maximum(y, 0) + np.log1p(np.exp(-abs(shifted))) - bend
+    logs = np.where(y < 0, b * y, -rest * y) - c * bend - a * steps
+    top = logs.max(axis=1, keepdims=True)
+    terms = np.exp(logs - top) * width * np.cosh(t) * 2 * reach / (_EULER_NODES - 1)
+    total, coarse = terms.sum(axis=1), 2 * terms[:, ::2].sum(axis=1)
+    miss = (abs(coarse - total) + 1e3 * (terms[:, 0] + terms[:, -1])) / total
+    sizes = (1 + c + abs(a)) * (1 + abs(np.log(odds)) + abs(np.log(q)) + abs(np.log(c)))
+    front = np.where((b > 0) & (rest > 0), top - scipy_special().betaln(b, rest), np.nan)
+    rounding = 1e-15 * (sizes + c / rest + abs(front))[:, 0]
+    return front[:, 0] + np.log(total), np.where(miss < 1e-3, miss + rounding, np.inf)
+
+
 def _lambert(z: Expr) -> Expr:
     """Halley's iteration, from the series at the branch point or from a logarithmic guess."""
     p, size = sqrt(2 * (sp.E * z + 1)), log1p(z)
@@ -251,6 +287,7 @@ record(
     arities=range(4, 5),
     numpy="special.hyp2f1",
     numpy_error=_UNRELIABLE,
+    numpy_bound=_error_of_gauss,
     # Stan's series fails near z = −1, so Pfaff's transformation takes a negative z into (0, 1).
     stan="({3} < 0 ? pow(1 - ({3}), -({0})) * hypergeometric_2F1({0}, {2} - ({1}), {2}, "
     "({3}) / ({3} - 1)) : hypergeometric_2F1({0}, {1}, {2}, {3}))",

@@ -80,8 +80,10 @@ class Record:
     """A name in NumPy, ``special.name`` in SciPy, or (numpy, *arguments) -> values."""
     numpy_error: float = 4e-15
     """The relative error of that, beyond what a rounding of the arguments would cause."""
+    numpy_bound: Callable[..., Any] | None = None
+    """Where that is infinite: (numpy, *arguments) -> the absolute error, by another method."""
     is_logarithm: bool = False
-    """Whether that is found as the log of a value, so that its error is also an absolute one."""
+    """Whether the function is found as the log of a value, so that its error is also absolute."""
     stan: str | None = None
     """A name, or a template such as ``f({1}, {0})``."""
     pytensor: str | Callable[..., Any] | None = None

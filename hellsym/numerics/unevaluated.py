@@ -172,6 +172,8 @@ def _weight(e: Expr, density: Expr, mass: Any) -> Tuple | None:
     if foreign or shape.has(S.NaN, S.ComplexInfinity) or constant == 0:
         return None
     mass = S.NaN if mass is None else mass / constant
+    if not mass.free_symbols <= e.free_symbols:  # a symbol may cancel between two exponents
+        mass = sympy.powsimp(mass, combine="exp")
     checkable = mass.free_symbols <= e.free_symbols and is_finite(mass)
     return Tuple(shape, mass) if checkable else Tuple(shape)
 

@@ -10,7 +10,7 @@ from function_points import FUNCTIONS, SYMBOLS, call, points, true_value
 
 from hellsym.expressions.calculus import derivative
 from hellsym.functions import RECORDS, Phi, PhiBetween, Remainder, is_sayable
-from hellsym.functions.hypergeometric import pcfd
+from hellsym.functions.hypergeometric import hyp2f1, pcfd
 from hellsym.functions.routes import in_other_functions
 from hellsym.numerics.arrays import on_arrays, with_errors
 from hellsym.numerics.evaluate import evaluate
@@ -161,3 +161,17 @@ def test_a_logarithm_is_within_its_bound_where_its_terms_are_widely_spread(name,
     value, error = with_errors(stable_log(e), symbols)(*at)
     with mpmath.workdps(30):
         assert abs(value - mpmath.log(getattr(mpmath, true)(*at))) <= error < 1e-8
+
+
+@pytest.mark.parametrize(
+    ("at", "largest"),
+    [
+        ((2.5, 13.8, 16.9, -5.2), 1e-10),
+        ((0.3, -1.5, 0.35, 0.99), 1e-8),
+        ((-4.6, 24.8, 48.0, -3.0), np.inf),  # where SciPy may have no right digit
+    ],
+)
+def test_the_error_of_the_hypergeometric_function_is_bounded(at, largest):
+    value, error = with_errors(hyp2f1(*SYMBOLS), SYMBOLS)(*at)
+    true = mpmath.hyp2f1(*at)
+    assert abs(value - true) <= error < largest * true

@@ -29,10 +29,12 @@ from inference.examples import (
     xi,
     z,
 )
+from scipy.integrate import quad
 from sympy import (
     Abs,
     Piecewise,
     exp,
+    hyper,
     log,
     oo,
     polygamma,
@@ -199,7 +201,17 @@ def test_outcomes_that_several_covariates_separate(n):
         hs.posterior(model, table.sum(axis=0) > 0.2, 1)
 
 
-def test_a_likelihood_that_floats_cannot_bound_is_not_called_impossible():
+def test_a_likelihood_with_the_hypergeometric_function():
     model = hs.family("gausshyper").given({"loc": 0, "scale": 1, "a": 2, "b": 3, "z": 1})
+    data, grid = np.array([0.2, 0.4, 0.5]), np.linspace(-6, 6, 1201)
+    masses = [quad(lambda y, c=c: y * (1 - y) ** 2 / (1 + y) ** c, 0, 1)[0] for c in grid]
+    density = np.exp(-(grid**2)) * np.prod(1 + data) ** -grid / np.array(masses) ** 3
+    mean = hs.posterior(model, data, "exp(-c**2)").mean()
+    assert mean == pytest.approx(grid @ density / density.sum(), abs=1e-6)
+
+
+def test_a_likelihood_that_floats_cannot_bound_is_not_called_impossible():
+    rate = 1 + hyper([m + 2, 3], [3 * HALF], HALF) ** 2  # Euler's integral cannot check this one
+    model = hs.Model(rate * exp(-rate * x), x, (0, oo), params={m: (0, 1)})
     with pytest.raises(hs.Unsupported, match="no sure digit"):
-        hs.posterior(model, [0.2, 0.4, 0.5], "exp(-c**2)")
+        hs.posterior(model, [0.2, 0.4, 0.5], 1)

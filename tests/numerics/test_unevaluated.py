@@ -246,3 +246,19 @@ def test_a_derivative_in_an_order_on_arrays_is_within_its_bound(order):
         for place, value, error in zip(places, values, errors, strict=True):
             true = mpmath.diff(lambda v, z=place: mpmath.log(mpmath.besseli(v, z)), order)
             assert abs(value - true) <= error < 1e-5
+
+
+def test_a_batch_follows_a_bessel_function_whose_argument_underflows():
+    """The mean of log x under a Poisson mixture of gamma laws."""
+    density = x ** (t / 4 - HALF) * exp(-(1 + x) / 2) * besseli(t / 2 - 1, sqrt(x)) / 2
+    e, counts = Integral(log(x) * density, (x, 0, oo), density=density, mass=1), np.arange(40)
+    weights = math.exp(-0.5) * 0.5**counts / special.factorial(counts)
+    true = weights @ special.digamma(0.015 + counts) + math.log(2)
+    assert batch.integrals(e, [t], [np.array([0.03])])[0] == pytest.approx(true, 1e-9)
+
+
+def test_a_batch_adds_a_short_sum_whose_terms_may_hide_a_mode():
+    terms = sp.binomial(z, x) * t**x
+    e = Sum(x**2 * terms - x * terms, (x, 0, z))
+    values, _ = batch.integrals(e, [t, z], [np.array([0.5, 1e-3]), np.array([60.0, 5000.0])])
+    assert values[0] == pytest.approx(60 * 59 * 0.25 * 1.5**58, 1e-10) and np.isnan(values[1])

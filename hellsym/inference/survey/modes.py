@@ -107,8 +107,8 @@ def _guesses(chart: Chart, breaks: Breaks) -> Peaks:
     if possible and not np.isfinite(heights).any():
         raise Unsupported(
             "The likelihood has no sure digit in floats wherever it was tried. Either its terms "
-            "cancel, or it holds a special function whose error in floats is unknown, as that of "
-            "hyp2f1 is. Rescale the data, or write the density in other functions."
+            "cancel, or it holds a special function whose error in floats is unknown there. "
+            "Rescale the data, or write the density in other functions."
         )
     ranked = np.argsort(-np.where(np.isfinite(heights), heights, -np.inf), kind="stable")
     best = ranked[_RANKS[np.isfinite(heights).sum() > _RANKS]]

@@ -60,6 +60,8 @@ class BoundedClosures(Closures):
             return partial(_perturbed, step, own=relative)
         if hasattr(e, "array_error"):
             return partial(_perturbed, step, own=e.array_error)
+        if type(e) in RECORDS and (bound := RECORDS[type(e)].numpy_bound):
+            return partial(_perturbed, step, own=partial(bound, np))
         if step.function in _ARITHMETIC:
             exact = step.function is not operator.truediv and all(map(_may_be_whole, step.parts))
             return partial(_ARITHMETIC[step.function], step.function, exact)

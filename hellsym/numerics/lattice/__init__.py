@@ -105,7 +105,7 @@ class Lattice:
     ) -> None:
         """Improve some rows of ``found``. Cells of more than ``fine`` halvings need a crowd."""
         cases, tolerance = self._nodes.cases(points), np.broadcast_to(tolerance, len(points))
-        readings: list[_Reading] = []
+        readings: list[_Readout] = []
         shares = np.zeros(len(points))
         for halvings, degree in _LEVELS[points.shape[1]]:
             steps, allowed = in_steps(points[rows], halvings), tolerance[rows]
@@ -126,12 +126,12 @@ class Lattice:
             better = errors < np.minimum(found.errors[rows], ROUGH)
             found.errors[rows[better]] = errors[better]
             found.served[rows] |= final > 0
-            readings.append(_Reading(level.window, cells, rows[better], steps[better], own[better]))
+            readings.append(_Readout(level.window, cells, rows[better], steps[better], own[better]))
             rows = rows[_still_poor(found, rows, allowed) & wanted[own] & (final == 0)]
         _read_the_last(readings, found.values)
 
 
-class _Reading(NamedTuple):
+class _Readout(NamedTuple):
     """The points for which one level was the best so far."""
 
     window: NodeWindow
@@ -148,7 +148,7 @@ def _still_poor(found: Approximations, rows: Array, allowed: Array) -> Array:
     return np.asarray(~(found.errors[rows] < allowed))
 
 
-def _read_the_last(readings: list[_Reading], values: Array) -> None:
+def _read_the_last(readings: list[_Readout], values: Array) -> None:
     """Evaluate each point's polynomial once, from the last level that improved it."""
     is_done = np.zeros(len(values), bool)
     for window, cells, rows, steps, own in reversed(readings):

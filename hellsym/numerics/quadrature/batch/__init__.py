@@ -100,8 +100,12 @@ def prepared(group: Group, symbols: Sequence[Symbol], values: Sequence[Floats]) 
 
 @lru_cache(maxsize=256)
 def _for_arrays(group: Group, symbols: tuple[Symbol, ...]) -> Nest | None:
-    if (nest := nest_of(group, symbols)) is None or (nest.mass is None and may_hide_a_mode(nest)):
+    if (nest := nest_of(group, symbols)) is None:
         return None
+    if nest.mass is None and may_hide_a_mode(nest):
+        if not all(axis.discrete for axis in nest.axes):
+            return None
+        nest = nest._replace(needs_every_term=True)
     bound = {axis.x for axis in nest.axes}
 
     def for_arrays(part: Basic) -> Basic:

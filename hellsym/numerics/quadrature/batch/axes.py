@@ -166,6 +166,8 @@ class Scheme:
         a, b = _numbers((lo, hi), nest, values, count)
         sound = (np.isinf(a) == bool(lo.is_infinite)) & (np.isinf(b) == bool(hi.is_infinite))
         sound &= (a == a) & (b == b) if discrete else a <= b
+        if nest.needs_every_term:
+            sound &= b - a < rules.SHORT_SUM - 1
         rows = np.flatnonzero(sound & (np.ceil(a) <= b if discrete else a < b))
         found: list[tuple[Indices, Segment | None]] = [(np.flatnonzero(~sound), None)]
         whole_line = bool(lo.is_infinite and hi.is_infinite)

@@ -65,6 +65,8 @@ class Nest(NamedTuple):
     """The symbols that stand for the variables of outer axes."""
     holds_integrals: bool = False
     """Whether the integrands hold integrals or sums, apart from the axes."""
+    needs_every_term: bool = False
+    """Whether only sums that are added to their end can be trusted."""
 
 
 def nest_of(group: Group, symbols: tuple[Symbol, ...]) -> Nest | None:

@@ -31,7 +31,7 @@ _SHARPEST = 1e-5  # the width of a peak, relative to its s, below which the node
 _FIRST_STEPS, _MOST_STEPS = 12, 1536
 _FIRST_TERMS, _MOST_TERMS = 16, 2**13
 _BOUNDED_TERMS = 8  # of each later run; a bound on the rounding costs far more than a term
-_SHORT_SUM = 1024  # terms; it is added to its end, however small they have become
+SHORT_SUM = 1024  # terms; it is added to its end, however small they have become
 _AROUND = np.arange(-1, 2)
 _AHEAD = np.arange(0, np.sqrt(_MOST_TERMS / 2) + 1, 2) ** 2  # terms that show a hopeless sum
 
@@ -277,7 +277,7 @@ def sums(sample: Sampler, tolerance: Floats, count: Floats) -> Totals:
         examined.append(k[:: max(len(k) // _BOUNDED_TERMS, 1)])
         ends[rows] = done = 2 * done
         small = (run.size <= total.size + np.log(tolerance[rows]) - _MARGIN).all(axis=0)
-        if len(dying := rows[small & (count[rows] > _SHORT_SUM)]):
+        if len(dying := rows[small & (count[rows] > SHORT_SUM)]):
             rows = np.setdiff1d(rows, dying[~revives(dying)])
     result.size[:, rows[count[rows] > done]] = np.nan
     if len(rows := np.flatnonzero(~np.isnan(result.size).any(axis=0))):

@@ -8,13 +8,14 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from sympy import Add, Basic, Derivative, Dummy, Expr, S, Subs, hyper
+from sympy import Add, Basic, Derivative, Dummy, Expr, S, Subs, exp, hyper, log
 
 from hellsym.expressions.calculus import substitute, symbols_in
 from hellsym.functions import RECORDS
 from hellsym.functions.hypergeometric import with_plain_arguments
 from hellsym.numerics.arrays import array_function, on_arrays, on_distinct_rows
 from hellsym.numerics.logarithm import stable_log
+from hellsym.numerics.logarithm.knowledge import KnownSigns
 from hellsym.numerics.quadrature.batch.totals import Floats
 
 _STEP = 5 / 128  # for an order whose distance from a singular one is not known
@@ -43,9 +44,15 @@ def by_log_slope(e: Basic) -> Expr | None:
     if type(call) not in RECORDS or not all(isinstance(a, Expr) for a in call.args):
         return None
     rates = {k: call.args[k].diff(order) for k in places}
+    *orders, z = call.args
+    # A positive argument goes by its logarithm, which does not underflow.
+    by_log = order not in symbols_in(z) and KnownSigns(None, frozenset()).positive(z)
+    arguments = (*orders, log(z, evaluate=False) if by_log else z)
 
     def of_log(times: int) -> Expr:
-        slopes = {k: _log_slope(call.func, len(call.args), k, times)(*call.args) for k in places}
+        slopes = {
+            k: _log_slope(call.func, len(arguments), k, times, by_log)(*arguments) for k in places
+        }
         return Add(*(slopes[k] * rates[k] ** times for k in places))
 
     if not again:
@@ -56,10 +63,11 @@ def by_log_slope(e: Basic) -> Expr | None:
 
 
 @lru_cache(maxsize=64)
-def _log_slope(function: Any, arity: int, place: int, times: int) -> Any:
+def _log_slope(function: Any, arity: int, place: int, times: int, by_log: bool) -> Any:
     """By central differences, whose error shows in the gap between two orders of them."""
     symbols = [Dummy(real=True) for _ in range(arity)]
-    logarithm = on_arrays(stable_log(function(*symbols)), symbols)
+    call = function(*symbols[:-1], exp(symbols[-1]) if by_log else symbols[-1])
+    logarithm = on_arrays(stable_log(call), symbols)
     smooth, error = RECORDS[function].smooth, RECORDS[function].numpy_error
     own_noise = max(_NOISE, _UNEVEN * error) if error < np.inf else _NOISE
     margins = [m for m in smooth.orders(*symbols[:-1]) if m.has(symbols[place])] if smooth else []
@@ -96,7 +104,7 @@ def _log_slope(function: Any, arity: int, place: int, times: int) -> Any:
 
     read = on_distinct_rows(slopes_and_errors)
     return array_function(
-        f"log slope {times} {place} of {function.__name__}",
+        f"log slope {times} {place} {by_log} of {function.__name__}",
         lambda *arrays: read(*arrays)[0],
         lambda *arrays: read(*arrays)[1],
     )
