@@ -219,8 +219,13 @@ def _means(
     return expectations(density, functions, x, lo, hi, domain, discrete, mass)
 
 
+def atom_score(mass: Expr, direction: Direction) -> Expr:
+    """The derivative along a direction of the logarithm of an atom's mass."""
+    return _log_slope(mass, direction)
+
+
 def _of_atom(mass: Expr, u: Direction, v: Direction) -> Expr:
-    return mass * _log_slope(mass, u) * _log_slope(mass, v)
+    return mass * atom_score(mass, u) * atom_score(mass, v)
 
 
 def fisher_integral(region: Region, direction: Direction) -> Expr:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from sympy import Expr, Mul, Symbol
+from sympy import Expr, Mul, S, Symbol
 
 from hellsym.engine.analysis import REGULAR, LocalAnalysis, analyse_by_cells, axis, order_of
 from hellsym.engine.matrices import Matrices, matrices, matrix_result, sites_of_order
@@ -13,6 +13,7 @@ from hellsym.engine.scaling import as_one_prior, order_refusal, require_steady
 from hellsym.errors import Unsupported
 from hellsym.model import AnyModel
 from hellsym.priors.account import on_cell, steps_of
+from hellsym.priors.scores import are_independent
 from hellsym.priors.volume import volume
 from hellsym.render import Display, Line, Section
 from hellsym.results.preamble import MANY, matrix_blocks
@@ -71,7 +72,10 @@ def _on_cell(analysis: LocalAnalysis) -> _FullOnCell:
             )
     found = matrices(analysis)
     regular = all(order == REGULAR for order in orders)
-    spread = determinant(found.information, domain, definite=regular)
+    independent = are_independent(analysis, [*map(axis, params)]) if regular else None
+    spread = S.Zero
+    if independent is not False:
+        spread = determinant(found.information, domain, definite=regular, regular=bool(independent))
     if spread == 0:
         volume(analysis, params)
         raise Unsupported(

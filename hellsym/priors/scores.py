@@ -54,6 +54,10 @@ def are_independent(analysis: LocalAnalysis, directions: Sequence[Direction]) ->
     The information is singular exactly where one is. A few values of x show that none is, or else
     they suggest an identity between some of the scores, which is then tested.
     """
+    if directions and any(layout.scope.table for layout in analysis.layouts):
+        from hellsym.priors.row_scores import are_independent_on_rows  # it imports NumPy
+
+        return are_independent_on_rows(analysis, directions)
     for places in (len(directions) + _SPARE_PLACES, _MOST_PLACES):
         if spans_plainly(vectors := [*_values(analysis, directions, places)]):
             return True

@@ -10,6 +10,7 @@ from sympy import (
     Abs,
     Add,
     Basic,
+    Dummy,
     Expr,
     Heaviside,
     KroneckerDelta,
@@ -99,18 +100,27 @@ def degree(e: Basic, x: Symbol) -> float:
 
 
 def _bumps(term: Expr, x: Symbol) -> list[Expr]:
-    """The steep part of a term, unless it is a lone function of an affine one, and so monotone.
+    """The steep part of a term, unless it is a lone function of a monotone one.
 
     Where a common factor has been taken out of a sum, a peak of one term is a trough of another.
     """
     steep = [factor for factor in Mul.make_args(term) if is_steep(factor, x)]
-    if len(steep) < 2 and all(slope(part, x) is not None for f in steep for part in f.args):
+    if len(steep) < 2 and all(_is_monotone(part, x) for f in steep for part in f.args):
         return []
     may_vanish = any(factor.as_base_exp()[0].is_Add for factor in steep)
     # A part of an exponent may have its own peak, which the slope of the others would hide.
     exponents = (z for f in steep if isinstance(f, exp) for z in Add.make_args(f.exp))
     parts = [exp(z) for z in exponents if degree(z, x) > 2 and z.has(Add)]
     return [multiply(*steep), *parts] + ([] if may_vanish else [divide(1, multiply(*steep))])
+
+
+def _is_monotone(e: Expr, x: Symbol) -> bool:
+    """Whether a formula is visibly affine in x, or in the logarithm of something that is."""
+    logs = [call for call in e.atoms(log) if varies(call, x) and slope(call.args[0], x) is not None]
+    if len(logs) != 1:
+        return slope(e, x) is not None
+    in_log = e.xreplace({logs[0]: (u := Dummy())})
+    return not varies(in_log, x) and slope(in_log, u) is not None
 
 
 class Landmarks(NamedTuple):

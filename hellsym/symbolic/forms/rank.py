@@ -1,7 +1,7 @@
 """Whether a symmetric matrix of formulas is singular, from the values of its entries."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from sympy import Expr
 from sympy.concrete.expr_with_limits import ExprWithLimits
@@ -11,13 +11,13 @@ from hellsym.expressions.calculus import symbols_in
 from hellsym.expressions.private import DataFunction
 from hellsym.numerics.evaluate import evaluate
 from hellsym.symbolic.signs.domain import Domain, Point
+from hellsym.symbolic.signs.samples import samples, samples_for_data
 
 DIGITS, _MORE_DIGITS = 9, 13
-_PLAINLY = 1e-6  # a pivot this large is not an error in the last of so many digits
+PLAINLY = 1e-6  # a pivot this large is not an error in the last of so many digits
 _OF_INTEGRALS = 1e-11  # the same with more digits
 _OF_DATA = 1e-14  # a pivot this small is no more than the rounding of the data
 _POINTS = 3
-_NEAR_ZERO = 10**9  # what a coefficient is divided by, so that no row outweighs the others
 
 
 def is_singular(rows: Sequence[Sequence[Expr]], determinant: Expr, domain: Domain) -> bool:
@@ -31,8 +31,8 @@ def is_singular(rows: Sequence[Sequence[Expr]], determinant: Expr, domain: Domai
     if len(rows) == 1 or not all(symbols_in(entry).issubset(domain.ranges) for entry in entries):
         return domain.is_zero(determinant)
     has_data = any(entry.has(DataFunction) for entry in entries)
-    points = [*_points(domain, has_data)]
-    if _least_pivot(rows, points[0], DIGITS) > _PLAINLY:
+    points = (samples_for_data if has_data else samples)(domain, _POINTS)
+    if _least_pivot(rows, points[0], DIGITS) > PLAINLY:
         return False
     if not has_data and not any(entry.has(ExprWithLimits) for entry in entries):
         return domain.is_zero(determinant)
@@ -49,13 +49,6 @@ def is_singular(rows: Sequence[Sequence[Expr]], determinant: Expr, domain: Domai
     return True
 
 
-def _points(domain: Domain, has_data: bool) -> Iterator[Point]:
-    points, free = domain.samples(_POINTS), domain.free
-    if has_data and free:
-        yield {s: value / _NEAR_ZERO if s in free else value for s, value in points[0].items()}
-    yield from points
-
-
 def spans_plainly(vectors: Sequence[Sequence[float]]) -> bool:
     """Whether some vectors of numbers, right to nine digits, span their whole space."""
     columns = [[*column] for column in zip(*vectors, strict=True)]
@@ -65,7 +58,7 @@ def spans_plainly(vectors: Sequence[Sequence[float]]) -> bool:
     scaled = [
         [float(e / size) for e in column] for column, size in zip(columns, sizes, strict=True)
     ]
-    return _last_pivot(scaled) > _PLAINLY
+    return _last_pivot(scaled) > PLAINLY
 
 
 def _least_pivot(rows: Sequence[Sequence[Expr]], point: Point, digits: int) -> float:

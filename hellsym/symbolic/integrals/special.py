@@ -16,6 +16,7 @@ from sympy import (
     Dummy,
     Expr,
     Function,
+    Pow,
     S,
     besseli,
     besselk,
@@ -37,6 +38,7 @@ from sympy import (
 
 from hellsym.expressions.arithmetic import (
     add,
+    divide,
     exponential,
     gamma_call,
     multiply,
@@ -72,7 +74,7 @@ _LONGEST_SHIFT = 30
 @remembered(maxsize=4096)
 def _family(z: Expr, domain: Domain) -> tuple[Expr, list[Expr], int]:
     """z₀, some factors and a sign, with Γ(z) = Γ(z₀)·Π factors^sign. A factor 0 is left out."""
-    number, rest = flat(z).as_coeff_Add(rational=True)
+    number, rest = _number_and_rest(z)
     # A whole argument must not be moved to where Γ has a pole, as from Γ(6 − n) to Γ(−n).
     whole = rest is not S.Zero and domain.is_integer(z)
     # Γ(1 − k) serves for both signs of k, and has no pole at k = 0.
@@ -85,6 +87,18 @@ def _family(z: Expr, domain: Domain) -> tuple[Expr, list[Expr], int]:
         return rest + number, [], 1
     between = [add(start, k) for k in range(min(steps, 0), max(steps, 0))]
     return start, [factor for factor in between if factor is not S.Zero], 1 if steps > 0 else -1
+
+
+def _number_and_rest(z: Expr) -> tuple[Expr, Expr]:
+    """The number that is added in an argument, even if it has gone over a common denominator."""
+    number, rest = flat(z).as_coeff_Add(rational=True)
+    for below in (p.base for p in parts_of(rest, Pow) if p.base.is_Add and p.exp == -1):
+        terms = {f: c for c, f in (term.as_coeff_Mul() for term in Add.make_args(rest))}
+        shares = [divide(term, below).as_coeff_Mul() for term in below.args]
+        if len(ratios := {terms.get(f, S.Zero) / c for c, f in shares}) == 1:
+            hidden = ratios.pop()
+            number, rest = number + hidden, add(rest, *(-hidden * c * f for c, f in shares))
+    return number, rest
 
 
 @remembered(maxsize=4096)

@@ -250,7 +250,9 @@ def _power(base: Expr, exponent: Expr, domain: Domain, x: Symbol | None) -> Expr
         )
     factors = {factor: k for factor, k in factors.items() if not isinstance(factor, sp.exp)}
     zeros = sum(abs(k) for factor, k in factors.items() if x in symbols_in(factor))
-    if zeros > 1 or any(k % 2 == 0 for k in factors.values()):
+    # A sum is not multiplied out for the sake of a denominator: that would bury a predictor.
+    squares = (k for k in factors.values() if k % 2 == 0 and (k > 0 or not base.is_Add))
+    if zeros > 1 or any(squares):
         # Show each zero as a factor, so that nothing cancels beside it.
         return product(powers(sp.Pow(base, exponent, evaluate=False), domain))
     return power(base, exponent)

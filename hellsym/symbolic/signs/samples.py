@@ -15,6 +15,7 @@ from hellsym.symbolic.signs.ranges import Ranges
 Point = dict[Symbol, Expr]
 
 _TAME = 4  # no function is saturated at an argument this small
+_NEAR_ZERO = 10**9
 _LONGEST_PERIOD = 12
 _DECADES = 15  # how far a search for a turning point looks
 _MOST_STEPS = 80  # enough to narrow its last decade down to 1
@@ -24,6 +25,13 @@ _SHARE = Rational(43, 101)  # near a half, for speed, and not round, so that no 
 def samples(domain: Ranges, count: int) -> list[Point]:
     """Points spread over the domain, tame ones first; always the same ones."""
     return [_point(domain, _sizes(index, len(domain.ranges))) for index in range(count)]
+
+
+def samples_for_data(domain: Ranges, count: int) -> list[Point]:
+    """The same after one with tiny coefficients, where no row of a design outweighs the others."""
+    points, free = samples(domain, count), domain.free
+    level = {s: value / _NEAR_ZERO if s in free else value for s, value in points[0].items()}
+    return [level, *points] if free else points
 
 
 def extremes(domain: Ranges, far: float) -> list[Point]:

@@ -1,0 +1,118 @@
+"""Whether the scores of a design are independent, without an integral or a sum over its rows.
+
+The information is a sum of the outer products of the scores, over the rows and the values of x. So
+it is regular if the scores at a few values of x on each row span their space. It is singular if
+some direction moves no predictor on any row, as where columns are collinear.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from sympy import Expr, S, Symbol
+
+from hellsym.engine.analysis import LocalAnalysis
+from hellsym.engine.information import Direction, atom_score, score
+from hellsym.engine.predictors import abridged
+from hellsym.expressions.calculus import substitute, symbols_in_any
+from hellsym.model.layout import Region
+from hellsym.model.scopes import Scope
+from hellsym.numerics.arrays import with_errors
+from hellsym.numerics.row_table import RowTable
+from hellsym.symbolic.forms.rank import DIGITS, PLAINLY
+from hellsym.symbolic.regimes.pieces import centred
+from hellsym.symbolic.signs.samples import Point, samples_for_data
+
+_POINTS = 2
+_STEPS = np.array([[0.37], [1.21], [2.83], [6.1]])  # from an end of a piece to the values of x
+_COLLINEAR = 1e-9  # columns that are dependent to this share leave no digit in the information
+_ROUNDING = 1e-13  # of a column that is computed from the covariates
+_NO_ROWS = RowTable({}, [1])
+
+
+def are_independent_on_rows(
+    analysis: LocalAnalysis, directions: Sequence[Direction]
+) -> bool | None:
+    """``None`` if only the information itself can tell."""
+    leaves = [leaf for layout in analysis.layouts for leaf in layout.leaves()]
+    if any(scope.variables for scope, _ in leaves):
+        return None
+    with np.errstate(all="ignore"):
+        for point in samples_for_data(analysis.domain, _POINTS):
+            blocks = [b for leaf in leaves for b in _scores(*leaf, directions, point)]
+            if blocks and _roundness(np.concatenate(blocks, axis=-1)) > PLAINLY:
+                return True
+        speeds = [_speeds(*leaf, directions) for leaf in leaves]
+        if any(block is None for block in speeds):
+            return None
+        values, errors = found = np.concatenate(speeds, axis=-1)
+        is_known = (errors <= _ROUNDING * abs(values).max(axis=1, keepdims=True)).all()
+        return False if is_known and _roundness(found * [[[1]], [[0]]]) < _COLLINEAR else None
+
+
+def _scores(
+    scope: Scope, region: Region, directions: Sequence[Direction], point: Point
+) -> Iterator[Any]:
+    """Blocks of values and errors: a line for each direction, and a column for each place."""
+    rows = _NO_ROWS
+    if selection := scope.selection:
+        rows = selection.rows.where(selection.rows.holds(substitute(selection.condition, point)))
+    known = {symbol: float(value) for symbol, value in point.items()} | rows.columns
+    for mass in region.atoms.values():
+        yield _on_rows([atom_score(mass, u) for u in directions], known, len(rows))
+    for piece in region.pieces:
+        ends = centred(piece, region.x, region.discrete)[0][:2]
+        lo, hi = _on_rows(ends, known, len(rows))[0]
+        places = _places(lo, hi, region.discrete)
+        scores = [score(region, piece, u) for u in directions]
+        inside = ((lo <= places) & (places <= hi)).ravel()
+        yield _on_rows(scores, known | {region.x: places}, *places.shape)[..., inside]
+
+
+def _places(lo: Any, hi: Any, discrete: bool) -> Any:
+    """A few values of x between each pair of ends."""
+    places = np.select(
+        [np.isinf(lo) & np.isinf(hi), np.isinf(lo), np.isinf(hi)],
+        [_STEPS - 1 / _STEPS, hi - _STEPS, lo + _STEPS],
+        lo + (hi - lo) * _STEPS / (1 + _STEPS),
+    )
+    return places.round() if discrete else places
+
+
+def _speeds(scope: Scope, region: Region, directions: Sequence[Direction]) -> Any:
+    """How fast the directions move each predictor and other parameter, if the rows alone say."""
+    rows, short = scope.selection.rows if scope.selection else _NO_ROWS, abridged(region)
+    speeds = []
+    for direction in directions:
+        if (way := short.direction(direction)) is None:
+            return None
+        speeds.append({symbol: way[0] * u for symbol, u in way[1]})
+    if not symbols_in_any(u for each in speeds for u in each.values()).issubset(rows.columns):
+        return None
+    blocks = [
+        _on_rows([each.get(symbol, S.Zero) for each in speeds], rows.columns, len(rows))
+        for symbol in dict.fromkeys(symbol for each in speeds for symbol in each)
+    ]
+    return np.concatenate(blocks, axis=-1) if blocks else None
+
+
+def _on_rows(formulas: Sequence[Expr], known: Mapping[Symbol, Any], *shape: int) -> Any:
+    """The values and the errors of some formulas, with a line for each."""
+    found = with_errors([*formulas], [*known])(*known.values())
+    return np.array([[np.broadcast_to(pair[k], shape).ravel() for pair in found] for k in (0, 1)])
+
+
+def _roundness(found: Any) -> float:
+    """The least singular value over the greatest, of the columns whose digits are right.
+
+    Lines and columns are scaled first, so that neither a unit nor a far row hides the others.
+    """
+    found = found[..., np.isfinite(found).all(axis=(0, 1)) & found[0].any(axis=0)]
+    for axis in (0, 1, 0):
+        sizes = abs(found[0]).max(axis=axis, keepdims=True, initial=0)
+        found = found / np.where(sizes > 0, sizes, 1)
+    values = found[0][:, (found[1] < 10.0**-DIGITS).all(axis=0)]
+    if values.shape[1] < len(values):
+        return 0.0
+    sizes = np.linalg.svd(values, compute_uv=False)
+    return float(sizes[-1] / sizes[0])

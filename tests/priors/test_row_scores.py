@@ -1,0 +1,131 @@
+"""Jeffreys' prior of regressions on many rows, against textbook formulas and quadrature."""
+
+import numpy as np
+import pytest
+from scipy import integrate, special, stats
+from sympy import beta, binomial, exp, factorial, gamma, log, oo, pi, sqrt, symbols
+
+import hellsym as hs
+
+y, a, b, d, s, k, z, v, c = symbols("y a b d s k z v c")
+REAL, POSITIVE = (-oo, oo), (0, oo)
+PREDICTOR = a + b * z + d * v
+MEAN = 1 / (1 + exp(-PREDICTOR))
+RANDOM = np.random.default_rng(0)
+ROWS = {"z": RANDOM.uniform(20, 80, 1500), "v": RANDOM.integers(0, 2, 1500)}
+POINTS = [(0.3, -0.01, 0.5, 4.0), (-1.0, 0.02, 0.1, 0.7)]
+
+
+def regression(density, support, more=(s,), **options):
+    params = dict.fromkeys((a, b, d), REAL) | dict.fromkeys(more, POSITIVE)
+    return hs.Model(density, y, support, params=params, known=[z, v], **options)
+
+
+def beta_regression():
+    first, second = MEAN * s, (1 - MEAN) * s
+    return regression(y ** (first - 1) * (1 - y) ** (second - 1) / beta(first, second), (0, 1))
+
+
+def assert_jeffreys(prior, rows, information_of_row):
+    """``information_of_row`` gives the entries for (predictor, s) from those two."""
+    x = np.column_stack([np.ones(len(rows["z"])), rows["z"], rows["v"]])
+    misses = []
+    for *coefficients, last in POINTS:
+        own, mixed, other = information_of_row(x @ coefficients, last)
+        side = x.T @ mixed
+        matrix = np.block([[x.T * own @ x, side[:, None]], [side, other.sum()]])
+        found = hs.evaluate(log(prior), dict(zip("abds", (*coefficients, last), strict=True)))
+        misses.append(found - np.linalg.slogdet(matrix)[1] / 2)
+    assert misses[0] == pytest.approx(misses[1], abs=1e-7)
+
+
+@pytest.mark.parametrize("kind", ["jeffreys", "full"])
+def test_beta_regression(kind):
+    def information(predictor, precision):  # Ferrari and Cribari-Neto (2004)
+        mean = special.expit(predictor)
+        slope = mean * (1 - mean)
+        first, second = (special.polygamma(1, share * precision) for share in (mean, 1 - mean))
+        return (
+            (precision * slope) ** 2 * (first + second),
+            precision * slope * (mean * first - (1 - mean) * second),
+            mean**2 * first + (1 - mean) ** 2 * second - special.polygamma(1, precision),
+        )
+
+    assert_jeffreys(hs.prior(hs.design(beta_regression(), ROWS), kind), ROWS, information)
+
+
+def test_beta_binomial_regression():
+    first, second = MEAN * s, (1 - MEAN) * s
+    mass = binomial(10, y) * beta(y + first, 10 - y + second) / beta(first, second)
+    row = regression(mass, (0, 10), discrete=True)
+
+    def information(predictor, precision, step=1e-5):
+        def logs(shift, stretch):
+            mean, total = special.expit(predictor + shift), precision + stretch
+            return stats.betabinom.logpmf(
+                np.arange(11)[:, None], 10, mean * total, (1 - mean) * total
+            )
+
+        ours, theirs = ((logs(*h) - logs(*-h)) / (2 * step) for h in step * np.eye(2))
+        return [(np.exp(logs(0, 0)) * f).sum(axis=0) for f in (ours**2, ours * theirs, theirs**2)]
+
+    assert_jeffreys(hs.prior(hs.design(row, ROWS), "jeffreys"), ROWS, information)
+
+
+def test_censored_log_logistic_regression():
+    rise = exp((log(y) - PREDICTOR) / s)
+    row = regression(rise / (1 + rise) ** 2 / (s * y), POSITIVE).censor(
+        right=c, known={c: POSITIVE}
+    )
+    rows = ROWS | {"c": RANDOM.uniform(1, 4, 1500)}
+
+    def information(predictor, scale):
+        end = (np.log(rows["c"]) - predictor) / scale
+
+        def entries(depth):
+            w = end - depth
+            ours, theirs = np.tanh(w / 2), w * np.tanh(w / 2) - 1
+            return stats.logistic.pdf(w) * np.array([ours**2, ours * theirs, theirs**2])
+
+        atom = special.expit(-end) * special.expit(end) ** 2 * np.array([end**0, end, end**2])
+        return (integrate.quad_vec(entries, 0, 60, epsrel=1e-11)[0] + atom) / scale**2
+
+    assert_jeffreys(hs.prior(hs.design(row, rows), "jeffreys"), rows, information)
+
+
+def test_student_regression():
+    kernel = (1 + ((y - PREDICTOR) / s) ** 2 / k) ** (-(k + 1) / 2)
+    row = regression(gamma((k + 1) / 2) / gamma(k / 2) / sqrt(k * pi) / s * kernel, REAL, (s, k))
+    prior, n = hs.prior(hs.design(row, ROWS), "jeffreys"), np.array([0.5, 3, 20])
+    # Fonseca, Ferreira and Migon (2008), with three coefficients.
+    steps = special.polygamma(1, n / 2) - special.polygamma(1, (n + 1) / 2)
+    expected = np.sqrt(n / (n + 3) * (steps - 2 * (n + 3) / (n * (n + 1) ** 2)))
+    expected *= ((n + 1) / (n + 3)) ** 1.5 / n**4
+    ratios = hs.evaluate(prior, {k: n, s: n}) / expected
+    assert ratios == pytest.approx(ratios[0])
+
+
+def test_the_information_of_counts_with_extra_zeros_is_seen_not_to_vanish():
+    mean = exp(PREDICTOR)
+    row = regression(
+        mean**y * exp(-mean) / factorial(y) / (1 + s),
+        POSITIVE,
+        discrete=True,
+        atoms={0: s / (1 + s)},
+    )
+    rate = np.exp(0.01 * ROWS["z"])
+    expected = (rate * (1 - rate * np.exp(-rate) / (1 + np.exp(-rate))) / 2).sum()
+    found = hs.fisher(hs.design(row, ROWS))[0, 0]
+    assert hs.evaluate(found, {a: 0, b: 0.01, d: 0, s: 1}) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("kind", ["jeffreys", "full"])
+def test_a_dummy_for_every_group_beside_an_intercept(kind):
+    with pytest.raises(hs.InvalidModel, match="not identifiable"):
+        hs.prior(hs.design(beta_regression(), ROWS | {"z": 1 - ROWS["v"]}), kind)
+
+
+def test_one_row_is_enough_to_identify_a_coefficient():
+    rows = {"z": 1.0 - ROWS["v"], "v": ROWS["v"]}
+    rows["z"][700] += 0.01
+    assert hs.prior(hs.design(beta_regression(), rows), "jeffreys").has(b)
