@@ -114,7 +114,7 @@ class LocalAnalysis:
         if needed := [pair for pair in pairs if pair not in known]:
             for (u, v), parts in zip(needed, self.information_by_rows(needed), strict=True):
                 is_tidy = len(parts) == 1 and not parts[0][0].symbols
-                total = over_rows(parts)
+                total = over_rows(parts, nonnegative=u == v)
                 known[u, v] = known[v, u] = total if is_tidy else tidy(total, self.domain)
         return [[known[u, v] for v in directions] for u in directions]
 

@@ -152,8 +152,10 @@ class Scope:
         return not held
 
 
-def over_rows(terms: Iterable[tuple[Scope, Expr]]) -> Expr:
+def over_rows(terms: Iterable[tuple[Scope, Expr]], nonnegative: bool = False) -> Expr:
     """The sum of formulas that are free of variables, each over the rows of its scope."""
     terms = list(terms)
     by_rows = [(scope.selection, formula) for scope, formula in terms if scope.selection]
-    return add(*(formula for scope, formula in terms if not scope.table), summed(by_rows))
+    return add(
+        *(formula for scope, formula in terms if not scope.table), summed(by_rows, nonnegative)
+    )

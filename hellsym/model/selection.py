@@ -19,6 +19,7 @@ from hellsym.numerics.row_table import RowTable, exact_entry
 from hellsym.symbolic.regimes.cases import by_cases
 from hellsym.symbolic.regimes.splitting import Cell, condition_of
 from hellsym.symbolic.signs.domain import Domain, Unsettled
+from hellsym.symbolic.signs.samples import samples_for_data
 
 
 class WeightedRows(NamedTuple):
@@ -94,23 +95,36 @@ class Selection:
             )
         outer.decide(margins[0])
 
-    def zeros(self, formula: Expr) -> dict[Expr, Any]:
+    def zeros(self, formula: Expr, rows: RowTable | None = None) -> dict[Expr, Any]:
         """The factors of a formula that vanish on some of the rows, each with its mask."""
-        found, domain = {}, self.cell.domain
+        found, domain, rows = {}, self.cell.domain, rows or self.rows
         for base in _factors(formula):
             if not symbols_in(base).isdisjoint(self.table.covariates) and domain.sign(base) is None:
                 others = symbols_in(base).difference(self.table.covariates)
-                points = domain.samples(2) if others else [{}]
-                mask = True
-                for point in points:
-                    mask &= self.rows.values(base, {s: float(point[s]) for s in others}) == 0
+                mask = rows.counts >= 0
+                for point in samples_for_data(domain, 2) if others else [{}]:
+                    if mask.any():
+                        values = rows.where(mask).values(base, {s: float(point[s]) for s in others})
+                        mask[mask.copy()] = values == 0
                 found[base] = mask
-        return {base: mask for base, mask in found.items() if mask.any()}  # type: ignore[attr-defined]
+        return {base: mask for base, mask in found.items() if mask.any()}
 
     def vanishes(self, formula: Expr) -> bool:
         """Whether a formula is 0 on every one of the rows."""
-        masks = self.zeros(formula).values()
-        return bool(masks) and bool(sum(masks).all())  # type: ignore[union-attr]
+        if not self.zeros(formula, self.rows.first()):  # each row may cost an integral
+            return False
+        masks = self.zeros(formula)
+        return bool(sum(masks.values()).all()) and all(  # type: ignore[union-attr]
+            self._is_zero_on(self.rows.where(mask), base) for base, mask in masks.items()
+        )
+
+    def _is_zero_on(self, rows: RowTable, base: Expr) -> bool:
+        """Floats cannot tell: exp(−bz) − exp(−cz) is 0 in them, if z is large beside 1/b."""
+        if symbols_in(base).issubset(self.table.covariates):
+            return True
+        rows = rows.distinct(symbols_in(base))
+        values = (substitute(base, rows.point(k)) for k in range(len(rows)))
+        return all(map(self.cell.domain.vanishes, values))
 
     def separate_zeros(self, formula: Expr) -> None:
         """Raise ``Unsettled`` so that the rows on which a formula is 0 get a cell of their own."""
@@ -157,8 +171,11 @@ def _factors(formula: Expr) -> Iterator[Expr]:
         yield formula
 
 
-def summed(terms: Sequence[tuple[Selection, Expr]]) -> Expr:
-    """The sum of each formula over its rows. Cells that can share a formula share one sum."""
+def summed(terms: Sequence[tuple[Selection, Expr]], nonnegative: bool = False) -> Expr:
+    """The sum of each formula over its rows. Cells that can share a formula share one sum.
+
+    The formulas may be known to be ``nonnegative``, as the mean of a square is.
+    """
     groups: list[tuple[Expr, list[Selection]]] = []
     for selection, formula in sorted(terms, key=lambda term: len(term[0].cell.values)):
         for shared, members in groups:
@@ -167,7 +184,7 @@ def summed(terms: Sequence[tuple[Selection, Expr]]) -> Expr:
                 break
         else:
             groups.append((formula, [selection]))
-    return Add(*(_sum_of_group(formula, members) for formula, members in groups))
+    return Add(*(_sum_of_group(formula, members, nonnegative) for formula, members in groups))
 
 
 def _can_join(selection: Selection, formula: Expr, shared: Expr, members: list[Selection]) -> bool:
@@ -180,7 +197,7 @@ def _can_join(selection: Selection, formula: Expr, shared: Expr, members: list[S
     return bool(values) and is_finite(there) and selection.cell.domain.is_zero(there - formula)
 
 
-def _sum_of_group(formula: Expr, members: list[Selection]) -> Expr:
+def _sum_of_group(formula: Expr, members: list[Selection], nonnegative: bool) -> Expr:
     if formula == 0 or all(member.vanishes(member.cell.put(formula)) for member in members):
         return S.Zero
     table = members[0].table
@@ -189,6 +206,10 @@ def _sum_of_group(formula: Expr, members: list[Selection]) -> Expr:
 
     def is_nonnegative(part: Expr) -> bool:
         part = substitute(part, {table.weight: S.One})
+        if nonnegative and all(
+            m.cell.domain.sign(m.cell.put(formula / part)) == 1 for m in members
+        ):
+            return True
         signs = [m.cell.domain.nonnegative(m.cell.put(part)) for m in members]
         return all(signs) and not all(m.vanishes(part) or m.cell.put(part) == 0 for m in members)
 

@@ -43,7 +43,7 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
-__all__ = ["checked_value", "checked_values", "rough_values"]
+__all__ = ["checked_value", "checked_values"]
 
 NEGLIGIBLE = 1e-295
 """Floats underflow not far below this size, so a smaller value may be given as 0."""
@@ -87,7 +87,7 @@ def _values(expr: Expr, columns: Mapping[Symbol, Any], exact: _Exact, count: int
     rough, error = np.full(count, math.nan), np.full(count, math.inf)
     # For one exact point, compiling for arrays is the longer way.
     if count > 1 or (columns and not exact) or expr.has(Integral, Sum, DataFunction):
-        rough[:], error[:] = rough_values(expr, columns, exact)
+        rough[:], error[:] = _in_floats(expr, columns, exact)
     sure = (error < _EIGHT_DIGITS * abs(rough)) | ((rough == 0) & (error < NEGLIGIBLE))
     if not len(rows := np.flatnonzero(~sure)):
         return rough
@@ -106,7 +106,7 @@ def _values(expr: Expr, columns: Mapping[Symbol, Any], exact: _Exact, count: int
     return rough
 
 
-def rough_values(expr: Expr, columns: Mapping[Symbol, Any], exact: _Exact) -> Any:
+def _in_floats(expr: Expr, columns: Mapping[Symbol, Any], exact: _Exact) -> Any:
     """The values in floats, and bounds on their errors."""
     expr, ends = with_named_ends(expr)
     inputs, rounded, exact = dict(columns), [], {**exact, **ends}
@@ -145,7 +145,7 @@ def _by_shortcut(expr: Expr, columns: Mapping[Symbol, Any], exact: _Exact) -> An
     if len(moving) > 1 or not _is_piecewise_smooth(expr):
         return np.full(count, math.nan)
     (t,), point = moving, {**exact, **{s: float(column[0]) for s, column in columns.items()}}
-    edges = [rough_values(edge, columns, exact)[0] for edge in features(expr, t).edges]
+    edges = [_in_floats(edge, columns, exact)[0] for edge in features(expr, t).edges]
     signs = np.sign(np.broadcast_arrays(np.zeros(count), *edges))
     runs = np.split(columns[t], np.flatnonzero(np.diff(signs).any(axis=0)) + 1)
     return np.concatenate(

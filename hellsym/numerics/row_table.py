@@ -66,6 +66,10 @@ class RowTable:
             {s: column[chosen] for s, column in self.columns.items()}, self.counts[chosen]
         )
 
+    def first(self) -> RowTable:
+        """The first row alone."""
+        return RowTable({s: column[:1] for s, column in self.columns.items()}, self.counts[:1])
+
     def distinct(self, symbols: Collection[Symbol]) -> RowTable:
         """Only these columns, with equal rows counted as one."""
         import numpy as np

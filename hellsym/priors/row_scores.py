@@ -6,10 +6,12 @@ some direction moves no predictor on any row, as where columns are collinear.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
+from random import Random
 from typing import Any
 
 import numpy as np
-from sympy import Expr, S, Symbol
+from sympy import Expr, Rational, S, Symbol
 
 from hellsym.engine.analysis import LocalAnalysis
 from hellsym.engine.information import Direction, atom_score, score
@@ -21,13 +23,15 @@ from hellsym.numerics.arrays import with_errors
 from hellsym.numerics.row_table import RowTable
 from hellsym.symbolic.forms.rank import DIGITS, PLAINLY
 from hellsym.symbolic.regimes.pieces import centred
+from hellsym.symbolic.signs.domain import Domain
 from hellsym.symbolic.signs.samples import Point, samples_for_data
 
-_POINTS = 2
+_TAME_POINTS, _SCALED_POINTS = 2, 100
 _STEPS = np.array([[0.37], [1.21], [2.83], [6.1]])  # from an end of a piece to the values of x
 _COLLINEAR = 1e-9  # columns that are dependent to this share leave no digit in the information
 _ROUNDING = 1e-13  # of a column that is computed from the covariates
 _NO_ROWS = RowTable({}, [1])
+_compiled = lru_cache(maxsize=32)(with_errors)
 
 
 def are_independent_on_rows(
@@ -37,17 +41,43 @@ def are_independent_on_rows(
     leaves = [leaf for layout in analysis.layouts for leaf in layout.leaves()]
     if any(scope.variables for scope, _ in leaves):
         return None
+    columns = [c for scope, _ in leaves if scope.table for c in scope.table.rows.columns.values()]
     with np.errstate(all="ignore"):
-        for point in samples_for_data(analysis.domain, _POINTS):
+        if _are_collinear([_speeds(*leaf, directions) for leaf in leaves]):
+            return False
+        for point in _points(analysis.domain, columns):
             blocks = [b for leaf in leaves for b in _scores(*leaf, directions, point)]
             if blocks and _roundness(np.concatenate(blocks, axis=-1)) > PLAINLY:
                 return True
-        speeds = [_speeds(*leaf, directions) for leaf in leaves]
-        if any(block is None for block in speeds):
-            return None
-        values, errors = found = np.concatenate(speeds, axis=-1)
-        is_known = (errors <= _ROUNDING * abs(values).max(axis=1, keepdims=True)).all()
-        return False if is_known and _roundness(found * [[[1]], [[0]]]) < _COLLINEAR else None
+    return None
+
+
+def _are_collinear(speeds: Sequence[Any]) -> bool:
+    if any(block is None for block in speeds):
+        return False
+    values, errors = np.concatenate(speeds, axis=-1)
+    is_known = (errors <= _ROUNDING * abs(values).max(axis=1, keepdims=True)).all()
+    return bool(is_known) and _roundness(np.array([values, 0 * values])) < _COLLINEAR
+
+
+def _points(domain: Domain, columns: Sequence[Any]) -> Iterator[Point]:
+    """Tame points, and then some at which a parameter may have the units of a column.
+
+    The formula does not say which parameter is a rate, a scale or a place, so each is tried as any.
+    """
+    yield from (tame := samples_for_data(domain, _TAME_POINTS))
+    sizes = [(c.mean(), c.std()) for c in columns if c.std() and not 0.1 < abs(c).max() < 10]
+    movable = [s for s in domain.ranges if s not in domain.integers | domain.bounding]
+    random = Random(0)
+    for _ in range(_SCALED_POINTS if sizes else 0):
+        point, (mean, spread) = dict(tame[-1]), random.choice(sizes)
+        for symbol in movable:
+            value, size = float(point[symbol]), abs(mean) + spread
+            guesses = value, value / size, value * size, value / spread, mean + value * spread / 4
+            guess = Rational(random.choice(guesses))
+            lo, hi = (substitute(end, point) for end in domain.ranges[symbol])
+            point[symbol] = guess if lo < guess < hi else point[symbol]
+        yield point
 
 
 def _scores(
@@ -98,7 +128,7 @@ def _speeds(scope: Scope, region: Region, directions: Sequence[Direction]) -> An
 
 def _on_rows(formulas: Sequence[Expr], known: Mapping[Symbol, Any], *shape: int) -> Any:
     """The values and the errors of some formulas, with a line for each."""
-    found = with_errors([*formulas], [*known])(*known.values())
+    found = _compiled(tuple(formulas), tuple(known))(*known.values())
     return np.array([[np.broadcast_to(pair[k], shape).ravel() for pair in found] for k in (0, 1)])
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from scipy import integrate, special, stats
-from sympy import beta, binomial, exp, factorial, gamma, log, oo, pi, sqrt, symbols
+from sympy import beta, binomial, exp, factorial, gamma, lambdify, log, oo, pi, sqrt, symbols
 
 import hellsym as hs
 
@@ -129,3 +129,31 @@ def test_one_row_is_enough_to_identify_a_coefficient():
     rows = {"z": 1.0 - ROWS["v"], "v": ROWS["v"]}
     rows["z"][700] += 0.01
     assert hs.prior(hs.design(beta_regression(), rows), "jeffreys").has(b)
+
+
+CURVES = {
+    "decay in seconds": (a + d * (exp(-b * z) - exp(-k * z)), 3600.0 * np.arange(1, 21)),
+    "growth in years": (a + d / (1 + exp(-b * (z - k))), np.arange(1950.0, 2020)),
+    "a spectral line": (a + d * exp(-((z - k) ** 2) / b**2), np.arange(4000.0, 4100)),
+}
+
+
+@pytest.mark.parametrize("name", CURVES)
+def test_a_curve_whose_parameters_have_the_units_of_a_large_covariate(name):
+    mean, column = CURVES[name]
+    params = {a: REAL, d: REAL, b: POSITIVE, k: POSITIVE}
+    row = hs.Model(exp(-((y - mean) ** 2) / 2) / sqrt(2 * pi), y, params=params, known=[z])
+    design = hs.design(row, {"z": column})
+    rates = {"decay in seconds": (1e-4, 3e-5), "growth in years": (0.1, 1990)}.get(name, (20, 4040))
+    point = dict(zip(params, (1, 2, *rates), strict=True))
+    slopes = [lambdify(z, mean.diff(p).subs(point))(column) + 0 * column for p in params]
+    expected = np.inner(slopes, slopes)
+    assert hs.evaluate(hs.fisher(design), point) == pytest.approx(expected, rel=1e-7)
+    assert hs.evaluate(hs.prior(design, "jeffreys"), point) > 0
+
+
+def test_too_few_doses_for_a_curve():
+    mean = a + d * exp(b * z)
+    row = hs.Model(exp(-((y - mean) ** 2) / 2) / sqrt(2 * pi), y, params=[a, b, d], known=[z])
+    with pytest.raises(hs.InvalidModel, match="not identifiable"):
+        hs.prior(hs.design(row, {"z": [100, 200] * 20}), "jeffreys")

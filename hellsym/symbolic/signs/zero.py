@@ -49,13 +49,7 @@ from hellsym.symbolic.signs.polynomials import factorise
 from hellsym.symbolic.signs.powers import with_roots_split
 from hellsym.symbolic.signs.ranges import Ranges
 from hellsym.symbolic.signs.residues import cancels
-from hellsym.symbolic.signs.samples import (
-    Point,
-    extremes,
-    samples,
-    samples_for_data,
-    turning_points,
-)
+from hellsym.symbolic.signs.samples import Point, extremes, samples, turning_points
 from hellsym.symbolic.signs.sets import POSITIVE, ZERO, of_number
 
 
@@ -70,7 +64,6 @@ class _Precisions(NamedTuple):
 _OF_CLOSED_FORMULAS, _OF_SLOW_FORMULAS = _Precisions(60, 1000, 3), _Precisions(15, 40, 1)
 _DIGITS_IN_FLOATS, _GUARD_DIGITS = 8, 7
 _FAR = 1e4
-_MARGIN = 1e4  # by which a value must exceed its error, since the data were rounded too
 _WITNESSES = 2  # points that must give evidence
 
 
@@ -91,8 +84,6 @@ def vanishes(expr: Expr, domain: Ranges) -> bool | None:
     if expr.is_Add and cancels(expr):
         return True
     domain = domain.including(symbols_in(expr))
-    if has_opaque(expr) and _shows_in_floats(expr, domain):
-        return False
     (first,) = samples(domain, 1)
     if abs(_value(expr, first, _DIGITS_IN_FLOATS)) > 0:
         return False
@@ -104,14 +95,6 @@ def vanishes(expr: Expr, domain: Ranges) -> bool | None:
     if all(k < 0 for k in factors.values()) or _has_corner(expr, domain):
         return False
     return _by_values(expr, domain)
-
-
-def _shows_in_floats(expr: Expr, domain: Ranges) -> bool:
-    """Whether a value exceeds its error. That takes one digit, and more are costly on many rows."""
-    from hellsym.numerics.checked import rough_values  # few formulas come this far
-
-    found = (rough_values(expr, {}, point) for point in samples_for_data(domain, 1))
-    return any(abs(value) > _MARGIN * error for value, error in found)
 
 
 def _any_vanishes(factors: list[Expr], domain: Ranges) -> bool | None:
