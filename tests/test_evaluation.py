@@ -241,3 +241,18 @@ def test_large_terms_that_cancel_do_not_make_a_formula_with_an_integral_vanish()
 def test_a_gamma_law_tends_to_the_normal_as_its_shape_grows():
     limit = evaluate(gamma_p(t**-2, t**-2 + 1 / (2 * Abs(t))), {t: 0})
     assert limit == pytest.approx(special.ndtr(0.5), 1e-8)
+
+
+def test_a_multiplied_out_square_of_two_tails():
+    square = "erf(t)^2 - 2*erf(t)*erf(t + 1) + erf(t + 1)^2"
+    expected = 2 * mpmath.log(mpmath.erfc(200) - mpmath.erfc(201))
+    assert hs.evaluate(f"log({square})", {"t": 200}) == pytest.approx(float(expected))
+
+
+def test_a_derivative_in_the_order_on_an_array():
+    order, z = sp.symbols("order z")
+    orders = [-3.5, 0.0, 0.4, 2.0, 30.0]
+    found = hs.evaluate(sp.besselk(order, z).diff(order, 2), {order: orders, z: 1.5})
+    with mpmath.workdps(30):
+        expected = [float(mpmath.diff(lambda v: mpmath.besselk(v, 1.5), v, 2)) for v in orders]
+    assert found == pytest.approx(expected, rel=1e-8)

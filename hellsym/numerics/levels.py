@@ -97,9 +97,16 @@ def _tails(factor: Expr) -> _Levelling | None:
 
 @lru_cache(maxsize=4096)
 def _levelling(e: Add) -> tuple[Expr, ...]:
-    """The first such factor of each term that has one."""
-    firsts = (next(filter(_tails, Mul.make_args(term)), None) for term in e.args)
-    return tuple(dict.fromkeys(factor for factor in firsts if factor is not None))
+    """Those of all the terms."""
+    return tuple(dict.fromkeys(factor for term in e.args for factor in _factors_that_level(term)))
+
+
+def _factors_that_level(term: Expr) -> list[Expr]:
+    """The first such factor; or each Φ, since a square of Φ(b) − Φ(a) may be multiplied out."""
+    factors = Mul.make_args(term)
+    opened = (g for f in factors for g in ([f.base] * 2 if f.is_Pow and f.exp == 2 else [f]))
+    normal = [factor for factor in opened if isinstance(factor, Phi | erf | erfc)]
+    return normal if len(normal) == 2 else [*filter(_tails, factors)][:1]
 
 
 @lru_cache(maxsize=4096)
@@ -151,8 +158,10 @@ def terms_in_tails(e: Add, sides: tuple[int, ...]) -> tuple[Expr, ...]:
     }
     terms: list[Expr] = []
     for term in e.args:
-        factor = next(filter(_tails, Mul.make_args(term)), None)
-        level = levels.get(factor)
-        terms += [multiply(divide(term, factor), part) for part in level] if level else [term]
+        parts = [term]
+        for factor in _factors_that_level(term):
+            if level := levels.get(factor):
+                parts = [multiply(divide(part, factor), each) for part in parts for each in level]
+        terms += parts
     rewritten = Add.make_args(Add(*terms))
     return tuple(rewritten if len(rewritten) <= len(e.args) else e.args)

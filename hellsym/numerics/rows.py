@@ -20,9 +20,11 @@ from sympy import (
     Basic,
     Expr,
     Float,
+    Integral,
     Mul,
     Piecewise,
     S,
+    Sum,
     Symbol,
     default_sort_key,
     exp,
@@ -40,6 +42,7 @@ _ROWS_OF_A_FRACTION, _SHORT_FRACTION = 128, 10**7  # and so is a number that com
 _BATCH = 2**18  # values of the summand that are held at once
 _FLOAT_BITS = 44
 _FLOAT_TOLERANCE = 1e-10  # of a bound, which is seldom within a factor of 100 of the error
+_INTEGRAL_TOLERANCE = 3e-10
 
 
 class Summation(NamedTuple):
@@ -302,7 +305,31 @@ def _compiled(summand: Expr, symbols: tuple[Symbol, ...], bounded: bool) -> Call
     from hellsym.numerics.arrays import on_arrays, with_errors
     from hellsym.numerics.logarithm import stable_value
 
-    return (with_errors if bounded else on_arrays)(stable_value(summand), symbols)
+    stable = stable_value(summand)
+    if not stable.has(Integral, Sum):
+        return (with_errors if bounded else on_arrays)(stable, symbols)
+    terms = _with_integrals(stable, symbols)
+    return terms if bounded else lambda *arrays: terms(*arrays)[0]
+
+
+@lru_cache(maxsize=256)
+def _with_integrals(summand: Expr, symbols: tuple[Symbol, ...]) -> Callable[..., Any]:
+    """The terms and their errors. A term that cancels needs no more digits than its sum has."""
+    import numpy as np
+
+    from hellsym.numerics.arrays import with_errors
+    from hellsym.numerics.quadrature.batch import with_batches
+
+    quickly, patiently = (with_errors(e, symbols) for e in (with_batches(summand), summand))
+
+    def terms(*arrays: Any) -> Any:
+        *arrays, value, error = map(np.array, np.broadcast_arrays(*arrays, *quickly(*arrays)))
+        typical = np.where(np.isfinite(value), abs(value), 0).mean(axis=-1, keepdims=True)
+        if (again := ~(error <= _INTEGRAL_TOLERANCE * np.maximum(typical, abs(value)))).any():
+            value[again], error[again] = patiently(*(array[again] for array in arrays))
+        return value, error
+
+    return terms
 
 
 def _batches(rows: RowTable, points: int) -> Iterator[tuple[list[Any], Any]]:

@@ -157,3 +157,39 @@ def test_too_few_doses_for_a_curve():
     row = hs.Model(exp(-((y - mean) ** 2) / 2) / sqrt(2 * pi), y, params=[a, b, d], known=[z])
     with pytest.raises(hs.InvalidModel, match="not identifiable"):
         hs.prior(hs.design(row, {"z": [100, 200] * 20}), "jeffreys")
+
+
+def test_the_distance_between_two_beta_regressions():
+    points = (0, 0.01, 0.3, 4), (0.01, 0.01, 0.3, 4.1)
+    means = [special.expit(p[0] + p[1] * ROWS["z"] + p[2] * ROWS["v"]) for p in points]
+    ours, theirs = (np.array([m, 1 - m]) * p[3] for m, p in zip(means, points, strict=True))
+    logs = special.betaln(*(ours + theirs) / 2)
+    logs -= (special.betaln(*ours) + special.betaln(*theirs)) / 2
+    found = hs.evaluate(hs.distance2(hs.design(beta_regression(), ROWS), *points))
+    assert found == pytest.approx(2 - 2 * np.exp(logs.sum()))
+
+
+def test_a_truncated_negative_binomial_keeps_its_predictor():
+    mean = exp(PREDICTOR)
+    mass = gamma(y + s) / gamma(s) / factorial(y) * (s / (s + mean)) ** s * (mean / (s + mean)) ** y
+    row = regression(mass, POSITIVE, discrete=True).truncate(lower=1)
+    assert row.density.atoms(exp) == {mean}
+
+
+def test_a_sum_of_integrals_some_of_which_cancel():
+    # On a row that is never censored, the mean and the shape of a gamma law are orthogonal.
+    mean = exp(PREDICTOR)
+    row = regression((s / mean) ** s * y ** (s - 1) * exp(-s * y / mean) / gamma(s), POSITIVE)
+    rows = {name: column[:400] for name, column in ROWS.items()} | {"c": [1, 100] * 200}
+    entry = hs.fisher(hs.design(row.censor(right=c, known={c: POSITIVE}), rows))[0, 3]
+
+    def of_shape(t):  # the score at the shape 2 and the mean 1
+        return np.log(2 * t) + 1 - t - special.digamma(2)
+
+    def mean_of(f, *ends):
+        return integrate.quad(lambda t: f(t) * 4 * t * np.exp(-2 * t), *ends)[0]
+
+    seen = mean_of(lambda t: 2 * (t - 1) * of_shape(t), 0, 1)
+    beyond = [mean_of(f, 1, np.inf) for f in (lambda t: 2 * (t - 1), of_shape, np.ones_like)]
+    expected = 200 * (seen + beyond[0] * beyond[1] / beyond[2])
+    assert hs.evaluate(entry, {a: 0, b: 0, d: 0, s: 2}) == pytest.approx(expected)

@@ -107,6 +107,8 @@ def _bumps(term: Expr, x: Symbol) -> list[Expr]:
     steep = [factor for factor in Mul.make_args(term) if is_steep(factor, x)]
     if len(steep) < 2 and all(_is_monotone(part, x) for f in steep for part in f.args):
         return []
+    if _is_logistic(multiply(*steep), x):
+        return []
     may_vanish = any(factor.as_base_exp()[0].is_Add for factor in steep)
     # A part of an exponent may have its own peak, which the slope of the others would hide.
     exponents = (z for f in steep if isinstance(f, exp) for z in Add.make_args(f.exp))
@@ -121,6 +123,15 @@ def _is_monotone(e: Expr, x: Symbol) -> bool:
         return slope(e, x) is not None
     in_log = e.xreplace({logs[0]: (u := Dummy())})
     return not varies(in_log, x) and slope(in_log, u) is not None
+
+
+def _is_logistic(e: Expr, x: Symbol) -> bool:
+    """Whether a formula is like eᶻ/(1 + eᶻ): a ratio of two lines in one monotone exponential."""
+    calls = [call for call in e.atoms(exp) if varies(call, x)]
+    if len(calls) != 1 or not _is_monotone(calls[0].exp, x):
+        return False
+    ratio = e.xreplace({calls[0]: (u := Dummy())})
+    return not varies(ratio, x) and all(degree(side, u) <= 1 for side in ratio.as_numer_denom())
 
 
 class Landmarks(NamedTuple):

@@ -147,7 +147,12 @@ def _with_parts_tidied(expr: Expr, domain: Domain, summed: bool = False) -> Expr
         args = [_with_parts_tidied(arg, domain) for arg in expr.args]
         rebuild = magnitude if isinstance(expr, Abs) else expr.func
         power = rebuild(*args) if args != list(expr.args) else expr
-        return product(powers(power, domain)) if summed else power
+        if not summed:
+            return power
+        factors = powers(power, domain)
+        # Factoring parts exp(a + b·z) into two exponentials, and so would hide a predictor.
+        is_parted = any(base.is_Add and len(parts_of(base, exp)) > 1 for base in factors)
+        return product(regrouped(factors, domain) if is_parted else factors)
     elif isinstance(expr, log):
         z = _with_parts_tidied(expr.args[0], domain)
         return logarithm(z, domain) if domain.nonnegative(z) else log(z)

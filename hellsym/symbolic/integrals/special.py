@@ -79,7 +79,9 @@ def _family(z: Expr, domain: Domain) -> tuple[Expr, list[Expr], int]:
     whole = rest is not S.Zero and domain.is_integer(z)
     # Γ(1 − k) serves for both signs of k, and has no pole at k = 0.
     least = int(not whole and number.is_Integer and rest.as_coeff_Mul()[0].is_negative)
-    shifts = [number % 1 + k for k in range(least, _LONGEST_SHIFT if whole else 4)]
+    # Nor is Γ(9 − 9m) moved to where it has poles, as Γ(1 − 9m) has for m < 1.
+    most = _LONGEST_SHIFT if whole else min(max(4, int(number) + 1), _LONGEST_SHIFT + 1)
+    shifts = [number % 1 + k for k in range(least, most)]
     positive = (shift for shift in shifts if domain.sign(add(rest, shift)) == 1)
     shift = next(positive, number if whole else shifts[0])
     start, steps = add(rest, shift), int(number - shift)

@@ -129,7 +129,9 @@ def with_batches(formula: Basic, hasty: bool = False) -> Basic:
         found |= _formulas_of(group, hasty)
 
     def changed(e: Basic) -> Basic:
-        if isinstance(e, (Integral, Sum)) or not e.has(Integral, Sum):
+        if isinstance(e, (Derivative, Subs)):
+            return by_log_slope(e) or e
+        if isinstance(e, (Integral, Sum)) or not e.has(Integral, Sum, Derivative):
             return found.get(e, e)
         if isinstance(e, Piecewise):
             return Piecewise(
