@@ -323,10 +323,10 @@ def _with_integrals(summand: Expr, symbols: tuple[Symbol, ...]) -> Callable[...,
     quickly, patiently = (with_errors(e, symbols) for e in (with_batches(summand), summand))
 
     def terms(*arrays: Any) -> Any:
-        *arrays, value, error = map(np.array, np.broadcast_arrays(*arrays, *quickly(*arrays)))
+        *inputs, value, error = map(np.array, np.broadcast_arrays(*arrays, *quickly(*arrays)))
         typical = np.where(np.isfinite(value), abs(value), 0).mean(axis=-1, keepdims=True)
         if (again := ~(error <= _INTEGRAL_TOLERANCE * np.maximum(typical, abs(value)))).any():
-            value[again], error[again] = patiently(*(array[again] for array in arrays))
+            value[again], error[again] = patiently(*(array[again] for array in inputs))
         return value, error
 
     return terms
