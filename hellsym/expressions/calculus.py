@@ -235,6 +235,20 @@ def with_own_variables(expr: Expr) -> Expr:
     return expr.replace(lambda part: isinstance(part, ExprWithLimits), renamed)
 
 
+def taylor_coefficients(polynomial: Expr, x: Symbol, origin: Expr) -> list[Expr]:
+    """Those of a polynomial about an origin, from the constant upwards.
+
+    >>> from sympy.abc import t, x
+    >>> taylor_coefficients(x**2, x, t)
+    [t**2, 2*t, 1]
+    """
+    found: list[Expr] = []
+    while polynomial != 0:
+        found.append(substitute(polynomial, {x: origin}))
+        polynomial = divide(derivative(polynomial, x), len(found))
+    return found
+
+
 def with_replacements(expr: Basic, rules: Mapping[Expr, Expr]) -> Basic:
     """``expr.xreplace(rules)``."""
     if expr in rules or not (expr.is_Add or expr.is_Mul or expr.is_Pow):

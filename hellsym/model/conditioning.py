@@ -19,7 +19,7 @@ from hellsym.symbolic.asymptotics.expansion import converges
 from hellsym.symbolic.evidence import remembered
 from hellsym.symbolic.forms.tidy import tidy
 from hellsym.symbolic.integrals import expectations, integral
-from hellsym.symbolic.integrals.definite import holds_integral
+from hellsym.symbolic.integrals.definite import holds_integral, unevaluated
 from hellsym.symbolic.regimes.pieces import Piece, centred
 from hellsym.symbolic.signs.domain import Domain, Unsettled
 
@@ -159,4 +159,4 @@ def _unevaluated(integrand: Expr, extent: Extent) -> Expr:
         return outside * operator(
             inside / inner[0] * inner[0].function, *inner[0].limits, extent[:3]
         )
-    return outside * operator(inside, extent[:3]) if outside != 0 else outside
+    return unevaluated(integrand, *extent)

@@ -22,6 +22,7 @@ from hellsym.expressions.calculus import (
     size,
     substitute,
     symbols_in,
+    taylor_coefficients,
 )
 from hellsym.model.arguments import Declared
 from hellsym.model.layout import Region, at, where
@@ -146,12 +147,8 @@ def _at_sight(piece: Piece, x: Symbol, domain: Domain) -> Expr | None:
         return None
     if sum(p.exp for p in formula.atoms(Pow) if p.has(x)) > _DEGREE:
         return None
-    terms: list[Expr] = []  # Taylor's series at the lower end
-    while formula != 0:
-        width = power(subtract(hi, lo), len(terms) + 1)
-        terms.append(multiply(substitute(formula, {x: lo}), width))
-        formula = divide(derivative(formula, x), len(terms) + 1)
-    return add(*terms)
+    terms = enumerate(taylor_coefficients(formula, x, lo), 1)
+    return add(*(divide(multiply(c, power(subtract(hi, lo), k)), k) for k, c in terms))
 
 
 def _primitive(exponential: bool, g: Expr, k: Expr) -> Expr:

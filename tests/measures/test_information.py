@@ -27,7 +27,8 @@ from sympy import (
 
 import hellsym as hs
 from hellsym.measures.risk import risk_constant
-from hellsym.symbolic.integrals.definite import definite
+from hellsym.symbolic.integrals.definite import expected
+from hellsym.symbolic.regimes.pieces import pieces
 from hellsym.symbolic.signs.domain import Domain
 
 x, t, n = symbols("x t n")
@@ -67,10 +68,13 @@ C1, C2 = 0.271692, (1 - log(2)) / 2
 
 
 def test_a_divergent_integral_has_the_sign_of_its_ends():
-    nothing = Domain({})
-    assert definite(-1 / x, x, S(0), S(1), nothing) == -oo
-    assert definite(1 / x, x, S(-1), S(1), nothing) is S.NaN
-    assert definite(1 / x, x, S(1), oo, nothing, discrete=True) == oo
+    def definite(formula, lo, hi, discrete=False):
+        parts = pieces(formula, x, S(lo), S(hi), Domain({}), discrete)
+        return expected([(part, S.One) for part in parts], x, Domain({}), discrete)
+
+    assert definite(-1 / x, 0, 1) == -oo
+    assert definite(1 / x, -1, 1) is S.NaN
+    assert definite(1 / x, 1, oo, discrete=True) == oo
 
 
 @pytest.mark.parametrize("alpha", [2, Rational(3, 2), 1, Rational(2, 3), S.Half])

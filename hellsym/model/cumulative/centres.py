@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from sympy import Add, Expr, Pow, S, Symbol, cancel, factor_terms, preorder_traversal
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
-from hellsym.expressions.calculus import derivative, substitute, symbols_in
+from hellsym.expressions.calculus import symbols_in, taylor_coefficients
 from hellsym.model.conditioning import polynomial
 
 
@@ -65,11 +65,8 @@ def _is_line_or_parabola(total: Expr, x: Symbol) -> bool:
 
 def _taylor(formula: Expr, x: Symbol, origin: Expr) -> list[Expr]:
     """The coefficients about an origin, up to the last that is not 0."""
-    terms: list[Expr] = []
-    while formula != 0:
-        value = substitute(formula, {x: origin})
-        terms.append(factor_terms(cancel(value)) if value.has(Add) else value)
-        formula = derivative(formula, x) / len(terms)
+    found = taylor_coefficients(formula, x, origin)
+    terms = [factor_terms(cancel(value)) if value.has(Add) else value for value in found]
     while len(terms) > 1 and terms[-1] == 0:
         terms.pop()
     return terms

@@ -13,25 +13,8 @@ from hellsym.expressions.calculus import substitute, symbols_in
 from hellsym.symbolic.asymptotics.expansion import ends
 from hellsym.symbolic.forms.tidy import tidy
 from hellsym.symbolic.integrals import Integral, Sum, expectations
-from hellsym.symbolic.regimes.pieces import Piece, pieces
+from hellsym.symbolic.regimes.pieces import Piece
 from hellsym.symbolic.signs.domain import Domain
-
-
-def definite(
-    expr: Expr, x: Symbol, lo: Expr, hi: Expr, domain: Domain, discrete: bool = False
-) -> Expr:
-    """The integral over (lo, hi), or the sum over the integers of [lo, hi].
-
-    Where it diverges the result is ``oo`` or ``-oo``, and nan if it is ∞ − ∞.
-
-    >>> from sympy import exp
-    >>> from sympy.abc import t, x
-    >>> domain = Domain({t: (0, oo)})
-    >>> definite(exp(-t*abs(x)), x, -oo, oo, domain), definite(t/x**2, x, S(-1), S(1), domain)
-    (2/t, oo)
-    """
-    parts = pieces(expr, x, lo, hi, domain, discrete)
-    return expected([(part, S.One) for part in parts], x, domain, discrete)
 
 
 def diverges(value: Expr) -> bool:
