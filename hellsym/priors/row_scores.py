@@ -21,15 +21,15 @@ from hellsym.model.layout import Region
 from hellsym.model.scopes import Scope
 from hellsym.numerics.arrays import with_errors
 from hellsym.numerics.row_table import RowTable
-from hellsym.symbolic.forms.rank import DIGITS, PLAINLY
 from hellsym.symbolic.regimes.pieces import centred
 from hellsym.symbolic.signs.domain import Domain
 from hellsym.symbolic.signs.samples import Point, samples_for_data
 
 _TAME_POINTS, _SCALED_POINTS = 2, 100
 _STEPS = np.array([[0.37], [1.21], [2.83], [6.1]])  # from an end of a piece to the values of x
-_COLLINEAR = 1e-9  # columns that are dependent to this share leave no digit in the information
-_ROUNDING = 1e-13  # of a column that is computed from the covariates
+_COLLINEAR = 1e-13  # a share of a column that may be the rounding of the data
+_ERRORS = 1e-9, 1e-13  # scores with larger ones are left out, for a first look and a second
+_MARGIN = 4
 _NO_ROWS = RowTable({}, [1])
 _compiled = lru_cache(maxsize=32)(with_errors)
 
@@ -47,7 +47,7 @@ def are_independent_on_rows(
             return False
         for point in _points(analysis.domain, columns):
             blocks = [b for leaf in leaves for b in _scores(*leaf, directions, point)]
-            if blocks and _roundness(np.concatenate(blocks, axis=-1)) > PLAINLY:
+            if blocks and _span_their_space(np.concatenate(blocks, axis=-1)):
                 return True
     return None
 
@@ -55,9 +55,9 @@ def are_independent_on_rows(
 def _are_collinear(speeds: Sequence[Any]) -> bool:
     if any(block is None for block in speeds):
         return False
-    values, errors = np.concatenate(speeds, axis=-1)
-    is_known = (errors <= _ROUNDING * abs(values).max(axis=1, keepdims=True)).all()
-    return bool(is_known) and _roundness(np.array([values, 0 * values])) < _COLLINEAR
+    values, errors = _scaled(np.concatenate(speeds, axis=-1), axis=1)
+    is_known = (errors <= _COLLINEAR).all()
+    return bool(is_known and _least_stretch(values) <= _COLLINEAR * np.linalg.norm(values))
 
 
 def _points(domain: Domain, columns: Sequence[Any]) -> Iterator[Point]:
@@ -67,17 +67,19 @@ def _points(domain: Domain, columns: Sequence[Any]) -> Iterator[Point]:
     """
     yield from (tame := samples_for_data(domain, _TAME_POINTS))
     sizes = [(c.mean(), c.std()) for c in columns if c.std() and not 0.1 < abs(c).max() < 10]
-    movable = [s for s in domain.ranges if s not in domain.integers | domain.bounding]
     random = Random(0)
     for _ in range(_SCALED_POINTS if sizes else 0):
         point, (mean, spread) = dict(tame[-1]), random.choice(sizes)
-        for symbol in movable:
-            value, size = float(point[symbol]), abs(mean) + spread
+        for symbol, old in tame[-1].items():
+            value, size = float(old), abs(mean) + spread
             guesses = value, value / size, value * size, value / spread, mean + value * spread / 4
-            guess = Rational(random.choice(guesses))
+            guess = old if symbol in domain.integers else Rational(random.choice(guesses))
             lo, hi = (substitute(end, point) for end in domain.ranges[symbol])
-            point[symbol] = guess if lo < guess < hi else point[symbol]
-        yield point
+            if not (inside := [each for each in (guess, old) if lo < each < hi]):
+                break
+            point[symbol] = inside[0]
+        else:
+            yield point
 
 
 def _scores(
@@ -132,17 +134,26 @@ def _on_rows(formulas: Sequence[Expr], known: Mapping[Symbol, Any], *shape: int)
     return np.array([[np.broadcast_to(pair[k], shape).ravel() for pair in found] for k in (0, 1)])
 
 
-def _roundness(found: Any) -> float:
-    """The least singular value over the greatest, of the columns whose digits are right.
+def _span_their_space(found: Any) -> bool:
+    """Whether the columns whose digits are right do so, by more than all their errors.
 
     Lines and columns are scaled first, so that neither a unit nor a far row hides the others.
     """
     found = found[..., np.isfinite(found).all(axis=(0, 1)) & found[0].any(axis=0)]
     for axis in (0, 1, 0):
-        sizes = abs(found[0]).max(axis=axis, keepdims=True, initial=0)
-        found = found / np.where(sizes > 0, sizes, 1)
-    values = found[0][:, (found[1] < 10.0**-DIGITS).all(axis=0)]
-    if values.shape[1] < len(values):
-        return 0.0
-    sizes = np.linalg.svd(values, compute_uv=False)
-    return float(sizes[-1] / sizes[0])
+        found = _scaled(found, axis)
+    for most in _ERRORS:
+        values, errors = found[..., (found[1] < most).all(axis=0)]
+        if _least_stretch(values) > _MARGIN * np.linalg.norm(errors + _COLLINEAR * abs(values)):
+            return True
+    return False
+
+
+def _scaled(found: Any, axis: int) -> Any:
+    sizes = abs(found[0]).max(axis=axis, keepdims=True, initial=0)
+    return found / np.where(sizes > 0, sizes, 1)
+
+
+def _least_stretch(values: Any) -> float:
+    lines, columns = values.shape
+    return float(np.linalg.svd(values, compute_uv=False)[-1]) if columns >= lines else 0.0

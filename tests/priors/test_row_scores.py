@@ -152,6 +152,30 @@ def test_a_curve_whose_parameters_have_the_units_of_a_large_covariate(name):
     assert hs.evaluate(hs.prior(design, "jeffreys"), point) > 0
 
 
+def test_a_rate_that_bounds_another():
+    mean = d * (exp(-b * z) - exp(-k * z)) / (k - b)
+    params = {d: POSITIVE, b: POSITIVE, k: (b, oo)}
+    row = hs.Model(exp(-((y - mean) ** 2) / 2) / sqrt(2 * pi), y, params=params, known=[z])
+    assert hs.prior(hs.design(row, {"z": 3600.0 * np.arange(1, 21)}), "jeffreys").has(k)
+
+
+@pytest.mark.parametrize(("start", "degree"), [(1950, 4), (1.7e12, 1)], ids=["years", "clock"])
+def test_columns_that_are_only_nearly_collinear(start, degree):
+    coefficients = symbols(f"c:{degree + 1}")
+    residual = y - sum(each * z**power for power, each in enumerate(coefficients))
+    params = dict.fromkeys(coefficients, REAL) | {s: POSITIVE}
+    row = hs.Model(exp(-((residual / s) ** 2) / 2) / sqrt(2 * pi) / s, y, params=params, known=[z])
+    assert hs.prior(hs.design(row, {"z": start + np.arange(70.0)}), "jeffreys") == s ** (
+        -degree - 2
+    )
+
+
+def test_columns_that_are_collinear_but_for_their_rounding():
+    inches = np.array([float(f"{each / 2.54:.15g}") for each in ROWS["z"]])
+    with pytest.raises(hs.InvalidModel, match="not identifiable"):
+        hs.prior(hs.design(beta_regression(), ROWS | {"v": inches}), "jeffreys")
+
+
 def test_too_few_doses_for_a_curve():
     mean = a + d * exp(b * z)
     row = hs.Model(exp(-((y - mean) ** 2) / 2) / sqrt(2 * pi), y, params=[a, b, d], known=[z])

@@ -14,7 +14,7 @@ from hellsym.symbolic.signs.domain import Domain, Point
 from hellsym.symbolic.signs.samples import samples, samples_for_data
 
 DIGITS, _MORE_DIGITS = 9, 13
-PLAINLY = 1e-6  # a pivot this large is not an error in the last of so many digits
+_PLAINLY = 1e-6  # a pivot this large is not an error in the last of so many digits
 _OF_INTEGRALS = 1e-11  # the same with more digits
 _OF_DATA = 1e-14  # a pivot this small is no more than the rounding of the data
 _POINTS = 3
@@ -32,7 +32,7 @@ def is_singular(rows: Sequence[Sequence[Expr]], determinant: Expr, domain: Domai
         return domain.is_zero(determinant)
     has_data = any(entry.has(DataFunction) for entry in entries)
     points = (samples_for_data if has_data else samples)(domain, _POINTS)
-    if _least_pivot(rows, points[0], DIGITS) > PLAINLY:
+    if _least_pivot(rows, points[0], DIGITS) > _PLAINLY:
         return False
     if not has_data and not any(entry.has(ExprWithLimits) for entry in entries):
         return domain.is_zero(determinant)
@@ -58,7 +58,7 @@ def spans_plainly(vectors: Sequence[Sequence[float]]) -> bool:
     scaled = [
         [float(e / size) for e in column] for column, size in zip(columns, sizes, strict=True)
     ]
-    return _last_pivot(scaled) > PLAINLY
+    return _last_pivot(scaled) > _PLAINLY
 
 
 def _least_pivot(rows: Sequence[Sequence[Expr]], point: Point, digits: int) -> float:
