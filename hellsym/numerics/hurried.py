@@ -4,23 +4,19 @@ Where that quadrature gives up, mpmath takes a thousand times as long. Here the 
 instead. Each is held as ratio·exp(size), so that it may lie beyond the range of floats.
 """
 
-from functools import lru_cache
+from functools import partial
 
-import numpy as np
 from sympy import Add, Basic, Expr, Function, S, Symbol, exp
 
 from hellsym.expressions.calculus import symbols_in
 from hellsym.numerics.determinants import Determinant
-from hellsym.numerics.lattice import Lattice
+from hellsym.numerics.integral_tables import as_a_mean, in_one_symbol
 from hellsym.numerics.logarithm import stable_log, stable_value
 from hellsym.numerics.quadrature import batch
 from hellsym.numerics.quadrature.batch.slopes import by_log_slope
-from hellsym.numerics.quadrature.batch.totals import Floats, Totals
 from hellsym.numerics.reduction import reduction
 from hellsym.numerics.row_groups import with_shared_terms
 from hellsym.numerics.unevaluated import Derivative, Integral, Subs, Sum, evaluable
-
-_TOLERANCE = 1e-12  # the formula about the integral may cancel
 
 
 def hurried(formula: Expr, positive: frozenset[Symbol] = frozenset()) -> Expr:
@@ -33,17 +29,25 @@ def hurried(formula: Expr, positive: frozenset[Symbol] = frozenset()) -> Expr:
     array([ 2., nan])
     """
 
-    def changed(e: Basic) -> Basic:
+    def changed(e: Basic, by_row: bool) -> Basic:
         if isinstance(e, Derivative | Subs):
             return by_log_slope(e) or e
+        if not e.has(Integral, Sum, Derivative):
+            return e
         if not isinstance(e, Integral | Sum):
-            return e.func(*map(changed, e.args)) if e.has(Integral, Sum, Derivative) else e
+            return e.func(*(changed(part, by_row) for part in e.args))
         if len(symbols_in(e)) > 1 and (found := reduction(e, positive)):
-            return found.factor * _tabulated(found.integral, found.argument)
-        return _factored(e)
+            if not by_row:
+                return found.factor * in_one_symbol(found.integral, found.argument)
+            (end,) = found.integral.inputs
+            return found.factor * as_a_mean(found.integral, frozenset()).subs(end, found.argument)
+        return as_a_mean(e, positive) if by_row and 0 < len(symbols_in(e)) <= 2 else _factored(e)
 
-    batched = batch.with_batches(changed(evaluable(formula)), hasty=True)
-    return with_shared_terms(batched.replace(Determinant, _scaled))
+    def batched(e: Expr, by_row: bool) -> Expr:
+        return batch.with_batches(changed(evaluable(e), by_row), hasty=True)
+
+    whole = batched(formula, by_row=False).replace(Determinant, _scaled)
+    return with_shared_terms(whole, partial(batched, by_row=True))
 
 
 def _scaled(*upper: Expr) -> Expr:
@@ -68,24 +72,3 @@ def _factored(whole: Integral | Sum) -> Expr:
     rest = whole.with_weight(whole.func(varying, *whole.limits), lambda part: part)
     # An integral keeps its density only while it has the symbols of that.
     return constant * rest if symbols_in(rest) == symbols_in(whole) else whole
-
-
-@lru_cache(maxsize=256)
-def _tabulated(e: Integral, argument: Expr) -> Expr:
-    """An integral in one symbol, read from a lattice wherever it is positive."""
-
-    def logarithms(nodes: Floats) -> tuple[Floats, Floats]:
-        size, ratio, error = batch.totals((e,), e.inputs, [np.sinh(nodes[:, 0])])
-        share = np.where(ratio > error, ratio, np.nan)[0]
-        return size[0] + np.log(share), error[0] / share
-
-    lattice = Lattice(logarithms)
-
-    def find(places: Floats) -> Totals:
-        logs, errors, served = lattice(np.arcsinh(places), _TOLERANCE)
-        found = Totals(logs[None], np.ones((1, len(logs))), errors[None])
-        if len(rest := np.flatnonzero(~served | np.isnan(logs))):
-            found.put(rest, batch.totals((e,), e.inputs, [places[rest, 0]]))
-        return found
-
-    return batch.as_formulas((e,), find, [argument], "from a lattice")[0]

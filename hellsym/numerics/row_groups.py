@@ -7,20 +7,18 @@ its digits.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from sympy import Basic, Expr, Symbol, default_sort_key, exp
+from sympy import Basic, Expr, default_sort_key, exp
 
-from hellsym.numerics.arrays import array_function, on_arrays, on_distinct_rows, with_errors
+from hellsym.numerics.arrays import array_function, on_arrays, on_distinct_rows
 from hellsym.numerics.determinants import Determinant
-from hellsym.numerics.logarithm import stable_value
 from hellsym.numerics.row_table import RowTable
+from hellsym.numerics.row_weights import RowWeights, is_costly
 from hellsym.numerics.rows import RowSum
 
-_AT_ONCE = 2**16
-"""Weights in one array: few enough to stay in the processor's cache."""
 _EXAMINED, _SAFETY = 16, 2
 """The rounding of the weights is bounded on so many rows, and taken so many times."""
 _ROUNDING = 2.0**-49
@@ -29,8 +27,8 @@ _CANCELLED = 1e-6
 """A determinant is found by QR if it is a smaller share of the product of its diagonal."""
 
 
-def with_shared_terms(formula: Basic) -> Any:
-    """The same formula, for ``numerics.arrays`` only."""
+def with_shared_terms(formula: Basic, quickened: Callable[[Expr], Expr]) -> Any:
+    """The same formula, for ``numerics.arrays`` only. ``quickened`` is applied to the weights."""
     groups: dict[tuple[Any, ...], dict[RowSum, Expr]] = defaultdict(dict)
     for total in sorted(formula.atoms(RowSum), key=default_sort_key):
         summand, symbols, rows, *_ = total.summation
@@ -39,15 +37,18 @@ def with_shared_terms(formula: Basic) -> Any:
             groups[weight, symbols, rows, total.args[1:]][total] = factor
     shared: dict[Basic, Expr] = {}
     for (weight, symbols, rows, arguments), factors in groups.items():
-        if len(factors) > 1:
-            sums, names = _SharedSums(weight, symbols, rows, [*factors.values()]), [*factors]
+        if len(factors) > 1 or is_costly(weight):
+            weights, names = RowWeights(weight, symbols, rows, quickened), [*factors]
+            sums = _SharedSums(weights, rows, [*factors.values()])
+            unit = weights.unit.xreplace(dict(zip(symbols, arguments, strict=True)))
             for k, total in enumerate(names):
-                shared[total] = sums.one(k, f"{type(total).__name__} with others")(*arguments)
+                key = f"{type(total).__name__} with others"
+                shared[total] = unit * sums.one(k, key)(*arguments)
             for whole in (d for d in formula.atoms(Determinant) if {*d.args} <= {*names}):
                 places = np.array([[*map(names.index, row)] for row in whole.matrix.tolist()])
                 key = "log det " + " ".join(type(total).__name__ for total in whole.args)
                 if (function := sums.log_determinant(places, key)) is not None:
-                    shared[whole] = exp(function(*arguments))
+                    shared[whole] = unit ** len(places) * exp(function(*arguments))
     return formula.xreplace(shared)
 
 
@@ -68,14 +69,9 @@ def _by_qr(weights: Any, vectors: Any) -> Any:
 class _SharedSums:
     """Σ weight·factor for each of some factors, which hold only covariates."""
 
-    def __init__(
-        self, weight: Expr, symbols: tuple[Symbol, ...], rows: RowTable, factors: list[Expr]
-    ) -> None:
-        self._columns = [*rows.columns.values()]
-        found = on_arrays(factors, [*rows.columns])(*self._columns)
-        self._factors = np.array([each * rows.counts for each in found])
-        self._weights = on_arrays(stable_value(weight), [*symbols, *rows.columns])
-        self._bounded = with_errors(stable_value(weight), [*symbols, *rows.columns])
+    def __init__(self, weights: RowWeights, rows: RowTable, factors: list[Expr]) -> None:
+        found = on_arrays(factors, [*rows.columns])(*rows.columns.values())
+        self._weights, self._factors = weights, np.array([each * rows.counts for each in found])
         self._totals, self._relative = map(on_distinct_rows, (self._sums, self._relative_error))
 
     def one(self, k: int, key: str) -> Any:
@@ -102,7 +98,7 @@ class _SharedSums:
             share = np.linalg.det(sums / roots[:, None] / roots[..., None])
             found = np.array([np.log(share) + 2 * np.log(roots).sum(1), places.size / abs(share)])
             if len(lost := np.flatnonzero((share < _CANCELLED) & (roots > 0).all(axis=1))):
-                parts = (_by_qr(w, vectors) for w in self._in_parts(points[lost]))
+                parts = (_by_qr(w, vectors) for w, _ in self._weights.in_parts(points[lost]))
                 found[:, lost] = np.hstack([*parts])
             return found
 
@@ -111,24 +107,19 @@ class _SharedSums:
             key, lambda *at: read(*at)[0], lambda *at: read(*at)[1] * self._relative(*at)
         )
 
-    def _in_parts(self, points: Any) -> Iterator[Any]:
-        """The weights, with a line for each point."""
-        count = min(len(points), 1 + len(points) * len(self._columns[0]) // _AT_ONCE)
-        for part in np.array_split(points, count):
-            yield self._weights(*part.T[..., None], *self._columns)
-
     def _sums(self, points: Any) -> Any:
-        """Those of the terms; those of their sizes; and for each, the heaviest row."""
+        """Those of the terms; those of their sizes; the heaviest row; and the misfit."""
         factors, sizes, parts = self._factors, np.abs(self._factors), []
-        for w in self._in_parts(points):
-            heaviest = np.tile(np.abs(w).argmax(axis=1), (len(factors), 1))
-            parts.append([factors @ w.T, sizes @ np.abs(w.T), heaviest])
+        for w, misfit in self._weights.in_parts(points):
+            sums = factors @ w.T, sizes @ np.abs(w.T)
+            parts.append(np.broadcast_arrays(*sums, np.abs(w).argmax(axis=1), misfit))
         return np.dstack(parts)
 
     def _relative_error(self, points: Any) -> Any:
         """From the heaviest row and some others: a bound costs ten times as much as a weight."""
-        spread = np.arange(0, len(self._columns[0]), 1 + len(self._columns[0]) // _EXAMINED)
-        heaviest = self._totals(*points.T)[2, 0].astype(int)
-        rows = np.column_stack([heaviest, np.tile(spread, (len(points), 1))])
-        weights, errors = self._bounded(*points.T[..., None], *(z[rows] for z in self._columns))
-        return _ROUNDING + _SAFETY * errors.sum(axis=1) / np.abs(weights).sum(axis=1)
+        length = self._factors.shape[1]
+        spread = np.arange(0, length, 1 + length // _EXAMINED)
+        heaviest, misfit = self._totals(*points.T)[2:, 0]
+        rows = np.column_stack([heaviest.astype(int), np.tile(spread, (len(points), 1))])
+        weights, errors = self._weights.with_errors(points, rows)
+        return _ROUNDING + _SAFETY * (errors.sum(axis=1) / np.abs(weights).sum(axis=1) + misfit)

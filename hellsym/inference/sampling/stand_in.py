@@ -6,15 +6,18 @@ function as all the rows do. The counts are fitted by least squares on half of s
 The other half measures the total variation distance between the two posteriors, which bounds the
 error of every probability. Where no fit is close, as with a kink in every row, all rows are used.
 
-A prior that sums over the rows of a design is one more smooth function, and the counts take it in.
+A prior that sums over the rows of a design is one more smooth function. The counts take it in, if
+need be with the help of a polynomial.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
 from hellsym.inference.sampling.importance import WeightedPoints
+from hellsym.inference.sampling.smooth_terms import SmoothTerms
 from hellsym.inference.survey.chart import Chart
 from hellsym.likelihood.values import AnchoredPoint, Array, LogPosterior
 from hellsym.likelihood.values.sums import Stacked
@@ -37,21 +40,40 @@ def stand_in(chart: Chart, pilot: WeightedPoints, allowed: float) -> StandInPost
     posterior, only = chart.posterior, np.zeros(1, int)
     places, jacobian = chart.places(only, pilot.u, rounded=True)
     fitting, testing = np.split(np.arange(pilot.u.shape[1]), 2)
-    for size in (size for size in _SIZES if 2 * size < posterior.longest_sum):
-        few = posterior.thinned(size)
-        few = few.sketched() if posterior.has_row_sums else few
+    for few, terms in _candidates(posterior, places, pilot):
         logs = (few(only, places, chart.limits.exact) + jacobian)[0]
-        missing, by_row = pilot.log_density[0] - logs, _logs_by_row(few, places)
+        missing, columns = pilot.log_density[0] - logs, _logs_by_row(few, places)
+        rows = columns.shape[1]
+        if terms is not None:
+            columns = np.hstack([columns, terms.at(posterior.prior_coordinates(places))])
         weights = np.where(np.isfinite(missing), pilot.weights[0], 0)
         used = fitting[weights[fitting] > 0]
-        if len(used) <= 2 * by_row.shape[1]:
+        if len(used) <= 2 * columns.shape[1]:
             break
-        extra = _least_squares(by_row[used], missing[used], weights[used])
-        log_weights = np.fmax(logs + by_row @ extra + pilot.log_volume[0], -np.inf)
+        extra = _least_squares(columns[used], missing[used], weights[used])
+        log_weights = np.fmax(logs + columns @ extra + pilot.log_volume[0], -np.inf)
         exact, fitted = (special.softmax(w[testing]) for w in (pilot.log_weights[0], log_weights))
         if (error := float(np.abs(exact - fitted).sum() / 2)) < allowed:
-            return StandInPosterior(_recounted(few, extra), error)
+            found = _recounted(few, extra[:rows])
+            return StandInPosterior(
+                found.with_effort(fitted=terms and terms.times(extra[rows:])), error
+            )
     return StandInPosterior(posterior, 0.0)
+
+
+def _candidates(
+    posterior: LogPosterior, places: AnchoredPoint, pilot: WeightedPoints
+) -> Iterator[tuple[LogPosterior, SmoothTerms | None]]:
+    """Some rows, and perhaps terms to fit beside them: the cheapest first."""
+    sizes = [size for size in _SIZES if 2 * size < posterior.longest_sum]
+    if not posterior.has_row_sums:
+        yield from ((posterior.thinned(size), None) for size in sizes)
+        return
+    terms = SmoothTerms.about(posterior.prior_coordinates(places), pilot.weights[0])
+    yield from ((posterior.thinned(size).sketched(), None) for size in sizes[:1])
+    if posterior.has_row_integrals:  # even all the rows are then a gain
+        sizes = sorted({min(size, posterior.longest) for size in _SIZES})
+    yield from ((posterior.thinned(size).sketched(), terms) for size in sizes)
 
 
 def _logs_by_row(posterior: LogPosterior, places: AnchoredPoint) -> Array:

@@ -30,6 +30,8 @@ _MOST_LABELLINGS = 24
 _FIRST_WIDTH = 0.3
 _ACROSS_A_SPIKE = 1e-5
 """The first width of a climb there, as a share of the width of the peak. It soon grows."""
+_VAGUE = -2.0
+"""The power of a tent that stands for a costly prior. It holds a climb on a level likelihood."""
 _RUNAWAY = 30.0
 """A climb that stops so many powers of e from its start has only run into the limits of floats."""
 NEGLIGIBLE = 15.0
@@ -63,12 +65,23 @@ def first_starts(chart: Chart, breaks: Breaks) -> Peaks:
     """
     sketch = replace(chart, posterior=chart.posterior.sketched())
     starts, fewer = _guesses(sketch, breaks), chart.posterior.longest // _THINNING
+    if len(starts.u) and chart.posterior.has_costly_prior:
+        starts = _nearer(chart, starts)
     if len(starts.u) and fewer >= _FEWEST_ROWS:
         few = Chart.of(chart.posterior.thinned(fewer))
         near = first_starts(few, Breaks(few.posterior))
         near = peaks_from(few, near, near[:0], several=bool(breaks.summits))
         starts += Peaks.starts(near.sample, near.u, near.frame / np.sqrt(_THINNING))
     return starts
+
+
+def _nearer(chart: Chart, starts: Peaks) -> Peaks:
+    """The distinct ends of climbs under a vague prior. One that finds no peak keeps its start."""
+    vague = replace(chart, posterior=chart.posterior.sketched(_VAGUE))
+    endless = chart.endless(starts.sample, starts.u)
+    ends = climb(lambda *at: vague.with_errors(*at)[0], starts, 4 * _ROUNDS, True, endless)
+    found = ends[ends.settled].highest_first()
+    return found[~_repeats(vague, found)] + starts[~ends.settled]
 
 
 def _guesses(chart: Chart, breaks: Breaks) -> Peaks:

@@ -162,6 +162,16 @@ class LogPosterior:
         """Whether a costly prior is so only for its many rows. Even a search has it exact."""
         return self._costly is not None and not self._costly.is_slow
 
+    @property
+    def has_row_integrals(self) -> bool:
+        """Whether those rows hold integrals or sums."""
+        return self._costly is not None and self._costly.has_row_integrals
+
+    def prior_coordinates(self, places: AnchoredPoint) -> Array:
+        """A row for each place, in the logs of the parameters that a costly prior holds."""
+        assert self._costly is not None
+        return self._costly.exact.coordinates(places)
+
     def with_effort(self, **changes: Any) -> "LogPosterior":
         """With other fields of ``PriorEffort``."""
         if self._costly is None:
@@ -194,8 +204,7 @@ class LogPosterior:
 
     def guided(self, draws: AnchoredPoint, tolerance: float) -> "LogPosterior":
         """With a costly prior that is the closer, the more of the draws lie about a point."""
-        coordinates = self._costly and self._costly.exact.coordinates(draws)
-        return self.with_effort(tolerance=tolerance, draws=coordinates)
+        return self.with_effort(tolerance=tolerance, draws=self.prior_coordinates(draws))
 
     def exact(self) -> "LogPosterior":
         """With a costly prior evaluated at every point."""

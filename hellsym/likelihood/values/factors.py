@@ -40,7 +40,8 @@ class FactorValues:
         self._switches = formulas(tuple(own), frozenset(params))
         closed = not factor.has(Integral, Sum, RowSum, Derivative)
         self._in_mpmath = _InMpmath(factor, self.symbols) if closed else None
-        ordinary = np.array([*product(_ORDINARY, repeat=len(self.symbols))])
+        origin = np.zeros(len(self.symbols))  # there no covariate is large enough to overflow
+        ordinary = np.array([*product(_ORDINARY, repeat=len(self.symbols)), origin])
         quick = hurried(factor, frozenset(filter(domain.nonnegative, self.symbols)))
         for form in (quick, factor):
             logs = (stable_log(form, domain.nonnegative),)

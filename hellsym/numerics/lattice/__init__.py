@@ -7,7 +7,7 @@ is finer or has a higher degree. Nodes and cells are kept, but which of them a c
 its own points alone.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -25,9 +25,12 @@ _LEVELS = {
 }
 """By the number of coordinates: how often the spacing is halved, and the degree."""
 MOST_AXES = max(_LEVELS)
+_CLOSE_LEVELS = {1: _LEVELS[1], 2: ((2, 8), (3, 8), (4, 8))}
 _FINE = 3
 """In several coordinates, a cell of more halvings is made only for a *crowd*: as many points as its
 window has nodes."""
+_CLUSTER = 12
+"""Points are scattered if a cell holds fewer of them, on average."""
 _REACH = 700.0
 """No cell lies farther out. The exponential of this is near the end of floats."""
 _ANY = 2 * ROUGH
@@ -94,6 +97,16 @@ class Lattice:
         self._refine(found, points, _within_reach(points), tolerance, None, 0)
         return found
 
+    def closely(self, points: Array, tolerance: float) -> Approximations:
+        """For a small tolerance, in one or two coordinates. Scattered points are not served."""
+        found, rows = _unknown(len(points)), _within_reach(points)
+        cells = np.rint(in_steps(points[rows], _CLOSE_LEVELS[points.shape[1]][0][0])).astype(int)
+        if len(rows) and len(rows) >= _CLUSTER * len(distinct_rows(cells)[0]):
+            self._refine(found, points, rows, tolerance, None, np.inf, _CLOSE_LEVELS)
+            rest = self.roughly(points[~found.served])
+            found.served[~found.served] = rest.served & np.isnan(rest.values)
+        return found
+
     def _refine(
         self,
         found: Approximations,
@@ -102,12 +115,13 @@ class Lattice:
         tolerance: Array | float,
         draws: Array | None,
         fine: float,
+        levels: Mapping[int, Sequence[tuple[int, int]]] = _LEVELS,
     ) -> None:
         """Improve some rows of ``found``. Cells of more than ``fine`` halvings need a crowd."""
         cases, tolerance = self._nodes.cases(points), np.broadcast_to(tolerance, len(points))
         readings: list[_Readout] = []
         shares = np.zeros(len(points))
-        for halvings, degree in _LEVELS[points.shape[1]]:
+        for halvings, degree in levels[points.shape[1]]:
             steps, allowed = in_steps(points[rows], halvings), tolerance[rows]
             if draws is not None:
                 # A fine cell that holds no draw still has its part of the coarser one's.

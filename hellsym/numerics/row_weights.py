@@ -1,0 +1,169 @@
+"""A costly formula in every row of a design, at many values of the parameters.
+
+The information of a regression sees the covariates through one linear predictor. At one value of
+the parameters the rows differ only in that, so a polynomial through a few values serves them all.
+"""
+
+from collections.abc import Callable, Iterator
+from itertools import product
+from math import factorial
+from typing import Any
+
+import numpy as np
+from numpy.polynomial import chebyshev
+from sympy import (
+    Add,
+    Dummy,
+    Expr,
+    Integral,
+    Mul,
+    S,
+    Sum,
+    Symbol,
+    default_sort_key,
+    expand_power_base,
+    log,
+)
+
+from hellsym.expressions.calculus import derivative, size, substitute, symbols_in
+from hellsym.numerics.arrays import on_arrays, with_errors
+from hellsym.numerics.logarithm import stable_value
+from hellsym.numerics.row_table import RowTable
+
+_PREDICTOR = Dummy("eta", real=True)
+_LONG = 24
+"""A formula of more leaves takes longer than the polynomial does."""
+_NODES = chebyshev.chebpts1(40)
+_TO_SERIES = np.linalg.inv(chebyshev.chebvander(_NODES, len(_NODES) - 1))
+_STEPS = 128
+_TO_CUBICS = np.array(
+    [
+        chebyshev.chebval(np.linspace(-1, 1, 2 * _STEPS + 1), chebyshev.chebder(_TO_SERIES, k))
+        / (factorial(k) * _STEPS**k)
+        for k in (3, 2, 1, 0)
+    ]
+)
+"""From the values at the nodes to Taylor's terms at even steps, which are quicker to read."""
+_CHECKED = 8
+"""The rows at which the polynomial is compared with the formula."""
+_TOLERANCE = 3e-7
+_AT_ONCE = 2**15
+"""Values in one array: few enough to stay in the processor's cache."""
+
+
+def is_costly(weight: Expr) -> bool:
+    """Whether it has integrals or sums, or is long."""
+    return weight.has(Integral, Sum) or size(weight) > _LONG
+
+
+class RowWeights:
+    """The ``unit``, which is free of the covariates, times a value for each point and row.
+
+    ``quickened`` turns a formula into one for arrays. A point is a row of values for the symbols.
+    """
+
+    def __init__(
+        self,
+        weight: Expr,
+        symbols: tuple[Symbol, ...],
+        rows: RowTable,
+        quickened: Callable[[Expr], Expr],
+    ) -> None:
+        self._columns, self._predictor = [*rows.columns.values()], None
+        varying = [*rows.columns]
+        if is_costly(weight) and (found := _in_a_predictor(weight, rows)):
+            predictor, weight = found
+            self._predictor, varying = on_arrays(predictor, [*symbols, *varying]), [_PREDICTOR]
+        self.unit, rest = S.One, quickened(weight)
+        if weight.has(Integral, Sum):  # the mass of their density may lie beyond floats
+            factors = (expand_power_base(f, deep=False, force=True) for f in Mul.make_args(rest))
+            self.unit, rest = Mul(*factors).as_independent(*varying, as_Add=False)
+        self._values = on_arrays(stable_value(rest), [*symbols, *varying])
+        self._bounded = with_errors(stable_value(rest), [*symbols, *varying])
+
+    def in_parts(self, points: Any) -> Iterator[tuple[Any, Any]]:
+        """A line of values for each point; and its misfit, as a share of their sizes."""
+        length = len(self._columns[0])
+        if self._predictor is not None and length > len(_NODES) + _CHECKED:
+            for part in _parts(points, length // 32):
+                yield self._by_polynomials(part)
+        else:
+            for part in _parts(points, length):
+                yield self._values(*self._inputs(part, slice(None))), np.zeros(len(part))
+
+    def with_errors(self, points: Any, rows: Any) -> tuple[Any, Any]:
+        """The values themselves and bounds on their errors, for a line of rows at each point."""
+        values, errors = self._bounded(*self._inputs(points, rows))
+        return values, errors
+
+    def _inputs(self, points: Any, rows: Any) -> list[Any]:
+        own, columns = [*points.T[..., None]], [column[rows] for column in self._columns]
+        if self._predictor is None:
+            return own + columns
+        return [*own, self._predictor(*own, *columns)]
+
+    def _by_polynomials(self, points: Any) -> tuple[Any, Any]:
+        """Of the logarithm, where all the values are positive."""
+        *own, predictors = self._inputs(points, slice(None))
+        lo, hi = predictors.min(axis=1, keepdims=True), predictors.max(axis=1, keepdims=True)
+        middle, half = (hi + lo) / 2, (hi - lo) / 2 + np.finfo(float).tiny
+        checked = np.linspace(0, predictors.shape[1] - 1, _CHECKED).astype(int)
+        known = self._values(*own, np.hstack([middle + half * _NODES, predictors[:, checked]]))
+        is_logged = (known > 0).all(axis=1, keepdims=True)
+        at_nodes, at_rows = np.split(np.where(is_logged, np.log(known), known), [len(_NODES)], 1)
+        values = _interpolated(at_nodes, np.nan_to_num((predictors - middle) / half).clip(-1, 1))
+        misfits = np.hstack([at_nodes @ _TO_SERIES[-2:].T, values[:, checked] - at_rows])
+        misfit = np.abs(misfits).max(axis=1)
+        misfit /= np.where(is_logged[:, 0], 1, np.abs(values).mean(axis=1))
+        np.exp(values, out=values, where=is_logged)
+        if (poor := ~(misfit < _TOLERANCE) & ~np.isnan(at_rows).any(axis=1)).any():
+            values[poor], misfit[poor] = self._values(*(a[poor] for a in (*own, predictors))), 0
+        return values, misfit
+
+
+def _interpolated(at_nodes: Any, places: Any) -> Any:
+    """A line of values for each line of places, which lie between −1 and 1."""
+    found = np.empty(places.shape)
+    for lines in _parts(np.arange(len(places)), places.shape[1] + _STEPS):
+        steps = (places[lines] + 1) * _STEPS
+        nearest = np.rint(steps)
+        index = nearest.astype(int) + (2 * _STEPS + 1) * np.arange(len(lines))[:, None]
+        total, *terms = (each.take(index) for each in at_nodes[lines] @ _TO_CUBICS)
+        steps -= nearest
+        for term in terms:
+            total = total * steps + term
+        found[lines] = total
+    return found
+
+
+def _parts(points: Any, length: int) -> list[Any]:
+    return np.array_split(points, min(len(points), 1 + len(points) * length // _AT_ONCE))
+
+
+def _in_a_predictor(weight: Expr, rows: RowTable) -> tuple[Expr, Expr] | None:
+    """A formula through which alone the weight sees the covariates, and the weight in that."""
+    for line in _lines(weight, rows):
+        slopes = {s: derivative(line, s) for s in sorted(symbols_in(line), key=default_sort_key)}
+        first = min(slopes, key=lambda s: size(slopes[s]) + len(symbols_in(slopes[s])))
+        others = [z for z in rows.columns if z in symbols_in(weight) and z not in slopes]
+        # An exposure, or a time of censoring, adds its logarithm to the line.
+        offsets = [log(z) for z in others if rows.columns[z].min() > 0]
+        for signs in (
+            product((1, -1), repeat=len(offsets)) if len(offsets) == len(others) < 3 else ()
+        ):
+            predictor = line + Add(*map(Mul, signs, offsets))
+            solved = (_PREDICTOR - substitute(predictor, {first: S.Zero})) / slopes[first]
+            if symbols_in(named := substitute(weight, {first: solved})).isdisjoint(rows.columns):
+                return predictor, named
+    return None
+
+
+def _lines(weight: Expr, rows: RowTable) -> list[Expr]:
+    """The sums of products of symbols that hold a covariate, the longest first."""
+
+    def is_plain(term: Expr) -> bool:
+        return {*Mul.make_args(term.as_coeff_Mul()[1])} <= symbols_in(weight)
+
+    parts = (Add(*filter(is_plain, Add.make_args(g))) for g in weight.atoms(Add, Mul))
+    found = {g for g in parts if not symbols_in(g).isdisjoint(rows.columns)}
+    return sorted(found, key=lambda g: (-len(symbols_in(g)), default_sort_key(g)))

@@ -1,0 +1,91 @@
+"""Regressions whose Jeffreys prior has a sum or an integral in every row, against grids."""
+
+import numpy as np
+import pytest
+from scipy import integrate, interpolate, special, stats
+from sympy import exp, factorial, gamma, oo, symbols
+
+import hellsym as hs
+
+y, a, b, s, z, t = symbols("y a b s z t")
+PARAMS = {a: (-oo, oo), b: (-oo, oo), s: (0, oo)}
+LEVELS = [0.05, 0.5, 0.95]
+
+
+def log_jeffreys(covariate, own, mixed, other):
+    """From each row's information on its predictor and on s. The rows are the last axis."""
+    aa, ab, bb = (own @ covariate**k for k in range(3))
+    ac, bc, cc = mixed.sum(axis=-1), mixed @ covariate, other.sum(axis=-1)
+    matrix = np.array([[aa, ab, ac], [ab, bb, bc], [ac, bc, cc]])
+    return np.linalg.slogdet(np.moveaxis(matrix, (0, 1), (-2, -1)))[1] / 2
+
+
+def assert_slope_and_last(posterior, slopes, logs_of_last, logs):
+    """``logs`` is the log density on a grid of the log of s, the intercept and the slope."""
+    density = np.exp(logs - logs.max())
+    for name, grid, axes, coordinate in (
+        (b, slopes, (0, 1), np.asarray),
+        (s, logs_of_last, (1, 2), np.log),
+    ):
+        cdf = interpolate.make_interp_spline(grid, density.sum(axes), 5).antiderivative()
+        found = cdf(coordinate(posterior.quantile(LEVELS, name))) / cdf(grid[-1])
+        assert found == pytest.approx(LEVELS, abs=0.003)
+
+
+def information_on_the_size(predictors, size):
+    """Of a negative binomial count, as the mean of its squared score."""
+    counts, mean = np.arange(4000.0)[:, None], np.exp(predictors)
+    harmonic = np.cumsum(1 / (size + counts), axis=0) - 1 / (size + counts)
+    score = harmonic - np.log1p(mean / size) + (mean - counts) / (mean + size)
+    return (stats.nbinom.pmf(counts, size, size / (size + mean)) * score**2).sum(axis=0)
+
+
+@pytest.mark.parametrize(("n", "size", "origin"), [(50, 4, 0), (200, 2, 2000)])
+def test_negative_binomial_counts_with_exposures(n, size, origin):
+    random = np.random.default_rng(n)
+    covariate, exposure = random.normal(size=n), random.uniform(0.5, 2, n)
+    counts = random.negative_binomial(size, 1 / (1 + exposure * np.exp(1 + covariate / 2) / size))
+    mean = t * exp(a + b * z)
+    mass = gamma(y + s) / (gamma(s) * factorial(y)) * s**s * mean**y / (s + mean) ** (s + y)
+    row = hs.Model(mass, y, (0, oo), params=PARAMS, known={z: (-oo, oo), t: (0, oo)}, discrete=True)
+    model = hs.design(row, {"z": covariate + origin, "t": exposure})
+    found = hs.posterior(model, counts, "jeffreys", timeout=200)
+
+    steps, sizes = np.linspace(-8, 8, 41) / np.sqrt(n), np.linspace(-2, 10, 97)
+    predictors = 1 + steps[:, None, None] + (0.5 + steps[:, None]) * covariate + np.log(exposure)
+    means, table = np.exp(predictors), np.linspace(-3, 5.5, 35)
+    logs = []
+    for r in np.exp(sizes):
+        spline = interpolate.CubicSpline(table, np.log(information_on_the_size(table, r)))
+        other = np.exp(spline(predictors.clip(-3, 5.5)))
+        prior = log_jeffreys(covariate, means * r / (means + r), 0 * means, other)
+        logs.append(stats.nbinom.logpmf(counts, r, r / (r + means)).sum(-1) + prior + np.log(r))
+    assert_slope_and_last(found, 0.5 + steps, sizes, np.array(logs))
+
+
+def test_logistic_errors_censored_above():
+    random = np.random.default_rng(0)
+    n, limit = 120, 1
+    covariate = random.normal(size=n)
+    values = np.minimum(covariate + random.logistic(size=n), limit)
+    odds = exp((a + b * z - y) / s)
+    row = hs.Model(odds / (s * (1 + odds) ** 2), y, params=PARAMS, known=[z]).censor(right=limit)
+    found = hs.posterior(hs.design(row, {"z": covariate}), values, "jeffreys", timeout=200)
+
+    w = np.linspace(-40, 40, 16001)
+    seen = [np.tanh(w / 2), w * np.tanh(w / 2) - 1]
+    unseen = [special.expit(w), w * special.expit(w)]
+    tables = [
+        integrate.cumulative_trapezoid(seen[i] * seen[j] * stats.logistic.pdf(w), w, initial=0)
+        + unseen[i] * unseen[j] * special.expit(-w)
+        for i, j in ((0, 0), (0, 1), (1, 1))
+    ]
+    steps, scales = np.linspace(-1.3, 1.3, 53), np.linspace(-0.8, 0.8, 41)
+    predictors = steps[:, None, None] + (1 + steps[:, None]) * covariate
+    logs = []
+    for scale in np.exp(scales):
+        errors = stats.logistic(predictors, scale)
+        likelihood = np.where(values < limit, errors.logpdf(values), errors.logsf(limit)).sum(-1)
+        rows = (np.interp((limit - predictors) / scale, w, table) / scale**2 for table in tables)
+        logs.append(likelihood + log_jeffreys(covariate, *rows) + np.log(scale))
+    assert_slope_and_last(found, 1 + steps, scales, np.array(logs))
