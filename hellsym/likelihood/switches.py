@@ -119,7 +119,7 @@ def summits(e: Basic, params: Collection[Symbol]) -> tuple[Expr, ...]:
     """For each term of each mixture in a formula, what vanishes where that term peaks."""
     found: list[Expr] = []
     # Neither an exponent nor a smooth denominator, such as the logistic law's, is a mixture.
-    denominators = {f.base for f in e.atoms(Pow) if f.exp.is_negative}
+    denominators = {f.base for f in e.atoms(Pow) if _is_written_negative(f.exp)}
     sums = e.atoms(Add) - {f.args[0] for f in e.atoms(exp)}
     mixtures = (g for g in sums if g.has(Piecewise, Abs) or (_fades(g) and g not in denominators))
     for mixture in sorted(mixtures, key=str):
@@ -131,6 +131,11 @@ def summits(e: Basic, params: Collection[Symbol]) -> tuple[Expr, ...]:
     found += spikes(e) if symbols_in(e) <= {*params} else ()
     free = (g for g in found if symbols_in(g) <= symbols_in(e))  # not from inside an integral
     return tuple(dict.fromkeys(g for g in free if symbols_in(g) & {*params} and _is_elementary(g)))
+
+
+def _is_written_negative(exponent: Expr) -> bool:
+    """As −2 and −k − x are, but not 1 − k."""
+    return all(term.as_coeff_Mul()[0].is_negative for term in Add.make_args(exponent))
 
 
 @lru_cache(maxsize=512)

@@ -5,6 +5,7 @@ the parameters the rows differ only in that, so a polynomial through a few value
 """
 
 from collections.abc import Callable, Iterator
+from functools import cache
 from itertools import product
 from math import factorial
 from typing import Any
@@ -33,17 +34,7 @@ from hellsym.numerics.row_table import RowTable
 _PREDICTOR = Dummy("eta", real=True)
 _LONG = 24
 """A formula of more leaves takes longer than the polynomial does."""
-_NODES = chebyshev.chebpts1(40)
-_TO_SERIES = np.linalg.inv(chebyshev.chebvander(_NODES, len(_NODES) - 1))
-_STEPS = 128
-_TO_CUBICS = np.array(
-    [
-        chebyshev.chebval(np.linspace(-1, 1, 2 * _STEPS + 1), chebyshev.chebder(_TO_SERIES, k))
-        / (factorial(k) * _STEPS**k)
-        for k in (3, 2, 1, 0)
-    ]
-)
-"""From the values at the nodes to Taylor's terms at even steps, which are quicker to read."""
+_FEWEST_NODES, _MOST_NODES = 40, 160
 _CHECKED = 8
 """The rows at which the polynomial is compared with the formula."""
 _TOLERANCE = 3e-7
@@ -84,7 +75,7 @@ class RowWeights:
     def in_parts(self, points: Any) -> Iterator[tuple[Any, Any]]:
         """A line of values for each point; and its misfit, as a share of their sizes."""
         length = len(self._columns[0])
-        if self._predictor is not None and length > len(_NODES) + _CHECKED:
+        if self._predictor is not None and length > _FEWEST_NODES + _CHECKED:
             for part in _parts(points, length // 32):
                 yield self._by_polynomials(part)
         else:
@@ -102,33 +93,54 @@ class RowWeights:
             return own + columns
         return [*own, self._predictor(*own, *columns)]
 
-    def _by_polynomials(self, points: Any) -> tuple[Any, Any]:
-        """Of the logarithm, where all the values are positive."""
+    def _by_polynomials(self, points: Any, count: int = _FEWEST_NODES) -> tuple[Any, Any]:
+        """Through ``count`` nodes; of the logarithm, where all the values are positive."""
+        nodes, to_series, to_cubics = _tables(count)
         *own, predictors = self._inputs(points, slice(None))
         lo, hi = predictors.min(axis=1, keepdims=True), predictors.max(axis=1, keepdims=True)
         middle, half = (hi + lo) / 2, (hi - lo) / 2 + np.finfo(float).tiny
         checked = np.linspace(0, predictors.shape[1] - 1, _CHECKED).astype(int)
-        known = self._values(*own, np.hstack([middle + half * _NODES, predictors[:, checked]]))
+        known = self._values(*own, np.hstack([middle + half * nodes, predictors[:, checked]]))
         is_logged = (known > 0).all(axis=1, keepdims=True)
-        at_nodes, at_rows = np.split(np.where(is_logged, np.log(known), known), [len(_NODES)], 1)
-        values = _interpolated(at_nodes, np.nan_to_num((predictors - middle) / half).clip(-1, 1))
-        misfits = np.hstack([at_nodes @ _TO_SERIES[-2:].T, values[:, checked] - at_rows])
+        at_nodes, at_rows = np.split(np.where(is_logged, np.log(known), known), [count], 1)
+        places = np.nan_to_num((predictors - middle) / half).clip(-1, 1)
+        values = _interpolated(at_nodes, to_cubics, places)
+        misfits = np.hstack([at_nodes @ to_series[-2:].T, values[:, checked] - at_rows])
         misfit = np.abs(misfits).max(axis=1)
         misfit /= np.where(is_logged[:, 0], 1, np.abs(values).mean(axis=1))
         np.exp(values, out=values, where=is_logged)
-        if (poor := ~(misfit < _TOLERANCE) & ~np.isnan(at_rows).any(axis=1)).any():
+        poor = ~(misfit < _TOLERANCE) & ~np.isnan(at_rows).any(axis=1)
+        if poor.any() and count < min(_MOST_NODES, predictors.shape[1] / 4):
+            values[poor], misfit[poor] = self._by_polynomials(points[poor], 2 * count)
+        elif poor.any():
             values[poor], misfit[poor] = self._values(*(a[poor] for a in (*own, predictors))), 0
         return values, misfit
 
 
-def _interpolated(at_nodes: Any, places: Any) -> Any:
+@cache
+def _tables(count: int) -> tuple[Any, Any, Any]:
+    """Nodes; a map from the values there to Chebyshev's series; and one to Taylor's terms.
+
+    Those are at even steps from −1 to 1, the highest power first, and are quicker to read.
+    """
+    nodes, steps = chebyshev.chebpts1(count), 3 * count
+    to_series = np.linalg.inv(chebyshev.chebvander(nodes, count - 1))
+    places = np.linspace(-1, 1, 2 * steps + 1)
+    to_cubics = [
+        chebyshev.chebval(places, chebyshev.chebder(to_series, k)) / (factorial(k) * steps**k)
+        for k in (3, 2, 1, 0)
+    ]
+    return nodes, to_series, np.array(to_cubics)
+
+
+def _interpolated(at_nodes: Any, to_cubics: Any, places: Any) -> Any:
     """A line of values for each line of places, which lie between −1 and 1."""
-    found = np.empty(places.shape)
-    for lines in _parts(np.arange(len(places)), places.shape[1] + _STEPS):
-        steps = (places[lines] + 1) * _STEPS
+    found, width = np.empty(places.shape), to_cubics.shape[-1]
+    for lines in _parts(np.arange(len(places)), places.shape[1] + width // 2):
+        steps = (places[lines] + 1) * (width // 2)
         nearest = np.rint(steps)
-        index = nearest.astype(int) + (2 * _STEPS + 1) * np.arange(len(lines))[:, None]
-        total, *terms = (each.take(index) for each in at_nodes[lines] @ _TO_CUBICS)
+        index = nearest.astype(int) + width * np.arange(len(lines))[:, None]
+        total, *terms = (each.take(index) for each in at_nodes[lines] @ to_cubics)
         steps -= nearest
         for term in terms:
             total = total * steps + term
