@@ -16,6 +16,7 @@ from sympy import (
     default_sort_key,
     exp,
     expand_log,
+    expand_mul,
     expand_power_base,
     factor_terms,
     log,
@@ -55,11 +56,23 @@ def reduction(e: Integral | Sum, positive: Collection[Symbol]) -> Reduction | No
     body, x, lo, hi = (part.xreplace(signed) for part in (expand_power_base(e.function), x, lo, hi))
     changes = _by_powers(expand_power_base(body), x, hi) if lo == 0 else _by_scales(body, x, lo, hi)
     for moved, limits, argument in changes:
-        factor, rest = factor_terms(moved).as_independent(_W, as_Add=False)
+        factor, rest = _collected(moved).as_independent(_W, as_Add=False)
         if symbols_in(rest) == {_W}:
             integral = Integral(rest, (_W, *limits))
             return Reduction(factor.xreplace(back), integral, argument.xreplace(back))
     return None
+
+
+def _collected(e: Expr) -> Expr:
+    """With like terms merged and common factors taken out, from the innermost sums outward."""
+
+    def merged(*terms: Expr) -> Expr:
+        return factor_terms(Add(*(expand_mul(term, deep=False) for term in terms)))
+
+    plain = factor_terms(e)
+    if symbols_in(plain.as_independent(_W, as_Add=False)[1]) == {_W}:
+        return plain
+    return factor_terms(plain.replace(Add, merged))
 
 
 def _by_powers(body: Expr, x: Symbol, hi: Expr) -> Iterator[_Change]:

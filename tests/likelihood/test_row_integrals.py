@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from scipy import integrate, interpolate, special, stats
-from sympy import exp, factorial, gamma, oo, symbols
+from sympy import exp, factorial, gamma, log, oo, symbols
 
 import hellsym as hs
 
@@ -49,7 +49,7 @@ def test_negative_binomial_counts_with_exposures(n, size, origin):
     mass = gamma(y + s) / (gamma(s) * factorial(y)) * s**s * mean**y / (s + mean) ** (s + y)
     row = hs.Model(mass, y, (0, oo), params=PARAMS, known={z: (-oo, oo), t: (0, oo)}, discrete=True)
     model = hs.design(row, {"z": covariate + origin, "t": exposure})
-    found = hs.posterior(model, counts, "jeffreys", timeout=200)
+    found = hs.posterior(model, counts, "jeffreys")
 
     steps, sizes = np.linspace(-8, 8, 41) / np.sqrt(n), np.linspace(-2, 10, 97)
     predictors = 1 + steps[:, None, None] + (0.5 + steps[:, None]) * covariate + np.log(exposure)
@@ -65,12 +65,12 @@ def test_negative_binomial_counts_with_exposures(n, size, origin):
 
 def test_logistic_errors_censored_above():
     random = np.random.default_rng(0)
-    n, limit = 120, 1
+    n, limit = 120, np.log(3)
     covariate = random.normal(size=n)
     values = np.minimum(covariate + random.logistic(size=n), limit)
     odds = exp((a + b * z - y) / s)
-    row = hs.Model(odds / (s * (1 + odds) ** 2), y, params=PARAMS, known=[z]).censor(right=limit)
-    found = hs.posterior(hs.design(row, {"z": covariate}), values, "jeffreys", timeout=200)
+    row = hs.Model(odds / (s * (1 + odds) ** 2), y, params=PARAMS, known=[z]).censor(right=log(3))
+    found = hs.posterior(hs.design(row, {"z": covariate}), values, "jeffreys")
 
     w = np.linspace(-40, 40, 16001)
     seen = [np.tanh(w / 2), w * np.tanh(w / 2) - 1]
@@ -89,3 +89,11 @@ def test_logistic_errors_censored_above():
         rows = (np.interp((limit - predictors) / scale, w, table) / scale**2 for table in tables)
         logs.append(likelihood + log_jeffreys(covariate, *rows) + np.log(scale))
     assert_slope_and_last(found, 1 + steps, scales, np.array(logs))
+
+    # The same law on the exponentials of the values, with a shape that is 1 over the scale.
+    ratio = y / exp(a + b * z)
+    density = s * ratio ** (s - 1) / (exp(a + b * z) * (1 + ratio**s) ** 2)
+    row = hs.Model(density, y, (0, oo), params=PARAMS, known=[z]).censor(right=3)
+    times = np.where(values < limit, np.exp(values), 3)
+    found = hs.posterior(hs.design(row, {"z": covariate}), times, "jeffreys")
+    assert_slope_and_last(found, 1 + steps, -scales[::-1], np.array(logs[::-1]))
