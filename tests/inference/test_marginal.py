@@ -588,3 +588,26 @@ def test_an_end_that_floats_lose_far_out_is_no_divergence():
     data = np.array([1.2, 1.9, 2.4, 3.0, 3.1, 4.2])
     found = hs.posterior(hs.Model(exp(-s), x, (m, m + exp(s)), params=[m, s]), data, 1)
     assert_quantiles(found, np.log(np.ptp(data) / stats.beta(len(data) - 1, 2).isf(P)), s)
+
+
+@pytest.mark.parametrize("origin", [0, 2**20, -(10**7)])
+def test_poles_at_both_ends_far_from_zero(origin):
+    """The reference is in the roots of the gaps beyond the data, which have no poles."""
+    data = np.sort(stats.arcsine.rvs(size=20, random_state=1)) + origin
+    found = hs.posterior(hs.family("arcsine"), data, "1/scale")
+    offsets, (nodes, weights) = data - data[0], special.roots_legendre(40)
+
+    def gaps_above(least, distances):
+        borders = np.r_[np.sqrt(least), [e for e in np.logspace(-6, 1, 15) if e**2 > least]]
+        half = np.diff(borders)[:, None] / 2
+        gaps = (borders[:-1, None] + half * (nodes + 1)).ravel() ** 2
+        return gaps, (half * weights).ravel() / np.sqrt(gaps[:, None] + distances).prod(axis=1)
+
+    def mass(least):
+        below, lower = gaps_above(least, offsets[1:])
+        above, upper = gaps_above(0, offsets[-1] - offsets[:-1])
+        return lower @ (1 / (below[:, None] + above + offsets[-1])) @ upper
+
+    places = data[0] - np.logspace(-8, -1, 8)
+    expected = [mass(data[0] - place) / mass(0) for place in places]
+    assert found.cdf(places, "loc") == pytest.approx(expected, abs=1e-8)

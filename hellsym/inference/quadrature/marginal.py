@@ -33,6 +33,8 @@ from hellsym.likelihood.values import (
     RegionEnds,
 )
 
+_Extent = tuple[Array, Array, Array]
+"""The two ends of each problem's range, and a guess at its spread."""
 _INNER_AT_ONCE = 1000
 _CENTRES, _SUMMITS = 7, 4096
 """How many data are looked at as landmarks: for a density with one centre, and for a mixture."""
@@ -43,6 +45,8 @@ _FAINT = 30.0
 """An inner integral so far below the peak and the floor, in logs, needs only one digit."""
 _SAME = 1e3 * EPSILON
 """Places that differ by a smaller share are one."""
+_DIGITS, _SLIGHT = 16 * EPSILON, 1e-3
+"""The last digits of a value. An end that they move by more than this share of the spread jumps."""
 _SUMMED = 512
 """Whole numbers this near to the median or to an end are summed. Beyond, where the mass spreads
 over more than these, the sum differs from the integral by less than 1e-6."""
@@ -155,9 +159,10 @@ class Marginal:
         values = {other: place.value for other, place in given.items()}
         bends = breaks.switches + breaks.ties + ([] if self.limits.exact else breaks.edges)
         knots = breaks.zeros(bends, s, sample, values)
+        extent = self._clear_of_rounding(s, sample, values, (lo, hi, unit))
         if knots.strides[0] or knots.shape[1] < _SUMMITS:  # a long, shared row is not copied
-            knots = np.sort(_inside(knots, lo, hi, unit))
-        marks = self._landmarks(f, s, sample, values, (lo, hi, unit))
+            knots = np.sort(_inside(knots, *extent))
+        marks = self._landmarks(f, s, sample, values, extent)
         if not given:
             border = _inside(np.full((len(sample), 1), self.border), lo, hi, unit)
             on_border = np.abs(marks - border) <= _SAME * np.abs(marks)
@@ -174,13 +179,28 @@ class Marginal:
         blur = np.nan_to_num(np.spacing(np.fmax(-lo, hi)) / (hi - lo)) / 2 * bool(given)
         return replace(found, error=found.error + np.abs(blur).clip(0, 0.5))
 
+    def _clear_of_rounding(
+        self, s: Symbol, sample: Array, values: Mapping[Symbol, Array], extent: _Extent
+    ) -> _Extent:
+        """The range, less what the last digits of the other parameter move each end by.
+
+        Knots are found from its rounded ``values``, so one within that much is the end itself.
+        """
+        if not values:
+            return extent
+        lo, hi, unit = extent
+        nudged = {other: Anchored.at(v * (1 + _DIGITS)) for other, v in values.items()}
+        moves = np.abs(np.array(self.limits.ends(s, sample, nudged))[..., 0] - [lo, hi])
+        below, above = np.where(moves < _SLIGHT * unit, moves, 0)
+        return lo + below, hi - above, unit
+
     def _landmarks(
         self,
         f: LogIntegrand,
         s: Symbol,
         sample: Array,
         values: Mapping[Symbol, Array],
-        extent: tuple[Array, Array, Array],
+        extent: _Extent,
     ) -> Array:
         """The places to begin from: a row for each problem, filled up with nan."""
         breaks, (lo, hi, unit) = self._breaks, extent

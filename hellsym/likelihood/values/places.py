@@ -321,15 +321,15 @@ class _Margin:
         here = values | {s: np.where(close[s], p.anchor, p.value) for s, p in places.items()}
         total, vanished = sum(self._terms(on_anchors, columns)), np.zeros((1, 1), bool)
         sign, logs = np.zeros((1, 1)), np.full((1, 1), -np.inf)  # of the largest step
-        for s, place in places.items():
-            vanishes = ~vanished & (np.abs(total) <= self._rounding * rounded)
-            total, vanished = np.where(vanishes, 0, total), vanished | vanishes
-            if not close[s].any():
-                continue
-            nodes = (here | {s: place.anchor + t * place.offset} for t in _GAUSS)
+        for later, (s, place) in zip(range(len(places))[::-1], places.items(), strict=True):
+            nodes = (here | {s: place.anchor + t * place.offset} for t in _GAUSS if close[s].any())
             slope = np.where(close[s], sum(slopes[s](*map(n.get, symbols)) for n in nodes) / 2, 0)
             here[s] = place.value
-            total = total + np.where(close[s], slope * place.offset, 0)
+            rise = np.where(close[s], slope * place.offset, 0)
+            vanishes = ~vanished & (np.abs(total) <= self._rounding * rounded)
+            if later:  # a sum that this step undoes is the root of a later anchor
+                vanishes &= ~(np.abs(total + rise) < np.abs(total) / 2)
+            total, vanished = np.where(vanishes, 0, total) + rise, vanished | vanishes
             step = np.log(np.abs(slope)) + place.log_distance
             sign = np.where(step > logs, np.sign(slope) * place.side, sign)
             logs = np.fmax(step, logs)
