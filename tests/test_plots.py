@@ -33,6 +33,17 @@ def test_the_distance_and_its_asymptote(theta):
     assert d2[0] < 1e-3 and d2[-1] > 0.5
 
 
+def test_the_distance_of_a_density_in_many_pieces():
+    shares = np.arange(1, 13) / 78
+    stairs = Piecewise(*((k / (78 * t), x < k * t) for k in range(1, 13)), (0, True))
+    model = hs.Model(stairs, x, (0, 12 * t), params={t: (0, oo)})
+    for step, d2 in zip(*hs.plot_distance(model, 1).lines[0].get_data(), strict=True):
+        k, wider = np.arange(12)[:, None], 1 + step
+        overlaps = (np.minimum(k + 1, (k.T + 1) * wider) - np.maximum(k, k.T * wider)).clip(0)
+        affinity = np.sqrt(shares) @ overlaps @ np.sqrt(shares / wider)
+        assert d2 == pytest.approx(2 - 2 * affinity, rel=3e-3)
+
+
 def test_the_steps_stay_within_the_range():
     model = hs.Model(t**x * (1 - t) ** (1 - x), x, (0, 1), params={t: (0, 1)}, discrete=True)
     assert hs.plot_distance(model, 0.9).lines[0].get_xdata().max() < 0.1

@@ -69,7 +69,7 @@ class Distance:
         self.sampled = not self._parts or (rough and not simple)
         """Whether the work is done in floats."""
         if self.sampled:
-            self._parts = _float_rows(model, point, meter)
+            self._parts = _float_rows(model, point, meter, rough and cuts > _MOST_PLOTTED_CUTS)
         self.decades = 0 if self.sampled else decades_of(model, point, self._parts, self.ctx)
         """How many powers of ten lie between 1 and the most extreme scale of the problem."""
 
@@ -116,7 +116,10 @@ def _few_rows(model: AnyModel) -> Mapping[_Row, float]:
     return rows if few else {}
 
 
-def _float_rows(model: AnyModel, point: Mapping[Symbol, Expr], meter: Meter) -> list[Any]:
+def _float_rows(
+    model: AnyModel, point: Mapping[Symbol, Expr], meter: Meter, in_pieces: bool
+) -> list[Any]:
+    """A plot of a density ``in_pieces`` takes the rougher rule, which does them all at once."""
     from hellsym.verification.line import LineRows  # SciPy is slow to import
     from hellsym.verification.sampled import NestedRows, distinct_rows
 
@@ -124,6 +127,6 @@ def _float_rows(model: AnyModel, point: Mapping[Symbol, Expr], meter: Meter) -> 
     return [
         (LineRows if one else NestedRows)(block.model, *rows, floats, meter)
         for block in model.blocks
-        for one in [len(block.model.variables) == 1]
+        for one in [len(block.model.variables) == 1 and not in_pieces]
         for rows in distinct_rows(block, _ROWS_AT_ONCE if one else len(block.rows) + 1)
     ]
