@@ -2,8 +2,9 @@
 
 Multiplying out a determinant pays when much cancels, as it does among short entries. Among long
 entries, integrals or sums over data, it takes minutes and gives pages. So a determinant is first
-reduced: by the factors that its rows share, by its diagonal blocks, and by eliminating the rows
-that are cheap. What is left is multiplied out only if it is short and in closed form.
+reduced: by the factors that its rows share, by its diagonal blocks, by centring the covariates of a
+regression, and by eliminating the rows that are cheap. What is left is multiplied out only if it is
+short and in closed form.
 """
 
 from collections.abc import Collection, Iterator, Sequence
@@ -122,6 +123,15 @@ def _blocks(rows: Sequence[Vector]) -> Iterator[list[int]]:
 
 def _of_block(rows: Sequence[Vector], last: list[bool], domain: Domain, definite: bool) -> Expr:
     kind = Determinant if definite else SignedDeterminant
+    for j in range(len(rows)) if len(rows) > 2 else ():
+        if symbols_in(rows[j][j]) and (found := _slopes_beside(j, rows)) is not None:
+            others, spread = found
+            rest = [[rows[i][k] for k in others] for i in others]
+            return Mul(
+                rows[j][j] ** len(spread),
+                _of_block(spread, [False] * len(spread), domain, definite),
+                _of_block(rest, [last[k] for k in others], domain, definite),
+            )
     long = (e for row in rows for e in row if size(e) > _LONG_ENTRY and not e.has(DataFunction))
     if len(rows) > _MOST_BY_MINORS and any(long):
         return kind.of(rows)
@@ -136,6 +146,54 @@ def _of_block(rows: Sequence[Vector], last: list[bool], domain: Domain, definite
         if len(rows) < _MOST_BY_MINORS or not is_left_whole(expanded):
             return Mul(*pivots, _tidy_if_short(expanded, domain))
     return Mul(*pivots, kind.of(rows))
+
+
+def _slopes_beside(j: int, rows: Sequence[Vector]) -> tuple[list[int], list[Vector]] | None:
+    """The other rows, and the covariances of the covariates, if row j is an intercept.
+
+    Where only a location depends on the covariates, the row of a slope is that of the intercept
+    times a covariate's mean, but for its entries with the other slopes. Centring the covariates
+    then leaves a matrix of numbers, apart from that of the model without them.
+    """
+    places, pivot = range(len(rows)), rows[j][j]
+    means = {k: _multiple(rows[j][k], pivot) for k in places if k != j}
+    slopes = [k for k, mean in means.items() if mean is not None]
+    others = [k for k in places if k not in slopes]
+    squares = [[_multiple(rows[i][k], pivot) for k in slopes] for i in slopes]
+    if not slopes or any(None in row for row in squares):
+        return None
+    if any(
+        (rows[j][m], rows[k][m]) != (0, 0) and _multiple(rows[k][m], rows[j][m]) != means[k]
+        for k in slopes
+        for m in others
+    ):
+        return None
+    return others, [
+        [square - Mul(means[i], means[k]) for k, square in zip(slopes, row, strict=True)]
+        for i, row in zip(slopes, squares, strict=True)
+    ]
+
+
+def _multiple(entry: Expr, unit: Expr) -> Expr | None:
+    """The number by which one formula is plainly a multiple of another."""
+    if not symbols_in(unit) or symbols_in(entry) != symbols_in(unit):
+        return None
+    (a, of_entry), (b, of_unit) = _number_and_rest(entry), _number_and_rest(unit)
+    return a / b if of_entry == of_unit else None
+
+
+def _number_and_rest(e: Expr) -> tuple[Expr, Expr]:
+    """The factors of the rest are freed of the number and the sign that their terms share."""
+    number, rest = S.One, []
+    for factor in Mul.make_args(e):
+        if not symbols_in(factor):
+            number *= factor
+            continue
+        content, factor = factor.primitive() if factor.is_Add else (S.One, factor)
+        sign = -1 if factor.is_Add and factor.could_extract_minus_sign() else 1
+        number *= sign * content
+        rest.append(sign * factor)
+    return number, Mul(*rest)
 
 
 def _is_closed(row: Vector) -> bool:
