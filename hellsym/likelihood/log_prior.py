@@ -69,7 +69,8 @@ def log_prior_of(prior: Expr, domain: Domain, params: tuple[Symbol, ...]) -> Log
     """Take the log, with a table for each parameter whose own factor needs one."""
     factors, tables = list(_factors(prior)), []
     for symbol in (s for s in params if s not in domain.integers):
-        own = [factor for factor in factors if symbols_in(factor) == {symbol}]
+        own = [f for f in factors if symbols_in(f) == {symbol}]
+        own = [f for f in own if f.has(Integral, Sum) or not _sums_over_rows(f)]
         if (table := _tabulated(Mul(*own), symbol, domain)) is not None:
             tables.append(table)
             factors = [factor for factor in factors if factor not in own]
@@ -89,9 +90,9 @@ def without_costly(
 
     def is_costly(factor: Expr) -> bool:
         symbols = symbols_in(factor)
-        of_several = len(symbols) > 1 and factor.has(Function if precise else RowSum)
-        of_several &= isinstance(factor, Piecewise) or not any(indicated(factor))
-        return of_several or bool(symbols and factor.has(Integral, Sum, Derivative))
+        long = _sums_over_rows(factor) or (precise and len(symbols) > 1 and factor.has(Function))
+        long &= isinstance(factor, Piecewise) or not any(indicated(factor))
+        return long or bool(symbols and factor.has(Integral, Sum, Derivative))
 
     costly, others = sift(_factors(prior), is_costly, binary=True)
     if not costly:
@@ -105,6 +106,11 @@ def without_costly(
     beside, cheap = sift(others, smooths, binary=True)
     cheap += (_where_positive(factor) for factor in costly if isinstance(factor, Piecewise))
     return log_prior_of(Mul(*cheap), domain, params), Mul(*costly, *beside)
+
+
+def _sums_over_rows(factor: Expr) -> bool:
+    """Whether each value takes all the rows of a design. mpmath would take minutes for a table."""
+    return any(map(symbols_in, factor.atoms(RowSum)))
 
 
 def _where_positive(cases: Piecewise) -> Expr:
