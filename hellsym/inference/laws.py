@@ -1,7 +1,6 @@
 """The posterior law of one quantity: from quadrature, or from weighted points."""
 
 from abc import ABC, abstractmethod
-from dataclasses import replace
 
 import numpy as np
 import scipy
@@ -11,7 +10,7 @@ from hellsym.errors import Unsupported
 from hellsym.inference.quadrature.adaptive import USUAL_FLOOR
 from hellsym.inference.quadrature.marginal import Marginal
 from hellsym.inference.quadrature.table import Cumulative
-from hellsym.likelihood.values import Anchored, Array
+from hellsym.likelihood.values import Array
 
 _WORST = 1e-5
 """The greatest error bound of quadrature that is accepted. It is ten times the error, or more."""
@@ -112,19 +111,13 @@ class IntegratedLaw(Law):
         inside = (lo <= t) & (t <= hi) & (t == t.round()) if self.whole else (lo < t) & (t < hi)
         found, inside = np.zeros(len(t)), inside[0]
         if inside.any():
-            logs, _ = self.marginal.log(np.zeros(inside.sum(), int), Anchored.at(t[inside, None]))
-            found[inside] = np.nan_to_num(np.exp(logs[:, 0] - self._total))
+            found[inside] = np.nan_to_num(np.exp(self.marginal.log_at(t[inside]) - self._total))
         return found
 
     def mean(self) -> float:
         """The median, plus the mean excess above it, less that below it."""
         (median,) = self.quantile(np.array([0.5]))
-
-        def log_distance(place: Anchored) -> Array:
-            plain = np.log(np.abs(place.anchor - median + place.offset))
-            return np.where(plain < np.inf, plain, place.log_distance)
-
-        integrals = replace(self.marginal, border=median).integrals(weight=log_distance)
+        integrals = self.marginal.distances_from(median)
         if integrals.total[0] == -np.inf:
             return float(median)
         if not (integrals.total[0] < np.inf and integrals.error[0] < _WORST):

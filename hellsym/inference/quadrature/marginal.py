@@ -7,7 +7,7 @@ places where a datum may raise a peak of its own.
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from sympy import Symbol
@@ -22,6 +22,7 @@ from hellsym.inference.quadrature.adaptive import (
     point_masses,
 )
 from hellsym.inference.quadrature.panels import AnchoredPanels
+from hellsym.inference.quadrature.surface import Surface
 from hellsym.inference.quadrature.table import Cumulative
 from hellsym.likelihood.values import (
     EPSILON,
@@ -43,6 +44,10 @@ _LOW = 40.0
 """A landmark so far below the best, in logs, is not needed."""
 _FAINT = 30.0
 """An inner integral so far below the peak and the floor, in logs, needs only one digit."""
+_OF_A_SURFACE = 12.0
+"""A marginal density so far below the peak, in logs, may miss what lies outside a surface's box."""
+_OF_A_HEAVY_TAIL = 1e-60
+"""The floor for a mean, which may come from where there is so little mass."""
 _SAME = 1e3 * EPSILON
 """Places that differ by a smaller share are one."""
 _DIGITS, _SLIGHT = 16 * EPSILON, 1e-3
@@ -65,6 +70,8 @@ class Marginal:
     tolerance: float
     height: float = -np.inf
     """The log of the marginal at its peak, roughly, if that is known."""
+    surface: Surface | None = None
+    """What stands in for the posterior, if anything can."""
     border: float = np.nan
     """A value of this parameter that no panel may straddle."""
 
@@ -83,9 +90,11 @@ class Marginal:
         return Breaks(self.posterior)
 
     def down_to(self, floor: float) -> "Marginal":
-        """With a costly prior evaluated as far out as a tail with this mass needs."""
-        lowest = self.posterior.effort.lowest + np.log(floor / USUAL_FLOOR)
-        return replace(self, posterior=self.posterior.with_effort(lowest=lowest))
+        """With a costly prior and a surface that go as far out as a tail with this mass needs."""
+        deeper = np.log(USUAL_FLOOR / floor)
+        posterior = self.posterior.with_effort(lowest=self.posterior.effort.lowest - deeper)
+        surface = self.surface and self.surface.deepened(deeper)
+        return replace(self, posterior=posterior, surface=surface)
 
     def log(
         self, sample: Array, place: Anchored, floor: float = USUAL_FLOOR
@@ -115,6 +124,8 @@ class Marginal:
 
         def f(problem: Array, place: Anchored) -> tuple[Array, Array]:
             places = {self.param: held[problem], self.other: place}
+            if self.surface is not None:
+                return self.surface.with_errors(places)
             ordered = {s: places[s] for s in self.limits.order}
             logs, errors = self.posterior.with_errors(sample[problem], ordered, self.limits.exact)
             unknown[problem[np.isnan(logs).any(axis=1)]] = True
@@ -130,17 +141,30 @@ class Marginal:
             found, error=np.where(unknown & (found.total == -np.inf), np.inf, found.error)
         )
 
-    def integrals(
-        self,
-        floor: float = USUAL_FLOOR,
-        weight: Callable[[Anchored], Array] | None = None,
-    ) -> Integrals:
-        """The integral of the marginal, times exp(weight)."""
+    def log_at(self, values: Array) -> Array:
+        """The log of the marginal density of the one sample, however far out in a tail."""
+        sample, place = np.zeros(len(values), int), Anchored.at(values[:, None])
+        logs = self.log(sample, place)[0][:, 0]
+        if self.surface is not None and (far := ~(logs > self.height - _OF_A_SURFACE)).any():
+            logs[far] = replace(self, surface=None).log(sample[far], place[far])[0][:, 0]
+        return logs
+
+    def integrals(self, floor: float = USUAL_FLOOR) -> Integrals:
+        """The integral of the marginal."""
+        return self._outer(partial(self.log, floor=floor), floor)
+
+    def distances_from(self, border: float) -> Integrals:
+        """The same times the distance from a value, in panels that lie on one side of it."""
+        light = self.surface is not None and self.surface.holds_the_mean(self.param)
+        own = replace(self, border=border, surface=self.surface if light else None)
 
         def f(sample: Array, place: Anchored) -> tuple[Array, Array]:
-            logs, errors = self.log(sample, place, floor if weight is None else 1e-60)
-            return logs if weight is None else logs + weight(place), errors
+            logs, errors = own.log(sample, place, USUAL_FLOOR if light else _OF_A_HEAVY_TAIL)
+            return logs + place.log_distance_from(border), errors
 
+        return own._outer(f, USUAL_FLOOR)
+
+    def _outer(self, f: LogIntegrand, floor: float) -> Integrals:
         everyone = np.arange(self.posterior.count)
         return self._over(f, self.param, everyone, {}, lambda _: self.tolerance, floor)
 
@@ -158,7 +182,7 @@ class Marginal:
         breaks, unit = self._breaks, self.units[s][sample]
         values = {other: place.value for other, place in given.items()}
         bends = breaks.switches + breaks.ties + ([] if self.limits.exact else breaks.edges)
-        knots = breaks.zeros(bends, s, sample, values)
+        knots = breaks.zeros([] if self.surface else bends, s, sample, values)
         extent = self._clear_of_rounding(s, sample, values, (lo, hi, unit))
         if knots.strides[0] or knots.shape[1] < _SUMMITS:  # a long, shared row is not copied
             knots = np.sort(_inside(knots, *extent))
@@ -206,6 +230,7 @@ class Marginal:
         breaks, (lo, hi, unit) = self._breaks, extent
         most = _SUMMITS if self.other is None and self.posterior.count == 1 else _SUMMITS // 16
         sharp = breaks.summits + ([] if self.limits.exact else breaks.switches + breaks.edges)
+        sharp = [] if self.surface else sharp
         # The outer integral looks where the data peak when the inner parameter is at its best.
         best = {other: self.likely[other][sample, :1] for other in self.likely if other != s}
         summits = breaks.zeros(sharp, s, sample, {**best, **values}, most)

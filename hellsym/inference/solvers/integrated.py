@@ -8,6 +8,7 @@ from sympy import Expr, Symbol
 
 from hellsym.inference.laws import IntegratedLaw, Law
 from hellsym.inference.quadrature.marginal import Marginal
+from hellsym.inference.quadrature.surface import Surface, surface
 from hellsym.inference.quadrature.table import Cumulative
 from hellsym.inference.sampling.importance import BLOCK
 from hellsym.inference.sampling.sobol import sobol
@@ -39,7 +40,12 @@ class Quadrature(Solver):
         units = {s: np.where((v > 0) & (v < np.inf), 2 * v, 1) for s, v in spreads.items()}
         height = peaks.height[0] - np.log(units[param][0])
         posterior = chart.posterior.with_effort(tolerance=_OF_A_PRIOR)
-        return Marginal(posterior, param, likely, units, _QUADRATURE[len(likely)], height)
+        tolerance = _QUADRATURE[len(likely)]
+        return Marginal(posterior, param, likely, units, tolerance, height, self._surface)
+
+    @cached_property
+    def _surface(self) -> Surface | None:
+        return surface(self.outline)
 
     @cached_property
     def _outer(self) -> IntegratedLaw:

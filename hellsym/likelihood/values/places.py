@@ -81,6 +81,11 @@ class Anchored:
         """With a new last axis, to broadcast against the rows of the data."""
         return self.each(lambda a: a[..., None])
 
+    def log_distance_from(self, origin: Array | float) -> Array:
+        """Also where the values overflow."""
+        plain = np.log(np.abs(self.anchor - origin + self.offset))
+        return np.where(plain < np.inf, plain, self.log_distance)
+
     def __getitem__(self, rows: Array | slice) -> "Anchored":
         return self.each(lambda a: a[rows])
 
