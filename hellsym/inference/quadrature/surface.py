@@ -137,7 +137,8 @@ def _holds(box: Box, outline: Outline, depth: float, mean_of: Symbol | None = No
 def _log_distances(outline: Outline, param: Symbol, u: Array) -> Array:
     """Of one parameter, from its value at the peak."""
     peak = outline.chart.values(_ONLY, outline.peaks.u[:1])[param]
-    return outline.chart.places(_ONLY, u[None])[0][param].log_distance_from(peak)[0]
+    place = outline.chart.places(_ONLY, u[None])[0][param]
+    return place.log_distance_from(peak).ravel()
 
 
 def _fitted(chart: Chart, box: Box) -> tuple[Array, float] | None:

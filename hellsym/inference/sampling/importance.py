@@ -5,7 +5,7 @@ a single point is drawn. A few rounds of EM then fit it to the bulk. The points 
 come in blocks, and the scatter between the blocks measures the error.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -24,6 +24,10 @@ _LIGHTEST = 11.0
 """A station with less mass than the greatest by this much, in logs, gets no component."""
 _CHECKED = 0.02
 """The share of the points, the heaviest, whose rounding error is examined."""
+_USUAL = 33
+"""So many points, whatever their weight, give the constant by which a stand-in differs."""
+_MISLED = 0.25
+"""If a stand-in is far off at this share of the heaviest points, it may be so at many others."""
 _UNSURE = 0.1
 """A point whose log has a greater rounding error gets no weight."""
 _MOST_ROUNDS = 12
@@ -105,8 +109,13 @@ def weighted(
     again = chart.places(sample, u[heaviest], rounded=True)[0]
     checked, noise = by.with_errors(sample, again, inside, strict=len(sample) == 1)
     if by.rows is not chart.posterior.rows:
-        misfit = chart.posterior(sample, again, inside) - checked
-        checked += misfit - np.median(np.nan_to_num(misfit))
+        usual = chart.places(sample, u[:, :_USUAL], rounded=True)[0]
+        offsets = np.nan_to_num(chart.posterior(sample, usual, inside) - logs[:, :_USUAL])
+        misfit = chart.posterior(sample, again, inside) - np.median(offsets) - checked
+        if (np.abs(misfit) > 1).mean() > _MISLED:
+            exact = weighted(chart, sample, proposal, blocks, size, chart.posterior)
+            return replace(exact, log_density=exact.log_density - np.median(offsets))
+        checked += misfit
     sure = ~np.isnan(checked) & (noise < _UNSURE)
     logs[heaviest] = np.where(sure, checked, np.nan)
     values = {s: np.broadcast_to(places[s].value, logs.shape) for s in by.params}

@@ -110,7 +110,7 @@ def is_levelling_off(ridges: Ridges, suspect: bool = False) -> bool:
     """Whether floats lost some ridge early, where it had all but stopped falling.
 
     That proves no divergence, but leaves one likely. If one is ``suspect`` already, the fall need
-    only be slow beside the depth: more data put a plateau deeper, and farther out.
+    only be slowing, and slow beside the depth: more data put a plateau deeper, and farther out.
     """
     stations = ridges.stations[ridges.stations.peaks.settled]
     for ridge in np.flatnonzero(ridges.beyond > -np.inf):
@@ -118,7 +118,9 @@ def is_levelling_off(ridges: Ridges, suspect: bool = False) -> bool:
         if len(own.ridge) and _EARLY[0] < (end := own.distance[-1]) < _EARLY[1]:
             fall = np.interp(end - 1, own.distance, own.height) - own.height[-1]
             depth = own.height.max() - own.height[-1]
-            slow = min(_SLOW, _SAFE_POWER / end) + suspect * depth / 100
+            slopes = np.diff(own.height[-3:]) / np.diff(own.distance[-3:])
+            steady = len(slopes) > 1 and np.ptp(slopes) < _LEVEL * fall
+            slow = min(_SLOW, _SAFE_POWER / end) + (suspect and not steady) * depth / 100
             if depth > NEGLIGIBLE and abs(fall) < slow:
                 return True
     return False
