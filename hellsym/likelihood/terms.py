@@ -10,6 +10,7 @@ from sympy.logic.boolalg import Boolean
 from hellsym.errors import Unsupported
 from hellsym.expressions.calculus import symbols_in
 from hellsym.model import AnyModel, RowBlock, cumulative
+from hellsym.model.cumulative.masses import with_masses
 from hellsym.numerics.logarithm import log_interval, stable_log
 from hellsym.numerics.logarithm.knowledge import is_steep
 from hellsym.symbolic.evidence import remembered
@@ -81,6 +82,9 @@ class LogTerm:
     @cached_property
     def log(self) -> Expr:
         """The log of ``probability``, in functions that keep their digits."""
+        return with_masses(self._log(), self.block.model.domain)
+
+    def _log(self) -> Expr:
         model, positive = self.block.model, self._domain.nonnegative
         if self.kind == "exposure":
             return -cumulative.total(model)

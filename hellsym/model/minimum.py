@@ -17,7 +17,7 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.expressions.calculus import symbols_in
 from hellsym.functions.hypergeometric import pcfd
-from hellsym.model.cumulative.table import Array
+from hellsym.model.cumulative.rays import Array
 from hellsym.numerics.arrays import on_arrays, with_errors
 from hellsym.symbolic.signs.domain import Domain, Point
 from hellsym.symbolic.signs.samples import turning_points

@@ -14,8 +14,8 @@ from hellsym.errors import HellsymError, Unsupported
 from hellsym.model.cumulative import LaidOut, Quantile, quantile
 from hellsym.model.cumulative.conditionals import conditionals, total
 from hellsym.model.cumulative.inversion import compiled, nudged, quantiles
+from hellsym.model.cumulative.rays import Array
 from hellsym.model.cumulative.stairs import stairs
-from hellsym.model.cumulative.table import Array
 from hellsym.model.points import read_point
 from hellsym.numerics.arrays import with_errors
 from hellsym.numerics.logarithm import stable_value

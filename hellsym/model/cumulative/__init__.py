@@ -2,7 +2,7 @@
 
 `tails` integrates one piece up to a value and beyond it, and `stairs` adds the pieces and the atoms
 from left to right. `quantiles` undoes the result. Where there is no closed form, a node of `masses`
-or of `quantiles` stands in; `table` and `inversion` evaluate those on arrays.
+or of `quantiles` stands in; `areas` and `inversion` evaluate those on arrays, by a `table`.
 `conditionals` reduces several variables, and an intensity, to distributions of one variable.
 """
 

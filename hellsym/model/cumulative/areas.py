@@ -1,7 +1,8 @@
 """The values of the integrals and sums of `masses`, on arrays.
 
 A sum is added term by term near its two ends. Between them the terms change slowly or are
-negligible, and Gregory's formula turns an integral into their sum.
+negligible, and Gregory's formula turns an integral into their sum. A peak that is too narrow for
+that is added term by term too.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -12,7 +13,9 @@ import numpy as np
 from sympy import Expr, Symbol, oo
 
 from hellsym.expressions.calculus import outermost
-from hellsym.model.cumulative.table import Array, MassTable
+from hellsym.model.cumulative.gaps import by_gaps
+from hellsym.model.cumulative.rays import Array
+from hellsym.model.cumulative.table import MassTable
 from hellsym.numerics.arrays import on_arrays
 from hellsym.numerics.logarithm import stable_log
 from hellsym.numerics.unevaluated import Sum
@@ -25,6 +28,7 @@ _LONGEST = 10**5  # terms; so is such a sum, where Gregory's formula cannot be t
 _GREGORY = [1 / 2, -1 / 12, 1 / 24, -19 / 720, 3 / 160, -863 / 60480, 275 / 24192, -33953 / 3628800]
 """Σ f(k) − ∫ f from an end onwards, in the forward differences of f at that end."""
 _NARROWEST = 4.0  # mass over height; the sum across a narrower peak is not its integral
+_NEGLIGIBLE = 1e-13  # a share of the mass
 _TRUSTED = 1e-9  # the relative error allowed in a sum
 
 
@@ -51,13 +55,19 @@ def masses(node: Expr, symbols: tuple[Symbol, ...], as_log: bool, *arrays: Any) 
     density, x, lo, hi = outermost(node)
     piece = Piece(lo, hi, density)
     points, rows = distinct_points(arrays, np.broadcast_shapes(*map(np.shape, arrays)))
-    logs = np.empty(len(points))
-    with np.errstate(all="ignore"):
+
+    def one_by_one(points: Array) -> Array:
+        logs = np.empty(len(points))
         for batch in batches(len(points)):
             if isinstance(node, Sum):
                 logs[batch] = _log_sums(piece, x, symbols, points[batch])
             else:
                 logs[batch] = MassTable(piece, x, symbols, points[batch]).log_mass
+        return logs
+
+    with np.errstate(all="ignore"):
+        plain = isinstance(node, Sum) or len(points) < 2
+        logs = one_by_one(points) if plain else by_gaps(piece, x, symbols, points, one_by_one)
         return np.asarray((logs if as_log else np.exp(logs))[rows])
 
 
@@ -89,9 +99,23 @@ def _log_sums(piece: Piece, x: Symbol, symbols: tuple[Symbol, ...], points: Arra
         ends = [(lo, 1)] * (piece.lo is not -oo) + [(hi, -1)] * (piece.hi is not oo)
         heads = [terms(rows, end[rows] + side * steps) for end, side in ends]
         logs[rows] = _with_ends(table, heads)
+        if (narrow := np.flatnonzero(np.isnan(logs[rows]) & np.isfinite(table.log_mass))).size:
+            k = _about_the_mass(MassTable(middle, x, symbols, points[rows[narrow]], _NEGLIGIBLE))
+            rows, outer = rows[narrow], [head[narrow, :_TERMS] for head in heads]
+            inside = (lo[rows] + _TERMS <= k) & (k <= hi[rows] - _TERMS) | np.isnan(k)
+            inner = np.where(inside, terms(rows, k), -np.inf)
+            logs[rows] = np.logaddexp.reduce(np.hstack([inner, *outer]), axis=1)
     for row in np.flatnonzero(np.isnan(logs) & (counts > _SHORT) & (counts <= _LONGEST)):
         add_up(np.array([row]))
     return logs
+
+
+def _about_the_mass(table: MassTable) -> Array:
+    """A row of whole numbers for each point, beyond which its mass is negligible; or nan."""
+    point, tail = np.arange(len(table.log_mass)), table.log_mass + np.log(_NEGLIGIBLE)
+    first, last = (table.places(point, tail, end) for end in (-1, 1))
+    k = np.floor(first)[:, None] - 1 + np.arange(_TERMS)
+    return np.where(k[:, -1:] > last[:, None] + 2, k, np.nan)
 
 
 def _with_ends(table: MassTable, heads: list[Array]) -> Array:

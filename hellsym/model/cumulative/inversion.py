@@ -13,8 +13,9 @@ import numpy as np
 from sympy import Expr, Piecewise, S, Symbol
 
 from hellsym.model.cumulative.areas import batches, distinct_points
+from hellsym.model.cumulative.rays import Array
 from hellsym.model.cumulative.stairs import LaidOut, Stair, stairs
-from hellsym.model.cumulative.table import TRUSTED, Array, MassTable
+from hellsym.model.cumulative.table import TRUSTED, MassTable
 from hellsym.model.cumulative.tails import VALUE
 from hellsym.numerics.arrays import on_arrays
 from hellsym.numerics.logarithm import stable_value
@@ -122,7 +123,7 @@ class _Search:
             table.log_mass[miss > _FOUND + 4 * table.error] = np.nan
             for end in (-1, 1):
                 these = (ends == end) & (point >= batch.start) & (point < batch.stop)
-                found[these] = table.places(point[these] - batch.start, mass[these], end)
+                found[these] = table.places(point[these] - batch.start, np.log(mass[these]), end)
         return found
 
     def _bisected(self, point: Array, p: Array, lo: Array, hi: Array) -> Array:

@@ -8,11 +8,15 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from sympy import Basic, Dummy, Expr, Symbol, default_sort_key
+import sympy
+from sympy import Basic, Dummy, Expr, Function, Symbol, cos, default_sort_key, sin
+from sympy.concrete.expr_with_limits import ExprWithLimits
 
-from hellsym.expressions.calculus import substitute, symbols_in
+from hellsym.expressions.calculus import outermost, substitute, symbols_in
+from hellsym.functions import is_analytic
 from hellsym.numerics.unevaluated import Integral, Sum
-from hellsym.symbolic.regimes.pieces import Piece
+from hellsym.symbolic.regimes.pieces import Piece, within
+from hellsym.symbolic.signs.domain import Domain
 
 ArrayForm = tuple[Callable[..., Any], list[Expr], float]
 """A NumPy function, the formulas whose values it takes, and its relative error."""
@@ -69,3 +73,24 @@ def unevaluated_mass(piece: Piece, x: Symbol, discrete: bool) -> Expr:
     if x in symbols_in(lo) | symbols_in(hi):
         density = substitute(density, {x: (x := Dummy(x.name))})
     return (MassSum if discrete else MassIntegral)(density, (x, lo, hi))
+
+
+def with_masses(formula: Expr, domain: Domain) -> Expr:
+    """With each integral or sum of a positive, analytic formula as a mass.
+
+    A normaliser that has no closed form is one. As a plain integral it would go to mpmath wherever
+    floats fail, which a search far from the data cannot afford.
+    """
+    masses = {}
+    for whole in formula.atoms(sympy.Integral, sympy.Sum):
+        body, x, lo, hi = outermost(whole)
+        discrete, known = isinstance(whole, sympy.Sum), symbols_in(whole) <= domain.ranges.keys()
+        waves = () if lo.is_infinite or hi.is_infinite or discrete else (sin, cos)
+        calls = (f for f in body.atoms(Function) if x in symbols_in(f) and type(f) not in waves)
+        smooth = all(map(is_analytic, calls))
+        if known and smooth and not isinstance(whole, _OnArrays) and not body.has(ExprWithLimits):
+            own = Dummy(x.name)
+            piece = Piece(lo, hi, substitute(body, {x: own}))
+            if within(own, lo, hi, domain, discrete).sign(piece.formula) == 1:
+                masses[whole] = unevaluated_mass(piece, own, discrete)
+    return formula.xreplace(masses)

@@ -1,28 +1,20 @@
 """A density's mass, tabulated at thousands of points of its parameters at once.
 
-The range is cut at its ends and at the formula's centres, and each part is covered by two rays that
-start from those knots and meet half-way. A ray is integrated in u = log(distance), where a pole, a
+The range is covered by `rays`, each of which is integrated in u = log(distance). There a pole, a
 heavy tail and any change of scale are all smooth. A coarse scan of the logarithm finds the mass.
 Panels are then halved until a Chebyshev series fits each, and those series give the mass and,
-by Newton's method, the quantiles.
+by Newton's method, the quantiles. A panel that may hide the peak of one term of a sum, or of a
+wave, is halved however little mass it shows.
 """
 
-from collections.abc import Sequence
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.polynomial import chebyshev
-from sympy import Dummy, S, Symbol, oo
+from sympy import Symbol
 
-from hellsym.model.cumulative.centres import centres, seen_from
-from hellsym.model.long_powers import long_powers, with_rounded_powers
-from hellsym.numerics.arrays import on_arrays
-from hellsym.numerics.levels import with_conjugates
-from hellsym.numerics.logarithm import stable_log
+from hellsym.model.cumulative.rays import Array, PieceRays
 from hellsym.symbolic.regimes.pieces import Piece
-
-Array = np.ndarray[Any, Any]
 
 _TOLERANCE = 1e-10  # the relative error asked of each panel
 TRUSTED = 1e-8  # the error allowed in the whole mass, since the density has its own rounding
@@ -40,29 +32,9 @@ _MOST_HALVINGS = 30
 _HALVINGS_OF_A_GAP = 16  # in search of where a density that overflows has died out
 _MOST_PANELS = 40  # still to be halved on one ray; more mean noise, which halving cannot cure
 _RESOLVED = 2.0  # a peak is seen once its logarithm falls by less than this to the next node
+_STILL = 0.1  # a wave whose phase changes by less has no peak that its ends would not show
 _NEWTON_STEPS = 40
 _SOLVED_AT_ONCE = 8192  # so that their polynomials stay in the processor's cache
-
-
-class CompiledPiece:
-    """A piece's log density as a function of the distance along each ray: two from each knot."""
-
-    def __init__(self, piece: Piece, x: Symbol, symbols: Sequence[Symbol]) -> None:
-        lo, hi, density = piece
-        constant, varying = with_rounded_powers(density).as_independent(x, as_Add=False)
-        ends = [end for end in (lo, hi) if end not in (oo, -oo)]
-        # A very high power changes fastest where its base is 1.
-        turns = [turn for power in long_powers(density) for turn in centres(power.base - 1, x)]
-        knots = list(dict.fromkeys([*ends, *centres(varying, x), *turns])) or [S.Zero]
-        self.starts = [(k, side) for k in range(len(knots)) for side in (-1, 1)]
-        self.fixed = on_arrays([lo, hi, stable_log(constant), *knots], symbols)
-        distance = Dummy(positive=True)
-        views = (seen_from(varying, x, knots[k], side * distance) for k, side in self.starts)
-        logs = (stable_log(with_conjugates(view)) for view in views)
-        self.logs = [on_arrays(log, [*symbols, distance]) for log in logs]
-
-
-_compiled = lru_cache(maxsize=64)(CompiledPiece)
 
 
 class Panels(NamedTuple):
@@ -93,15 +65,13 @@ class MassTable:
         smallest: Any = 1,
         allowed: float = TRUSTED,
     ):
-        rays, values, count = _compiled(piece, x, symbols), list(points.T), len(points)
-        self._rays, self._values, self._count = rays, values, count
-        lo, hi, log_constant, *knots = (np.broadcast_to(v, count) for v in rays.fixed(*values))
-        self._knots = np.column_stack([knots[k] for k, _ in rays.starts])
-        self._sides = np.array([side for _, side in rays.starts])
+        self._rays = rays = PieceRays(piece, x, symbols, points)
+        self._count = count = len(points)
+        lo, hi, log_constant = rays.lo, rays.hi, rays.log_constant
         self._floor = np.log(np.broadcast_to(smallest, count))
         self._peak = np.full(count, -np.inf)
         self._height = np.full(count, -np.inf)
-        self._panels = panels = self._refined(*self._scanned(_lengths(lo, hi, knots, rays.starts)))
+        self._panels = panels = self._refined(*self._scanned())
         self._unit = np.exp(panels.top - self._peak[panels.point]) * (panels.b - panels.a) / 2
         self._masses = self._unit * (panels.series @ _INTEGRALS.sum(axis=1))
         total = np.bincount(panels.point, self._masses, count)
@@ -120,11 +90,11 @@ class MassTable:
     def _log(self, point: Array, ray: Array, u: Array) -> Array:
         """The logarithm of the integrand in u, for rows of nodes."""
         near = np.clip(u, -_REACH, _REACH)
-        found = self._within_reach(point, ray, near)
+        found = self._rays.logs(point, ray, near)
         for side in (-1, 1):
             if (far := np.flatnonzero((side * u > _REACH).any(axis=1))).size:
                 at = np.tile(side * _REACH * np.array([1, 0.9, 0.8]), (len(far), 1))
-                last, earlier = -np.diff(self._within_reach(point[far], ray[far], at)).T
+                last, earlier = -np.diff(self._rays.logs(point[far], ray[far], at)).T
                 # Only a power law may be continued; anything else must have died out by here.
                 straight = np.abs(last - earlier) <= _TOLERANCE * _REACH
                 slope = np.where(straight, last / (0.1 * _REACH), np.nan)[:, None]
@@ -132,26 +102,23 @@ class MassTable:
                 found[far] += np.where(beyond > 0, slope * beyond, 0)
         return np.where(found == np.inf, np.nan, found)
 
-    def _within_reach(self, point: Array, ray: Array, u: Array) -> Array:
-        found = np.empty(u.shape)
-        for k in np.unique(ray):
-            rows = np.flatnonzero(ray == k)
-            values = (value[point[rows], None] for value in self._values)
-            found[rows] = self._rays.logs[k](*values, np.exp(u[rows])) + u[rows]
-        return found
-
-    def _scanned(self, lengths: Array) -> tuple[Array, Array, Array, Array]:
+    def _scanned(self) -> tuple[Array, Array, Array, Array]:
         """The intervals of the scan that hold mass, or that lie beside a summit and may hide it."""
+        lengths = self._rays.lengths
         point, ray = np.nonzero(lengths > 0)
         u = np.minimum(_SCAN, np.log(lengths[point, ray])[:, None])
         logs = np.nan_to_num(self._log(point, ray, u), nan=-np.inf, neginf=-np.inf)
         np.maximum.at(self._peak, point, logs.max(axis=1))
-        padded = np.pad(logs, ((0, 0), (1, 1)), constant_values=-np.inf)
-        summit = (logs > padded[:, :-2]) & (logs >= padded[:, 2:])
-        matters = summit | (logs > self._negligible(point)[:, None])
+        matters = _is_summit(logs) | (logs > self._negligible(point)[:, None])
         # Mass at the first or last place of the scan goes on beyond it.
         self._peak[point[matters[:, 0] | (matters[:, -1] & (u[:, -1] == _SCAN[-1]))]] = np.nan
-        row, k = np.nonzero((matters[:, :-1] | matters[:, 1:]) & (u[:, :-1] < u[:, 1:]))
+        near = np.clip(u, -_REACH, _REACH)
+        for bump in self._rays.bumps(point, ray, near):
+            matters[:, 1:-1] |= _is_summit(bump)[:, 1:-1] & (np.abs(u[:, 1:-1]) < _REACH)
+        kept = matters[:, :-1] | matters[:, 1:]
+        for phase in self._rays.phases(point, ray, near):
+            kept |= np.abs(np.diff(phase)) > _STILL
+        row, k = np.nonzero(kept & (u[:, :-1] < u[:, 1:]))
         return point[row], ray[row], u[row, k], u[row, k + 1]
 
     def _negligible(self, point: Array) -> Array:
@@ -175,10 +142,14 @@ class MassTable:
             # Errors count against the panel's least value, or the smallest tail that is asked for.
             scale = np.maximum(logs.min(axis=1, initial=0), self._peak[point] + self._floor[point])
             rough = (error > _TOLERANCE * np.exp(scale - top)) | (fall > _RESOLVED)
-            owner = point * len(self._sides) + ray
+            owner = point * len(self._rays.sides) + ray
             crowded = np.bincount(owner)[owner] > _MOST_PANELS
             allowed = np.where(broken, _HALVINGS_OF_A_GAP, _MOST_HALVINGS)
-            halve = matters & rough & ~crowded & (halvings < allowed)
+            waves = (np.ptp(phase, axis=1) > np.pi for phase in self._rays.phases(point, ray, u))
+            wavy = np.any([*waves], axis=0)
+            hidden = np.any([*map(_hides_a_peak, self._rays.bumps(point, ray, u))], axis=0)
+            halve = ((matters & rough) | wavy | hidden) & ~crowded & (halvings < allowed)
+            self._peak[point[wavy & ~halve]] = np.nan
             keep = matters & ~halve
             done.append([part[keep] for part in (point, ray, a, b, top, series, error)])
             if not halve.any():
@@ -188,12 +159,12 @@ class MassTable:
             a, b = np.r_[a[halve], middle], np.r_[middle, b[halve]]
         return Panels(*map(np.concatenate, zip(*done, strict=True)))
 
-    def places(self, point: Array, mass: Array, end: int) -> Array:
+    def places(self, point: Array, log_mass: Array, end: int) -> Array:
         """The x that have these masses between them and the lower (−1) or upper (1) end."""
-        panels, sides = self._panels, self._sides[self._panels.ray]
+        panels, sides = self._panels, self._rays.sides[self._panels.ray]
         if not len(sides):
             return np.full(len(point), np.nan)
-        knots = self._knots[panels.point, panels.ray]
+        knots = self._rays.knots[panels.point, panels.ray]
         order = np.lexsort(
             [-end * key for key in (sides * panels.a, sides, knots)] + [panels.point]
         )
@@ -204,7 +175,7 @@ class MassTable:
         rank = np.arange(len(order)) - firsts[panels.point[order]]
         sums[panels.point[order], rank + 1] = self._masses[order]
         sums = np.cumsum(sums, axis=1)
-        wanted = np.exp(np.log(mass) - self._log_unit[point])
+        wanted = np.exp(log_mass - self._log_unit[point])
         rank = np.zeros(len(point), dtype=int)
         for bit in reversed(range(int(counts.max()).bit_length())):
             trial = np.clip(rank + 2**bit, 0, np.maximum(counts[point] - 1, 0))
@@ -218,17 +189,20 @@ class MassTable:
         return np.where(np.isfinite(self.log_mass[point]), knots[k] + sides[k] * np.exp(u), np.nan)
 
 
-def _lengths(lo: Array, hi: Array, knots: list[Array], starts: list[tuple[int, int]]) -> Array:
-    """How far each ray goes: half-way to the next knot. A knot outside, or repeated, has none."""
-    places = np.column_stack(knots)
-    places = np.where((places >= lo[:, None]) & (places <= hi[:, None]), places, np.nan)
-    lengths = []
-    for k, side in starts:
-        ahead = side * (places - places[:, [k]])
-        length = np.where(ahead > 0, ahead, np.inf).min(axis=1) / 2
-        room = side * ((hi if side > 0 else lo) - places[:, k])
-        lengths.append(np.where((room > 0) & ~(ahead[:, :k] == 0).any(axis=1), length, 0))
-    return np.column_stack(lengths)
+def _is_summit(logs: Array) -> Array:
+    """Which places of each row are higher than their neighbours."""
+    padded = np.pad(logs, ((0, 0), (1, 1)), constant_values=-np.inf)
+    return np.asarray((logs > padded[:, :-2]) & (logs >= padded[:, 2:]))
+
+
+def _hides_a_peak(logs: Array) -> Array:
+    """Whether the log of one term has its peak in a panel whose nodes are too far apart for it."""
+    hides = _fall_beside_summit(np.nan_to_num(logs, nan=-np.inf, neginf=-np.inf)) > _RESOLVED
+    for inwards in (logs, logs[:, ::-1]):  # the peak may lie between an end and the next node
+        first, second = (np.diff(inwards[:, :3]) / np.diff(_NODES[:3])).T
+        rises = first + (first - second) * (_NODES[1] - _NODES[0]) / (_NODES[2] - _NODES[0]) > 0
+        hides |= rises & (inwards[:, 0] - inwards[:, 1] > 0) & (np.ptp(logs, axis=1) > _RESOLVED)
+    return np.asarray(hides)
 
 
 def _fall_beside_summit(logs: Array) -> Array:
