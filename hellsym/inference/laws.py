@@ -7,7 +7,7 @@ import scipy
 from sympy import Expr
 
 from hellsym.errors import Unsupported
-from hellsym.inference.quadrature.adaptive import USUAL_FLOOR
+from hellsym.inference.quadrature.adaptive import USUAL_FLOOR, mean_excess
 from hellsym.inference.quadrature.marginal import Marginal
 from hellsym.inference.quadrature.table import Cumulative
 from hellsym.likelihood.values import Array
@@ -73,7 +73,7 @@ class IntegratedLaw(Law):
     def __init__(self, marginal: Marginal) -> None:
         self.marginal, self.quantity = marginal, marginal.param
         self.whole = marginal.param in marginal.posterior.likelihood.model.domain.integers
-        integrals = marginal.integrals()
+        self._integrals = integrals = marginal.integrals()
         self._total, self.error = integrals.total[0], float(integrals.error[0])
         if not (np.isfinite(self._total) and self.error < _WORST):
             amount = f"by {self.error:.0e}" if 0 < self.error < 1 else "altogether"
@@ -115,8 +115,15 @@ class IntegratedLaw(Law):
         return found
 
     def mean(self) -> float:
-        """The median, plus the mean excess above it, less that below it."""
+        """The median, plus the mean excess over it. A heavy tail is integrated afresh for that."""
         (median,) = self.quantile(np.array([0.5]))
+        excess, error, noise = mean_excess(self._integrals, median)
+        if (
+            error < self.marginal.tolerance + noise
+            and noise < _WORST
+            and self.marginal.serves_a_mean
+        ):
+            return float(median + excess)
         integrals = self.marginal.distances_from(median)
         if integrals.total[0] == -np.inf:
             return float(median)

@@ -6,7 +6,7 @@ instead. Each is held as ratio·exp(size), so that it may lie beyond the range o
 
 from functools import partial
 
-from sympy import Add, Basic, Expr, Function, S, Symbol, exp
+from sympy import Add, Basic, Expr, Function, S, Symbol, exp, factor_terms
 
 from hellsym.expressions.calculus import symbols_in
 from hellsym.numerics.determinants import Determinant
@@ -68,7 +68,9 @@ def _scaled(*upper: Expr) -> Expr:
 
 def _factored(whole: Integral | Sum) -> Expr:
     """A factor that does not vary comes out, since it may cancel against one outside."""
-    constant, varying = whole.function.as_independent(*whole.variables, as_Add=False)
+    # Terms of a sum that share their steep factor are no mixture, and are quicker as a product.
+    body = factor_terms(whole.function) if whole.function.is_Add else whole.function
+    constant, varying = body.as_independent(*whole.variables, as_Add=False)
     rest = whole.with_weight(whole.func(varying, *whole.limits), lambda part: part)
     # An integral keeps its density only while it has the symbols of that.
     return constant * rest if symbols_in(rest) == symbols_in(whole) else whole

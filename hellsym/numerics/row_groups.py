@@ -37,7 +37,7 @@ def with_shared_terms(formula: Basic, quickened: Callable[[Expr], Expr]) -> Any:
             groups[weight, symbols, rows, total.args[1:]][total] = factor
     shared: dict[Basic, Expr] = {}
     for (weight, symbols, rows, arguments), factors in groups.items():
-        if len(factors) > 1 or is_costly(weight):
+        if len(factors) > 1 or len(rows) > 4 * _EXAMINED or is_costly(weight):
             weights, names = RowWeights(weight, symbols, rows, quickened), [*factors]
             sums = _SharedSums(weights, rows, [*factors.values()])
             unit = weights.unit.xreplace(dict(zip(symbols, arguments, strict=True)))

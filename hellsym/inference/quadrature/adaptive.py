@@ -128,10 +128,32 @@ def point_masses(f: LogIntegrand, problem: Array, whole: Array) -> Estimates:
     return Estimates(panels, np.ones((len(whole), len(NODES))), logs, none, noise)
 
 
-def _estimate(f: LogIntegrand, panels: AnchoredPanels) -> Estimates:
+def mean_excess(found: Integrals, origin: float) -> tuple[float, float, float]:
+    """The mean of θ − origin in the one problem, from its panels as they are.
+
+    With it come the error that more panels would remove, which is large if a tail is heavy, and
+    the noise. Both are relative to the mean of the distance.
+    """
+    own = found.estimates[found.estimates.mass > -np.inf]
+    place, _ = _nodes(own.panels)
+    excess, units = place.anchor - origin + place.offset, own.values @ _WEIGHTS
+    terms = np.where(own.values > 0, own.values * excess, 0)
+    terms *= (np.exp(own.mass - found.total) / units)[:, None]
+    size = (np.abs(terms) @ _WEIGHTS).sum()
+    error = np.abs(terms @ TO_SERIES[:, -2:]).sum() / DEGREE
+    noise = np.exp(own.noise - found.total) @ np.abs(excess[:, 1:-1]).max(axis=1)
+    return (terms @ _WEIGHTS).sum(), error / size, noise / size
+
+
+def _nodes(panels: AnchoredPanels) -> tuple[Anchored, Array]:
+    """Their places, and the log of |dθ/dτ| there."""
     first = np.where(panels.near == -np.inf, _NUDGE, 0)[:, None]
     last = np.where(panels.far == np.inf, 1 - _NUDGE, 1)[:, None]
-    place, jacobian = panels.place(NODES.clip(first, last))
+    return panels.place(NODES.clip(first, last))
+
+
+def _estimate(f: LogIntegrand, panels: AnchoredPanels) -> Estimates:
+    place, jacobian = _nodes(panels)
     logs, noise = f(panels.problem, place)
     unknown = np.isnan(logs)
     heights = np.where(unknown, -np.inf, logs + jacobian)

@@ -89,6 +89,11 @@ class Marginal:
     def _breaks(self) -> Breaks:
         return Breaks(self.posterior)
 
+    @property
+    def serves_a_mean(self) -> bool:
+        """Not if a surface leaves out a tail from which much of the mean comes."""
+        return self.surface is None or self.surface.holds_the_mean(self.param)
+
     def down_to(self, floor: float) -> "Marginal":
         """With a costly prior and a surface that go as far out as a tail with this mass needs."""
         deeper = np.log(USUAL_FLOOR / floor)
@@ -155,11 +160,10 @@ class Marginal:
 
     def distances_from(self, border: float) -> Integrals:
         """The same times the distance from a value, in panels that lie on one side of it."""
-        light = self.surface is not None and self.surface.holds_the_mean(self.param)
-        own = replace(self, border=border, surface=self.surface if light else None)
+        own = replace(self, border=border, surface=self.surface if self.serves_a_mean else None)
 
         def f(sample: Array, place: Anchored) -> tuple[Array, Array]:
-            logs, errors = own.log(sample, place, USUAL_FLOOR if light else _OF_A_HEAVY_TAIL)
+            logs, errors = own.log(sample, place, USUAL_FLOOR if own.surface else _OF_A_HEAVY_TAIL)
             return logs + place.log_distance_from(border), errors
 
         return own._outer(f, USUAL_FLOOR)

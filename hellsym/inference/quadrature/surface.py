@@ -26,7 +26,8 @@ _MARGIN = 10.0
 _GROWTH, _MOST_GROWTHS = 1.25, 8
 _DEGREES = (16, 32, 64, 128)
 """The nodes of each are among those of the next."""
-_TOLERANCE = 1e-7
+_TOLERANCE, _NOISIEST = 1e-7, 1e-6
+"""For the last coefficients, and for the bound on the rounding of the values."""
 _MOST_SUSPECTS = 256
 """For each parameter: the places where a narrow peak is looked for."""
 _ONLY = np.zeros(1, int)
@@ -84,8 +85,8 @@ class Surface:
 
 def surface(outline: Outline, depth: float = USUAL_DEPTH) -> Surface | None:
     """For a posterior of two real parameters, if a polynomial can stand in for it."""
-    posterior, breaks = outline.posterior, Breaks(outline.posterior)
-    if len(posterior.params) != 2 or breaks.spikes:
+    posterior = outline.posterior
+    if len(posterior.params) != 2 or (breaks := Breaks(posterior)).spikes:
         return None
     if not posterior.likelihood.model.domain.integers.isdisjoint(posterior.params):
         return None
@@ -155,8 +156,10 @@ def _fitted(chart: Chart, box: Box) -> tuple[Array, float] | None:
         series = to_series @ logs @ to_series.T
         sizes = np.abs(series)
         last, middle = (sizes[k].sum() + sizes[:, k].sum() for k in _ends_and_middles(degree))
-        if last + noise.mean() < _TOLERANCE:
-            return series, float(last + noise.mean())
+        if not (blur := noise.mean()) < _NOISIEST:
+            break
+        if last < _TOLERANCE + blur:
+            return series, float(last + blur)
         # If the coefficients go on falling as they have, what would the highest degree leave?
         if not last * (last / middle) ** (2 * (_DEGREES[-1] / degree - 1)) < _TOLERANCE:
             break
@@ -192,7 +195,7 @@ def _is_faithful(found: Surface, chart: Chart, breaks: Breaks) -> bool:
     u = np.vstack([outline.peaks.u, outline.swept.u, _suspects(found, breaks)])
     u = u[(np.abs(box.shares(u)) < 1).all(axis=1)]
     misfit = found.with_errors(chart.places(_ONLY, u[None])[0])[0][0] - _exact(chart, u)[0]
-    return bool(np.abs(misfit).max() < 3 * _TOLERANCE)
+    return bool(np.abs(misfit).max() < 3 * (_TOLERANCE + found.error))
 
 
 def _suspects(found: Surface, breaks: Breaks) -> Array:

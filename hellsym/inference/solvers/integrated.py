@@ -8,11 +8,12 @@ from sympy import Expr, Symbol
 
 from hellsym.inference.laws import IntegratedLaw, Law
 from hellsym.inference.quadrature.marginal import Marginal
-from hellsym.inference.quadrature.surface import Surface, surface
+from hellsym.inference.quadrature.surface import Surface
 from hellsym.inference.quadrature.table import Cumulative
 from hellsym.inference.sampling.importance import BLOCK
 from hellsym.inference.sampling.sobol import sobol
 from hellsym.inference.solvers.base import Solver, Values
+from hellsym.inference.survey.outline import Outline
 from hellsym.likelihood.values import Array
 
 _QUADRATURE = {1: 1e-10, 2: 1e-8}
@@ -25,6 +26,10 @@ _LEVELS = np.linspace(-15, 15, 601)
 
 class Quadrature(Solver):
     """Marginals by nested quadrature. Points and draws are quantiles of one given the other."""
+
+    def __init__(self, outline: Outline, tolerance: float, surface: Surface | None) -> None:
+        super().__init__(outline, tolerance)
+        self._surface = surface
 
     def _law(self, quantity: Expr) -> Law:
         if quantity in self.params:
@@ -42,10 +47,6 @@ class Quadrature(Solver):
         posterior = chart.posterior.with_effort(tolerance=_OF_A_PRIOR)
         tolerance = _QUADRATURE[len(likely)]
         return Marginal(posterior, param, likely, units, tolerance, height, self._surface)
-
-    @cached_property
-    def _surface(self) -> Surface | None:
-        return surface(self.outline)
 
     @cached_property
     def _outer(self) -> IntegratedLaw:

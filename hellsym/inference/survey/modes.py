@@ -65,7 +65,7 @@ def first_starts(chart: Chart, breaks: Breaks) -> Peaks:
     """
     sketch = replace(chart, posterior=chart.posterior.sketched())
     starts, fewer = _guesses(sketch, breaks), chart.posterior.longest // _THINNING
-    if len(starts.u) and chart.posterior.has_row_integrals:
+    if len(starts.u) and (chart.posterior.has_row_sums or chart.posterior.has_row_integrals):
         starts = _nearer(chart, starts)
     if len(starts.u) and fewer >= _FEWEST_ROWS:
         few = Chart.of(chart.posterior.thinned(fewer))

@@ -26,6 +26,8 @@ from hellsym.likelihood import Likelihood, Observations
 from hellsym.likelihood.values import Breaks, LogPosterior
 
 _FEW_ROWS, _MANY_ROWS = 32, 400
+_ROWS_BESIDE_A_SUM = 200
+"""A prior that sums over all the rows is evaluated wherever the likelihood is not negligible."""
 _ROUNDS = 20
 """Enough for a climb to separate the outcomes of a regression, if that can be done."""
 _UNNOTICED = 1e-4
@@ -80,7 +82,8 @@ def _examine(
         raise InvalidData(causes.impossible(posterior))
     suspect = False
     if posterior.longest > _MANY_ROWS:
-        few, ray = _examine(posterior.thinned(_FEW_ROWS), length)
+        size = _ROWS_BESIDE_A_SUM if posterior.has_row_sums else _FEW_ROWS
+        few, ray = _examine(posterior.thinned(size), length)
         suspect = ray is not None or divergence.is_levelling_off(few.ridges)
         if suspect or not _is_complete(few):
             if (ray := _cone(chart, starts)) is not None:  # ridges on many rows are slow to be lost
