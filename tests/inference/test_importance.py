@@ -226,3 +226,50 @@ def test_five_parts_need_an_order(random):
     prior = exp(-sum(centre**2 for centre in centres) / 200)
     with pytest.raises(hs.Unsupported, match="in order"):
         hs.posterior(hs.Model(density, x, params=centres), random.normal(0, 9, 30), prior, **TIME)
+
+
+def assert_as_by_plain_draws(model, result, log_posterior, random):
+    """From a wide Student law about the posterior's own draws, weighted by SciPy's densities."""
+    own = result.sample(5000, seed=0)
+    law = stats.multivariate_t(own.mean(axis=0), 1.5 * np.cov(own.T), df=5, seed=random)
+    draws = law.rvs(75_000)
+    with np.errstate(all="ignore"):
+        logs = np.hstack([log_posterior(*part.T[..., None]) for part in np.split(draws, 150)])
+    weights = special.softmax(np.fmax(logs, -np.inf) - law.logpdf(draws))
+    for param, column in zip(model.params, draws.T, strict=True):
+        for p in (0.05, 0.5, 0.95):
+            assert weights @ (column < result.quantile(p, param)) == pytest.approx(p, abs=0.008)
+
+
+def test_a_few_rows_that_stand_in_for_all_raise_no_far_peak():
+    """A narrow line on a level background: the counts that fit near it are far off elsewhere."""
+    random = np.random.default_rng(1)
+    events = np.r_[random.uniform(0, 10, 300), random.normal(6, 0.3, 60)]
+    ranges = {b: POSITIVE, a: POSITIVE, m: (1, 9), s: (0.1, 2)}
+    model = hs.Model(b + a * NORMAL.density, x, (0, 10), params=ranges, intensity=True)
+
+    def log_posterior(b, a, m, s):
+        line = stats.norm(m, np.where(s > 0.1, s, np.nan))
+        exposure = 10 * b + a * (line.cdf(10) - line.cdf(0))
+        return np.log(b + a * line.pdf(events)).sum(axis=1) - exposure[:, 0]
+
+    assert_as_by_plain_draws(model, hs.posterior(model, events, 1, **TIME), log_posterior, random)
+
+
+def test_a_ridge_that_falls_steadily_is_not_taken_to_level_off():
+    """Under Jeffreys' prior, the log of Student's degrees of freedom has a tail e^(−u)."""
+    values = np.random.default_rng(1).standard_t(4, 2000)
+    seen, censored = values[values >= -1], values < -1
+    data = hs.Data(np.maximum(values, -1), left_censored=censored)
+
+    def log_posterior(df, loc, scale):
+        law = stats.t(df, loc, scale)
+        likelihood = law.logpdf(seen).sum(axis=1) + censored.sum() * law.logcdf(-1)[:, 0]
+        trigammas = special.polygamma(1, df / 2) - special.polygamma(1, (df + 1) / 2)
+        # Fonseca, Ferreira and Migon (2008)
+        squared = df * (df + 1) / (df + 3) ** 2 * (trigammas - 2 * (df + 3) / (df * (df + 1) ** 2))
+        return likelihood + (np.log(squared) / 2 - 2 * np.log(scale))[:, 0]
+
+    model = hs.family("t")
+    result = hs.posterior(model, data, "jeffreys", **TIME)
+    assert_as_by_plain_draws(model, result, log_posterior, np.random.default_rng(2))

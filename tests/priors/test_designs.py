@@ -67,6 +67,17 @@ def test_collinear_covariates_are_not_identifiable():
         hs.prior(normal(table), "jeffreys")
 
 
+@pytest.mark.parametrize("table", [TABLE, TABLE.round()], ids=["real", "whole"])
+def test_covariates_in_one_predictor_leave_no_sum_in_the_prior(table):
+    """In the generalised Pareto shape and log scale, I is [[2, 1], [1, 1 + k]]/((1 + k)(1 + 2k)).
+
+    That is Smith's (1984). Each of the four slopes then adds a factor of 1/(1 + 2k) to det I.
+    """
+    density = exp(-LINE) * (1 + k * x * exp(-LINE)) ** (-1 / k - 1)
+    prior = hs.prior(regression(density, POSITIVE, table, k=POSITIVE), "jeffreys")
+    assert prior == 1 / ((1 + k) * sqrt(1 + 2 * k) ** 5)
+
+
 def test_a_frontier_has_more_break_points_than_parameters():
     model = regression(exp(-(x - LINE) / s) / s, (LINE, oo), s=POSITIVE)
     assert [hs.prior(model, kind) for kind in ("volume", "full")] == [s**-6] * 2

@@ -124,7 +124,7 @@ def _blocks(rows: Sequence[Vector]) -> Iterator[list[int]]:
 def _of_block(rows: Sequence[Vector], last: list[bool], domain: Domain, definite: bool) -> Expr:
     kind = Determinant if definite else SignedDeterminant
     for j in range(len(rows)) if len(rows) > 2 else ():
-        if symbols_in(rows[j][j]) and (found := _slopes_beside(j, rows)) is not None:
+        if (found := _slopes_beside(j, rows)) is not None:
             others, spread = found
             rest = [[rows[i][k] for k in others] for i in others]
             return Mul(
@@ -157,10 +157,10 @@ def _slopes_beside(j: int, rows: Sequence[Vector]) -> tuple[list[int], list[Vect
     """
     places, pivot = range(len(rows)), rows[j][j]
     means = {k: _multiple(rows[j][k], pivot) for k in places if k != j}
-    slopes = [k for k, mean in means.items() if mean is not None]
+    slopes = [k for k, mean in means.items() if mean and _multiple(rows[k][k], pivot)]
     others = [k for k in places if k not in slopes]
     squares = [[_multiple(rows[i][k], pivot) for k in slopes] for i in slopes]
-    if not slopes or any(None in row for row in squares):
+    if not slopes or len(others) == 1 or any(None in row for row in squares):
         return None
     if any(
         (rows[j][m], rows[k][m]) != (0, 0) and _multiple(rows[k][m], rows[j][m]) != means[k]
@@ -176,7 +176,9 @@ def _slopes_beside(j: int, rows: Sequence[Vector]) -> tuple[list[int], list[Vect
 
 def _multiple(entry: Expr, unit: Expr) -> Expr | None:
     """The number by which one formula is plainly a multiple of another."""
-    if not symbols_in(unit) or symbols_in(entry) != symbols_in(unit):
+    if entry == 0:
+        return S.Zero
+    if unit == 0 or symbols_in(entry) != symbols_in(unit):
         return None
     (a, of_entry), (b, of_unit) = _number_and_rest(entry), _number_and_rest(unit)
     return a / b if of_entry == of_unit else None

@@ -1,0 +1,159 @@
+"""Two parameters with many rows or costly ones, against grids on SciPy's densities."""
+
+import numpy as np
+import pytest
+from inference.examples import NORMAL, POSITIVE, REAL, TIME, a, b, m, s, x, z
+from scipy import integrate, interpolate, special, stats
+from sympy import Abs, exp, factorial, oo, pi, sqrt
+
+import hellsym as hs
+
+LEVELS = np.array([0.001, 0.05, 0.5, 0.95])
+
+
+def assert_as_on_a_grid(result, log_posterior, ranges, accuracy=1e-6):
+    """``log_posterior`` takes one value of the first parameter, and a column of the second."""
+    grids = [np.linspace(*ends, 241) for ends in ranges.values()]
+    logs = np.array([log_posterior(first, grids[1][:, None]) for first in grids[0]])
+    density = np.exp(logs - logs.max())
+    for axis, (param, grid) in enumerate(zip(ranges, grids, strict=True)):
+        marginal = density.sum(axis=1 - axis)
+        assert max(marginal[0], marginal[-1]) < 1e-8 * marginal.max()
+        cdf = interpolate.make_interp_spline(grid, marginal, 7).antiderivative()
+        found = cdf(result.quantile(LEVELS, param)) / cdf(grid[-1])
+        assert found == pytest.approx(LEVELS, abs=accuracy)
+        mean = grid @ marginal / marginal.sum()
+        assert result.mean(param) == pytest.approx(mean, abs=accuracy * np.ptp(grid))
+
+
+def log_root_of_information(weights, covariate):
+    """Of a generalised linear model, with a row of weights for each point."""
+    zero, one, two = (weights @ covariate**k for k in range(3))
+    return np.log(zero * two - one**2) / 2
+
+
+def regression(density, support, covariate, discrete=True):
+    row = hs.Model(density, x, support, params=[a, b], known=[z], discrete=discrete)
+    return hs.design(row, {z: covariate})
+
+
+def test_a_poisson_regression_on_a_thousand_rows():
+    random = np.random.default_rng(0)
+    zs = random.normal(size=1000)
+    counts = random.poisson(np.exp(1 + zs / 3))
+    mean = exp(a + b * z)
+    model = regression(mean**x * exp(-mean) / factorial(x), (0, oo), zs)
+
+    def log_posterior(a, b):
+        means = np.exp(a + b * zs)
+        return (a + b * zs) @ counts - means.sum(axis=1) + log_root_of_information(means, zs)
+
+    result = hs.posterior(model, counts, "jeffreys", **TIME)
+    assert_as_on_a_grid(result, log_posterior, {a: (0.82, 1.2), b: (0.15, 0.5)})
+
+
+def test_a_probit_regression_on_few_rows():
+    random = np.random.default_rng(1)
+    zs = random.normal(size=150)
+    outcomes = 1 * (random.normal(size=150) < 0.3 + zs)
+    p = hs.Phi(a + b * z)
+    model = regression(p**x * (1 - p) ** (1 - x), (0, 1), zs)
+
+    def log_posterior(a, b):
+        line = a + b * zs
+        logs = 2 * stats.norm.logpdf(line) - special.log_ndtr(line) - special.log_ndtr(-line)
+        likelihood = special.log_ndtr((2 * outcomes - 1) * line).sum(axis=1)
+        return likelihood + log_root_of_information(np.exp(logs), zs)
+
+    result = hs.posterior(model, outcomes, "jeffreys", **TIME)
+    assert_as_on_a_grid(result, log_posterior, {a: (-0.8, 1.5), b: (-0.3, 2.8)})
+
+
+def test_far_tails_lie_beyond_the_first_box():
+    """Under 1/s the mean of a normal law is Student's, however far out."""
+    data = np.random.default_rng(2).normal(size=400)
+    law = stats.t(399, data.mean(), stats.sem(data))
+    result = hs.posterior(NORMAL, data, 1 / s)
+    for p in (1e-4, 1e-12, 1e-40):
+        assert law.cdf(result.quantile(p, m)) == pytest.approx(p, rel=1e-5)
+        assert result.pdf(law.ppf(p), m) == pytest.approx(law.pdf(law.ppf(p)), rel=1e-5)
+
+
+def test_a_mean_that_comes_from_beyond_the_box():
+    """The prior has a shelf, on which s has next to no mass but nearly all of its mean."""
+    data = np.random.default_rng(3).normal(size=40)
+    squares = ((data - data.mean()) ** 2).sum()
+    shelf = exp(-70) * s**38 / (1 + s / exp(80)) ** 3
+
+    def marginal(u, power):  # in u = log s, with m integrated out
+        prior = np.logaddexp(-u, -70 + 38 * u - 3 * np.logaddexp(0, u - 80))
+        return np.exp(prior - (38 - power) * u - squares / 2 / np.exp(2 * u))
+
+    cuts = [-1, 0, 1, 2, 10, 50, 80, 100]
+    mass, moment = (
+        integrate.quad(marginal, -3, 200, args=(power,), points=cuts, epsabs=0, limit=500)[0]
+        for power in (0, 1)
+    )
+    result = hs.posterior(NORMAL, data, 1 / s + shelf, **TIME)
+    assert result.mean(s) == pytest.approx(moment / mass, rel=1e-5)
+    assert result.mean(s) > 1e6 * result.quantile(0.999, s)
+
+
+def test_a_narrow_part_of_a_mixture_is_not_smoothed_away():
+    """Each datum raises a ridge in m that is far narrower than the nodes of a polynomial."""
+    data, width = np.random.default_rng(5).normal(size=60), 1e-5
+    narrow = exp(-(((x - m) * 10**5) ** 2) / 2) * 10**5 / sqrt(2 * pi)
+    model = hs.Model((NORMAL.density + narrow) / 2, x, params={m: REAL, s: (0.3, 4)})
+    scales = np.linspace(0.3, 4, 2001)[:, None]
+
+    def over_the_scale(centre, left_out=None):
+        logs = stats.norm.logpdf(np.delete(data, left_out or []), centre, scales).sum(axis=1)
+        return np.exp(logs).sum()
+
+    # To first order in the width, a ridge is the posterior without its datum, at that datum.
+    assert np.diff(np.sort(data)).min() > 20 * width
+    ridges = np.array([over_the_scale(datum, [k]) for k, datum in enumerate(data)])
+    below, above = (integrate.quad(over_the_scale, *e, epsabs=0)[0] for e in ((-2, 0), (0, 2)))
+    expected = (below + ridges[data < 0].sum()) / (below + above + ridges.sum())
+    assert hs.posterior(model, data, 1, **TIME).cdf(0, m) == pytest.approx(expected, abs=1e-5)
+
+
+def test_a_kink_in_every_row_is_sampled():
+    random = np.random.default_rng(5)
+    zs = random.normal(size=400)
+    ys = 1 + zs + random.laplace(size=400)
+    model = regression(exp(-Abs(x - a - b * z)) / 2, None, zs, discrete=False)
+    result = hs.posterior(model, ys, 1, **TIME)
+    assert result.error <= 0.003
+    ranges = {a: (0.5, 1.5), b: (0.5, 1.5)}
+    assert_as_on_a_grid(result, lambda a, b: -abs(ys - a - b * zs).sum(axis=1), ranges, 0.003)
+
+
+def test_a_normaliser_that_is_a_sum_with_a_narrow_peak():
+    data = np.random.default_rng(6).normal(3, 0.8, 200).round()
+    ranges, whole = {m: REAL, s: POSITIVE}, np.arange(-30, 31)
+    model = hs.Model(
+        exp(-((x - m) ** 2) / (2 * s**2)), x, REAL, params=ranges, discrete=True, normalize=True
+    )
+
+    def log_posterior(m, s):
+        total = special.logsumexp(-((whole - m) ** 2) / (2 * s**2), axis=1)
+        return (-((data - m) ** 2) / (2 * s**2)).sum(axis=1) - 200 * total - np.log(s[:, 0])
+
+    result = hs.posterior(model, data, 1 / s, **TIME)
+    assert_as_on_a_grid(result, log_posterior, {m: (2.5, 3.6), s: (0.55, 1.35)})
+
+
+def test_censored_data_of_a_law_with_no_closed_distribution_function():
+    random = np.random.default_rng(7)
+    lives, ends = random.wald(1, 8, 150), random.uniform(0.8, 3, 150)
+    seen, censored = np.minimum(lives, ends), lives > ends
+    density = sqrt(s / (2 * pi * x**3)) * exp(-s * (x - m) ** 2 / (2 * m**2 * x))
+    model = hs.Model(density, x, POSITIVE, params={m: POSITIVE, s: POSITIVE})
+
+    def log_posterior(m, s):
+        law = stats.invgauss(m / s, scale=s)
+        return law.logsf(seen[censored]).sum(axis=1) + law.logpdf(seen[~censored]).sum(axis=1) - m
+
+    result = hs.posterior(model, hs.Data(seen, right_censored=censored), exp(-m), **TIME)
+    assert_as_on_a_grid(result, log_posterior, {m: (0.75, 1.6), s: (2, 20)})

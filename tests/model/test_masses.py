@@ -1,0 +1,61 @@
+"""Masses with no closed form, on arrays, as a posterior evaluates them."""
+
+import numpy as np
+import pytest
+from scipy import special, stats
+from sympy import Rational, cos, exp, log, oo, pi, sqrt, symbols
+
+import hellsym as hs
+from hellsym.model.cumulative.masses import unevaluated_mass
+from hellsym.numerics.arrays import on_arrays
+from hellsym.symbolic.regimes.pieces import Piece
+
+x, v, m, s = symbols("x v m s")
+WALD = exp(-s * (x - m) ** 2 / (2 * m**2 * x)) * sqrt(s / (2 * pi * x**3))
+
+
+def log_mass(density, lo, hi, values, discrete=False):
+    mass = unevaluated_mass(Piece(lo, hi, density), x, discrete)
+    return on_arrays(log(mass), [*values])(*values.values())
+
+
+def test_every_peak_of_a_wave_is_counted():
+    sharpness, phase = np.array([[1], [30], [300], [10_000]]), np.array([-2, 0.3, 1, 2.5])
+    found = log_mass(exp(s * cos(x - m)), 0 * pi, 16 * pi, {s: sharpness, m: phase})
+    expected = np.log(16 * np.pi * special.i0e(sharpness)) + sharpness + 0 * phase
+    assert found == pytest.approx(expected, abs=1e-8)
+
+
+@pytest.mark.parametrize("width", [Rational(1, 10**k) for k in (1, 3, 5)])
+def test_a_narrow_part_of_a_mixture_is_counted(width):
+    narrow = exp(-((log(x) - v) ** 2) / (2 * width**2)) / (x * width * sqrt(2 * pi))
+    places = np.linspace(-3, 4, 57)
+    found = log_mass(WALD.subs({m: 1, s: 1}) + narrow, 0 * pi, oo, {v: places})
+    assert found == pytest.approx(np.log(2) + 0 * places, abs=1e-8)
+
+
+def test_many_values_of_one_density_keep_their_digits_in_both_tails():
+    values = np.random.default_rng(0).lognormal(0, 1.5, 300)
+    points = {m: np.array([[0.5], [2]]), s: np.array([[8], [0.3]]), v: values}
+    law = stats.invgauss(points[m] / points[s], scale=points[s])
+    assert log_mass(WALD, 0 * pi, v, points) == pytest.approx(law.logcdf(values), abs=2e-9)
+    assert log_mass(WALD, v, oo, points) == pytest.approx(law.logsf(values), abs=2e-9)
+
+
+def test_a_sum_across_a_peak_of_any_width():
+    centres, widths = np.array([[0.0], [0.5], [1000.3]]), np.array([0.05, 0.4, 1, 3, 40])
+    whole = np.arange(-500, 1501)[:, None, None]
+    expected = special.logsumexp(-((whole - centres) ** 2) / (2 * widths**2), axis=0)
+    term = exp(-((x - m) ** 2) / (2 * s**2))
+    found = log_mass(term, -oo, oo, {m: centres, s: widths}, discrete=True)
+    assert found == pytest.approx(expected, abs=1e-8)
+
+
+def test_the_exposure_of_a_sharply_periodic_process():
+    """With a known shape, the rate has a gamma posterior whose own rate is that integral."""
+    model = hs.Model(
+        m * exp(60 * cos(x - 1) - 60), x, (0, 16 * pi), params={m: (0, oo)}, intensity=True
+    )
+    events = 1 + 2 * np.pi * np.arange(6)
+    law = stats.gamma(6, scale=1 / (16 * np.pi * special.i0e(60)))
+    assert hs.posterior(model, events, 1 / m).median() == pytest.approx(law.median(), rel=1e-6)
