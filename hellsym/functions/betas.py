@@ -17,6 +17,7 @@ from hellsym.functions.incomplete import (
     log_of_probability,
 )
 from hellsym.functions.logarithms import expm1, log1mexp, log1p
+from hellsym.functions.power_series import past_a_dip
 from hellsym.functions.record import Recorded, below, choose, record
 from hellsym.functions.switches import larger
 
@@ -115,7 +116,8 @@ def _between(ctx: Any, a: Any, b: Any, lo: Any, hi: Any, regularized: bool = Fal
         a, b, lo, hi = b, a, ctx.fsub(1, hi, exact=True), ctx.fsub(1, lo, exact=True)
     with ctx.extraprec(max(ctx.mag(hi) - ctx.mag(hi - lo), 0) if 0 != hi != lo else 0):
         if min(a, b) <= _LARGE_SHAPE:
-            return ctx.betainc(a, b, lo, hi, regularized=regularized)
+            with past_a_dip(ctx, b):
+                return ctx.betainc(a, b, lo, hi, regularized=regularized)
         share = _i(ctx, a, b, hi) - _i(ctx, a, b, lo)
     return share if regularized else share * ctx.beta(a, b)
 

@@ -252,6 +252,7 @@ record(
 )
 record(
     hyp1f1,
+    lambda ctx, a, b, z: power_series.hyper(ctx, [a], [b], z),
     smooth=Smooth(
         _POSITIVE,
         _POSITIVE,

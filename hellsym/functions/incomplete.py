@@ -28,6 +28,7 @@ from hellsym.functions.record import Recorded, Smooth, below, choose, record, sc
 from hellsym.functions.switches import larger, magnitude
 
 _LARGE_SHAPE, _LARGEST_SUMMED = 10**5, 10**10
+_VERY_NEGATIVE = -20
 _MOST_LOST_BITS = 2000
 
 
@@ -161,6 +162,29 @@ def _q(ctx: Any, a: Any, z: Any) -> Any:
         return 1 - _large_p(ctx, a, z)
 
 
+def _upper(ctx: Any, a: Any, z: Any) -> Any:
+    """Γ(a, z). At a very negative a, mpmath's series stops in a dip of its terms, and is wrong."""
+    if a >= _LARGE_SHAPE:
+        return ctx.gamma(a) * _q(ctx, a, z)
+    if not (a < _VERY_NEGATIVE and 1 < z < ctx.inf):
+        return ctx.gammainc(a, z)
+    a, z, depth, before, fraction = ctx.convert(a), ctx.convert(z), 16, 0, 1
+    accuracy = ctx.ldexp(1, -ctx.prec)
+    with ctx.extraprec(20):
+        while abs(fraction - before) > accuracy * fraction:
+            before, fraction, depth = fraction, z - a + 2 * depth + 1, 2 * depth
+            for k in range(depth, 0, -1):
+                fraction = z - a + 2 * k - 1 + k * (a - k) / fraction
+    with ctx.extraprec(ctx.mag(a * ctx.log(z) - z)):
+        return ctx.exp(a * ctx.log(z) - z) / fraction
+
+
+def _expint(ctx: Any, order: Any, z: Any) -> Any:
+    if 1 - order < _VERY_NEGATIVE and 1 < z < ctx.inf:
+        return ctx.power(z, order - 1) * _upper(ctx, 1 - order, z)
+    return ctx.expint(order, z)
+
+
 def _large_p(ctx: Any, a: Any, z: Any) -> Any:
     """The series of DLMF 8.5.1 needs some 10√a terms, and mpmath's own gives up long before."""
     a, z = ctx.convert(a), ctx.convert(z)
@@ -231,7 +255,7 @@ record(
 )
 record(
     sp.uppergamma,
-    lambda ctx, a, z: ctx.gammainc(a, z) if a < _LARGE_SHAPE else ctx.gamma(a) * _q(ctx, a, z),
+    _upper,
     smooth=Smooth(
         _POSITIVE,
         _POSITIVE,
@@ -246,6 +270,7 @@ record(
 )
 record(
     sp.expint,
+    _expint,
     smooth=Smooth(
         _POSITIVE,
         _POSITIVE,
@@ -317,14 +342,14 @@ record(
 )
 record(
     log_upper_gamma,
-    lambda ctx, a, z: ctx.log(ctx.gammainc(a, z)),
+    lambda ctx, a, z: ctx.log(_upper(ctx, a, z)),
     definition=lambda a, z: log(sp.uppergamma(a, z)),
     arities=_TWO,
     formula=_log_upper_gamma,
 )
 record(
     upper_gamma_fraction,
-    lambda ctx, a, z: z**a * ctx.exp(-z) / ctx.gammainc(a, z),
+    lambda ctx, a, z: z**a * ctx.exp(-z) / _upper(ctx, a, z),
     arities=_TWO,
     formula=_upper_fraction,
 )

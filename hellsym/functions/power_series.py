@@ -13,6 +13,7 @@ from typing import Any
 
 _SPARE_BITS = 20
 _ROUND = 64  # mpmath prepares its gamma function anew for each precision
+_SHALLOW, _BITS_OF_A_DIP = 20, 3  # the second is for each unit of the parameter
 _MOST_TERMS, _HIGH_ORDER = 10**4, 100
 
 
@@ -28,6 +29,15 @@ def _difference(ctx: Any, terms: Callable[[], tuple[Any, Any]], lost_bits: float
     with ctx.workprec(_ROUND * int((ctx.prec + lost_bits + _SPARE_BITS) / _ROUND + 1)):
         a, b = terms()
         return a - b if a != b and ctx.mag(a) - ctx.mag(a - b) < ctx.prec - wanted else None
+
+
+def past_a_dip(ctx: Any, *lower: Any) -> Any:
+    """A precision at which mpmath's series go on past some very negative lower parameters.
+
+    Their terms fall far below the sum, and then rise again. mpmath would stop in the dip.
+    """
+    depth = -min([0, *(ctx.re(parameter) for parameter in lower)])
+    return ctx.extraprec(int(_BITS_OF_A_DIP * depth) if _SHALLOW < depth < ctx.inf else 0)
 
 
 def besselk(ctx: Any, order: Any, z: Any) -> Any:
@@ -94,7 +104,9 @@ def hyper(ctx: Any, top: list[Any], bottom: list[Any], z: Any) -> Any:
                 return ctx.hypsum(len(top), len(bottom), "R" * len(parameters), parameters, z)
             if z == 1 and len(top) > 2 and sum(bottom) > sum(top):
                 return _at_one(ctx, top, bottom)
-    return ctx.hyper(top, bottom, z)
+    near_one = [sum(bottom) - sum(top)] if len(top) > len(bottom) and abs(z) > 0.8 else []
+    with past_a_dip(ctx, *bottom, *near_one):
+        return ctx.hyper(top, bottom, z)
 
 
 def _at_one(ctx: Any, top: list[Any], bottom: list[Any]) -> Any:

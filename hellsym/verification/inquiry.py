@@ -27,7 +27,7 @@ from hellsym.verification.formula import constant, numbers
 from hellsym.verification.operations import Context
 from hellsym.verification.points import Point, holds, points
 from hellsym.verification.precise import formulas_of
-from hellsym.verification.totals import is_closed, is_noise
+from hellsym.verification.totals import is_closed, may_have_cancelled
 from hellsym.verification.trial import PRECISE, Trial
 from hellsym.verification.verdict import Check, Status, Verification
 from hellsym.verification.visits import extreme_points, scattered_points, turning_places
@@ -267,7 +267,7 @@ class _Inquiry:
 def _is_negative(e: Expr, point: Point, ctx: Context) -> bool:
     with suppress(Inaccurate):
         value = constant(e, numbers(point, ctx), ctx)
-        return bool(value < 0) and not is_noise(e, value, point, ctx)
+        return bool(value < 0) and not may_have_cancelled(e, value, point, ctx)
     return False
 
 

@@ -31,7 +31,6 @@ _MPMATH_NAMES = {
     "RisingFactorial": "rf",
     "Shi": "shi",
     "Si": "si",
-    "uppergamma": "gammainc",
 }
 
 
@@ -84,6 +83,26 @@ def _besselk(ctx: Context, order: Real, z: Real) -> Real:
         return head / 2 - (-1) ** n * tail
 
 
+def _uppergamma(ctx: Context, a: Real, z: Real) -> Real:
+    """At a very negative a, mpmath's series stops in a dip of its terms. Integrate over z·eᵛ."""
+    if not (a < -20 and 1 < z < ctx.inf):
+        return ctx.gammainc(a, z)
+    ends = [0, *(ctx.mpf(4) ** k / (z - a) for k in range(ctx.mag(ctx.prec) // 2 + 2))]
+    return z**a * ctx.exp(-z) * ctx.quad(lambda v: ctx.exp(a * v - z * ctx.expm1(v)), ends)
+
+
+def _expint(ctx: Context, order: Real, z: Real) -> Real:
+    if order > 21 and 1 < z < ctx.inf:
+        return z ** (order - 1) * _uppergamma(ctx, 1 - order, z)
+    return ctx.expint(order, z)
+
+
+def _betainc(ctx: Context, a: Real, b: Real, lo: Real, hi: Real) -> Real:
+    """A very negative b makes the same dip, which more bits get past."""
+    with ctx.extraprec(int(-3 * b) if b < -20 else 0):
+        return ctx.betainc(a, b, lo, hi)
+
+
 def operation_of(e: Any, ctx: Context) -> Callable[..., Any]:
     """What a node of a formula does to the values of its arguments."""
     name = type(e).__name__
@@ -98,8 +117,11 @@ def operation_of(e: Any, ctx: Context) -> Callable[..., Any]:
         "Heaviside": lambda z, middle: ctx.mpf(int(z > 0)) if z else middle,
         "KroneckerDelta": lambda a, b: ctx.mpf(int(a == b)),
         "lowergamma": lambda a, z: ctx.gammainc(a, 0, z),
+        "uppergamma": _bounded(partial(_uppergamma, ctx), slice(None), ctx),
+        "expint": _bounded(partial(_expint, ctx), slice(None), ctx),
         "gamma_p": lambda a, z: ctx.gammainc(a, 0, z, regularized=True),
         "gamma_q": lambda a, z: ctx.gammainc(a, z, regularized=True),
+        "betainc": _bounded(partial(_betainc, ctx), slice(None), ctx),
         "betainc_regularized": lambda *arguments: ctx.betainc(*arguments, regularized=True),
         "besselk": partial(_besselk, ctx),
         "erfc": partial(_erfc, ctx),

@@ -21,6 +21,7 @@ from hellsym.verification.panels import Approximation
 _LOOSEST = 0.02  # the relative error beyond which a distance is not returned
 _ROUNDING = 4e-16
 _UNITS_A_POINT = 0.1
+_UNSEEN = 1e-31  # a row whose d² is smaller may have the same density in floats at both points
 
 
 def distinct_rows(block: RowBlock, most: int) -> list[tuple[dict[Symbol, Array], Array]]:
@@ -72,6 +73,7 @@ class FloatRows(ABC):
             raise Inaccurate(f"Quadrature finds a mass that is off by {lost:.3g}.")
         if not error <= _LOOSEST * total:
             raise Inaccurate("The integral of (√p − √q)² does not settle in floats.")
+        error += _UNSEEN * self._weights.sum()
         if compound and not self._model.intensity:
             total = -2 * np.log1p(-np.minimum(distances / 2, 1 - 1e-16)) @ self._weights
         return Approximation(float(total), float(error))

@@ -5,7 +5,7 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
-from sympy import Basic, Dummy, Expr, Integral, Piecewise, Sum, Symbol, Tuple
+from sympy import Basic, Dummy, Expr, Integral, Piecewise, Pow, Sum, Symbol, Tuple, exp
 
 from hellsym.verification.cuts import Switches, merged, sharp
 from hellsym.verification.effort import Inaccurate, Meter, cost_of
@@ -17,6 +17,7 @@ from hellsym.verification.sums import summed_near
 _FIRST_DIGITS = 35
 _TOLERANCE, _LOOSEST = 1e-10, 2e-6
 _IN_FLOATS = 1e-12
+_MOST_BITS = 5000
 
 
 def claimed_value(e: Expr, values: Numbers, meter: Meter, ctx: Context) -> Real:
@@ -38,6 +39,22 @@ def is_noise(e: Expr, value: Real, point: Mapping[Symbol, Expr], ctx: Context) -
     """Whether a closed formula's value is only rounding: it changes at twice the digits."""
     with ctx.workdps(2 * ctx.dps):
         return bool(abs(constant(e, numbers(point, ctx), ctx) - value) > abs(value) / 1000)
+
+
+def may_have_cancelled(e: Expr, value: Real, point: Mapping[Symbol, Expr], ctx: Context) -> bool:
+    """The same with more care, before a refutation: exp(h) − 1 is 0 at twice the digits too.
+
+    It is tried with digits enough for the square of its smallest or its largest power.
+    """
+    values = numbers(point, ctx)
+    parts = (constant(part, values, ctx) for part in e.atoms(Pow, exp) if part.free_symbols)
+    bits = max((abs(ctx.mag(z)) for z in parts if z and ctx.isfinite(z)), default=0)
+    if bits > _MOST_BITS:
+        return True
+    with ctx.extraprec(ctx.prec + 2 * int(bits)):
+        closer = constant(e, numbers(point, ctx), ctx)
+        closer = 0 if is_noise(e, closer, point, ctx) else closer
+    return bool(abs(closer - value) > abs(value) / 1000)
 
 
 def is_closed(e: Basic) -> bool:

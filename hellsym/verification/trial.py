@@ -18,7 +18,7 @@ from hellsym.verification.limits import limit, runs_away
 from hellsym.verification.operations import Real
 from hellsym.verification.panels import Approximation
 from hellsym.verification.points import Point
-from hellsym.verification.totals import claimed_value, is_closed, is_noise
+from hellsym.verification.totals import claimed_value, is_closed, is_noise, may_have_cancelled
 from hellsym.verification.verdict import Check, Status
 
 Components = tuple[tuple[Symbol, Expr], ...]
@@ -166,7 +166,15 @@ class Trial:
             )
             if check.status != "inconclusive":
                 break
+        if check.status == "refuted" and is_closed(claim.value) and self._is_blurred(claim, value):
+            reason = "The terms of the claim cancel here beyond the digits that were used."
+            return replace(check, status="inconclusive", reason=reason, ratios=(), epsilons=())
         return check
+
+    def _is_blurred(self, claim: Claim, value: Real) -> bool:
+        ctx = self._distance.ctx
+        with ctx.workdps(60 + self._distance.decades):
+            return may_have_cancelled(claim.value, value, self._point, ctx)
 
     def _offset(self, claim: Claim) -> int:
         """The decades by which ε must be smaller than for a problem of unit scale."""

@@ -143,6 +143,24 @@ def test_a_hypergeometric_function_beyond_the_reach_of_the_series_of_mpmath():
 
 
 @pytest.mark.parametrize(
+    ("formula", "integrand", "lo", "hi"),
+    [
+        ("uppergamma(-949.3, z)", lambda t: t**-950.3 * mpmath.exp(-t), 317, 330),
+        ("expint(101, z)", lambda t: t**-101 * mpmath.exp(-t) * 317**100, 317, 400),
+        ("betainc(949.3, -300.5, 0, z)", lambda t: t**948.3 * (1 - t) ** -301.5, 0.9, 0.85),
+    ],
+)
+def test_a_series_is_not_cut_short_in_a_dip_of_its_terms(formula, integrand, lo, hi):
+    """mpmath's own values are wrong here, at every ordinary precision."""
+    z = sp.Symbol("z")
+    e = sp.log(sp.sympify(formula, {"z": z}, rational=True, evaluate=False))
+    with mpmath.workdps(25):
+        unit, cuts = integrand(mpmath.mpf(lo)), mpmath.linspace(lo, hi, 40)
+        true = mpmath.log(abs(unit * mpmath.quad(lambda t: integrand(t) / unit, cuts)))
+    assert float(evaluate(e, {z: sp.Rational(str(lo))}, 15)) == pytest.approx(float(true), abs=1e-9)
+
+
+@pytest.mark.parametrize(
     ("name", "true", "at"),
     [
         ("uppergamma", "gammainc", (0.5, 1e-286)),

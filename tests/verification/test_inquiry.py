@@ -40,7 +40,7 @@ from hellsym.verification.distance import Distance
 from hellsym.verification.effort import Inaccurate
 from hellsym.verification.formula import formula
 
-x, t, b, m, s = symbols("x t b m s")
+x, t, b, k, m, s = symbols("x t b k m s")
 HALF = Rational(1, 2)
 LINE, POSITIVE = (-oo, oo), (0, oo)
 
@@ -352,3 +352,32 @@ def test_a_censored_count_is_confirmed():
 def test_a_count_in_the_order_of_a_bessel_function_may_be_negative():
     model = hs.Model("exp(-t)*besseli(x, t)", "x", params={"t": (0, "oo")}, discrete=True)
     assert hs.verify(hs.hellinger(model), at=2)
+
+
+def test_a_claim_that_cancels_far_out_is_not_refuted_there():
+    """The share p of a Weibull law is cured, and the study ends at 10. j has exp((10/s)ᵏ) − 1."""
+    density = (1 - t) * k / s * (x / s) ** (k - 1) * exp(-((x / s) ** k))
+    ranges, alive = {t: (0, 1), k: (0, oo), s: (0, oo)}, t + (1 - t) * exp(-((10 / s) ** k))
+    model = hs.Model(density, x, (0, 10), params=ranges, atoms={10: alive})
+    result = hs.hellinger(model, t)
+    assert hs.verify(result, at={t: 0.8, k: 301, s: 630}).status != "refuted"
+    assert hs.verify(result)
+
+
+def test_a_change_that_floats_cannot_see_refutes_nothing():
+    """At k = 113 the curve is 10⁻⁵ of its height at the first row, and far less at the others."""
+    z = Symbol("z")
+    density = exp(-((x - t * exp(-k * z)) ** 2) / (2 * s**2)) / (s * sqrt(2 * pi))
+    row = hs.Model(density, x, params=dict.fromkeys([t, k, s], (0, oo)), known={z: (0, oo)})
+    result = hs.hellinger(hs.design(row, {z: [n / 10 for n in range(1, 41)]}), t)
+    assert hs.verify(result, at={t: 100, k: 113, s: 126}).status != "refuted"
+
+
+def test_the_witness_has_incomplete_gammas_of_very_negative_order():
+    """A power law with a cutoff. j is a quarter of the variance of x, which is near 1/(k + t)²."""
+    model = hs.Model(
+        x**-k * exp(-t * x), x, (1, oo), params={t: (0, oo)}, known=[k], normalize=True
+    )
+    (check,) = hs.verify(hs.hellinger(model), at={k: 949.3, t: 317}).checks
+    assert check.status == "confirmed"
+    assert check.measured == pytest.approx(1 / (4 * 1266.3**2), rel=0.01)
