@@ -1,7 +1,7 @@
 """The law of a new observation: the model's own, averaged over the posterior."""
 
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from hellsym.likelihood.values import Array
 from hellsym.model import Model, cumulative, design, require_density, require_one_variable, sampling
 from hellsym.model.columns import read_columns
 from hellsym.model.cumulative.inversion import compiled
+from hellsym.model.cumulative.masses import with_masses
 from hellsym.symbolic.evidence import remembered
 
 _BLOCKS = 4
@@ -91,20 +92,19 @@ class Predictive:
         few = {s: np.broadcast_to(v, weights.shape)[chosen] for s, v in values.items()}
         own = sampling.quantile_values(self._model, p, few)
         ends, unit = np.quantile(own, [0.1, 0.9]), np.ptp(np.quantile(own, [0.1, 0.9])) or 1.0
+        below = cache(partial(self._below, values=values))
+
+        def excess(y: float) -> float:
+            return below(float(_last_step(self._model, y))) - p or 1e-300
+
         for k, side in enumerate((-1, 1)):
             step = unit
-            while (self._below(ends[k], values) >= p) != (side > 0) and np.isfinite(ends[k]):
+            while (excess(ends[k]) > 0) != (side > 0) and np.isfinite(ends[k]):
                 ends[k], step = ends[k] + side * step, 8 * step
         if not np.isfinite(ends).all():
             return float(ends.sum())
         # A jump through p, at a whole number or an atom, draws the root to itself.
-        root = scipy.optimize.brentq(
-            lambda y: self._below(y, values) - p or 1e-300,
-            ends[0],
-            ends[1],
-            xtol=1e-9 * unit,
-            maxiter=500,
-        )
+        root = scipy.optimize.brentq(excess, ends[0], ends[1], xtol=1e-9 * unit, maxiter=500)
         atoms = [float(place) for place in self._model.atoms if place.is_number]
         jumps = np.array([*atoms, *[round(root)] * self._model.discrete, np.inf])
         nearest = jumps[np.abs(jumps - root).argmin()]
@@ -156,10 +156,15 @@ def predictive_of(solver: Solver, rows: Any, timeout: float | None) -> Predictiv
 
 def cdf_at(model: Model, y: Array, values: Values) -> Array:
     """A model's distribution function, at arrays of its symbols that broadcast."""
-    symbols = [*model.domain.ranges]
+    symbols, y = [*model.domain.ranges], _last_step(model, y)
     return compiled(_cdf(model), (*symbols, _Y))(*(np.asarray(values[s]) for s in symbols), y)
+
+
+def _last_step(model: Model, y: Array | float) -> Array:
+    """A value with the same probability below it, so that a count's sum is found only once."""
+    return np.asarray(np.floor(y) if model.discrete and not model.atoms else y)
 
 
 @remembered(maxsize=16)
 def _cdf(model: Model) -> Expr:
-    return cumulative.cdf(model, _Y)
+    return with_masses(cumulative.cdf(model, _Y), model.domain)

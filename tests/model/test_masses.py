@@ -59,3 +59,11 @@ def test_the_exposure_of_a_sharply_periodic_process():
     events = 1 + 2 * np.pi * np.arange(6)
     law = stats.gamma(6, scale=1 / (16 * np.pi * special.i0e(60)))
     assert hs.posterior(model, events, 1 / m).median() == pytest.approx(law.median(), rel=1e-6)
+
+
+def test_a_mixture_with_centres_far_from_zero_has_a_closed_distribution_function():
+    p, n = symbols("p n")
+    first, second = (exp(-((x - c) ** 2) / (2 * s**2)) / (s * sqrt(2 * pi)) for c in (m, n))
+    ranges = {p: (0, 1), m: (0, 150), n: (m, 150), s: (0, oo)}
+    cdf = hs.Model(p * first + (1 - p) * second, x, params=ranges).cdf(v)
+    assert cdf == p * hs.Phi((v - m) / s) + (1 - p) * hs.Phi((v - n) / s)

@@ -15,7 +15,7 @@ from sympy import Symbol, Tuple
 
 from hellsym.expressions.calculus import symbols_in
 from hellsym.model.cumulative.centres import centres
-from hellsym.model.cumulative.rays import Array, compiled_piece
+from hellsym.model.cumulative.rays import Array, compiled_piece, phases_in
 from hellsym.model.long_powers import long_powers
 from hellsym.numerics.arrays import on_arrays
 from hellsym.numerics.logarithm import stable_log
@@ -38,9 +38,9 @@ def by_gaps(
     """The log of the mass at each point. ``by_tables`` finds it for some rows of ``points``."""
     held, compiled = symbols_in(piece.formula), compiled_piece(piece, x, symbols)
     moving = [k for k in (0, 1) if not symbols_in(piece[k]) <= held]
-    if len(moving) != 1 or compiled.bumps or compiled.phases or long_powers(piece.formula):
+    if len(moving) != 1 or compiled.bumps or long_powers(piece.formula):
         return by_tables(points)
-    places, log_density = _compiled(piece, x, symbols)
+    places, phases, log_density = _compiled(piece, x, symbols)
     at = np.array([np.broadcast_to(place, len(points)) for place in places(*points.T)])
     fixed = symbols_in(Tuple(piece.formula, piece[1 - moving[0]]))
     own = points[:, [s in fixed for s in symbols]]
@@ -51,6 +51,8 @@ def by_gaps(
     follows = np.r_[False, (own[1:] == own[:-1]).all(axis=1)] & np.roll(at[0] < at[1], 1)
     follows &= ~((lo <= at[2:]) & (at[2:] <= hi)).any(axis=0)
     follows &= hi - lo > _SHORTEST * np.abs([lo, hi]).max(axis=0)
+    for start, stop in zip(*(phases(*points.T, end) for end in (lo, hi)), strict=True):
+        follows &= np.abs(stop - start) < np.pi
     logs, rows = np.full(len(points), np.nan), np.flatnonzero(follows)
     logs[rows] = _by_gauss(log_density, points[rows], lo[rows], hi[rows])
     first = ~np.isfinite(logs)
@@ -63,9 +65,10 @@ def by_gaps(
 
 @lru_cache(maxsize=64)
 def _compiled(piece: Piece, x: Symbol, symbols: tuple[Symbol, ...]) -> list[Callable[..., Any]]:
-    """The two ends and the centres; and the log of the density."""
+    """The two ends and the centres; the phases of waves; and the log of the density."""
     return [
         on_arrays([piece.lo, piece.hi, *centres(piece.formula, x)], symbols),
+        on_arrays(phases_in(piece.formula, x), [*symbols, x]),
         on_arrays(stable_log(piece.formula), [*symbols, x]),
     ]
 

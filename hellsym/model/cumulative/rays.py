@@ -46,8 +46,13 @@ class CompiledPiece:
         self.logs = on_rays(varying)
         unplaced = (bump for bump in features(varying, x).bumps if not features(bump, x).vertices)
         self.bumps = [*map(on_rays, unplaced)]
-        waves = {wave.args[0] for wave in varying.atoms(sin, cos) if x in symbols_in(wave)}
-        self.phases = [on_rays(phase, False) for phase in sorted(waves, key=default_sort_key)]
+        self.phases = [on_rays(phase, as_log=False) for phase in phases_in(varying, x)]
+
+
+def phases_in(formula: Expr, x: Symbol) -> list[Expr]:
+    """The arguments of its sines and cosines of x."""
+    waves = (wave for wave in formula.atoms(sin, cos) if x in symbols_in(wave))
+    return sorted({wave.args[0] for wave in waves}, key=default_sort_key)
 
 
 compiled_piece = lru_cache(maxsize=64)(CompiledPiece)

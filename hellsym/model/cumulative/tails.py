@@ -63,6 +63,21 @@ def closed_tails(
     """The two tails for a value inside the piece, found with x measured from an origin."""
     if long_powers(piece.formula):
         return Tails(None, None)
+    whole = _of_one_law(piece, x, domain, discrete, origin)
+    constant, varying = piece.formula.as_independent(x, as_Add=False)
+    if not varying.is_Add or varying.is_polynomial(x):
+        return whole
+    # The parts of a mixture have their own centres and scales, and their tails cannot cancel.
+    terms = [constant * term for term in varying.args]
+    if not all(map(within(x, piece.lo, piece.hi, domain, discrete).nonnegative, terms)):
+        return whole
+    parts = [closed_tails(piece._replace(formula=f), x, domain, discrete, origin) for f in terms]
+    sums = (None if None in side else Add(*side) for side in zip(*parts, strict=True))
+    forms = ([e for e in pair if e is not None] for pair in zip(whole, sums, strict=True))
+    return Tails(*(min(found, key=size, default=None) for found in forms))
+
+
+def _of_one_law(piece: Piece, x: Symbol, domain: Domain, discrete: bool, origin: Expr) -> Tails:
     lo, hi = (end - origin if end.is_finite is not False else end for end in piece[:2])
     density = seen_from(piece.formula, x, origin, x) if origin != 0 else piece.formula
     step = int(discrete)

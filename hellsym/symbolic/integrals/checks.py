@@ -17,7 +17,9 @@ from hellsym.symbolic.integrals.terms import Frame
 from hellsym.symbolic.signs.domain import Domain, Point
 
 _DIGITS, _FAR_DIGITS = 7, 4  # of the quadrature; the two values may differ in the last of them
-_TAME_POINTS = 4  # that are tried, until the quadrature succeeds at one
+_TAME_POINTS = ((0, 4, False), (0, 4, True), (4, 24, False))
+"""The samples that are tried until the quadrature succeeds at one, and whether it may use mpmath.
+The last have larger scales, for a centre that lies far from 0."""
 _UNDERFLOW = 1e-290  # a checked value that is not much smaller than this is given as 0
 FAR_POINTS = 4
 _FAR, _FARTHEST = 10.7, 100.7
@@ -50,12 +52,11 @@ class Limits(NamedTuple):
         if value.has(S.NaN, S.ComplexInfinity):
             return False
         domain = self.restricted([value, integrand]).domain
-        tame = domain.samples(_TAME_POINTS if domain.ranges else 1)
         # Any tame point will do, so one at which floats suffice is looked for first.
         verdicts = (
             self._agrees(value, integrand, point, _DIGITS, patient)
-            for patient in (False, True)
-            for point in tame
+            for start, stop, patient in _TAME_POINTS
+            for point in domain.samples(stop if domain.ranges else 1)[start:]
         )
         if not next((verdict for verdict in verdicts if verdict is not None), False):
             return False
