@@ -191,11 +191,20 @@ def _by_integrals(region: Region, pairs: Sequence[tuple[Direction, Direction]]) 
         scores = {u: _number_and_rest(score(region, piece, u)) for pair in pairs for u in pair}
         products = [tuple(map(multiply, scores[u], scores[v])) for u, v in pairs]
         needed = tuple(dict.fromkeys(f for number, f in products if number != 0))
-        means = _means(standard, needed, x, region.domain, region.discrete, region.lone_mass)
+        means = _means(standard, needed, x, region.domain, region.discrete, _mass_of(piece, region))
         found = dict(zip(needed, means, strict=True))
         for k, (number, f) in enumerate(products):
             totals[k] = add(totals[k], multiply(number, found.get(f, S.Zero)))
     return totals
+
+
+def _mass_of(piece: Piece, region: Region) -> Expr | None:
+    """It is known if all the other pieces are single counts. Quadrature checks itself by it."""
+    others = [other for other in region.pieces if other != piece]
+    single = region.discrete and all(other.lo == other.hi for other in others)
+    if not (others and single) or region.atoms or region.mass is None:
+        return region.lone_mass
+    return region.mass - Add(*(substitute(f, {region.x: lo}) for lo, _, f in others))
 
 
 def _number_and_rest(slope: Expr) -> tuple[Expr, Expr]:

@@ -275,7 +275,8 @@ def _information(result: HellingerMatrix, trial: Trial, point: Point) -> Check |
     """An entry of I_H that is not sign(D)·|D|^(1/αᵢ + 1/αⱼ), if there is one."""
     alphas = [trial.number(alpha) for alpha in result.alpha]
     for i, k in product(range(len(alphas)), repeat=2):
-        entry, claimed = (trial.number(m[i, k]) for m in (result.distance, result.information))
+        matrices = result.distance, result.information
+        entry, claimed = (trial.number(m[i, k], off_diagonal=i != k) for m in matrices)
         due = abs(entry) ** (1 / alphas[i] + 1 / alphas[k]) * (1 if entry > 0 else -1)
         if abs(claimed - due) > PRECISE.agreement * abs(due) + 1e-100:
             reason = "I_H does not follow from D."

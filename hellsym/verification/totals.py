@@ -20,17 +20,20 @@ _IN_FLOATS = 1e-12
 _MOST_BITS = 5000
 
 
-def claimed_value(e: Expr, values: Numbers, meter: Meter, ctx: Context) -> Real:
-    """A formula's value; nan if it has none. Raises ``Inaccurate`` if it cannot be found."""
+def claimed_value(e: Expr, values: Numbers, meter: Meter, ctx: Context, beside: Real = 0) -> Real:
+    """A formula's value; nan if it has none. Raises ``Inaccurate`` if it cannot be found.
+
+    A value that is smaller than ``beside`` need only be as accurate as that would be.
+    """
     if isinstance(e, Piecewise):  # the integrals of another branch may diverge
         chosen = (value for value, holds in e.args if constant(holds, values, ctx) is True)
-        return next((claimed_value(value, values, meter, ctx) for value in chosen), ctx.nan)
+        return next((claimed_value(value, values, meter, ctx, beside) for value in chosen), ctx.nan)
     names = {part: Dummy() for part in _unevaluated(e)}
     found = {name: _total(part, values, meter, ctx) for part, name in names.items()}
     known, outline = {**values, **{name: t.value for name, t in found.items()}}, e.xreplace(names)
     value = constant(outline, known, ctx)
     nudged = (constant(outline, known | {n: t.value + t.error}, ctx) for n, t in found.items())
-    if ctx.fsum(abs(each - value) for each in nudged) > _LOOSEST * abs(value):
+    if ctx.fsum(abs(each - value) for each in nudged) > _LOOSEST * max(abs(value), beside):
         raise Inaccurate("Quadrature cannot evaluate the claim: its integrals cancel.")
     return value
 

@@ -23,6 +23,9 @@ from hellsym.verification.verdict import Check, Status
 
 Components = tuple[tuple[Symbol, Expr], ...]
 
+_BESIDE = 0.01
+"""The share of the diagonal, to whose digits a smaller claim off it is evaluated."""
+
 
 class Standard(NamedTuple):
     """What one kind of quadrature is asked for."""
@@ -98,14 +101,16 @@ class Trial:
         self._standard = SAMPLED if several else FLOATS if self._distance.sampled else PRECISE
         self._patient: Trial | None = None
         self._known: dict[tuple[Components, int], tuple[Approximation, float]] = {}
+        self._least: Real = 0
+        """Of the claims on the diagonal so far. One off it may be an integral that is 0."""
         self.latest: Check | None = None
         """What is known so far of the claim under test, should the time run out."""
 
-    def number(self, e: Expr) -> Real:
+    def number(self, e: Expr, off_diagonal: bool = False) -> Real:
         """A claimed formula at the point; nan if it has no real value."""
-        ctx = self._distance.ctx
+        ctx, beside = self._distance.ctx, _BESIDE * self._least * off_diagonal
         with ctx.workdps(60 + self._distance.decades):
-            value = claimed_value(e, numbers(self._point, ctx), self._meter, ctx)
+            value = claimed_value(e, numbers(self._point, ctx), self._meter, ctx, beside)
             return ctx.zero if is_closed(e) and is_noise(e, value, self._point, ctx) else value
 
     def check(self, claim: Claim) -> Check:
@@ -121,11 +126,14 @@ class Trial:
         ctx = self._distance.ctx
         check = Check(claim.quantity, self._point, "inconclusive")
         try:
-            alpha, power, value = map(self.number, (claim.alpha, claim.log_power, claim.value))
+            alpha, power = map(self.number, (claim.alpha, claim.log_power))
+            value = self.number(claim.value, off_diagonal=len(claim.terms) > 1)
         except Inaccurate as trouble:
             return replace(check, reason=str(trouble))
         if not ctx.isfinite(alpha + power + value):
             return replace(check, reason="The claim has no finite real value at this point.")
+        if len(claim.terms) == 1:
+            self._least = min(self._least or abs(value), abs(value))
         check = replace(check, alpha=float(alpha), log_power=float(power), claimed=float(value))
         if claim.other_order is not None:
             other_alpha, other_power = map(self.number, claim.other_order)

@@ -273,3 +273,19 @@ def test_a_ridge_that_falls_steadily_is_not_taken_to_level_off():
     model = hs.family("t")
     result = hs.posterior(model, data, "jeffreys", **TIME)
     assert_as_by_plain_draws(model, result, log_posterior, np.random.default_rng(2))
+
+
+def test_a_stand_in_that_overflows_far_out_loses_no_mass():
+    """Gumbel's law with a trend in its location and in its log scale, under a flat prior."""
+    random = np.random.default_rng(1)
+    times = np.linspace(0, 1, 120)
+    levels = random.gumbel(30 + 3 * times, np.exp(1 + 0.3 * times))
+    u = (x - a - b * z) / exp(m + s * z)
+    row = hs.Model(exp(-u - exp(-u) - m - s * z), x, params=[a, b, m, s], known=[z])
+    model = hs.design(row, {z: times})
+
+    def log_posterior(a, b, m, s):
+        return stats.gumbel_r.logpdf(levels, a + b * times, np.exp(m + s * times)).sum(axis=1)
+
+    result = hs.posterior(model, levels, 1, tolerance=0.001, **TIME)
+    assert_as_by_plain_draws(model, result, log_posterior, random)

@@ -157,3 +157,29 @@ def test_censored_data_of_a_law_with_no_closed_distribution_function():
 
     result = hs.posterior(model, hs.Data(seen, right_censored=censored), exp(-m), **TIME)
     assert_as_on_a_grid(result, log_posterior, {m: (0.75, 1.6), s: (2, 20)})
+
+
+def test_jeffreys_prior_of_a_difference_of_exponentials():
+    """The sum of two waiting times. Its information is integrated here by Gauss and Laguerre."""
+    random = np.random.default_rng(8)
+    data = random.exponential(1, 2000) + random.exponential(5, 2000)
+    density = (exp(-x / b) - exp(-x / a)) / (b - a)
+    model = hs.Model(density, x, POSITIVE, params={a: POSITIVE, b: (a, oo)})
+    nodes, weights = special.roots_laguerre(120)
+
+    def log_density(y, a, b):
+        return np.log(-np.expm1(y / b - y / a) / (b - a)) - y / b
+
+    def log_posterior(a, b):
+        y, h = 2 * nodes, 1e-5
+        scores = [
+            (log_density(y, a + u, b + v) - log_density(y, a - u, b - v)) for u, v in h * np.eye(2)
+        ]
+        mass = weights * np.exp(nodes + log_density(y, a, b))
+        aa, ab, bb = (
+            (mass * scores[i] * scores[k]).sum(axis=1) for i, k in ((0, 0), (0, 1), (1, 1))
+        )
+        return log_density(data, a, b).sum(axis=1) + np.log(aa * bb - ab**2) / 2
+
+    result = hs.posterior(model, data, "jeffreys", **TIME)
+    assert_as_on_a_grid(result, log_posterior, {a: (0.4, 2.2), b: (3.5, 6.4)})

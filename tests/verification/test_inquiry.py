@@ -381,3 +381,12 @@ def test_the_witness_has_incomplete_gammas_of_very_negative_order():
     (check,) = hs.verify(hs.hellinger(model), at={k: 949.3, t: 317}).checks
     assert check.status == "confirmed"
     assert check.measured == pytest.approx(1 / (4 * 1266.3**2), rel=0.01)
+
+
+def test_an_entry_that_is_the_integral_of_an_odd_function():
+    narrow, wide = (exp(-((x - m) ** 2) / (2 * w**2)) / (w * sqrt(2 * pi)) for w in (s, 4 * s))
+    model = hs.Model((9 * narrow + wide) / 10, x, params={m: LINE, s: POSITIVE})
+    result = hs.hellinger_matrix(model)
+    assert hs.verify(result, at={m: 0.37, s: 0.45})
+    wrong = result.distance + Matrix([[0, 1], [1, 0]]) / 10**4
+    assert hs.verify(result, at={m: 0.37, s: 0.45}, j=wrong).status == "refuted"

@@ -39,6 +39,8 @@ _Extent = tuple[Array, Array, Array]
 _INNER_AT_ONCE = 1000
 _CENTRES, _SUMMITS = 7, 4096
 """How many data are looked at as landmarks: for a density with one centre, and for a mixture."""
+_BORDERS = 16
+"""The same for the ends of the support, if not all can be looked at. The extremes matter most."""
 _MOST_LANDMARKS = 32
 _LOW = 40.0
 """A landmark so far below the best, in logs, is not needed."""
@@ -235,6 +237,8 @@ class Marginal:
         most = _SUMMITS if self.other is None and self.posterior.count == 1 else _SUMMITS // 16
         sharp = breaks.summits + ([] if self.limits.exact else breaks.switches + breaks.edges)
         sharp = [] if self.surface else sharp
+        if not breaks.summits and self.posterior.longest > most:
+            most = _BORDERS
         # The outer integral looks where the data peak when the inner parameter is at its best.
         best = {other: self.likely[other][sample, :1] for other in self.likely if other != s}
         summits = breaks.zeros(sharp, s, sample, {**best, **values}, most)

@@ -111,11 +111,17 @@ def weighted(
     if by.rows is not chart.posterior.rows:
         usual = chart.places(sample, u[:, :_USUAL], rounded=True)[0]
         offsets = np.nan_to_num(chart.posterior(sample, usual, inside) - logs[:, :_USUAL])
-        misfit = chart.posterior(sample, again, inside) - np.median(offsets) - checked
-        if (np.abs(misfit) > 1).mean() > _MISLED:
+        offset, whole = np.median(offsets), chart.posterior(sample, again, inside)
+        misled = ~(np.abs(whole - offset - checked) < 1)
+        if misled.mean() > _MISLED:
             exact = weighted(chart, sample, proposal, blocks, size, chart.posterior)
-            return replace(exact, log_density=exact.log_density - np.median(offsets))
-        checked += misfit
+            return replace(exact, log_density=exact.log_density - offset)
+        if misled.any():  # the stand-in's rounding says nothing there
+            there = chart.places(sample, u[heaviest][misled][None], rounded=True)[0]
+            (whole[misled],), (errors,) = chart.posterior.with_errors(sample, there, inside, True)
+            negligible = whole[misled] + errors < np.median(whole) - _LIGHTEST
+            noise[misled] = np.where(negligible, 0, errors)
+        checked = whole - offset
     sure = ~np.isnan(checked) & (noise < _UNSURE)
     logs[heaviest] = np.where(sure, checked, np.nan)
     values = {s: np.broadcast_to(places[s].value, logs.shape) for s in by.params}

@@ -244,6 +244,10 @@ class Stabiliser(KnownSigns):
             return self.sign(z)
         if isinstance(z, Piecewise):
             return self.by_case(z.args, lambda passes, value: passes.sign(value))
+        if z.is_Add and len(z.args) == 2 and all(map(is_steep, z.args)):
+            for a, b in (z.args, z.args[::-1]):  # eᵃ − eᵇ is 0 in floats before a − b is
+                if self.positive(a) and self.positive(-b):
+                    return sign(self.log(a) - self.log(-b), evaluate=False)
         alike = self._scaled(z)[1] if z.is_Add and is_steep(z) else self._formed(z)
         return sign(alike, evaluate=False)
 
