@@ -126,6 +126,38 @@ def regression(kind, rows=10_000):
     return hs.design(row_model(kind), table(rows))
 
 
+def curve_posterior(kind, rows):
+    """The whole summary under Jeffreys' prior, with one covariate."""
+    import numpy as np
+
+    density, support, discrete, params = {
+        "logistic": (exp(x * (a + b * z)) / (1 + exp(a + b * z)), (0, 1), True, [a, b]),
+        "growth curve": (
+            exp(-((x - a / (1 + exp(m - b * z))) ** 2) / (2 * s**2)) / (s * sqrt(2 * pi)),
+            REAL,
+            False,
+            {a: POSITIVE, m: REAL, b: POSITIVE, s: POSITIVE},
+        ),
+    }[kind]
+    row = hs.Model(density, x, support, params=params, known=[z], discrete=discrete)
+    model, posterior = hs.design(row, {z: np.linspace(-4, 4, rows)}), hs.posterior
+    truth = {a: 0.5, b: 1} if discrete else {a: 10, m: 0, b: 1, s: 1}
+    data = model.sample(1, truth, seed=1)[0]
+    return lambda: posterior(model, data, "jeffreys").summary()
+
+
+def normalised_posterior(size):
+    """Conway and Maxwell's counts, whose normaliser is a sum."""
+    import numpy as np
+
+    ranges, posterior = {a: POSITIVE, b: POSITIVE}, hs.posterior
+    model = hs.Model(
+        a**x / gamma(x + 1) ** b, x, POSITIVE, params=ranges, discrete=True, normalize=True
+    )
+    data = np.random.default_rng(1).binomial(20, 0.2, size)
+    return lambda: posterior(model, data, "jeffreys").summary()
+
+
 def regression_posterior(kind, rows, prior):
     model, posterior = regression(kind, rows), hs.posterior
     data = model.sample(1, dict.fromkeys(model.params, 0.3), seed=0)
@@ -291,6 +323,10 @@ CALLS = [
       for kind, prior, named in (("Poisson", 1, ""), ("Poisson", "jeffreys", ", jeffreys"),
                                  ("frontier", 1 / s, ""))
       for rows in (1000, 10**4)),
+    *(("posterior, summary", f"{kind}, {rows:,} rows, jeffreys", ready(curve_posterior, kind, rows))
+      for kind in ("logistic", "growth curve") for rows in (200, 2000, 20_000)),
+    *(("posterior, summary", f"Conway–Maxwell, n = {size:,}", ready(normalised_posterior, size))
+      for size in (200, 2000)),
     ("Posterior.sample", "weibull_min, 100,000 draws", lambda: ready(fitted().sample, 10**5, 0)),
     ("Posterior.summary", "weibull_min", lambda: fitted().summary),
     ("Predictive.quantile", "weibull_min", lambda: ready(fitted().predictive.quantile, 0.99)),

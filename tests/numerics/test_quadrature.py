@@ -250,3 +250,13 @@ def test_a_small_peak_on_the_far_flank_of_a_large_one():
     first, second, third = (normal(mean, 1) for mean in (0, 15, 30))
     e = (second - first) * (third - first) / (first / 2 + second / 5 + 3 * third / 10)
     assert close(quadrature(e, x, -oo, oo, [{}], 11)[0], 2, 10)
+
+
+def test_both_humps_beside_the_zero_of_a_squared_score():
+    """The information of an inverse Gaussian law about the log of its mean is 12.7·exp(−t)."""
+    shape, mean = R(127, 10), exp(t)
+    density = sqrt(shape / (2 * pi * x**3)) * exp(-shape * (x - mean) ** 2 / (2 * mean**2 * x))
+    score = shape * ((x - mean) ** 2 / (mean**2 * x) + (x - mean) / (mean * x))
+    for k in range(60, 161, 2):
+        found, _ = estimate(density * score**2, x, sp.S.Zero, oo, {t: R(-k, 10) + R(1, 163)}, 4)
+        assert found == pytest.approx(12.7 * math.exp(k / 10 - 1 / 163), rel=1e-3), k

@@ -8,10 +8,10 @@ an integrand that does not die away there has no integral.
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cache
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import NamedTuple
 
 from sympy import Expr
@@ -31,6 +31,7 @@ GOLDEN = 0.382
 _FINEST = 1e-14  # the relative distance at which two values of s are one
 _LEVEL = 2.0  # logarithms that differ by less than this leave no room for a valley between them
 _REACH_OF_MIXTURES = 40  # the s up to which a change of lead is sought even at the cost of mpmath
+_BESIDE, _PIT = 30, 5.0  # a zero lies within so many widths of a peak, and so far below it in logs
 _MOST_SAMPLES = 3000
 
 
@@ -59,7 +60,7 @@ class MassSurvey(NamedTuple):
 
 
 def survey(
-    g: MappedIntegrand, depth: float, hints: Iterable[AnchoredPlace], drop: float
+    g: MappedIntegrand, depth: float, hints: Sequence[AnchoredPlace], drop: float
 ) -> MassSurvey:
     """Look down to exp(-depth) of the largest peak, and insist that ``g`` dies away.
 
@@ -76,6 +77,7 @@ def survey(
         if any(abs(g.roughly(s)[0]) == 1 for s in seen):  # not 0, but below every logarithm
             raise Negligible
         return MassSurvey([], 0.0, 0.0)
+    _look_past_zeros(seen, found, hints)
     found.sort(key=lambda peak: -peak.mass)
     top, grid = found[0], sorted(seen)
     if top.height < SHAPELESS:
@@ -156,6 +158,15 @@ def _brackets(seen: _Samples, hints: Iterable[AnchoredPlace]) -> list[tuple[floa
     grid = sorted(seen)
     triples = zip(grid, grid[1:], grid[2:], strict=False)
     return [(a, b, c) for a, b, c in triples if seen[a] < seen[b] >= seen[c]]
+
+
+def _look_past_zeros(seen: _Samples, found: list[Peak], hints: Iterable[AnchoredPlace]) -> None:
+    """A squared score is 0 at the mode, between two humps. A sample there is not where it ends."""
+    places = [s for s in map(seen.g.coordinate, hints) if s is not None and s in seen]
+    for s, peak in product(places, found):
+        if abs(s - peak.place) < _BESIDE * peak.width and seen[s] < peak.height - _PIT:
+            with suppress(*FAILURES):
+                seen.look(2 * s - peak.place)
 
 
 def _find_changes_of_lead(seen: _Samples) -> None:
