@@ -116,7 +116,7 @@ def _between(ctx: Any, a: Any, b: Any, lo: Any, hi: Any, regularized: bool = Fal
         a, b, lo, hi = b, a, ctx.fsub(1, hi, exact=True), ctx.fsub(1, lo, exact=True)
     with ctx.extraprec(max(ctx.mag(hi) - ctx.mag(hi - lo), 0) if 0 != hi != lo else 0):
         if min(a, b) <= _LARGE_SHAPE:
-            with past_a_dip(ctx, b):
+            with past_a_dip(ctx, b if 0.8 < hi < 1 else 0):  # where mpmath expands about 1
                 return ctx.betainc(a, b, lo, hi, regularized=regularized)
         share = _i(ctx, a, b, hi) - _i(ctx, a, b, lo)
     return share if regularized else share * ctx.beta(a, b)

@@ -228,14 +228,19 @@ def _lerch(z: Expr, s: Expr, a: Expr) -> Expr:
     t, rate = exp(k * step - exp(-k * step)), -log(magnitude(z))
     dt = t * (1 + exp(-k * step)) * step
     length = 1 / (rate + 1 / start)
-    along = length * dt * exp(-rate * length * t) * (start + length * t) ** -s
+    along = length * dt * exp(-rate * length * t - s * log(start + length * t), evaluate=False)
     angle = rate * t + s * sp.atan(t / start)
     across = 2 * dt * sp.sin(angle) * exp(-s * log(start**2 + t**2) / 2) / expm1(2 * pi * t)
     rest = start**-s / 2 + sp.Sum(along, (k, -64, 320)) + sp.Sum(across, (k, -64, 40))
     terms = sp.Sum(z**k * (a + k) ** -s, (k, 0, 19))
+    steep = larger(-s, rate)
     return choose(
+        (oo, below(720, steep * (log(steep / rate) - 1) - rate)),  # by its largest term alone
+        # At a very negative s the terms peak late, and more narrowly than the rule's steps.
+        (S.NaN, below(s, -150) | (below(s, -12) & below(magnitude(z), S.One / 16))),
         (terms, below(magnitude(z), S.One / 16)),
         (terms + z**20 * rest, below(0, z) & below(z, 1 - S(10) ** -7)),
+        (terms + z**20 * (rest + sp.Sum(along, (k, 321, 660))), below(0, z) & below(z, 1)),
         otherwise=S.NaN,
     )
 

@@ -37,7 +37,9 @@ def past_a_dip(ctx: Any, *lower: Any) -> Any:
     Their terms fall far below the sum, and then rise again. mpmath would stop in the dip.
     """
     depth = -min([0, *(ctx.re(parameter) for parameter in lower)])
-    return ctx.extraprec(int(_BITS_OF_A_DIP * depth) if _SHALLOW < depth < ctx.inf else 0)
+    if depth > _MOST_TERMS:
+        raise ctx.NoConvergence
+    return ctx.extraprec(int(_BITS_OF_A_DIP * depth) if depth > _SHALLOW else 0)
 
 
 def besselk(ctx: Any, order: Any, z: Any) -> Any:
@@ -104,7 +106,7 @@ def hyper(ctx: Any, top: list[Any], bottom: list[Any], z: Any) -> Any:
                 return ctx.hypsum(len(top), len(bottom), "R" * len(parameters), parameters, z)
             if z == 1 and len(top) > 2 and sum(bottom) > sum(top):
                 return _at_one(ctx, top, bottom)
-    near_one = [sum(bottom) - sum(top)] if len(top) > len(bottom) and abs(z) > 0.8 else []
+    near_one = [sum(bottom) - sum(top)] if len(top) > len(bottom) and abs(1 - z) < 0.2 else []
     with past_a_dip(ctx, *bottom, *near_one):
         return ctx.hyper(top, bottom, z)
 

@@ -99,7 +99,11 @@ def _expint(ctx: Context, order: Real, z: Real) -> Real:
 
 def _betainc(ctx: Context, a: Real, b: Real, lo: Real, hi: Real) -> Real:
     """A very negative b makes the same dip, which more bits get past."""
-    with ctx.extraprec(int(-3 * b) if b < -20 else 0):
+    if not (b < -20 and hi > 0.8):
+        return ctx.betainc(a, b, lo, hi)
+    if b < -1e4:
+        raise Inaccurate("Quadrature cannot evaluate an incomplete beta function of this order.")
+    with ctx.extraprec(int(-3 * b)):
         return ctx.betainc(a, b, lo, hi)
 
 

@@ -193,3 +193,18 @@ def test_the_error_of_the_hypergeometric_function_is_bounded(at, largest):
     value, error = with_errors(hyp2f1(*SYMBOLS), SYMBOLS)(*at)
     true = mpmath.hyp2f1(*at)
     assert abs(value - true) <= error < largest * true
+
+
+@pytest.mark.parametrize("order", [-50.5, -20.5, -3.3, 0.4, 2.5])
+def test_a_polylogarithm_on_arrays_from_small_arguments_up_to_one(order):
+    s, z = SYMBOLS[-2:]
+    found = on_arrays(sp.polylog(s, z), [s, z])
+    with mpmath.workdps(30):
+        for at in (0.06, 0.07, 0.9):
+            true = mpmath.fsum(
+                mpmath.mpf(at) ** k * mpmath.mpf(k) ** -order for k in range(1, 3000)
+            )
+            assert found(order, at) == pytest.approx(float(true), rel=1e-11)
+        rate = -mpmath.log(1 - 1e-11)  # DLMF 25.12.12
+        true = mpmath.gamma(1 - order) * rate ** (order - 1) + mpmath.zeta(order)
+        assert found(order, 1 - 1e-11) == pytest.approx(float(true), rel=1e-10)

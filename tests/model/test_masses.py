@@ -67,3 +67,12 @@ def test_a_mixture_with_centres_far_from_zero_has_a_closed_distribution_function
     ranges = {p: (0, 1), m: (0, 150), n: (m, 150), s: (0, oo)}
     cdf = hs.Model(p * first + (1 - p) * second, x, params=ranges).cdf(v)
     assert cdf == p * hs.Phi((v - m) / s) + (1 - p) * hs.Phi((v - n) / s)
+
+
+def test_a_step_beside_the_end_of_a_gap():
+    """A skew normal law of slant 10⁵ is half normal, but for a step within 10⁻⁴ of its centre."""
+    values = np.array([0.3, 1e-5, -1e-5, 0.7, -0.2, 1.5, 2e-5])
+    density = 2 * exp(-((x - m) ** 2) / 2) * hs.Phi(s * (x - m)) / sqrt(2 * pi)
+    found = log_mass(density, v, oo, {m: 0, s: 1e5, v: values})
+    expected = special.ndtr(-values) + 2 * special.owens_t(values, 1e5)
+    assert found == pytest.approx(np.log(expected), abs=1e-9)

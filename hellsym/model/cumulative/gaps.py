@@ -2,12 +2,12 @@
 
 Censored or rounded data ask for the mass beyond every datum, at each point of the parameters. A
 table for each would take hundreds of values of the density. But the gap from one datum to the next
-is short, and Gauss's rule integrates it. So a table is made only for the first datum, and after a
+is short, and Lobatto's rule integrates it. So a table is made only for the first datum, and after a
 gap that the rule cannot be trusted on.
 """
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -19,9 +19,10 @@ from hellsym.model.cumulative.rays import Array, compiled_piece, phases_in
 from hellsym.model.long_powers import long_powers
 from hellsym.numerics.arrays import on_arrays
 from hellsym.numerics.logarithm import stable_log
+from hellsym.numerics.quadrature.features import features
 from hellsym.symbolic.regimes.pieces import Piece
 
-_RULES = [np.polynomial.legendre.leggauss(size) for size in (4, 8, 16, 32)]
+_SIZES = (5, 9, 17, 33)
 _AGREED = 1e-7
 """Between the logs of two rules. The second has twice the nodes, and so about twice the digits."""
 _SHORTEST = 1e-6
@@ -54,7 +55,7 @@ def by_gaps(
     for start, stop in zip(*(phases(*points.T, end) for end in (lo, hi)), strict=True):
         follows &= np.abs(stop - start) < np.pi
     logs, rows = np.full(len(points), np.nan), np.flatnonzero(follows)
-    logs[rows] = _by_gauss(log_density, points[rows], lo[rows], hi[rows])
+    logs[rows] = _by_lobatto(log_density, points[rows], lo[rows], hi[rows])
     first = ~np.isfinite(logs)
     logs[first] = by_tables(points[first])
     logs = _running_sums(logs, first)
@@ -65,18 +66,27 @@ def by_gaps(
 
 @lru_cache(maxsize=64)
 def _compiled(piece: Piece, x: Symbol, symbols: tuple[Symbol, ...]) -> list[Callable[..., Any]]:
-    """The two ends and the centres; the phases of waves; and the log of the density."""
+    """The ends, and a mixture's centres; the phases of waves; and the log of the density."""
+    narrow = centres(piece.formula, x) if features(piece.formula, x).bumps else []
     return [
-        on_arrays([piece.lo, piece.hi, *centres(piece.formula, x)], symbols),
+        on_arrays([piece.lo, piece.hi, *narrow], symbols),
         on_arrays(phases_in(piece.formula, x), [*symbols, x]),
         on_arrays(stable_log(piece.formula), [*symbols, x]),
     ]
 
 
-def _by_gauss(log_density: Callable[..., Any], points: Array, lo: Array, hi: Array) -> Array:
+@cache
+def _lobatto(size: int) -> tuple[Array, Array]:
+    """Nodes and weights. Gauss's rule, which has no node at an end, would miss a step there."""
+    last = np.polynomial.Legendre.basis(size - 1)
+    nodes = np.r_[-1, last.deriv().roots(), 1]
+    return nodes, 2 / (size * (size - 1) * last(nodes) ** 2)
+
+
+def _by_lobatto(log_density: Callable[..., Any], points: Array, lo: Array, hi: Array) -> Array:
     """The log of each integral, from the first rule that agrees with the one before; or nan."""
     found, rows, before = np.full(len(lo), np.nan), np.arange(len(lo)), np.nan
-    for nodes, weights in _RULES:
+    for nodes, weights in map(_lobatto, _SIZES):
         middle, half = (hi + lo)[rows, None] / 2, (hi - lo)[rows, None] / 2
         logs = log_density(*points[rows].T[..., None], middle + half * nodes) + 0 * nodes
         top = logs.max(axis=1, keepdims=True)
