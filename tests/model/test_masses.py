@@ -19,10 +19,11 @@ def log_mass(density, lo, hi, values, discrete=False):
     return on_arrays(log(mass), [*values])(*values.values())
 
 
-def test_every_peak_of_a_wave_is_counted():
-    sharpness, phase = np.array([[1], [30], [300], [10_000]]), np.array([-2, 0.3, 1, 2.5])
-    found = log_mass(exp(s * cos(x - m)), 0 * pi, 16 * pi, {s: sharpness, m: phase})
-    expected = np.log(16 * np.pi * special.i0e(sharpness)) + sharpness + 0 * phase
+@pytest.mark.parametrize(("periods", "sharpest"), [(8, 300), (8, 10_000), (365, 30)])
+def test_every_peak_of_a_wave_is_counted(periods, sharpest):
+    sharpness, phase = np.array([[1], [30], [sharpest]]), np.array([-2, 0.3, 1, 2.5])
+    found = log_mass(exp(s * cos(x - m)), 0 * pi, 2 * periods * pi, {s: sharpness, m: phase})
+    expected = np.log(2 * periods * np.pi * special.i0e(sharpness)) + sharpness + 0 * phase
     assert found == pytest.approx(expected, abs=1e-8)
 
 

@@ -31,6 +31,7 @@ _SCAN = np.r_[-_OUTWARDS[::-1], 0, _OUTWARDS]
 _MOST_HALVINGS = 30
 _HALVINGS_OF_A_GAP = 16  # in search of where a density that overflows has died out
 _MOST_PANELS = 40  # still to be halved on one ray; more mean noise, which halving cannot cure
+_MOST_OF_A_WAVE = 1000  # the same where two more are allowed for each radian
 _RESOLVED = 2.0  # a peak is seen once its logarithm falls by less than this to the next node
 _STILL = 0.1  # a wave whose phase changes by less has no peak that its ends would not show
 _NEWTON_STEPS = 40
@@ -143,10 +144,10 @@ class MassTable:
             scale = np.maximum(logs.min(axis=1, initial=0), self._peak[point] + self._floor[point])
             rough = (error > _TOLERANCE * np.exp(scale - top)) | (fall > _RESOLVED)
             owner = point * len(self._rays.sides) + ray
-            crowded = np.bincount(owner)[owner] > _MOST_PANELS
+            turn = sum((np.ptp(each, axis=1) for each in self._rays.phases(point, ray, u)), 0 * a)
+            room = np.fmin(_MOST_PANELS + 2 * np.bincount(owner, turn), _MOST_OF_A_WAVE)
+            crowded, wavy = (np.bincount(owner) > room)[owner], turn > np.pi
             allowed = np.where(broken, _HALVINGS_OF_A_GAP, _MOST_HALVINGS)
-            waves = (np.ptp(phase, axis=1) > np.pi for phase in self._rays.phases(point, ray, u))
-            wavy = np.any([*waves], axis=0)
             hidden = np.any([*map(_hides_a_peak, self._rays.bumps(point, ray, u))], axis=0)
             halve = ((matters & rough) | wavy | hidden) & ~crowded & (halvings < allowed)
             self._peak[point[wavy & ~halve]] = np.nan
