@@ -100,6 +100,13 @@ def test_a_threshold_whose_marginal_falls_too_slowly():
     assert "tie" not in str(refusal.value)  # though these data have ties
 
 
+def test_a_plateau_just_too_low_to_hold_visible_mass_gives_no_number():
+    """The gamma law tends to the normal, whose likelihood here is e⁻¹³ of the greatest."""
+    data = 5 + np.random.default_rng(1).weibull(1.2, 30)
+    with pytest.raises(hs.HellsymError, match="improper"):
+        hs.posterior(hs.family("gamma"), data, "1/(a*scale)", **TIME)
+
+
 @pytest.mark.parametrize(
     ("family", "prior", "n"), [("weibull_min", "1/(c*scale)", 390), ("gamma", "1/(a*scale)", 100)]
 )

@@ -30,6 +30,10 @@ _LEVEL = 0.02
 """A log density that falls by less than this in a unit of the coordinate may be level."""
 _SLOW, _EARLY = 0.2, (6.0, 40.0)
 """A fall in a unit that is hard to tell from none, on a ridge that ends between these distances."""
+_SHALLOW = 5.0
+"""A ridge that is lost nearer to its top, in logs, leaves unseen mass enough for a refusal."""
+_LAST_STRETCH = 0.5
+"""The least distance over which the last fall of a ridge is measured."""
 _SAFE_POWER = 3.0
 """A ridge that falls like this power of its distance, as a Weibull scale's does, is not level."""
 _PLATEAU_LENGTH, _PLATEAU = 3.5, 0.25
@@ -116,12 +120,14 @@ def is_levelling_off(ridges: Ridges, suspect: bool = False) -> bool:
     for ridge in np.flatnonzero(ridges.beyond > -np.inf):
         own = stations[stations.ridge == ridge]
         if len(own.ridge) and _EARLY[0] < (end := own.distance[-1]) < _EARLY[1]:
-            fall = np.interp(end - 1, own.distance, own.height) - own.height[-1]
+            # From one station to another: a long step before them may have changed its branch.
+            start = max(np.searchsorted(own.distance, end - _LAST_STRETCH, "right") - 1, 0)
+            fall = (own.height[start] - own.height[-1]) / (end - own.distance[start] or 1)
             depth = own.height.max() - own.height[-1]
             slopes = np.diff(own.height[-3:]) / np.diff(own.distance[-3:])
             steady = len(slopes) > 1 and np.ptp(slopes) < _LEVEL * fall
             slow = min(_SLOW, _SAFE_POWER / end) + (suspect and not steady) * depth / 100
-            if depth > NEGLIGIBLE and abs(fall) < slow:
+            if abs(fall) < (slow if depth > NEGLIGIBLE else 2 * _LEVEL) and depth > _SHALLOW:
                 return True
     return False
 

@@ -84,7 +84,8 @@ def _log_slope(function: Any, arity: int, place: int, times: int, by_log: bool) 
             step = steps[unsettled, None] / _SHORTER**attempt
             arguments = [column[unsettled][:, None] for column in columns]
             arguments[place] = arguments[place] + step * _AROUND[: 2 * len(_OFFSETS) + times - 1]
-            ahead, behind, middle = np.split(logarithm(*arguments), _PARTS, axis=1)
+            logs = np.broadcast_to(logarithm(*arguments), arguments[place].shape)
+            ahead, behind, middle = np.split(logs, _PARTS, axis=1)
             if times == 1:
                 rises = (ahead - behind) / step
             else:  # which takes the same weights
