@@ -1,8 +1,7 @@
 """Refusing a datum that no value of the parameters makes possible."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 from sympy import Add, Expr, S, Symbol
@@ -57,12 +56,7 @@ def describe(term: LogTerm, columns: Mapping[Symbol, Floats], row: int) -> str:
 
 def at_columns(formula: Expr, columns: Mapping[Symbol, Floats]) -> Floats:
     """A formula in some of the columns, at each row."""
-    return np.asarray(_compiled(formula, tuple(columns))(*columns.values()), float)
-
-
-@lru_cache(maxsize=256)
-def _compiled(formula: Expr, symbols: tuple[Symbol, ...]) -> Callable[..., Any]:
-    return on_arrays(formula, symbols)
+    return np.asarray(on_arrays(formula, [*columns])(*columns.values()), float)
 
 
 @lru_cache(maxsize=256)

@@ -15,6 +15,7 @@ from hellsym.likelihood.possible import at_columns, require_possible
 from hellsym.likelihood.tables import Floats
 from hellsym.likelihood.terms import LogTerm
 from hellsym.model import AnyModel, RowBlock
+from hellsym.numerics.distinct import distinct_rows
 
 Mask = NDArray[np.bool_]
 
@@ -34,13 +35,10 @@ class Rows:
 
     def distinct(self) -> "Rows":
         """Equal rows as one, with their counts added, sorted by the columns in turn."""
-        table = np.array([*self.columns.values(), np.zeros(len(self))])
-        order = np.lexsort(table[::-1])
-        starts = np.flatnonzero(np.r_[True, np.diff(table[:, order]).any(axis=0)])
-        first = order[starts]
+        first, which = distinct_rows(np.column_stack([*self.columns.values(), 0 * self.counts]))
         return Rows(
             {symbol: column[first] for symbol, column in self.columns.items()},
-            np.add.reduceat(self.counts[order], starts),
+            np.bincount(which, self.counts),
             self.positions[first],
         )
 

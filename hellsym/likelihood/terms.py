@@ -75,7 +75,8 @@ class LogTerm:
             case "left":
                 return cumulative.cdf(model, *self.values)
             case "interval":
-                return cumulative.mass_between(model, *self.values)
+                start, stop = (cumulative.cdf(model, end) for end in self.values)
+                return stop - start
             case "exposure":
                 return exp(self.log)
 

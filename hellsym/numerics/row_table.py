@@ -74,16 +74,15 @@ class RowTable:
         """Only these columns, with equal rows counted as one."""
         import numpy as np
 
+        from hellsym.numerics.distinct import distinct_rows
+
         columns = {s: column for s, column in self.columns.items() if s in symbols}
         if not columns:
             return RowTable({}, [self.counts.sum()])
         if any(self._variety[symbol] == len(self) for symbol in columns):
             return RowTable(columns, self.counts)
-        order = np.lexsort([*columns.values()][::-1])
-        table = np.array([*columns.values()])[:, order]
-        starts = np.flatnonzero(np.r_[True, (table[:, 1:] != table[:, :-1]).any(axis=0)])
-        counts = np.add.reduceat(self.counts[order], starts)
-        return RowTable(dict(zip(columns, table[:, starts], strict=True)), counts)
+        first, which = distinct_rows(np.column_stack([*columns.values()]))
+        return RowTable({s: c[first] for s, c in columns.items()}, np.bincount(which, self.counts))
 
     @cached_property
     def _variety(self) -> dict[Symbol, int]:

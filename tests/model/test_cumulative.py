@@ -32,7 +32,7 @@ from sympy import (
 
 import hellsym as hs
 from hellsym.evaluation import evaluate
-from hellsym.model.cumulative import Quantile, cdf, mass_between, quantile, survival, total
+from hellsym.model.cumulative import Quantile, cdf, quantile, survival, total
 from hellsym.numerics.arrays import on_arrays
 from hellsym.numerics.logarithm import stable_log
 
@@ -240,13 +240,6 @@ def test_an_atom_inside_a_density_without_a_closed_form():
     found = evaluate(quantile(model, p), {p: [0.1, 0.6, 0.995], k: 3})
     assert found == pytest.approx([law.ppf(0.2), 1, law.ppf(0.99)], rel=1e-7)
     assert evaluate(cdf(model, 1.5), {k: 3}) == pytest.approx(0.5 + law.cdf(1.5) / 2, rel=1e-8)
-
-
-def test_an_interval_keeps_its_digits_in_both_tails():
-    model = declared(*CONTINUOUS["normal"][:2])
-    mass = on_arrays(mass_between(model, v, v + 1), [m, s, v])
-    expected = stats.norm.sf(20) - stats.norm.sf(21)
-    assert mass(0, 1, np.array([-21, 20])) == pytest.approx([expected] * 2, rel=1e-10, abs=0)
 
 
 def test_far_modes_are_all_found():

@@ -172,7 +172,7 @@ def _along_axes(
             if past is not None:
                 u[..., axis] += direction * (direction * (past - origins))[:, [axis]].clip(0)
             if len(u := _worth_following(chart, u, above)):
-                yield from _divergent_among(chart, u, axis)
+                yield from _divergent_among(chart, u, axis, above)
 
 
 def _worth_following(chart: Chart, u: Array, above: float | None) -> Array:
@@ -190,10 +190,14 @@ def _worth_following(chart: Chart, u: Array, above: float | None) -> Array:
     return u if above is None else u[:8]
 
 
-def _divergent_among(chart: Chart, u: Array, axis: int) -> Iterator[DivergentRay]:
+def _divergent_among(
+    chart: Chart, u: Array, axis: int, above: float | None
+) -> Iterator[DivergentRay]:
     """Each ray is judged as far as rounding leaves its values sure."""
     logs, noise = chart.with_errors(np.zeros(len(u), int), u, strict=True)
     sure = np.isfinite(logs) & (noise < NOISY + 1e-8 * (logs - logs[:, :1]).clip(0))
+    if above is not None:  # rounding alone may have lifted the values that chose these rays
+        sure &= (logs - noise > above).any(axis=1, keepdims=True)
     for k, reach in enumerate(np.cumprod(sure, axis=1).sum(axis=1)):
         vanishes = reach < np.searchsorted(_RUNGS, _UNDERFLOW) and logs[k, reach] == -np.inf
         if not vanishes and _diverges(_RUNGS[:reach], logs[k, :reach]):

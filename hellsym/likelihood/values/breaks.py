@@ -115,9 +115,9 @@ def _roots(g: Expr, param: Symbol, values: Mapping[Symbol, Array]) -> list[Array
     arrays = [values[s] for s in symbols]
     if (coefficients := _coefficients(g, param)) is None:
         return _scanned(
-            _compiled((g,), (param, *symbols)), np.broadcast_arrays(np.ones((1, 1)), *arrays)
+            on_arrays([g], [param, *symbols]), np.broadcast_arrays(np.ones((1, 1)), *arrays)
         )
-    *first, b, c = (np.atleast_2d(k) for k in _compiled(coefficients, symbols)(*arrays))
+    *first, b, c = (np.atleast_2d(k) for k in on_arrays(coefficients, symbols)(*arrays))
     if not first:
         return [-c / b]
     q = -(b + np.copysign(np.sqrt(b * b - 4 * first[0] * c), b)) / 2
@@ -130,11 +130,6 @@ def _coefficients(g: Expr, param: Symbol) -> tuple[Expr, ...] | None:
     numerator = together(g).as_numer_denom()[0]
     polynomial = None if numerator.has(Piecewise) else numerator.as_poly(param)
     return tuple(polynomial.all_coeffs()) if polynomial and 1 <= polynomial.degree() <= 2 else None
-
-
-@lru_cache(maxsize=512)
-def _compiled(exprs: tuple[Expr, ...], symbols: tuple[Symbol, ...]) -> Callable[..., Any]:
-    return on_arrays(list(exprs), symbols)
 
 
 def _scanned(g: Callable[..., Any], arrays: Sequence[Array]) -> list[Array]:

@@ -8,6 +8,6 @@ or of `quantiles` stands in; `areas` and `inversion` evaluate those on arrays, b
 
 from hellsym.model.cumulative.conditionals import total
 from hellsym.model.cumulative.quantiles import Quantile, quantile
-from hellsym.model.cumulative.stairs import LaidOut, cdf, mass_between, survival
+from hellsym.model.cumulative.stairs import LaidOut, cdf, survival
 
-__all__ = ["LaidOut", "Quantile", "cdf", "mass_between", "quantile", "survival", "total"]
+__all__ = ["LaidOut", "Quantile", "cdf", "quantile", "survival", "total"]

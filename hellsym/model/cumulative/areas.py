@@ -5,8 +5,7 @@ negligible, and Gregory's formula turns an integral into their sum. A peak that 
 that is added term by term too.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,10 +13,10 @@ from sympy import Expr, Symbol, oo
 
 from hellsym.expressions.calculus import outermost
 from hellsym.model.cumulative.gaps import by_gaps
-from hellsym.model.cumulative.rays import Array
+from hellsym.model.cumulative.rays import Array, log_on_arrays
 from hellsym.model.cumulative.table import MassTable
 from hellsym.numerics.arrays import on_arrays
-from hellsym.numerics.logarithm import stable_log
+from hellsym.numerics.distinct import distinct_rows
 from hellsym.numerics.unevaluated import Sum
 from hellsym.symbolic.regimes.pieces import Piece
 
@@ -38,11 +37,8 @@ def distinct_points(arrays: Sequence[Any], shape: tuple[int, ...]) -> tuple[Arra
         return np.empty((1, 0)), np.zeros(shape, dtype=int)
     columns = np.broadcast_arrays(*(np.asarray(array, dtype=float) for array in arrays))
     points = np.column_stack([column.ravel() for column in columns])
-    order = np.lexsort(points.T)
-    new = np.r_[True, (np.diff(points[order], axis=0) != 0).any(axis=1)][: len(order)]
-    rows = np.empty(len(order), dtype=int)
-    rows[order] = np.cumsum(new) - 1
-    return points[order[new]], np.broadcast_to(rows.reshape(columns[0].shape), shape)
+    first, rows = distinct_rows(points)
+    return points[first], np.broadcast_to(rows.reshape(columns[0].shape), shape)
 
 
 def batches(count: int) -> Iterator[slice]:
@@ -71,16 +67,8 @@ def masses(node: Expr, symbols: tuple[Symbol, ...], as_log: bool, *arrays: Any) 
         return np.asarray((logs if as_log else np.exp(logs))[rows])
 
 
-@lru_cache(maxsize=64)
-def _compiled(piece: Piece, x: Symbol, symbols: tuple[Symbol, ...]) -> list[Callable[..., Any]]:
-    return [
-        on_arrays(list(piece[:2]), symbols),
-        on_arrays(stable_log(piece.formula), [*symbols, x]),
-    ]
-
-
 def _log_sums(piece: Piece, x: Symbol, symbols: tuple[Symbol, ...], points: Array) -> Array:
-    limits, log_terms = _compiled(piece, x, symbols)
+    limits, log_terms = on_arrays(piece[:2], symbols), log_on_arrays(piece.formula, (*symbols, x))
     lo, hi = (np.broadcast_to(end, len(points))[:, None] for end in limits(*points.T))
     counts, logs = (hi - lo + 1)[:, 0], np.full(len(points), np.nan)
 

@@ -3,23 +3,22 @@
 Censored or rounded data ask for the mass beyond every datum, at each point of the parameters. A
 table for each would take hundreds of values of the density. But the gap from one datum to the next
 is short, and Lobatto's rule integrates it. So a table is made only for the first datum, and after a
-gap that the rule cannot be trusted on.
+gap that the rule cannot be trusted on. The interval of a rounded datum is itself such a gap.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
-from sympy import Symbol, Tuple
+from sympy import Expr, Symbol, Tuple
 
 from hellsym.expressions.calculus import symbols_in
 from hellsym.model.cumulative.centres import centres
-from hellsym.model.cumulative.rays import Array, compiled_piece, phases_in
+from hellsym.model.cumulative.rays import Array, log_on_arrays, phases_in
 from hellsym.model.long_powers import long_powers
 from hellsym.numerics.arrays import on_arrays
-from hellsym.numerics.logarithm import stable_log
-from hellsym.numerics.quadrature.features import features
+from hellsym.numerics.quadrature.features import features, unplaced_bumps
 from hellsym.symbolic.regimes.pieces import Piece
 
 _SIZES = (5, 9, 17, 33)
@@ -37,26 +36,25 @@ def by_gaps(
     by_tables: Callable[[Array], Array],
 ) -> Array:
     """The log of the mass at each point. ``by_tables`` finds it for some rows of ``points``."""
-    held, compiled = symbols_in(piece.formula), compiled_piece(piece, x, symbols)
+    held = symbols_in(piece.formula)
     moving = [k for k in (0, 1) if not symbols_in(piece[k]) <= held]
-    if len(moving) != 1 or compiled.bumps or long_powers(piece.formula):
+    if not moving or unplaced_bumps(piece.formula, x) or long_powers(piece.formula):
         return by_tables(points)
-    places, phases, log_density = _compiled(piece, x, symbols)
-    at = np.array([np.broadcast_to(place, len(points)) for place in places(*points.T)])
-    fixed = symbols_in(Tuple(piece.formula, piece[1 - moving[0]]))
+    ends = _at(piece[:2], symbols, points)
+    if moving[1:]:
+        logs = _short_masses(piece.formula, x, symbols, points, *ends)
+        lost = np.isnan(logs)
+        logs[lost] = by_tables(points[lost])
+        return logs
+    (k,), fixed = moving, symbols_in(Tuple(piece.formula, piece[1 - moving[0]]))
     own = points[:, [s in fixed for s in symbols]]
-    order = np.lexsort([at[moving[0]] * (2 * moving[0] - 1), *own.T])  # by growing mass
-    points, own, ends, at = points[order], own[order], at[moving[0], order], at[:, order]
-
-    lo, hi = np.sort([ends, np.roll(ends, 1)], axis=0)
-    follows = np.r_[False, (own[1:] == own[:-1]).all(axis=1)] & np.roll(at[0] < at[1], 1)
-    follows &= ~((lo <= at[2:]) & (at[2:] <= hi)).any(axis=0)
-    follows &= hi - lo > _SHORTEST * np.abs([lo, hi]).max(axis=0)
-    for start, stop in zip(*(phases(*points.T, end) for end in (lo, hi)), strict=True):
-        follows &= np.abs(stop - start) < np.pi
-    logs, rows = np.full(len(points), np.nan), np.flatnonzero(follows)
-    logs[rows] = _by_lobatto(log_density, points[rows], lo[rows], hi[rows])
-    first = ~np.isfinite(logs)
+    order = np.lexsort([ends[k] * (2 * k - 1), *own.T])  # by growing mass
+    points, own, ends = points[order], own[order], ends[:, order]
+    follows = np.r_[False, (own[1:] == own[:-1]).all(axis=1) & np.less(*ends[:, :-1])]
+    gaps = np.sort([ends[k], np.roll(ends[k], 1)], axis=0)[:, follows]
+    logs = np.full(len(points), np.nan)
+    logs[follows] = _short_masses(piece.formula, x, symbols, points[follows], *gaps)
+    first = np.isnan(logs)
     logs[first] = by_tables(points[first])
     logs = _running_sums(logs, first)
     lost = np.isnan(logs) & ~first  # after a tail that was too far out for its table
@@ -64,15 +62,30 @@ def by_gaps(
     return np.asarray(logs[np.argsort(order)])
 
 
+def _at(formulas: Sequence[Expr], symbols: tuple[Symbol, ...], points: Array) -> Array:
+    """A row of values for each formula."""
+    found = [np.broadcast_to(v, len(points)) for v in on_arrays(formulas, symbols)(*points.T)]
+    return np.reshape(found, (len(formulas), len(points)))
+
+
+def _short_masses(
+    density: Expr, x: Symbol, symbols: tuple[Symbol, ...], points: Array, lo: Array, hi: Array
+) -> Array:
+    """In logs; nan for a gap that holds the centre of a part of a mixture, or half a wave."""
+    narrow = _at(_centres_of_parts(density, x), symbols, points)
+    plain = ~((lo <= narrow) & (narrow <= hi)).any(axis=0)
+    plain &= hi - lo > _SHORTEST * np.abs([lo, hi]).max(axis=0)
+    phases = on_arrays(phases_in(density, x), [*symbols, x])
+    for start, stop in zip(phases(*points.T, lo), phases(*points.T, hi), strict=True):
+        plain &= np.abs(stop - start) < np.pi
+    logs, log_density = np.full(len(points), np.nan), log_on_arrays(density, (*symbols, x))
+    logs[plain] = _by_lobatto(log_density, points[plain], lo[plain], hi[plain])
+    return logs
+
+
 @lru_cache(maxsize=64)
-def _compiled(piece: Piece, x: Symbol, symbols: tuple[Symbol, ...]) -> list[Callable[..., Any]]:
-    """The ends, and a mixture's centres; the phases of waves; and the log of the density."""
-    narrow = centres(piece.formula, x) if features(piece.formula, x).bumps else []
-    return [
-        on_arrays([piece.lo, piece.hi, *narrow], symbols),
-        on_arrays(phases_in(piece.formula, x), [*symbols, x]),
-        on_arrays(stable_log(piece.formula), [*symbols, x]),
-    ]
+def _centres_of_parts(density: Expr, x: Symbol) -> list[Expr]:
+    return centres(density, x) if features(density, x).bumps else []
 
 
 @cache

@@ -17,7 +17,7 @@ from hellsym.model.long_powers import long_powers, with_rounded_powers
 from hellsym.numerics.arrays import on_arrays
 from hellsym.numerics.levels import with_conjugates
 from hellsym.numerics.logarithm import stable_log
-from hellsym.numerics.quadrature.features import features
+from hellsym.numerics.quadrature.features import unplaced_bumps
 from hellsym.symbolic.regimes.pieces import Piece
 
 Array = np.ndarray[Any, Any]
@@ -44,9 +44,14 @@ class CompiledPiece:
             return [on_arrays(view, [*symbols, distance]) for view in views]
 
         self.logs = on_rays(varying)
-        unplaced = (bump for bump in features(varying, x).bumps if not features(bump, x).vertices)
-        self.bumps = [*map(on_rays, unplaced)]
+        self.bumps = [*map(on_rays, unplaced_bumps(varying, x))]
         self.phases = [on_rays(phase, as_log=False) for phase in phases_in(varying, x)]
+
+
+@lru_cache(maxsize=64)
+def log_on_arrays(formula: Expr, symbols: tuple[Symbol, ...]) -> Callable[..., Any]:
+    """The log of a density, as a function of its symbols themselves."""
+    return on_arrays(stable_log(formula), symbols)
 
 
 def phases_in(formula: Expr, x: Symbol) -> list[Expr]:
@@ -55,14 +60,14 @@ def phases_in(formula: Expr, x: Symbol) -> list[Expr]:
     return sorted({wave.args[0] for wave in waves}, key=default_sort_key)
 
 
-compiled_piece = lru_cache(maxsize=64)(CompiledPiece)
+_compiled_piece = lru_cache(maxsize=64)(CompiledPiece)
 
 
 class PieceRays:
     """The rays at each row of ``points``. A method takes a point and a ray for each row of u."""
 
     def __init__(self, piece: Piece, x: Symbol, symbols: tuple[Symbol, ...], points: Array) -> None:
-        self._compiled = compiled = compiled_piece(piece, x, symbols)
+        self._compiled = compiled = _compiled_piece(piece, x, symbols)
         self._values = list(points.T)
         fixed = (np.broadcast_to(value, len(points)) for value in compiled.fixed(*self._values))
         self.lo, self.hi, self.log_constant, *knots = fixed

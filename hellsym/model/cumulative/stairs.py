@@ -192,16 +192,6 @@ def survival(model: LaidOut, value: Any, strict: bool = True) -> Expr:
     return _beyond(model, read_formula(model, value, "The value"), 1, strict)
 
 
-def mass_between(model: LaidOut, lo: Any, hi: Any) -> Expr:
-    """P(lo < X ≤ hi) for lo ≤ hi, as a difference of the two smaller tails."""
-    lo, hi = (read_formula(model, end, "An end") for end in (lo, hi))
-    if lo is -oo or hi is oo:
-        return cdf(model, hi) if lo is -oo else survival(model, lo)
-    start = cdf(model, lo)
-    from_below, from_above = cdf(model, hi) - start, survival(model, lo) - survival(model, hi)
-    return Piecewise((from_below, Lt(start, S.Half, evaluate=False)), (from_above, True))
-
-
 def read_formula(model: LaidOut, value: Any, role: str) -> Expr:
     """A number, text or a formula, in the model's symbols and any others."""
     require_one_variable(cast(Parametric, model), "A distribution function")

@@ -19,6 +19,7 @@ from sympy import Basic, Function, S, Symbol
 
 from hellsym.numerics.arrays.closures import Closures
 from hellsym.numerics.arrays.errors import BoundedClosures
+from hellsym.numerics.distinct import distinct_rows
 
 __all__ = ["array_function", "on_arrays", "on_distinct_rows", "with_errors"]
 
@@ -54,7 +55,7 @@ def _compiled(
     kind: type[Closures], formulas: Basic | Sequence[Basic], symbols: Sequence[Symbol]
 ) -> Callable[..., Any]:
     several = isinstance(formulas, list | tuple)
-    closures = kind([*map(S, formulas)] if several else [S(formulas)], symbols)
+    closures = _closures(kind, tuple(map(S, formulas if several else [formulas])), tuple(symbols))
 
     def values(*arrays: Any) -> Any:
         floats = [np.asarray(array, dtype=float) for array, _ in zip(arrays, symbols, strict=True)]
@@ -63,6 +64,13 @@ def _compiled(
         return found if several else found[0]
 
     return values
+
+
+@lru_cache(maxsize=1024)
+def _closures(
+    kind: type[Closures], formulas: tuple[Basic, ...], symbols: tuple[Symbol, ...]
+) -> Closures:
+    return kind(formulas, symbols)
 
 
 def on_distinct_rows(find: Callable[[Any], Any]) -> Callable[..., Any]:
@@ -75,11 +83,8 @@ def on_distinct_rows(find: Callable[[Any], Any]) -> Callable[..., Any]:
     @lru_cache(maxsize=16)
     def at_rows(packed: bytes, shape: tuple[int, int]) -> Any:
         table = np.frombuffer(packed).reshape(shape)
-        order = np.lexsort(table.T[::-1])
-        is_first, back = np.ones(len(table), bool), np.empty_like(order)
-        is_first[1:] = (table[order[1:]] != table[order[:-1]]).any(axis=1)
-        back[order] = np.cumsum(is_first) - 1
-        return np.asarray(find(table[order[is_first]]))[..., back]
+        first, which = distinct_rows(table)
+        return np.asarray(find(table[first]))[..., which]
 
     def values(*arrays: Any) -> Any:
         # A constant has no arguments, and NumPy cannot sort rows that have no entries.

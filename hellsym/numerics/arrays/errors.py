@@ -168,8 +168,8 @@ def _perturbed(step: Step, *parts: Bounded, own: Any = None) -> Bounded:
     result = step.function(*values)
     bound = own(*values) if own else step.error * (abs(result) + step.is_logarithm)
     for k, (value, error) in enumerate(parts):
-        if not own and step.error > 2 * ROUNDING:
-            error = error + ROUNDING * abs(value) * (value % 1 != 0)  # as a library may round it
+        if step.rounds_arguments and not own:
+            error = error + ROUNDING * abs(value) * (value % 1 != 0)
         if not np.count_nonzero(error):
             continue
         # The move is at least a few units in the last place, so that floats can make it.

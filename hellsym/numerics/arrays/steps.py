@@ -40,6 +40,8 @@ class Step(NamedTuple):
     error: float = ROUNDING
     is_logarithm: bool = False
     """Whether the error is that of its exponential, and so remains where the value is 0."""
+    rounds_arguments: bool = False
+    """Whether it may round its arguments on the way, as SciPy does in special functions."""
 
 
 def step_of(e: Basic, rank: Mapping[Symbol, int]) -> Step | None:
@@ -76,7 +78,7 @@ def step_of(e: Basic, rank: Mapping[Symbol, int]) -> Step | None:
     if record is None or record.numpy is None:
         return None
     error = 0 if record.exact else record.numpy_error
-    return Step(_in_numpy(record.numpy), e.args, error, record.is_logarithm)
+    return Step(_in_numpy(record.numpy), e.args, error, record.is_logarithm, error > 2 * ROUNDING)
 
 
 def point_by_point(e: Expr) -> Step:

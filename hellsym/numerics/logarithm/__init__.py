@@ -8,8 +8,9 @@ result. ``data`` are the symbols that stand for data. They may be exactly 0, as 
 """
 
 from collections.abc import Collection
+from itertools import permutations
 
-from sympy import Basic, Expr, Piecewise, S, Symbol, log
+from sympy import Basic, Expr, Integral, Piecewise, S, Symbol, log
 
 from hellsym.functions.record import below, choose
 from hellsym.numerics.logarithm.knowledge import IsPositive, is_steep
@@ -75,6 +76,8 @@ def _between(passes: Stabiliser, lo: Tails, hi: Tails) -> Expr:
         return passes.log(passes.read(e))
 
     def difference(a: Expr, b: Expr) -> Expr:
+        if (whole := _one_integral(a - b)) is not None:
+            return logarithm(whole)
         steep = is_steep(passes.read(a)) and not (a.has(Piecewise) or b.has(Piecewise))
         return log_subtract(logarithm(a), logarithm(b)) if steep else logarithm(a - b)
 
@@ -87,6 +90,16 @@ def _between(passes: Stabiliser, lo: Tails, hi: Tails) -> Expr:
     if is_low.has(Piecewise):  # SymPy would multiply its cases out
         is_low = below(lo[0], S.Half)
     return choose((lower, is_low), otherwise=upper)
+
+
+def _one_integral(difference: Expr) -> Expr | None:
+    """A difference of two integrals that share an end, as the integral between their other ends."""
+    for plus, minus in permutations(difference.atoms(Integral), 2):
+        if difference == plus - minus and plus.function == minus.function:
+            (x, a, b), (y, c, d) = (*plus.limits, *minus.limits)[:2]
+            if x == y and (a == c or b == d):
+                return type(plus)(plus.function, (x, d, b) if a == c else (x, a, c))
+    return None
 
 
 def _cases(cdf: Expr, survival: Expr) -> list[tuple[Tails, Basic]]:

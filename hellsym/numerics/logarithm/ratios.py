@@ -63,10 +63,11 @@ def take_near_ones(powers: Powers, data: Collection[Symbol]) -> list[tuple[Expr,
     """Remove each ((u + v)/u)ᶜ whose exponent holds a parameter, and return u, u + v and c."""
     found = []
     for total in [base for base in powers if base.is_Add]:
-        for u in (term for term in total.args if term in powers and symbols_in(term)):
-            for c in Add.make_args(powers[total]):
-                if symbols_in(c).difference(data) and -c in Add.make_args(powers[u]):
+        for u in filter(symbols_in, total.args):
+            base, k = u.args if u.is_Pow else (u, S.One)  # the product holds (sᵏ)ᶜ as sᵏᶜ
+            for c in Add.make_args(powers[total]) if base in powers else ():
+                if symbols_in(c).difference(data) and -c * k in Add.make_args(powers[base]):
                     powers[total] -= c
-                    powers[u] += c
+                    powers[base] += c * k
                     found.append((u, total, c))
     return found

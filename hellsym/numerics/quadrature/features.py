@@ -88,6 +88,11 @@ def features(e: Expr, x: Symbol) -> Features:
     return Features(*(tuple(dict.fromkeys(found)) for found in (edges, bumps, vertices, lines)))
 
 
+def unplaced_bumps(e: Basic, x: Symbol) -> list[Expr]:
+    """The bumps whose peaks no vertex gives away."""
+    return [bump for bump in features(e, x).bumps if not features(bump, x).vertices]
+
+
 @lru_cache(maxsize=4096)
 def degree(e: Basic, x: Symbol) -> float:
     """The degree in x of what is visibly a polynomial, else infinity."""

@@ -10,10 +10,10 @@ from itertools import pairwise
 import numpy as np
 from sympy import Expr, S
 
+from hellsym.numerics.arrays import on_arrays
 from hellsym.numerics.quadrature.batch import rules
 from hellsym.numerics.quadrature.batch.nest import (
     Nest,
-    compiled,
     cuts,
     hidden_by_numbers,
     logs_and_signs,
@@ -193,7 +193,7 @@ class Scheme:
 def _numbers(
     formulas: tuple[Expr, ...], nest: Nest, values: Sequence[Floats], count: int
 ) -> Floats:
-    return _stacked(compiled(formulas, nest.symbols)(*values), count)
+    return _stacked(on_arrays(formulas, nest.symbols)(*values), count)
 
 
 def _stacked(rows: Sequence[Floats], shape: int | tuple[int, ...]) -> Floats:

@@ -34,7 +34,7 @@ from hellsym.functions import Phi, is_analytic
 from hellsym.functions.record import below, choose
 from hellsym.numerics.arrays import on_arrays, with_errors
 from hellsym.numerics.logarithm.reading import Stabiliser
-from hellsym.numerics.quadrature.features import degree, features
+from hellsym.numerics.quadrature.features import degree, features, unplaced_bumps
 from hellsym.numerics.quadrature.hidden import EXACT_BITS, hidden_by_exact, numbers_in_exponents
 from hellsym.numerics.quadrature.shapes import Group, slope, value_at, varies
 
@@ -223,19 +223,10 @@ def hidden_by_numbers(nest: Nest) -> float:
 def may_hide_a_mode(nest: Nest) -> bool:
     """Whether a term of a sum may have a narrow peak at a place that no formula gives."""
     everything = sympy.Tuple(*nest.integrands)
-    bumps = ((axis.x, bump) for axis in nest.axes for bump in features(everything, axis.x).bumps)
+    bumps = (bump for axis in nest.axes for bump in unplaced_bumps(everything, axis.x))
     # A ratio of Bessel functions, say, has no narrow peak; that takes an exponential.
-    return any(
-        not features(bump, x).vertices
-        and any(isinstance(f, exp) or not f.as_base_exp()[1].is_Number for f in Mul.make_args(bump))
-        for x, bump in bumps
-    )
-
-
-@lru_cache(maxsize=512)
-def compiled(formulas: tuple[Expr, ...], symbols: tuple[Symbol, ...]) -> Callable[..., Any]:
-    """`on_arrays`, remembered."""
-    return on_arrays(formulas, symbols)
+    factors = (f for bump in bumps for f in Mul.make_args(bump))
+    return any(isinstance(f, exp) or not f.as_base_exp()[1].is_Number for f in factors)
 
 
 @lru_cache(maxsize=512)
