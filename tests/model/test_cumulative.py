@@ -91,6 +91,18 @@ CONTINUOUS = {
         {t: 0.3},
         stats.triang(0.3),
     ),
+    "power of a weibull law": (
+        a * k * (1 - exp(-(z**k))) ** (a - 1) * z ** (k - 1) * exp(-(z**k)) / s,
+        (m, oo),
+        {a: 2.5, k: 1.7, **PLACED},
+        stats.exponweib(2.5, 1.7, 1, 2),
+    ),
+    "normal in a root": (
+        (x + 1) * exp(-((x - 1) ** 2) / (2 * x * k**2)) / (2 * k * sqrt(2 * pi * x**3)),
+        POSITIVE,
+        {k: 0.7},
+        stats.fatiguelife(0.7),
+    ),
     "wald": (
         exp(-((x - a) ** 2) / (2 * x * a**2)) / sqrt(2 * pi * x**3),
         POSITIVE,
@@ -240,6 +252,19 @@ def test_an_atom_inside_a_density_without_a_closed_form():
     found = evaluate(quantile(model, p), {p: [0.1, 0.6, 0.995], k: 3})
     assert found == pytest.approx([law.ppf(0.2), 1, law.ppf(0.99)], rel=1e-7)
     assert evaluate(cdf(model, 1.5), {k: 3}) == pytest.approx(0.5 + law.cdf(1.5) / 2, rel=1e-8)
+
+
+@pytest.mark.parametrize(
+    "hazard", [a * x**b * exp(k * x), exp(a * x - b / x), k * x + a * (exp(b * x) - 1) / b]
+)
+def test_a_law_that_is_built_from_a_cumulative_hazard_has_closed_tails(hazard):
+    model = declared(hazard.diff(x) * exp(-hazard), POSITIVE)
+    at = {a: 0.7, b: 1.3, k: 0.4}
+    assert not survival(model, v).has(Integral)
+    for place in (0.05, 1, 4):
+        expected = float(hazard.subs({**at, x: place}))
+        found = [evaluate(f(model, place), at) for f in (cdf, survival)]
+        assert found == pytest.approx([-np.expm1(-expected), np.exp(-expected)], rel=1e-8, abs=0)
 
 
 def test_far_modes_are_all_found():

@@ -33,6 +33,7 @@ from hellsym.expressions.calculus import derivative, log_derivative, size, subst
 from hellsym.functions import Phi
 from hellsym.functions.incomplete import gamma_p, gamma_q
 from hellsym.model.cumulative.centres import seen_from
+from hellsym.model.cumulative.chain_rule import inner_laws
 from hellsym.model.cumulative.masses import unevaluated_mass
 from hellsym.model.long_powers import long_powers
 from hellsym.symbolic.forms.tidy import tidy
@@ -43,6 +44,7 @@ from hellsym.symbolic.signs.domain import Domain
 from hellsym.symbolic.signs.polynomials import coefficients, factorise
 
 LONGEST = 60  # the size of the longest formula that is worth rewriting
+_LONGEST_COMPOSED = 150
 _SERIES = (hyper, harmonic, lerchphi)
 """Names for a series. As a tail, one says no more than the sum or integral, and is slower."""
 
@@ -64,6 +66,9 @@ def closed_tails(
     if long_powers(piece.formula):
         return Tails(None, None)
     whole = _of_one_law(piece, x, domain, discrete, origin)
+    is_poor = all(tail is None or size(tail) > LONGEST // 2 for tail in whole)
+    if is_poor and not discrete and size(piece.formula) < _LONGEST_COMPOSED:
+        whole = _shorter(whole, _by_the_chain_rule(piece, x, domain))
     constant, varying = piece.formula.as_independent(x, as_Add=False)
     if not varying.is_Add or varying.is_polynomial(x):
         return whole
@@ -73,8 +78,21 @@ def closed_tails(
         return whole
     parts = [closed_tails(piece._replace(formula=f), x, domain, discrete, origin) for f in terms]
     sums = (None if None in side else Add(*side) for side in zip(*parts, strict=True))
-    forms = ([e for e in pair if e is not None] for pair in zip(whole, sums, strict=True))
+    return _shorter(whole, Tails(*sums))
+
+
+def _shorter(first: Tails, second: Tails) -> Tails:
+    forms = ([e for e in pair if e is not None] for pair in zip(first, second, strict=True))
     return Tails(*(min(found, key=size, default=None) for found in forms))
+
+
+def _by_the_chain_rule(piece: Piece, x: Symbol, domain: Domain) -> Tails:
+    for g, rises, u, inner in inner_laws(piece, x, domain):
+        below, above = _of_one_law(inner, u, domain, False, S.Zero)[:: 1 if rises else -1]
+        if below is not None and above is not None:
+            place = {VALUE: substitute(g, {x: VALUE})}
+            return Tails(substitute(below, place), substitute(above, place))
+    return Tails(None, None)
 
 
 def _of_one_law(piece: Piece, x: Symbol, domain: Domain, discrete: bool, origin: Expr) -> Tails:
