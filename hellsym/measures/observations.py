@@ -98,7 +98,7 @@ def with_covariates(cell: Cell, design: Design | None) -> Cell:
 
 def over_rows(formula: Expr, design: Design) -> Expr:
     """The weighted sum of a formula in the covariates."""
-    rows, weight = design.table.rows, design.table.weight
+    rows, _, weight = design.table_beside(symbols_in(formula))
     for value, holds in _cases(formula):
         if diverges(value) and symbols_in(holds) <= {*rows.columns} and rows.holds(holds).any():
             return value

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from itertools import count
@@ -61,7 +61,15 @@ class Design(Parametric, Sampled):
     @cached_property
     def table(self) -> WeightedRows:
         """The rows that count, as arrays."""
-        taken = {symbol.name for symbol in (*self.model.domain.ranges, *self.model.variables)}
+        return self._table(())
+
+    def table_beside(self, symbols: Collection[Symbol]) -> WeightedRows:
+        """The same for formulas in further symbols, of which one may have the name of the weights."""
+        clash = any(symbol.name == self.table.weight.name for symbol in symbols)
+        return self._table(symbols) if clash else self.table
+
+    def _table(self, others: Collection[Symbol]) -> WeightedRows:
+        taken = {s.name for s in (*self.model.domain.ranges, *self.model.variables, *others)}
         weight = Symbol(next(name for k in count(1) if (name := "w" * k) not in taken))
         rows = RowTable({**self.columns, weight: self.weights})
         covariates = tuple(symbol for symbol in self.model.known if symbol in self.columns)
@@ -69,7 +77,8 @@ class Design(Parametric, Sampled):
 
     def layouts(self, cell: Cell) -> tuple[Layout, ...]:
         """Where the mass lies on a cell, for each set of rows on which that has one form."""
-        return row_layouts(self.model.declared, self.table, cell)
+        table = self.table_beside([*cell.domain.ranges, *cell.cuts])
+        return row_layouts(self.model.declared, table, cell)
 
     def _on_every_row(self, bound: Inequality, symbol: Symbol) -> Iterator[Inequality]:
         """What one end of a symbol's range asks of the other symbols, once the rows are put in."""

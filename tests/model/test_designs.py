@@ -107,3 +107,12 @@ def test_a_conditional_factor_is_not_independent():
     second = hs.Model(exp(t * v - y), y, (t * v, oo), params=[t], known={v: (0, oo)})
     with pytest.raises(hs.InvalidModel, match="not independent"):
         hs.independent(first, second)
+
+
+@pytest.mark.parametrize("weights", [(1, 1, 1), (1, 4, 2)])
+def test_a_symbol_that_is_named_as_the_weights_print(weights):
+    w = symbols("w", positive=True)
+    rows = design(LINE, ROWS, weights)
+    assert hs.evaluate(hs.hellinger(rows, {a: w}).j, {w: 3}) == pytest.approx(3 * sum(weights))
+    found = hs.divergence(rows, (w, 0), (0, 0), "kl")
+    assert hs.evaluate(found, {w: 3}) == pytest.approx(3 * sum(weights))
