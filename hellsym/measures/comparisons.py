@@ -143,9 +143,7 @@ class _TwoPoints:
     def __init__(self, model: AnyModel, a: Any, b: Any) -> None:
         require_model(model)
         self.model = model
-        self._own = [s for each in model.observations for s in (*each.variables, *each.known)]
-        self._own = [symbol for symbol in self._own if symbol not in model.domain.ranges]
-        self.names = Names(list(model.domain.ranges), self._own, a, b)
+        self.names = Names(list(model.domain.ranges), model.data_symbols, a, b)
         self.points = self._read(a), self._read(b)
         branches = regimes(self._domain(), self._broken)
         inside = [branch.cell for branch in branches if branch.result is None]
@@ -158,7 +156,7 @@ class _TwoPoints:
         point = read_values(self.model, given, self.names)
         require_every(self.model.params, point, "; {t: t} leaves t symbolic")
         for symbol, value in point.items():
-            if held := [x for x in self._own if x in symbols_in(value)]:
+            if held := [x for x in self.model.data_symbols if x in symbols_in(value)]:
                 raise InvalidModel(
                     f"The value {value} of {symbol} holds the variable {held[0]}. "
                     "Use another symbol."

@@ -178,6 +178,8 @@ class Design(Parametric, Sampled):
         """The design in new parameters, as in ``Model.reparametrize``."""
         names = Names(list(self.model.domain.ranges), old, params, known)
         values = read_values(self, old, names)
+        for symbol in names.declared(params, "params").keys() & self.columns.keys():
+            raise InvalidModel(f"{symbol} is a covariate. Give the new parameter another name.")
         model = self.model.reparametrize(values, params, known=known, timeout=None)
         return Design(model, self.columns, self.weights)
 

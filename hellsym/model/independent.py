@@ -43,6 +43,12 @@ class Independent(Parametric, Sampled):
                     "the two are not independent. Declare the product of their densities as one "
                     f"model of several variables, as in Model(p*q, ({symbol}, ...), ...)."
                 )
+        for member in members:
+            for symbol in set(member.data_symbols).intersection(symbols):
+                raise InvalidModel(
+                    f"{symbol} is a covariate of one model and a known constant of another. "
+                    "Rename one of the two, or give the constant a value with given()."
+                )
         order = sorted(symbols, key=lambda symbol: symbol in params)
         self._set(domain=intersected(domains, order), _params=tuple(params))
 

@@ -39,6 +39,12 @@ class Parametric:
         """The declared laws of one row. Their covariates, if any, are known constants."""
         raise NotImplementedError
 
+    @property
+    def data_symbols(self) -> list[Symbol]:
+        """The variables and the covariates: the symbols whose values come with the data."""
+        symbols = (s for each in self.observations for s in (*each.variables, *each.known))
+        return [symbol for symbol in dict.fromkeys(symbols) if symbol not in self.domain.ranges]
+
     def _set(self, **fields: Any) -> None:
         self.__dict__.update(fields)
 

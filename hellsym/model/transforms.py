@@ -254,6 +254,12 @@ class _Window(Observation):
         if lower is None and upper is None:
             raise InvalidModel("Give at least one of the two bounds.")
         new = Symbols(names, model.x, params, known)
+        for symbol in names.declared(known, "known").keys() - new.known.keys():
+            if symbol in model.domain.ranges:
+                raise InvalidModel(
+                    f"known= gives a value to {symbol}, which the model holds already. Give it "
+                    "the value first, with given()."
+                )
         bounds = [None if end is None else names.value(end, "A bound") for end in (lower, upper)]
         lower, upper = new.put(names.pair(bounds, "The pair of bounds"))
         new.params, new.known = (

@@ -5,7 +5,7 @@ from decimal import Decimal
 from numbers import Real
 from typing import Any, TypeAlias
 
-from sympy import And, Expr, I, Mul, Piecewise, S, Symbol, nan, oo, zoo
+from sympy import And, Expr, I, Mul, Piecewise, S, nan, oo, zoo
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.errors import InvalidModel, Unsupported
@@ -81,7 +81,7 @@ def read_prior_with_constants(
         source = _formula(model, prior.expr if isinstance(prior, Prior) else prior)
         new = sorted(symbols_in(source).difference(model.domain.ranges), key=str)
         own = Domain({s: assumed(s) for s in new}, [s for s in new if s.is_integer])
-    taken = {*model.params, *_of_observations(model)}
+    taken = {*model.params, *model.data_symbols}
     for symbol in sorted(taken.intersection(own.ranges), key=str):
         role = "parameter" if symbol in model.params else "variable or covariate"
         raise InvalidModel(
@@ -89,12 +89,6 @@ def read_prior_with_constants(
             f"prior as a density in {', '.join(map(str, model.params))}."
         )
     return source, own
-
-
-def _of_observations(model: AnyModel) -> list[Symbol]:
-    """The variables and the covariates."""
-    symbols = (s for each in model.observations for s in (*each.variables, *each.known))
-    return [symbol for symbol in symbols if symbol not in model.domain.ranges]
 
 
 def _kind(prior: PriorLike) -> str | None:
@@ -110,7 +104,7 @@ def _formula(model: AnyModel, prior: Any) -> Expr:
             f"prior={prior!r:.60} is no prior. Give a formula in the parameters, 1 for a flat "
             "prior, or the name of a kind, such as 'hellinger'."
         )
-    names = Names(list(model.domain.ranges), _of_observations(model))
+    names = Names(list(model.domain.ranges), model.data_symbols)
     if isinstance(prior, str):
         word = prior.strip()
         if word.isidentifier() and word not in names.symbols:

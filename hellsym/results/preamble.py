@@ -22,11 +22,7 @@ _WIDE = 80  # characters in the rows of a matrix that no longer fits on a line
 
 def document(model: AnyModel, sections: Iterable[Section], *others: Expr) -> Document:
     """Sections about a model, in a notation that keeps clear of its and others' symbols."""
-    symbols = {
-        *model.params,
-        *model.known,
-        *(s for m in model.observations for s in (*m.variables, *m.known)),
-    }
+    symbols = [*model.domain.ranges, *model.data_symbols]
     return Document(tuple(sections), frozenset(symbols).union(*(e.free_symbols for e in others)))
 
 

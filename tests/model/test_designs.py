@@ -116,3 +116,11 @@ def test_a_symbol_that_is_named_as_the_weights_print(weights):
     assert hs.evaluate(hs.hellinger(rows, {a: w}).j, {w: 3}) == pytest.approx(3 * sum(weights))
     found = hs.divergence(rows, (w, 0), (0, 0), "kl")
     assert hs.evaluate(found, {w: 3}) == pytest.approx(3 * sum(weights))
+
+
+def test_a_covariate_has_no_other_role():
+    rows = design(LINE, ROWS)
+    with pytest.raises(hs.InvalidModel, match="z is a covariate of one model and a known constant"):
+        hs.independent(rows, LINE)
+    with pytest.raises(hs.InvalidModel, match="z is a covariate"):
+        rows.reparametrize({a: z}, params=[z])

@@ -207,3 +207,9 @@ def test_a_piecewise_polynomial_that_cancels_to_a_high_degree():
     half = integrate.quad(lambda u: density(u, 1) ** 2 / density(u), 0, 5, points=[1, 2, 3, 4])[0]
     found = hs.fisher(family("irwinhall").given({"n": 10, "scale": 1}), timeout=None)[0, 0]
     assert hs.evaluate(found, {"loc": 0}) == pytest.approx(2 * half)
+
+
+def test_a_value_for_the_model_s_own_symbol_is_not_put_into_the_bound_alone():
+    with pytest.raises(hs.InvalidModel, match=r"holds already.*given"):
+        WAITING.truncate(upper=1 / t, known={t: 2})
+    assert WAITING.truncate(upper=1 / c, known={c: 2}).support == (0, Rational(1, 2))
