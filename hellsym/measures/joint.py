@@ -14,7 +14,7 @@ from hellsym.errors import Undecidable, Unsupported
 from hellsym.expressions.calculus import derivative, substitute, symbols_in
 from hellsym.model import Model
 from hellsym.model.arguments import Extent
-from hellsym.model.ranges import few_integers
+from hellsym.model.ranges import few_integers, rounded_inwards
 from hellsym.model.scopes import Scope
 from hellsym.symbolic.asymptotics.expansion import ends
 from hellsym.symbolic.asymptotics.limits import limit_at
@@ -76,7 +76,7 @@ def over_data(
             likelihood = Piecewise((likelihood, Gt(side * (x - end), 0)), (0, True))
             end = -side * oo
         end = resolve(end, domain)
-        span.append(-side * (-side * end // 1) if discrete and end.is_Rational else end)
+        span.append(rounded_inwards(end, side) if discrete else end)
     try:
         return on_range(span[0], span[1], likelihood)
     except (Unsupported, Undecidable) as obstacle:

@@ -14,6 +14,7 @@ from hellsym.expressions.calculus import gap, substitute, symbols_in
 from hellsym.model import Design
 from hellsym.model.arguments import Declared, Extent
 from hellsym.model.layout import Region, laid_out, resolved_extent
+from hellsym.model.ranges import rounded_inwards
 from hellsym.model.scopes import Scope
 from hellsym.numerics.rows import row_sum
 from hellsym.symbolic.integrals.definite import (
@@ -66,8 +67,11 @@ def _slice(law: Declared, cell: Cell) -> Region:
 
 
 def _is_inside(extent: Extent, cell: Cell) -> bool:
-    x, lo, hi, discrete = extent
-    margins = (resolve(cell.put(gap(*ends)), cell.domain) for ends in ((lo, x), (x, hi)))
+    x, discrete = extent.symbol, extent.discrete
+    lo, hi = (resolve(cell.put(end), cell.domain) for end in (extent.lo, extent.hi))
+    if discrete:
+        lo, hi = rounded_inwards(lo, 1), rounded_inwards(hi, -1)
+    margins = (cell.put(gap(*ends)) for ends in ((lo, x), (x, hi)))
     return all(cell.domain.decide(margin + S.Half * int(discrete)) > 0 for margin in margins)
 
 

@@ -9,7 +9,7 @@ from sympy.logic.boolalg import Boolean
 from hellsym.errors import InvalidModel, Unsupported
 from hellsym.expressions.arithmetic import add, subtract
 from hellsym.expressions.calculus import gap, substitute, symbols_in
-from hellsym.model.ranges import domain_of, in_order, inequalities
+from hellsym.model.ranges import domain_of, in_order, inequalities, rounded_inwards
 from hellsym.model.reading import Names, assumed, check_assumptions, implied, is_range
 from hellsym.symbolic.signs.domain import Domain, Range
 
@@ -143,7 +143,7 @@ def read_arguments(
         density, support = _confined(density, support, symbols), None
     whole = _discrete_variables(names, variables, discrete)
     extents = tuple(
-        Extent(v, *symbols.put(_ends(names, v, ends, v in whole)), v in whole)
+        _extent(names, symbols, v, ends, v in whole)
         for v, ends in _by_variable(names, variables, support).items()
     )
     masses = tuple(
@@ -232,18 +232,19 @@ def _by_variable(names: Names, variables: list[Symbol], support: Any) -> dict[Sy
     raise InvalidModel(f"The support must be {{{wanted}}} or a condition, not {support!r}.")
 
 
-def _ends(names: Names, x: Symbol, support: Any, discrete: bool) -> Range:
+def _extent(names: Names, symbols: Symbols, x: Symbol, support: Any, discrete: bool) -> Extent:
     if support is None:
         least, most = assumed(x)
         support = (least + 1, most - 1) if x.is_integer else (least, most)
-    if discrete and isinstance(support, Interval):  # an open end that is a whole number is left out
-        lo, hi, *opens = support.args
-        steps = [
-            int(bool(open_ and not (end.is_Rational and end.q > 1)))
-            for end, open_ in zip((lo, hi), opens, strict=True)
-        ]
-        support = (lo + steps[0], hi - steps[1])
-    return names.pair(support, "The support")
+    ends = symbols.put(names.pair(support, "The support"))
+    if not discrete:
+        return Extent(x, *ends, False)
+    opens = support.args[2:] if isinstance(support, Interval) else (False, False)
+    lo, hi = (
+        rounded_inwards(end, -side) + side if is_open else rounded_inwards(end, side)
+        for end, side, is_open in zip(ends, (1, -1), opens, strict=True)
+    )
+    return Extent(x, lo, hi, True)
 
 
 def _check_order(extents: Sequence[Extent]) -> None:

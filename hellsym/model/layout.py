@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 
-from sympy import Add, Expr, S, Sum, Symbol, oo
+from sympy import Add, Expr, S, Sum, Symbol
 from sympy.logic.boolalg import Boolean
 
 from hellsym.errors import InvalidModel, Unsupported
 from hellsym.expressions.calculus import gap, is_finite, outermost, substitute, symbols_in
 from hellsym.model.arguments import Declared, Extent, by_place
 from hellsym.model.parametric import Observation, require_one_variable
+from hellsym.model.ranges import rounded_inwards
 from hellsym.symbolic.regimes.pieces import Piece, pieces, resolve
 from hellsym.symbolic.regimes.splitting import Cell
 from hellsym.symbolic.signs.domain import Domain, Point
@@ -100,7 +101,7 @@ def resolved_extent(extent: Extent, cell: Cell) -> Extent:
             f"The support {extent.lo, extent.hi} has no value{where(cell)}. Narrow the ranges."
         )
     if extent.discrete:
-        lo, hi = -_floor(-lo, domain), _floor(hi, domain)
+        lo, hi = _whole_end(lo, 1, domain), _whole_end(hi, -1, domain)
     if domain.decide(gap(lo, hi) + int(extent.discrete)) <= 0:
         raise InvalidModel(
             f"The support ({lo}, {hi}) is empty or reversed{where(cell)}. Write it as "
@@ -146,16 +147,14 @@ def _term_by_term(total: Sum) -> Expr:
     return Add(*(substitute(term, {k: first + i}) for i in range(last - first + 1)))
 
 
-def _floor(end: Expr, domain: Domain) -> Expr:
-    if end is oo or domain.is_integer(end):
-        return end
-    if not symbols_in(end):
-        return end // 1
-    raise Unsupported(
-        f"The discrete support ends at {end if domain.nonnegative(end) else -end}, which is not "
-        "declared a whole number. A known constant needs integer=. If the end moves with a "
-        "parameter, then α = 0 and there is no prior: use the continuous model."
-    )
+def _whole_end(end: Expr, side: int, domain: Domain) -> Expr:
+    if symbols_in(end) and not domain.is_integer(end):
+        raise Unsupported(
+            f"The discrete support ends at {end}, which is not declared a whole number. A known "
+            "constant needs integer=. If the end moves with a parameter, then α = 0 and there is "
+            "no prior: use the continuous model."
+        )
+    return rounded_inwards(end, side)
 
 
 def where(cell: Cell) -> str:

@@ -70,8 +70,7 @@ def is_over_its_own_mass(declared: Declared) -> bool:
         if factor.is_Pow and factor.exp == -1 and isinstance(factor.base, kind):
             body, own, *limits = outermost(factor.base)
             same = substitute(body, {own: x}) * factor == declared.density
-            fractional = discrete and any(e.is_finite and e.is_integer is False for e in limits)
-            if same and limits == support and x not in symbols_in(factor) and not fractional:
+            if same and limits == support and x not in symbols_in(factor):
                 return True
     return False
 

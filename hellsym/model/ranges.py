@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from itertools import product
 
-from sympy import Expr, Max, Min, Symbol, oo
+from sympy import Expr, Max, Min, Piecewise, Symbol, oo
 
 from hellsym.errors import InvalidModel, Undecidable
 from hellsym.expressions.calculus import is_finite, substitute, symbols_in
@@ -132,3 +132,21 @@ def few_integers(lo: Expr, hi: Expr, most: int) -> list[Expr]:
     """lo, lo + 1, …, hi, if their number is fixed and at most ``most``; otherwise none."""
     count = hi - lo + 1
     return [lo + k for k in range(count)] if count.is_Integer and count <= most else []
+
+
+def rounded_inwards(end: Expr, side: int) -> Expr:
+    """The lower (side 1) or the upper (side −1) end of a range of whole numbers, made whole.
+
+    Only numbers are rounded, also where they are branches of a ``Max``, ``Min`` or ``Piecewise``.
+
+    >>> from sympy.abc import n
+    >>> rounded_inwards(S(3) / 10, 1), rounded_inwards(Min(n, S(5) / 2), -1)
+    (1, Min(2, n))
+    """
+    if isinstance(end, Max | Min):
+        return end.func(*(rounded_inwards(branch, side) for branch in end.args))
+    if isinstance(end, Piecewise):
+        return Piecewise(*((rounded_inwards(value, side), when) for value, when in end.args))
+    if end.is_Integer or symbols_in(end) or not is_finite(end):
+        return end
+    return -side * (-side * end // 1)

@@ -43,7 +43,7 @@ from hellsym.model.layout import Region, at, where
 from hellsym.model.long_powers import bits_of_power
 from hellsym.model.parametric import Observation, require_density, require_one_variable
 from hellsym.model.points import read_values
-from hellsym.model.ranges import inequalities, sliced
+from hellsym.model.ranges import inequalities, rounded_inwards, sliced
 from hellsym.model.reading import Names
 from hellsym.model.validation import regions_of
 from hellsym.symbolic.asymptotics.limits import limit
@@ -281,7 +281,10 @@ class _Window(Observation):
     def _check_overlap(self) -> None:
         """Refuse bounds that leave none of the density between them."""
         lo, hi = self.support
-        pairs = [(self.lower, self.upper), (lo, self.upper), (self.lower, hi)]
+        lower, upper = self.lower, self.upper
+        if self.discrete:
+            lower, upper = rounded_inwards(lower, 1), rounded_inwards(upper, -1)
+        pairs = [(lower, upper), (lo, upper), (lower, hi)]
 
         def obstacle(cell: Cell) -> tuple[Expr, Expr] | None:
             widths = (resolve(cell.put(gap(*pair)), cell.domain) for pair in pairs)

@@ -321,3 +321,15 @@ def test_designs_with_different_numbers_of_observations():
     row = hs.Model(exp(a * z - x), x, (a * z, oo), params=[a], known=[z])
     with pytest.raises(hs.InvalidModel, match="3 observations and the other 2"):
         hs.distance2(hs.design(row, [1, 2], weights=[2, 1]), hs.design(row, [1, 2]))
+
+
+def even_counts(first, last):
+    """Equal shares of the whole numbers between two ends, beside a waiting time."""
+    support = {x: (first, last), y: POSITIVE}
+    return hs.Model(exp(-y), (x, y), support, params={}, discrete=[x], normalize=True)
+
+
+def test_a_count_whose_support_ends_between_whole_numbers():
+    p, q = even_counts(0.3, 2), even_counts(0, 2)
+    assert float(hs.distance2(p, q)) == pytest.approx(2 - 4 / math.sqrt(6))
+    assert float(hs.divergence(p, q)) == pytest.approx(math.log(3 / 2))

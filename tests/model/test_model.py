@@ -323,3 +323,23 @@ def test_a_beta_function_that_sympy_renames():
 def test_censoring_at_a_fraction_keeps_the_textbook_form():
     model = Model(exp(-x / t) / t, x, POSITIVE, params={t: POSITIVE}).censor(right=2.5)
     assert hs.fisher(model)[0] == (1 - exp(-5 / (2 * t))) / t**2
+
+
+@pytest.mark.parametrize(
+    ("support", "first", "last"),
+    [
+        ((0.3, 2.5), 1, 2),
+        ((-2.5, -0.3), -2, -1),
+        (Interval.open(0.5, 3.5), 1, 3),
+        (Interval.open(pi, 7), 4, 6),
+        (Interval.Ropen(-pi, 2.0), -3, 1),
+    ],
+)
+def test_a_discrete_support_between_ends_that_are_not_whole(support, first, last):
+    model = Model(1, x, support, params={}, discrete=True, normalize=True)
+    assert (model.support, 1 / model.density) == ((first, last), last - first + 1)
+
+
+def test_an_atom_just_outside_a_discrete_support():
+    model = Model(1, x, (0.3, 3), params={t: POSITIVE}, discrete=True, atoms={0: t}, normalize=True)
+    assert_equal(model.atoms[0], t / (t + 3), AT)
