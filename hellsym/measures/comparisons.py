@@ -20,7 +20,7 @@ from hellsym.model.arguments import Declared
 from hellsym.model.columns import Column
 from hellsym.model.declaration import require_model
 from hellsym.model.points import read_values, require_every
-from hellsym.model.ranges import inequalities
+from hellsym.model.ranges import inequalities, widened
 from hellsym.model.reading import Names, assumed
 from hellsym.model.transforms import at_point
 from hellsym.symbolic.regimes.pieces import resolve
@@ -172,11 +172,7 @@ class _TwoPoints:
         constants = [s for s in self.model.known if any(s not in point for point in self.points)]
         ranges: dict[Symbol, Range] = {}
         for symbol in (s for s in declared.ranges if s in constants or s in used):
-            lo, hi = (
-                end if symbols_in(end).issubset(ranges) else far
-                for end, far in zip(declared.ranges[symbol], (-oo, oo), strict=True)
-            )
-            ranges[symbol] = lo, hi
+            ranges[symbol] = widened(declared.ranges[symbol], ranges)
         ranges |= {symbol: assumed(symbol) for symbol in used if symbol not in ranges}
         whole = [value for s, value in entries if s in declared.integers and value.is_Symbol]
         integers = {*declared.integers, *whole, *(s for s in used if s.is_integer)}

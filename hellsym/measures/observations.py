@@ -14,7 +14,7 @@ from hellsym.expressions.calculus import gap, substitute, symbols_in
 from hellsym.model import Design
 from hellsym.model.arguments import Declared, Extent
 from hellsym.model.layout import Region, laid_out, resolved_extent
-from hellsym.model.ranges import rounded_inwards
+from hellsym.model.ranges import rounded_inwards, widened
 from hellsym.model.scopes import Scope
 from hellsym.numerics.rows import row_sum
 from hellsym.symbolic.integrals.definite import (
@@ -77,7 +77,9 @@ def _is_inside(extent: Extent, cell: Cell) -> bool:
 
 def _integral(value: Expr, extent: Extent, domain: Domain) -> Expr:
     x, lo, hi, discrete = extent
-    if value == 0 or diverges(value) or (discrete and lo == hi):
+    if discrete and lo == hi:
+        return substitute(value, {x: lo})
+    if value == 0 or diverges(value):
         return value
     if holds_integral(value, x):
         return unevaluated(value, x, lo, hi, discrete)
@@ -91,12 +93,9 @@ def with_covariates(cell: Cell, design: Design | None) -> Cell:
         return cell
     domain = cell.domain
     for z in design.columns:
-        ends = zip(design.model.domain.ranges[z], (-oo, oo), strict=True)
-        lo, hi = (end if symbols_in(end).issubset(domain.ranges) else far for end, far in ends)
+        lo, hi = widened(design.model.domain.ranges[z], domain.ranges)
         domain = domain.extended(z, lo, hi, z in design.model.integers)
-        column = design.columns[z]
-        taken = [(z, end) for end in (lo, hi) if end.is_Rational and float(end) in column]
-        domain = domain.replaced(closed=[*domain.closed, *taken])
+        domain = domain.replaced(closed=[*domain.closed, *design.table.ends_taken(z, lo, hi)])
     return replace(cell, domain=domain)
 
 

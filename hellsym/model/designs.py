@@ -64,7 +64,7 @@ class Design(Parametric, Sampled):
         return self._table(())
 
     def table_beside(self, symbols: Collection[Symbol]) -> WeightedRows:
-        """The same for formulas in further symbols, of which one may have the name of the weights."""
+        """The same, for formulas in further symbols: one may have the name of the weights."""
         clash = any(symbol.name == self.table.weight.name for symbol in symbols)
         return self._table(symbols) if clash else self.table
 

@@ -128,6 +128,15 @@ def sliced(domain: Domain, values: Mapping[Symbol, Expr]) -> Domain:
     )
 
 
+def widened(ends: Range, symbols: Collection[Symbol]) -> Range:
+    """A range, with infinity in place of an end that holds other symbols than these."""
+    lo, hi = ends
+    return (
+        lo if symbols_in(lo).issubset(symbols) else -oo,
+        hi if symbols_in(hi).issubset(symbols) else oo,
+    )
+
+
 def few_integers(lo: Expr, hi: Expr, most: int) -> list[Expr]:
     """lo, lo + 1, …, hi, if their number is fixed and at most ``most``; otherwise none."""
     count = hi - lo + 1

@@ -49,9 +49,7 @@ def _with_covariates(declared: Declared, table: WeightedRows, cell: Cell) -> Dom
     for z in table.covariates:
         lo, hi = map(cell.put, _range_of(z, declared, table))
         domain = domain.extended(z, lo, hi, z in declared.domain.integers)
-        ends = (end for end in (lo, hi) if end not in (oo, -oo))
-        fixed = (end for end in ends if symbols_in(end).issubset(table.covariates))
-        closed += [(z, end) for end in fixed if (table.rows.values(z - end) == 0).any()]
+        closed += table.ends_taken(z, lo, hi)
     if not closed:
         return domain
     wide = domain

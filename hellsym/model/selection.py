@@ -30,6 +30,11 @@ class WeightedRows(NamedTuple):
     weight: Symbol
     """The column of the weights."""
 
+    def ends_taken(self, z: Symbol, *ends: Expr) -> list[tuple[Symbol, Expr]]:
+        """The ends of a covariate's range on which some row lies, as ``Domain.closed`` has them."""
+        fixed = (e for e in ends if e not in (oo, -oo) and symbols_in(e).issubset(self.covariates))
+        return [(z, end) for end in fixed if (self.rows.values(z - end) == 0).any()]
+
 
 @dataclass(frozen=True)
 class Selection:

@@ -333,3 +333,17 @@ def test_a_count_whose_support_ends_between_whole_numbers():
     p, q = even_counts(0.3, 2), even_counts(0, 2)
     assert float(hs.distance2(p, q)) == pytest.approx(2 - 4 / math.sqrt(6))
     assert float(hs.divergence(p, q)) == pytest.approx(math.log(3 / 2))
+
+
+@pytest.mark.parametrize(("end", "column"), [(1, [1, 1]), (pi, [math.pi] * 2), (c, [1, 2])])
+def test_rows_on_an_end_of_their_range(end, column):
+    """There the two laws are the same. Anywhere inside the range the divergence is infinite."""
+    width = 1 + t * (end - z)
+    row = hs.Model(1 / width, x, (0, width), params={t: POSITIVE}, known={c: POSITIVE, z: (0, end)})
+    assert hs.divergence(hs.design(row, {"c": [1, 2], "z": column}), 2, 1, "kl") == 0
+
+
+def test_a_count_with_a_single_value():
+    support = {x: (2, 2), y: POSITIVE}
+    model = hs.Model(x * exp(-x * y), (x, y), support, params={}, discrete=[x])
+    assert hs.entropy(model) == 1 - log(2)
