@@ -343,11 +343,17 @@ def censored(model: Observation, left: Any, right: Any, params: Any, known: Any)
     require_density(model, "censor")
     window = _Window(model, left, right, params, known)
     arguments = window.arguments()
-    x, atoms = model.x, arguments["atoms"]
-    for bound, beyond in ((window.lower, cdf), (window.upper, survival)):
+    x, atoms, domain, (lo, hi) = model.x, arguments["atoms"], window.domain, model.support
+    for bound, beyond, overhangs in (
+        (window.lower, cdf, [gap(place, lo) for place in model.atoms if lo is not -oo]),
+        (window.upper, survival, [gap(hi, place) for place in model.atoms if hi is not oo]),
+    ):
         if (mass := with_own_variables(beyond(window, bound, strict=True))) == 0:
             continue
-        if model.discrete and window.domain.is_integer(bound):
+        # A whole bound with mass beyond it is a point of the support, unless that mass is an
+        # atom's which lies outside the support.
+        on_support = domain.is_integer(bound) and all(domain.nonnegative(-d) for d in overhangs)
+        if model.discrete and on_support:
             arguments["density"] += Piecewise((mass, Eq(x, bound)), (0, True))
         else:
             atoms[bound] = atoms.get(bound, S.Zero) + mass

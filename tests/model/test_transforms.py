@@ -213,3 +213,14 @@ def test_a_value_for_the_model_s_own_symbol_is_not_put_into_the_bound_alone():
     with pytest.raises(hs.InvalidModel, match=r"holds already.*given"):
         WAITING.truncate(upper=1 / t, known={t: 2})
     assert WAITING.truncate(upper=1 / c, known={c: 2}).support == (0, Rational(1, 2))
+
+
+@pytest.mark.parametrize(("side", "name"), [(1, "right"), (-1, "left")])
+@pytest.mark.parametrize(
+    ("bound", "information"), [(5, 1 / (t * (1 - t))), (2, 4 / ((1 - t) * (1 + 4 * t)))]
+)
+def test_censoring_counts_with_an_atom_outside_their_support(side, name, bound, information):
+    """Five points share 1 − t. The bound gets the atom's t, and perhaps one share besides."""
+    model = Model((1 - t) / 5, x, (-2, 2), params={t: (0, 1)}, discrete=True, atoms={side * 10: t})
+    found = hs.fisher(model.censor(**{name: side * bound}))[0]
+    assert number(found, {t: 0.3}) == pytest.approx(number(information, {t: 0.3}))
