@@ -16,6 +16,7 @@ from hellsym.expressions.calculus import (
     substitute,
     symbols_in,
 )
+from hellsym.model.arguments import Declared
 from hellsym.model.layout import Region, at, require_value, where
 from hellsym.numerics.evaluate import evaluate
 from hellsym.symbolic.asymptotics.expansion import converges
@@ -61,6 +62,26 @@ def check_finite_and_positive(
                 f"integrated over ({lo}, {hi}). Check support=, or narrow the ranges."
             )
     return [branch.cell for branch in branches]
+
+
+def require_atoms_apart(declared: Declared) -> None:
+    """Refuse an atom that may fall on a point of a discrete support, as constants have it.
+
+    It would then be part of that point's probability, and the formulas for the two apart be wrong.
+    One whose place is a whole number was made part of the density when it was declared.
+    """
+    (_, lo, hi, discrete), domain = declared.extents[0], declared.domain
+    for place, _ in declared.atoms if discrete else ():
+        fraction = Add(*(term for term in Add.make_args(place) if not domain.is_integer(term)))
+        if not symbols_in(fraction) or not symbols_in(place).isdisjoint(declared.params):
+            continue
+        below = substitute(fraction, domain.samples(1)[0]) // 1
+        between = domain.sign(fraction - below) == domain.sign(below + 1 - fraction) == 1
+        if not between and 1 not in (domain.sign(gap(place, lo)), domain.sign(gap(hi, place))):
+            raise Unsupported(
+                f"The atom at {place} may or may not fall on a point of the discrete support. "
+                "Give its symbols values, or declare them with integer=."
+            )
 
 
 def normalisers(regions: Collection[Region]) -> list[Expr]:

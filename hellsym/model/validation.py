@@ -8,7 +8,7 @@ from sympy import Expr
 from hellsym.errors import InvalidModel, Undecidable, Unsupported
 from hellsym.expressions.calculus import with_own_variables
 from hellsym.model.arguments import Declared
-from hellsym.model.checks import check_finite_and_positive, normalisers
+from hellsym.model.checks import check_finite_and_positive, normalisers, require_atoms_apart
 from hellsym.model.layout import Region, where
 from hellsym.model.mass import check_mass, is_over_its_own_mass, require_unit_mass, total_mass
 from hellsym.model.nested import joint_mass, nested_layout, occupied_extents
@@ -43,6 +43,7 @@ def validated(declared: Declared, normalize: bool, read_support: bool, proved: b
                 declared = _checked(declared, proved)
             if read_support:
                 declared = _with_support_read(declared)
+            require_atoms_apart(declared)
         except (Unsupported, Undecidable) as doubt:
             return Validated(declared, tuple(checks), type(doubt)(*doubt.args))
     return Validated(declared, tuple(checks), None)

@@ -343,3 +343,16 @@ def test_a_discrete_support_between_ends_that_are_not_whole(support, first, last
 def test_an_atom_just_outside_a_discrete_support():
     model = Model(1, x, (0.3, 3), params={t: POSITIVE}, discrete=True, atoms={0: t}, normalize=True)
     assert_equal(model.atoms[0], t / (t + 3), AT)
+
+
+def test_an_atom_at_a_constant_that_may_be_a_point_of_the_support():
+    def inflated(ends, **options):
+        options |= {"params": {t: UNIT}, "known": {c: ends}, "atoms": {c: t}, "discrete": True}
+        return Model((1 - t) / 4, x, (0, 3), **options)
+
+    with pytest.raises(hs.Unsupported, match=r"may or may not fall.*integer="):
+        hs.fisher(inflated((0, 3)))
+    for on_a_point in (inflated((0, 3)).given({c: 1}), inflated((0, 3), integer=c)):
+        assert_equal(hs.fisher(on_a_point)[0].subs(c, 1), 3 / ((1 - t) * (1 + 3 * t)), AT[1:])
+    for ends in ((1, 2), (3, oo), (-oo, 0)):
+        assert_equal(hs.fisher(inflated(ends))[0], 1 / (t * (1 - t)), AT[1:])
