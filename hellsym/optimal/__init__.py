@@ -18,7 +18,7 @@ from hellsym.model.points import read_point
 from hellsym.optimal.candidates import candidate_vectors
 from hellsym.optimal.directions import Floats
 from hellsym.optimal.weights import best_weights
-from hellsym.render import Block, Document, Line, Markdown, Section, Text
+from hellsym.render import Document, Line, Markdown, Section, Text
 from hellsym.results.preamble import abridged, document, math
 
 MOST_CANDIDATES = 10_000
@@ -50,15 +50,15 @@ class OptimalDesign:
             values = [Line("{}", f"{column[k]:.6g}") for column in columns.values()]
             return [*values, Line("{}", f"{self.weights[k]:.4f}")]
 
-        table = abridged([], list(np.flatnonzero(self.weights > _SHOWN)), row)
+        header = [*map(math, columns), Line("weight")]
+        table = abridged(header, list(np.flatnonzero(self.weights > _SHOWN)), row)
         text = Line(
             "With $α = {}$, the least $J(u)$ is ${}$, within a factor $1 + {}$ of the optimum.",
             self.alpha,
             Float(self.criterion, 6),
             Float(max(self.gap, 1e-12), 1),
         )
-        blocks: list[Block] = [text, table._replace(header=[*map(math, columns), Line("weight")])]
-        return document(self.design, [Section(Line("Optimal design"), blocks)])
+        return document(self.design, [Section(Line("Optimal design"), [text, table])])
 
     def __repr__(self) -> str:
         return str(Text(self._summary()))

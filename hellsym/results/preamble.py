@@ -26,12 +26,15 @@ def document(model: AnyModel, sections: Iterable[Section], *others: Expr) -> Doc
     return Document(tuple(sections), frozenset(symbols).union(*(e.free_symbols for e in others)))
 
 
-def abridged(header: Sequence[str], items: Sequence[T], row: Callable[[T], list[Line]]) -> Table:
+def abridged(
+    header: Sequence[str | Line], items: Sequence[T], row: Callable[[T], list[Line]]
+) -> Table:
     """A row for each item or, of very many, for the first few and the last two."""
+    titles = [Line(title) if isinstance(title, str) else title for title in header]
     if len(items) <= 2 * MANY:
-        return Table([*map(Line, header)], [*map(row, items)])
+        return Table(titles, [*map(row, items)])
     gap = [Line("({} more)", len(items) - MANY - 2), *[Line("$…$")] * (len(header) - 1)]
-    return Table([*map(Line, header)], [*map(row, items[:MANY]), gap, *map(row, items[-2:])])
+    return Table(titles, [*map(row, items[:MANY]), gap, *map(row, items[-2:])])
 
 
 def math(value: object) -> Line:

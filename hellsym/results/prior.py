@@ -114,12 +114,11 @@ class Prior(Summarised):
             rates = [sample_size_power(-1 / each.power, -each.logs / each.power) for each in orders]
             return [*map(math, [case[0]] * (len(cases) > 1) + rates)]
 
-        table = abridged([], cases, row)
         header = [Line("where")] * (len(cases) > 1) + [*map(math, params)]
         others = ", with the others unknown too" * (len(params) > 1)
         text = Line(f"From $n$ observations, a parameter is estimated at this rate{others}.")
         cuts = [Line("Where two cases meet, it may have a logarithm.")] * (len(cases) > 1)
-        return Section(Line("Rates"), [text, table._replace(header=header), *cuts])
+        return Section(Line("Rates"), [text, abridged(header, cases, row), *cuts])
 
 
 def _values(formula: Expr, point: Mapping[Symbol, Any], inside: Any) -> Any:

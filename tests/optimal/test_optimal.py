@@ -88,3 +88,9 @@ def test_a_criterion_of_zero_is_refused_with_its_direction():
     scaled = hs.Model(exp((a + b * z - x) / s) / s, x, (a + b * z, oo), params=ranges, known=[z])
     with pytest.raises(hs.Unsupported, match=r"along s.*given"):
         hs.optimal_design(scaled, GRID, at={s: 1})
+
+
+def test_a_design_of_many_points_prints():
+    rows = hs.design(normal(a + b * z, [a, b]), GRID)
+    even = hs.OptimalDesign(np.full(21, 1 / 21), 1.0, 0.0, S(2), rows)
+    assert "(13 more)" in repr(even) and "(13 more)" in even._repr_markdown_()
