@@ -148,6 +148,7 @@ def rounded_inwards(end: Expr, side: int) -> Expr:
 
     Only numbers are rounded, also where they are branches of a ``Max``, ``Min`` or ``Piecewise``.
 
+    >>> from sympy import Min, S
     >>> from sympy.abc import n
     >>> rounded_inwards(S(3) / 10, 1), rounded_inwards(Min(n, S(5) / 2), -1)
     (1, Min(2, n))

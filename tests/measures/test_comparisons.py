@@ -340,7 +340,8 @@ def test_rows_on_an_end_of_their_range(end, column):
     """There the two laws are the same. Anywhere inside the range the divergence is infinite."""
     width = 1 + t * (end - z)
     row = hs.Model(1 / width, x, (0, width), params={t: POSITIVE}, known={c: POSITIVE, z: (0, end)})
-    assert hs.divergence(hs.design(row, {"c": [1, 2], "z": column}), 2, 1, "kl") == 0
+    found = hs.divergence(hs.design(row, {"c": [1, 2], "z": column}), 2, 1, "kl")
+    assert hs.evaluate(found) == 0
 
 
 def test_a_count_with_a_single_value():
