@@ -13,6 +13,8 @@ from hellsym.model.ranges import domain_of, in_order, inequalities, rounded_inwa
 from hellsym.model.reading import Names, assumed, check_assumptions, implied, is_range
 from hellsym.symbolic.signs.domain import Domain, Range
 
+Arguments = dict[str, Any]
+"""The keyword arguments of ``Model``."""
 Atoms = tuple[tuple[Expr, Expr], ...]
 
 MOST_VARIABLES = 4

@@ -37,7 +37,7 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 from hellsym.errors import InvalidModel, Unsupported
 from hellsym.expressions.calculus import gap, substitute, symbols_in, with_own_variables
 from hellsym.functions import Phi
-from hellsym.model.arguments import Declared, Symbols, by_place, read_arguments
+from hellsym.model.arguments import Arguments, Declared, Symbols, by_place, read_arguments
 from hellsym.model.cumulative import cdf, survival
 from hellsym.model.layout import Region, at, where
 from hellsym.model.long_powers import bits_of_power
@@ -52,8 +52,6 @@ from hellsym.symbolic.regimes.cases import joined
 from hellsym.symbolic.regimes.pieces import resolve, within
 from hellsym.symbolic.regimes.splitting import Cell, regimes
 from hellsym.symbolic.signs.domain import Domain
-
-Arguments = dict[str, Any]
 
 _MOST_BITS = 2 * 10**7  # the factorial of a million, which takes seconds
 _SAMPLES = 16

@@ -1,7 +1,7 @@
 """From ``sympy.stats`` variables to the arguments of a ``Model``.
 
 ``distributions`` reads a variable's own law, and ``pushforward`` carries it through an expression;
-``stats_joint`` reads a joint law. ``sympy.stats.density`` is not used: it loses the support of a
+``joint`` reads a joint law. ``sympy.stats.density`` is not used: it loses the support of a
 shifted variable.
 """
 
@@ -20,12 +20,11 @@ from sympy.stats.rv import Distribution, RandomSymbol
 
 from hellsym.errors import InvalidModel, Unsupported
 from hellsym.expressions.calculus import substitute, symbols_in
-from hellsym.model.arguments import Symbols
-from hellsym.model.distributions import law_of, whole_numbers
-from hellsym.model.pushforward import LawOnLine, Outcomes, image
+from hellsym.model.arguments import Arguments, Symbols
 from hellsym.model.reading import Names, implied, is_range
-from hellsym.model.stats_joint import joint_law
-from hellsym.model.transforms import Arguments
+from hellsym.model.stats.distributions import law_of, whole_numbers
+from hellsym.model.stats.joint import joint_law
+from hellsym.model.stats.pushforward import LawOnLine, Outcomes, image
 
 _UNIVARIATE = (SingleContinuousPSpace, SingleDiscretePSpace, SingleFinitePSpace)
 _SUMMARIES = (CentralMoment, Covariance, Expectation, Moment, Probability, Variance)

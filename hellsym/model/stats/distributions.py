@@ -37,14 +37,13 @@ from sympy.stats.rv import Distribution
 
 from hellsym.errors import HellsymError, InvalidModel, Unsupported
 from hellsym.expressions.calculus import substitute, symbols_in
-from hellsym.model.pushforward import LawOnLine, Outcomes
+from hellsym.model.mass import TOLERANCE
 from hellsym.model.reading import assumed
+from hellsym.model.stats.pushforward import LawOnLine, Outcomes
 from hellsym.numerics.quadrature import quadrature
 from hellsym.symbolic.regimes.pieces import MOST_PIECES, within
 from hellsym.symbolic.signs.domain import Domain
 from hellsym.symbolic.signs.roots import crossings
-
-_MASS_TOLERANCE = 1e-7
 
 
 def law_of(distribution: Distribution, domain: Domain) -> LawOnLine | Outcomes:
@@ -184,7 +183,7 @@ def _with_true_ends(law: LawOnLine, distribution: Distribution, domain: Domain) 
     if (lo, hi) == (law.lo, law.hi):
         return law
     (mass,) = quadrature(law.density, x, lo, hi, domain.samples(1))
-    return LawOnLine(law.density, x, lo, hi) if abs(mass - 1) < _MASS_TOLERANCE else law
+    return LawOnLine(law.density, x, lo, hi) if abs(mass - 1) < TOLERANCE else law
 
 
 def _edges(base: Expr, law: LawOnLine, domain: Domain) -> list[tuple[int, Expr]]:

@@ -5,7 +5,6 @@ Such a law has no density in all of them, so one is left out and written in term
 """
 
 from collections.abc import Callable
-from typing import Any
 
 from sympy import (
     Add,
@@ -28,11 +27,12 @@ from sympy.stats.joint_rv_types import MultivariateBetaDistribution
 
 from hellsym.errors import Unsupported
 from hellsym.expressions.calculus import derivative, size, substitute, symbols_in
-from hellsym.model.distributions import ends_of
+from hellsym.model.arguments import Arguments
+from hellsym.model.stats.distributions import ends_of
 from hellsym.symbolic.signs.domain import Range
 
 
-def joint_law(space: JointPSpace, named: Callable[[int], list[Symbol]]) -> dict[str, Any]:
+def joint_law(space: JointPSpace, named: Callable[[int], list[Symbol]]) -> Arguments:
     """The density, the variables and their support. ``named`` gives so many variables."""
     distribution, stated = space.distribution, space.distribution.set
     if not isinstance(stated, ProductSet):
