@@ -22,7 +22,7 @@ from hellsym.model.declaration import require_model
 from hellsym.model.points import read_values, require_every
 from hellsym.model.ranges import inequalities, widened
 from hellsym.model.reading import Names, assumed
-from hellsym.model.transforms import at_point
+from hellsym.model.transforms.substitution import at_point
 from hellsym.symbolic.regimes.pieces import resolve
 from hellsym.symbolic.regimes.splitting import Cell, regimes
 from hellsym.symbolic.signs.domain import Domain, Point, Range

@@ -1,4 +1,8 @@
-"""``Model``: a family of distributions, declared once and checked."""
+"""``Model``: a family of distributions, declared once and checked.
+
+The transforms, the distribution functions and the draws are imported by the methods that need
+them, so that a plain derivation does not wait for them.
+"""
 
 from __future__ import annotations
 
@@ -43,7 +47,7 @@ class Sampled:
 
         A Poisson process gives a list, with an array of events for each draw.
         """
-        from hellsym.model.sampling import sample  # which imports NumPy
+        from hellsym.model.sampling import sample
 
         return sample(self, size, at, seed)
 
@@ -110,8 +114,8 @@ class Model(Observation, Sampled):
         self._declare(declared)
         self._set(checks=(*self.checks, *checks), _doubt=doubt)
 
-    def _derived(self, declared: Declared, inside: bool) -> Model:
-        """A transform that is a distribution wherever this model is one."""
+    def _inheriting(self, declared: Declared, inside: bool) -> Model:
+        """A transform of this model. If its ranges lie ``inside``, it takes over the checks."""
         model, proved = Model.unchecked(declared), inside and self._doubt is None
         model._set(checks=self.checks if proved else ())
         model._validate(normalize=False, read_support=False, proved=proved)
@@ -168,21 +172,21 @@ class Model(Observation, Sampled):
         >>> model.cdf(2), model.survival(2), model.quantile(0.5)
         (1 - exp(-2*t), exp(-2*t), log(2)/t)
         """
-        from hellsym.model.cumulative import cdf  # a derivation needs none of this
+        from hellsym.model.cumulative import cdf
 
         return cdf(self, value)
 
     @time_limited
     def survival(self, value: Any, *, timeout: float | None = DEFAULT_TIMEOUT) -> Expr:
         """The probability that x > value, in a form that keeps its digits in the tail."""
-        from hellsym.model.cumulative import survival  # a derivation needs none of this
+        from hellsym.model.cumulative import survival
 
         return survival(self, value)
 
     @time_limited
     def quantile(self, p: Any, *, timeout: float | None = DEFAULT_TIMEOUT) -> Expr:
         """The least value at which the ``cdf`` reaches p, as a formula in the parameters."""
-        from hellsym.model.cumulative import quantile  # a derivation needs none of this
+        from hellsym.model.cumulative import quantile
 
         return quantile(self, p)
 
@@ -196,7 +200,7 @@ class Model(Observation, Sampled):
         >>> model.given({s: 0.5}).density
         2*exp(2*t - 2*x)
         """
-        from hellsym.model.transforms import given  # a derivation needs none of this
+        from hellsym.model.transforms.substitution import given
 
         return Model(**given(self, values), timeout=None)
 
@@ -217,9 +221,9 @@ class Model(Observation, Sampled):
         >>> model.reparametrize({t: exp(phi)}, params={phi: (-oo, oo)}).support
         (0, exp(phi))
         """
-        from hellsym.model.transforms import reparametrized  # a derivation needs none of this
+        from hellsym.model.transforms.substitution import reparametrized
 
-        return self._derived(*reparametrized(self, old, params, known))
+        return self._inheriting(*reparametrized(self, old, params, known))
 
     @time_limited
     def truncate(
@@ -240,7 +244,7 @@ class Model(Observation, Sampled):
         >>> hs.Model(exp(-x), x, (0, oo), params={}).truncate(lower=t, params={t: (0, oo)}).density
         exp(t)*exp(-x)
         """
-        from hellsym.model.transforms import truncated  # a derivation needs none of this
+        from hellsym.model.transforms.windows import truncated
 
         return Model(**truncated(self, lower, upper, params, known), timeout=None)
 
@@ -261,9 +265,9 @@ class Model(Observation, Sampled):
         >>> hs.Model(t*exp(-t*x), x, (0, oo), params={t: (0, oo)}).censor(right=3).atoms
         {3: exp(-3*t)}
         """
-        from hellsym.model.transforms import censored  # a derivation needs none of this
+        from hellsym.model.transforms.windows import censored
 
-        return self._derived(*censored(self, left, right, params, known))
+        return self._inheriting(*censored(self, left, right, params, known))
 
     @classmethod
     @time_limited
