@@ -2,13 +2,11 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from sympy import Add, Expr, Mul, Piecewise, S, expand_mul, log, oo
+from sympy import Add, Expr, Mul, Piecewise, S, expand_mul, log
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.errors import InvalidModel, Unsupported
 from hellsym.expressions.calculus import size, symbols_in
-from hellsym.model.ranges import intersected
-from hellsym.model.reading import Names
 from hellsym.symbolic.forms.tidy import tidy
 from hellsym.symbolic.integrals.definite import diverges
 from hellsym.symbolic.regimes.cases import merged
@@ -117,18 +115,6 @@ def case_by_case(values: Sequence[Expr], rule: Callable[[Sequence[Expr]], Expr])
     return Piecewise(*cases)
 
 
-def common_ranges(*domains: Domain) -> Domain:
-    """The common ranges, with the symbols in the order in which they first occur."""
-    order = list(dict.fromkeys(symbol for domain in domains for symbol in domain.ranges))
-    Names(order)  # which refuses two different symbols of one name
-    return intersected(domains, order)
-
-
-def require_count(n: object, names: Names) -> Expr:
-    """A sample size: a whole number, or a formula that may be one."""
-    size = names.formula(n, "The sample size n")
-    if size is oo or size.is_nonpositive or not (size.is_Integer or symbols_in(size)):
-        raise InvalidModel(
-            f"n={n!r} is no sample size. Give a whole number, 1 or more, or a symbol."
-        )
-    return size
+def in_each_case(value: Expr, rule: Callable[[Expr], Expr]) -> Expr:
+    """The same for one answer."""
+    return case_by_case([value], lambda values: rule(values[0]))

@@ -14,13 +14,12 @@ from sympy import Dummy, S, Symbol, oo
 
 from hellsym.errors import InvalidModel, Unsupported
 from hellsym.expressions.calculus import substitute, symbols_in
-from hellsym.measures.answers import common_ranges
 from hellsym.model import AnyModel, Design, Model
 from hellsym.model.arguments import Declared
 from hellsym.model.columns import Column
 from hellsym.model.declaration import require_model
 from hellsym.model.points import read_values, require_every
-from hellsym.model.ranges import inequalities, widened
+from hellsym.model.ranges import common_ranges, inequalities, widened
 from hellsym.model.reading import Names, assumed
 from hellsym.model.transforms.substitution import at_point
 from hellsym.symbolic.regimes.pieces import resolve

@@ -7,20 +7,20 @@ a density with a jump has J = ∞, whatever the integral over its pieces comes t
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import pairwise
 
 from sympy import Add, Dummy, Expr, S, Symbol, oo
 
 from hellsym.budget import DEFAULT_TIMEOUT, time_limited
 from hellsym.errors import Unsupported
-from hellsym.expressions.calculus import log_derivative, substitute
-from hellsym.measures.answers import NoSuchMeasure, answer, case_by_case, common_ranges
-from hellsym.measures.observations import over_rows, over_variables, with_covariates
+from hellsym.expressions.calculus import log_derivative
+from hellsym.measures.answers import NoSuchMeasure, answer, case_by_case
+from hellsym.measures.observations import over_variables, sum_over_rows, with_covariates
 from hellsym.measures.overlay import PiecePair, overlay, positive_pieces
 from hellsym.model import AnyModel, Design, Model, require_density, require_one_variable
 from hellsym.model.declaration import require_model
 from hellsym.model.layout import Region, layout, where
+from hellsym.model.ranges import common_ranges
 from hellsym.symbolic.asymptotics.expansion import ends
 from hellsym.symbolic.asymptotics.limits import limit_at
 from hellsym.symbolic.forms.paper import paper_form
@@ -64,7 +64,7 @@ def _entropy(member: Model | Design, domain: Domain) -> Expr:
         return value
 
     value = answer([with_covariates(Cell(domain), design)], work)
-    return value if design is None else over_rows(value, design)
+    return value if design is None else sum_over_rows(value, design)
 
 
 def entropy_of(region: Region) -> Expr:
@@ -117,16 +117,10 @@ def fisher_distance(d1: Model, d2: Model, *, timeout: float | None = DEFAULT_TIM
     x = Dummy(d1.x.name) if d1.x in domain.ranges else d1.x
 
     def work(cell: Cell) -> Expr:
-        both = overlay(*(renamed(layout(d, cell), x) for d in (d1, d2)))
+        both = overlay(*(layout(d, cell).in_variable(x) for d in (d1, d2)))
         return _relative(both.parts, x, cell.domain, both.mass) if both.dominated else oo
 
     return paper_form(answer([Cell(domain)], work))
-
-
-def renamed(region: Region, x: Symbol) -> Region:
-    """The same distribution in another variable."""
-    moved = tuple(Piece(lo, hi, substitute(p, {region.x: x})) for lo, hi, p in region.pieces)
-    return replace(region, x=x, pieces=moved)
 
 
 def _require_smooth(d: Model, name: str) -> None:

@@ -16,9 +16,14 @@ from hellsym.budget import DEFAULT_TIMEOUT, time_limited
 from hellsym.errors import HellsymError, Undecidable, Unsupported
 from hellsym.expressions.calculus import symbols_in
 from hellsym.measures import overlaps
-from hellsym.measures.answers import answer, case_by_case, require_count
+from hellsym.measures.answers import answer, case_by_case, in_each_case
 from hellsym.measures.comparisons import Comparison, Laws, between_models, between_points
-from hellsym.measures.observations import over_rows, over_variables, with_covariates
+from hellsym.measures.observations import (
+    over_variables,
+    read_sample_size,
+    sum_over_rows,
+    with_covariates,
+)
 from hellsym.measures.overlay import Overlay, overlay
 from hellsym.model import AnyModel
 from hellsym.model.parametric import Parametric
@@ -57,11 +62,11 @@ def distance2(
     if isinstance(a, Parametric) and b is not None and n == 1:
         b, n = None, b
     pair = _compared(model, a, b)
-    count = require_count(n, pair.names)
+    count = read_sample_size(n, pair.names)
     rho = case_by_case(
         _for_each_observation(pair, _affinity), lambda values: _product(values, pair)
     )
-    return paper_form(_in_each_case(rho, lambda value: _from_affinity(value, count)))
+    return paper_form(in_each_case(rho, lambda value: _from_affinity(value, count)))
 
 
 @time_limited
@@ -135,11 +140,7 @@ def _integral(laws: Laws, pair: Comparison, measure: Callable[[Overlay], Expr]) 
     )
 
 
-def _in_each_case(value: Expr, rule: Callable[[Expr], Expr]) -> Expr:
-    return case_by_case([value], lambda values: rule(values[0]))
-
-
-def _over_design(factor: Expr, laws: Laws) -> Expr:
+def _product_over_rows(factor: Expr, laws: Laws) -> Expr:
     """The product of a formula over the rows, if there are rows."""
     if laws.design is None or factor in (0, oo):
         return factor
@@ -147,28 +148,28 @@ def _over_design(factor: Expr, laws: Laws) -> Expr:
     def logarithm(value: Expr) -> Expr:
         return -oo if value == 0 else value.exp if isinstance(value, exp) else log(value)
 
-    return exp(over_rows(_in_each_case(factor, logarithm), laws.design))
+    return exp(sum_over_rows(in_each_case(factor, logarithm), laws.design))
 
 
 def _affinity(laws: Laws, pair: Comparison) -> Expr:
     if laws.first.intensity:
-        rho = _in_each_case(_integral(laws, pair, overlaps.separation), lambda d2: exp(-d2 / 2))
+        rho = in_each_case(_integral(laws, pair, overlaps.separation), lambda d2: exp(-d2 / 2))
     else:
         rho = S.One if laws.first == laws.second else _integral(laws, pair, overlaps.affinity)
-    return _over_design(rho, laws)
+    return _product_over_rows(rho, laws)
 
 
 def _kullback_leibler(laws: Laws, pair: Comparison) -> Expr:
     value = _integral(laws, pair, overlaps.kullback_leibler)
-    return value if laws.design is None else over_rows(value, laws.design)
+    return value if laws.design is None else sum_over_rows(value, laws.design)
 
 
 def _chi_square(laws: Laws, pair: Comparison) -> Expr:
     value = _integral(laws, pair, overlaps.chi_square)
     if not laws.first.intensity and laws.design is None:
         return value
-    moment = _in_each_case(value, exp if laws.first.intensity else lambda chi: 1 + chi)
-    return _in_each_case(_over_design(moment, laws), lambda product: product - 1)
+    moment = in_each_case(value, exp if laws.first.intensity else lambda chi: 1 + chi)
+    return in_each_case(_product_over_rows(moment, laws), lambda product: product - 1)
 
 
 def _total_variation(pair: Comparison) -> Expr:

@@ -9,12 +9,13 @@ from dataclasses import replace
 
 from sympy import And, Basic, Expr, Not, Piecewise, S, oo
 
-from hellsym.errors import Unsupported
+from hellsym.errors import InvalidModel, Unsupported
 from hellsym.expressions.calculus import gap, substitute, symbols_in
 from hellsym.model import Design
 from hellsym.model.arguments import Declared, Extent
 from hellsym.model.layout import Region, laid_out, resolved_extent
 from hellsym.model.ranges import rounded_inwards, widened
+from hellsym.model.reading import Names
 from hellsym.model.scopes import Scope
 from hellsym.numerics.rows import row_sum
 from hellsym.symbolic.integrals.definite import (
@@ -99,7 +100,7 @@ def with_covariates(cell: Cell, design: Design | None) -> Cell:
     return replace(cell, domain=domain)
 
 
-def over_rows(formula: Expr, design: Design) -> Expr:
+def sum_over_rows(formula: Expr, design: Design) -> Expr:
     """The weighted sum of a formula in the covariates."""
     rows, _, weight = design.table_beside(symbols_in(formula))
     for value, holds in _cases(formula):
@@ -114,3 +115,13 @@ def _cases(formula: Expr) -> Iterator[tuple[Expr, Basic]]:
     for value, condition in formula.args if isinstance(formula, Piecewise) else [(formula, S.true)]:
         yield value, And(none_yet, condition)
         none_yet = And(none_yet, Not(condition))
+
+
+def read_sample_size(n: object, names: Names) -> Expr:
+    """A sample size: a whole number, or a formula that may be one."""
+    size = names.formula(n, "The sample size n")
+    if size is oo or size.is_nonpositive or not (size.is_Integer or symbols_in(size)):
+        raise InvalidModel(
+            f"n={n!r} is no sample size. Give a whole number, 1 or more, or a symbol."
+        )
+    return size

@@ -9,13 +9,13 @@ from sympy import Expr, S, Symbol
 from hellsym.engine.analysis import check_parameters
 from hellsym.errors import InvalidModel, Unsupported
 from hellsym.expressions.calculus import symbols_in
-from hellsym.measures.answers import NoSuchMeasure, answer, common_ranges
-from hellsym.measures.densities import renamed
+from hellsym.measures.answers import NoSuchMeasure, answer
 from hellsym.measures.joint import on_prior
 from hellsym.measures.overlay import positive_pieces
-from hellsym.model import AnyModel, Model, require_density, require_one_variable
+from hellsym.model import AnyModel, Model, require_one_variable
 from hellsym.model.checks import check_sign
 from hellsym.model.layout import Region, layout, where
+from hellsym.model.ranges import common_ranges
 from hellsym.priors.reading import PriorLike, read_prior_with_constants
 from hellsym.symbolic.forms.paper import paper_form
 from hellsym.symbolic.integrals.definite import (
@@ -42,7 +42,6 @@ class ProperPrior:
                 f"{', '.join(map(str, model.params))}. Give the others values with model.given, "
                 "or declare them in known=."
             )
-        self.model = model
         ((self.theta, self.range),) = model.params.items()
         self.source, own = read_prior_with_constants(model, prior, interest)
         if isinstance(self.source, Model):
@@ -62,7 +61,7 @@ class ProperPrior:
         theta, domain = self.theta, cell.domain
         lo, hi = map(cell.put, self.range)
         if isinstance(self.source, Model):
-            found = positive_pieces(renamed(layout(self.source, cell), theta))
+            found = positive_pieces(layout(self.source, cell).in_variable(theta))
             start, end = found[0].lo, found[-1].hi
             for margin in ([] if start == lo else [start - lo]) + ([] if end == hi else [hi - end]):
                 if not domain.nonnegative(margin) and domain.decide(margin) < 0:
@@ -94,7 +93,6 @@ class ProperPrior:
 
 def _require_continuous(prior: Model, theta: Symbol) -> None:
     require_one_variable(prior, "A prior for one parameter")
-    require_density(prior, "A prior")
     if prior.discrete or prior.atoms:
         raise Unsupported(
             f"The prior {'is discrete' if prior.discrete else 'has an atom'}. Give one that has a "

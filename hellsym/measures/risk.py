@@ -18,7 +18,8 @@ from hellsym.budget import DEFAULT_TIMEOUT, time_limited
 from hellsym.engine import hellinger
 from hellsym.errors import InvalidModel
 from hellsym.expressions.calculus import symbols_in
-from hellsym.measures.answers import NoSuchMeasure, case_by_case, require_count
+from hellsym.measures.answers import NoSuchMeasure, in_each_case
+from hellsym.measures.observations import read_sample_size
 from hellsym.measures.proper_priors import ProperPrior, mean
 from hellsym.model import AnyModel
 from hellsym.model.layout import where
@@ -59,7 +60,7 @@ def risk_bound(
     """
     proper = ProperPrior(model, prior, interest)
     theta = proper.theta
-    count = require_count(n, Names(list(proper.domain.ranges), theta, n))
+    count = read_sample_size(n, Names(list(proper.domain.ranges), theta, n))
     if theta in symbols_in(count):
         raise InvalidModel(f"n={n!r} holds the parameter {theta}. Use another symbol.")
     h = hellinger(model, timeout=None)
@@ -73,7 +74,7 @@ def risk_bound(
                 "The bound for this model holds log(n), so it has no value at n = 1. "
                 "It is a bound for large n: give one, or a symbol."
             )
-        inverse = case_by_case([cell.put(h.information)], lambda values: 1 / values[0])
+        inverse = in_each_case(cell.put(h.information), lambda information: 1 / information)
         spread = mean(density, inverse, theta, cell.domain)
         if diverges(spread) or (spread.has(Integral) and _has_no_value(spread, cell.domain)):
             raise NoSuchMeasure(

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
+
+from sympy import Expr, Symbol
 
 from hellsym.budget import DEFAULT_TIMEOUT, time_limited
 from hellsym.errors import InvalidModel
@@ -13,7 +15,7 @@ from hellsym.model.declaration import Model, RowBlock, Sampled
 from hellsym.model.designs import Design
 from hellsym.model.parametric import Observation, Parametric
 from hellsym.model.points import read_values
-from hellsym.model.ranges import intersected
+from hellsym.model.ranges import common_ranges
 from hellsym.model.reading import Names
 from hellsym.model.shapes import blocks_by_shape
 
@@ -25,32 +27,32 @@ class Independent(Parametric, Sampled):
     """The models and designs that were joined."""
 
     def __init__(self, members: Iterable[Model | Design]) -> None:
-        members = tuple(members)
-        self._set(members=members)
-        domains = list(dict.fromkeys(member.domain for member in members))
-        symbols = list(dict.fromkeys(symbol for domain in domains for symbol in domain.ranges))
-        params = list(dict.fromkeys(symbol for member in members for symbol in member.params))
-        Names(symbols)  # which refuses two different symbols of one name
+        self._set(members=tuple(members))
+        params = tuple(dict.fromkeys(symbol for member in self.members for symbol in member.params))
+        domains = dict.fromkeys(member.domain for member in self.members)
+        self._require_one_role_each(params, {s for domain in domains for s in domain.ranges})
+        self._set(domain=common_ranges(*domains, last=params), _params=params)
+
+    def _require_one_role_each(self, params: Collection[Symbol], shared: set[Symbol]) -> None:
+        """The parameters and the known constants are ``shared``: the same in every member."""
         for each in self.observations:
             for symbol in {*each.variables, *each.known}.intersection(params):
                 raise InvalidModel(
                     f"{symbol} is a parameter of one model and not of another that holds it. "
                     "Give it one role in all."
                 )
-            for symbol in set(each.variables).intersection(symbols):
+            for symbol in shared.intersection(each.variables):
                 raise InvalidModel(
                     f"{symbol} is the variable of one model and a known constant of another, so "
                     "the two are not independent. Declare the product of their densities as one "
                     f"model of several variables, as in Model(p*q, ({symbol}, ...), ...)."
                 )
-        for member in members:
-            for symbol in set(member.data_symbols).intersection(symbols):
+        for member in self.members:
+            for symbol in shared.intersection(member.columns if isinstance(member, Design) else ()):
                 raise InvalidModel(
                     f"{symbol} is a covariate of one model and a known constant of another. "
                     "Rename one of the two, or give the constant a value with given()."
                 )
-        order = sorted(symbols, key=lambda symbol: symbol in params)
-        self._set(domain=intersected(domains, order), _params=tuple(params))
 
     @cached_property
     def observations(self) -> tuple[Observation, ...]:
@@ -87,11 +89,8 @@ class Independent(Parametric, Sampled):
         self, values: Mapping[Any, Any], *, timeout: float | None = DEFAULT_TIMEOUT
     ) -> Independent:
         """The models with values for some of their constants or parameters."""
-        read = read_values(self, values)
-        return Independent(
-            member.given({s: v for s, v in read.items() if s in member.domain.ranges}, timeout=None)
-            for member in self.members
-        )
+        shares = self._shared_out(read_values(self, values))
+        return Independent(member.given(share, timeout=None) for member, share in shares)
 
     @time_limited
     def reparametrize(
@@ -104,11 +103,17 @@ class Independent(Parametric, Sampled):
     ) -> Independent:
         """The models in new parameters, as in ``Model.reparametrize``."""
         read = read_values(self, old, Names(list(self.domain.ranges), old, params, known))
-        shares = ({s: v for s, v in read.items() if s in f.domain.ranges} for f in self.members)
         return Independent(
             member.reparametrize(share, params, known=known, timeout=None) if share else member
-            for member, share in zip(self.members, shares, strict=True)
+            for member, share in self._shared_out(read)
         )
+
+    def _shared_out(
+        self, values: Mapping[Symbol, Expr]
+    ) -> Iterator[tuple[Model | Design, dict[Symbol, Expr]]]:
+        """Each member, with the values of its own symbols."""
+        for member in self.members:
+            yield member, {s: value for s, value in values.items() if s in member.domain.ranges}
 
     def _key(self) -> tuple[Any, ...]:
         return self.members

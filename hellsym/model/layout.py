@@ -42,11 +42,6 @@ class Region:
         """What singles this region out."""
         return self.cell.condition
 
-    @property
-    def values(self) -> dict[Symbol, Expr]:
-        """The known constants that are fixed here."""
-        return self.cell.values
-
     def within(self, cell: Cell) -> Region:
         """The same layout on a part of its cell."""
         if cell == self.cell:
@@ -56,6 +51,11 @@ class Region:
             require_value(piece.formula, piece, cell)
         atoms = {cell.put(place): cell.put(mass) for place, mass in self.atoms.items()}
         return replace(self, cell=cell, pieces=tuple(found), atoms=atoms)
+
+    def in_variable(self, x: Symbol) -> Region:
+        """The same distribution, written in another variable."""
+        moved = tuple(Piece(lo, hi, substitute(p, {self.x: x})) for lo, hi, p in self.pieces)
+        return replace(self, x=x, pieces=moved)
 
     @property
     def lone_mass(self) -> Expr | None:

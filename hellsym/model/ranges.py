@@ -12,6 +12,7 @@ from sympy import Expr, Max, Min, Piecewise, Symbol, oo
 
 from hellsym.errors import InvalidModel, Undecidable
 from hellsym.expressions.calculus import is_finite, substitute, symbols_in
+from hellsym.model.reading import Names
 from hellsym.symbolic.signs.domain import Domain, Range
 from hellsym.symbolic.signs.polynomials import coefficients, generators_with
 
@@ -76,8 +77,14 @@ def domain_of(
     return domain
 
 
-def intersected(domains: Collection[Domain], order: Sequence[Symbol]) -> Domain:
-    """The ranges on which all the domains hold; a symbol means the same in each."""
+def common_ranges(*domains: Domain, last: Collection[Symbol] = ()) -> Domain:
+    """The ranges on which all the domains hold; a symbol means the same in each.
+
+    The symbols come in the order in which they first occur, except for those that go ``last``.
+    """
+    symbols = dict.fromkeys(symbol for domain in domains for symbol in domain.ranges)
+    order = sorted(symbols, key=lambda symbol: symbol in last)
+    Names(order)  # which refuses two different symbols of one name
     bounds = [bound for domain in domains for bound in inequalities(domain.ranges)]
     common = domain_of(bounds, order, frozenset().union(*(domain.integers for domain in domains)))
     return common.replaced(

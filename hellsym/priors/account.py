@@ -36,8 +36,7 @@ def volume_account(
     model: AnyModel, branches: Sequence[Branch[tuple[Volume, Expr]]]
 ) -> Iterator[Section]:
     """The derivation of the volume prior, which is Jeffreys' if no break point counts."""
-    volumes = [Branch(branch.cell, branch.result[0]) for branch in branches]
-    yield from definitions(model, [each.result for each in volumes])
+    yield from definitions(model, [branch.result[0] for branch in branches])
     for branch in branches[:MANY]:
         found, value = branch.result
         blocks = [*volume_blocks(model, found), Line("So"), Display("V = {}", value)]

@@ -37,7 +37,7 @@ class _FullOnCell(NamedTuple):
     orders: dict[Symbol, Scale]
 
 
-def full_prior(model: AnyModel, order: Order | None = None) -> Working:
+def full_prior(model: AnyModel, order: Order | None) -> Working:
     """The prior on the whole of the ranges. It has no use for an order."""
     require_steady(model)
     branches = analyse_by_cells(model, _on_cell, lambda found: [found.value])

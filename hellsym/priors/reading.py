@@ -12,8 +12,9 @@ from hellsym.errors import InvalidModel, Unsupported
 from hellsym.expressions.calculus import substitute, symbols_in
 from hellsym.model import AnyModel, Model, require_density
 from hellsym.model.checks import check_sign
-from hellsym.model.declaration import require_model, require_parametric
+from hellsym.model.declaration import require_model
 from hellsym.model.layout import at
+from hellsym.model.parametric import require_parametric
 from hellsym.model.reading import Names, assumed
 from hellsym.numerics.evaluate import evaluate
 from hellsym.priors.derive import derive_prior

@@ -32,7 +32,7 @@ from hellsym.symbolic.regimes.splitting import Branch
 from hellsym.symbolic.signs.domain import Domain
 
 
-def volume_prior(model: AnyModel, order: Order | None = None) -> Working:
+def volume_prior(model: AnyModel, order: Order | None) -> Working:
     """The prior in all the parameters. It has no use for an order."""
     require_steady(model)
 

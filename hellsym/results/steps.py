@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from hellsym.render import Document
 
 
-def _set(document: "Document", style: str) -> Any:
+def _typeset(document: "Document", style: str) -> Any:
     """A document in one of the styles, which a program that shows nothing never imports."""
     from hellsym import render
 
@@ -22,19 +22,19 @@ class Steps(tuple[str, ...]):
     @classmethod
     def of(cls, document: "Document") -> "Steps":
         """One step for each section of a document."""
-        steps = cls(_set(document, "Text").sections())
+        steps = cls(_typeset(document, "Text").sections())
         steps.document = document
         return steps
 
     def latex(self) -> str:
         """The steps as paragraphs for a paper that loads amsmath."""
-        return str(_set(self.document, "Latex"))
+        return str(_typeset(self.document, "Latex"))
 
     def __repr__(self) -> str:
         return "\n\n".join(self)
 
     def _repr_markdown_(self) -> str:
-        return str(_set(self.document, "Markdown"))
+        return str(_typeset(self.document, "Markdown"))
 
     _repr_latex_ = latex
 
@@ -68,7 +68,7 @@ class Derived(ABC):
         ...
         \[ \pi _H \propto \frac{1}{\theta} \]
         """
-        return str(_set(self._derivation(), "Latex"))
+        return str(_typeset(self._derivation(), "Latex"))
 
 
 class Summarised(Derived):
@@ -79,10 +79,10 @@ class Summarised(Derived):
         """The result alone."""
 
     def __repr__(self) -> str:
-        return str(_set(self._summary(), "Text"))
+        return str(_typeset(self._summary(), "Text"))
 
     def _repr_markdown_(self) -> str:
-        return str(_set(self._summary(), "Markdown"))
+        return str(_typeset(self._summary(), "Markdown"))
 
     def _repr_latex_(self) -> str:
-        return str(_set(self._summary(), "Latex"))
+        return str(_typeset(self._summary(), "Latex"))
