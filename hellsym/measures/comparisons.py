@@ -6,6 +6,7 @@ symbols, and one that both hold means the same in each.
 """
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import chain, count
 from typing import Any, NamedTuple
@@ -107,12 +108,23 @@ def _matched(p: Model | Design, q: Model | Design, domain: Domain) -> Laws:
     if isinstance(p, Design) and isinstance(q, Design):
         ours, theirs, rows = _on_one_table(p, q, domain)
     taken = {*domain.ranges, *(rows.columns if rows else ())}
-    fresh = [Dummy(x.name) if x in taken else x for x in first.variables]
+    pairs = zip(first.variables, second.variables, strict=True)
+    fresh = [common_variable(x, y, taken) for x, y in pairs]
     return Laws(
         _placed(ours, dict(zip(first.variables, fresh, strict=True))),
         _placed(theirs, dict(zip(second.variables, fresh, strict=True))),
         rows,
     )
+
+
+def common_variable(x: Symbol, y: Symbol, taken: Collection[Symbol]) -> Symbol:
+    """A symbol for the variables of two laws: the first one's, if that will do.
+
+    It will not if it has another meaning, or an assumption with which SymPy would simplify the
+    second density where that does not hold.
+    """
+    assumes = x != y and (x.is_integer or assumed(x) != (-oo, oo))
+    return Dummy(x.name) if assumes or x in taken else x
 
 
 def _placed(declared: Declared, values: Point) -> Declared:

@@ -9,17 +9,18 @@ a density with a jump has J = ∞, whatever the integral over its pieces comes t
 from collections.abc import Sequence
 from itertools import pairwise
 
-from sympy import Add, Dummy, Expr, S, Symbol, oo
+from sympy import Add, Expr, S, Symbol, oo
 
 from hellsym.budget import DEFAULT_TIMEOUT, time_limited
 from hellsym.errors import Unsupported
 from hellsym.expressions.calculus import log_derivative
 from hellsym.measures.answers import NoSuchMeasure, answer, case_by_case
+from hellsym.measures.comparisons import common_variable
 from hellsym.measures.observations import over_variables, sum_over_rows, with_covariates
 from hellsym.measures.overlay import PiecePair, overlay, positive_pieces
 from hellsym.model import AnyModel, Design, Model, require_density, require_one_variable
 from hellsym.model.declaration import require_model
-from hellsym.model.layout import Region, layout, where
+from hellsym.model.layout import Region, layout, layout_in, where
 from hellsym.model.ranges import common_ranges
 from hellsym.symbolic.asymptotics.expansion import ends
 from hellsym.symbolic.asymptotics.limits import limit_at
@@ -114,10 +115,10 @@ def fisher_distance(d1: Model, d2: Model, *, timeout: float | None = DEFAULT_TIM
     for d in (d1, d2):
         _require_smooth(d, "fisher_distance")
     domain = common_ranges(d1.domain, d2.domain)
-    x = Dummy(d1.x.name) if d1.x in domain.ranges else d1.x
+    x = common_variable(d1.x, d2.x, domain.ranges)
 
     def work(cell: Cell) -> Expr:
-        both = overlay(*(layout(d, cell).in_variable(x) for d in (d1, d2)))
+        both = overlay(*(layout_in(x, d, cell) for d in (d1, d2)))
         return _relative(both.parts, x, cell.domain, both.mass) if both.dominated else oo
 
     return paper_form(answer([Cell(domain)], work))

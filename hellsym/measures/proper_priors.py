@@ -14,7 +14,7 @@ from hellsym.measures.joint import on_prior
 from hellsym.measures.overlay import positive_pieces
 from hellsym.model import AnyModel, Model, require_one_variable
 from hellsym.model.checks import check_sign
-from hellsym.model.layout import Region, layout, where
+from hellsym.model.layout import Region, layout_in, where
 from hellsym.model.ranges import common_ranges
 from hellsym.priors.reading import PriorLike, read_prior_with_constants
 from hellsym.symbolic.forms.paper import paper_form
@@ -61,7 +61,7 @@ class ProperPrior:
         theta, domain = self.theta, cell.domain
         lo, hi = map(cell.put, self.range)
         if isinstance(self.source, Model):
-            found = positive_pieces(layout(self.source, cell).in_variable(theta))
+            found = positive_pieces(layout_in(theta, self.source, cell))
             start, end = found[0].lo, found[-1].hi
             for margin in ([] if start == lo else [start - lo]) + ([] if end == hi else [hi - end]):
                 if not domain.nonnegative(margin) and domain.decide(margin) < 0:

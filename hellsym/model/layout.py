@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 
-from sympy import Add, Expr, S, Sum, Symbol
+from sympy import Add, Dummy, Expr, S, Sum, Symbol
 from sympy.logic.boolalg import Boolean
 
 from hellsym.errors import InvalidModel, Unsupported
@@ -52,11 +52,6 @@ class Region:
         atoms = {cell.put(place): cell.put(mass) for place, mass in self.atoms.items()}
         return replace(self, cell=cell, pieces=tuple(found), atoms=atoms)
 
-    def in_variable(self, x: Symbol) -> Region:
-        """The same distribution, written in another variable."""
-        moved = tuple(Piece(lo, hi, substitute(p, {self.x: x})) for lo, hi, p in self.pieces)
-        return replace(self, x=x, pieces=moved)
-
     @property
     def lone_mass(self) -> Expr | None:
         """The total mass, if it is known and one piece holds it."""
@@ -67,6 +62,18 @@ def layout(model: Observation, cell: Cell) -> Region:
     """Lay a model of one variable out on a cell. Raises ``Unsettled`` if it must be cut first."""
     require_one_variable(model, "This call")
     return laid_out(model.declared, cell)
+
+
+def layout_in(x: Symbol, model: Observation, cell: Cell) -> Region:
+    """The same, written in another variable. The model's own may be a symbol of the cell."""
+    declared, (extent,) = model.declared, model.declared.extents
+    if extent.symbol in cell.domain.ranges or extent.symbol in cell.values:
+        own = Dummy(extent.symbol.name)
+        density = substitute(declared.density, {extent.symbol: own})
+        declared = declared._replace(density=density, extents=(extent._replace(symbol=own),))
+    region = laid_out(declared, cell)
+    moved = tuple(Piece(lo, hi, substitute(p, {region.x: x})) for lo, hi, p in region.pieces)
+    return replace(region, x=x, pieces=moved)
 
 
 def laid_out(declared: Declared, cell: Cell) -> Region:

@@ -348,3 +348,22 @@ def test_a_count_with_a_single_value():
     support = {x: (2, 2), y: POSITIVE}
     model = hs.Model(x * exp(-x * y), (x, y), support, params={}, discrete=[x])
     assert hs.entropy(model) == 1 - log(2)
+
+
+def test_the_assumptions_on_one_variable_do_not_reach_the_other_model():
+    u = symbols("u", positive=True)
+    p = hs.Model(2 * exp(-2 * u), u, params={}, intensity=True)
+    steps = Piecewise((Rational(1, 4), y < 0), (Rational(3, 4), True))
+    q = hs.Model(steps, y, (-1, 1), params={}, intensity=True)
+    overlap = math.sqrt(3 / 2) * (1 - math.exp(-1))  # and each has a mass of 1
+    assert float(hs.distance2(p, q)) == pytest.approx(2 - 2 * math.exp(overlap - 1))
+
+
+def test_a_variable_that_is_named_as_a_constant_of_the_other_model():
+    """The constant has a case of its own at 1, where the variable must not take that value."""
+    normal, rate = hs.Model(bell(a), a, params={}), Piecewise((1, a < 1), (a, True))
+    laplace = hs.Model(rate * exp(-rate * Abs(x)) / 2, x, params={}, known={a: POSITIVE})
+    found = hs.fisher_distance(normal, laplace).subs(a, 1)
+    assert float(found) == pytest.approx(2 - 2 * math.sqrt(2 / math.pi))
+    shifted = hs.Model(bell(x - rate * t), x, params=[t], known={a: POSITIVE})
+    assert hs.information_gain(shifted, normal, "shannon").subs(a, 1) == log(2) / 2
