@@ -114,7 +114,7 @@ def _cases(formula: Expr) -> Iterator[tuple[Expr, Basic]]:
     none_yet = S.true
     for value, condition in formula.args if isinstance(formula, Piecewise) else [(formula, S.true)]:
         yield value, And(none_yet, condition)
-        none_yet = And(none_yet, Not(condition))
+        none_yet = And(none_yet, Not(condition).to_nnf(simplify=False))
 
 
 def read_sample_size(n: object, names: Names) -> Expr:

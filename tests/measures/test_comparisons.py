@@ -367,3 +367,13 @@ def test_a_variable_that_is_named_as_a_constant_of_the_other_model():
     assert float(found) == pytest.approx(2 - 2 * math.sqrt(2 / math.pi))
     shifted = hs.Model(bell(x - rate * t), x, params=[t], known={a: POSITIVE})
     assert hs.information_gain(shifted, normal, "shannon").subs(a, 1) == log(2) / 2
+
+
+def test_a_divergence_that_is_finite_between_two_values_of_a_covariate():
+    width = 1 + t * z * (1 - z)
+    row = hs.Model(1 / width, x, (0, width), params={t: (0, 0.4)}, known={z: (-1, 2)})
+    inside, across = (
+        hs.divergence(hs.design(row, rows), 0.1, 0.2, "kl") for rows in ([0.25, 0.5], [0.25, 1.5])
+    )
+    assert hs.evaluate(inside) == pytest.approx(math.log(1.0375 / 1.01875 * 1.05 / 1.025))
+    assert across == oo
