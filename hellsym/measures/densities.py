@@ -44,7 +44,7 @@ def entropy(d: AnyModel, *, timeout: float | None = DEFAULT_TIMEOUT) -> Expr:
     require_model(d)
     require_density(d, "entropy")
     for law in d.observations:
-        if law.atoms and not law.discrete:
+        if law.atoms and not law.discrete and law.density != 0:
             raise Unsupported(
                 f"The distribution has a density and an atom at {next(iter(law.atoms))}, "
                 "so it has neither a differential nor a discrete entropy. Use divergence to "

@@ -377,3 +377,8 @@ def test_a_divergence_that_is_finite_between_two_values_of_a_covariate():
     )
     assert hs.evaluate(inside) == pytest.approx(math.log(1.0375 / 1.01875 * 1.05 / 1.025))
     assert across == oo
+
+
+def test_the_entropy_of_atoms_alone():
+    model = hs.Model(0, x, params={t: UNIT}, atoms={0.5: t, 1.5: 1 - t})
+    assert float(hs.entropy(model).subs(t, 0.3)) == pytest.approx(stats.bernoulli(0.3).entropy())
