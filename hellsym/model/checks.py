@@ -65,10 +65,10 @@ def check_finite_and_positive(
 
 
 def require_atoms_apart(declared: Declared) -> None:
-    """Refuse an atom that may fall on a point of a discrete support, as constants have it.
+    """Refuse an atom that falls on a point of a discrete support for some values of the constants.
 
-    It would then be part of that point's probability, and the formulas for the two apart be wrong.
-    One whose place is a whole number was made part of the density when it was declared.
+    There it is part of that point's probability, so a formula that keeps the two apart is wrong.
+    An atom whose place is known to be whole was made part of the density when it was declared.
     """
     (_, lo, hi, discrete), domain = declared.extents[0], declared.domain
     for place, _ in declared.atoms if discrete else ():

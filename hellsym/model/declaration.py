@@ -82,6 +82,7 @@ class Model(Observation, Sampled):
     """
 
     _doubt: Unsupported | Undecidable | None = None
+    """Why the checks could not be made, if they could not. Every analysis refuses with it."""
 
     @time_limited
     def __init__(

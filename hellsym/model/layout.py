@@ -30,7 +30,7 @@ class Region:
     """From left to right, without those on which the density is 0."""
     atoms: dict[Expr, Expr] = field(hash=False)
     mass: Expr | None = S.One
-    """The total mass, where it is known in advance: not an intensity's, nor one variable's."""
+    """The total mass; ``None`` for an intensity, and for the last of several variables."""
 
     @property
     def domain(self) -> Domain:

@@ -101,7 +101,10 @@ def points_below(formula: Expr, level: float, domain: Domain) -> list[Point]:
 
 
 def _turning_points(formula: Expr, domain: Domain) -> list[Point]:
-    """Those of the integrands, and of the rest: none is worth a search that takes quadratures."""
+    """The turning points of each integrand, and of the formula around the integrals.
+
+    Those of an integral itself would cost a quadrature for each step of the search.
+    """
     integrals = sorted(formula.atoms(ExprWithLimits), key=default_sort_key)
     parts = [formula.xreplace(dict.fromkeys(integrals, Dummy())), *integrals]
     return [point for part in parts for point in turning_points(part, domain)]

@@ -33,7 +33,7 @@ def validated(declared: Declared, normalize: bool, read_support: bool, proved: b
     If the mass and the signs are ``proved`` already, they are not searched for defects again.
     """
     with recording() as checks:
-        if read_support and len(declared.extents) > 1:  # which spares cutting at the ends
+        if read_support and len(declared.extents) > 1:  # first, as the checks then cut less
             with suppress(Unsupported, Undecidable):
                 declared, read_support = _with_support_read(declared), False
         if normalize:

@@ -11,7 +11,6 @@ from sympy import (
     Min,
     Piecewise,
     S,
-    oo,
 )
 
 from hellsym.errors import InvalidModel
@@ -86,6 +85,12 @@ class _Window(Observation):
                     "Check the bounds, or narrow the ranges with params=."
                 )
 
+    def holds_its_atoms(self, side: int) -> bool:
+        """Whether no atom lies beyond the lower (side 1) or the upper (−1) end of the support."""
+        end = self.support[side < 0]
+        margins = (side * (place - end) for place in self.atoms)
+        return bool(end.is_infinite) or all(map(self.domain.nonnegative, margins))
+
     def arguments(self) -> Arguments:
         """The part of the model between the bounds, with its mass as it was."""
         lo, hi = self.support
@@ -129,17 +134,12 @@ def censored(model: Observation, left: Any, right: Any, params: Any, known: Any)
     require_density(model, "censor")
     window = _Window(model, left, right, params, known)
     arguments = window.arguments()
-    x, atoms, domain, (lo, hi) = model.x, arguments["atoms"], window.domain, model.support
-    for bound, beyond, overhangs in (
-        (window.lower, cdf, [gap(place, lo) for place in model.atoms if lo is not -oo]),
-        (window.upper, survival, [gap(hi, place) for place in model.atoms if hi is not oo]),
-    ):
+    x, atoms = model.x, arguments["atoms"]
+    for bound, beyond, side in ((window.lower, cdf, 1), (window.upper, survival, -1)):
         if (mass := with_own_variables(beyond(window, bound, strict=True))) == 0:
             continue
-        # A whole bound with mass beyond it is a point of the support, unless that mass is an
-        # atom's which lies outside the support.
-        on_support = domain.is_integer(bound) and all(domain.nonnegative(-d) for d in overhangs)
-        if model.discrete and on_support:
+        # A whole bound with mass beyond it lies on the support, unless that mass is an atom's.
+        if model.discrete and window.domain.is_integer(bound) and window.holds_its_atoms(side):
             arguments["density"] += Piecewise((mass, Eq(x, bound)), (0, True))
         else:
             atoms[bound] = atoms.get(bound, S.Zero) + mass
