@@ -6,6 +6,7 @@ symbols, and one that both hold means the same in each.
 """
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import chain, count
 from typing import Any, NamedTuple
@@ -14,15 +15,14 @@ from sympy import Dummy, S, Symbol, oo
 
 from hellsym.errors import InvalidModel, Unsupported
 from hellsym.expressions.calculus import substitute, symbols_in
-from hellsym.measures.answers import common_ranges
 from hellsym.model import AnyModel, Design, Model
 from hellsym.model.arguments import Declared
 from hellsym.model.columns import Column
 from hellsym.model.declaration import require_model
 from hellsym.model.points import read_values, require_every
-from hellsym.model.ranges import inequalities
+from hellsym.model.ranges import common_ranges, inequalities, widened
 from hellsym.model.reading import Names, assumed
-from hellsym.model.transforms import at_point
+from hellsym.model.transforms.substitution import at_point
 from hellsym.symbolic.regimes.pieces import resolve
 from hellsym.symbolic.regimes.splitting import Cell, regimes
 from hellsym.symbolic.signs.domain import Domain, Point, Range
@@ -108,12 +108,23 @@ def _matched(p: Model | Design, q: Model | Design, domain: Domain) -> Laws:
     if isinstance(p, Design) and isinstance(q, Design):
         ours, theirs, rows = _on_one_table(p, q, domain)
     taken = {*domain.ranges, *(rows.columns if rows else ())}
-    fresh = [Dummy(x.name) if x in taken else x for x in first.variables]
+    pairs = zip(first.variables, second.variables, strict=True)
+    fresh = [common_variable(x, y, taken) for x, y in pairs]
     return Laws(
         _placed(ours, dict(zip(first.variables, fresh, strict=True))),
         _placed(theirs, dict(zip(second.variables, fresh, strict=True))),
         rows,
     )
+
+
+def common_variable(x: Symbol, y: Symbol, taken: Collection[Symbol]) -> Symbol:
+    """A symbol for the variables of two laws: the first one's, if that will do.
+
+    It will not if it has another meaning, or an assumption with which SymPy would simplify the
+    second density where that does not hold.
+    """
+    assumes = x != y and (x.is_integer or assumed(x) != (-oo, oo))
+    return Dummy(x.name) if assumes or x in taken else x
 
 
 def _placed(declared: Declared, values: Point) -> Declared:
@@ -143,9 +154,7 @@ class _TwoPoints:
     def __init__(self, model: AnyModel, a: Any, b: Any) -> None:
         require_model(model)
         self.model = model
-        self._own = [s for each in model.observations for s in (*each.variables, *each.known)]
-        self._own = [symbol for symbol in self._own if symbol not in model.domain.ranges]
-        self.names = Names(list(model.domain.ranges), self._own, a, b)
+        self.names = Names(list(model.domain.ranges), model.data_symbols, a, b)
         self.points = self._read(a), self._read(b)
         branches = regimes(self._domain(), self._broken)
         inside = [branch.cell for branch in branches if branch.result is None]
@@ -158,7 +167,7 @@ class _TwoPoints:
         point = read_values(self.model, given, self.names)
         require_every(self.model.params, point, "; {t: t} leaves t symbolic")
         for symbol, value in point.items():
-            if held := [x for x in self._own if x in symbols_in(value)]:
+            if held := [x for x in self.model.data_symbols if x in symbols_in(value)]:
                 raise InvalidModel(
                     f"The value {value} of {symbol} holds the variable {held[0]}. "
                     "Use another symbol."
@@ -174,11 +183,7 @@ class _TwoPoints:
         constants = [s for s in self.model.known if any(s not in point for point in self.points)]
         ranges: dict[Symbol, Range] = {}
         for symbol in (s for s in declared.ranges if s in constants or s in used):
-            lo, hi = (
-                end if symbols_in(end).issubset(ranges) else far
-                for end, far in zip(declared.ranges[symbol], (-oo, oo), strict=True)
-            )
-            ranges[symbol] = lo, hi
+            ranges[symbol] = widened(declared.ranges[symbol], ranges)
         ranges |= {symbol: assumed(symbol) for symbol in used if symbol not in ranges}
         whole = [value for s, value in entries if s in declared.integers and value.is_Symbol]
         integers = {*declared.integers, *whole, *(s for s in used if s.is_integer)}

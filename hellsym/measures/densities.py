@@ -7,20 +7,21 @@ a density with a jump has J = ∞, whatever the integral over its pieces comes t
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import pairwise
 
-from sympy import Add, Dummy, Expr, S, Symbol, oo
+from sympy import Add, Expr, S, Symbol, oo
 
 from hellsym.budget import DEFAULT_TIMEOUT, time_limited
 from hellsym.errors import Unsupported
-from hellsym.expressions.calculus import log_derivative, substitute
-from hellsym.measures.answers import NoSuchMeasure, answer, case_by_case, common_ranges
-from hellsym.measures.observations import over_rows, over_variables, with_covariates
+from hellsym.expressions.calculus import log_derivative
+from hellsym.measures.answers import NoSuchMeasure, answer, case_by_case
+from hellsym.measures.comparisons import common_variable
+from hellsym.measures.observations import over_variables, sum_over_rows, with_covariates
 from hellsym.measures.overlay import PiecePair, overlay, positive_pieces
 from hellsym.model import AnyModel, Design, Model, require_density, require_one_variable
 from hellsym.model.declaration import require_model
-from hellsym.model.layout import Region, layout, where
+from hellsym.model.layout import Region, layout, layout_in, where
+from hellsym.model.ranges import common_ranges
 from hellsym.symbolic.asymptotics.expansion import ends
 from hellsym.symbolic.asymptotics.limits import limit_at
 from hellsym.symbolic.forms.paper import paper_form
@@ -43,7 +44,7 @@ def entropy(d: AnyModel, *, timeout: float | None = DEFAULT_TIMEOUT) -> Expr:
     require_model(d)
     require_density(d, "entropy")
     for law in d.observations:
-        if law.atoms and not law.discrete:
+        if law.atoms and not law.discrete and law.density != 0:
             raise Unsupported(
                 f"The distribution has a density and an atom at {next(iter(law.atoms))}, "
                 "so it has neither a differential nor a discrete entropy. Use divergence to "
@@ -64,7 +65,7 @@ def _entropy(member: Model | Design, domain: Domain) -> Expr:
         return value
 
     value = answer([with_covariates(Cell(domain), design)], work)
-    return value if design is None else over_rows(value, design)
+    return value if design is None else sum_over_rows(value, design)
 
 
 def entropy_of(region: Region) -> Expr:
@@ -114,19 +115,13 @@ def fisher_distance(d1: Model, d2: Model, *, timeout: float | None = DEFAULT_TIM
     for d in (d1, d2):
         _require_smooth(d, "fisher_distance")
     domain = common_ranges(d1.domain, d2.domain)
-    x = Dummy(d1.x.name) if d1.x in domain.ranges else d1.x
+    x = common_variable(d1.x, d2.x, domain.ranges)
 
     def work(cell: Cell) -> Expr:
-        both = overlay(*(renamed(layout(d, cell), x) for d in (d1, d2)))
+        both = overlay(*(layout_in(x, d, cell) for d in (d1, d2)))
         return _relative(both.parts, x, cell.domain, both.mass) if both.dominated else oo
 
     return paper_form(answer([Cell(domain)], work))
-
-
-def renamed(region: Region, x: Symbol) -> Region:
-    """The same distribution in another variable."""
-    moved = tuple(Piece(lo, hi, substitute(p, {region.x: x})) for lo, hi, p in region.pieces)
-    return replace(region, x=x, pieces=moved)
 
 
 def _require_smooth(d: Model, name: str) -> None:

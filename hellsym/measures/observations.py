@@ -9,11 +9,13 @@ from dataclasses import replace
 
 from sympy import And, Basic, Expr, Not, Piecewise, S, oo
 
-from hellsym.errors import Unsupported
+from hellsym.errors import InvalidModel, Unsupported
 from hellsym.expressions.calculus import gap, substitute, symbols_in
 from hellsym.model import Design
 from hellsym.model.arguments import Declared, Extent
 from hellsym.model.layout import Region, laid_out, resolved_extent
+from hellsym.model.ranges import rounded_inwards, widened
+from hellsym.model.reading import Names
 from hellsym.model.scopes import Scope
 from hellsym.numerics.rows import row_sum
 from hellsym.symbolic.integrals.definite import (
@@ -66,14 +68,19 @@ def _slice(law: Declared, cell: Cell) -> Region:
 
 
 def _is_inside(extent: Extent, cell: Cell) -> bool:
-    x, lo, hi, discrete = extent
-    margins = (resolve(cell.put(gap(*ends)), cell.domain) for ends in ((lo, x), (x, hi)))
+    x, discrete = extent.symbol, extent.discrete
+    lo, hi = (resolve(cell.put(end), cell.domain) for end in (extent.lo, extent.hi))
+    if discrete:
+        lo, hi = rounded_inwards(lo, 1), rounded_inwards(hi, -1)
+    margins = (cell.put(gap(*ends)) for ends in ((lo, x), (x, hi)))
     return all(cell.domain.decide(margin + S.Half * int(discrete)) > 0 for margin in margins)
 
 
 def _integral(value: Expr, extent: Extent, domain: Domain) -> Expr:
     x, lo, hi, discrete = extent
-    if value == 0 or diverges(value) or (discrete and lo == hi):
+    if discrete and lo == hi:
+        return substitute(value, {x: lo})
+    if value == 0 or diverges(value):
         return value
     if holds_integral(value, x):
         return unevaluated(value, x, lo, hi, discrete)
@@ -87,18 +94,15 @@ def with_covariates(cell: Cell, design: Design | None) -> Cell:
         return cell
     domain = cell.domain
     for z in design.columns:
-        ends = zip(design.model.domain.ranges[z], (-oo, oo), strict=True)
-        lo, hi = (end if symbols_in(end).issubset(domain.ranges) else far for end, far in ends)
+        lo, hi = widened(design.model.domain.ranges[z], domain.ranges)
         domain = domain.extended(z, lo, hi, z in design.model.integers)
-        column = design.columns[z]
-        taken = [(z, end) for end in (lo, hi) if end.is_Rational and float(end) in column]
-        domain = domain.replaced(closed=[*domain.closed, *taken])
+        domain = domain.replaced(closed=[*domain.closed, *design.table.ends_taken(z, lo, hi)])
     return replace(cell, domain=domain)
 
 
-def over_rows(formula: Expr, design: Design) -> Expr:
+def sum_over_rows(formula: Expr, design: Design) -> Expr:
     """The weighted sum of a formula in the covariates."""
-    rows, weight = design.table.rows, design.table.weight
+    rows, _, weight = design.table_beside(symbols_in(formula))
     for value, holds in _cases(formula):
         if diverges(value) and symbols_in(holds) <= {*rows.columns} and rows.holds(holds).any():
             return value
@@ -110,4 +114,14 @@ def _cases(formula: Expr) -> Iterator[tuple[Expr, Basic]]:
     none_yet = S.true
     for value, condition in formula.args if isinstance(formula, Piecewise) else [(formula, S.true)]:
         yield value, And(none_yet, condition)
-        none_yet = And(none_yet, Not(condition))
+        none_yet = And(none_yet, Not(condition).to_nnf(simplify=False))
+
+
+def read_sample_size(n: object, names: Names) -> Expr:
+    """A sample size: a whole number, or a formula that may be one."""
+    size = names.formula(n, "The sample size n")
+    if size is oo or size.is_nonpositive or not (size.is_Integer or symbols_in(size)):
+        raise InvalidModel(
+            f"n={n!r} is no sample size. Give a whole number, 1 or more, or a symbol."
+        )
+    return size

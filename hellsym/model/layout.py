@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 
-from sympy import Add, Expr, S, Sum, Symbol, oo
+from sympy import Add, Dummy, Expr, S, Sum, Symbol
 from sympy.logic.boolalg import Boolean
 
 from hellsym.errors import InvalidModel, Unsupported
 from hellsym.expressions.calculus import gap, is_finite, outermost, substitute, symbols_in
 from hellsym.model.arguments import Declared, Extent, by_place
 from hellsym.model.parametric import Observation, require_one_variable
+from hellsym.model.ranges import rounded_inwards
 from hellsym.symbolic.regimes.pieces import Piece, pieces, resolve
 from hellsym.symbolic.regimes.splitting import Cell
 from hellsym.symbolic.signs.domain import Domain, Point
@@ -29,7 +30,7 @@ class Region:
     """From left to right, without those on which the density is 0."""
     atoms: dict[Expr, Expr] = field(hash=False)
     mass: Expr | None = S.One
-    """The total mass, where it is known in advance: not an intensity's, nor one variable's."""
+    """The total mass; ``None`` for an intensity, and for the last of several variables."""
 
     @property
     def domain(self) -> Domain:
@@ -40,11 +41,6 @@ class Region:
     def condition(self) -> Boolean:
         """What singles this region out."""
         return self.cell.condition
-
-    @property
-    def values(self) -> dict[Symbol, Expr]:
-        """The known constants that are fixed here."""
-        return self.cell.values
 
     def within(self, cell: Cell) -> Region:
         """The same layout on a part of its cell."""
@@ -66,6 +62,18 @@ def layout(model: Observation, cell: Cell) -> Region:
     """Lay a model of one variable out on a cell. Raises ``Unsettled`` if it must be cut first."""
     require_one_variable(model, "This call")
     return laid_out(model.declared, cell)
+
+
+def layout_in(x: Symbol, model: Observation, cell: Cell) -> Region:
+    """The same, written in another variable. The model's own may be a symbol of the cell."""
+    declared, (extent,) = model.declared, model.declared.extents
+    if extent.symbol in cell.domain.ranges or extent.symbol in cell.values:
+        own = Dummy(extent.symbol.name)
+        density = substitute(declared.density, {extent.symbol: own})
+        declared = declared._replace(density=density, extents=(extent._replace(symbol=own),))
+    region = laid_out(declared, cell)
+    moved = tuple(Piece(lo, hi, substitute(p, {region.x: x})) for lo, hi, p in region.pieces)
+    return replace(region, x=x, pieces=moved)
 
 
 def laid_out(declared: Declared, cell: Cell) -> Region:
@@ -100,7 +108,7 @@ def resolved_extent(extent: Extent, cell: Cell) -> Extent:
             f"The support {extent.lo, extent.hi} has no value{where(cell)}. Narrow the ranges."
         )
     if extent.discrete:
-        lo, hi = -_floor(-lo, domain), _floor(hi, domain)
+        lo, hi = _whole_end(lo, 1, domain), _whole_end(hi, -1, domain)
     if domain.decide(gap(lo, hi) + int(extent.discrete)) <= 0:
         raise InvalidModel(
             f"The support ({lo}, {hi}) is empty or reversed{where(cell)}. Write it as "
@@ -146,16 +154,14 @@ def _term_by_term(total: Sum) -> Expr:
     return Add(*(substitute(term, {k: first + i}) for i in range(last - first + 1)))
 
 
-def _floor(end: Expr, domain: Domain) -> Expr:
-    if end is oo or domain.is_integer(end):
-        return end
-    if not symbols_in(end):
-        return end // 1
-    raise Unsupported(
-        f"The discrete support ends at {end if domain.nonnegative(end) else -end}, which is not "
-        "declared a whole number. A known constant needs integer=. If the end moves with a "
-        "parameter, then α = 0 and there is no prior: use the continuous model."
-    )
+def _whole_end(end: Expr, side: int, domain: Domain) -> Expr:
+    if symbols_in(end) and not domain.is_integer(end):
+        raise Unsupported(
+            f"The discrete support ends at {end}, which is not declared a whole number. A known "
+            "constant needs integer=. If the end moves with a parameter, then α = 0 and there is "
+            "no prior: use the continuous model."
+        )
+    return rounded_inwards(end, side)
 
 
 def where(cell: Cell) -> str:

@@ -8,10 +8,11 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from itertools import product
 
-from sympy import Expr, Max, Min, Symbol, oo
+from sympy import Expr, Max, Min, Piecewise, Symbol, oo
 
 from hellsym.errors import InvalidModel, Undecidable
 from hellsym.expressions.calculus import is_finite, substitute, symbols_in
+from hellsym.model.reading import Names
 from hellsym.symbolic.signs.domain import Domain, Range
 from hellsym.symbolic.signs.polynomials import coefficients, generators_with
 
@@ -76,8 +77,14 @@ def domain_of(
     return domain
 
 
-def intersected(domains: Collection[Domain], order: Sequence[Symbol]) -> Domain:
-    """The ranges on which all the domains hold; a symbol means the same in each."""
+def common_ranges(*domains: Domain, last: Collection[Symbol] = ()) -> Domain:
+    """The ranges on which all the domains hold; a symbol means the same in each.
+
+    The symbols come in the order in which they first occur, except for those that go ``last``.
+    """
+    symbols = dict.fromkeys(symbol for domain in domains for symbol in domain.ranges)
+    order = sorted(symbols, key=lambda symbol: symbol in last)
+    Names(order)  # which refuses two different symbols of one name
     bounds = [bound for domain in domains for bound in inequalities(domain.ranges)]
     common = domain_of(bounds, order, frozenset().union(*(domain.integers for domain in domains)))
     return common.replaced(
@@ -128,7 +135,35 @@ def sliced(domain: Domain, values: Mapping[Symbol, Expr]) -> Domain:
     )
 
 
+def widened(ends: Range, symbols: Collection[Symbol]) -> Range:
+    """A range, with infinity in place of an end that holds other symbols than these."""
+    lo, hi = ends
+    return (
+        lo if symbols_in(lo).issubset(symbols) else -oo,
+        hi if symbols_in(hi).issubset(symbols) else oo,
+    )
+
+
 def few_integers(lo: Expr, hi: Expr, most: int) -> list[Expr]:
     """lo, lo + 1, …, hi, if their number is fixed and at most ``most``; otherwise none."""
     count = hi - lo + 1
     return [lo + k for k in range(count)] if count.is_Integer and count <= most else []
+
+
+def rounded_inwards(end: Expr, side: int) -> Expr:
+    """The lower (side 1) or the upper (side −1) end of a range of whole numbers, made whole.
+
+    Only numbers are rounded, also where they are branches of a ``Max``, ``Min`` or ``Piecewise``.
+
+    >>> from sympy import Min, S
+    >>> from sympy.abc import n
+    >>> rounded_inwards(S(3) / 10, 1), rounded_inwards(Min(n, S(5) / 2), -1)
+    (1, Min(2, n))
+    """
+    if isinstance(end, Max | Min):
+        return end.func(*(rounded_inwards(branch, side) for branch in end.args))
+    if isinstance(end, Piecewise):
+        return Piecewise(*((rounded_inwards(value, side), when) for value, when in end.args))
+    if end.is_Integer or symbols_in(end) or not is_finite(end):
+        return end
+    return -side * (-side * end // 1)

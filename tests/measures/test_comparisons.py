@@ -321,3 +321,64 @@ def test_designs_with_different_numbers_of_observations():
     row = hs.Model(exp(a * z - x), x, (a * z, oo), params=[a], known=[z])
     with pytest.raises(hs.InvalidModel, match="3 observations and the other 2"):
         hs.distance2(hs.design(row, [1, 2], weights=[2, 1]), hs.design(row, [1, 2]))
+
+
+def even_counts(first, last):
+    """Equal shares of the whole numbers between two ends, beside a waiting time."""
+    support = {x: (first, last), y: POSITIVE}
+    return hs.Model(exp(-y), (x, y), support, params={}, discrete=[x], normalize=True)
+
+
+def test_a_count_whose_support_ends_between_whole_numbers():
+    p, q = even_counts(0.3, 2), even_counts(0, 2)
+    assert float(hs.distance2(p, q)) == pytest.approx(2 - 4 / math.sqrt(6))
+    assert float(hs.divergence(p, q)) == pytest.approx(math.log(3 / 2))
+
+
+@pytest.mark.parametrize(("end", "column"), [(1, [1, 1]), (pi, [math.pi] * 2), (c, [1, 2])])
+def test_rows_on_an_end_of_their_range(end, column):
+    """There the two laws are the same. Anywhere inside the range the divergence is infinite."""
+    width = 1 + t * (end - z)
+    row = hs.Model(1 / width, x, (0, width), params={t: POSITIVE}, known={c: POSITIVE, z: (0, end)})
+    found = hs.divergence(hs.design(row, {"c": [1, 2], "z": column}), 2, 1, "kl")
+    assert hs.evaluate(found) == 0
+
+
+def test_a_count_with_a_single_value():
+    support = {x: (2, 2), y: POSITIVE}
+    model = hs.Model(x * exp(-x * y), (x, y), support, params={}, discrete=[x])
+    assert hs.entropy(model) == 1 - log(2)
+
+
+def test_the_assumptions_on_one_variable_do_not_reach_the_other_model():
+    u = symbols("u", positive=True)
+    p = hs.Model(2 * exp(-2 * u), u, params={}, intensity=True)
+    steps = Piecewise((Rational(1, 4), y < 0), (Rational(3, 4), True))
+    q = hs.Model(steps, y, (-1, 1), params={}, intensity=True)
+    overlap = math.sqrt(3 / 2) * (1 - math.exp(-1))  # and each has a mass of 1
+    assert float(hs.distance2(p, q)) == pytest.approx(2 - 2 * math.exp(overlap - 1))
+
+
+def test_a_variable_that_is_named_as_a_constant_of_the_other_model():
+    """The constant has a case of its own at 1, where the variable must not take that value."""
+    normal, rate = hs.Model(bell(a), a, params={}), Piecewise((1, a < 1), (a, True))
+    laplace = hs.Model(rate * exp(-rate * Abs(x)) / 2, x, params={}, known={a: POSITIVE})
+    found = hs.fisher_distance(normal, laplace).subs(a, 1)
+    assert float(found) == pytest.approx(2 - 2 * math.sqrt(2 / math.pi))
+    shifted = hs.Model(bell(x - rate * t), x, params=[t], known={a: POSITIVE})
+    assert hs.information_gain(shifted, normal, "shannon").subs(a, 1) == log(2) / 2
+
+
+def test_a_divergence_that_is_finite_between_two_values_of_a_covariate():
+    width = 1 + t * z * (1 - z)
+    row = hs.Model(1 / width, x, (0, width), params={t: (0, 0.4)}, known={z: (-1, 2)})
+    inside, across = (
+        hs.divergence(hs.design(row, rows), 0.1, 0.2, "kl") for rows in ([0.25, 0.5], [0.25, 1.5])
+    )
+    assert hs.evaluate(inside) == pytest.approx(math.log(1.0375 / 1.01875 * 1.05 / 1.025))
+    assert across == oo
+
+
+def test_the_entropy_of_atoms_alone():
+    model = hs.Model(0, x, params={t: UNIT}, atoms={0.5: t, 1.5: 1 - t})
+    assert float(hs.entropy(model).subs(t, 0.3)) == pytest.approx(stats.bernoulli(0.3).entropy())

@@ -323,3 +323,36 @@ def test_a_beta_function_that_sympy_renames():
 def test_censoring_at_a_fraction_keeps_the_textbook_form():
     model = Model(exp(-x / t) / t, x, POSITIVE, params={t: POSITIVE}).censor(right=2.5)
     assert hs.fisher(model)[0] == (1 - exp(-5 / (2 * t))) / t**2
+
+
+@pytest.mark.parametrize(
+    ("support", "first", "last"),
+    [
+        ((0.3, 2.5), 1, 2),
+        ((-2.5, -0.3), -2, -1),
+        (Interval.open(0.5, 3.5), 1, 3),
+        (Interval.open(pi, 7), 4, 6),
+        (Interval.Ropen(-pi, 2.0), -3, 1),
+    ],
+)
+def test_a_discrete_support_between_ends_that_are_not_whole(support, first, last):
+    model = Model(1, x, support, params={}, discrete=True, normalize=True)
+    assert (model.support, 1 / model.density) == ((first, last), last - first + 1)
+
+
+def test_an_atom_just_outside_a_discrete_support():
+    model = Model(1, x, (0.3, 3), params={t: POSITIVE}, discrete=True, atoms={0: t}, normalize=True)
+    assert_equal(model.atoms[0], t / (t + 3), AT)
+
+
+def test_an_atom_at_a_constant_that_may_be_a_point_of_the_support():
+    def inflated(ends, **options):
+        options |= {"params": {t: UNIT}, "known": {c: ends}, "atoms": {c: t}, "discrete": True}
+        return Model((1 - t) / 4, x, (0, 3), **options)
+
+    with pytest.raises(hs.Unsupported, match=r"may or may not fall.*integer="):
+        hs.fisher(inflated((0, 3)))
+    for on_a_point in (inflated((0, 3)).given({c: 1}), inflated((0, 3), integer=c)):
+        assert_equal(hs.fisher(on_a_point)[0].subs(c, 1), 3 / ((1 - t) * (1 + 3 * t)), AT[1:])
+    for ends in ((1, 2), (3, oo), (-oo, 0)):
+        assert_equal(hs.fisher(inflated(ends))[0], 1 / (t * (1 - t)), AT[1:])
