@@ -18,7 +18,7 @@ from hellsym.inference.survey.chart import Chart
 from hellsym.inference.survey.modes import spreads, starts_at
 from hellsym.inference.survey.outline import outlined
 from hellsym.inference.survey.ridges import THE_BULK
-from hellsym.likelihood.values import Array, Breaks, LogPosterior
+from hellsym.likelihood.values import Array, LogPosterior
 
 DOUBT = 0.003
 """The probability that may be lost to rounding, or lie beyond the ridges."""
@@ -84,7 +84,7 @@ def _integrate(posterior: LogPosterior, question: Question, found: Array) -> Non
 def _sample(posterior: LogPosterior, question: Question, found: Array) -> None:
     chart = Chart.of(posterior)
     starts = starts_at(chart, np.array([question.truth[s] for s in chart.order]))
-    outline = outlined(chart, Breaks(posterior), starts, THE_BULK)
+    outline = outlined(chart, starts, THE_BULK)
     left = np.intersect1d(outline.peaks.sample, np.flatnonzero(outline.unseen < DOUBT))
     if not left.size:
         return

@@ -199,7 +199,7 @@ def _patterns(batch: LogPosterior) -> dict[Any, int]:
     kinds = tuple(map(batch.likelihood.terms.index, batch.rows))
     ties = [np.zeros(batch.count)]
     for term, rows in batch.rows.items():
-        if term.kind == "exact" and not term.block.model.discrete:
+        if term.is_continuous:
             last = rows.counts[np.arange(batch.count), (rows.counts > 0).sum(axis=1) - 1]
             ties += [rows.counts[:, 0], last, rows.counts.max(axis=1)]
     patterns, first = np.unique(np.column_stack(ties), axis=0, return_index=True)

@@ -40,6 +40,17 @@ def runs(starts: Array, lengths: Array) -> Array:
     return np.asarray(offsets + np.arange(lengths.sum()))
 
 
+def with_midpoints(rows: Array) -> Array:
+    """Sorted rows, with the midpoint between each two neighbours."""
+    return np.sort(np.hstack([rows, (rows[:, 1:] + rows[:, :-1]) / 2]))
+
+
+def is_summit(rows: Array) -> Array:
+    """Which entries are no lower than their neighbours along the last axis."""
+    padded = np.pad(rows, [(0, 0)] * (rows.ndim - 1) + [(1, 1)], constant_values=-np.inf)
+    return np.asarray((rows >= padded[..., :-2]) & (rows >= padded[..., 2:]))
+
+
 def first_true(holds: Callable[[Array], Array], start: Array, stop: Array) -> Array:
     """Many binary searches at once: the first index in [start, stop) that ``holds``, else stop."""
     while (searching := start < stop).any():

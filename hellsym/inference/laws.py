@@ -10,7 +10,7 @@ from hellsym.errors import Unsupported
 from hellsym.inference.quadrature.adaptive import USUAL_FLOOR, mean_excess
 from hellsym.inference.quadrature.marginal import Marginal
 from hellsym.inference.quadrature.table import Cumulative
-from hellsym.likelihood.values import Array
+from hellsym.likelihood.values import ONLY, Array
 
 _WORST = 1e-5
 """The greatest error bound of quadrature that is accepted. It is ten times the error, or more."""
@@ -107,7 +107,7 @@ class IntegratedLaw(Law):
         return self.table.cdf(np.floor(t) + 0.5 if self.whole else t)
 
     def pdf(self, t: Array) -> Array:
-        lo, hi = self.marginal.limits.ends(self.quantity, np.zeros(1, int), {})
+        lo, hi = self.marginal.limits.ends(self.quantity, ONLY, {})
         inside = (lo <= t) & (t <= hi) & (t == t.round()) if self.whole else (lo < t) & (t < hi)
         found, inside = np.zeros(len(t)), inside[0]
         if inside.any():

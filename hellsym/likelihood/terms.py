@@ -50,6 +50,11 @@ class LogTerm:
         """Every symbol that has a value for each row."""
         return (*self.values, *self.covariates)
 
+    @property
+    def is_continuous(self) -> bool:
+        """Whether a tie among its rows has probability 0."""
+        return self.kind == "exact" and not self.block.model.discrete
+
     @cached_property
     def inside(self) -> Boolean:
         """Where ``log`` holds. Elsewhere the row is impossible."""

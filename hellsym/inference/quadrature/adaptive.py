@@ -18,14 +18,15 @@ from numpy.polynomial import chebyshev
 from hellsym.inference.columns import Columns, log_sums
 from hellsym.inference.quadrature.panels import AnchoredPanels
 from hellsym.likelihood.values import Anchored, Array
+from hellsym.numerics.chebyshev import nodes_and_series
 
 LogIntegrand = Callable[[Array, Anchored], tuple[Array, Array]]
 """From problems, and a row of places for each, to logs (nan if unknown) and their errors."""
 
 DEGREE = 16
-NODES = (chebyshev.chebpts2(DEGREE + 1) + 1) / 2
-TO_SERIES = np.linalg.inv(chebyshev.chebvander(2 * NODES - 1, DEGREE)).T
+_POINTS, TO_SERIES = nodes_and_series(DEGREE)
 """Takes the values at the nodes to the coefficients of their Chebyshev series."""
+NODES = (_POINTS + 1) / 2
 _WEIGHTS = chebyshev.chebval(1, chebyshev.chebint(TO_SERIES.T, lbnd=-1)) / 2
 
 _NUDGE = 1e-11

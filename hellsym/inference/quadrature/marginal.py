@@ -12,7 +12,7 @@ from functools import cached_property, partial
 import numpy as np
 from sympy import Symbol
 
-from hellsym.inference.columns import runs
+from hellsym.inference.columns import is_summit, runs, with_midpoints
 from hellsym.inference.quadrature.adaptive import (
     USUAL_FLOOR,
     Estimates,
@@ -29,7 +29,6 @@ from hellsym.likelihood.values import (
     Anchored,
     AnchoredPoint,
     Array,
-    Breaks,
     LogPosterior,
     RegionEnds,
 )
@@ -86,10 +85,6 @@ class Marginal:
     def limits(self) -> RegionEnds:
         """With this parameter first."""
         return RegionEnds(self.posterior, None if self.other is None else (self.param, self.other))
-
-    @cached_property
-    def _breaks(self) -> Breaks:
-        return Breaks(self.posterior)
 
     @property
     def serves_a_mean(self) -> bool:
@@ -185,10 +180,10 @@ class Marginal:
     ) -> Integrals:
         """Integrate, or sum, over the range of one parameter."""
         lo, hi = (end[:, 0] for end in self.limits.ends(s, sample, given))
-        breaks, unit = self._breaks, self.units[s][sample]
+        breaks, unit = self.posterior.breaks, self.units[s][sample]
         values = {other: place.value for other, place in given.items()}
         bends = breaks.switches + breaks.ties + ([] if self.limits.exact else breaks.edges)
-        knots = breaks.zeros([] if self.surface else bends, s, sample, values)
+        knots = breaks.zeros(bends, s, sample, values)
         extent = self._clear_of_rounding(s, sample, values, (lo, hi, unit))
         if knots.strides[0] or knots.shape[1] < _SUMMITS:  # a long, shared row is not copied
             knots = np.sort(_inside(knots, *extent))
@@ -233,7 +228,7 @@ class Marginal:
         extent: _Extent,
     ) -> Array:
         """The places to begin from: a row for each problem, filled up with nan."""
-        breaks, (lo, hi, unit) = self._breaks, extent
+        breaks, (lo, hi, unit) = self.posterior.breaks, extent
         most = _SUMMITS if self.other is None and self.posterior.count == 1 else _SUMMITS // 16
         sharp = breaks.summits + ([] if self.limits.exact else breaks.switches + breaks.edges)
         sharp = [] if self.surface else sharp
@@ -243,21 +238,18 @@ class Marginal:
         best = {other: self.likely[other][sample, :1] for other in self.likely if other != s}
         summits = breaks.zeros(sharp, s, sample, {**best, **values}, most)
         centres = breaks.zeros(breaks.centres, s, sample, values, _CENTRES)
-        between = (summits[:, 1:] + summits[:, :-1]) / 2
-        places = np.hstack([self.likely[s][sample], centres, summits, between])
+        places = np.hstack([self.likely[s][sample], centres, with_midpoints(summits)])
         places = np.sort(_inside(places, lo, hi, unit))
         places[:, 1:][np.diff(places) <= _SAME * np.abs(places[:, 1:])] = np.nan
         places = np.sort(places)[:, : max(1, np.isfinite(places).sum(axis=1).max())]
         if places.shape[1] == 1:
             return places
         line, column = np.nonzero(np.isfinite(places))
-        heights = np.full((len(places), places.shape[1] + 2), -np.inf)
+        heights = np.full(places.shape, -np.inf)
         found = f(line, Anchored.at(places[line, column, None], 1e-9 * unit[line, None]))[0][:, 0]
-        heights[line, column + 1] = np.where(np.isnan(found), -np.inf, found)
-        middle = heights[:, 1:-1]
-        peak = (middle >= heights[:, :-2]) & (middle >= heights[:, 2:])
-        peak &= middle >= middle.max(axis=1, keepdims=True) - _LOW
-        ranked = np.argsort(np.where(peak, -middle, np.nan), axis=1)[:, :_MOST_LANDMARKS]
+        heights[line, column] = np.fmax(found, -np.inf)
+        peak = is_summit(heights) & (heights >= heights.max(axis=1, keepdims=True) - _LOW)
+        ranked = np.argsort(np.where(peak, -heights, np.nan), axis=1)[:, :_MOST_LANDMARKS]
         return np.take_along_axis(np.where(peak, places, np.nan), ranked, axis=1)
 
 

@@ -19,7 +19,7 @@ from hellsym.inference.sampling.mixture import Mixture
 from hellsym.inference.survey.chart import Chart
 from hellsym.inference.survey.climbing import Peaks
 from hellsym.inference.survey.ridges import THE_BULK, trace
-from hellsym.likelihood.values import Array, LogPosterior
+from hellsym.likelihood.values import ONLY, Array, LogPosterior
 
 _HOLE = 30.0
 """The least weight in a hole, over the average."""
@@ -56,7 +56,7 @@ def without_holes(
     """Patch a proposal until its holes hold less than ``allowed``, and give its last probe."""
     for turn in range(_MOST_PROBES):
         blocks = _BLOCKS * turn + np.arange(_BLOCKS)[None]
-        points = weighted(chart, np.zeros(1, int), proposal.widened(), blocks, BLOCK, by)
+        points = weighted(chart, ONLY, proposal.widened(), blocks, BLOCK, by)
         excess = _excess(proposal, points, points.u[0], points.log_density[0])
         probe = Probe(points, excess, _lost(points, replace(chart, posterior=by.sketched())))
         if probe.mass_above(_HOLE) < allowed or probe.lost > _HOPELESS or turn == _MOST_PROBES - 1:
@@ -88,7 +88,7 @@ def _lost(points: WeightedPoints, sketch: Chart) -> float:
     some = lost[:: 1 + len(lost) // _LOOKED_UP]
     distances = (z[known] ** 2).sum(axis=1) - 2 * z[some] @ z[known].T
     near = known[np.argsort(distances, axis=1)[:, :_NEIGHBOURS]]
-    (rest,) = sketch.with_errors(np.zeros(1, int), points.u)[0]
+    (rest,) = sketch.with_errors(ONLY, points.u)[0]
     offsets = np.dstack([np.ones(near.shape), z[near] - z[some, None]])
     prior = (np.linalg.pinv(offsets)[:, 0] * (logs - rest)[near]).sum(axis=1)
     found = np.exp(rest[some] + prior + points.log_volume[0, some] - _log_total(points))

@@ -15,7 +15,7 @@ from hellsym.inference.columns import greatest
 from hellsym.inference.sampling.mixture import Mixture
 from hellsym.inference.survey.chart import Chart
 from hellsym.inference.survey.outline import Outline
-from hellsym.likelihood.values import Array, LogPosterior
+from hellsym.likelihood.values import ONLY, Array, LogPosterior
 
 BLOCK = 4096
 _FLATTENING = 0.8
@@ -131,11 +131,11 @@ def weighted(
 
 def fitted_proposal(outline: Outline) -> tuple[Mixture, WeightedPoints]:
     """The proposal for one sample, adapted for as long as that pays; and a block of its points."""
-    only, tried = np.zeros(1, int), []
-    proposal, best, rounds_without_gain = first_proposal(outline, only), 0.0, 0
+    tried = []
+    proposal, best, rounds_without_gain = first_proposal(outline, ONLY), 0.0, 0
     for turn in range(_MOST_ROUNDS):
         block = np.array([[turn % 8]])
-        pilot = weighted(outline.chart, only, proposal, block, BLOCK, outline.posterior)
+        pilot = weighted(outline.chart, ONLY, proposal, block, BLOCK, outline.posterior)
         tried.append((proposal, pilot))
         (efficiency,) = pilot.efficiency
         rounds_without_gain = 0 if efficiency > 1.03 * best else rounds_without_gain + 1

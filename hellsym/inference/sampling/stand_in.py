@@ -19,7 +19,7 @@ from scipy import special
 from hellsym.inference.sampling.importance import WeightedPoints
 from hellsym.inference.sampling.smooth_terms import SmoothTerms
 from hellsym.inference.survey.chart import Chart
-from hellsym.likelihood.values import AnchoredPoint, Array, LogPosterior
+from hellsym.likelihood.values import ONLY, AnchoredPoint, Array, LogPosterior
 from hellsym.likelihood.values.sums import Stacked
 
 _SIZES = (24, 64, 160, 400)
@@ -37,11 +37,11 @@ class StandInPosterior(NamedTuple):
 
 def stand_in(chart: Chart, pilot: WeightedPoints, allowed: float) -> StandInPosterior:
     """The smallest one with an error below ``allowed``; failing that, the posterior itself."""
-    posterior, only = chart.posterior, np.zeros(1, int)
-    places, jacobian = chart.places(only, pilot.u, rounded=True)
+    posterior = chart.posterior
+    places, jacobian = chart.places(ONLY, pilot.u, rounded=True)
     fitting, testing = np.split(np.arange(pilot.u.shape[1]), 2)
     for few, terms in _candidates(posterior, places, pilot):
-        logs = (few(only, places, chart.limits.exact) + jacobian)[0]
+        logs = (few(ONLY, places, chart.limits.exact) + jacobian)[0]
         missing, columns = pilot.log_density[0] - logs, _logs_by_row(few, places)
         rows = columns.shape[1]
         if terms is not None:

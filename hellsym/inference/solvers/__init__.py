@@ -7,7 +7,7 @@ from hellsym.inference.solvers.integrated import Quadrature
 from hellsym.inference.solvers.sampled import Importance
 from hellsym.inference.survey.verdict import survey
 from hellsym.likelihood.switches import switches
-from hellsym.likelihood.values import Breaks, LogPosterior
+from hellsym.likelihood.values import LogPosterior
 
 __all__ = ["Solver", "Values", "quantity_at", "solve"]
 
@@ -17,12 +17,11 @@ _MOST_CREASES = 100
 def solve(posterior: LogPosterior, tolerance: float) -> "Solver":
     """Survey one sample, and find the marginal of at least one parameter."""
     outline = survey(posterior)
-    smooth = surface(outline)
     solver: Solver
-    if len(posterior.params) > 2 or (smooth is None and _is_creased(posterior)):
+    if len(posterior.params) > 2 or _is_creased(posterior):
         solver = Importance(outline, tolerance)
     else:
-        solver = Quadrature(outline, tolerance, smooth)
+        solver = Quadrature(outline, tolerance, surface(outline))
     solver.law(solver.first)
     return solver
 
@@ -32,7 +31,7 @@ def _is_creased(posterior: LogPosterior) -> bool:
 
     Every inner integral would be cut at each of them, and every value would take all the rows.
     """
-    breaks, params = Breaks(posterior), {*posterior.params}
+    breaks, params = posterior.breaks, {*posterior.params}
     kinks = {g for g, _ in breaks.switches} - {g for g, _ in breaks.edges}
     return len(params) == 2 and any(
         params < symbols_in(g) and len(symbols_in(g) & {*term.columns}) > 1

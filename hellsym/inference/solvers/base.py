@@ -14,7 +14,7 @@ from hellsym.inference.survey.divergence import along_ridges
 from hellsym.inference.survey.outline import Outline
 from hellsym.inference.survey.ridges import trace, whole_range
 from hellsym.inference.survey.verdict import UNSETTLED
-from hellsym.likelihood.values import Array, Breaks
+from hellsym.likelihood.values import Array
 from hellsym.numerics.arrays import on_arrays
 from hellsym.numerics.logarithm import stable_value
 
@@ -50,7 +50,7 @@ class Solver(ABC):
         stations = outline.ridges.stations
         self.chart = outline.chart.confined(stations.peaks, stations.height)
         self.posterior = self.chart.posterior
-        switches = Breaks(self.posterior).switches
+        switches = self.posterior.breaks.switches
         kinks = [g for g, rows in switches if symbols_in(g) & {*rows.columns}]
         self.first = max(self.chart.order, key=lambda s: any(s in symbols_in(g) for g in kinks))
         """The cheapest marginal: one that moves kinks through the data is best outermost."""

@@ -11,7 +11,7 @@ from hellsym.inference.sampling.stand_in import stand_in
 from hellsym.inference.solvers.base import AT_ONCE, FEWEST_BLOCKS, Solver, Values
 from hellsym.inference.survey.outline import Outline
 from hellsym.inference.survey.verdict import with_more_digits
-from hellsym.likelihood.values import Array
+from hellsym.likelihood.values import ONLY, Array
 
 _HEAVY, _MOST_PATCHES = 0.05, 4
 """A point is heavy if it alone gives this share of the variance."""
@@ -56,10 +56,10 @@ class Importance(Solver):
         return self._probe.mass_above(blocks * BLOCK * _SHARE_OF_HOLES * self.tolerance)
 
     def points(self, blocks: int) -> tuple[Values, Array, float]:
-        only, by = np.zeros(1, int), self._by
+        by = self._by
         while (done := len(self._blocks) * AT_ONCE) < blocks:
             numbers = done + np.arange(AT_ONCE)[None]
-            self._blocks.append(weighted(self.chart, only, self._proposal, numbers, BLOCK, by))
+            self._blocks.append(weighted(self.chart, ONLY, self._proposal, numbers, BLOCK, by))
         used = WeightedPoints.joined(self._blocks[: blocks // AT_ONCE])
         values = {s: used.values[s][0] for s in self.params}
         return values, used.weights[0], float(used.noise[0] + self._bias)

@@ -7,7 +7,7 @@ from hellsym.expressions.calculus import symbols_in
 from hellsym.inference.survey.divergence import VALLEY, DivergentRay
 from hellsym.likelihood.possible import describe
 from hellsym.likelihood.terms import LogTerm
-from hellsym.likelihood.values import LogPosterior
+from hellsym.likelihood.values import ONLY, LogPosterior
 from hellsym.likelihood.values.sums import Stacked
 
 _SLIGHT = 0.02
@@ -70,9 +70,8 @@ def is_lifted_by_ties(ray: DivergentRay) -> bool:
 
 def _lift(ray: DivergentRay, fewer: LogPosterior) -> float:
     """How much more the log posterior rises along a ray than that of ``fewer`` data does."""
-    only = np.zeros(1, int)
-    places = ray.chart.places(only, np.array([[ray.near, ray.far]]))[0]
-    rise = np.diff(ray.chart.posterior(only, places) - fewer(only, places))
+    places = ray.chart.places(ONLY, np.array([[ray.near, ray.far]]))[0]
+    rise = np.diff(ray.chart.posterior(ONLY, places) - fewer(ONLY, places))
     return float(np.nan_to_num(rise.item()))
 
 
@@ -107,7 +106,7 @@ def _lack_of_data(posterior: LogPosterior) -> str:
 def _heading(ray: DivergentRay) -> str:
     """Where a ray leads: its own parameter first, then those that go to an end with it."""
     chart, limits = ray.chart, []
-    places = chart.places(np.zeros(1, int), np.array([[ray.near, ray.far]]))[0]
+    places = chart.places(ONLY, np.array([[ray.near, ray.far]]))[0]
     moving = np.flatnonzero(np.abs(ray.far - ray.near) > 0.5)
     for s in (chart.order[k] for k in dict.fromkeys([ray.axis, *moving])):
         place = places[s].each(lambda a: np.broadcast_to(a, (1, 2))[0])

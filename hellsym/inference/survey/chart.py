@@ -11,7 +11,8 @@ import numpy as np
 from sympy import Symbol
 
 from hellsym.inference.survey.climbing import Peaks
-from hellsym.likelihood.values import Anchored, Array, LogPosterior, RegionEnds
+from hellsym.likelihood.values import ONLY, Anchored, Array, LogPosterior, RegionEnds
+from hellsym.likelihood.values.breaks import Breaks
 from hellsym.likelihood.values.costly import STEEPEST
 
 
@@ -36,6 +37,11 @@ class Chart:
     def order(self) -> tuple[Symbol, ...]:
         """The parameters, in the order of the coordinates."""
         return self.limits.order
+
+    @property
+    def breaks(self) -> Breaks:
+        """Those of the posterior."""
+        return self.posterior.breaks
 
     def log_density(self, sample: Array, u: Array) -> Array:
         """The log posterior of the coordinates, with whole-number parameters taken as real."""
@@ -91,8 +97,19 @@ class Chart:
 
         A value that is nan or out of range gets the coordinate ``otherwise``.
         """
+        return self._inverted(sample, values, otherwise)[:2]
+
+    def located(self, values: Array) -> tuple[Array, Array]:
+        """For rows of values of the one sample: the coordinates, or nan, and the log Jacobian."""
+        (u,), _, (jacobian,) = self._inverted(ONLY, values[None], np.array(np.nan))
+        return u, jacobian
+
+    def _inverted(
+        self, sample: Array, values: Array, otherwise: Array
+    ) -> tuple[Array, Array, Array]:
         places: dict[Symbol, Anchored] = {}
         u, endless = otherwise + np.zeros(values.shape), np.zeros(values.shape, bool)
+        jacobian = np.zeros(values.shape[:2])
         for k, s in enumerate(self.order):
             lo, hi, spare = self._ends(s, sample, places)
             lo, hi, value = lo - spare, hi + spare, values[..., k]
@@ -104,8 +121,9 @@ class Chart:
                 value = np.arcsinh((value - centre) / width)
             found = np.where(endless[..., k], value, found)
             u[..., k] = np.where(np.isfinite(found), found, u[..., k])
-            places[s] = self._place(k, sample, u[..., k], lo, hi)[0]
-        return u, endless
+            places[s], stretch = self._place(k, sample, u[..., k], lo, hi)
+            jacobian += stretch
+        return u, endless, jacobian
 
     def endless(self, sample: Array, u: Array) -> Array:
         """Which coordinates have no end, at one point for each entry of ``sample``."""

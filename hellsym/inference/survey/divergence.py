@@ -17,7 +17,7 @@ from hellsym.inference.survey.climbing import Peaks
 from hellsym.inference.survey.modes import NEGLIGIBLE
 from hellsym.inference.survey.outline import Outline
 from hellsym.inference.survey.ridges import FARTHEST, NOISY, Ridges, dive
-from hellsym.likelihood.values import Array, Breaks
+from hellsym.likelihood.values import ONLY, Array
 from hellsym.likelihood.values.costly import STEEPEST
 
 SUSPICIOUS = 0.01
@@ -58,7 +58,7 @@ class DivergentRay(NamedTuple):
     axis: int
 
 
-def rays(found: Outline, breaks: Breaks) -> Iterator[DivergentRay]:
+def rays(found: Outline) -> Iterator[DivergentRay]:
     """Every divergence that can be found in one sample, the plainest first."""
     chart, origins, stations = found.chart, found.origins, found.ridges.stations
     yield from _along_axes(chart, origins)
@@ -73,7 +73,7 @@ def rays(found: Outline, breaks: Breaks) -> Iterator[DivergentRay]:
     yield from along_cones(chart, origins)  # a climb may settle on the flat inside of a cone
     if not found.unseen[0] < SUSPICIOUS:
         yield from along_cones(chart, stations.last_of_each())
-    for param, value, tied in dict.fromkeys(breaks.pinches()):
+    for param, value, tied in dict.fromkeys(chart.breaks.pinches()):
         for side in (-1, 1):
             yield from _into_a_pinch(replace(chart, wall=(param, value, side)), found, tied)
 
@@ -220,7 +220,7 @@ def along_cones(chart: Chart, points: Peaks) -> Iterator[DivergentRay]:
     for (origin,), (endless,), share in zip(origins, are_endless, nearness, strict=True):
         u = (origin * edges)[:, None] * np.where(endless, np.exp(rungs[:, None]) / share, 1)
         volumes = endless.sum() * rungs
-        near, far = (generous.log_density(np.zeros(1, int), u[:1]) + volumes)[0, [0, -1]]
+        near, far = (generous.log_density(ONLY, u[:1]) + volumes)[0, [0, -1]]
         if not share > 0 or far < near:
             continue
         logs, noise = linear.with_errors(np.zeros(len(u), int), u, strict=True)
@@ -268,7 +268,7 @@ def valleys(found: Outline, ray: DivergentRay) -> Iterator[dict[Symbol, tuple[fl
         return
     # A divergence that ties cause is never cut off: its cure is to say how the data were rounded.
     chart = replace(found.chart, posterior=found.posterior.untied())
-    top = chart.log_density(np.zeros(1, int), stations.peaks.u[None, :1]).item()
+    top = chart.log_density(ONLY, stations.peaks.u[None, :1]).item()
     towards_ray = ridges.direction * (ray.near - stations.peaks.u[0])[ridges.axis]
     for ridge in np.argsort(-towards_ray)[: (towards_ray > 0).sum()]:
         axis, direction = ridges.axis[ridge], ridges.direction[ridge]

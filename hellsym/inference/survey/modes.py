@@ -14,7 +14,7 @@ from hellsym.inference.columns import greatest
 from hellsym.inference.survey.chart import Chart
 from hellsym.inference.survey.climbing import Peaks, climb, split
 from hellsym.likelihood.needs import needs_of
-from hellsym.likelihood.values import Anchored, Array, Breaks, LogPosterior
+from hellsym.likelihood.values import ONLY, Anchored, Array, LogPosterior
 
 _GUESSES = 64
 """For each parameter."""
@@ -58,19 +58,19 @@ def starts_at(chart: Chart, values: Array) -> Peaks:
     return Peaks.starts(sample, u[:, 0], _diagonal(_FIRST_WIDTH * widths))
 
 
-def first_starts(chart: Chart, breaks: Breaks) -> Peaks:
+def first_starts(chart: Chart) -> Peaks:
     """Points of the one sample to climb from; none if no point has a positive density.
 
     More rows make a peak sharper, and a climb from afar slower. The peak of fewer rows is near.
     """
     sketch = replace(chart, posterior=chart.posterior.sketched())
-    starts, fewer = _guesses(sketch, breaks), chart.posterior.longest // _THINNING
+    starts, fewer = _guesses(sketch), chart.posterior.longest // _THINNING
     if len(starts.u) and (chart.posterior.has_row_sums or chart.posterior.has_row_integrals):
         starts = _nearer(chart, starts)
     if len(starts.u) and fewer >= _FEWEST_ROWS:
         few = Chart.of(chart.posterior.thinned(fewer))
-        near = first_starts(few, Breaks(few.posterior))
-        near = peaks_from(few, near, near[:0], several=bool(breaks.summits))
+        near = first_starts(few)
+        near = peaks_from(few, near, near[:0], several=bool(chart.breaks.summits))
         starts += Peaks.starts(near.sample, near.u, near.frame / np.sqrt(_THINNING))
     return starts
 
@@ -84,27 +84,29 @@ def _nearer(chart: Chart, starts: Peaks) -> Peaks:
     return found[~_repeats(vague, found)] + starts[~ends.settled]
 
 
-def _guesses(chart: Chart, breaks: Breaks) -> Peaks:
+def _guesses(chart: Chart) -> Peaks:
     """Some random points of the one sample at which the posterior is positive, the highest first.
 
     Nothing says which parameter is a place, a scale, a rate, a slope or a shape. So each is guessed
     either among the data, or at a size that the data suggest.
     """
-    posterior, random, only = chart.posterior, np.random.default_rng(0), np.zeros(1, int)
+    posterior, random = chart.posterior, np.random.default_rng(0)
     shape = (1, _GUESSES * len(chart.order), len(chart.order))
     data, (spread,) = _recorded(posterior)[0], spreads(posterior)
     sizes = np.array([1, 1, 1, spread, spread, 1 / spread, spread**2, np.abs(data).mean() or 1])
     sizes = random.choice(sizes, shape) * np.exp(random.normal(-0.5, 1, shape))
     places = random.choice(data, shape) + spread * random.normal(0, 0.03, shape)
     for k, s in enumerate(chart.order):  # or between the values at which a datum makes a break
-        knots = breaks.zeros([*breaks.switches, *breaks.summits], s, only, {}, _GUESSES)[0]
+        knots = chart.breaks.zeros(
+            [*chart.breaks.switches, *chart.breaks.summits], s, ONLY, {}, _GUESSES
+        )[0]
         between = np.interp(random.random(shape[1]), np.linspace(0, 1, len(knots)), knots)
         chosen = (random.random(shape[1]) < 0.5) & ~np.isnan(between) & (len(knots) > 1)
         places[0, chosen, k] = between[chosen]
     by_size, signs = random.random(shape) >= 0.4, random.choice([-1, 1], shape)
     downward = [posterior.likelihood.model.params[s][0].is_infinite for s in chart.order]
     logs = np.log(sizes) * np.where(downward, -1, 1)
-    u, endless = chart.coordinates(only, np.where(by_size, np.nan, places), logs)
+    u, endless = chart.coordinates(ONLY, np.where(by_size, np.nan, places), logs)
     u = np.where(endless & by_size, signs * sizes / 2, u)
     widths = np.where(endless, np.where(by_size, sizes, spread), 1)
     # Every fourth guess has its slopes so small that even the largest covariate adds little.
@@ -112,8 +114,8 @@ def _guesses(chart: Chart, breaks: Breaks) -> Peaks:
     largest = max((np.abs(column).max() for column in covariates), default=1)
     for array in (u, widths):
         array[:, ::4] /= np.where(endless[:, ::4], max(largest, 1), 1)
-    heights = chart.with_errors(only, u)[0][0]
-    possible = np.isfinite(heights).any() or np.isfinite(chart.log_density(only, u)).any()
+    heights = chart.with_errors(ONLY, u)[0][0]
+    possible = np.isfinite(heights).any() or np.isfinite(chart.log_density(ONLY, u)).any()
     if not np.isfinite(heights).any():
         u, heights = _into_the_region(chart, u)
         widths = widths / posterior.size[0] ** 2
@@ -133,9 +135,9 @@ def _into_the_region(chart: Chart, u: Array) -> tuple[Array, Array]:
 
     This finds a region too small to hit by chance, as in a regression with bounded errors.
     """
-    posterior, only = chart.posterior, np.zeros(1, int)
+    posterior = chart.posterior
     needs = [
-        (posterior.compiled(need.margin), rows.at(only))
+        (posterior.compiled(need.margin), rows.at(ONLY))
         for term, rows in posterior.rows.items()
         for need in needs_of(term)
         if symbols_in(need.margin) & {*chart.order}
@@ -155,7 +157,7 @@ def _into_the_region(chart: Chart, u: Array) -> tuple[Array, Array]:
 
     found = np.full(u.shape, np.nan)
     for k in range(len(_RANKS) * bool(needs)):
-        start = np.nan_to_num(np.ravel([*chart.values(only, u[:, k]).values()]))
+        start = np.nan_to_num(np.ravel([*chart.values(ONLY, u[:, k]).values()]))
         least, unit = margins(start).min(), spreads(posterior)[0]
         best = scipy.optimize.minimize(  # type: ignore[call-overload]
             lambda z: -z[-1],
@@ -168,8 +170,8 @@ def _into_the_region(chart: Chart, u: Array) -> tuple[Array, Array]:
             },
         )
         found[0, k] = start + unit * best.x[:-1]
-    u = chart.coordinates(only, found, u)[0]
-    return u, chart.with_errors(only, u)[0][0]
+    u = chart.coordinates(ONLY, found, u)[0]
+    return u, chart.with_errors(ONLY, u)[0][0]
 
 
 def _diagonal(widths: Array) -> Array:
@@ -218,12 +220,14 @@ def _repeats(chart: Chart, peaks: Peaks) -> Array:
     return repeats
 
 
-def relabellings(chart: Chart, breaks: Breaks, peaks: Peaks) -> Peaks:
+def relabellings(chart: Chart, peaks: Peaks) -> Peaks:
     """Starts at the peaks of one sample, with the centres of a mixture's parts exchanged.
 
     Each labelling of the parts has a peak of its own, and a valley lies between any two.
     """
-    with_data = (symbols_in(g) for g, rows in breaks.summits if symbols_in(g) & {*rows.columns})
+    with_data = (
+        symbols_in(g) for g, rows in chart.breaks.summits if symbols_in(g) & {*rows.columns}
+    )
     held, ranges = [s & {*chart.order} for s in with_data], chart.posterior.likelihood.model.params
     alone = {k: ranges[s] for k, s in enumerate(chart.order) if {s} in held}
     centres = [k for k, ends in alone.items() if [*alone.values()].count(ends) > 1]
@@ -244,19 +248,19 @@ def relabellings(chart: Chart, breaks: Breaks, peaks: Peaks) -> Peaks:
     peak, order = np.repeat(kinds, len(orders)), np.tile(np.arange(len(orders)), len(kinds))
     values = np.column_stack([*chart.values(peaks.sample, peaks.u).values()])
     values = values[peak[:, None], orders[order]]
-    u = chart.coordinates(np.zeros(1, int), values[None], peaks.u[None, peak])[0][0]
+    u = chart.coordinates(ONLY, values[None], peaks.u[None, peak])[0][0]
     return Peaks.starts(peaks.sample[peak], u, _diagonal(widths[peak]))
 
 
-def with_spikes(chart: Chart, breaks: Breaks, peaks: Peaks) -> Peaks:
+def with_spikes(chart: Chart, peaks: Peaks) -> Peaks:
     """The peaks, and those on the spikes of the prior, to which no slope leads.
 
     Each parameter in turn is moved onto its spikes, from every peak that is known by then.
     """
-    for k, s in enumerate(chart.order if breaks.spikes and len(peaks.u) else ()):
+    for k, s in enumerate(chart.order if chart.breaks.spikes and len(peaks.u) else ()):
         values = np.column_stack([*chart.values(peaks.sample, peaks.u).values()])
         others = {other: values[:, [j]] for j, other in enumerate(chart.order) if j != k}
-        places = breaks.zeros(breaks.spikes, s, peaks.sample, others)
+        places = chart.breaks.zeros(chart.breaks.spikes, s, peaks.sample, others)
         line, column = np.nonzero(np.isfinite(places))
         if line.size:
             moved, origins = values[line], peaks[line]
@@ -270,7 +274,7 @@ def with_spikes(chart: Chart, breaks: Breaks, peaks: Peaks) -> Peaks:
     return peaks
 
 
-def sweeps(chart: Chart, breaks: Breaks, best: Peaks, most: int) -> Peaks:
+def sweeps(chart: Chart, best: Peaks, most: int) -> Peaks:
     """Peaks of the other parameters, with a change point or a mixture's centre held among the data.
 
     Such a parameter has a local peak at almost every datum, and no climb would cross them all.
@@ -279,11 +283,15 @@ def sweeps(chart: Chart, breaks: Breaks, best: Peaks, most: int) -> Peaks:
     if not len(best.u):
         return found
     jumps = any(t.probability.has(Piecewise, Heaviside, sign) for t in chart.posterior.rows)
-    steps = [pair for pair in breaks.switches if len(symbols_in(pair[0]) & {*chart.order}) == 1]
+    steps = [
+        pair for pair in chart.breaks.switches if len(symbols_in(pair[0]) & {*chart.order}) == 1
+    ]
     values = {s: v[:, None] for s, v in chart.values(best.sample, best.u).items()}
     for k, s in enumerate(chart.order):
         others = {other: v for other, v in values.items() if other != s}
-        knots = breaks.zeros(breaks.summits or steps * jumps, s, best.sample, others, most)
+        knots = chart.breaks.zeros(
+            chart.breaks.summits or steps * jumps, s, best.sample, others, most
+        )
         if knots.shape[1] < 2:
             continue
         wanted = np.full((*knots.shape, len(chart.order)), np.nan)
@@ -291,7 +299,7 @@ def sweeps(chart: Chart, breaks: Breaks, best: Peaks, most: int) -> Peaks:
         u = chart.coordinates(best.sample, wanted, best.u[:, None])[0]
         u[..., k] = np.where(u[..., k] == best.u[:, None, k], np.nan, u[..., k])
         spacing = np.abs(np.gradient(u[..., k], axis=1))
-        if not breaks.summits:  # between the knots, and before the first
+        if not chart.breaks.summits:  # between the knots, and before the first
             u[..., k] -= spacing / 2
         line, column = np.nonzero(spacing > 0)
         _, given = split(best.frame, np.full(len(best.u), k))

@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from hellsym.inference.columns import log_sums
+from hellsym.inference.columns import is_summit, log_sums
 from hellsym.inference.survey.chart import Chart
 from hellsym.inference.survey.climbing import Peaks
 from hellsym.inference.survey.modes import peaks_from, relabellings, sweeps, with_spikes
 from hellsym.inference.survey.ridges import RidgeLength, Ridges, trace
-from hellsym.likelihood.values import Array, Breaks, LogPosterior
+from hellsym.likelihood.values import Array, LogPosterior
 
 _SWEEP, _SWEEP_IN_A_BATCH = (128, 8), (24, 2)
 """How many places a sweep looks at, and from how many of the best it climbs."""
@@ -47,19 +47,18 @@ class Outline:
         return np.asarray(np.nan_to_num(np.exp(beyond - mass), nan=np.inf))
 
 
-def outlined(chart: Chart, breaks: Breaks, starts: Peaks, length: RidgeLength) -> Outline:
+def outlined(chart: Chart, starts: Peaks, length: RidgeLength) -> Outline:
     """Climb from the starts, and trace the ridges of the peaks."""
     places, climbs = _SWEEP if length.careful else _SWEEP_IN_A_BATCH
-    peaks = peaks_from(chart, starts, starts[:0], several=bool(breaks.summits))
-    swept = sweeps(chart.confined(peaks, power=0), breaks, peaks.first_of_each(), places)
+    peaks = peaks_from(chart, starts, starts[:0], several=bool(chart.breaks.summits))
+    swept = sweeps(chart.confined(peaks, power=0), peaks.first_of_each(), places)
     if len(swept.u):
-        logs = np.r_[-np.inf, swept.log_density, -np.inf]
-        tops = swept[(logs[1:-1] >= logs[:-2]) & (logs[1:-1] >= logs[2:])].highest_first()
+        tops = swept[is_summit(swept.log_density)].highest_first()
         rank = np.arange(len(tops.u)) - np.searchsorted(tops.sample, tops.sample)
         peaks = peaks_from(chart, tops[rank < climbs], peaks, several=False)
-    if length.careful and len((others := relabellings(chart, breaks, peaks)).u):
+    if length.careful and len((others := relabellings(chart, peaks)).u):
         peaks = peaks_from(chart, others, peaks, several=True)
-    return traced(chart, with_spikes(chart, breaks, peaks), swept, starts, length)
+    return traced(chart, with_spikes(chart, peaks), swept, starts, length)
 
 
 def traced(

@@ -23,7 +23,7 @@ from hellsym.inference.survey.modes import first_starts
 from hellsym.inference.survey.outline import Outline, outlined, traced
 from hellsym.inference.survey.ridges import THE_MASS, RidgeLength, trace, whole_range
 from hellsym.likelihood import Likelihood, Observations
-from hellsym.likelihood.values import Breaks, LogPosterior
+from hellsym.likelihood.values import LogPosterior
 
 _FEW_ROWS, _MANY_ROWS = 32, 400
 _ROWS_BESIDE_A_SUM = 200
@@ -76,8 +76,8 @@ def _examine(
     posterior: LogPosterior, length: RidgeLength | None = None
 ) -> tuple[Outline, DivergentRay | None]:
     length = length or whole_range(posterior)
-    chart, breaks = Chart.of(posterior), Breaks(posterior)
-    starts = first_starts(chart, breaks)
+    chart = Chart.of(posterior)
+    starts = first_starts(chart)
     if not len(starts.u):
         raise InvalidData(causes.impossible(posterior))
     suspect = False
@@ -88,14 +88,14 @@ def _examine(
         if suspect or not _is_complete(few):
             if (ray := _cone(chart, starts)) is not None:  # ridges on many rows are slow to be lost
                 raise InvalidData(causes.improper(ray, by_ties=False))
-        elif _is_complete(found := outlined(chart, breaks, starts, THE_MASS)):
+        elif _is_complete(found := outlined(chart, starts, THE_MASS)):
             return replace(found, of_fewer_rows=few), None
-    found = outlined(chart, breaks, starts, length)
-    ray = next(divergence.rays(found, breaks), None)
+    found = outlined(chart, starts, length)
+    ray = next(divergence.rays(found), None)
     if ray is None and len(found.peaks.u) and not _is_complete(found):
         # The peak may be only the place where floats lost a posterior that rises for ever.
         without_peaks = traced(chart, starts[:0], starts[:0], starts, length)
-        ray = next(divergence.rays(without_peaks, breaks), None)
+        ray = next(divergence.rays(without_peaks), None)
     if ray is None and suspect and divergence.is_levelling_off(found.ridges, suspect=True):
         raise Unsupported(UNSETTLED)
     return found, ray

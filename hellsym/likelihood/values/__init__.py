@@ -11,9 +11,8 @@
 Points always come as a table. Each row belongs to one *sample*, that is, to one data set.
 """
 
-from hellsym.likelihood.values.breaks import Breaks
 from hellsym.likelihood.values.density import LogPosterior
 from hellsym.likelihood.values.limits import RegionEnds
-from hellsym.likelihood.values.places import EPSILON, Anchored, AnchoredPoint, Array
+from hellsym.likelihood.values.places import EPSILON, ONLY, Anchored, AnchoredPoint, Array
 
-__all__ = ["EPSILON", "Anchored", "AnchoredPoint", "Array", "Breaks", "LogPosterior", "RegionEnds"]
+__all__ = ["EPSILON", "ONLY", "Anchored", "AnchoredPoint", "Array", "LogPosterior", "RegionEnds"]

@@ -8,8 +8,9 @@ import numpy as np
 from sympy import Expr, Piecewise, Symbol, oo, together
 
 from hellsym.expressions.calculus import symbols_in
+from hellsym.likelihood.statement import Likelihood
 from hellsym.likelihood.switches import centres, spikes, summits, switches
-from hellsym.likelihood.values.density import LogPosterior
+from hellsym.likelihood.terms import LogTerm
 from hellsym.likelihood.values.places import EPSILON, Array
 from hellsym.likelihood.values.sums import Stacked
 from hellsym.numerics.arrays import on_arrays
@@ -23,16 +24,16 @@ _MOST_SCANNED = 20_000
 class Breaks:
     """The switches, centres and summits of a posterior, each with the rows at which it is taken."""
 
-    def __init__(self, posterior: LogPosterior) -> None:
-        likelihood, params = posterior.likelihood, posterior.params
+    def __init__(self, likelihood: Likelihood, observed: Mapping[LogTerm, Stacked]) -> None:
+        params, count = tuple(likelihood.model.params), len(next(iter(observed.values())).counts)
         self._params = frozenset(params)
-        densities = [(likelihood.prior, Stacked({}, np.ones((posterior.count, 1))))]
-        densities += [(term.probability, rows) for term, rows in posterior.rows.items()]
+        densities = [(likelihood.prior, Stacked({}, np.ones((count, 1))))]
+        densities += [(term.probability, rows) for term, rows in observed.items()]
         domain = likelihood.model.domain
         self.switches = [
             (g, rows) for e, rows in densities for g in switches(e) if _may_vanish(g, domain)
         ]
-        self.edges = [(g, rows) for t, rows in posterior.rows.items() for g in switches(t.inside)]
+        self.edges = [(g, rows) for t, rows in observed.items() for g in switches(t.inside)]
         """The switches at the ends of the support."""
         self.summits = [(g, rows) for e, rows in densities for g in summits(e, params)]
         self.spikes = [(g, densities[0][1]) for g in spikes(likelihood.prior)]
@@ -42,8 +43,8 @@ class Breaks:
 
         self.ties = [
             (g, _commonest(rows))
-            for term, rows in posterior.continuous_rows.items()
-            if rows.counts.max() > 1
+            for term, rows in observed.items()
+            if term.is_continuous and rows.counts.max() > 1
             for g in centres(term.probability, frozenset(rows.columns))
         ]
         """The centres at the value with the most ties, where a scale may shrink to nothing."""

@@ -1,7 +1,7 @@
 """The log posterior, less a constant, at tables of points."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ from hellsym.likelihood.rows import Observations
 from hellsym.likelihood.statement import Likelihood
 from hellsym.likelihood.switches import summits, switches
 from hellsym.likelihood.terms import LogTerm
+from hellsym.likelihood.values.breaks import Breaks
 from hellsym.likelihood.values.costly import CostlyFactor, PriorEffort
 from hellsym.likelihood.values.places import EPSILON, AnchoredPoint, Array, Formulas, formulas
 from hellsym.likelihood.values.plans import SumOfProducts, plan_of
@@ -67,10 +68,7 @@ class LogPosterior:
             np.zeros(self.count),
         )
         """The number of observations in each."""
-        self.continuous_rows = {
-            t: own for t, own in rows.items() if t.kind == "exact" and not t.block.model.discrete
-        }
-        """The rows among which a tie has probability 0."""
+        self.continuous_rows = {t: own for t, own in rows.items() if t.is_continuous}
         lengths = {t: own.counts.shape[1] for t, own in rows.items() if t.kind != "exposure"}
         self.longest = max(lengths.values(), default=0)
         """The most distinct rows in one term."""
@@ -123,6 +121,11 @@ class LogPosterior:
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return LogPosterior, (self.likelihood, self.rows, self.cut, self.effort)
+
+    @cached_property
+    def breaks(self) -> Breaks:
+        """Where it is not smooth, or may have a narrow peak."""
+        return Breaks(self.likelihood, self.rows)
 
     def compiled(self, *exprs: Expr, of: Basic = S.One) -> Formulas:
         """Formulas that keep their digits at the break points of the density ``of``."""

@@ -40,6 +40,8 @@ from hellsym.numerics.arrays import on_arrays, with_errors
 Array: TypeAlias = NDArray[Any]
 
 EPSILON = float(np.finfo(float).eps)
+ONLY = np.zeros(1, int)
+"""The index of the samples, where there is only one."""
 _TINY = float(np.finfo(float).tiny)
 _CANCELS, _CANCELS_IF_SAMPLED = 1e-5, 1e-9
 """A margin that is a smaller share of its terms has too few digits left. Quadrature needs 11. With

@@ -20,11 +20,11 @@ from sympy import Basic, Dummy, Expr, Symbol
 from hellsym.expressions.calculus import symbols_in
 from hellsym.likelihood.rows import Rows
 from hellsym.likelihood.values.places import EPSILON, AnchoredPoint, Array, Formulas
+from hellsym.numerics.chebyshev import nodes_and_series
 
 _AT_ONCE = 2**16
 """Values in one array: few enough to stay in the processor's cache."""
-_NODES = chebyshev.chebpts2(16)
-_TO_SERIES = np.linalg.inv(chebyshev.chebvander(_NODES, len(_NODES) - 1))
+_NODES, _TO_SERIES = nodes_and_series(15)
 _PARTS = 4
 _TIES_KEPT = 8
 _SETTLED = 1e-11
@@ -191,7 +191,7 @@ class BlockByBlock:
                 largest = np.fmax(
                     largest, _by_point(np.nan_to_num(typical, posinf=0), point, count)
                 )
-                last = counts[block] * np.abs(values @ _TO_SERIES[-2:].T).sum(axis=2)
+                last = counts[block] * np.abs(values @ _TO_SERIES[:, -2:]).sum(axis=2)
                 # The nodes themselves are rounded, as timestamps are to a millionth of a second.
                 blur = 64 * EPSILON * np.abs(x[:, 0]) / (x[:, -1] - x[:, 0])
                 excused = _SETTLED * largest[:, point] + np.nan_to_num(blur) * sizes
@@ -234,7 +234,7 @@ def _levels(x: Array, counts: Array) -> list[tuple[Array, Array, Array]]:
         unit = 2 * np.nan_to_num((nodes - lo) / (hi - lo)) - 1
         moments = np.einsum("bm,bmk->bk", weights, chebyshev.chebvander(unit, len(_NODES) - 1))
         nodes = np.where(_NODES < 1, lo + (hi - lo) * (_NODES + 1) / 2, hi)
-        weights = moments @ _TO_SERIES
+        weights = moments @ _TO_SERIES.T
         levels.append((nodes, weights, moments[:, 0]))
     return levels
 

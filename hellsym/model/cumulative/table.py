@@ -14,13 +14,13 @@ from numpy.polynomial import chebyshev
 from sympy import Symbol
 
 from hellsym.model.cumulative.rays import Array, PieceRays
+from hellsym.numerics.chebyshev import nodes_and_series
 from hellsym.symbolic.regimes.pieces import Piece
 
 _TOLERANCE = 1e-10  # the relative error asked of each panel
 TRUSTED = 1e-8  # the error allowed in the whole mass, since the density has its own rounding
 _ROUNDING = 2.0**-52
-_NODES = -np.cos(np.linspace(0, np.pi, 17))
-_TO_SERIES = np.linalg.inv(chebyshev.chebvander(_NODES, len(_NODES) - 1)).T
+_NODES, _TO_SERIES = nodes_and_series(16)
 _INTEGRALS = chebyshev.chebint(np.eye(len(_NODES)), lbnd=-1).T  # of each basis function, from −1
 _TO_INTEGRAL = np.array([np.r_[chebyshev.cheb2poly(c), 0 * c][: len(c)] for c in _INTEGRALS]).T
 """From a Chebyshev series to the coefficients of 1, t, t², … in its integral."""
