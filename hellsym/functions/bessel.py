@@ -14,7 +14,7 @@ from sympy import Expr, S, exp, log, oo, pi, sqrt
 from hellsym.functions import expansions, power_series
 from hellsym.functions.gammas import gamma_sign, log_gamma
 from hellsym.functions.logarithms import NEGLIGIBLE, log1p, logaddexp, xlogy
-from hellsym.functions.record import Recorded, Smooth, below, choose, record
+from hellsym.functions.record import POSITIVE, Recorded, Smooth, below, choose, record
 from hellsym.functions.switches import larger, magnitude
 
 _DEBYE_RADIUS = 60  # of √(v² + z²), beyond which six terms give 12 digits
@@ -132,14 +132,18 @@ def _besseli(v: Expr, z: Expr) -> Expr:
     return sign * exp(log_besseli(v, z))
 
 
-_POSITIVE, _TWO = (S.Zero, oo), range(2, 3)
-_COMMON: dict[str, Any] = {"arities": _TWO, "largest": (100, 2000), "numpy_error": 1e-13}
+_SCIPY_ERROR = 1e-13
+_COMMON: dict[str, Any] = {
+    "arities": range(2, 3),
+    "largest": (100, 2000),
+    "numpy_error": _SCIPY_ERROR,
+}
 
 record(
     sp.besseli,
     smooth=Smooth(
-        _POSITIVE,
-        _POSITIVE,
+        POSITIVE,
+        POSITIVE,
         near={
             S.Zero: expansions.bessel_i_at_zero,
             oo: lambda n, v, z: exp(z) / sqrt(2 * pi * z) * expansions.hankel(n, v, -1 / z),
@@ -158,8 +162,8 @@ record(
     sp.besselk,
     power_series.besselk,
     smooth=Smooth(
-        _POSITIVE,
-        _POSITIVE,
+        POSITIVE,
+        POSITIVE,
         near={
             S.Zero: expansions.bessel_k_at_zero,
             oo: lambda n, v, z: exp(-z) * sqrt(pi / (2 * z)) * expansions.hankel(n, v, 1 / z),
@@ -194,14 +198,12 @@ record(
     log_besseli,
     lambda ctx, v, z: ctx.log(abs(ctx.besseli(abs(v) if ctx.isint(v) else v, z))),
     definition=lambda v, z: log(sp.besseli(v, z) ** 2) / 2,
-    arities=_TWO,
     formula=_log_besseli,
 )
 record(
     log_besselk,
     lambda ctx, v, z: ctx.log(power_series.besselk(ctx, v, z)),
     definition=lambda v, z: log(sp.besselk(v, z)),
-    arities=_TWO,
     formula=_log_besselk,
 )
 record(
@@ -209,12 +211,12 @@ record(
     lambda ctx, v, z: ctx.exp(-z) * ctx.besseli(v, z),
     numpy="special.ive",
     formula=_power_series,
-    **_COMMON,
+    numpy_error=_SCIPY_ERROR,
 )
 record(
     scaled_besselk,
     lambda ctx, v, z: ctx.exp(z) * power_series.besselk(ctx, v, z),
     numpy="special.kve",
     formula=_trapezoid,
-    **_COMMON,
+    numpy_error=_SCIPY_ERROR,
 )

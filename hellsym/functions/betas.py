@@ -144,7 +144,6 @@ record(
 record(
     central_beta_i,
     _i,
-    arities=range(3, 4),
     numpy="special.betainc",
     numpy_error=SCIPY_ERROR,
     stan="inc_beta",
@@ -153,7 +152,6 @@ record(
 record(
     beta_i,
     _i,
-    arities=_FOUR,
     formula=lambda *args: exp(log_beta_i(*args)),
     log=lambda ln, *args: log_beta_i(*args),
     positive=True,
@@ -162,7 +160,6 @@ record(
 record(
     log_beta_front,
     lambda ctx, a, b, z, rest: ctx.log(z**a * rest**b / (a * ctx.beta(a, b))),
-    arities=_FOUR,
     formula=_log_beta_front,
 )
 for _function, _formula in ((log_beta_i, _log_beta_i), (log_lower_beta_i, _log_lower_beta)):
@@ -171,6 +168,5 @@ for _function, _formula in ((log_beta_i, _log_beta_i), (log_lower_beta_i, _log_l
         lambda ctx, a, b, z, rest: log_of_probability(
             ctx, _i(ctx, a, b, z, rest), lambda: _i(ctx, b, a, rest, z)
         ),
-        arities=_FOUR,
         formula=_formula,
     )

@@ -10,7 +10,16 @@ from sympy import Add, Expr, S, exp, factorial, gamma, log, oo
 from hellsym.expressions.calculus import derivative
 from hellsym.functions.expansions import polygamma_at_infinity, stirling
 from hellsym.functions.logarithms import log1p
-from hellsym.functions.record import Recorded, Smooth, below, choose, record, scipy_special, whole
+from hellsym.functions.record import (
+    POSITIVE,
+    Recorded,
+    Smooth,
+    below,
+    choose,
+    record,
+    scipy_special,
+    whole,
+)
 from hellsym.functions.switches import larger
 
 _BERNOULLI = [
@@ -161,15 +170,14 @@ def _ratio(function: type, definition: Callable[..., Expr], precise: Any, **fiel
     record(function, precise, definition=definition, stable=definition, formula=from_logs, **fields)
 
 
-_POSITIVE = (S.Zero, oo)
 _LARGEST = 400
 
 record(
     gamma,
     _gamma,
     smooth=Smooth(
-        _POSITIVE,
-        _POSITIVE,
+        POSITIVE,
+        POSITIVE,
         near={
             S.Zero: lambda n, z: gamma(z + 1) / z,
             oo: lambda n, z: exp(stirling(n, z), evaluate=False),
@@ -245,14 +253,13 @@ record(
     log_rising,
     _widened(lambda ctx, a, d: ctx.log(abs(ctx.rf(a, d)))),
     definition=lambda a, d: log((gamma(a + d) / gamma(a)) ** 2) / 2,
-    arities=range(2, 3),
     formula=_log_rising,
 )
 record(
     sp.polygamma,
     _psi,
     smooth=Smooth(
-        _POSITIVE,
+        POSITIVE,
         near={
             S.Zero: lambda n, m, z: sp.polygamma(m, z + 1) + factorial(m) * (-z) ** (-m - 1),
             oo: polygamma_at_infinity,

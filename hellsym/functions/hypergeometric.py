@@ -1,17 +1,25 @@
-"""The hypergeometric functions, and the other special functions that densities meet."""
+"""The hypergeometric functions of Kummer and Gauss, and the parabolic cylinder function."""
 
 import math
 from typing import Any
 
 import sympy as sp
-from sympy import Expr, S, exp, log, oo, pi, sqrt
+from sympy import Expr, S, exp, log, oo, sqrt
 from sympy.core.function import ArgumentIndexError
 
 from hellsym.functions import expansions, power_series
 from hellsym.functions.gammas import log_gamma, log_rising
-from hellsym.functions.logarithms import NEGLIGIBLE, expm1, log1p, log_abs
-from hellsym.functions.record import Recorded, Smooth, below, choose, record, scipy_special
-from hellsym.functions.switches import larger, magnitude
+from hellsym.functions.logarithms import NEGLIGIBLE, expm1, log_abs
+from hellsym.functions.record import (
+    POSITIVE,
+    Recorded,
+    Smooth,
+    below,
+    choose,
+    record,
+    scipy_special,
+)
+from hellsym.functions.switches import larger
 
 _LARGEST_LOG, _MOST_TERMS = 600, 2000
 _MOST_CANCELLED = 1.5
@@ -70,10 +78,6 @@ class log_hyp1f1(Recorded):
 
 class log_pcfd(Recorded):
     """log |Dᵥ(z)|."""
-
-
-class positive_lerch(Recorded):
-    """Lerch's Σ zᵏ/(a + k)ˢ, for 0 ≤ z < 1."""
 
 
 def with_plain_arguments(top: sp.Tuple, bottom: sp.Tuple, z: Expr) -> Expr | None:
@@ -209,43 +213,7 @@ def _euler_integral(np: Any, a: Any, b: Any, c: Any, z: Any) -> Any:
     return front[:, 0] + np.log(total), np.where(miss < 1e-3, miss + rounding, np.inf)
 
 
-def _lambert(z: Expr) -> Expr:
-    """Halley's iteration, from the series at the branch point or from a logarithmic guess."""
-    p, size = sqrt(2 * (sp.E * z + 1)), log1p(z)
-    w = choose(
-        (p - 1 - p**2 / 3 + 11 * p**3 / 72, below(z, -S.One / 4)),
-        otherwise=size * (1 - log1p(size) / (2 + size)),
-    )
-    for _ in range(3):
-        miss = w - z * exp(-w, evaluate=False)
-        w = w - miss / (w + 1 - (w + 2) * miss / (2 * w + 2))
-    return w
-
-
-def _lerch(z: Expr, s: Expr, a: Expr) -> Expr:
-    """For 0 < z < 1 and a > 0: 20 terms, and the rest by the Abel–Plana formula."""
-    k, step, start = sp.Dummy("k"), sp.Rational(1, 16), a + 20
-    t, rate = exp(k * step - exp(-k * step)), -log(magnitude(z))
-    dt = t * (1 + exp(-k * step)) * step
-    length = 1 / (rate + 1 / start)
-    along = length * dt * exp(-rate * length * t - s * log(start + length * t), evaluate=False)
-    angle = rate * t + s * sp.atan(t / start)
-    across = 2 * dt * sp.sin(angle) * exp(-s * log(start**2 + t**2) / 2) / expm1(2 * pi * t)
-    rest = start**-s / 2 + sp.Sum(along, (k, -64, 320)) + sp.Sum(across, (k, -64, 40))
-    terms = sp.Sum(z**k * (a + k) ** -s, (k, 0, 19))
-    steep = larger(-s, rate)
-    return choose(
-        (oo, below(720, steep * (log(steep / rate) - 1) - rate)),  # by its largest term alone
-        # At a very negative s the terms peak late, and more narrowly than the rule's steps.
-        (S.NaN, below(s, -150) | (below(s, -12) & below(magnitude(z), S.One / 16))),
-        (terms, below(magnitude(z), S.One / 16)),
-        (terms + z**20 * rest, below(0, z) & below(z, 1 - S(10) ** -7)),
-        (terms + z**20 * (rest + sp.Sum(along, (k, 321, 660))), below(0, z) & below(z, 1)),
-        otherwise=S.NaN,
-    )
-
-
-_POSITIVE, _UNRELIABLE = (S.Zero, oo), math.inf
+_UNRELIABLE = math.inf
 
 record(
     sp.hyper,
@@ -259,8 +227,8 @@ record(
     hyp1f1,
     lambda ctx, a, b, z: power_series.hyper(ctx, [a], [b], z),
     smooth=Smooth(
-        _POSITIVE,
-        _POSITIVE,
+        POSITIVE,
+        POSITIVE,
         near={S.Zero: expansions.kummer_at_zero, oo: expansions.kummer_at_infinity},
         orders=lambda a, b: [a, b],
     ),
@@ -280,7 +248,6 @@ record(
 record(
     log_hyp1f1,
     lambda ctx, a, b, z: ctx.log(ctx.hyp1f1(a, b, z)),
-    arities=range(3, 4),
     numpy=_log_kummer_in_scipy,
     numpy_error=1e-12,
     is_logarithm=True,
@@ -290,7 +257,6 @@ record(
 record(
     hyp2f1,
     lambda ctx, a, b, c, z: power_series.hyper(ctx, [a, b], [c], z),
-    arities=range(4, 5),
     numpy="special.hyp2f1",
     numpy_error=_UNRELIABLE,
     numpy_bound=_error_of_gauss,
@@ -303,7 +269,7 @@ record(
     pcfd,
     power_series.pcfd,
     smooth=Smooth(
-        values=_POSITIVE,
+        values=POSITIVE,
         near={oo: expansions.cylinder_at_infinity, -oo: expansions.cylinder_at_minus_infinity},
         orders=lambda v: [-v],
     ),
@@ -317,64 +283,9 @@ record(
 record(
     log_pcfd,
     lambda ctx, v, z: ctx.log(abs(ctx.pcfd(v, z))),
-    arities=range(2, 3),
     numpy=_log_cylinder_in_scipy,
     numpy_error=1e-13,
     is_logarithm=True,
     formula=_log_cylinder,
     partial=True,
 )
-record(
-    sp.LambertW,
-    lambda ctx, z, k=0: ctx.lambertw(z, int(k)),
-    smooth=Smooth((-exp(-1), oo), (S.NegativeOne, oo), 1, lambda w: w * exp(w)),
-    largest=(2000,),
-    numpy=lambda np, z, k=0: _real(np, scipy_special().lambertw(z, np.asarray(k, int), tol=1e-15)),
-    formula=lambda z, k=S.Zero: None if k else _lambert(z),
-    literal=(1,),
-)
-record(
-    sp.lerchphi,
-    normaliser=True,
-    arities=range(3, 4),
-    largest=(400, 20, 400),
-    formula=lambda z, s, a: choose(
-        (positive_lerch(z, s, a), below(0, z)),
-        otherwise=(positive_lerch(z**2, s, a / 2) + z * positive_lerch(z**2, s, (a + 1) / 2))
-        / 2**s,
-    ),
-    partial=True,
-)
-record(positive_lerch, "lerchphi", arities=range(3, 4), formula=_lerch)
-record(
-    sp.polylog,
-    normaliser=True,
-    arities=range(2, 3),
-    largest=(20, 400),
-    formula=lambda s, z: z * sp.lerchphi(z, s, 1, evaluate=False),
-)
-record(
-    sp.Si,
-    "si",
-    normaliser=True,
-    names="",
-    letters="Si",
-    largest=(2000,),
-    numpy=lambda np, z: scipy_special().sici(z)[0],
-)
-record(sp.Ci, "ci", names="", letters="Ci", largest=(2000,), has_zeros=True)
-
-record(sp.re, names="", numpy="real", exact=True)  # SymPy writes |2ᵃ| with it
-
-# A formula from SymPy may hold these. mpmath alone evaluates them.
-for _function, _name in {
-    sp.elliptic_k: "ellipk",
-    sp.elliptic_e: "ellipe",
-    sp.exp_polar: "exp",
-    **dict.fromkeys([sp.li, sp.airyai, sp.airybi, sp.meijerg, sp.im, sp.arg], ""),
-}.items():
-    record(_function, _name, names="")
-
-
-def _real(np: Any, values: Any) -> Any:
-    return np.where(values.imag == 0, values.real, np.nan)

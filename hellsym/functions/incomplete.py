@@ -1,4 +1,4 @@
-"""The incomplete gamma functions, and the exponential integrals.
+"""The incomplete gamma functions, and the exponential and trigonometric integrals.
 
 In a tail, where it may underflow, a probability comes from a continued fraction (DLMF 8.9.1 and
 8.9.2). Near the centre NumPy has it from SciPy, and the samplers from quadrature: their own
@@ -24,7 +24,15 @@ from hellsym.functions.logarithms import (
     log_abs,
     logaddexp,
 )
-from hellsym.functions.record import Recorded, Smooth, below, choose, record, scipy_special
+from hellsym.functions.record import (
+    POSITIVE,
+    Recorded,
+    Smooth,
+    below,
+    choose,
+    record,
+    scipy_special,
+)
 from hellsym.functions.switches import larger, magnitude
 
 _LARGE_SHAPE, _LARGEST_SUMMED = 10**5, 10**10
@@ -232,16 +240,15 @@ def _exponential_integral(z: Expr) -> Expr:
     )
 
 
-_POSITIVE, _TWO = (S.Zero, oo), range(2, 3)
-_TEXT: dict[str, Any] = {"arities": _TWO, "largest": (100, 2000)}
+_TEXT: dict[str, Any] = {"arities": range(2, 3), "largest": (100, 2000)}
 SCIPY_ERROR = 1e-12
 
 record(
     sp.lowergamma,
     lambda ctx, a, z: ctx.gammainc(a, 0, z) if a < _LARGE_SHAPE else ctx.gamma(a) * _p(ctx, a, z),
     smooth=Smooth(
-        _POSITIVE,
-        _POSITIVE,
+        POSITIVE,
+        POSITIVE,
         near={
             S.Zero: expansions.lower_gamma_at_zero,
             oo: lambda n, a, z: gamma(a) - expansions.upper_gamma_at_infinity(n, a, z),
@@ -257,8 +264,8 @@ record(
     sp.uppergamma,
     _upper,
     smooth=Smooth(
-        _POSITIVE,
-        _POSITIVE,
+        POSITIVE,
+        POSITIVE,
         near={S.Zero: expansions.upper_gamma_at_zero, oo: expansions.upper_gamma_at_infinity},
         large_order=lambda n, a, z: gamma(a) - expansions.lower_gamma_at_large_order(n, a, z),
     ),
@@ -272,8 +279,8 @@ record(
     sp.expint,
     _expint,
     smooth=Smooth(
-        _POSITIVE,
-        _POSITIVE,
+        POSITIVE,
+        POSITIVE,
         near={
             S.Zero: lambda n, a, z: (
                 -log(z) - expansions.exponential_integral_at_zero(n, -z)
@@ -302,7 +309,7 @@ record(
     ),
     sign=lambda z: choose((-1, below(z, 0)), otherwise=sp.sign(sp.Ei(z), evaluate=False)),
 )
-_LIBRARY_P: dict[str, Any] = {"numpy": _in_scipy, "numpy_error": SCIPY_ERROR, "arities": _TWO}
+_LIBRARY_P: dict[str, Any] = {"numpy": _in_scipy, "numpy_error": SCIPY_ERROR}
 _LIBRARY_Q = _LIBRARY_P | {"numpy": partial(_in_scipy, upper=True)}
 record(central_gamma_p, _p, formula=_central_gamma, **_LIBRARY_P)
 record(central_gamma_q, _q, formula=lambda a, z: 1 - central_gamma_p(a, z), **_LIBRARY_Q)
@@ -330,26 +337,32 @@ record(
     log_gamma_p,
     lambda ctx, a, z: log_of_probability(ctx, _p(ctx, a, z), lambda: _q(ctx, a, z)),
     definition=lambda a, z: log(sp.lowergamma(a, z) / gamma(a)),
-    arities=_TWO,
     formula=_log_gamma_p,
 )
 record(
     log_gamma_q,
     lambda ctx, a, z: log_of_probability(ctx, _q(ctx, a, z), lambda: _p(ctx, a, z)),
     definition=lambda a, z: log(sp.uppergamma(a, z) / gamma(a)),
-    arities=_TWO,
     formula=_log_gamma_q,
 )
 record(
     log_upper_gamma,
     lambda ctx, a, z: ctx.log(_upper(ctx, a, z)),
     definition=lambda a, z: log(sp.uppergamma(a, z)),
-    arities=_TWO,
     formula=_log_upper_gamma,
 )
 record(
     upper_gamma_fraction,
     lambda ctx, a, z: z**a * ctx.exp(-z) / _upper(ctx, a, z),
-    arities=_TWO,
     formula=_upper_fraction,
 )
+record(
+    sp.Si,
+    "si",
+    normaliser=True,
+    names="",
+    letters="Si",
+    largest=(2000,),
+    numpy=lambda np, z: scipy_special().sici(z)[0],
+)
+record(sp.Ci, "ci", names="", letters="Ci", largest=(2000,), has_zeros=True)

@@ -1,4 +1,4 @@
-"""exp and log, and the compounds of them that floats cannot form step by step.
+"""exp, log and Lambert's W, and the compounds of exp and log that floats cannot form step by step.
 
 The compounds are what the stable logarithm writes. SymPy leaves them alone.
 """
@@ -7,9 +7,17 @@ import math
 from typing import Any
 
 import sympy as sp
-from sympy import Add, Expr, S, exp, log, oo
+from sympy import Add, Expr, S, exp, log, oo, sqrt
 
-from hellsym.functions.record import Recorded, Smooth, below, choose, record
+from hellsym.functions.record import (
+    POSITIVE,
+    Recorded,
+    Smooth,
+    below,
+    choose,
+    record,
+    scipy_special,
+)
 from hellsym.functions.switches import larger, magnitude
 
 NEGLIGIBLE = -40
@@ -86,6 +94,29 @@ def _logdiffexp(library: Any, a: Any, b: Any) -> Any:
     return max(a, b) + _log1mexp(library, -abs(a - b) if a != b else 0)
 
 
+def _excess(small: Expr, large: Expr) -> Expr:
+    """log(1 + e^(small − large)), also where both are −∞."""
+    return choose((log1p(exp(small - large)), below(-oo, large)), otherwise=0)
+
+
+def _lambert(z: Expr) -> Expr:
+    """Halley's iteration, from the series at the branch point or from a logarithmic guess."""
+    p, size = sqrt(2 * (sp.E * z + 1)), log1p(z)
+    w = choose(
+        (p - 1 - p**2 / 3 + 11 * p**3 / 72, below(z, -S.One / 4)),
+        otherwise=size * (1 - log1p(size) / (2 + size)),
+    )
+    for _ in range(3):
+        miss = w - z * exp(-w, evaluate=False)
+        w = w - miss / (w + 1 - (w + 2) * miss / (2 * w + 2))
+    return w
+
+
+def _lambert_in_scipy(np: Any, z: Any, branch: Any = 0) -> Any:
+    values = scipy_special().lambertw(z, np.asarray(branch, int), tol=1e-15)
+    return np.where(values.imag == 0, values.real, np.nan)
+
+
 def _compound(function: type, value: Any, **fields: Any) -> None:
     """A function whose value is written once, for the standard library and for mpmath."""
     record(function, value, floats=lambda *args: value(math, *args), **fields)
@@ -95,33 +126,23 @@ def _everywhere(name: str) -> dict[str, Any]:
     return {"floats": getattr(math, name), "numpy": name, "stan": name, "pytensor": name}
 
 
-_TWO = range(2, 3)
-
 record(
     exp,
-    smooth=Smooth(values=(S.Zero, oo), slope=1, inverse=log),
+    smooth=Smooth(values=POSITIVE, slope=1, inverse=log),
     log=lambda ln, z: z,
     positive=True,
     **_everywhere("exp"),
 )
 record(
     log,
-    smooth=Smooth((S.Zero, oo), slope=1, inverse=exp),
+    smooth=Smooth(POSITIVE, slope=1, inverse=exp),
     names="log ln",
     arities=range(1, 3),
     has_zeros=True,
     **_everywhere("log"),
 )
-record(
-    log1p,
-    definition=lambda z: log(1 + z),
-    **_everywhere("log1p"),
-)
-record(
-    expm1,
-    definition=lambda z: exp(z) - 1,
-    **_everywhere("expm1"),
-)
+record(log1p, definition=lambda z: log(1 + z), **_everywhere("log1p"))
+record(expm1, definition=lambda z: exp(z) - 1, **_everywhere("expm1"))
 _compound(
     log_abs,
     lambda lib, z: lib.log(abs(z)),
@@ -154,7 +175,6 @@ _compound(
     logaddexp,
     _logaddexp,
     definition=lambda a, b: log(exp(a) + exp(b)),
-    arities=_TWO,
     # NumPy's own is several times slower. Where both are infinite, fmin turns nan into 0.
     numpy=lambda np, a, b: np.maximum(a, b) + np.log1p(np.exp(np.fmin(-np.abs(a - b), 0))),
     stan="log_sum_exp",
@@ -167,7 +187,6 @@ _compound(
     logdiffexp,
     _logdiffexp,
     definition=lambda a, b: log((exp(a) - exp(b)) ** 2) / 2,
-    arities=_TWO,
     formula=lambda a, b: choose(
         (larger(a, b) + log1mexp(-magnitude(a - b)), below(-oo, larger(a, b))),
         otherwise=larger(a, b),
@@ -207,18 +226,20 @@ _compound(
 _compound(
     near_zero,
     lambda lib, log_z, elsewhere: log_z if log_z < NEGLIGIBLE else elsewhere,
-    arities=_TWO,
     formula=lambda a, b: choose((a, below(a, NEGLIGIBLE)), otherwise=b),
 )
 _compound(
     xlogy,
     lambda lib, a, b: a * lib.log(abs(b)) if a else a,
     definition=lambda a, b: a * log(b**2) / 2,
-    arities=_TWO,
     formula=lambda a, b: choose((0, sp.Eq(a, 0, evaluate=False)), otherwise=a * log_abs(b)),
 )
-
-
-def _excess(small: Expr, large: Expr) -> Expr:
-    """log(1 + e^(small − large)), also where both are −∞."""
-    return choose((log1p(exp(small - large)), below(-oo, large)), otherwise=0)
+record(
+    sp.LambertW,
+    lambda ctx, z, k=0: ctx.lambertw(z, int(k)),
+    smooth=Smooth((-exp(-1), oo), (S.NegativeOne, oo), 1, lambda w: w * exp(w)),
+    largest=(2000,),
+    numpy=_lambert_in_scipy,
+    formula=lambda z, k=S.Zero: None if k else _lambert(z),
+    literal=(1,),
+)

@@ -21,6 +21,8 @@ Rewrite = Callable[..., Any]
 EndForm = Callable[..., Expr]
 """(number of terms, *arguments) -> the function near a point, ending in a ``Remainder``."""
 
+POSITIVE = (S.Zero, oo)
+
 
 @dataclass(frozen=True)
 class Smooth:
@@ -54,7 +56,7 @@ class Record:
     normaliser: bool = False
     """Whether it is analytic wherever it is finite and real; it may hold parameters only."""
 
-    # Text.
+    # Text. A function with no names and no letters cannot be typed.
     names: str = ""
     """Its names in any case of letters, parted by spaces."""
     letters: str = ""
@@ -171,7 +173,10 @@ class Recorded(OwnFunction):
     def value(self, bits: int) -> Expr | None:
         if symbols_in(self):
             return None
-        ctx = MPContext() if _IDLE == [] else _IDLE.pop()
+        try:
+            ctx = _IDLE.pop()
+        except IndexError:
+            ctx = MPContext()
         try:
             # A large argument magnifies its own rounding error, by z² in a normal tail.
             size = max(ctx.mag(to_mpmath(a, 10)) if a.is_finite else 0 for a in self.args)

@@ -34,14 +34,6 @@ def _template(function: Any, fixed: tuple[Expr | None, ...]) -> tuple[Any, tuple
     return formula and formula(*arguments), tuple(a for a in arguments if a.is_Symbol)
 
 
-def is_analytic(call: Basic) -> bool:
-    """Whether a function is known to have no step, kink or wave."""
-    record = RECORDS.get(type(call))
-    if record is None or (record.smooth and record.smooth.periodic):
-        return False
-    return bool(record.smooth or record.definition or record.normaliser)
-
-
 def name_on(route: Literal["stan", "pytensor"], call: Basic) -> Any:
     """What a sampler has for a call, as its record says; ``None`` if it has nothing of its own."""
     record = RECORDS.get(type(call))

@@ -35,7 +35,7 @@ _MIN: dict[str, Any] = {"numpy": _folded("minimum"), "stan": "fmin", "pytensor":
 _switch(sp.Abs, abs, log=lambda ln, z: ln(z), **_ABS)
 _switch(magnitude, abs, log=lambda ln, z: ln(z), **_ABS)
 _switch(sp.Max, max, arities=range(1, 21), **_MAX)
-_switch(larger, max, arities=range(2, 3), **_MAX)
+_switch(larger, max, **_MAX)
 _switch(sp.Min, min, arities=range(1, 21), **_MIN)
 _switch(
     sp.sign,
