@@ -68,8 +68,9 @@ class PhiBetween(Recorded):
         known = target in (Phi, erf, erfc, "tractable")
         return (Phi(args[1]) - Phi(args[0])).rewrite(target) if known else None
 
-    def latex_name(self, *args: str) -> tuple[str, tuple[str, ...]]:
-        return "", (rf"\Phi\left({args[1]}\right) - \Phi\left({args[0]}\right)",)
+    def _latex(self, printer: Any, exp: str | None = None) -> str:
+        lower, upper = (printed(printer, Phi(end, evaluate=False)) for end in self.args)
+        return rf"\left({upper} - {lower}\right)" + (f"^{{{exp}}}" if exp else "")
 
     def code(self, printer: Any, library: str) -> str:
         a, b = self.args

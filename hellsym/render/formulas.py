@@ -55,6 +55,10 @@ def _over_one_denominator(e: Add) -> Basic:
     return Mul(Rational(1, q), Add(*(term * q for term in e.args)), evaluate=False)
 
 
+def _raised(exponent: str | None) -> str:
+    return f"^{{{exponent}}}" if exponent else ""
+
+
 class _Fractions:
     """Prints the argument of a function, and an exponent, over one denominator."""
 
@@ -71,17 +75,19 @@ class _Fractions:
 
 
 class _Dummies:
-    """Prints a variable of hellsym's own under a name that no symbol in the formula has."""
+    """Prints each variable of hellsym's own under a name that no other in the formula has."""
 
     def doprint(self, e: Any) -> str:
         symbols = e.atoms(Symbol) if isinstance(e, Basic) else ()
-        self._taken = {symbol.name for symbol in symbols if not isinstance(symbol, Dummy)}
+        self._names = {s: s.name for s in symbols if not isinstance(s, Dummy)}
         return str(super().doprint(e))  # type: ignore[misc]
 
     def _print_Dummy(self, dummy: Dummy) -> str:
-        names = (f"{dummy.name}{k or ''}" for k in count())
-        free = Symbol(next(name for name in names if name not in self._taken))
-        return str(self._print(free))  # type: ignore[attr-defined]
+        if dummy not in self._names:
+            taken = {*map(name_in_math, self._names.values())}  # θ₁ and theta1 look the same
+            names = (f"{dummy.name}{k or ''}" for k in count())
+            self._names[dummy] = next(name for name in names if name_in_math(name) not in taken)
+        return str(self._print(Symbol(self._names[dummy])))  # type: ignore[attr-defined]
 
 
 class _TextFormulas(_Dummies, _Fractions, StrPrinter):  # type: ignore[misc]
@@ -125,13 +131,17 @@ class _LatexFormulas(_Dummies, _Fractions, LatexPrinter):  # type: ignore[misc]
 
     def _print_AppliedUndef(self, e: AppliedUndef, exp: str | None = None) -> str:
         arguments = ", ".join(map(self._print, e.args))
-        return f"{name_in_math(e.name)}\\left({arguments}\\right)" + (f"^{{{exp}}}" if exp else "")
+        return f"{name_in_math(e.name)}\\left({arguments}\\right)" + _raised(exp)
+
+    def _print_Heaviside(self, e: Basic, exp: str | None = None) -> str:
+        """SymPy writes θ(x − θ), which reads as a product with the parameter."""
+        arguments = ", ".join(map(self._print, e.pargs))
+        return f"\\operatorname{{Heaviside}}\\left({arguments}\\right)" + _raised(exp)
 
     def _print_log(self, e: Basic, exp: str | None = None) -> str:
-        power = f"^{{{exp}}}" if exp else ""
-        return f"\\log{power}\\left({self._print(e.args[0])}\\right)"
+        return f"\\log{_raised(exp)}\\left({self._print(e.args[0])}\\right)"
 
     def _print_polygamma(self, e: Basic, exp: str | None = None) -> str:
         order, z = map(self._print, e.args)
         name = "\\psi" + {"0": "", "1": "'", "2": "''"}.get(order, f"^{{({order})}}")
-        return f"{name}\\left({z}\\right)" + (f"^{{{exp}}}" if exp else "")
+        return f"{name}\\left({z}\\right)" + _raised(exp)

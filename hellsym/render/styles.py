@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from itertools import groupby, pairwise
 from typing import Any
 
-from sympy import Basic, Expr, MatrixBase
+from sympy import Basic, Eq, Expr, MatrixBase
 
 from hellsym.render import formulas
 from hellsym.render.characters import in_math, in_text, letter_of
@@ -57,7 +57,11 @@ class Style(ABC):
         for displayed, run in groupby(section.blocks, lambda block: isinstance(block, Display)):
             for group in [[*run]] if displayed else [[block] for block in run]:
                 short, definitions = self._namer.in_blocks(group)
-                new = [Display("{} = {}", *each) for each in definitions if each.name not in known]
+                new = [
+                    Display("{}", Eq(*each, evaluate=False))
+                    for each in definitions
+                    if each.name not in known
+                ]
                 blocks += [*short, Line("where"), *new] if new else short
                 known.update(each.name for each in definitions)
         return self.section(number + self._line(section.heading), [*map(self._block, blocks)])

@@ -76,3 +76,24 @@ def test_functions_print_as_in_a_paper_and_read_back(e, plain, tex):
 
 def test_an_interval_of_the_normal_law_prints_as_a_difference():
     assert text(1 / PhiBetween(a, b)) == "1/(Φ(b) - Φ(a))"
+    assert latex(a * PhiBetween(a, b) ** 2) == (
+        r"a \left(\Phi\left(b\right) - \Phi\left(a\right)\right)^{2}"
+    )
+
+
+def test_a_step_is_not_written_with_the_letter_of_a_parameter():
+    step = sp.Heaviside(x - Symbol("theta"))
+    assert latex(step) == r"\operatorname{Heaviside}\left(x - \theta\right)"
+
+
+def test_different_variables_of_one_name_print_apart():
+    u, v = sp.Dummy("u"), sp.Dummy("u")
+    e = sp.Integral(u**v, (u, 0, 1), (v, 0, 2))
+    assert text(e) == "Integral(u**u1, (u, 0, 1), (u1, 0, 2))"
+
+
+def test_both_sides_of_a_definition_give_a_variable_one_name():
+    own = sp.Dummy("a")
+    part = PART.xreplace({b: own})
+    e = sp.Integral(part**2 + a * part + own / part + log(part), (own, 0, 1))
+    assert "T₁(a1) = " in str(Text(document(Display("j = {}", e))))
