@@ -14,7 +14,7 @@ from sympy import Expr, S, exp, log, oo, pi, sqrt
 from hellsym.functions import expansions, power_series
 from hellsym.functions.gammas import gamma_sign, log_gamma
 from hellsym.functions.logarithms import NEGLIGIBLE, log1p, logaddexp, xlogy
-from hellsym.functions.record import POSITIVE, Recorded, Smooth, below, choose, record
+from hellsym.functions.record import POSITIVE, Recorded, Smooth, below, choose, only_where, record
 from hellsym.functions.switches import larger, magnitude
 
 _DEBYE_RADIUS = 60  # of √(v² + z²), beyond which six terms give 12 digits
@@ -30,7 +30,7 @@ class log_besselk(Recorded):
 
 
 class scaled_besseli(Recorded):
-    """e⁻ᶻIᵥ(z), for v > −1 and z > 0 that are not large."""
+    """e⁻ᶻIᵥ(z), for v and z > 0 that are not large."""
 
 
 class scaled_besselk(Recorded):
@@ -58,12 +58,16 @@ def _is_whole(v: Expr) -> Expr:
     return sp.Eq(v, sp.floor(v, evaluate=v.is_Number), evaluate=v.is_Number)
 
 
+def _is_positive(v: Expr, z: Expr) -> Expr:
+    """Where Iᵥ(z) surely is, for z > 0. I₋ᵥ is Iᵥ plus a multiple of Kᵥ, which fades as z grows."""
+    return below(-1, v) | _is_whole(v) | below(2 * magnitude(v) + 40, z)
+
+
 def _log_besseli(order: Expr, argument: Expr) -> Expr:
     z, v = magnitude(argument), magnitude(order)
     first_terms = xlogy(order, z / 2) - log_gamma(order + 1) + log1p(z**2 / (4 * (order + 1)))
-    rounded_away = _is_whole(order) | below(2 * v + 40, z)
     return choose(
-        (_debye(v, z, 1), _is_large(v, z) & (below(-1, order) | rounded_away)),
+        (_debye(v, z, 1), _is_large(v, z) & _is_positive(order, z)),
         (first_terms, below(z, _TINY) & below(-1, order)),
         (z + log(scaled_besseli(v, z)), _is_whole(order)),
         otherwise=z + log(magnitude(scaled_besseli(order, z))),
@@ -92,7 +96,7 @@ def _log_besselk(order: Expr, z: Expr) -> Expr:
 def _power_series(v: Expr, z: Expr) -> Expr:
     k = sp.Dummy("k")
     term = exp((2 * k + v) * log(z / 2) - z - log_gamma(k + 1), evaluate=False)
-    return sp.Sum(term / sp.gamma(k + v + 1), (k, 0, 70))
+    return only_where(~_is_large(v, z), 1) * sp.Sum(term / sp.gamma(k + v + 1), (k, 0, 70))
 
 
 def _trapezoid(v: Expr, z: Expr) -> Expr:
@@ -128,7 +132,11 @@ def _sign_of_besseli(v: Expr, z: Expr) -> Expr:
 
 
 def _besseli(v: Expr, z: Expr) -> Expr:
-    sign = choose((sp.cos(pi * v), below(z, 0)), otherwise=1)  # real for a whole order only
+    sign = choose(
+        (only_where(_is_whole(v), sp.cos(pi * v)), below(z, 0)),
+        (1, _is_positive(v, z)),
+        otherwise=sp.sign(scaled_besseli(v, z), evaluate=False),
+    )
     return sign * exp(log_besseli(v, z))
 
 

@@ -18,7 +18,7 @@ from hellsym.functions.incomplete import (
 )
 from hellsym.functions.logarithms import expm1, log1mexp, log1p
 from hellsym.functions.power_series import past_a_dip
-from hellsym.functions.record import Recorded, below, choose, record
+from hellsym.functions.record import Recorded, below, choose, only_where, record
 from hellsym.functions.switches import larger
 
 _FOUR = range(4, 5)
@@ -46,13 +46,14 @@ class log_beta_front(Recorded):
 
 
 def _central_beta(a: Expr, b: Expr, z: Expr) -> Expr:
-    """Likewise, for z below the mean."""
+    """One step of the recurrence in a, and the rest as an integral over t = z·e⁻ᵘ."""
     odds = z / (1 - z)
     length = 1 / (larger(a - b * odds, 0) + sqrt(1 + (b + 1) * odds * (1 + odds)))
     rest = decaying_integral(
         lambda u: exp((b - 1) * log1p(-odds * expm1(-u)) - (a + 1) * u), length
     )
-    return exp(log_beta_front(a, b, z, 1 - z)) * (1 + (a + b) * odds * rest)
+    front = exp(log_beta_front(a, b, z, 1 - z))
+    return only_where(below(0, a) & below(0, b), 1) * front * (1 + (a + b) * odds * rest)
 
 
 def _log_beta_front(a: Expr, b: Expr, z: Expr, rest: Expr) -> Expr:

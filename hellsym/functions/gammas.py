@@ -16,6 +16,7 @@ from hellsym.functions.record import (
     Smooth,
     below,
     choose,
+    only_where,
     record,
     scipy_special,
     whole,
@@ -123,8 +124,8 @@ def _polygamma(n: Expr, z: Expr) -> Expr | None:
     return (-1) ** (n + 1) * factorial(n) * sp.zeta(n + 1, z, evaluate=False) if n else psi(z)
 
 
-def _euler_maclaurin(s: Expr, a: Expr = S.One) -> Expr:
-    """ζ(s, a) for s > −3: twelve terms of the sum, and the integral of the rest, corrected."""
+def _euler_maclaurin(s: Expr, a: Expr) -> Expr:
+    """ζ(s, a) for s, a > −3: twelve terms of the sum, and the integral of the rest, corrected."""
     w, corrections = a + 12, S.Zero
     for k, bernoulli in reversed([*enumerate(_BERNOULLI, 1)]):
         ratio = (s + 2 * k - 1) * (s + 2 * k) / w**2
@@ -139,13 +140,11 @@ def _zeta_in_scipy(np: Any, s: Any, a: Any = None) -> Any:
     return scipy_special().zeta(s, None if a is None else np.where(a < -1e4, np.nan, a))
 
 
-def _zeta_derivative(n: Expr, s: Expr) -> Expr | None:
-    if not n.is_Integer:
-        return None
-    found = _euler_maclaurin(s)
-    for _ in range(n):
+def _zeta(s: Expr, a: Expr = S.One, derivatives: int = 0) -> Expr:
+    found = _euler_maclaurin(s, a)
+    for _ in range(derivatives):
         found = derivative(found, s)
-    return found
+    return only_where(below(-3, s) & below(-3, a), 1) * found
 
 
 def _log_rising(a: Expr, d: Expr) -> Expr:
@@ -300,7 +299,7 @@ record(
     largest=(100, 100),
     numpy=_zeta_in_scipy,
     numpy_error=1e-14,
-    formula=_euler_maclaurin,
+    formula=_zeta,
 )
 record(
     zeta_derivative,
@@ -308,6 +307,6 @@ record(
     names="zeta_derivative",
     largest=(20, 100),
     arities=range(2, 3),
-    formula=_zeta_derivative,
+    formula=lambda n, s: _zeta(s, derivatives=int(n)) if n.is_Integer else None,
     literal=(0,),
 )

@@ -16,6 +16,7 @@ from hellsym.functions.record import (
     Smooth,
     below,
     choose,
+    only_where,
     record,
     scipy_special,
 )
@@ -73,7 +74,7 @@ class pcfd(Recorded):
 
 
 class log_hyp1f1(Recorded):
-    """log ₁F₁(a; b; z), for a > 0, b > 0 and z > 0."""
+    """log ₁F₁(a; b; z), for a > 0, b > 0 and z ≥ 0."""
 
 
 class log_pcfd(Recorded):
@@ -124,13 +125,15 @@ def _log_kummer_in_scipy(np: Any, a: Any, b: Any, z: Any) -> Any:
     return np.where(value < np.inf, value, np.nan)
 
 
-def _log_hyp1f1(ln: Any, a: Expr, b: Expr, z: Expr) -> Expr:
-    """Kummer's transformation makes the terms of the series positive for a negative z."""
-    return choose(
-        (log_hyp1f1(a, b, z), below(0, z) & below(0, a) & below(0, b)),
-        (z + log_hyp1f1(b - a, b, -z), below(z, 0) & below(a, b) & below(0, b)),
-        otherwise=log_abs(hyp1f1(a, b, z)),
-    )
+def _positive_series(a: Expr, b: Expr, z: Expr) -> list[tuple[Expr, Expr]]:
+    """Forms of log ₁F₁ whose series have positive terms, each with its condition.
+
+    The second is Kummer's transformation (DLMF 13.2.39).
+    """
+    return [
+        (log_hyp1f1(a, b, z), ~below(z, 0) & below(0, a) & below(0, b)),
+        (z + log_hyp1f1(b - a, b, -z), ~below(0, z) & below(a, b) & below(0, b)),
+    ]
 
 
 def _sign(call: Expr, surely_positive: Expr) -> Expr:
@@ -163,7 +166,8 @@ def _half_rising(np: Any, a: Any) -> Any:
 def _log_cylinder(v: Expr, z: Expr) -> Expr:
     """The trapezoid rule about the peak of ∫ t^(a−1)·exp(−zt − t²/2) dt, with a = −v (DLMF 12.5.1).
 
-    Below a = 1 the tail at t = 0 is too long for the rule, and is shortened by parts.
+    Below a = 1 the tail at t = 0 is too long for the rule, and is shortened by parts. That form
+    also serves for 0 ≤ v < 1 if z > 0, where its terms keep one sign.
     """
     k, step, by_parts = sp.Dummy("k"), sp.Rational(1, 8), below(-1, v)
     a = choose((1 - v, by_parts), otherwise=-v)
@@ -175,7 +179,8 @@ def _log_cylinder(v: Expr, z: Expr) -> Expr:
     fall = a * (u - excess) - peak**2 / 2 * excess**2  # as a = z·peak + peak²
     factor = choose((a / peak + peak * excess, by_parts), otherwise=1)
     integral = width * step * sp.Sum(factor * exp(fall) * (1 + exp(-k * step)), (k, -48, 80))
-    return a * log(peak) - z * peak - peak**2 / 2 - z**2 / 4 - log_gamma(a) + log(integral)
+    front = a * log(peak) - z * peak - peak**2 / 2 - z**2 / 4 - log_gamma(a)
+    return front + log(only_where(below(v, 0) | (below(v, 1) & below(0, z)), 1) * integral)
 
 
 def _error_of_gauss(np: Any, *arguments: Any) -> Any:
@@ -236,13 +241,9 @@ record(
     arities=range(3, 4),
     numpy=_kummer_in_scipy,
     numpy_error=_UNRELIABLE,
-    formula=lambda a, b, z: choose(
-        (exp(log_hyp1f1(a, b, z)), below(0, z) & below(0, a) & below(0, b)),
-        (exp(z + log_hyp1f1(b - a, b, -z)), below(a, b) & below(0, b)),
-        otherwise=S.NaN,
-    ),
+    formula=lambda *args: exp(choose(*_positive_series(*args), otherwise=S.NaN), evaluate=False),
     partial=True,
-    log=_log_hyp1f1,
+    log=lambda ln, *args: choose(*_positive_series(*args), otherwise=log_abs(hyp1f1(*args))),
     sign=lambda a, b, z: _sign(hyp1f1(a, b, z), below(0, z) & below(0, a) & below(0, b)),
 )
 record(
@@ -275,7 +276,7 @@ record(
     ),
     names="pcfd",
     arities=range(2, 3),
-    formula=lambda v, z: choose((exp(log_pcfd(v, z)), below(v, 0)), otherwise=S.NaN),
+    formula=lambda v, z: only_where(below(v, 0), exp(log_pcfd(v, z))),
     partial=True,
     log=lambda ln, v, z: log_pcfd(v, z),
     sign=lambda v, z: _sign(pcfd(v, z), below(v, 0)),

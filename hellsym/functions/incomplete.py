@@ -30,6 +30,7 @@ from hellsym.functions.record import (
     Smooth,
     below,
     choose,
+    only_where,
     record,
     scipy_special,
 )
@@ -100,7 +101,8 @@ def _central_gamma(a: Expr, z: Expr) -> Expr:
     """One step of the recurrence in a, and the rest as an integral over t = z·e⁻ᵘ."""
     length = 1 / (larger(a - z, 0) + sqrt(a + 1))
     rest = decaying_integral(lambda u: exp(-(a + 1) * u - z * expm1(-u)), length)
-    return exp(a * log(z) - z - log_gamma(a + 1)) * (1 + z * rest)
+    front = exp(a * log(z) - z - log_gamma(a + 1))
+    return only_where(below(0, a), 1) * front * (1 + z * rest)
 
 
 def _upper_fraction(a: Expr, z: Expr) -> Expr:
@@ -114,7 +116,7 @@ def _log_upper_tail(a: Expr, z: Expr) -> Expr:
 
 def _log_gamma_q(a: Expr, z: Expr) -> Expr:
     return choose(
-        (_log_upper_tail(a, z) - log_gamma(a), _in_upper_tail(a, z)),
+        (_log_upper_tail(a, z) - log_gamma(a), _in_upper_tail(a, z) & below(0, a)),
         (log1p(-central_gamma_p(a, z)), _below_median(a, z)),
         otherwise=log(central_gamma_q(a, z)),
     )

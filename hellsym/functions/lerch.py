@@ -1,18 +1,23 @@
 """Lerch's transcendent and the polylogarithm."""
 
+from typing import Any
+
 import sympy as sp
 from sympy import Expr, S, exp, log, oo, pi
 
 from hellsym.functions.logarithms import expm1
-from hellsym.functions.record import Recorded, below, choose, record
+from hellsym.functions.record import Recorded, below, choose, only_where, record
 from hellsym.functions.switches import larger, magnitude
+
+_MOST_CANCELLED = 10**6
+_BITS_OF_AN_ORDER = 4  # at z = −¾, each unit of −s cancels 3.5 bits
 
 
 class positive_lerch(Recorded):
     """Lerch's Σ zᵏ/(a + k)ˢ, for 0 ≤ z < 1."""
 
 
-def _lerch(z: Expr, s: Expr, a: Expr) -> Expr:
+def _positive_lerch(z: Expr, s: Expr, a: Expr) -> Expr:
     """For 0 < z < 1 and a > 0: 20 terms, and the rest by the Abel–Plana formula."""
     k, step, start = sp.Dummy("k"), sp.Rational(1, 16), a + 20
     t, rate = exp(k * step - exp(-k * step)), -log(magnitude(z))
@@ -35,21 +40,42 @@ def _lerch(z: Expr, s: Expr, a: Expr) -> Expr:
     )
 
 
+def _lerch(z: Expr, s: Expr, a: Expr) -> Expr:
+    """For a negative z, the even terms less the odd ones, unless too many digits cancel."""
+    even, odd = positive_lerch(z**2, s, a / 2), -z * positive_lerch(z**2, s, (a + 1) / 2)
+    sound = only_where(below(magnitude(even), _MOST_CANCELLED * magnitude(even - odd)), 1)
+    return choose((positive_lerch(z, s, a), below(0, z)), otherwise=sound * (even - odd) / 2**s)
+
+
+def _with_cancelled_bits(ctx: Any, z: Any, s: Any) -> Any:
+    """A precision for mpmath, which ignores that its terms cancel where z and s are negative."""
+    cancels = ctx.re(z) < 0 and ctx.re(s) < 0
+    return ctx.extraprec(int(-_BITS_OF_AN_ORDER * ctx.re(s)) if cancels else 0)
+
+
+def _lerch_in_mpmath(ctx: Any, z: Any, s: Any, a: Any) -> Any:
+    with _with_cancelled_bits(ctx, z, s):
+        return ctx.lerchphi(z, s, a)
+
+
+def _polylog_in_mpmath(ctx: Any, s: Any, z: Any) -> Any:
+    with _with_cancelled_bits(ctx, z, s):
+        return ctx.polylog(s, z)
+
+
 record(
     sp.lerchphi,
+    _lerch_in_mpmath,
     normaliser=True,
     arities=range(3, 4),
     largest=(400, 20, 400),
-    formula=lambda z, s, a: choose(
-        (positive_lerch(z, s, a), below(0, z)),
-        otherwise=(positive_lerch(z**2, s, a / 2) + z * positive_lerch(z**2, s, (a + 1) / 2))
-        / 2**s,
-    ),
+    formula=_lerch,
     partial=True,
 )
-record(positive_lerch, "lerchphi", formula=_lerch)
+record(positive_lerch, "lerchphi", formula=_positive_lerch)
 record(
     sp.polylog,
+    _polylog_in_mpmath,
     normaliser=True,
     arities=range(2, 3),
     largest=(20, 400),

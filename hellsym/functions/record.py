@@ -91,7 +91,10 @@ class Record:
     pytensor: str | Callable[..., Any] | None = None
     """A name in ``pytensor.tensor``, or (that module, *arguments) -> tensor."""
     formula: Rewrite | None = None
-    """The function in other recorded ones, good in floats; ``None`` for arguments it lacks."""
+    """The function in other recorded ones, good in floats, and nan where it does not hold.
+
+    It is ``None`` for ``literal`` arguments that it lacks.
+    """
     partial: bool = False
     """Whether floats give nan for some arguments, where its formula, then mpmath, stand in."""
     literal: tuple[int, ...] = ()
@@ -138,6 +141,11 @@ def _in_mpmath(name: str) -> Callable[..., Any]:
 def choose(*cases: tuple[Any, Any], otherwise: Any) -> Expr:
     """A ``Piecewise`` that SymPy does not try to simplify."""
     return Piecewise(*cases, (otherwise, S.true), evaluate=False)
+
+
+def only_where(condition: Basic, value: Any) -> Expr:
+    """The value where a formula holds, and nan elsewhere."""
+    return choose((value, condition), otherwise=S.NaN)
 
 
 def below(a: Any, b: Any) -> Basic:

@@ -42,7 +42,9 @@ _switch(
     lambda z: float((z > 0) - (z < 0)),
     names="sign sgn",
     numpy="sign",
-    formula=lambda z: choose((1, below(0, z)), (-1, below(z, 0)), otherwise=0),
+    formula=lambda z: choose(
+        (1, below(0, z)), (-1, below(z, 0)), (0, Eq(z, 0, evaluate=False)), otherwise=S.NaN
+    ),
 )
 _switch(
     sp.Heaviside,

@@ -8,6 +8,7 @@ import pytest
 import sympy as sp
 from function_points import FUNCTIONS, SYMBOLS, call, points, true_value
 
+import hellsym as hs
 from hellsym.expressions.calculus import derivative
 from hellsym.functions import RECORDS, Phi, PhiBetween, Remainder, is_sayable
 from hellsym.functions.hypergeometric import hyp2f1, pcfd
@@ -208,3 +209,56 @@ def test_a_polylogarithm_on_arrays_from_small_arguments_up_to_one(order):
         rate = -mpmath.log(1 - 1e-11)  # DLMF 25.12.12
         true = mpmath.gamma(1 - order) * rate ** (order - 1) + mpmath.zeta(order)
         assert found(order, 1 - 1e-11) == pytest.approx(float(true), rel=1e-10)
+
+
+def _series_of_lerch(z, s):
+    with mpmath.workdps(100):
+        return mpmath.fsum(mpmath.mpf(z) ** k * mpmath.mpf(k) ** -s for k in range(1, 700))
+
+
+BEYOND = [
+    ("hyp1f1(a, b, z)", mpmath.hyp1f1, [(-75.5, 1, 1), (-2, 2.5, 2.5), (0, 3, 0.9), (3, 2, 0)]),
+    ("besseli(a, z)", mpmath.besseli, [(-3.3, 0.9), (-75.5, 70.3), (0.9, -0.4), (3, -0.4)]),
+    ("pcfd(a, z)", mpmath.pcfd, [(0, -24.3), (0.5, 2), (2.5, -3.3)]),
+    (
+        "lowergamma(a, z)",
+        lambda a, z: mpmath.gamma(a) - mpmath.gammainc(a, z),
+        [(-0.4, 6), (-0.4, 14.2), (-0.4, 0.3)],
+    ),
+    ("betainc(a, b, 0, z)", lambda a, b, z: mpmath.betainc(a, b, 0, z), [(2.5, -0.4, 0.3)]),
+    ("zeta(z)", mpmath.zeta, [(-24.3,), (-12.6,), (-1.5,)]),
+    ("polygamma(1, z)", lambda z: mpmath.psi(1, z), [(-12.6,), (-24.3,), (-0.4,)]),
+    ("zeta_derivative(1, z)", lambda s: mpmath.zeta(s, 1, 1), [(-75.5,), (-12.6,)]),
+    ("polylog(a, z)", lambda s, z: _series_of_lerch(z, s), [(-20.5, -0.4), (-20.5, -0.7)]),
+]
+"""Arguments beyond those for which the formulas were derived."""
+
+
+@pytest.mark.parametrize("route", ["NumPy", "logarithm", "PyTensor"])
+@pytest.mark.parametrize(("text", "true", "places"), BEYOND, ids=[case[0] for case in BEYOND])
+def test_beyond_its_range_a_formula_is_right_or_nan(text, true, places, route):
+    e = parse(text, {s.name: s for s in SYMBOLS})
+    symbols, columns = sorted(e.free_symbols, key=SYMBOLS.index), np.array(places, float).T
+    due = np.array([complex(true(*at)) for at in places])
+    with np.errstate(all="ignore"):
+        if route == "PyTensor":
+            pytensor = pytest.importorskip("pytensor")
+            from hellsym.export.tensors import tensor
+
+            graph = tensor(e, dict(zip(symbols, columns, strict=True)))
+            found = graph.eval(mode=pytensor.compile.Mode(linker="py", optimizer=None))
+        elif route == "NumPy":
+            found = on_arrays(e, symbols)(*columns)
+        else:
+            found, due = np.exp(on_arrays(stable_log(e), symbols)(*columns)), abs(due)
+    given = ~np.isnan(found)
+    assert found[given] == pytest.approx(due[given], rel=1e-8, abs=0)
+
+
+def test_a_value_beyond_the_range_of_a_formula_comes_from_mpmath():
+    for text, true in [
+        ("zeta_derivative(1, -z)", mpmath.zeta(-75.5, 1, 1)),
+        ("polylog(-z, -2/5)", _series_of_lerch("-0.4", -75.5)),
+        ("hyp1f1(-z, 1, 1)", mpmath.hyp1f1(-75.5, 1, 1)),
+    ]:
+        assert hs.evaluate(text, {"z": 75.5}) == pytest.approx(float(true), rel=1e-8), text
