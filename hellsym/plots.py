@@ -138,7 +138,7 @@ def _point(model: AnyModel, at: Any) -> Point:
     """The user's values, and ours for the symbols that they leave out."""
     require_parameters(model)
     given = read_point(model, at, complete=False)
-    point = next(points(model.domain, S.true, given, 0), None)
+    point = next(points(model.domain, S.true, given), None)
     if point is None:
         raise HellsymError(f"No point of the ranges has {given}. Give other values.")
     return point

@@ -19,20 +19,8 @@ from hellsym.verification.effort import Inaccurate
 from hellsym.verification.formula import Formula, Numbers, formula, symbols_of
 from hellsym.verification.operations import Context, Real
 
-_SMOOTH = {"exp", "sin", "cos", "sinh", "cosh", "tanh", "sech", "atan", "asinh", "erf", "erfc"}
-_SMOOTH |= {"Phi", "PhiBetween"}
-_NEVER_ZERO = {
-    "Phi",
-    "exp",
-    "cosh",
-    "sech",
-    "erfc",
-    "gamma",
-    "factorial",
-    "besselk",
-    "Heaviside",
-    "sign",
-}
+_SMOOTH = {*"exp sin cos sinh cosh tanh sech atan asinh erf erfc Phi PhiBetween".split()}
+_NEVER_ZERO = {*"Phi exp cosh sech erfc gamma factorial besselk Heaviside sign".split()}
 _BREAK_AT_ONE = {"asin", "acos", "atanh", "acosh", "erfinv", "hyper", "polylog", "elliptic_k"}
 _STEPS = {"floor", "ceiling", "frac", "Mod"}
 _GUARD_DIGITS = 12

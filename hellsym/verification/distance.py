@@ -124,9 +124,9 @@ def _float_rows(
     from hellsym.verification.sampled import NestedRows, distinct_rows
 
     floats = {symbol: float(value) for symbol, value in point.items()}
-    return [
-        (LineRows if one else NestedRows)(block.model, *rows, floats, meter)
-        for block in model.blocks
-        for one in [len(block.model.variables) == 1 and not in_pieces]
-        for rows in distinct_rows(block, _ROWS_AT_ONCE if one else len(block.rows) + 1)
-    ]
+    parts: list[Any] = []
+    for block in model.blocks:
+        on_a_line = len(block.model.variables) == 1 and not in_pieces
+        rule, most = (LineRows, _ROWS_AT_ONCE) if on_a_line else (NestedRows, len(block.rows) + 1)
+        parts += [rule(block.model, *rows, floats, meter) for rows in distinct_rows(block, most)]
+    return parts

@@ -130,6 +130,7 @@ def mapped(cuts: Array, v: Array, discrete: bool) -> tuple[Place, Array]:
 
 
 def is_inside(faces: VariableCuts, place: Place, law: Workspace) -> Array:
+    """Whether a place is within the ends of a variable's range under one law."""
     above = place.anchor - law.value(faces.lo) + place.offset
     below = law.value(faces.hi) - place.anchor - place.offset
     return (above >= 0) & (below >= 0)

@@ -28,7 +28,7 @@ from hellsym.verification.operations import Context
 from hellsym.verification.points import Point, holds, points
 from hellsym.verification.precise import formulas_of
 from hellsym.verification.totals import is_closed, may_have_cancelled
-from hellsym.verification.trial import PRECISE, Trial
+from hellsym.verification.trial import Trial
 from hellsym.verification.verdict import Check, Status, Verification
 from hellsym.verification.visits import extreme_points, scattered_points, turning_places
 
@@ -110,32 +110,32 @@ class _Inquiry:
         self.covered = all([self._cover(fixed) for fixed in self.given or [{}]])  # noqa: C419
         if self.given or self._is_refuted():
             return
-        for point in self._negative():
+        for point in self._where_negative():
             self._visit(point)
             self.covered, self.note = False, f"The claim is negative at {point}."
         if not self.covered:
             return
         usual = self.meter.spent / max(1, len(self.visited))
-        for point in self._turning():
+        for point in self._turning_points():
             self._probe(point, max(_HARDER * usual, _ALLOWANCE))
-        for point in self._further():
+        for point in self._further_points():
             if self.meter.spent + usual > _ALLOWANCE:
                 break
             self._probe(point, _HARDER * usual)
 
     def _cover(self, fixed: Point) -> bool:
         """Whether every case in which the ``fixed`` values occur is confirmed at a point."""
-        if fixed and next(points(self.assertion.domain, S.true, fixed, 0), None) is None:
+        if fixed and next(points(self.assertion.domain, S.true, fixed), None) is None:
             raise HellsymError(f"No point of the ranges has {fixed}. Give other values.")
         covered, cases = True, self._conditions("cases")
-        if self.given and next(self._points(S.true, fixed, 0), None) is None:
+        if self.given and not self._one_point(S.true, fixed):
             covered, self.note = False, f"The result makes no claim at {fixed}."
         for condition in (*cases, *self._branches()):
             if self._is_refuted() or (not self.given and self._is_confirmed_in(condition)):
                 continue
             statuses: list[Status] = []
             for turn in range(2):  # where an integral fails, a second point
-                statuses += map(self._visit, islice(self._points(condition, fixed, turn), 1))
+                statuses += map(self._visit, self._one_point(condition, fixed, turn))
                 if statuses != ["inconclusive"] or self.checks[-1].ratios:
                     break
             if not statuses and not self.given and condition in cases:
@@ -181,23 +181,23 @@ class _Inquiry:
             return Verification("refuted", tuple(self.checks))
         return Verification(status, tuple(self.checks), self.note)
 
-    def _declared(self) -> list[Basic]:
+    def _declared_formulas(self) -> list[Basic]:
         return [e for block in self.assertion.model.blocks for e in formulas_of(block.model)]
 
-    def _turning(self) -> Iterator[Point]:
-        formulas = [*self._declared(), *(claim.value for claim in self.assertion.claims)]
-        for base in islice(self._points(S.true, {}, 0), 1):
+    def _turning_points(self) -> Iterator[Point]:
+        formulas = [*self._declared_formulas(), *(claim.value for claim in self.assertion.claims)]
+        for base in self._one_point(S.true, {}):
             places = turning_places(formulas, self.assertion.domain, base)
             for fixed in islice(places, _MOST_TURNS):
-                yield from islice(self._points(S.true, fixed, 0), 1)
+                yield from self._one_point(S.true, fixed)
 
-    def _further(self) -> Iterator[Point]:
+    def _further_points(self) -> Iterator[Point]:
         """A point in each regime that has had none, the extremes, and more points in each case."""
         for condition in self._conditions("regimes"):
             if not self._is_confirmed_in(condition):
-                yield from islice(self._points(condition, {}, 0), 1)
-        for fixed in extreme_points(self._declared(), self.assertion.domain):
-            yield from islice(self._points(S.true, fixed, 0), 1)
+                yield from self._one_point(condition, {})
+        for fixed in extreme_points(self._declared_formulas(), self.assertion.domain):
+            yield from self._one_point(S.true, fixed)
         for turn, condition in product(range(1, _POINTS_PER_CASE), self._conditions("cases")):
             fresh = (
                 p for p in self._points(condition, {}, turn) if (*p.values(),) not in self.visited
@@ -218,7 +218,7 @@ class _Inquiry:
                 for k, condition in enumerate(conditions):
                     yield And(condition, *map(Not, conditions[:k]))
 
-    def _negative(self) -> list[Point]:
+    def _where_negative(self) -> list[Point]:
         """A point, however far out, at which a claimed j is negative, as when an Abs is lost."""
         ctx, claims = MPContext(), self.assertion.claims
         ctx.dps = 60
@@ -227,7 +227,7 @@ class _Inquiry:
             inside
             for point in scattered_points(self.assertion.domain, _SIGN_POINTS * bool(squares))
             if any(_is_negative(square, point, ctx) for square in squares)
-            for inside in points(self.assertion.domain, S.true, point, 0)
+            for inside in points(self.assertion.domain, S.true, point)
         )
         return list(islice(suspects, 1))
 
@@ -244,6 +244,10 @@ class _Inquiry:
             if not any(holds(place, point) for place in exceptions):
                 yield point
 
+    def _one_point(self, condition: Basic, fixed: Point, turn: int = 0) -> list[Point]:
+        """The first such point, if there is one."""
+        return list(islice(self._points(condition, fixed, turn), 1))
+
     def _try(self, point: Point) -> Status:
         claims = self.assertion.claims
         try:
@@ -257,10 +261,10 @@ class _Inquiry:
             if self.checks[-1].status != "confirmed":
                 return self.checks[-1].status
         if self.assertion.matrix is not None and (
-            wrong := _information(self.assertion.matrix, trial, point)
+            failure := trial.check_information(self.assertion.matrix)
         ):
-            self.checks.append(wrong)
-            return "refuted"
+            self.checks.append(failure)
+            return failure.status
         return "confirmed"
 
 
@@ -269,23 +273,3 @@ def _is_negative(e: Expr, point: Point, ctx: Context) -> bool:
         value = constant(e, numbers(point, ctx), ctx)
         return bool(value < 0) and not may_have_cancelled(e, value, point, ctx)
     return False
-
-
-def _information(result: HellingerMatrix, trial: Trial, point: Point) -> Check | None:
-    """An entry of I_H that is not sign(D)·|D|^(1/αᵢ + 1/αⱼ), if there is one."""
-    alphas = [trial.number(alpha) for alpha in result.alpha]
-    for i, k in product(range(len(alphas)), repeat=2):
-        matrices = result.distance, result.information
-        entry, claimed = (trial.number(m[i, k], off_diagonal=i != k) for m in matrices)
-        due = abs(entry) ** (1 / alphas[i] + 1 / alphas[k]) * (1 if entry > 0 else -1)
-        if abs(claimed - due) > PRECISE.agreement * abs(due) + 1e-100:
-            reason = "I_H does not follow from D."
-            return Check(
-                f"I_H[{i}, {k}]",
-                point,
-                "refuted",
-                reason,
-                claimed=float(claimed),
-                measured=float(due),
-            )
-    return None

@@ -39,7 +39,7 @@ def holds(condition: Basic, point: Point) -> bool:
 
 
 def points(
-    domain: DeclaredRanges, condition: Basic, fixed: Point, turn: int, reach: float = 1
+    domain: DeclaredRanges, condition: Basic, fixed: Point, turn: int = 0, reach: float = 1
 ) -> Iterator[Point]:
     """Points that have the ``fixed`` values and meet the condition; each turn starts elsewhere.
 
@@ -48,7 +48,7 @@ def points(
     >>> from sympy import Eq, oo
     >>> from sympy.abc import b, t
     >>> domain = hs.Model(1, "x", (t, t + 1), params={t: (b, oo)}, known={b: (0, oo)}).domain
-    >>> next(points(domain, Eq(b**2, 2), {}, 0))
+    >>> next(points(domain, Eq(b**2, 2), {}))
     {b: sqrt(2), t: 93/50}
     """
     symbols = list(domain.ranges)

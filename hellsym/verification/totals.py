@@ -92,11 +92,11 @@ def _in_one_variable(e: Any, values: Numbers, meter: Meter, ctx: Context) -> App
     inner = {name: _total(part, values, meter, ctx).value for part, name in names.items()}
     values = {**values, **inner}
     body, (lo, hi) = e.function.xreplace(names), (constant(end, values, ctx) for end in limits)
-    if not lo < hi and (discrete or not lo > hi):
+    if lo > hi and not discrete:
+        return _in_one_variable(e.func(-e.function, (x, *limits[::-1])), values, meter, ctx)
+    if not lo < hi:
         lone = discrete and lo == hi
         return Approximation(constant(body, {**values, x: lo}, ctx) if lone else ctx.zero, 0)
-    if not lo < hi:
-        return _in_one_variable(e.func(-e.function, (x, *limits[::-1])), values, meter, ctx)
     cost = cost_of(body, x) * ctx.dps / 100
     f = formula(body, x, values, ctx)
     # The density that an integral carries shows where its mass lies, which its own form may hide.

@@ -6,11 +6,13 @@ known well enough to agree with j or to exclude it, or until it plainly runs off
 
 import math
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import NamedTuple
 
 from sympy import Expr, S, Symbol
 
 from hellsym.model import AnyModel
+from hellsym.results.answers import HellingerMatrix
 from hellsym.verification.distance import Distance
 from hellsym.verification.effort import Inaccurate, Meter
 from hellsym.verification.formula import numbers
@@ -25,6 +27,7 @@ Components = tuple[tuple[Symbol, Expr], ...]
 
 _BESIDE = 0.01
 """The share of the diagonal, to whose digits a smaller claim off it is evaluated."""
+_NO_VALUE = "The claim has no finite real value at this point."
 
 
 class Standard(NamedTuple):
@@ -99,6 +102,7 @@ class Trial:
         self._distance = Distance(model, point, meter=meter, directions=claims, patient=patient)
         several = any(len(block.model.variables) > 1 for block in model.blocks)
         self._standard = SAMPLED if several else FLOATS if self._distance.sampled else PRECISE
+        self._claim_digits = 60 + self._distance.decades
         self._patient: Trial | None = None
         self._known: dict[tuple[Components, int], tuple[Approximation, float]] = {}
         self._least: Real = 0
@@ -106,37 +110,59 @@ class Trial:
         self.latest: Check | None = None
         """What is known so far of the claim under test, should the time run out."""
 
-    def number(self, e: Expr, off_diagonal: bool = False) -> Real:
+    def _number(self, e: Expr, off_diagonal: bool = False) -> Real:
         """A claimed formula at the point; nan if it has no real value."""
         ctx, beside = self._distance.ctx, _BESIDE * self._least * off_diagonal
-        with ctx.workdps(60 + self._distance.decades):
+        with ctx.workdps(self._claim_digits):
             value = claimed_value(e, numbers(self._point, ctx), self._meter, ctx, beside)
             return ctx.zero if is_closed(e) and is_noise(e, value, self._point, ctx) else value
 
     def check(self, claim: Claim) -> Check:
         """Confirm or refute a claim, or say why neither can be done."""
-        check = self._climbed(claim)
+        check = self._on_ladders(claim)
         needed = math.isinf(self._meter.limit)  # only a point that can be spared has a limit
         if check.status == "inconclusive" and self._distance.hurried and needed:
-            self._patient = self._patient or Trial(self._model, self._point, self._meter, 1, True)
+            self._patient = self._patient or Trial(
+                self._model, self._point, self._meter, 1, patient=True
+            )
             return self._patient.check(claim)
         return check
 
-    def _climbed(self, claim: Claim) -> Check:
+    def check_information(self, result: HellingerMatrix) -> Check | None:
+        """The first entry of I_H that is not shown to be sign(D)·|D|^(1/αᵢ + 1/αⱼ), if any."""
+        for i, k in product(range(len(result.alpha)), repeat=2):
+            check = Check(f"I_H[{i}, {k}]", self._point, "inconclusive")
+            try:
+                power = sum(1 / self._number(result.alpha[n]) for n in (i, k))
+                entry, claimed = (
+                    self._number(matrix[i, k], off_diagonal=i != k)
+                    for matrix in (result.distance, result.information)
+                )
+            except Inaccurate as trouble:
+                return replace(check, reason=str(trouble))
+            if not self._distance.ctx.isfinite(claimed):
+                return replace(check, reason=_NO_VALUE)
+            due = abs(entry) ** power * (1 if entry > 0 else -1)
+            if abs(claimed - due) > PRECISE.agreement * abs(due) + 1e-100:
+                check = replace(check, claimed=float(claimed), measured=float(due))
+                return replace(check, status="refuted", reason="I_H does not follow from D.")
+        return None
+
+    def _on_ladders(self, claim: Claim) -> Check:
         ctx = self._distance.ctx
         check = Check(claim.quantity, self._point, "inconclusive")
         try:
-            alpha, power = map(self.number, (claim.alpha, claim.log_power))
-            value = self.number(claim.value, off_diagonal=len(claim.terms) > 1)
+            alpha, power = map(self._number, (claim.alpha, claim.log_power))
+            value = self._number(claim.value, off_diagonal=len(claim.terms) > 1)
         except Inaccurate as trouble:
             return replace(check, reason=str(trouble))
         if not ctx.isfinite(alpha + power + value):
-            return replace(check, reason="The claim has no finite real value at this point.")
+            return replace(check, reason=_NO_VALUE)
         if len(claim.terms) == 1:
             self._least = min(self._least or abs(value), abs(value))
         check = replace(check, alpha=float(alpha), log_power=float(power), claimed=float(value))
         if claim.other_order is not None:
-            other_alpha, other_power = map(self.number, claim.other_order)
+            other_alpha, other_power = map(self._number, claim.other_order)
             if abs(alpha - other_alpha) + abs(power - other_power) > 1e-12:
                 reason = "The entry between parameters of different orders is 0." if value else ""
                 status: Status = "refuted" if value else "confirmed"
@@ -174,14 +200,18 @@ class Trial:
             )
             if check.status != "inconclusive":
                 break
-        if check.status == "refuted" and is_closed(claim.value) and self._is_blurred(claim, value):
+        if (
+            check.status == "refuted"
+            and is_closed(claim.value)
+            and self._has_cancelled(claim, value)
+        ):
             reason = "The terms of the claim cancel here beyond the digits that were used."
             return replace(check, status="inconclusive", reason=reason, ratios=(), epsilons=())
         return check
 
-    def _is_blurred(self, claim: Claim, value: Real) -> bool:
+    def _has_cancelled(self, claim: Claim, value: Real) -> bool:
         ctx = self._distance.ctx
-        with ctx.workdps(60 + self._distance.decades):
+        with ctx.workdps(self._claim_digits):
             return may_have_cancelled(claim.value, value, self._point, ctx)
 
     def _offset(self, claim: Claim) -> int:
@@ -190,8 +220,8 @@ class Trial:
             return self._distance.decades if self._distance.decades > 4 else 0
         units = []
         for symbol, component in (pair for direction, _ in claim.terms for pair in direction):
-            value, speed = self._point[symbol], abs(self.number(component))
-            room = (abs(self.number(value - end)) for end in self._model.domain.ranges[symbol])
+            value, speed = self._point[symbol], abs(self._number(component))
+            room = (abs(self._number(value - end)) for end in self._model.domain.ranges[symbol])
             units += [min(max(1, abs(value)), *room) / speed] if speed else []
         return -round(math.log10(min(units, default=1)))
 

@@ -222,6 +222,9 @@ def test_hellinger_matrix_and_the_printed_entry_of_example_6():
         last = hs.verify(result, j=printed).checks[-1]
         assert (last.status, last.quantity) == ("refuted", f"D{list(entry)}")
     assert hs.verify(replace(result, information=result.distance)).status == "refuted"
+    for no_value in (oo - oo, Integral(1 / x, (x, 1, oo))):
+        unknown = result.information.applyfunc(lambda _, entry=no_value: entry)
+        assert hs.verify(replace(result, information=unknown)).status == "inconclusive"
 
 
 def test_fisher_matrix():
