@@ -1,6 +1,5 @@
 """The command line: ``derive``, ``posterior``, ``export`` and ``catalog``."""
 
-import codecs
 import io
 import json
 import os
@@ -12,7 +11,6 @@ from hellsym.catalog import catalog
 from hellsym.cli.arguments import in_options, read_arguments
 from hellsym.cli.derive import derive
 from hellsym.errors import HellsymError
-from hellsym.render.characters import in_ascii
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -24,10 +22,9 @@ def main(argv: Sequence[str] | None = None) -> int:
            π_H ∝ 1/t
     0
     """
-    codecs.register_error("spell", _spell)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="spell")
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
         options = read_arguments(sys.argv[1:] if argv is None else argv)
         output, status = _run(options)
@@ -71,9 +68,3 @@ def _catalog(options: Namespace) -> str:
 def _fail(message: str, status: int) -> int:
     print(f"hellsym: {message}", file=sys.stderr)
     return status
-
-
-def _spell(error: UnicodeError) -> tuple[str, int]:
-    """Spell out what the terminal's encoding lacks."""
-    assert isinstance(error, UnicodeEncodeError)
-    return "".join(map(in_ascii, error.object[error.start : error.end])), error.end

@@ -47,8 +47,9 @@ def derive(options: Namespace) -> tuple[str, int]:
             if prior is None or options.verify:  # a prior may exist where the matrices do not
                 raise
         else:
-            data = _found(result) | data
-            sections += _derivation(result, options) if prior is None else []
+            data = _fields(result) | data
+            if prior is None:
+                sections += _derivation(result, options)
     if options.verify:
         check = hs.verify(result, timeout=options.timeout)
         data["verification"] = {"status": str(check.status), "report": str(check)}
@@ -105,7 +106,7 @@ def _declared(model: Model) -> dict[str, Any]:
     return table | ({"intensity": True} if model.intensity else {})
 
 
-def _found(result: Hellinger | HellingerMatrix) -> dict[str, Any]:
+def _fields(result: Hellinger | HellingerMatrix) -> dict[str, Any]:
     if isinstance(result, HellingerMatrix):
         keys = ("alpha", "log_power", "distance", "information")
         return {key: getattr(result, key) for key in keys} | {"prior": None}

@@ -47,7 +47,7 @@ def posterior(options: Namespace) -> str:
     width = max(map(len, rows))
     lines = [f"{'':{width}}  {'median':>16}  {100 * level:g}% interval"]
     for name, row in rows.items():
-        median, lo, hi = _rounded(row["median"], *row["interval"])
+        median, lo, hi = _formatted(row["median"], *row["interval"])
         lines.append(f"{name:{width}}  {median:>16}  ({lo}, {hi})")
     error = f"A probability is good to about {post.error:.1g}."
     return "\n".join([source, f"Prior: {post.prior}", "", *lines, "", error])
@@ -55,11 +55,11 @@ def posterior(options: Namespace) -> str:
 
 def export(options: Namespace) -> str:
     """A Stan program, or the data that it reads as JSON."""
-    model: AnyModel = read_model(options)
+    declared = read_model(options)
+    model: AnyModel = declared
     prior = {"prior": options.prior, "interest": options.interest, "timeout": options.timeout}
     if options.file is not None:
-        assert isinstance(model, Model)
-        model, data, _ = _read_problem(model, options)
+        model, data, _ = _read_problem(declared, options)
         if options.no_censoring and np.any(data.lo != data.hi):
             raise HellsymError("The data are censored or rounded. Leave out --no-censoring.")
         table = hs.stan_data(model, data, **prior)  # which also refuses an improper posterior
@@ -88,8 +88,8 @@ def _read_problem(model: Model, options: Namespace) -> _Problem:
     source = f"{data!r}, from {', '.join(columns)} in {options.file}."
     if sheet.passed_over:
         shown = ", ".join(map(str, sheet.passed_over[:_MOST_LISTED]))
-        more = f" and {len(sheet.passed_over) - _MOST_LISTED} more"
-        more *= len(sheet.passed_over) > _MOST_LISTED
+        unlisted = len(sheet.passed_over) - _MOST_LISTED
+        more = f" and {unlisted} more" if unlisted > 0 else ""
         source += f" Lines with no data: {shown}{more}."
     if not covariates:
         return _Problem(model, data, source)
@@ -120,7 +120,7 @@ def _number(text: str, option: str) -> float:
     return float(value)
 
 
-def _rounded(median: float, lo: float, hi: float) -> list[str]:
+def _formatted(median: float, lo: float, hi: float) -> list[str]:
     """With three digits beyond those that the ends of the interval share, and at least five."""
     spread = min(median - lo, hi - median)
     shared = np.log10(abs(median) / spread) if 0 < spread < abs(median) else 0

@@ -24,8 +24,9 @@ def read_model(options: Namespace) -> Model:
 
 
 def _amended_family(options: Namespace) -> Model:
-    for key in (key for key in _OF_A_DENSITY if getattr(options, key)):
-        raise InvalidModel(f"--{key} cannot amend a family. Only --param and --known can.")
+    for key in _OF_A_DENSITY:
+        if getattr(options, key):
+            raise InvalidModel(f"--{key} cannot amend a family. Only --param and --known can.")
     model = family(options.model, timeout=options.timeout)
     table: dict[str, Any] = {
         key: {symbol.name: ends for symbol, ends in getattr(model, key).items()}

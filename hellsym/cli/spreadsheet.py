@@ -32,7 +32,7 @@ class _FileRow(NamedTuple):
 class Spreadsheet:
     """The table under the first line that names the ``wanted`` column, or under the first line."""
 
-    def __init__(self, path: str, wanted: str | None, decimal: str | None = None) -> None:
+    def __init__(self, path: str, wanted: str, decimal: str | None) -> None:
         self.path, self.decimal = path, decimal
         lines = _read_lines(path)
         start = self._header_line(lines, wanted)
@@ -55,11 +55,11 @@ class Spreadsheet:
         for record in self.records:
             self._check(record)
 
-    def _header_line(self, lines: list[str], wanted: str | None) -> int:
+    def _header_line(self, lines: list[str], wanted: str) -> int:
         filled = [n for n, line in enumerate(lines) if _holds_text(line)]
         if not filled:
             raise InvalidData(f"{self.path} is empty.")
-        for n in filled if wanted else ():
+        for n in filled:
             cells = re.split(_delimiter(lines[n]) or "\n", lines[n])
             if _key(wanted) in map(_key, cells):
                 return n
@@ -154,8 +154,8 @@ def _delimiter(header: str) -> str:
     return next(iter(_DELIMITER.findall(_QUOTED.sub("", header))), "")
 
 
-def _key(name: str | None) -> str:
-    return " ".join((name or "").strip().strip('"').split()).casefold()
+def _key(name: str) -> str:
+    return " ".join(name.strip().strip('"').split()).casefold()
 
 
 def _plain(cell: str) -> str:

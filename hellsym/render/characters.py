@@ -1,4 +1,4 @@
-"""Any character in LaTeX or ASCII. Users' names compile, and are never read as commands."""
+"""Any character in LaTeX. Users' names compile, and are never read as commands."""
 
 import re
 import unicodedata
@@ -40,15 +40,6 @@ _ACCENTS = {
         ["grave", "acute", "hat", "tilde", "bar", "bar", "breve", "dot", "ddot"]
     )
 }
-
-_SPELT = "∝propto ∫integral ∑sum ≈~= →-> ≤<= ≥>= ∞oo ·* …... ²^2 ½1/2 −- ′' ₋_- ₊_+ ∂d ∇grad ⟨< ⟩>"
-_ASCII = GREEK | {"√": "sqrt "} | {word[0]: word[1:] for word in _SPELT.split()}
-
-
-def in_ascii(char: str) -> str:
-    """One character, for a terminal that lacks it."""
-    plain = _ASCII.get(char) or unicodedata.normalize("NFKC", char)
-    return plain.encode("ascii", "backslashreplace").decode()
 
 
 def in_math(char: str) -> str:

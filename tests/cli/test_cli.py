@@ -203,13 +203,10 @@ def test_a_mistake_gives_a_short_message_and_fails(run, line, cause):
     assert len(err) < 600
 
 
-def test_a_terminal_without_unicode_gets_the_signs_spelt_out():
+def test_the_output_is_utf8_in_any_locale():
     environment = os.environ | {"PYTHONIOENCODING": "ascii"}
-    out = subprocess.check_output([*COMMAND, "derive", "example-5"], env=environment).decode(
-        "ascii"
-    )
-    assert "alpha = beta" in out
-    assert "\\" not in out
+    out = subprocess.check_output([*COMMAND, "derive", "example-5"], env=environment)
+    assert "α = beta" in out.decode("utf-8")
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows reports a closed pipe as another error")
