@@ -160,7 +160,7 @@ class _ObservedVariable:
 
         def random(*values: Any, rng: np.random.Generator, size: Any = None) -> Floats:
             at = {s: float(np.ravel(v)[0]) for s, v in zip(params, values, strict=False)}
-            return self._shaped(self._new(at, rng))
+            return self._shaped(self._draw(at, rng))
 
         inputs, signature = [*params.values()], ",".join(["()"] * len(params)) + "->()"
         if self.width > 1:  # PyMC reads the number of variables from an input
@@ -198,7 +198,7 @@ class _ObservedVariable:
             total = pt.set_subtensor(total[rows.positions], value * rows.counts)
         return total
 
-    def _new(self, at: Mapping[Symbol, float], rng: np.random.Generator) -> Floats:
+    def _draw(self, at: Mapping[Symbol, float], rng: np.random.Generator) -> Floats:
         """A new observation for each row, from the model as declared: it is never censored."""
         if self.is_process:
             raise Unsupported(

@@ -106,11 +106,9 @@ class Code:
             return f"pow({self(e.base, scope)}, {self(e.exp, scope)})", _ATOM
         if cases := cases_of(e):
             return self._choice(cases, scope), _ATOM
-        return (
-            (self._call(as_recorded(e), scope), _ATOM)
-            if isinstance(e, Expr)
-            else self._truth(e, scope)
-        )
+        if isinstance(e, Expr):
+            return self._call(as_recorded(e), scope), _ATOM
+        return self._truth(e, scope)
 
     def _truth(self, e: Basic, scope: Scope) -> tuple[str, int]:
         if isinstance(e, ITE | Xor):
@@ -162,18 +160,16 @@ class Code:
             arguments = [self(argument, scope) for argument in e.args]
             if "{" in name:
                 return str(name).format(*arguments)
-            return (
-                nested(name, arguments)
-                if name in ("fmax", "fmin")
-                else f"{name}({', '.join(arguments)})"
-            )
+            if name in ("fmax", "fmin"):
+                return nested(name, arguments)
+            return f"{name}({', '.join(arguments)})"
         if type(e) not in RECORDS or not (formula := in_other_functions(e)):
             raise missing(e, "Stan")
         body, symbols, values = formula
 
         def write() -> tuple[str, list[str]]:
             local, inner = self._arguments(symbols)
-            return _declared(inner), self._returned(body, inner, local)
+            return _declared(inner), self._function_body(body, inner, local)
 
         name = self.define(body, f"hs_{type(e).__name__}", write)
         return f"{name}({', '.join(self(value, scope) for value in values)})"
@@ -182,13 +178,13 @@ class Code:
         local = Identifiers(words.RESERVED)
         return local, {symbol: local.new(symbol.name) for symbol in symbols}
 
-    def _returned(self, e: Expr, scope: Scope, names: Identifiers) -> list[str]:
+    def _function_body(self, e: Expr, scope: Scope, names: Identifiers) -> list[str]:
         """The statements of a function's body. Each case has its own variables."""
         lines, _, scope = self.variables(e, scope, names)
         if not (cases := cases_of(e)):
             return [*lines, f"return {self(e, scope)};"]
         for value, condition in cases:
-            body = self._returned(value, scope, names)
+            body = self._function_body(value, scope, names)
             if condition is S.true:
                 return [*lines, *body]
             lines.append(block(f"if ({self(condition, scope)})", body))

@@ -101,9 +101,8 @@ class StanProgram:
         for exact in self.tables.totals:
             table, model = self.tables.tables[exact], exact.block.model
             if self.tables.others(exact, self.terms):
-                self.prepared += [
-                    f"int {table.length} = {self.tables.remainder(exact, self.terms)};"
-                ]
+                count = self.tables.remainder(exact, self.terms)
+                self.prepared.append(f"int {table.length} = {count};")
             for name in (table.columns[x] for x in exact.values if x in model.discrete_variables):
                 self._reject(f"max({name} - floor({name})) > 0", f"{name} must be whole numbers.")
 
@@ -115,12 +114,16 @@ class StanProgram:
     def _reject(self, test: str, message: str) -> None:
         self.prepared.append(block(f"if ({test})", [f'reject("{message}");']))
 
+    def _increment(self, formula: Expr, comment: str) -> list[str]:
+        """The lines that add a formula in the parameters to the target."""
+        lines, _, scope = self.code.variables(formula, self.scope, self.names)
+        return [*lines, f"target += {self.code(formula, scope)};  // {comment}"]
+
     def _prior(self) -> Iterator[str]:
         formula, interpolants = self.likelihood.log_prior
         formula = Add(*filter(symbols_in, Add.make_args(formula)))
         if formula != 0:
-            lines, _, scope = self.code.variables(formula, self.scope, self.names)
-            yield from (*lines, f"target += {self.code(formula, scope)};  // the prior")
+            yield from self._increment(formula, "the prior")
         for table in interpolants:
             note = (
                 f"the prior's factor in {self.scope[table.symbol]}, to a relative {table.error:g}"
@@ -143,8 +146,7 @@ class StanProgram:
     def _term(self, term: LogTerm) -> list[str]:
         """What the rows of one term add to the target."""
         if term.kind == "exposure":
-            lines, _, scope = self.code.variables(term.log, self.scope, self.names)
-            return [*lines, f"target += {self.code(term.log, scope)};  // no other events"]
+            return self._increment(term.log, "no other events")
         table, length = self.tables.tables[term], self.tables.length(term, self.terms)
         parts = Add.make_args(term.log)
         fixed = Add(*(part for part in parts if symbols_in(part).isdisjoint(term.columns)))

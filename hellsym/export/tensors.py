@@ -64,10 +64,10 @@ class _Graph:
 
     def __call__(self, e: Basic) -> Tensor:
         if e not in self._known:
-            self._known[e] = self._built(e) if symbols_in(e) else pt.constant(constant_value(e))
+            self._known[e] = self._node(e) if symbols_in(e) else pt.constant(constant_value(e))
         return self._known[e]
 
-    def _built(self, e: Basic) -> Tensor:
+    def _node(self, e: Basic) -> Tensor:
         if cases := cases_of(e):
             return self._choice(cases)
         if isinstance(e, RowSum):

@@ -8,7 +8,7 @@ from sympy import Expr, S, Symbol
 
 from hellsym.errors import InvalidModel
 from hellsym.parse.grammar import Reader
-from hellsym.parse.limits import MAX_LENGTH
+from hellsym.parse.limits import MAX_LENGTH, UNDEFINED
 from hellsym.parse.tokens import Unreadable, plain, tokens
 
 __all__ = ["parse", "symbol"]
@@ -50,7 +50,7 @@ def parse(text: str, symbols: Mapping[str, Symbol] | None = None) -> Expr:
         reader = Reader(text, symbols)
         formula = reader.formula()
         if formula.has(S.NaN, S.ComplexInfinity):
-            raise Unreadable("a part of it is undefined, as 1/0, log(0) and oo - oo are.")
+            raise Unreadable(UNDEFINED)
         return formula
     except Unreadable as error:
         reason = str(error)

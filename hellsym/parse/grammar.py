@@ -93,8 +93,7 @@ class Reader:
         negations = 0
         while self._take("~"):
             negations += 1
-        if negations > limits.MAX_DEPTH:
-            raise Unreadable(f"it is nested more than {limits.MAX_DEPTH} deep.")
+        limits.check_depth(negations)
         if negations:
             condition = _condition(self._comparison())
             return Not(condition) if negations % 2 else condition
@@ -153,8 +152,7 @@ class Reader:
         negative = False
         while sign := self._take("+", "-"):
             negative ^= sign == "-"
-        if self.depth > limits.MAX_DEPTH:
-            raise Unreadable(f"it is nested more than {limits.MAX_DEPTH} deep.")
+        limits.check_depth(self.depth)
         self.depth += 1
         value = self._power()
         self.depth -= 1

@@ -24,7 +24,14 @@ MAX_DEGREE = 1000
 MAX_TERMS = 10**6
 """Terms that a power of a sum could have, multiplied out."""
 
+UNDEFINED = "a part of it is undefined, as 1/0, log(0) and oo - oo are."
 _TOO_LONG = f"a number would have more than {MAX_DIGITS} digits. Rescale it, or use a symbol."
+
+
+def check_depth(depth: int) -> None:
+    """Refuse a formula that is nested too deeply."""
+    if depth > MAX_DEPTH:
+        raise Unreadable(f"it is nested more than {MAX_DEPTH} deep.")
 
 
 def number(text: str) -> Expr:
@@ -38,7 +45,7 @@ def number(text: str) -> Expr:
 def bounded(e: Expr) -> Expr:
     """``e`` itself, if its numerical part is defined and within the limits."""
     if e is S.NaN or e is S.ComplexInfinity:
-        raise Unreadable("a part of it is undefined, as 1/0, log(0) and oo - oo are.")
+        raise Unreadable(UNDEFINED)
     if e.is_Mul and len(e.args) > MAX_FACTORS:
         raise Unreadable(f"a product has more than {MAX_FACTORS} factors.")
     if _digits(e) > MAX_DIGITS:
