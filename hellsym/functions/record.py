@@ -21,6 +21,8 @@ Rewrite = Callable[..., Any]
 EndForm = Callable[..., Expr]
 """(number of terms, *arguments) -> the function near a point, ending in a ``Remainder``."""
 
+POSITIVE = (S.Zero, oo)
+
 
 @dataclass(frozen=True)
 class Smooth:
@@ -54,7 +56,7 @@ class Record:
     normaliser: bool = False
     """Whether it is analytic wherever it is finite and real; it may hold parameters only."""
 
-    # Text.
+    # Text. A function with no names and no letters cannot be typed.
     names: str = ""
     """Its names in any case of letters, parted by spaces."""
     letters: str = ""
@@ -89,7 +91,10 @@ class Record:
     pytensor: str | Callable[..., Any] | None = None
     """A name in ``pytensor.tensor``, or (that module, *arguments) -> tensor."""
     formula: Rewrite | None = None
-    """The function in other recorded ones, good in floats; ``None`` for arguments it lacks."""
+    """The function in other recorded ones, good in floats, and nan where it does not hold.
+
+    It is ``None`` for ``literal`` arguments that it lacks.
+    """
     partial: bool = False
     """Whether floats give nan for some arguments, where its formula, then mpmath, stand in."""
     literal: tuple[int, ...] = ()
@@ -138,6 +143,11 @@ def choose(*cases: tuple[Any, Any], otherwise: Any) -> Expr:
     return Piecewise(*cases, (otherwise, S.true), evaluate=False)
 
 
+def only_where(condition: Basic, value: Any) -> Expr:
+    """The value where a formula holds, and nan elsewhere."""
+    return choose((value, condition), otherwise=S.NaN)
+
+
 def below(a: Any, b: Any) -> Basic:
     """a < b, decided only between numbers. A ``Piecewise`` fails on an undecided 0 < √2."""
     return StrictLessThan(a, b, evaluate=all(e.is_number and e.is_comparable for e in S((a, b))))
@@ -171,7 +181,10 @@ class Recorded(OwnFunction):
     def value(self, bits: int) -> Expr | None:
         if symbols_in(self):
             return None
-        ctx = MPContext() if _IDLE == [] else _IDLE.pop()
+        try:
+            ctx = _IDLE.pop()
+        except IndexError:
+            ctx = MPContext()
         try:
             # A large argument magnifies its own rounding error, by z² in a normal tail.
             size = max(ctx.mag(to_mpmath(a, 10)) if a.is_finite else 0 for a in self.args)

@@ -35,14 +35,16 @@ _MIN: dict[str, Any] = {"numpy": _folded("minimum"), "stan": "fmin", "pytensor":
 _switch(sp.Abs, abs, log=lambda ln, z: ln(z), **_ABS)
 _switch(magnitude, abs, log=lambda ln, z: ln(z), **_ABS)
 _switch(sp.Max, max, arities=range(1, 21), **_MAX)
-_switch(larger, max, arities=range(2, 3), **_MAX)
+_switch(larger, max, **_MAX)
 _switch(sp.Min, min, arities=range(1, 21), **_MIN)
 _switch(
     sp.sign,
     lambda z: float((z > 0) - (z < 0)),
     names="sign sgn",
     numpy="sign",
-    formula=lambda z: choose((1, below(0, z)), (-1, below(z, 0)), otherwise=0),
+    formula=lambda z: choose(
+        (1, below(0, z)), (-1, below(z, 0)), (0, Eq(z, 0, evaluate=False)), otherwise=S.NaN
+    ),
 )
 _switch(
     sp.Heaviside,
