@@ -4,7 +4,7 @@ A rule may have used a formula that holds only on a part of the ranges, such as 
 root. So the comparison is made at a tame point, and then far out towards the ends of the ranges.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from sympy import Expr, Integer, S, Symbol
@@ -15,11 +15,10 @@ from hellsym.numerics.quadrature import estimate
 from hellsym.numerics.quadrature.plain import plainly_gives, rough_value
 from hellsym.symbolic.integrals.terms import Frame
 from hellsym.symbolic.signs.domain import Domain, Point
+from hellsym.symbolic.signs.samples import turning_points
 
 _DIGITS, _FAR_DIGITS = 7, 4  # of the quadrature; the two values may differ in the last of them
-_TAME_POINTS = ((0, 4, False), (0, 4, True), (4, 24, False))
-"""The samples that are tried until the quadrature succeeds at one, and whether it may use mpmath.
-The last have larger scales, for a centre that lies far from 0."""
+_TAME_POINTS = 4  # samples that are tried, until the quadrature succeeds at one
 _UNDERFLOW = 1e-290  # a checked value that is not much smaller than this is given as 0
 FAR_POINTS = 4
 _FAR, _FARTHEST = 10.7, 100.7
@@ -52,11 +51,9 @@ class Limits(NamedTuple):
         if value.has(S.NaN, S.ComplexInfinity):
             return False
         domain = self.restricted([value, integrand]).domain
-        # Any tame point will do, so one at which floats suffice is looked for first.
         verdicts = (
             self._agrees(value, integrand, point, _DIGITS, patient)
-            for start, stop, patient in _TAME_POINTS
-            for point in domain.samples(stop if domain.ranges else 1)[start:]
+            for point, patient in _tame_points(value, domain)
         )
         if not next((verdict for verdict in verdicts if verdict is not None), False):
             return False
@@ -94,3 +91,14 @@ class Limits(NamedTuple):
         if max(abs(claimed), scale) < _UNDERFLOW:
             return None
         return bool(abs(claimed - number) <= tolerance)
+
+
+def _tame_points(value: Expr, domain: Domain) -> Iterator[tuple[Point, bool]]:
+    """Points to try until one gives a verdict, and whether the quadrature may use mpmath there.
+
+    The samples know only the ranges. In the middle of a wide one, Φ(v − m) may be too small to
+    check, so the last points are those at which the value's own arguments have come near 0.
+    """
+    samples = domain.samples(_TAME_POINTS if domain.ranges else 1)
+    yield from ((point, patient) for patient in (False, True) for point in samples)
+    yield from ((point, False) for point in turning_points(value, domain))
