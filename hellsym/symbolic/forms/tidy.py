@@ -207,16 +207,16 @@ def _with_exponents_aligned(expr: Expr, domain: Domain) -> Expr:
 
 def _with_gammas_aligned(expr: Expr) -> Expr:
     """Write Γ(z + n), and its logarithmic derivatives, in terms of the lowest that occurs."""
-    families: dict[tuple[object, ...], list[Expr]] = {}
+    families: dict[tuple[object, ...], dict[Expr, Expr]] = {}
     for f in outer_calls(expr, (gamma, polygamma)):
         shift, rest = f.args[-1].as_coeff_Add()
-        families.setdefault((f.func, f.args[:-1], rest, shift % 1), []).append(f)
+        families.setdefault((f.func, f.args[:-1], rest, shift % 1), {})[shift] = f
     rules = {}
     for family in families.values():
-        lowest = min(family, key=lambda f: f.args[-1].as_coeff_Add()[0])
-        for f in family:
-            z = lowest.args[-1]
-            if not 0 < (steps := int(f.args[-1] - z)) <= _LONGEST_SHIFT:
+        lowest = family[least := min(family)]
+        z = lowest.args[-1]
+        for shift, f in family.items():
+            if not 0 < (steps := int(shift - least)) <= _LONGEST_SHIFT:
                 continue
             if isinstance(f, gamma):
                 rules[f] = lowest * Mul(*(z + k for k in range(steps)))
