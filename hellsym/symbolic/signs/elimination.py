@@ -179,12 +179,13 @@ def _by_slope(expr: Expr, symbol: Symbol, domain: Ranges, depth: int = 2) -> int
     if size(slope) > _LONGEST_SLOPE or not _is_continuous(expr, symbol, domain):
         return ANY
     number, factors = factorise(slope)
-    parts = [of_number(number.p)]
+    parts, may_vanish = [of_number(number.p)], []
     for base, k in factors.items():
         signs = domain.without_slopes().signs(base)
         if signs == ANY and depth and base.is_Add and symbol in symbols_in(base):
             signs = _by_slope(base, symbol, domain, depth - 1)
         parts.append(of_power(signs, k))
+        may_vanish += [base] if signs & ZERO and k > 0 else []
     direction = of_product(parts) & ~ZERO
     if direction not in (POSITIVE, NEGATIVE):
         return ANY
@@ -193,8 +194,28 @@ def _by_slope(expr: Expr, symbol: Symbol, domain: Ranges, depth: int = 2) -> int
         if is_finite(value := _value_at(expr, symbol, end, domain)):
             signs = domain.signs(value)
             if not signs & opposite(side):
-                return side | (signs if closed else 0)
+                strict = not signs & ZERO or (
+                    not closed and all(_has_isolated_zeros(f, symbol, domain) for f in may_vanish)
+                )
+                return side if strict else side | ZERO
     return ANY
+
+
+def _has_isolated_zeros(factor: Expr, symbol: Symbol, domain: Ranges) -> bool:
+    """Whether no values of the other symbols make a formula 0 all along the range of one.
+
+    A slope n·exp(−nx) is 0 for every x at n = 0, and there 1 − exp(−nx) is not positive. An
+    analytic formula is safe from that if it, or its own slope, is not 0 at one place.
+    """
+    if symbols_in(factor) == {symbol}:
+        return True
+    lo, hi = domain.ranges[symbol]
+    if hi is oo:
+        place = S.Zero if lo is -oo else lo + 1
+    else:
+        place = hi - 1 if lo is -oo else (lo + hi) / 2
+    values = (substitute(f, {symbol: place}) for f in (factor, derivative(factor, symbol)))
+    return any(map(domain.without_slopes().sign, values))
 
 
 def _value_at(expr: Expr, symbol: Symbol, end: Expr, domain: Ranges) -> Expr:

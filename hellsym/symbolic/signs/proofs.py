@@ -102,7 +102,7 @@ def _of_function(expr: Expr, domain: Ranges) -> int:
 
 
 def _of_integral(expr: Expr, domain: Ranges) -> int:
-    """An integral or a sum of an analytic formula has the sign that the formula keeps."""
+    """An integral or a sum has the sign that its formula keeps, whatever isolated zeros it has."""
     if not symbols_in(expr).issubset(domain.ranges):
         return ANY
     if not domain.ranges.keys().isdisjoint(expr.variables):
@@ -112,10 +112,22 @@ def _of_integral(expr: Expr, domain: Ranges) -> int:
         if domain.sign(gap(lo, hi) + slack) != 1:
             return ANY
         domain = domain.extended(variable, lo - slack, hi + slack, bool(slack))
-    signs = domain.without_slopes().signs(expr.function)
+    domain = domain.without_slopes()
+    signs = domain.signs(expr.function)
     if signs == ANY or (slack and expr.limits[0][2] is not oo):
         return signs
+    if signs & ZERO and _may_be_flat(expr.function, domain):
+        return signs
     return signs & ~ZERO or ZERO
+
+
+def _may_be_flat(e: Expr, domain: Ranges) -> bool:
+    """Whether a formula may be 0 on a whole stretch and not elsewhere, as Max(x − t, 0) is."""
+    if not e.has(Abs, Max, Min, signum) or not domain.signs(e) & ZERO:
+        return False
+    if e.is_Mul or e.is_Pow or isinstance(e, Abs | signum):
+        return any(_may_be_flat(part, domain) for part in (e.args if e.is_Mul else e.args[:1]))
+    return True
 
 
 def _of_terms(expr: Expr, domain: Ranges) -> int:

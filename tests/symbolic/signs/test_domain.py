@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sympy import (
     Abs,
+    Integral,
     LambertW,
     Max,
     Min,
@@ -86,6 +87,30 @@ def test_signs(expr, ranges, sign):
 def test_zero_times_a_pole_at_an_end_is_not_zero(expr):
     """Each is monotone, and changes sign where no sample lies."""
     assert Domain({a: (-oo, -1), t: POSITIVE}).sign(expr) is None
+
+
+@pytest.mark.parametrize("expr", [1 - exp(-a * t), a * t - log(1 + a * t), (1 + t) ** a - 1])
+def test_a_rising_formula_is_not_positive_where_its_slope_is_always_zero(expr):
+    """Each is 0 for every t at a = 0, and positive for a > 0."""
+    assert expr.subs(a, 0) == 0
+    for domain, e in (
+        (Domain({a: (-1, oo), t: POSITIVE}, [a]), expr),
+        (Domain({a: REAL, t: POSITIVE}), expr.subs(a, a**2)),
+    ):
+        assert domain.nonnegative(e) and domain.sign(e) is None
+    assert Domain({a: POSITIVE, t: POSITIVE}).sign(expr) == 1
+
+
+def test_isolated_zeros_of_a_slope_leave_a_formula_positive():
+    assert Domain({a: REAL, t: (a, oo)}).sign(t - a - sin(t - a)) == 1
+
+
+@pytest.mark.parametrize("kink", [Max(x - t, 0), x - t + Abs(x - t)])
+def test_an_integral_is_not_positive_where_its_integrand_is_switched_off(kink):
+    """It is 0 for t ≥ 1."""
+    domain, total = Domain({t: (0, 5)}), Integral(kink * exp(x**3), (x, 0, 1))
+    assert domain.nonnegative(total) and domain.sign(total) is None
+    assert domain.sign(Integral(sqrt(Abs(x - t)) * exp(x**3), (x, 0, 1))) == 1
 
 
 def test_a_radical_that_never_vanishes():
