@@ -129,19 +129,17 @@ def gaussian(f: Anatomy, moments: Moments) -> Expr | None:
 def bessel(f: Anatomy, moments: Moments) -> Expr | None:
     """u^p exp(−au − b/u), and (u(u + d))^p e^(−au), on (0, ∞)."""
     frame, domain = moments.frame, moments.frame.constants
-    if (frame.lo, frame.hi) != (0, oo) or f.logs or f.others or S.One not in f.rates:
+    if (frame.lo, frame.hi) != (0, oo) or f.logs or S.One not in f.rates:
         return None
     a, order = -f.rates[S.One], f.p + 1
     if f.has_rates(-1, 1) and domain.sign(a) == 1 == domain.sign(b := -f.rates[S.NegativeOne]):
         z = 2 * frame.power(a * b)
         return 2 * frame.power(b / a, order / 2) * bessel_of(besselk, order, z)
-    if len(f.rates) > 1 or len(f.sums) != 1:
+    if (line := f.lone_line(1)) is None:
         return None
-    ((q, logs, coefficients),) = f.sums.values()
-    gap = flat(f.p - q)
-    if len(coefficients) != 2 or logs or q.is_Integer or not gap.is_Integer:
+    q, _, (constant, slope) = line
+    if q.is_Integer or not (gap := flat(f.p - q)).is_Integer:
         return None
-    constant, slope = coefficients
     d = compact(constant / slope)
     if not domain.sign(a) == 1 == domain.sign(d):
         return None
@@ -163,13 +161,11 @@ def bessel(f: Anatomy, moments: Moments) -> Expr | None:
 def finite_bessel(f: Anatomy, moments: Moments) -> Expr | None:
     """(u(1 − u))^p e^(cu) on (0, 1), times whole powers of u and 1 − u: Poisson's integral."""
     frame, domain = moments.frame, moments.frame.constants
-    if (frame.lo, frame.hi) != (0, 1) or f.logs or f.others or f.rates.keys() != {1}:
+    if (frame.lo, frame.hi) != (0, 1) or f.p.is_Integer or (line := f.lone_line(1)) is None:
         return None
-    if len(f.sums) != 1 or f.p.is_Integer:
-        return None
-    ((q, logs, line),) = f.sums.values()
+    q = line.exponent
     gap, sign = flat(f.p - q), domain.sign(f.rates[S.One])
-    if line != [1, -1] or logs or not gap.is_Integer or not sign:
+    if line.coefficients != [1, -1] or not gap.is_Integer or not sign:
         return None
     if gap not in (0, 1):
         return _with_nearer_exponents(f, gap, moments)
@@ -181,7 +177,7 @@ def finite_bessel(f: Anatomy, moments: Moments) -> Expr | None:
 
 
 def _with_nearer_exponents(f: Anatomy, gap: Expr, moments: Moments) -> Expr:
-    """u^p (A + Bu)^q, where p is too high by ``gap``, in terms of integrals where it is less so."""
+    """u^p (A + Bu)^q in terms of integrals whose p is nearer to p − gap, which has a formula."""
     ((base, power),) = f.sums.items()
     (a, b), here, u = power.coefficients, f.monomial, moments.frame.u
     if gap < 0 and is_natural(-power.exponent):
@@ -191,22 +187,24 @@ def _with_nearer_exponents(f: Anatomy, gap: Expr, moments: Moments) -> Expr:
     return (moments.of(here, (base, 1), (u, -1)) - a * moments.of(here, (u, -1))) / b
 
 
+def _with_lower_pole(f: Anatomy, moments: Moments) -> Expr:
+    """u^p exp(−au − b/u) (A + Bu)^k on (0, ∞), by parts, in terms of integrals with k + 1."""
+    ((base, (k, _, line)),), u = f.sums.items(), moments.frame.u
+    log_slope = {0: f.rates[S.One], -1: f.p, -2: -f.rates.get(S.NegativeOne, S.Zero)}
+    terms = (-c * moments.of(f.monomial, (base, 1), (u, j)) for j, c in log_slope.items() if c != 0)
+    return Add(*terms) / ((k + 1) * line[1])
+
+
 def stieltjes(f: Anatomy, moments: Moments) -> Expr | None:
     """u^p e^(−au) / (A + Bu)^k on (0, ∞), for whole k and a p that is not whole."""
     frame, domain = moments.frame, moments.frame.constants
-    if (frame.lo, frame.hi) != (0, oo) or f.logs or f.others or f.rates.keys() != {1}:
+    if (frame.lo, frame.hi) != (0, oo) or f.p.is_Integer or (pole := f.lone_line(1)) is None:
         return None
-    if len(f.sums) != 1 or f.p.is_Integer:
-        return None
-    ((base, (k, logs, line)),) = f.sums.items()
-    a, here = -f.rates[S.One], f.monomial
-    if logs or len(line) != 2 or not is_natural(-k) or domain.sign(a) != 1:
+    (k, _, line), a = pole, -f.rates[S.One]
+    if not is_natural(-k) or domain.sign(a) != 1:
         return None
     if k < -1:
-        by_parts = a * moments.of(here, (base, 1)) - f.p * moments.of(
-            here, (base, 1), (frame.u, -1)
-        )
-        return by_parts / ((k + 1) * line[1])
+        return _with_lower_pole(f, moments)
     if gap := f.p.as_coeff_Add()[0] // 1:
         return _with_nearer_exponents(f, gap, moments)
     d = compact(line[0] / line[1])
@@ -220,20 +218,16 @@ def reciprocal_pole(f: Anatomy, moments: Moments) -> Expr | None:
     The map u → d²/u then leaves the exponent and the pole alone (Cauchy and Schlömilch).
     """
     frame, here, u, p = moments.frame, f.monomial, moments.frame.u, f.p
-    if (frame.lo, frame.hi) != (0, oo) or f.logs or f.others or f.rates.keys() != {1, -1}:
+    if (frame.lo, frame.hi) != (0, oo) or (pole := f.lone_line(1, -1)) is None:
         return None
-    if len(f.sums) != 1 or not (2 * p).is_Integer:
-        return None
-    ((base, (k, logs, line)),) = f.sums.items()
-    if logs or len(line) != 2 or not is_natural(-k):
+    (base,), (k, _, line) = f.sums, pole
+    if not ((2 * p).is_Integer and is_natural(-k)):
         return None
     a, b, d = -f.rates[S.One], -f.rates[S.NegativeOne], compact(line[0] / line[1])
     if compact(a * d**2 - b) is not S.Zero or not all(frame.constants.sign(z) == 1 for z in (a, d)):
         return None
     if k < -1:
-        by_parts = ((a, 0), (-p, -1), (-b, -2))
-        total = Add(*(c * moments.of(here, (base, 1), (u, j)) for c, j in by_parts if c != 0))
-        return total / ((k + 1) * line[1])
+        return _with_lower_pole(f, moments)
     if gap := (p + S.Half) // 1:
         return _with_nearer_exponents(f, gap, moments)
     if p == 0:

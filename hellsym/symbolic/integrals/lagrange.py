@@ -27,7 +27,7 @@ def abel_sum(f: Anatomy, moments: Moments) -> Expr | None:
         return None
     line = lines[0].args[0]
     coefficients, first = frame.polynomial(line), compact(u + 1 - factorials[0])
-    if frame.hi is not oo or frame.varies(first) or len(coefficients or ()) != 2:
+    if frame.hi is not oo or frame.varies(first) or not coefficients or len(coefficients) != 2:
         return None
     if (
         f.rates.keys() - {1}
@@ -35,7 +35,6 @@ def abel_sum(f: Anatomy, moments: Moments) -> Expr | None:
         or any(p.logs for p in f.polynomials.values())
     ):
         return None
-    assert coefficients is not None
     # In n = x − first, the term is x^p (t + cn)^(n + k) z^(n + first)/n!.
     c, t = coefficients[1], compact(substitute(line, {u: first}))
     p, k = S.Zero if line == u else f.p, flat(dict(f.monomial).get(line, S.Zero) + first)
@@ -47,7 +46,7 @@ def abel_sum(f: Anatomy, moments: Moments) -> Expr | None:
         return None
     if max(p, skipped, abs(k)) > HIGHEST_POWER:
         return None
-    z = frame.simplified(exp(flat(f.rates.get(S.One, S.Zero))))
+    z = f.geometric_ratio(frame)
     total = _series(int(k), t, c)
     for _ in range(p):
         total = compact(first * total + _times_n(total, t, c))

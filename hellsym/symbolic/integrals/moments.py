@@ -22,6 +22,7 @@ from hellsym.symbolic.integrals.terms import (
     Stuck,
     Terms,
     as_formula,
+    flat,
     is_natural,
     multiplied,
     ordered,
@@ -80,6 +81,17 @@ class Anatomy:
             and degrees[0] in self.rates
             and self.rates.keys() <= wanted
         )
+
+    def lone_line(self, *degrees: int) -> Power | None:
+        """Lᵏ, if the monomial is u^p·Lᵏ times exponentials of just these degrees, with L linear."""
+        if self.logs or self.others or self.rates.keys() != {*degrees} or len(self.sums) != 1:
+            return None
+        (power,) = self.sums.values()
+        return power if not power.logs and len(power.coefficients) == 2 else None
+
+    def geometric_ratio(self, frame: Frame) -> Expr:
+        """The z of its factor zᵘ."""
+        return frame.simplified(exp(flat(self.rates.get(S.One, S.Zero))))
 
 
 class Moments:

@@ -42,11 +42,6 @@ from hellsym.symbolic.integrals.terms import (
 from hellsym.symbolic.signs.polynomials import compact
 
 
-def _geometric_ratio(f: Anatomy, frame: Frame) -> Expr:
-    """The z in z^x."""
-    return frame.simplified(exp(flat(f.rates.get(S.One, S.Zero))))
-
-
 def power_sum(f: Anatomy, moments: Moments) -> Expr | None:
     """z^x (A + Bx)^p: Bernoulli's polynomials, harmonic numbers, ζ and its relatives."""
     frame = moments.frame
@@ -57,7 +52,7 @@ def power_sum(f: Anatomy, moments: Moments) -> Expr | None:
         return None
     if frame.hi is not oo and not p.is_Integer:
         return None  # a difference of two infinite series says less than the finite sum itself
-    offset, z = compact(coefficients[0] / coefficients[1]), _geometric_ratio(f, frame)
+    offset, z = compact(coefficients[0] / coefficients[1]), f.geometric_ratio(frame)
 
     def tail(start: Expr) -> Expr:
         if start is oo:
@@ -78,7 +73,7 @@ def power_sum(f: Anatomy, moments: Moments) -> Expr | None:
 
 def _ratio(f: Anatomy, frame: Frame) -> tuple[list[Expr], list[Expr], Expr]:
     """The a, the b and the z of the ratio of successive terms, leaving out a whole power of x."""
-    z = _geometric_ratio(f, frame)
+    z = f.geometric_ratio(frame)
     roots: dict[Expr, Expr] = {}
 
     def include(a: Expr, k: Expr) -> None:

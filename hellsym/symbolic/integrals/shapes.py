@@ -13,7 +13,7 @@ from hellsym.expressions.calculus import constant_and_rest, symbols_in
 from hellsym.numerics.quadrature.shapes import slope, value_at
 from hellsym.symbolic.integrals.standardise import collected_sums
 from hellsym.symbolic.integrals.substitutions import power_of_end
-from hellsym.symbolic.integrals.terms import Frame, Stuck, flat
+from hellsym.symbolic.integrals.terms import Frame, Stuck, flat, image_of_end
 from hellsym.symbolic.integrals.units import Integrands
 from hellsym.symbolic.signs.domain import Unsettled
 from hellsym.symbolic.signs.polynomials import compact
@@ -65,9 +65,7 @@ def _in_power(given: Integrands, line: Expr, k: Expr) -> Integrands:
     side, turn = domain.sign(b), domain.sign(k)
     if not (side and turn and _inside(weight, x) < _inside(density, x)):
         raise Stuck
-    least, most = (
-        side * z if z.is_infinite else compact(a + b * z) for z in (limits.lo, limits.hi)[::side]
-    )
+    least, most = (image_of_end(z, a, b, side) for z in (limits.lo, limits.hi)[::side])
     if least is -oo or not domain.nonnegative(least):
         raise Stuck
     lo, hi = (power_of_end(z, k, limits.frame()) for z in (least, most)[::turn])

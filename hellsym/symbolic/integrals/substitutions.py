@@ -20,6 +20,7 @@ from hellsym.symbolic.integrals.terms import (
     Terms,
     as_formula,
     flat,
+    image_of_end,
     is_natural,
     ordered,
     single,
@@ -37,6 +38,7 @@ class Substitution(NamedTuple):
 
 
 Change = tuple[Substitution, ...]
+"""A substitution for each part of the range. Their integrals add up."""
 
 
 class Shape:
@@ -90,6 +92,7 @@ class Shape:
 
     @property
     def roots(self) -> list[Expr]:
+        """Those of the linear sums."""
         return [compact(-a / b) for a, b in self.polynomials(1).values()]
 
     @property
@@ -111,13 +114,9 @@ class Shape:
         return next((k for k in ks if all(compact(j / k).is_Integer for j in ks)), None)
 
 
-def _moved(end: Expr, by: Expr) -> Expr:
-    return end if end.is_infinite else compact(end - by)
-
-
 def shifted(frame: Frame, origin: Expr) -> Change:
     """v = u − origin, or origin − u if that makes v positive."""
-    lo, hi = _moved(frame.lo, origin), _moved(frame.hi, origin)
+    lo, hi = (image_of_end(z, -origin) for z in (frame.lo, frame.hi))
     if hi is not oo and frame.constants.nonnegative(-hi):
         return (Substitution(origin - frame.v, (-lo, -hi), -1),)
     return (Substitution(origin + frame.v, (lo, hi)),)
@@ -125,7 +124,7 @@ def shifted(frame: Frame, origin: Expr) -> Change:
 
 def scaled(frame: Frame, c: Expr) -> Change:
     """v = c·u, for a positive c."""
-    ends = (z if z.is_infinite else compact(c * z) for z in (frame.lo, frame.hi))
+    ends = (image_of_end(z, 0, c) for z in (frame.lo, frame.hi))
     return (Substitution(frame.v / c, tuple(ends)),)
 
 
@@ -147,7 +146,7 @@ def centre(shape: Shape) -> Iterator[Change]:
         ends = [
             root
             for root in shape.roots
-            if S.Zero in (_moved(frame.lo, root), _moved(frame.hi, root))
+            if any(image_of_end(z, -root) is S.Zero for z in (frame.lo, frame.hi))
         ]
         for origin in (ends or shape.roots or vertices)[:1]:
             if origin is not S.Zero and (S.Zero not in vertices or shape.roots):
@@ -161,9 +160,7 @@ def argument(shape: Shape) -> Iterator[Change]:
         for terms in shape.arguments[:1]:
             if terms.keys() - {ONE} == {line} and (slope := frame.constants.sign(terms[line])):
                 a, b = terms.get(ONE, S.Zero), terms[line]
-                ends = (
-                    slope * z if z.is_infinite else compact(a + b * z) for z in (frame.lo, frame.hi)
-                )
+                ends = (image_of_end(z, a, b, slope) for z in (frame.lo, frame.hi))
                 yield (Substitution((frame.v - a) / b, tuple(ends), slope),)
 
 

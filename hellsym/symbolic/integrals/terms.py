@@ -55,6 +55,11 @@ def flat(e: Expr) -> Expr:
     return e
 
 
+def image_of_end(end: Expr, a: Expr | int, b: Expr | int = 1, sign: int = 1) -> Expr:
+    """a + b·end, for a limit that may be infinite and a b of the given sign."""
+    return sign * end if end.is_infinite else compact(a + b * end)
+
+
 def times(a: Monomial, b: Iterable[tuple[Expr, Expr]]) -> Monomial:
     """The product of two monomials."""
     factors = dict(a)

@@ -20,7 +20,7 @@ from hellsym.expressions.calculus import (
     symbols_in,
 )
 from hellsym.symbolic.integrals.checks import Limits
-from hellsym.symbolic.integrals.terms import flat
+from hellsym.symbolic.integrals.terms import flat, image_of_end
 from hellsym.symbolic.signs.polynomials import compact
 
 
@@ -68,7 +68,7 @@ def _shifted(given: Integrands, m: Symbol) -> Integrands | None:
     x = limits.x
     if m not in symbols_in(density) or not _holds_difference(density, x, m):
         return None
-    lo, hi = (end if end.is_infinite else compact(end - m) for end in (limits.lo, limits.hi))
+    lo, hi = (image_of_end(end, -m) for end in (limits.lo, limits.hi))
     if m in symbols_in(lo) | symbols_in(hi):
         return None
 
@@ -111,7 +111,7 @@ def _scaled(given: Integrands, s: Symbol, k: int) -> Integrands | None:
     constant, shape = constant_and_rest(density, x)
     if s not in symbols_in(shape) or (own_degree := _degree(shape, degrees)) is None:
         return None
-    lo, hi = (end if end.is_infinite else compact(end / s**k) for end in (limits.lo, limits.hi))
+    lo, hi = (image_of_end(end, 0, s**-k) for end in (limits.lo, limits.hi))
     if s in symbols_in(lo) | symbols_in(hi):
         return None
 

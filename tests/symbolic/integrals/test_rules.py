@@ -58,6 +58,16 @@ INTEGRALS = {
         (x ** R(3, 2) * exp(-4 * a * x - a / x) / (1 + 2 * x) ** 3, 0, oo),
         (x ** R(-5, 2) * exp(-a * (x + 1 / x)) / (1 + x) ** 2, 0, oo),
     ],
+    "a pole beside a gamma density": [
+        (sqrt(x) * exp(-a * x) / (t + 2 * x) ** 3, 0, oo),
+        (x ** (b + 1) * exp(-a * x) / (t + x) ** 2, 0, oo),
+    ],
+    "Bessel functions, with exponents a whole number apart": [
+        (x ** (b + 1) * (t + x) ** b * exp(-a * x), 0, oo),
+        (x**b * (t + 2 * x) ** (b + 2) * exp(-a * x), 0, oo),
+        (x ** (b + 2) * (1 - x) ** b * exp(-a * x), 0, 1),
+    ],
+    "Kummer": [(x**a * (1 - x) ** b * exp(m * x), 0, 1)],
     "logarithms from zero": [
         (x * log(x) ** 2 * exp(m * x), 0, 1),
         (sqrt(x) * log(x) ** 2 * exp(-x), 0, t),
