@@ -9,9 +9,10 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import TypeVar
 
-from sympy import Add, Expr, S, Symbol
+from sympy import Add, Expr, S
 
-from hellsym.engine.information import Direction, check_tails, fisher_integral, information_on_rows
+from hellsym.engine.directions import Direction, axis
+from hellsym.engine.information import fisher_integral, information_on_rows
 from hellsym.engine.joint import joint_information, require_smaller_remainder
 from hellsym.engine.motion import (
     MovedTerm,
@@ -21,9 +22,10 @@ from hellsym.engine.motion import (
     spread_of,
 )
 from hellsym.engine.sites import Site, sites_of
+from hellsym.engine.tails import check_tails
 from hellsym.errors import InvalidModel, Undecidable, Unsupported
 from hellsym.expressions.arithmetic import add, divide, subtract
-from hellsym.expressions.calculus import constant_and_rest, is_finite, size, symbols_in
+from hellsym.expressions.calculus import is_finite, size
 from hellsym.model import AnyModel
 from hellsym.model.declaration import absent, require_model, require_parametric
 from hellsym.model.layout import Region, where
@@ -65,18 +67,6 @@ def require_finite(answer: Expr, cell: Cell) -> None:
         )
 
 
-def axis(parameter: Symbol) -> Direction:
-    """The direction of one parameter."""
-    return ((parameter, S.One),)
-
-
-def _changing_shape(region: Region, direction: Direction) -> Region:
-    """Without the pieces of which only a constant factor changes: their score is bounded."""
-    moving = dict(direction).keys()
-    shapes = ((piece, constant_and_rest(piece.formula, region.x)[1]) for piece in region.pieces)
-    return replace(region, pieces=tuple(p for p, shape in shapes if symbols_in(shape) & moving))
-
-
 class LocalAnalysis:
     """The local picture of a model on a cell. No result holds a covariate or a variable."""
 
@@ -96,11 +86,9 @@ class LocalAnalysis:
         for layout in self.layouts:
             require_fixed_masses(layout, direction)
             if layout.region is not None:
-                changing = _changing_shape(layout.region, direction)
-                check_tails(layout.scope, changing, direction, self.params)
+                check_tails(layout.scope, layout.region, direction, self.params)
         if several := [layout for layout in self.layouts if layout.region is None]:
-            rough = [each for each in self._moved(direction) if each.term.weight is not None]
-            top = roughest([order_of(each.term) for each in rough], self.domain)
+            top, rough = self._rough(direction)
             faces = {(each.site.x, each.site.place): False for each in self._moved(direction)}
             faces |= {(each.site.x, each.site.place): True for each in rough}
             for layout in several if top != REGULAR else ():
@@ -133,18 +121,16 @@ class LocalAnalysis:
     def order(self, direction: Direction) -> tuple[Scale, list[Contribution]]:
         """The order of d² along a direction, and the terms of the break points."""
         self.check(direction)
-        moved = self._moved(direction)
-        rough = [each for each in moved if each.term.weight is not None]
-        top = roughest([order_of(each.term) for each in rough], self.domain)
+        top, rough = self._rough(direction)
         if top != REGULAR:
             leading = [e for e in rough if settled(order_of(e.term), top, self.domain) == 0]
             require_leading_rows(leading, self.layouts, direction, self.domain)
-        return top, [each.term for each in moved]
+        return top, [each.term for each in self._moved(direction)]
 
     def regime(self, direction: Direction) -> Regime:
         """All the terms of d² along a direction, and their leading sum."""
         top, moved = self.order(direction)[0], self._moved(direction)
-        terms = [self._judged(each, top) for each in moved]
+        terms = [self._completed(each, top) for each in moved]
         leading = (each for each, term in zip(moved, terms, strict=True) if term.leading)
         j = over_rows(part for each in leading for part in each.on_rows())
         if settled(top, REGULAR, self.domain) == 0:
@@ -172,8 +158,13 @@ class LocalAnalysis:
             self._terms[direction] = [each for found in terms for each in found]
         return self._terms[direction]
 
-    def _judged(self, moved: MovedTerm, top: Scale) -> Contribution:
-        """The term, marked as leading if it has the order ``top``."""
+    def _rough(self, direction: Direction) -> tuple[Scale, list[MovedTerm]]:
+        """The order of d², and the moved break points that have a term of their own."""
+        rough = [each for each in self._moved(direction) if each.term.weight is not None]
+        return roughest([order_of(each.term) for each in rough], self.domain), rough
+
+    def _completed(self, moved: MovedTerm, top: Scale) -> Contribution:
+        """The term with its coefficient, marked as leading if it has the order ``top``."""
         term, domain = moved.term, self.domain
         if term.weight is None:
             return term

@@ -11,11 +11,10 @@ from hellsym.budget import DEFAULT_TIMEOUT, time_limited
 from hellsym.engine.analysis import (
     LocalAnalysis,
     analyse_by_cells,
-    axis,
     check_parameters,
     order_of,
 )
-from hellsym.engine.information import Direction
+from hellsym.engine.directions import Direction, axis
 from hellsym.engine.scaling import unscaled, unsteady_order, with_way_out
 from hellsym.errors import InvalidModel, Unsupported
 from hellsym.expressions.arithmetic import divide, multiply

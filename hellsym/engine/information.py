@@ -1,26 +1,23 @@
-"""The Fisher information of the smooth pieces, and the proof that it is finite."""
+"""The scores and the Fisher information of the smooth pieces, and of the atoms."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import product
 
 from sympy import Add, Expr, Integral, S, Sum, Symbol
 
-from hellsym.engine.predictors import Abridged, Direction, abridged, along
+from hellsym.engine.directions import Direction, along
+from hellsym.engine.predictors import in_predictors
 from hellsym.engine.statistics import covariance
-from hellsym.errors import Undecidable, Unsupported
 from hellsym.expressions.arithmetic import add, divide, log_of, multiply, power, subtract
 from hellsym.expressions.calculus import is_rational, log_derivative, size, substitute, symbols_in
-from hellsym.model.layout import Region, require_value, where
+from hellsym.model.layout import Region
 from hellsym.model.scopes import Scope
-from hellsym.symbolic.asymptotics.expansion import ends
 from hellsym.symbolic.evidence import remembered
 from hellsym.symbolic.forms.tidy import tidy
 from hellsym.symbolic.integrals import expectations
 from hellsym.symbolic.integrals.special import in_standard_form
 from hellsym.symbolic.regimes.pieces import Piece, centred, within
-from hellsym.symbolic.regimes.splitting import Cell, regimes
 from hellsym.symbolic.signs.domain import Domain
 from hellsym.symbolic.signs.polynomials import compact
 
@@ -59,72 +56,6 @@ def _log_slope(e: Expr, direction: Direction) -> Expr:
     return min(compact(slope), slope, key=size) if len(moving) > 1 else slope
 
 
-def check_tails(
-    whole: Scope, region: Region, direction: Direction, generic: tuple[Symbol, ...]
-) -> None:
-    """Refuse unless ∫ score²·p converges at every end of a piece that does not move.
-
-    Otherwise a tail or a fixed point has a term of its own, which may exceed all the others.
-    """
-    short, ways = _in_predictors(whole, region, [direction])
-    if not short.predictors:
-        _check_tails(whole, region, direction, generic)
-    elif ways[direction][0] != 0:
-        try:
-            _check_tails(whole, short.region, ways[direction][1], generic)
-        except (Undecidable, Unsupported):  # the rows may avoid the fault; if not, it is named
-            _check_tails(whole, region, direction, generic)
-
-
-def _in_predictors(
-    scope: Scope, region: Region, directions: Collection[Direction]
-) -> tuple[Abridged, dict[Direction, tuple[Expr, Direction]]]:
-    """A design's region with a symbol for each predictor, and the directions in those symbols."""
-    short = abridged(region) if scope.table else Abridged(region, {})
-    ways = {u: way for u in directions if (way := short.direction(u))}
-    if len(ways) == len(directions):
-        return short, ways
-    return Abridged(region, {}), {u: (S.One, u) for u in directions}
-
-
-def _check_tails(
-    whole: Scope, region: Region, direction: Direction, generic: tuple[Symbol, ...]
-) -> None:
-    x = region.x
-    for piece in region.pieces:
-        slope = score(region, piece, direction)
-        if x not in symbols_in(slope):
-            continue
-        standard, slope = centred(piece, x, region.discrete)[0], _number_and_rest(slope)[1]
-        for which, place in enumerate(piece[:2]):
-            moving = not region.domain.is_zero(along(place, direction))
-            if moving or (region.discrete and not place.is_infinite):
-                continue
-            for cell in _divergences(standard, slope, which, x, region.cell, generic):
-                rows = replace(whole, cell=cell).selection
-                if not (rows and rows.is_empty()):
-                    raise Unsupported(
-                        f"The Fisher integral of {piece.formula} diverges as {x} → {place}"
-                        f"{where(cell)}, where no break point moves. So α is not 2, and the engine "
-                        "has no rule for it. Narrow the ranges, or truncate the model."
-                    )
-
-
-@remembered(maxsize=1024)
-def _divergences(
-    piece: Piece, slope: Expr, which: int, x: Symbol, whole: Cell, generic: tuple[Symbol, ...]
-) -> list[Cell]:
-    """The parts of the ranges on which ∫ score²·p diverges at one end of a piece."""
-
-    def finite(cell: Cell) -> bool:
-        lo, hi, density = map(cell.put, piece)
-        require_value(density, piece, cell)
-        end = ends(x, lo, hi, cell.domain)[which]
-        return end.integrable(density, cell.put(slope), cell.put(slope))
-
-    return [branch.cell for branch in regimes(whole, finite, generic) if not branch.result]
-
-
 def information_on_rows(
     whole: Scope, region: Region, pairs: Sequence[tuple[Direction, Direction]]
 ) -> list[list[tuple[Scope, Expr]]]:
@@ -140,7 +71,7 @@ def information_on_rows(
         for u, piece in product(directions, part.pieces):
             rows.separate_if_zero(along(piece.lo, u))
             rows.separate_if_zero(along(piece.hi, u))
-        short, ways = _in_predictors(scope, part, directions)
+        short, ways = in_predictors(scope, part, directions)
         needed = list(dict.fromkeys((ways[u][1], ways[v][1]) for u, v in pairs))
         totals = (tidy(total, short.region.domain) for total in _information(short.region, needed))
         found = dict(zip(needed, map(short.restored, totals), strict=True))
@@ -155,11 +86,11 @@ def information_on_rows(
 def _information(region: Region, pairs: Sequence[tuple[Direction, Direction]]) -> list[Expr]:
     return [
         Add(smooth, *(_of_atom(mass, u, v) for mass in region.atoms.values()))
-        for smooth, (u, v) in zip(smooth_information(region, pairs), pairs, strict=True)
+        for smooth, (u, v) in zip(_of_pieces(region, pairs), pairs, strict=True)
     ]
 
 
-def smooth_information(region: Region, pairs: Sequence[tuple[Direction, Direction]]) -> list[Expr]:
+def _of_pieces(region: Region, pairs: Sequence[tuple[Direction, Direction]]) -> list[Expr]:
     """∫ (∂ᵤ log p)(∂ᵥ log p) p over the pieces, for each pair of directions (u, v)."""
     found = {
         pair: value for pair in pairs if (value := _without_integral(region, *pair)) is not None
@@ -188,7 +119,7 @@ def _by_integrals(region: Region, pairs: Sequence[tuple[Direction, Direction]]) 
     x, totals = region.x, [S.Zero] * len(pairs)
     for piece in region.pieces:
         standard = centred(piece, x, region.discrete)[0]
-        scores = {u: _number_and_rest(score(region, piece, u)) for pair in pairs for u in pair}
+        scores = {u: number_and_rest(score(region, piece, u)) for pair in pairs for u in pair}
         products = [tuple(map(multiply, scores[u], scores[v])) for u, v in pairs]
         needed = tuple(dict.fromkeys(f for number, f in products if number != 0))
         means = _means(standard, needed, x, region.domain, region.discrete, _mass_of(piece, region))
@@ -199,7 +130,7 @@ def _by_integrals(region: Region, pairs: Sequence[tuple[Direction, Direction]]) 
 
 
 def _mass_of(piece: Piece, region: Region) -> Expr | None:
-    """It is known if all the other pieces are single counts. Quadrature checks itself by it."""
+    """The mass of one piece, if it is alone or the others are single counts; else ``None``."""
     others = [other for other in region.pieces if other != piece]
     single = region.discrete and all(other.lo == other.hi for other in others)
     if not (others and single) or region.atoms or region.mass is None:
@@ -207,8 +138,8 @@ def _mass_of(piece: Piece, region: Region) -> Expr | None:
     return region.mass - Add(*(substitute(f, {region.x: lo}) for lo, _, f in others))
 
 
-def _number_and_rest(slope: Expr) -> tuple[Expr, Expr]:
-    """Scores that differ by a number then share their integrals."""
+def number_and_rest(slope: Expr) -> tuple[Expr, Expr]:
+    """A score as a rational number times the rest, so that its multiples share their integrals."""
     number, rest = slope.primitive() if slope.is_Add else slope.as_coeff_Mul()
     return number, rest
 

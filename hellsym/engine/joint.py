@@ -9,11 +9,11 @@ and f the conditional mean of s², that part of d² is at most ∫ m·min(1, ε�
 
 from collections.abc import Mapping, Sequence
 
-from sympy import Add, Expr, Rational, S, Symbol, oo
+from sympy import Add, Expr, Rational, S, Symbol
 
-from hellsym.engine.information import Direction, along
+from hellsym.engine.directions import Direction, along
 from hellsym.errors import Unsupported
-from hellsym.expressions.calculus import derivative, log_derivative, symbols_in
+from hellsym.expressions.calculus import derivative, log_derivative, speed_between, symbols_in
 from hellsym.model.iterated import Diverges, Integrand, converges_at, integrated, totals
 from hellsym.model.layout import where
 from hellsym.model.nested import Layout
@@ -27,7 +27,7 @@ Faces = Mapping[tuple[Symbol, Expr], bool]
 _MARGIN = Rational(1, 1000)  # a power that outweighs any logarithm, and no other term
 
 
-def joint_score(integrand: Integrand, direction: Direction) -> Expr:
+def _score(integrand: Integrand, direction: Direction) -> Expr:
     """The derivative of log p along a direction, which may move the variables too."""
     domain = integrand.scope.domain
     slope = Add(*(u * log_derivative(integrand.density, s) for s, u in direction))
@@ -41,7 +41,7 @@ def joint_information(
     """∫ (∂ᵤ log p)(∂ᵥ log p) p for each pair (u, v), on each set of rows."""
     found: list[list[tuple[Scope, Expr]]] = [[] for _ in pairs]
     for integrand in layout.integrands():
-        scores = {u: joint_score(integrand, u) for pair in pairs for u in pair}
+        scores = {u: _score(integrand, u) for pair in pairs for u in pair}
         products = tuple(scores[u] * scores[v] for u, v in pairs)
         squares = tuple(k for k, (u, v) in enumerate(pairs) if u == v)
         if not any(product != 0 for product in products):
@@ -94,10 +94,9 @@ def _score_along_faces(integrand: Integrand, direction: Direction, keep: int, ro
             along(c, (*flow, *(direction if rough.get((y, c), True) else ()))) for c in (lo, hi)
         )
         if not discrete and (low != 0 or high != 0):
-            unbounded = lo is -oo or hi is oo
-            flow += ((y, low + high if unbounded else low + (high - low) * (y - lo) / (hi - lo)),)
+            flow += ((y, speed_between(y, lo, hi, low, high)),)
     stretch = Add(*(derivative(speed, y) for y, speed in flow))
-    score = joint_score(integrand, (*direction, *flow)) + stretch
+    score = _score(integrand, (*direction, *flow)) + stretch
     return S.Zero if scope.domain.is_zero(score) else tidy(score, scope.domain)
 
 

@@ -85,7 +85,7 @@ def term(
 
     def found(kind: Kind, log_power: Expr, weight: Expr) -> Contribution:
         outside = divide(squares, alpha) if None in sides and kind is not Kind.BOUNDARY else None
-        order = S(2) if kind is Kind.BOUNDARY else S.One if kind is not Kind.POWER else alpha
+        order = {Kind.POWER: alpha, Kind.BOUNDARY: S(2)}.get(kind, S.One)
         return replace(
             nothing, kind=kind, alpha=order, log_power=log_power, weight=weight, outside=outside
         )

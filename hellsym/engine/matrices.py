@@ -7,9 +7,11 @@ from typing import TypeVar
 from sympy import Add, Expr, ImmutableDenseMatrix, S, sign
 
 from hellsym.budget import DEFAULT_TIMEOUT, time_limited
-from hellsym.engine.analysis import REGULAR, LocalAnalysis, Site, analyse_by_cells, axis, order_of
+from hellsym.engine.analysis import REGULAR, LocalAnalysis, analyse_by_cells, order_of
+from hellsym.engine.directions import axis
 from hellsym.engine.expand import assembled
 from hellsym.engine.rates import way_out
+from hellsym.engine.sites import Site
 from hellsym.errors import Unsupported
 from hellsym.model import AnyModel
 from hellsym.model.layout import where
@@ -107,8 +109,8 @@ def matrix_result(
     return HellingerMatrix(
         model,
         _axes(model, branches, checks),
-        _joined(branches, lambda found: found.distance),
-        _joined(branches, lambda found: found.information),
+        _matrix_by_cases(branches, lambda found: found.distance),
+        _matrix_by_cases(branches, lambda found: found.information),
     )
 
 
@@ -127,7 +129,7 @@ def fisher(model: AnyModel, *, timeout: float | None = DEFAULT_TIMEOUT) -> Fishe
     with recording() as checks:
         require_regular(model)
         branches = analyse_by_cells(model, matrices, _along_axes)
-    entries = _joined(
+    entries = _matrix_by_cases(
         [
             Branch(b.cell, [[tidy(4 * e, b.cell.domain) for e in row] for row in b.result.distance])
             for b in branches
@@ -176,7 +178,9 @@ def _axes(
     return tuple(results)
 
 
-def _joined(branches: Sequence[Branch[T]], rows: Callable[[T], Rows]) -> ImmutableDenseMatrix:
+def _matrix_by_cases(
+    branches: Sequence[Branch[T]], rows: Callable[[T], Rows]
+) -> ImmutableDenseMatrix:
     def entry(i: int, k: int) -> Expr:
         return paper_form(joined([Branch(b.cell, rows(b.result)[i][k], b.order) for b in branches]))
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sympy import Dummy, Expr, S, factorial
 
-from hellsym.engine.information import Direction, along
+from hellsym.engine.directions import Direction, along
 from hellsym.engine.sites import Site
 from hellsym.errors import Unsupported
 from hellsym.expressions.arithmetic import multiply, power
@@ -70,12 +70,15 @@ def motion(place: Expr, direction: Direction, scope: Scope) -> tuple[int, Expr] 
     return None
 
 
+def _motions(place: Expr, direction: Direction, whole: Scope) -> list[tuple[Scope, int, Expr]]:
+    """Each part of a scope on which a place moves in one way, with the k and g of ``motion``."""
+    parts = whole.split(lambda scope: motion(scope.cell.put(place), direction, scope))
+    return [(scope, *found) for scope, found in parts if found]
+
+
 def moved_terms(site: Site, direction: Direction) -> Iterator[MovedTerm]:
     """The term of a site that moves: one for each set of rows on which it moves in one way."""
-    for scope, found in site.scope.split(lambda s: motion(s.cell.put(site.place), direction, s)):
-        if found is None:
-            continue
-        delay, speed = found
+    for scope, delay, speed in _motions(site.place, direction, site.scope):
         unit = site.term
         term = replace(
             unit, alpha=delay * unit.alpha, speed=speed, delay=delay, over=spread_of(scope)
@@ -99,8 +102,7 @@ def require_fixed_masses(layout: Layout, direction: Direction) -> None:
     for scope, region in layout.leaves():
         ends = (end for piece in region.pieces if region.discrete for end in piece[:2])
         for place in (*region.atoms, *ends):
-            found = scope.split(lambda s, place=place: motion(s.cell.put(place), direction, s))  # type: ignore[misc]
-            if any(moves for _, moves in found):
+            if _motions(place, direction, scope):
                 raise Unsupported(
                     f"A point mass lies at {place}, which moves with the parameter. Then d² "
                     "does not tend to 0: α = 0, and there is no Hellinger prior. Fix its "

@@ -5,27 +5,20 @@ that sum, whatever the other symbols are. So a may stand for all of it. The inte
 of a small model, the same for every coefficient, and the chain rule gives the rest.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
 from sympy import Add, Expr, Mul, S, Symbol, preorder_traversal
 
-from hellsym.expressions.arithmetic import add, multiply
-from hellsym.expressions.calculus import derivative, size, substitute, symbols_in, symbols_in_any
+from hellsym.engine.directions import Direction, along
+from hellsym.expressions.calculus import size, substitute, symbols_in, symbols_in_any
 from hellsym.model.layout import Region
+from hellsym.model.scopes import Scope
 from hellsym.symbolic.evidence import remembered
 from hellsym.symbolic.regimes.pieces import Piece
 from hellsym.symbolic.signs.ranges import Fact
-
-Direction = tuple[tuple[Symbol, Expr], ...]
-"""The components of u that are not zero."""
-
-
-def along(expr: Expr, direction: Direction) -> Expr:
-    """The derivative of a formula along a direction."""
-    return add(*(multiply(component, derivative(expr, symbol)) for symbol, component in direction))
 
 
 class Abridged(NamedTuple):
@@ -61,6 +54,17 @@ def abridged(region: Region) -> Abridged:
         symbol, predictor, region = found
         predictors[symbol] = predictor
     return Abridged(region, predictors)
+
+
+def in_predictors(
+    scope: Scope, region: Region, directions: Collection[Direction]
+) -> tuple[Abridged, dict[Direction, tuple[Expr, Direction]]]:
+    """A design's region with a symbol for each predictor, and the directions in those symbols."""
+    short = abridged(region) if scope.table else Abridged(region, {})
+    ways = {u: way for u in directions if (way := short.direction(u))}
+    if len(ways) == len(directions):
+        return short, ways
+    return Abridged(region, {}), {u: (S.One, u) for u in directions}
 
 
 def _formulas(region: Region) -> list[Expr]:

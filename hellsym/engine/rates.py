@@ -15,12 +15,12 @@ from sympy import Add, Expr, Max, Symbol
 from hellsym.engine.analysis import (
     REGULAR,
     LocalAnalysis,
-    Site,
     analyse_by_cells,
-    axis,
     order_of,
     roughest,
 )
+from hellsym.engine.directions import axis
+from hellsym.engine.sites import Site
 from hellsym.errors import HellsymError
 from hellsym.expressions.calculus import symbols_in, symbols_in_any
 from hellsym.model import AnyModel

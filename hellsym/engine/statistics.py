@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from sympy import Add, Expr, S, Symbol
 
-from hellsym.engine.predictors import Direction, along
+from hellsym.engine.directions import Direction, along
 from hellsym.expressions.arithmetic import add, divide, multiply, subtract
 from hellsym.expressions.calculus import constant_and_rest, symbols_in
 from hellsym.symbolic.signs.polynomials import compact

@@ -189,6 +189,13 @@ def outermost(expr: ExprWithLimits) -> tuple[Expr, Symbol, Expr, Expr]:
     return expr.func(expr.function, *inner) if inner else expr.function, x, lo, hi
 
 
+def speed_between(x: Symbol, lo: Expr, hi: Expr, low: Expr, high: Expr) -> Expr:
+    """The speed of an x that keeps its place between ends that move at ``low`` and ``high``."""
+    if lo.is_infinite or hi.is_infinite:
+        return low + high
+    return low + (high - low) * (x - lo) / (hi - lo)
+
+
 def _under_the_integral(integral: Integral, symbol: Symbol) -> Expr:
     """Leibniz's rule. If the integrand moves with an end, where it may be singular, so does x."""
     body, x, lo, hi = outermost(integral)
@@ -196,10 +203,7 @@ def _under_the_integral(integral: Integral, symbol: Symbol) -> Expr:
     if symbol not in symbols_in(body):
         ends = ((hi, high), (lo, -low))
         return Add(*(substitute(body, {x: end}) * speed for end, speed in ends if speed != 0))
-    if lo.is_infinite or hi.is_infinite:
-        flow = low + high
-    else:
-        flow = low + (high - low) * (x - lo) / (hi - lo)
+    flow = speed_between(x, lo, hi, low, high)
     change = derivative(body, symbol) + derivative(flow * body, x)
     return S.Zero if change == 0 else integral.func(change, (x, lo, hi))
 
