@@ -1,7 +1,7 @@
 """Whether the formulas of two cells are one function, and whether they meet at a cut."""
 
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 
 from sympy import Basic, Derivative, Expr, Mul, Pow, Subs, Symbol, log
@@ -12,7 +12,8 @@ from hellsym.expressions.calculus import gap, is_finite, size, substitute, symbo
 from hellsym.numerics.evaluate import evaluate
 from hellsym.numerics.quadrature.plain import plain_values
 from hellsym.symbolic.asymptotics.limits import limit
-from hellsym.symbolic.regimes.splitting import Branch, Cell, Enclosure
+from hellsym.symbolic.regimes.boxes import Box, Gaps
+from hellsym.symbolic.regimes.splitting import Branch, Cell
 from hellsym.symbolic.signs.domain import Domain
 from hellsym.symbolic.signs.residues import cancels
 from hellsym.symbolic.signs.zero import has_opaque
@@ -41,14 +42,17 @@ def can_stand_for(ours: Expr, theirs: Expr, cell: Cell) -> bool:
 def _are_equal(ours: Expr, theirs: Expr, domain: Domain) -> bool:
     if cancels(excess := subtract(ours, theirs)):
         return True
-    if cancels(subtract(power(ours, 2), power(theirs, 2))) and _sign(ours, theirs, domain) == 1:
+    if (
+        cancels(subtract(power(ours, 2), power(theirs, 2)))
+        and _sign_of_product(ours, theirs, domain) == 1
+    ):
         return True
     if size(excess) > _LONGEST_CHECKED or has_opaque(excess):
         return False
     return _are_close(ours, theirs, domain) and bool(domain.vanishes(excess))
 
 
-def _sign(ours: Expr, theirs: Expr, domain: Domain) -> int:
+def _sign_of_product(ours: Expr, theirs: Expr, domain: Domain) -> int:
     """The sign of their product wherever its roots are real; 0 if that is not proved."""
     factors = (*Mul.make_args(ours), *Mul.make_args(theirs))
     plain = (f for f in factors if not f.is_Pow or domain.is_integer(f.exp))
@@ -88,16 +92,13 @@ def _is_real_like(ours: Expr, theirs: Expr, domain: Domain) -> bool:
     if len(doubtful) != 1 or doubtful[0] not in Mul.make_args(ours):
         return not doubtful
     # This root equals theirs over our other factors, so it is real if none of them changes sign.
-    return _sign(ours, theirs, domain) != 0
+    return _sign_of_product(ours, theirs, domain) != 0
 
 
-def closed_boxes(
-    branches: Sequence[Branch[Fields]], gaps: Collection[tuple[Symbol, Expr]], close_all: bool
-) -> list[dict[Symbol, Enclosure]]:
+def closed_boxes(branches: Sequence[Branch[Fields]], gaps: Gaps, close_all: bool) -> list[Box]:
     """Each cell's bounds, closed at those ``gaps`` where the formulas on the two sides meet.
 
-    A gap is a value at which a range was cut, and which no cell holds. It goes to the cells above
-    it, unless only the formulas below have a value there.
+    A gap goes to the cells above it, unless only the formulas below have a value there.
     """
 
     def have_values(side: list[int], symbol: Symbol, place: Expr) -> bool:

@@ -1,24 +1,24 @@
 """Joining regimes whose answers agree, and writing the answers as one ``Piecewise``."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
-from itertools import groupby, permutations
+from collections.abc import Callable, Iterable, Sequence
+from itertools import groupby
 from typing import TypeVar
 
-from sympy import Expr, Or, Piecewise, S, Symbol, oo
+from sympy import Expr, Or, Piecewise, S
 from sympy.logic.boolalg import Boolean
 
 from hellsym.expressions.calculus import size
 from hellsym.symbolic.regimes.agreement import Fields, can_stand_for, closed_boxes
-from hellsym.symbolic.regimes.splitting import Branch, Enclosure, box_of, condition_of
+from hellsym.symbolic.regimes.boxes import condition_of, run_together, union
+from hellsym.symbolic.regimes.splitting import Branch
 
 T = TypeVar("T")
-Box = dict[Symbol, Enclosure]
 
 
 def by_cases(cases: Iterable[tuple[Expr, Boolean]]) -> Expr:
     """The value if all cases share it, else a ``Piecewise``."""
     pairs = [
-        (value, _union([condition for _, condition in run]))
+        (value, union([condition for _, condition in run]))
         for value, run in groupby(cases, key=lambda case: case[0])
     ]
     return pairs[0][0] if len(pairs) == 1 else Piecewise(*pairs)
@@ -54,7 +54,7 @@ def merged(
     }
     boxes = closed_boxes([shown[k] for k in range(len(branches))], gaps, close_all)
     return [
-        (Or(*map(condition_of, _run_together([boxes[k] for k in group], gaps))), branches[group[0]])
+        (Or(*map(condition_of, run_together([boxes[k] for k in group], gaps))), branches[group[0]])
         for group in sorted(groups, key=min)
     ]
 
@@ -81,38 +81,3 @@ def _groups(branches: Sequence[Branch[Fields]]) -> list[list[int]]:
         else:
             groups.append([k])
     return groups
-
-
-def _union(conditions: list[Boolean]) -> Boolean:
-    """That any of the conditions holds."""
-    if len(conditions) == 1:
-        return conditions[0]
-    options = {option: box_of(option) for each in conditions for option in Or.make_args(each)}
-    boxes = _run_together([box for box in options.values() if box is not None], ())
-    return Or(*map(condition_of, boxes), *(o for o, box in options.items() if box is None))
-
-
-def _run_together(boxes: list[Box], gaps: Collection[tuple[Symbol, Expr]]) -> list[Box]:
-    """The boxes, with neighbours along one symbol as one."""
-    while True:
-        joins = (
-            (a, b, box)
-            for a, b in permutations(boxes, 2)
-            if (box := _together(a, b, gaps)) is not None
-        )
-        if (join := next(joins, None)) is None:
-            return boxes
-        boxes = [box for box in boxes if box not in join[:2]] + [join[2]]
-
-
-def _together(first: Box, second: Box, gaps: Collection[tuple[Symbol, Expr]]) -> Box | None:
-    """The union of two boxes, if the second continues the first along one symbol."""
-    differing = [symbol for symbol in first if first[symbol] != second.get(symbol)]
-    if first.keys() != second.keys() or len(differing) != 1:
-        return None
-    (symbol,) = differing
-    a, b = first[symbol], second[symbol]
-    if a.hi != b.lo or not (a.with_hi or b.with_lo or (symbol, a.hi) in gaps):
-        return None
-    both = {**first, symbol: Enclosure(a.lo, b.hi, a.with_lo, b.with_hi)}
-    return {s: bounds for s, bounds in both.items() if (bounds.lo, bounds.hi) != (-oo, oo)}

@@ -12,61 +12,22 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Generic, NamedTuple, TypeVar
 
-from sympy import Abs, And, Eq, Expr, Ge, Gt, Le, Lt, Max, Min, S, Symbol, oo
+from sympy import Abs, Expr, Max, Min, Symbol, oo
 from sympy.logic.boolalg import Boolean
 
 from hellsym.errors import InvalidModel, Undecidable, Unsupported
 from hellsym.expressions.calculus import substitute, symbols_in
 from hellsym.numerics.evaluate import evaluate
+from hellsym.symbolic.regimes.boxes import Box, Enclosure, condition_of
 from hellsym.symbolic.regimes.pieces import resolve
 from hellsym.symbolic.signs.domain import Domain, Point, Range, Unsettled
 from hellsym.symbolic.signs.roots import cut
 
+__all__ = ["Branch", "Cell", "condition_of", "regimes"]
+
 T = TypeVar("T")
 
 MOST_REGIMES = 200
-
-
-class Enclosure(NamedTuple):
-    """The bounds on one symbol, and whether each is included."""
-
-    lo: Expr
-    hi: Expr
-    with_lo: bool
-    with_hi: bool
-
-
-def condition_of(box: Mapping[Symbol, Enclosure]) -> Boolean:
-    """That every symbol lies within its bounds."""
-    parts = []
-    for symbol, (lo, hi, with_lo, with_hi) in box.items():
-        if lo == hi:
-            parts.append(Eq(symbol, lo, evaluate=False))
-            continue
-        if lo is not -oo:
-            parts.append((Ge if with_lo else Gt)(symbol, lo, evaluate=False))
-        if hi is not oo:
-            parts.append((Le if with_hi else Lt)(symbol, hi, evaluate=False))
-    return And(*parts) if parts else S.true
-
-
-def box_of(condition: Boolean) -> dict[Symbol, Enclosure] | None:
-    """The inverse of ``condition_of``; ``None`` for a condition of another form."""
-    box: dict[Symbol, Enclosure] = {}
-    for part in And.make_args(condition):
-        if not (isinstance(part, Eq | Ge | Gt | Le | Lt) and part.lhs.is_Symbol):
-            return None
-        bounds, closed = box.get(part.lhs, Enclosure(-oo, oo, False, False)), "=" in part.rel_op
-        if not isinstance(part, Le | Lt):
-            if bounds.lo is not -oo:
-                return None
-            bounds = bounds._replace(lo=part.rhs, with_lo=closed)
-        if not isinstance(part, Ge | Gt):
-            if bounds.hi is not oo:
-                return None
-            bounds = bounds._replace(hi=part.rhs, with_hi=closed)
-        box[part.lhs] = bounds
-    return box
 
 
 @dataclass(frozen=True)
@@ -106,7 +67,7 @@ class Cell:
         )
 
     @property
-    def box(self) -> dict[Symbol, Enclosure]:
+    def box(self) -> Box:
         """The bounds on each symbol that was cut."""
         return {s: Enclosure(lo, hi, lo == hi, lo == hi) for s, (lo, hi) in self.cuts.items()}
 
