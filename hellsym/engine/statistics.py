@@ -2,7 +2,8 @@
 
 Let a score be A·T(x) + B. Its mean is 0, so the mean of T is −B/A. The derivative of that mean,
 along any direction that leaves T and the support alone, is the mean of T times that direction's
-score. So the information between the two is −A·∂(B/A), with no integral at all.
+score. So the information between the two is −A·∂(B/A), with no integral at all. The other
+score may be any function, such as that of a negative binomial's size, whose mean no rule gives.
 """
 
 from functools import lru_cache

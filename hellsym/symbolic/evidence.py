@@ -33,11 +33,10 @@ _record: ContextVar[Checks | None] = ContextVar("record", default=None)
 
 def note(text: str, *formulas: Basic) -> None:
     """Put one step on the record, if one is being kept."""
-    note_all([NumericalCheck(text, formulas)])
+    _note_all([NumericalCheck(text, formulas)])
 
 
-def note_all(checks: Iterable[NumericalCheck]) -> None:
-    """Put steps on the record that were taken earlier, as when a model was declared."""
+def _note_all(checks: Iterable[NumericalCheck]) -> None:
     if (record := _record.get()) is not None:
         record.update(dict.fromkeys(checks))
 
@@ -61,7 +60,7 @@ def recording() -> Iterator[Checks]:
         yield record
     finally:
         _record.set(outer)
-        note_all(record)
+        _note_all(record)
 
 
 def remembered(maxsize: int) -> Callable[[Callable[P, T]], Callable[P, T]]:
@@ -74,14 +73,14 @@ def remembered(maxsize: int) -> Callable[[Callable[P, T]], Callable[P, T]]:
             try:  # in a copy of the context, an interrupt leaves nothing to restore
                 return copy_context().run(_on_record, record, function, args, options), record
             except Exception:  # a refusal rests on its steps as well
-                note_all(record)
+                _note_all(record)
                 raise
 
         @wraps(function)
         def replayed(*args: Any, **options: Any) -> T:
             value, record = with_record(*args, **options)
             if record:
-                note_all(record)
+                _note_all(record)
             return value
 
         replayed.cache_clear = with_record.cache_clear  # type: ignore[attr-defined]

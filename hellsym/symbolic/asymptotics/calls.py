@@ -12,7 +12,7 @@ from sympy import Add, Derivative, Dummy, Expr, Subs
 from hellsym.expressions.calculus import derivative, substitute
 from hellsym.functions import EndForm, Remainder
 
-ARGUMENTS = tuple(Dummy("z") for _ in range(4))
+_DUMMIES = tuple(Dummy("z") for _ in range(4))  # stand in for the arguments of a derivative
 
 
 class Call(NamedTuple):
@@ -42,7 +42,7 @@ class Call(NamedTuple):
         bounds: dict[Expr, Expr] = {}
 
         def varying(remainder: Expr) -> Expr:
-            steps = Add(*(ARGUMENTS[k] - self.args[k] for k in set(self.slopes)))
+            steps = Add(*(_DUMMIES[k] - self.args[k] for k in set(self.slopes)))
             names = [Dummy() for _ in range(len(self.slopes) + 1)]
             bounds.update(dict.fromkeys(names, remainder))
             return Add(*(name * steps**n for n, name in enumerate(names)))
@@ -54,14 +54,14 @@ class Call(NamedTuple):
         if not self.slopes:
             return form(depth, *self.args)
         found = self._differentiated(general, list(self.args), self.slopes)
-        return found.xreplace(bounds).xreplace(dict(zip(ARGUMENTS, self.args, strict=False)))
+        return found.xreplace(bounds).xreplace(dict(zip(_DUMMIES, self.args, strict=False)))
 
     @staticmethod
     def _differentiated(
         function: Callable[..., Expr], args: list[Expr], slopes: tuple[int, ...]
     ) -> Expr:
-        formula = function(*(ARGUMENTS[k] if k in slopes else arg for k, arg in enumerate(args)))
+        formula = function(*(_DUMMIES[k] if k in slopes else arg for k, arg in enumerate(args)))
         for k in slopes:
-            formula = derivative(formula, ARGUMENTS[k])
-        values = {ARGUMENTS[k]: args[k] for k in slopes}
+            formula = derivative(formula, _DUMMIES[k])
+        values = {_DUMMIES[k]: args[k] for k in slopes}
         return formula.subs(values) if formula.has(Derivative) else substitute(formula, values)

@@ -82,10 +82,8 @@ class End:
             if depth == _DEPTHS[-1] and self.domain.vanishes(expr):
                 return None  # no depth would show a term
             lead = self.series(expr, depth).leading(self.domain)
-            if lead is not None and lead.scale.growth:
-                compare(
-                    Scale(growth=lead.scale.growth), ONE, self.domain
-                )  # raises if a part is unknown
+            if lead is not None and lead.scale.growth:  # go deeper while its exponent is unknown
+                compare(Scale(growth=lead.scale.growth), ONE, self.domain)
             return lead
 
         return self.deepen(expr, find)

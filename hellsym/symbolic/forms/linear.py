@@ -180,12 +180,12 @@ def _multiple(entry: Expr, unit: Expr) -> Expr | None:
         return S.Zero
     if unit == 0 or symbols_in(entry) != symbols_in(unit):
         return None
-    (a, of_entry), (b, of_unit) = _number_and_rest(entry), _number_and_rest(unit)
+    (a, of_entry), (b, of_unit) = _constant_and_primitive(entry), _constant_and_primitive(unit)
     return a / b if of_entry == of_unit else None
 
 
-def _number_and_rest(e: Expr) -> tuple[Expr, Expr]:
-    """The factors of the rest are freed of the number and the sign that their terms share."""
+def _constant_and_primitive(e: Expr) -> tuple[Expr, Expr]:
+    """A product as a number times factors whose terms share no number and no minus sign."""
     number, rest = S.One, []
     for factor in Mul.make_args(e):
         if not symbols_in(factor):

@@ -18,6 +18,10 @@ from sympy import (
     Dummy,
     Expr,
     Function,
+    Ge,
+    Gt,
+    Le,
+    Lt,
     Mul,
     Piecewise,
     Pow,
@@ -28,7 +32,6 @@ from sympy import (
     log,
     sqrt,
 )
-from sympy.core.relational import Relational
 
 from hellsym.expressions.calculus import is_rational, parts_of, size, symbols_in, with_replacements
 from hellsym.functions import Phi, PhiBetween
@@ -42,7 +45,7 @@ _SHORT = 20  # leaves; a shorter formula is read at a glance in any form
 _LONGEST = 1500  # leaves; a longer one is not worth the search
 _LONGEST_OPENED = 200  # leaves; a longer sum is not multiplied out, though its terms may be
 _TAILS = (Phi, PhiBetween, erfc)
-_RISK = 4  # leaves that a form may gain, to be rid of a power of one of those in a denominator
+_RISK = 4  # leaves that a form may gain, to be rid of a power of a tail in a denominator
 _GAIN = 0.9  # a factored form shows signs and zeros, so it gives way only to a clearly shorter one
 
 
@@ -62,7 +65,7 @@ def paper_form(e: Expr) -> Expr:
     if isinstance(e, Piecewise):
         cases = [(paper_form(value), condition) for value, condition in e.args]
         changed = any(new != old for (new, _), (old, _) in zip(cases, e.args, strict=True))
-        return _folded(Piecewise(*cases) if changed else e)
+        return _branches_as_abs(Piecewise(*cases) if changed else e)
     if not e.has(*NORMAL_FUNCTIONS):
         return _with_squares(_shortened(e, always=False))
     spelt = dict.fromkeys(islice(spellings(e), None if size(e) <= _LONGEST_OPENED / 2 else 1))
@@ -146,11 +149,10 @@ def _shortened(e: Basic, always: bool) -> Basic:
         return e
     if size(e) > _LONGEST_OPENED:
         return e.func(*(_shortened(part, always) for part in e.args))
-    options = [_with_logs_apart(e)] * 2 if _has_powers_of_sums(e) else [_with_logs_apart(e)]
-    found = []
-    for powers_too, option in enumerate(options):
+    apart, found = _with_logs_apart(e), []
+    for powers_too in (False, True) if _has_powers_of_sums(e) else (False,):
         with suppress(TooLong):
-            found.append(bracketed(summands(option, bool(powers_too))))
+            found.append(bracketed(summands(apart, powers_too)))
     if e.is_Mul:  # or each factor by itself
         found.append(Mul(*(_shortened(factor, always) for factor in e.args)))
     best = min(found, key=size, default=e)
@@ -182,19 +184,17 @@ def _with_logs_apart(e: Expr) -> Expr:
     rules = {}
     for each in logs:
         parts = [factor.as_base_exp() for factor in Mul.make_args(each.args[0])]
-        if len(parts) > 1 and sum(log(base) not in logs for base, _ in parts) == 0:
+        if len(parts) > 1 and all(log(base) in logs for base, _ in parts):
             rules[each] = Add(*(k * log(base) for base, k in parts))
     return e.xreplace(rules) if rules and not e.has(Integral, Sum) else e
 
 
-def _folded(e: Expr) -> Expr:
+def _branches_as_abs(e: Expr) -> Expr:
     """f(u) where u ≥ 0 and f(−u) elsewhere is f(|u|), for a u that is linear in some symbol."""
     if not isinstance(e, Piecewise) or len(e.args) != 2 or e.has(Integral, Sum):
         return e
     (first, condition), (second, otherwise) = e.args
-    if not isinstance(condition, Relational) or not hasattr(condition, "gts"):
-        return e
-    if otherwise is not S.true:
+    if not isinstance(condition, Ge | Gt | Le | Lt) or otherwise is not S.true:
         return e
     u, w = condition.gts - condition.lts, Dummy()
     for symbol in sorted(symbols_in(u), key=default_sort_key):

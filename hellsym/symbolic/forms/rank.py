@@ -14,8 +14,8 @@ from hellsym.symbolic.signs.domain import Domain, Point
 from hellsym.symbolic.signs.samples import samples, samples_for_data
 
 DIGITS, _MORE_DIGITS = 9, 13
-_PLAINLY = 1e-6  # a pivot this large is not an error in the last of so many digits
-_OF_INTEGRALS = 1e-11  # the same with more digits
+_PLAINLY = 1e-6  # a pivot this large is no rounding error, in entries that have DIGITS digits
+_OF_INTEGRALS = 1e-11  # likewise, in entries that have _MORE_DIGITS
 _OF_DATA = 1e-14  # a pivot this small is no more than the rounding of the data
 _POINTS = 3
 

@@ -4,8 +4,8 @@ If the limits are fixed and ∫p = M(θ), then for any g free of θ, ∂/∂θ �
 the score is c + c′T(x), that gives ∫ g T p from ∫ g p, and so every polynomial moment of the
 statistics T, with no integration at all.
 
-This serves the divergences, which are means of the statistics. The Fisher information has a
-quicker route, which needs no frame: see `engine.statistics`.
+Every factor of the function must be such a statistic, as in a divergence. `engine.statistics` uses
+the same derivative for a product of two scores, of which only one need be.
 """
 
 from contextlib import suppress

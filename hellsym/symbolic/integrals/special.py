@@ -72,9 +72,9 @@ _LONGEST_SHIFT = 30
 
 
 @remembered(maxsize=4096)
-def _family(z: Expr, domain: Domain) -> tuple[Expr, list[Expr], int]:
+def _gamma_recurrence(z: Expr, domain: Domain) -> tuple[Expr, list[Expr], int]:
     """z₀, some factors and a sign, with Γ(z) = Γ(z₀)·Π factors^sign. A factor 0 is left out."""
-    number, rest = _number_and_rest(z)
+    number, rest = _shift_and_rest(z)
     # A whole argument must not be moved to where Γ has a pole, as from Γ(6 − n) to Γ(−n).
     whole = rest is not S.Zero and domain.is_integer(z)
     # Γ(1 − k) serves for both signs of k, and has no pole at k = 0.
@@ -91,7 +91,7 @@ def _family(z: Expr, domain: Domain) -> tuple[Expr, list[Expr], int]:
     return start, [factor for factor in between if factor is not S.Zero], 1 if steps > 0 else -1
 
 
-def _number_and_rest(z: Expr) -> tuple[Expr, Expr]:
+def _shift_and_rest(z: Expr) -> tuple[Expr, Expr]:
     """The number that is added in an argument, even if it has gone over a common denominator."""
     number, rest = flat(z).as_coeff_Add(rational=True)
     for below in (p.base for p in parts_of(rest, Pow) if p.base.is_Add and p.exp == -1):
@@ -106,14 +106,14 @@ def _number_and_rest(z: Expr) -> tuple[Expr, Expr]:
 @remembered(maxsize=4096)
 def gamma_of(z: Expr, domain: Domain) -> Expr:
     """Γ(z); at a pole, the residue."""
-    start, factors, sign = _family(z, domain)
+    start, factors, sign = _gamma_recurrence(z, domain)
     return multiply(gamma_call(gamma, start), *(power(factor, sign) for factor in factors))
 
 
 @remembered(maxsize=4096)
 def polygamma_of(n: int, z: Expr, domain: Domain) -> Expr:
     """ψ⁽ⁿ⁾(z); at a pole, the regular part."""
-    start, factors, sign = _family(z, domain)
+    start, factors, sign = _gamma_recurrence(z, domain)
     unit = (-1) ** n * factorial(n)
     if start not in (S.One, S.Half):
         value = polygamma(n, start) if start.is_Rational else raw_call(polygamma, S(n), start)
@@ -153,7 +153,7 @@ def in_standard_form(e: Expr, domain: Domain) -> Expr:
 @remembered(maxsize=1024)
 def _in_standard_form(e: Expr, domain: Domain) -> Expr:
     if known := _calls(e, Phi):
-        e = e.xreplace({f: _in_phi(f, known) for f in _calls(e, erf, erfc)})
+        e = e.xreplace({f: _erf_in_phi(f, known) for f in _calls(e, erf, erfc)})
     for first, second, rewrite in _COMPLEMENTS:
         if _calls(e, first) and _calls(e, second):
             e = e.replace(first, rewrite)
@@ -161,7 +161,7 @@ def _in_standard_form(e: Expr, domain: Domain) -> Expr:
     quick = domain.without_slopes()  # the sign of the answer is not worth a long proof
 
     def gathered(raw: Expr) -> Expr:
-        terms = _by_functions(_standard(raw, domain))
+        terms = _by_functions(_with_calls_standard(raw, domain))
         return tidy(as_formula(collected(_whole_powers_out(*t) for t in terms.items())), quick)
 
     e = gathered(with_zeta_derivatives(e) if _calls(e, zeta) else e)
@@ -178,7 +178,7 @@ def _calls(e: Expr, *kinds: type) -> set[Expr]:
     return {call for call in parts_of(e, Function) if isinstance(call, kinds)}
 
 
-def _in_phi(f: Expr, known: set[Expr]) -> Expr:
+def _erf_in_phi(f: Expr, known: set[Expr]) -> Expr:
     """erf or erfc in terms of Φ, on the side on which Φ occurs already."""
     z = flat(sqrt(2) * f.args[0])
     lower = Phi(z) in known or (isinstance(f, erf) and Phi(-z) not in known)
@@ -237,20 +237,20 @@ _COMPLEMENTS: list[tuple[type, type, Callable[..., Expr]]] = [
 
 
 @remembered(maxsize=8192)
-def _standard(e: Expr, domain: Domain) -> Expr:
+def _with_calls_standard(e: Expr, domain: Domain) -> Expr:
     if not parts_of(e, Function) or not (e.is_Add or e.is_Mul or e.is_Pow or e.is_Function):
         return e
     if not all(isinstance(part, Expr) for part in e.args):
         return e
     if type(e) in DEFINITIONS and (defined := DEFINITIONS[type(e)](*e.args)).has(gamma):
-        return _standard(defined, domain)
-    args = [_standard(part, domain) for part in e.args]
+        return _with_calls_standard(defined, domain)
+    args = [_with_calls_standard(part, domain) for part in e.args]
     if isinstance(e, gamma):
         return gamma_of(args[0], domain)
     if isinstance(e, polygamma) and args[0].is_Integer and args[0] >= 0:
         return polygamma_of(int(args[0]), args[1], domain)
     if isinstance(e, zeta) and len(args) == 2:
-        start, factors, sign = _family(args[1], domain)
+        start, factors, sign = _gamma_recurrence(args[1], domain)
         return zeta(args[0], start) - sign * Add(*(factor ** -args[0] for factor in factors))
     if isinstance(e, log) and domain.nonnegative(args[0]):
         return logarithm(args[0], domain)

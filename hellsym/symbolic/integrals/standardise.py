@@ -42,12 +42,12 @@ from hellsym.symbolic.signs.powers import powers, product
 _MOST_FRAMES = 12
 
 
-def unevaluated(density: Expr, f: Expr, limits: Limits, mass: Expr | None = None) -> Expr:
+def _with_density(density: Expr, f: Expr, limits: Limits, mass: Expr | None) -> Expr:
     """The integral or the sum as it stands. It carries the density, to guide the quadrature."""
     x = limits.x
     if x in symbols_in(limits.lo) | symbols_in(limits.hi):
-        renamed = {x: (x := Dummy(x.name))}
-        density, f = substitute(density, renamed), substitute(f, renamed)
+        x = Dummy(x.name)
+        density, f = (substitute(e, {limits.x: x}) for e in (density, f))
     constant, rest = (density * f).as_independent(x, as_Add=False)
     kind = Sum if limits.discrete else Integral
     weight = density if x in symbols_in(density) else None
@@ -61,7 +61,7 @@ def standardised(
 ) -> dict[Expr, Expr]:
     """An unevaluated integral or sum for each function, with as few symbols inside as it allows."""
     frame = limits.frame()
-    found = {f: unevaluated(density, collected_sums(f, frame), limits, mass) for f in functions}
+    found = {f: _with_density(density, collected_sums(f, frame), limits, mass) for f in functions}
     with suppress(Stuck, Unsettled):
         if limits.discrete or _cost(density, frame)[:2] == (0, 0):
             return found
@@ -69,7 +69,8 @@ def standardised(
         for f in functions if _cost(weight, best)[:2] < _cost(density, frame)[:2] else ():
             parts = as_formula(dict([best.factored(weight)])), collected_sums(f, best)
             new_density, new_f = (substitute(part, {best.u: limits.x}) for part in parts)
-            changed = unevaluated(new_density, new_f, limits._replace(lo=best.lo, hi=best.hi), mass)
+            new_limits = limits._replace(lo=best.lo, hi=best.hi)
+            changed = _with_density(new_density, new_f, new_limits, mass)
             no_worse = _symbols_in_integrals(changed) <= _symbols_in_integrals(found[f])
             if no_worse and limits.confirms(changed, density * f, far=slice(0)):
                 found[f] = changed

@@ -42,10 +42,8 @@ def can_stand_for(ours: Expr, theirs: Expr, cell: Cell) -> bool:
 def _are_equal(ours: Expr, theirs: Expr, domain: Domain) -> bool:
     if cancels(excess := subtract(ours, theirs)):
         return True
-    if (
-        cancels(subtract(power(ours, 2), power(theirs, 2)))
-        and _sign_of_product(ours, theirs, domain) == 1
-    ):
+    same_size = cancels(subtract(power(ours, 2), power(theirs, 2)))
+    if same_size and _sign_of_product(ours, theirs, domain) == 1:
         return True
     if size(excess) > _LONGEST_CHECKED or has_opaque(excess):
         return False

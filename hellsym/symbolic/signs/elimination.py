@@ -39,7 +39,7 @@ _NOISE = 1e-6  # a sum that is a smaller share of its terms may be a rounded zer
 
 
 def by_elimination(expr: Expr, domain: Ranges, signs: int, cost: int) -> int:
-    """Narrow ``signs`` by each proof that is worth its cost, until one says to stop by ``None``."""
+    """Narrow ``signs`` by each proof that is worth its cost. ``None`` from one ends the search."""
     for proof, limit in _PROOFS:
         if signs in SINGLE:
             break

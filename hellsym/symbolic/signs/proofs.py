@@ -102,7 +102,11 @@ def _of_function(expr: Expr, domain: Ranges) -> int:
 
 
 def _of_integral(expr: Expr, domain: Ranges) -> int:
-    """An integral or a sum has the sign that its formula keeps, whatever isolated zeros it has."""
+    """An integral or a sum has the sign that its formula keeps.
+
+    The zeros of an analytic formula are ignored, even those that hold for every x at one value of
+    another symbol: proving that a score has none would cost more than the integral.
+    """
     if not symbols_in(expr).issubset(domain.ranges):
         return ANY
     if not domain.ranges.keys().isdisjoint(expr.variables):

@@ -86,7 +86,7 @@ def crossings(expr: Expr, x: Symbol, domain: Ranges) -> tuple[Expr, dict[Expr, i
             elif base != expr and (sign := domain.sign(base)) is not None:
                 lead.append(S(sign) ** k)
             else:
-                pending += [(part, k) for part in _rewritten(base, x, domain)]
+                pending += [(part, k) for part in _simpler_factors(base, x, domain)]
     raise Unsolved(expr, x)
 
 
@@ -117,7 +117,7 @@ def _line(base: Expr, x: Symbol, domain: Ranges) -> tuple[Expr, Expr] | None:
     return terms[1], divide(negate(terms[0]), terms[1])
 
 
-def _rewritten(base: Expr, x: Symbol, domain: Ranges) -> list[Expr]:
+def _simpler_factors(base: Expr, x: Symbol, domain: Ranges) -> list[Expr]:
     """Simpler formulas whose product has the sign of an irreducible one."""
     for step in _STEPS:
         if (parts := step(base, x, domain)) is not None:
@@ -147,7 +147,7 @@ def _in_one_generator(base: Expr, x: Symbol, domain: Ranges) -> list[Expr] | Non
     if domain.decide(top) == 0:
         return [Add(*(c * g**k for k, c in enumerate(terms[:-1])))]
     if n == 1:
-        parts = _compared(g, -terms[0] / top, x, domain)
+        parts = _with_generator_undone(g, -terms[0] / top, x, domain)
         return None if parts is None else [top, *parts]
     inner = [k for k in range(1, n) if terms[k] != 0]
     if not inner:
@@ -173,7 +173,7 @@ def _binomial(g: Expr, n: int, level: Expr, domain: Ranges) -> list[Expr]:
     return [g - root, g + root] if side > 0 else []
 
 
-def _compared(g: Expr, level: Expr, x: Symbol, domain: Ranges) -> list[Expr] | None:
+def _with_generator_undone(g: Expr, level: Expr, x: Symbol, domain: Ranges) -> list[Expr] | None:
     """g − level, with the outermost function of g undone."""
     if g.is_Pow:
         base, exponent = g.args

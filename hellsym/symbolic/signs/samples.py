@@ -19,7 +19,7 @@ _NEAR_ZERO = 10**9
 _LONGEST_PERIOD = 12
 _DECADES = 15  # how far a search for a turning point looks
 _MOST_STEPS = 80  # enough to narrow its last decade down to 1
-_SHARE = Rational(43, 101)  # near a half, for speed, and not round, so that no point is special
+_SHARE = Rational(43, 101)  # of the range, that a step cuts off; not round, so no point is special
 
 
 def samples(domain: Ranges, count: int) -> list[Point]:
