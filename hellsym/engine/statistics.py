@@ -2,14 +2,15 @@
 
 Let a score be A·T(x) + B. Its mean is 0, so the mean of T is −B/A. The derivative of that mean,
 along any direction that leaves T and the support alone, is the mean of T times that direction's
-score. So the information between the two is −A·∂(B/A), with no integral at all.
+score. So the information between the two is −A·∂(B/A), with no integral at all. The other
+score may be any function, such as that of a negative binomial's size, whose mean no rule gives.
 """
 
 from functools import lru_cache
 
 from sympy import Add, Expr, S, Symbol
 
-from hellsym.engine.predictors import Direction, along
+from hellsym.engine.directions import Direction, along
 from hellsym.expressions.arithmetic import add, divide, multiply, subtract
 from hellsym.expressions.calculus import constant_and_rest, symbols_in
 from hellsym.symbolic.signs.polynomials import compact
