@@ -14,7 +14,16 @@ from sympy import Expr, S, exp, log, oo, pi, sqrt
 from hellsym.functions import expansions, power_series
 from hellsym.functions.gammas import gamma_sign, log_gamma
 from hellsym.functions.logarithms import NEGLIGIBLE, log1p, logaddexp, xlogy
-from hellsym.functions.record import POSITIVE, Recorded, Smooth, below, choose, only_where, record
+from hellsym.functions.record import (
+    POSITIVE,
+    Recorded,
+    Smooth,
+    below,
+    choose,
+    only_where,
+    record,
+    scipy_special,
+)
 from hellsym.functions.switches import larger, magnitude
 
 _DEBYE_RADIUS = 60  # of √(v² + z²), beyond which six terms give 12 digits
@@ -121,6 +130,13 @@ def _series_in_floats(order: float, z: float) -> float:
     return total or math.inf
 
 
+def _scaled_on_arrays(np: Any, order: Any, z: Any) -> Any:
+    """SciPy is ten times quicker for the two orders that have functions of their own."""
+    special = scipy_special()
+    own = None if np.ndim(order) else {0.0: special.i0e, 1.0: special.i1e}.get(float(order))
+    return own(z) if own else special.ive(order, z)
+
+
 def _sign_of_besseli(v: Expr, z: Expr) -> Expr:
     plain = sp.sign(sp.besseli(v, z, evaluate=False), evaluate=False)
     nonnegative = sp.Ge(z, 0, evaluate=bool(z.is_Number))
@@ -217,7 +233,7 @@ record(
 record(
     scaled_besseli,
     lambda ctx, v, z: ctx.exp(-z) * ctx.besseli(v, z),
-    numpy="special.ive",
+    numpy=_scaled_on_arrays,
     formula=_power_series,
     numpy_error=_SCIPY_ERROR,
 )

@@ -38,7 +38,7 @@ class Rows:
         first, which = distinct_rows(np.column_stack([*self.columns.values(), 0 * self.counts]))
         return Rows(
             {symbol: column[first] for symbol, column in self.columns.items()},
-            np.bincount(which, self.counts),
+            np.asarray(np.bincount(which, self.counts), float),
             self.positions[first],
         )
 

@@ -29,6 +29,7 @@ from inference.examples import (
     xi,
     z,
 )
+from scipy import stats
 from scipy.integrate import quad
 from sympy import (
     Abs,
@@ -222,3 +223,16 @@ def test_a_likelihood_that_floats_cannot_bound_is_not_called_impossible():
     model = hs.Model(rate * exp(-rate * x), x, (0, oo), params={m: (0, 1)})
     with pytest.raises(hs.Unsupported, match="no sure digit"):
         hs.posterior(model, [0.2, 0.4, 0.5], 1)
+
+
+@pytest.mark.parametrize(("name", "shapes"), [("burr12", (10, 4)), ("mielke", (10.4, 4.6))])
+def test_a_ray_that_only_rounding_lifts_shows_no_divergence(name, shapes):
+    """The prior is proper and the likelihood is bounded."""
+    random, law = np.random.default_rng(1), getattr(stats, name)(*shapes)
+    lives = law.rvs(200, random_state=random)
+    ends = law.ppf(random.uniform(0.3, 0.99, 200))
+    model = hs.family(name).given({"loc": 0})
+    prior = "*".join(f"exp(-log({p})^2/8)/{p}" for p in model.params)
+    data = hs.Data(np.minimum(lives, ends), right_censored=lives > ends)
+    lo, hi = hs.posterior(model, data, prior, **TIME).interval(0.99, "scale")
+    assert 0.5 < lo < 1 < hi < 3

@@ -183,3 +183,84 @@ def test_jeffreys_prior_of_a_difference_of_exponentials():
 
     result = hs.posterior(model, data, "jeffreys", **TIME)
     assert_as_on_a_grid(result, log_posterior, {a: (0.4, 2.2), b: (3.5, 6.4)})
+
+
+def test_a_kink_at_every_datum_and_at_every_time_of_censoring():
+    random = np.random.default_rng(9)
+    lives, ends = random.laplace(size=200), random.uniform(-0.5, 3, 200)
+    seen, censored = np.minimum(lives, ends), lives > ends
+    model = hs.Model(exp(-Abs(x - m) / s) / (2 * s), x, params={m: REAL, s: POSITIVE})
+    result = hs.posterior(model, hs.Data(seen, right_censored=censored), 1 / s, **TIME)
+
+    # Gauss's rule from each datum to the next, and in the scale.
+    nodes, weights = special.roots_legendre(6)
+    cuts = np.unique([*seen[abs(seen) < 1], -1, 0, 1])
+    centres = ((cuts[:-1] + cuts[1:])[:, None] + np.diff(cuts)[:, None] * nodes).ravel() / 2
+    widths = (np.diff(cuts)[:, None] * weights).ravel()
+
+    def masses(lo, hi):
+        steps, shares = special.roots_legendre(40)
+        scales = (lo + hi + (hi - lo) * steps) / 2
+        law = stats.laplace(centres[:, None, None], scales[:, None])
+        logs = law.logpdf(seen[~censored]).sum(2) + law.logsf(seen[censored]).sum(2)
+        return widths * (np.exp(logs + 300) @ (shares / scales)) * (hi - lo)
+
+    narrow, wide = masses(0.5, 1), masses(1, 2.2)
+    total = (narrow + wide).sum()
+    assert result.cdf(1, s) == pytest.approx(narrow.sum() / total, abs=1e-6)
+    assert result.cdf(0, m) == pytest.approx((narrow + wide)[centres < 0].sum() / total, abs=1e-6)
+
+
+def test_a_curved_ridge():
+    """The data fix m·s, and only the prior tells the two apart."""
+    data = np.random.default_rng(10).normal(2, 1, 400)
+    model = hs.Model(NORMAL.density.subs({m: m * s, s: 1}, simultaneous=True), x, params=[m, s])
+    result = hs.posterior(model, data, exp(-((m - 2) ** 2) - 16 * (s - 1) ** 2), **TIME)
+
+    def marginal(s):  # m is integrated out by hand
+        return stats.norm.pdf(data.mean(), 2 * s, np.sqrt(s**2 / 2 + 1 / 400)) * np.exp(
+            -16 * (s - 1) ** 2
+        )
+
+    parts = [integrate.quad(marginal, *ends, epsabs=0)[0] for ends in ((-1, 0.8), (0.8, 3))]
+    assert result.cdf(0.8, s) == pytest.approx(parts[0] / sum(parts), abs=1e-6)
+
+
+def test_two_break_points_that_move_through_the_data_are_sampled():
+    data = stats.trapezoid(0.2, 0.8).rvs(150, random_state=1)
+    result = hs.posterior(hs.family("trapezoid").given({"loc": 0, "scale": 1}), data, 1, **TIME)
+    middles = (np.arange(400) + 0.5) / 400
+    logs = np.array([stats.trapezoid.logpdf(data, c, middles[:, None]).sum(1) for c in middles])
+    density = np.exp(np.nan_to_num(logs, nan=-np.inf))
+    assert result.cdf(0.2, "c") == pytest.approx(density[:80].sum() / density.sum(), abs=0.004)
+    assert result.cdf(0.8, "d") == pytest.approx(density[:, :320].sum() / density.sum(), abs=0.004)
+
+
+@pytest.mark.parametrize(
+    ("name", "shapes", "fixed"),
+    [
+        ("rice", {"b": 2}, {"loc": 0}),
+        ("skewnorm", {"a": 3}, {"loc": 0}),
+        ("gengamma", {"c": 1.5}, {"loc": 0, "a": 2}),
+        ("pearson3", {"skew": 0.5}, {"loc": 0}),
+    ],
+)
+def test_rounded_data_of_a_law_with_cases_or_no_closed_distribution_function(name, shapes, fixed):
+    family, (shape,) = getattr(stats, name), shapes
+    data = np.floor(4 * family(**shapes, **fixed).rvs(3000, random_state=11)) / 4 + 1 / 8
+    values, counts = np.unique(data, return_counts=True)
+
+    def log_posterior(first, scale):
+        law = family(**{shape: first}, scale=scale, **fixed)
+        with np.errstate(divide="ignore"):
+            return np.log(abs(law.cdf(values + 1 / 8) - law.cdf(values - 1 / 8))) @ counts
+
+    model = hs.family(name).given(fixed)
+    result = hs.posterior(model, hs.Data(data, resolution=0.25), "exp(-scale)", **TIME)
+    ranges = {
+        p: result.median(p) + np.array([-2.6, 2.6]) * np.ptp(result.interval(0.9, p))
+        for p in (shape, "scale")
+    }
+    assert_as_on_a_grid(
+        result, lambda first, scale: log_posterior(first, scale) - scale[:, 0], ranges
+    )

@@ -43,6 +43,17 @@ def test_many_values_of_one_density_keep_their_digits_in_both_tails():
     assert log_mass(WALD, v, oo, points) == pytest.approx(law.logsf(values), abs=2e-9)
 
 
+@pytest.mark.parametrize("width", [30, 1, 0.1, 1e-2, 1e-4])
+def test_intervals_on_which_the_density_is_level_or_plunges(width):
+    starts = np.array([-7, -1.3, -0.2, 0.01, 0.4, 2, 30])
+    density = exp(-((x / s) ** 2) / 2) / (s * sqrt(2 * pi))
+    found = log_mass(density, m, v, {m: starts, v: starts + 0.5, s: width})
+    near, far = special.log_ndtr(
+        np.sort([starts, starts + 0.5] * -np.sign(starts), 0)[::-1] / width
+    )
+    assert found == pytest.approx(near + np.log(-np.expm1(far - near)), rel=1e-12, abs=1e-9)
+
+
 def test_a_sum_across_a_peak_of_any_width():
     centres, widths = np.array([[0.0], [0.5], [1000.3]]), np.array([0.05, 0.4, 1, 3, 40])
     whole = np.arange(-500, 1501)[:, None, None]

@@ -35,8 +35,6 @@ _KINKED = 0.01
 _FEW_KINKS = 32
 _NARROWEST = 2.0**-11
 """A patch that is so narrow and still rough holds a jump, a pole or a kink that is not known."""
-_MOST_VALUES = 120_000
-"""Quadrature of the density itself takes no fewer."""
 
 
 @dataclass(frozen=True)
@@ -102,19 +100,23 @@ class Patchwork:
         return found[0], found[1]
 
 
-def patchwork(f: Depths, depth: float, kinks: list[Array], shallow: Array) -> Patchwork | None:
-    """Fit the depths down to ``depth``, if that takes fewer values than quadrature would.
+def patchwork(
+    f: Depths, depth: float, kinks: list[Array], shallow: Array, most: int
+) -> Patchwork | None:
+    """Fit the depths down to ``depth``, if a patchwork can.
 
     Args:
         f: The depths.
         depth: Beyond this, there is no mass to speak of.
         kinks: For each coordinate, the sorted values at which ``f`` may not be smooth.
         shallow: Rows of coordinates at which it is known not to be deep.
+        most: How many values of ``f`` may be spent.
     """
-    waiting, fitted, deep, spent = [_Patch(-np.ones(2), np.ones(2))], [], [], 0
+    waiting, spent = [_Patch(-np.ones(2), np.ones(2))], 0
+    fitted, deep = list[_Patch](), list[_Patch]()
     while waiting:
         sizes = np.cumsum([len(patch.nodes) for patch in waiting])
-        if (spent := spent + sizes[-1]) > _MOST_VALUES:
+        if (spent := spent + sizes[-1]) > most:
             return None
         nodes = np.vstack([patch.nodes for patch in waiting])
         depths, noise = f(nodes)
@@ -182,4 +184,5 @@ def _halves(patch: _Patch, axis: int) -> _Side:
 def _parts(sides: list[_Side]) -> Iterator[_Patch]:
     borders, degrees = zip(*sides, strict=True)
     for ends in product(*map(pairwise, borders)):
-        yield _Patch(*np.transpose(ends), degrees)
+        lo, hi = np.transpose(ends)
+        yield _Patch(lo, hi, degrees)

@@ -25,8 +25,15 @@ USUAL_DEPTH = 30.0
 """The rim of the box lies so far below the peak, in logs."""
 _MARGIN = 10.0
 """The mass about a point outside the box may be so much above that depth."""
-_GROWTH, _MOST_GROWTHS = 1.25, 12
+_ROOM, _GROWTHS = 1.25, np.geomspace(1.2, 2.5, 12)
+"""The factors by which a box is made wider than is expected, and then wider each time."""
+_OF_A_MEAN = 17.0
+"""So far below a mean, in logs, a contribution to it may be wrong."""
+_LEAST_FALL = 3.0
+"""Outside the box, for each unit of the chart. A parameter grows by no more than 1."""
 _ON_A_SIDE = 33
+_MOST_VALUES = 120_000
+"""Of the posterior. Quadrature without a surface takes no fewer."""
 _MOST_SUSPECTS = 256
 """For each parameter: the places where a narrow peak is looked for."""
 
@@ -70,7 +77,8 @@ class Surface:
         t = np.nan_to_num(self.box.shares(u), nan=np.inf, posinf=np.inf, neginf=-np.inf)
         inside = t.clip(-1, 1)
         (depths, errors), beyond = self.patches(inside), np.hypot(*(t - inside).T)
-        logs = np.fmax(self.top - jacobian - depths - self.depth * beyond * (2 + beyond), -np.inf)
+        fall = beyond * (self.depth * (2 + beyond) + _LEAST_FALL * np.abs(self.box.axes).sum())
+        logs = np.fmax(self.top - jacobian - depths - fall, -np.inf)
         return logs.reshape(values.shape[:2]), errors.reshape(values.shape[:2])
 
     def deepened(self, by: float) -> "Surface | None":
@@ -79,10 +87,19 @@ class Surface:
 
     def holds_the_mean(self, param: Symbol) -> bool:
         """Not if a tail that is too deep to be fitted is heavy enough to move it."""
-        return _holds_the_mass(self.box, self.outline, self.depth, param)
+        rim = self.box.coordinates(_rim())
+        peak = self.outline.peaks[:1]
+        near, far = (
+            _log_distances(self.outline, param, u) for u in (peak.u + peak.frame[0].T, rim)
+        )
+        # A deep patch may be read as no deeper than its shallowest node.
+        is_short = far.max() - near.max() < self.depth - _OF_A_MEAN
+        return is_short and _holds_the_mass(self.box, self.outline, self.depth, param)
 
 
-def surface(outline: Outline, depth: float = USUAL_DEPTH) -> Surface | None:
+def surface(
+    outline: Outline, depth: float = USUAL_DEPTH, most: int = _MOST_VALUES
+) -> Surface | None:
     """For a posterior of two real parameters, if polynomials can stand in for it."""
     posterior, breaks = outline.posterior, outline.posterior.breaks
     if len(posterior.params) != 2 or breaks.spikes:
@@ -92,15 +109,13 @@ def surface(outline: Outline, depth: float = USUAL_DEPTH) -> Surface | None:
     chart = replace(outline.chart, posterior=posterior.exact())
     top = chart.log_density(ONLY, outline.peaks.u[None, :1]).item()
     seen = outline.peaks + outline.swept + outline.ridges.stations.peaks
-    shallow = seen.u[seen.log_density > top - depth + _MARGIN / 2]
-    kinks = [
-        _on_a_line(outline, s, breaks.zeros(breaks.switches, s, ONLY, {})) for s in chart.order
-    ]
+    shallow, sure = (seen.u[seen.log_density > top - depth + more] for more in (0, _MARGIN / 2))
+    kinks = [outline.on_a_line(s, breaks.zeros(breaks.switches, s, ONLY, {})) for s in chart.order]
     box = _box(chart, outline, top - depth, shallow, [len(u) > 0 for u in kinks])
     if box is None or not _holds_the_mass(box, outline, depth):
         return None
     cuts = [np.unique(box.shares(u)[:, axis]) for axis, u in enumerate(kinks)]
-    patches = patchwork(partial(_depths, chart, box, top), depth, cuts, box.shares(shallow))
+    patches = patchwork(partial(_depths, chart, box, top), depth, cuts, box.shares(sure), most)
     found = patches and Surface(outline, depth, top, box, patches)
     return found if found and _is_faithful(found, chart) else None
 
@@ -114,21 +129,25 @@ def _box(
     """
     (peak,), (frame,) = outline.peaks.u[:1], outline.peaks.frame[:1]
     turn = slice(None, None, -1 if kinked[1] else 1)
-    axes = np.linalg.qr(frame[turn].T, mode="r").T[turn, turn]
+    axes = np.asarray(np.linalg.qr(frame[turn].T, mode="r")).T[turn, turn]
     axes = np.diag(np.linalg.norm(frame, axis=1)) if all(kinked) else axes
     steps = Box(peak, axes).shares(shallow)
-    reach = _GROWTH * np.transpose([-steps.min(axis=0), steps.max(axis=0)])  # down and up
-    reach = np.maximum(reach, np.sqrt(2 * _GROWTH * (outline.peaks.log_density[0] - lowest)))
-    along = np.linspace(-1, 1, _ON_A_SIDE)
-    sides = np.array([np.column_stack([0 * along + end, along]) for end in (-1, 1)])
-    rim = np.concatenate([sides, sides[..., ::-1]]).reshape(-1, 2)
-    for _ in range(_MOST_GROWTHS):
+    reach = _ROOM * np.transpose([-steps.min(axis=0), steps.max(axis=0)])  # down and up
+    reach = np.maximum(reach, np.sqrt(2 * _ROOM * (outline.peaks.log_density[0] - lowest)))
+    for growth in _GROWTHS:
         box = Box(peak + axes @ np.diff(reach)[:, 0] / 2, axes * reach.mean(axis=1))
-        heights = chart.log_density(ONLY, box.coordinates(rim)[None]).reshape(2, 2, -1)
+        heights = chart.log_density(ONLY, box.coordinates(_rim())[None]).reshape(2, 2, -1)
         if not (high := (heights > lowest).any(axis=2)).any():
             return box
-        reach[high] *= _GROWTH
+        reach[high] *= growth
     return None
+
+
+def _rim() -> Array:
+    """Rows of t on the four sides of a box: for each axis, the lower side and then the upper."""
+    along = np.linspace(-1, 1, _ON_A_SIDE)
+    sides = np.array([np.column_stack([0 * along + end, along]) for end in (-1, 1)])
+    return np.concatenate([sides, sides[..., ::-1]]).reshape(-1, 2)
 
 
 def _holds_the_mass(
@@ -181,18 +200,7 @@ def _is_faithful(found: Surface, chart: Chart) -> bool:
 
 def _suspects(found: Surface, s: Symbol) -> Array:
     """The summits and the break points on a line through the peak, and the midpoints."""
-    breaks, peak = found.outline.posterior.breaks, found.outline.peaks[:1]
-    best = found.outline.chart.values(peak.sample, peak.u)
-    others = {other: v[:, None] for other, v in best.items() if other != s}
-    zeros = breaks.zeros(breaks.summits + breaks.switches, s, ONLY, others)
-    u = _on_a_line(found.outline, s, with_midpoints(zeros))
+    outline, breaks = found.outline, found.outline.posterior.breaks
+    u = outline.on_a_line(s, with_midpoints(outline.zeros(breaks.summits + breaks.switches, s)))
     u = u[found.box.holds(u)]
     return u[:: 1 + 2 * (len(u) // (2 * _MOST_SUSPECTS))]  # odd, to meet both kinds
-
-
-def _on_a_line(outline: Outline, s: Symbol, values: Array) -> Array:
-    """The coordinates of the peak with other values of one parameter, where those are allowed."""
-    chart, peak = outline.chart, outline.peaks[:1]
-    line = {**chart.values(peak.sample, peak.u), s: values.ravel()}
-    u, _ = chart.located(np.column_stack(np.broadcast_arrays(*map(line.get, chart.order))))
-    return u[np.isfinite(u).all(axis=1)]

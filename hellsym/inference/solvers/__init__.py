@@ -1,41 +1,66 @@
 """The laws of a posterior: by quadrature for one or two parameters, and otherwise by sampling."""
 
+from math import prod
+
 from hellsym.expressions.calculus import symbols_in
-from hellsym.inference.quadrature.surface import surface
+from hellsym.inference.quadrature.surface import USUAL_DEPTH, surface
 from hellsym.inference.solvers.base import Solver, Values, quantity_at
 from hellsym.inference.solvers.integrated import Quadrature
 from hellsym.inference.solvers.sampled import Importance
+from hellsym.inference.survey.outline import Outline
 from hellsym.inference.survey.verdict import survey
 from hellsym.likelihood.switches import switches
-from hellsym.likelihood.values import LogPosterior
+from hellsym.likelihood.values import ONLY, Array, LogPosterior
 
 __all__ = ["Solver", "Values", "quantity_at", "solve"]
 
-_MOST_CREASES = 100
+_MOST_CREASES, _MOST_CELLS = 100, 500
+_FEW_VALUES = 5000
+"""If kinks cross the mass, a surface is tried only in case they turn out to be smooth."""
 
 
 def solve(posterior: LogPosterior, tolerance: float) -> "Solver":
     """Survey one sample, and find the marginal of at least one parameter."""
     outline = survey(posterior)
     solver: Solver
-    if len(posterior.params) > 2 or _is_creased(posterior):
+    if len(posterior.params) > 2:
         solver = Importance(outline, tolerance)
-    else:
+    elif not _is_creased(outline):
         solver = Quadrature(outline, tolerance, surface(outline))
+    elif smooth := surface(outline, most=_FEW_VALUES):
+        solver = Quadrature(outline, tolerance, smooth)
+    else:
+        solver = Importance(outline, tolerance)
     solver.law(solver.first)
     return solver
 
 
-def _is_creased(posterior: LogPosterior) -> bool:
-    """Whether many rows of a regression each put a kink across the plane of two parameters.
+def _is_creased(outline: Outline) -> bool:
+    """Whether many kinks cross the mass of two parameters, in more than one direction.
 
-    Every inner integral would be cut at each of them, and every value would take all the rows.
+    Every inner integral would be cut at each of them, and every value would take all the rows. They
+    are the lines of a regression's rows, or the cells into which two moving break points cut it.
     """
-    breaks, params = posterior.breaks, {*posterior.params}
-    kinks = {g for g, _ in breaks.switches} - {g for g, _ in breaks.edges}
-    return len(params) == 2 and any(
+    posterior, breaks = outline.posterior, outline.posterior.breaks
+    params, edges = {*posterior.params}, {g for g, _ in breaks.edges}
+    kinks = [(g, rows) for g, rows in breaks.switches if g not in edges]
+    if len(params) != 2:
+        return False
+    if any(
         params < symbols_in(g) and len(symbols_in(g) & {*term.columns}) > 1
         for term, rows in posterior.continuous_rows.items()
-        for g in kinks.intersection(switches(term.probability))
+        for g in {g for g, _ in kinks}.intersection(switches(term.probability))
         if rows.counts.size > _MOST_CREASES
-    )
+    ):
+        return True
+    lines = [outline.on_a_line(s, breaks.zeros(kinks, s, ONLY, {})) for s in params]
+    if prod(map(len, lines)) <= _MOST_CELLS:
+        return False
+    lowest = outline.peaks.log_density[0] - USUAL_DEPTH
+    return prod(_count_above(outline, u, lowest) for u in lines) > _MOST_CELLS
+
+
+def _count_above(outline: Outline, u: Array, lowest: float) -> int:
+    """About how many rows of coordinates have a greater log density."""
+    step = 1 + len(u) // _MOST_CELLS
+    return step * int((outline.chart.log_density(ONLY, u[None, ::step]) > lowest).sum())

@@ -45,6 +45,8 @@ _THIN = 1e-7
 _SCATTERED = 200
 _RUNGS = np.geomspace(2, FARTHEST, 60)
 """The distances at which a straight ray is evaluated."""
+_PROBES = np.searchsorted(_RUNGS, [40, 400, 600])
+"""The rungs at which a ray from far off is first looked at."""
 _UNDERFLOW = 700
 """Nearer than this a density of 0 is real. Farther out, a parameter may have underflowed."""
 
@@ -178,14 +180,20 @@ def _along_axes(
 def _worth_following(chart: Chart, u: Array, above: float | None) -> Array:
     """The rays that a few cheap values do not rule out. Most plunge all the way."""
     # A costly prior is evaluated only on the rays that the most generous of priors would leave.
-    for posterior in dict.fromkeys([chart.posterior.sketched(STEEPEST), chart.posterior.exact()]):
+    generous = chart.posterior.sketched(STEEPEST)
+    if above is not None and (bound := generous.without_most_integrals()) is not generous:
+        highest = replace(chart, posterior=bound).log_density(
+            np.zeros(len(u), int), u[:, _PROBES[1:]]
+        )
+        u = u[~(highest <= above).all(axis=1)]
+    for posterior in dict.fromkeys([generous, chart.posterior.exact()]):
         if not len(u):
             break
         at, sample = replace(chart, posterior=posterior).log_density, np.zeros(len(u), int)
         if above is None:
             u = u[(np.diff(at(sample, u[:, 4::3])) > -3).any(axis=1)]
         else:
-            near, *far = at(sample, u[:, np.searchsorted(_RUNGS, [40, 400, 600])]).T
+            near, *far = at(sample, u[:, _PROBES]).T
             u = u[np.fmax(*far) > np.maximum(above, near)]
     return u if above is None else u[:8]
 

@@ -3,13 +3,15 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from sympy import Expr, Symbol
 
 from hellsym.inference.columns import is_summit, log_sums
 from hellsym.inference.survey.chart import Chart
 from hellsym.inference.survey.climbing import Peaks
 from hellsym.inference.survey.modes import peaks_from, relabellings, sweeps, with_spikes
 from hellsym.inference.survey.ridges import RidgeLength, Ridges, trace
-from hellsym.likelihood.values import Array, LogPosterior
+from hellsym.likelihood.values import ONLY, Array, LogPosterior
+from hellsym.likelihood.values.sums import Stacked
 
 _SWEEP, _SWEEP_IN_A_BATCH = (128, 8), (24, 2)
 """How many places a sweep looks at, and from how many of the best it climbs."""
@@ -45,6 +47,19 @@ class Outline:
         mass = log_sums(stations.height, stations.sample, count) - np.log(len(self.chart.order))
         beyond = log_sums(self.ridges.beyond, self.ridges.sample, count)
         return np.asarray(np.nan_to_num(np.exp(beyond - mass), nan=np.inf))
+
+    def zeros(self, equations: list[tuple[Expr, Stacked]], s: Symbol) -> Array:
+        """Those of ``Breaks``, with the other parameters at the highest peak of the one sample."""
+        best = self.chart.values(ONLY, self.peaks.u[:1])
+        others = {other: v[:, None] for other, v in best.items() if other != s}
+        return self.chart.breaks.zeros(equations, s, ONLY, others)
+
+    def on_a_line(self, s: Symbol, values: Array) -> Array:
+        """The coordinates of that peak with other values of one parameter, where allowed."""
+        line = {**self.chart.values(ONLY, self.peaks.u[:1]), s: values.ravel()}
+        table = np.column_stack(np.broadcast_arrays(*(line[each] for each in self.chart.order)))
+        u, _ = self.chart.located(table)
+        return u[np.isfinite(u).all(axis=1)]
 
 
 def outlined(chart: Chart, starts: Peaks, length: RidgeLength) -> Outline:

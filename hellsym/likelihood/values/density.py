@@ -6,7 +6,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
-from sympy import Basic, Expr, S, Symbol, Tuple
+from sympy import Basic, Expr, Integral, S, Sum, Symbol, Tuple
 
 from hellsym.expressions.calculus import symbols_in
 from hellsym.likelihood.log_prior import LogPrior, without_costly
@@ -118,6 +118,16 @@ class LogPosterior:
         for term in self.rows.keys() - rows.keys():  # fewer events take less time
             rows[term] = Stacked(self.rows[term].columns, share * self.rows[term].counts)
         return self.with_rows({term: rows[term] for term in self.rows})
+
+    def without_most_integrals(self) -> "LogPosterior":
+        """An upper bound: of the rows whose probability is an integral or a sum, only a few."""
+        costly = (t for t in self.rows if t.values and t.kind != "exact")
+        few = {t: self.rows[t].ends() for t in costly if t.log.has(Integral, Sum)}
+        return (
+            self.with_rows({**self.rows, **few}).with_effort(**self.effort._asdict())
+            if few
+            else self
+        )
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
         return LogPosterior, (self.likelihood, self.rows, self.cut, self.effort)
@@ -272,11 +282,7 @@ class LogPosterior:
                 self._parts.append(part(plan.general, rows.sorted_by(*used), by_blocks=True))
             else:
                 self._parts.append(part(plan.general, rows))
-        ends = {z: column[:, [0, -1]] for z, column in rows.columns.items()}
-        for check, where in (
-            (plan.at_extremes, Stacked(ends, np.ones((self.count, 2)))),
-            (plan.in_every_row, rows),
-        ):
+        for check, where in ((plan.at_extremes, rows.ends()), (plan.in_every_row, rows)):
             if check != 0:
                 self._checks.append(part(SumOfProducts((S.One,), (check,)), where))
 

@@ -74,6 +74,12 @@ class Stacked(NamedTuple):
         kept = np.unique(np.r_[even, near_ends, last - near_ends, extremes, tied])
         return Stacked({z: c[:, kept] for z, c in self.columns.items()}, self.counts[:, kept])
 
+    def ends(self) -> "Stacked":
+        """The first and the last row of each sample, counted once."""
+        kept = np.unique([0, self.counts.shape[1] - 1])
+        columns = {z: column[:, kept] for z, column in self.columns.items()}
+        return Stacked(columns, np.ones((len(self.counts), len(kept))))
+
     def sorted_by(self, z: Symbol) -> "Stacked":
         """Only this column of the one sample, in ascending order."""
         order = np.argsort(self.columns[z][0], kind="stable")

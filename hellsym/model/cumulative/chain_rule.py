@@ -49,9 +49,9 @@ def inner_laws(piece: Piece, x: Symbol, domain: Domain) -> Iterator[InnerLaw]:
         factor = product(powers(tidy(rest, inside) / tidy(slope, inside), inside))
         if x in symbols_in(factor) or not (side := inside.sign(tidy(slope, inside))):
             continue
-        ends = [limit(g, x, piece.lo, inside, 1), limit(g, x, piece.hi, inside, -1)][::side]
-        if all(end in _PLAIN_ENDS for end in ends):
-            yield InnerLaw(g, side > 0, u, Piece(*ends, side * factor * outer))
+        lo, hi = [limit(g, x, piece.lo, inside, 1), limit(g, x, piece.hi, inside, -1)][::side]
+        if lo in _PLAIN_ENDS and hi in _PLAIN_ENDS:
+            yield InnerLaw(g, side > 0, u, Piece(lo, hi, side * factor * outer))
 
 
 def _candidates(density: Expr, x: Symbol, u: Symbol, inside: Domain) -> Iterator[tuple[Expr, Expr]]:

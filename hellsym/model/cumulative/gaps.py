@@ -21,9 +21,13 @@ from hellsym.numerics.arrays import on_arrays
 from hellsym.numerics.quadrature.features import features, unplaced_bumps
 from hellsym.symbolic.regimes.pieces import Piece
 
-_SIZES = (5, 9, 17, 33)
+_SIZES = (5, 9, 17, 33, 65)
 _AGREED = 1e-7
 """Between the logs of two rules. The second has twice the nodes, and so about twice the digits."""
+_ROUNDING = 1e-14
+"""Of a large log."""
+_PLUNGE = 27.0
+"""A density that has fallen by so much, in logs, and goes on falling, adds nothing more."""
 _SHORTEST = 1e-6
 """A gap that is a smaller share of the size of its ends has nodes that floats blur."""
 
@@ -98,16 +102,36 @@ def _lobatto(size: int) -> tuple[Array, Array]:
 
 def _by_lobatto(log_density: Callable[..., Any], points: Array, lo: Array, hi: Array) -> Array:
     """The log of each integral, from the first rule that agrees with the one before; or nan."""
-    found, rows, before = np.full(len(lo), np.nan), np.arange(len(lo)), np.nan
+    found, before, rows = *np.full((2, len(lo)), np.nan), np.arange(len(lo))
     for nodes, weights in map(_lobatto, _SIZES):
-        middle, half = (hi + lo)[rows, None] / 2, (hi - lo)[rows, None] / 2
+        middle, half = (hi + lo)[:, None] / 2, (hi - lo)[:, None] / 2
         logs = log_density(*points[rows].T[..., None], middle + half * nodes) + 0 * nodes
         top = logs.max(axis=1, keepdims=True)
         now = np.log(np.exp(logs - top) @ weights) + (top + np.log(half))[:, 0]
-        agreed = np.abs(now - before) < _AGREED
+        agreed = np.abs(now - before) < _AGREED + _ROUNDING * np.abs(now)
         found[rows[agreed]] = now[agreed]
-        rows, before = rows[~agreed], now[~agreed]
+        if len(nodes) == _SIZES[0]:
+            lo, hi = _with_mass(log_density, points, middle + half * nodes, logs)
+        rows, before, lo, hi = (each[~agreed] for each in (rows, now, lo, hi))
     return found
+
+
+def _with_mass(
+    log_density: Callable[..., Any], points: Array, places: Array, logs: Array
+) -> tuple[Array, Array]:
+    """The ends of the gaps; or of the part with mass, where the density plunges from one end."""
+    lo, hi = places[:, 0].copy(), places[:, -1].copy()
+    for order, moved in ((slice(None), hi), (slice(None, None, -1), lo)):
+        falls = -np.diff(logs[:, order])
+        rows = np.flatnonzero((falls > 0).all(axis=1) & (falls.sum(axis=1) > 2 * _PLUNGE))
+        x, depths = places[rows][:, order], np.cumsum(falls[rows], axis=1)
+        # By the chord to the first node that is deep enough. A short part needs more depth.
+        k = np.arange(len(rows)), (depths > 2 * _PLUNGE).argmax(axis=1)
+        needed = _PLUNGE + np.log(depths[k] / _PLUNGE)
+        end = x[:, 0] + (x[:, 1:][k] - x[:, 0]) * 1.5 * needed / depths[k]
+        sure = logs[rows][:, order][:, 0] - log_density(*points[rows].T, end) > needed
+        moved[rows[sure]] = end[sure]
+    return lo, hi
 
 
 def _running_sums(logs: Array, first: Array) -> Array:

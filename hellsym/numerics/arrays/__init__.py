@@ -52,7 +52,7 @@ def with_errors(formulas: Basic | Sequence[Basic], symbols: Sequence[Symbol]) ->
 
 
 def _compiled(
-    kind: type[Closures], formulas: Basic | Sequence[Basic], symbols: Sequence[Symbol]
+    kind: Any, formulas: Basic | Sequence[Basic], symbols: Sequence[Symbol]
 ) -> Callable[..., Any]:
     several = isinstance(formulas, list | tuple)
     closures = _closures(kind, tuple(map(S, formulas if several else [formulas])), tuple(symbols))
@@ -67,10 +67,9 @@ def _compiled(
 
 
 @lru_cache(maxsize=1024)
-def _closures(
-    kind: type[Closures], formulas: tuple[Basic, ...], symbols: tuple[Symbol, ...]
-) -> Closures:
-    return kind(formulas, symbols)
+def _closures(kind: Any, formulas: tuple[Basic, ...], symbols: tuple[Symbol, ...]) -> Closures:
+    closures: Closures = kind(formulas, symbols)
+    return closures
 
 
 def on_distinct_rows(find: Callable[[Any], Any]) -> Callable[..., Any]:
