@@ -140,6 +140,14 @@ def _stable_log_gamma_p(ln: Callable[[Expr], Expr], a: Expr, z: Expr) -> Expr:
     return choose((first_term, below(ln(z), NEGLIGIBLE)), otherwise=log_gamma_p(a, z))
 
 
+def _stable_log_gamma_q(ln: Callable[[Expr], Expr], a: Expr, z: Expr) -> Expr:
+    """With a tiny shape, much of the mass lies below an argument that underflows."""
+    if not z.has(exp):
+        return log_gamma_q(a, z)
+    rest = log1mexp(a * ln(z) - log_gamma(a + 1))
+    return choose((rest, below(ln(z), NEGLIGIBLE)), otherwise=log_gamma_q(a, z))
+
+
 def _log_upper_gamma(a: Expr, z: Expr) -> Expr:
     """Below a = ½, ∫ t^(a−1)·e⁻ᵗ dt by quadrature from t = 1 on, and up to there term by term."""
     k, start, depth = sp.Dummy("k"), larger(z, 1), -log(z)
@@ -330,7 +338,7 @@ record(
     _q,
     definition=lambda a, z: sp.uppergamma(a, z) / gamma(a),
     formula=lambda a, z: exp(log_gamma_q(a, z)),
-    log=lambda ln, a, z: log_gamma_q(a, z),
+    log=_stable_log_gamma_q,
     positive=True,
     complement=gamma_p,
     **_LIBRARY_Q,

@@ -116,3 +116,10 @@ def test_a_root_of_a_negated_symbol_does_not_make_the_symbol_positive():
 def test_a_difference_of_constant_tails():
     found = stable_value(1 / (erf(S(9) / 10) - erf(S(1) / 5)))
     assert float(found) == pytest.approx(1 / (math.erf(0.9) - math.erf(0.2)))
+
+
+def test_an_upper_gamma_tail_whose_argument_underflows():
+    a, w = symbols("a w", positive=True)
+    logarithm = stable_log(uppergamma(a, exp(-w)) / gamma(a))
+    expected = mpmath.log(mpmath.gammainc(0.001, mpmath.exp(-900), regularized=True))
+    assert on_arrays(logarithm, [a, w])(0.001, 900) == pytest.approx(float(expected), rel=1e-12)

@@ -26,7 +26,7 @@ Depths = Callable[[Array], tuple[Array, Array]]
 TOLERANCE = 1e-7
 _NOISIEST = 10
 """The greatest bound on the rounding of the depths, in tolerances."""
-_FAINT, _ROUGHEST = 18.0, 1e-3
+_FAINT, _ROUGHEST = 15.0, 1e-4
 """Within so much of the greatest depth that matters, the tolerance grows; but only to this."""
 _ERROR_OF_THE_DEEP, _DEEPEST = 0.05, 1e12
 _DEGREE, _DEGREE_IN_A_GAP = 16, 6

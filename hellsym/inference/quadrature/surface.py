@@ -32,8 +32,6 @@ _OF_A_MEAN = 17.0
 _LEAST_FALL = 3.0
 """Outside the box, for each unit of the chart. A parameter grows by no more than 1."""
 _ON_A_SIDE = 33
-_MOST_VALUES = 120_000
-"""Of the posterior. Quadrature without a surface takes no fewer."""
 _MOST_SUSPECTS = 256
 """For each parameter: the places where a narrow peak is looked for."""
 
@@ -63,6 +61,7 @@ class Surface:
     """The log posterior on a box. Outside the box it falls away."""
 
     outline: Outline
+    most: int
     depth: float
     top: float
     """The log density of the coordinates at the peak."""
@@ -83,7 +82,7 @@ class Surface:
 
     def deepened(self, by: float) -> "Surface | None":
         """For a tail so much farther down, in logs."""
-        return surface(self.outline, self.depth + by)
+        return surface(self.outline, self.most, self.depth + by)
 
     def holds_the_mean(self, param: Symbol) -> bool:
         """Not if a tail that is too deep to be fitted is heavy enough to move it."""
@@ -97,12 +96,10 @@ class Surface:
         return is_short and _holds_the_mass(self.box, self.outline, self.depth, param)
 
 
-def surface(
-    outline: Outline, depth: float = USUAL_DEPTH, most: int = _MOST_VALUES
-) -> Surface | None:
-    """For a posterior of two real parameters, if polynomials can stand in for it."""
+def surface(outline: Outline, most: int, depth: float = USUAL_DEPTH) -> Surface | None:
+    """For two real parameters, if polynomials through ``most`` values can stand in for them."""
     posterior, breaks = outline.posterior, outline.posterior.breaks
-    if len(posterior.params) != 2 or breaks.spikes:
+    if breaks.spikes:
         return None
     if not posterior.likelihood.model.domain.integers.isdisjoint(posterior.params):
         return None
@@ -116,7 +113,7 @@ def surface(
         return None
     cuts = [np.unique(box.shares(u)[:, axis]) for axis, u in enumerate(kinks)]
     patches = patchwork(partial(_depths, chart, box, top), depth, cuts, box.shares(sure), most)
-    found = patches and Surface(outline, depth, top, box, patches)
+    found = patches and Surface(outline, most, depth, top, box, patches)
     return found if found and _is_faithful(found, chart) else None
 
 

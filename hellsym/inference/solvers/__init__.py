@@ -15,22 +15,22 @@ from hellsym.likelihood.values import ONLY, Array, LogPosterior
 __all__ = ["Solver", "Values", "quantity_at", "solve"]
 
 _MOST_CREASES, _MOST_CELLS = 100, 500
-_FEW_VALUES = 5000
-"""If kinks cross the mass, a surface is tried only in case they turn out to be smooth."""
+_FEW_VALUES, _MANY_VALUES = 5000, 120_000
+"""That a surface may take. Quadrature without one takes no fewer than the second number. The first
+is for a posterior that is quick anyway, and for kinks that may yet turn out to be smooth."""
 
 
 def solve(posterior: LogPosterior, tolerance: float) -> "Solver":
     """Survey one sample, and find the marginal of at least one parameter."""
     outline = survey(posterior)
+    creased, smooth = _is_creased(outline), None
+    if len(posterior.params) == 2:
+        smooth = surface(outline, _FEW_VALUES if creased or posterior.is_quick else _MANY_VALUES)
     solver: Solver
-    if len(posterior.params) > 2:
+    if len(posterior.params) > 2 or (creased and smooth is None):
         solver = Importance(outline, tolerance)
-    elif not _is_creased(outline):
-        solver = Quadrature(outline, tolerance, surface(outline))
-    elif smooth := surface(outline, most=_FEW_VALUES):
-        solver = Quadrature(outline, tolerance, smooth)
     else:
-        solver = Importance(outline, tolerance)
+        solver = Quadrature(outline, tolerance, smooth)
     solver.law(solver.first)
     return solver
 

@@ -33,6 +33,7 @@ _MASSLESS = 15.0
 """Where a marginal is so far below its peak, in logs, there is no mass to speak of."""
 _MARGIN = 12.0
 """A log likelihood is negligible this far below its least at which there is mass."""
+_FEW_ROWS = 8
 _MANY_ROWS = 400
 """From here on, a sum block by block is the quicker."""
 
@@ -164,6 +165,12 @@ class LogPosterior:
         """Without the prior, at points inside the region."""
         terms = self._of_likelihood(sample, places, Care.NONE, True)
         return _sum_of_products(terms, shape_of(sample, places), Care.NONE)[0]
+
+    @property
+    def is_quick(self) -> bool:
+        """Whether a value takes about as long as one of a polynomial that might stand in for it."""
+        integrals = any(term.log.has(Integral, Sum) for term in self.rows)
+        return self.longest_sum <= _FEW_ROWS and self._costly is None and not integrals
 
     @property
     def has_costly_prior(self) -> bool:
