@@ -146,17 +146,20 @@ def test_a_normaliser_that_is_a_sum_with_a_narrow_peak():
 
 def test_censored_data_of_a_law_with_no_closed_distribution_function():
     random = np.random.default_rng(7)
-    lives, ends = random.wald(1, 8, 150), random.uniform(0.8, 3, 150)
+    lives = stats.rice(4).rvs(150, random_state=random)
+    ends = random.uniform(3, 8, 150)
     seen, censored = np.minimum(lives, ends), lives > ends
-    density = sqrt(s / (2 * pi * x**3)) * exp(-s * (x - m) ** 2 / (2 * m**2 * x))
-    model = hs.Model(density, x, POSITIVE, params={m: POSITIVE, s: POSITIVE})
 
-    def log_posterior(m, s):
-        law = stats.invgauss(m / s, scale=s)
-        return law.logsf(seen[censored]).sum(axis=1) + law.logpdf(seen[~censored]).sum(axis=1) - m
+    def log_posterior(b, scale):
+        law = stats.rice(b, scale=scale)
+        with np.errstate(divide="ignore"):
+            return (
+                law.logsf(seen[censored]).sum(axis=1) + law.logpdf(seen[~censored]).sum(axis=1) - b
+            )
 
-    result = hs.posterior(model, hs.Data(seen, right_censored=censored), exp(-m), **TIME)
-    assert_as_on_a_grid(result, log_posterior, {m: (0.75, 1.6), s: (2, 20)})
+    model = hs.family("rice").given({"loc": 0})
+    result = hs.posterior(model, hs.Data(seen, right_censored=censored), "exp(-b)", **TIME)
+    assert_as_on_a_grid(result, log_posterior, {"b": (1.5, 6.5), "scale": (0.55, 2.2)})
 
 
 def test_jeffreys_prior_of_a_difference_of_exponentials():

@@ -274,21 +274,45 @@ def test_far_modes_are_all_found():
     assert found - 1.7e9 == pytest.approx(expected, abs=1e-5)
 
 
+RICE = x * exp(-(x**2 + a**2) / 2) * besseli(0, a * x)
+
+
 def test_thousands_of_points_at_once():
-    random = np.random.default_rng(1)
-    density, support, *_ = CONTINUOUS["wald"]
-    model, means = declared(density, support), np.exp(random.normal(size=3000))
+    model, shapes = declared(RICE, POSITIVE), np.exp(np.random.default_rng(1).normal(size=3000) / 2)
     assert cdf(model, 1).has(Integral)
-    assert on_arrays(cdf(model, 1), [a])(means) == pytest.approx(
-        stats.invgauss(means).cdf(1), rel=1e-8
+    assert on_arrays(cdf(model, 1), [a])(shapes) == pytest.approx(
+        stats.rice(shapes).cdf(1), rel=1e-8
     )
-    found = on_arrays(quantile(model, 0.1), [a])(means)
-    assert stats.invgauss(means).cdf(found) == pytest.approx(0.1, rel=1e-8)
+    found = on_arrays(quantile(model, 0.1), [a])(shapes)
+    assert stats.rice(shapes).cdf(found) == pytest.approx(0.1, rel=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("name", "shapes"),
+    [
+        ("invgauss", {"mu": 0.6}),
+        ("recipinvgauss", {"mu": 0.6}),
+        ("loggamma", {"c": 0.4}),
+        ("powernorm", {"c": 3.5}),
+        ("skewnorm", {"a": 2}),
+    ],
+)
+def test_the_tails_of_a_regression_are_those_of_its_standard_form(name, shapes):
+    changes = {"loc": "u + w*z", "scale": "exp(b0 + b1*z)"}
+    ranges = dict.fromkeys(shapes, POSITIVE) | dict.fromkeys(["u", "w", "b0", "b1"], REAL)
+    model = hs.family(name).reparametrize(changes, params=ranges, known=["z"])
+    at = {**shapes, "u": 1, "w": -0.5, "b0": 0.2, "b1": -0.3, "z": 2, "v": np.array([0.1, 0.7, 3])}
+    law = getattr(stats, name)(**shapes, scale=np.exp(-0.4))
+    for tail, expected in ((cdf(model, v), law.cdf), (survival(model, v), law.sf)):
+        assert all(len(e.function.free_symbols) == 2 for e in tail.atoms(Integral))
+        assert tail.has(Integral) == (name == "skewnorm")
+        found = evaluate(tail, {symbol: at[symbol.name] for symbol in tail.free_symbols})
+        assert found == pytest.approx(expected(at["v"]), rel=1e-7, abs=0)
 
 
 def test_an_integral_made_from_a_mass_keeps_its_sign():
-    mass = cdf(declared(*CONTINUOUS["wald"][:2]), 1)
-    low, high = stats.invgauss([0.7 - 1e-6, 0.7 + 1e-6]).cdf(1)
+    mass = cdf(declared(RICE, POSITIVE), 1)
+    low, high = stats.rice([0.7 - 1e-6, 0.7 + 1e-6]).cdf(1)
     assert evaluate(mass.diff(a), {a: 0.7}) == pytest.approx((high - low) / 2e-6, rel=1e-7)
     assert type(mass.subs(a, 2)) is type(mass.xreplace({a: b})) is type(mass)
 

@@ -57,7 +57,7 @@ def inner_laws(piece: Piece, x: Symbol, domain: Domain) -> Iterator[InnerLaw]:
 def _candidates(density: Expr, x: Symbol, u: Symbol, inside: Domain) -> Iterator[tuple[Expr, Expr]]:
     """Each g that stands as gᵏ, exp(−g) or exp(−g²/2); and the density with u for it there."""
     for power in sorted(density.atoms(Pow, exp), key=default_sort_key):
-        if power.is_Pow and power.base.is_Add and x in symbols_in(power.base):
+        if power.is_Pow and power.base.args and x in symbols_in(power.base):
             yield power.base, density.xreplace({power.base: u})
         elif isinstance(power, exp) and x in symbols_in(power):
             for z in dict.fromkeys([power.exp, *Add.make_args(power.exp)]):

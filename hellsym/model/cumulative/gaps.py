@@ -102,7 +102,7 @@ def _lobatto(size: int) -> tuple[Array, Array]:
 
 def _by_lobatto(log_density: Callable[..., Any], points: Array, lo: Array, hi: Array) -> Array:
     """The log of each integral, from the first rule that agrees with the one before; or nan."""
-    found, before, rows = *np.full((2, len(lo)), np.nan), np.arange(len(lo))
+    found, before, rows = np.full(len(lo), np.nan), np.full(len(lo), np.nan), np.arange(len(lo))
     for nodes, weights in map(_lobatto, _SIZES):
         middle, half = (hi + lo)[:, None] / 2, (hi - lo)[:, None] / 2
         logs = log_density(*points[rows].T[..., None], middle + half * nodes) + 0 * nodes

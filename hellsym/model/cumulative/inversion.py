@@ -14,9 +14,9 @@ from sympy import Expr, Piecewise, S, Symbol
 
 from hellsym.model.cumulative.areas import batches, distinct_points
 from hellsym.model.cumulative.rays import Array
+from hellsym.model.cumulative.special_tails import VALUE
 from hellsym.model.cumulative.stairs import LaidOut, Stair, stairs
 from hellsym.model.cumulative.table import TRUSTED, MassTable
-from hellsym.model.cumulative.tails import VALUE
 from hellsym.numerics.arrays import on_arrays
 from hellsym.numerics.logarithm import stable_value
 

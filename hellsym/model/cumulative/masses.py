@@ -14,6 +14,7 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.expressions.calculus import outermost, substitute, symbols_in
 from hellsym.functions import is_analytic
+from hellsym.model.cumulative.predictors import standard_form
 from hellsym.numerics.unevaluated import Integral, Sum
 from hellsym.symbolic.regimes.pieces import Piece, within
 from hellsym.symbolic.signs.domain import Domain
@@ -69,7 +70,8 @@ class MassSum(_OnArrays, Sum):
 
 def unevaluated_mass(piece: Piece, x: Symbol, discrete: bool) -> Expr:
     """The mass of a piece, left as an integral or a sum."""
-    lo, hi, density = piece
+    standard = None if discrete else standard_form(piece.formula, x)
+    lo, hi, density = standard.piece(piece) if standard else piece
     if x in symbols_in(lo) | symbols_in(hi):
         density = substitute(density, {x: (x := Dummy(x.name))})
     return (MassSum if discrete else MassIntegral)(density, (x, lo, hi))

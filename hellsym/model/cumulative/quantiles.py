@@ -14,6 +14,7 @@ from hellsym.expressions.decimals import as_printed
 from hellsym.expressions.private import DataFunction
 from hellsym.functions import SMOOTH
 from hellsym.model.cumulative.masses import ARRAY_ERROR, ArrayForm
+from hellsym.model.cumulative.special_tails import VALUE
 from hellsym.model.cumulative.stairs import (
     LaidOut,
     Option,
@@ -25,7 +26,6 @@ from hellsym.model.cumulative.stairs import (
     survival,
     with_symbols_of,
 )
-from hellsym.model.cumulative.tails import VALUE
 from hellsym.numerics.arithmetic import context
 from hellsym.numerics.evaluate import evaluate
 from hellsym.symbolic.evidence import remembered

@@ -12,10 +12,8 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 from hellsym.expressions.calculus import gap, size, substitute, symbols_in
 from hellsym.model.cumulative.centres import centres
 from hellsym.model.cumulative.masses import unevaluated_mass
+from hellsym.model.cumulative.special_tails import LONGEST, VALUE, Tails
 from hellsym.model.cumulative.tails import (
-    LONGEST,
-    VALUE,
-    Tails,
     closed_tails,
     is_single_power,
     piece_mass,

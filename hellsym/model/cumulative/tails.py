@@ -4,17 +4,13 @@ Each tail is integrated on its own, so that neither is a difference from 1. The 
 whose complement is a single power, as in 1 − (s/v)^k, which has a stable logarithm.
 """
 
-from typing import NamedTuple
-
 from sympy import (
     Add,
-    Dummy,
     Expr,
     Mul,
     Pow,
     S,
     Symbol,
-    beta,
     betainc,
     erfc,
     exp,
@@ -24,39 +20,34 @@ from sympy import (
     harmonic,
     hyper,
     lerchphi,
-    oo,
     powsimp,
     sqrt,
 )
 
-from hellsym.expressions.calculus import derivative, log_derivative, size, substitute, symbols_in
+from hellsym.expressions.calculus import size, substitute, symbols_in
 from hellsym.functions import Phi
-from hellsym.functions.incomplete import gamma_p, gamma_q
 from hellsym.model.cumulative.centres import seen_from
 from hellsym.model.cumulative.chain_rule import inner_laws
 from hellsym.model.cumulative.masses import unevaluated_mass
+from hellsym.model.cumulative.predictors import standard_form
+from hellsym.model.cumulative.special_tails import (
+    LONGEST,
+    VALUE,
+    Tails,
+    beta_share,
+    count_tails,
+    density_shares,
+)
 from hellsym.model.long_powers import long_powers
 from hellsym.symbolic.forms.tidy import tidy
 from hellsym.symbolic.integrals import closed_integral
 from hellsym.symbolic.integrals.special import in_standard_form
 from hellsym.symbolic.regimes.pieces import Piece, within
 from hellsym.symbolic.signs.domain import Domain
-from hellsym.symbolic.signs.polynomials import coefficients, factorise
 
-LONGEST = 60  # the size of the longest formula that is worth rewriting
 _LONGEST_COMPOSED = 150
 _SERIES = (hyper, harmonic, lerchphi)
 """Names for a series. As a tail, one says no more than the sum or integral, and is slower."""
-
-VALUE = Dummy("v")
-"""Stands for the value at which a piece is divided; a whole number, if the piece is discrete."""
-
-
-class Tails(NamedTuple):
-    """The mass of a piece up to ``VALUE``, and beyond it. ``None`` marks no closed form."""
-
-    below: Expr | None
-    above: Expr | None
 
 
 def closed_tails(
@@ -65,6 +56,11 @@ def closed_tails(
     """The two tails for a value inside the piece, found with x measured from an origin."""
     if long_powers(piece.formula):
         return Tails(None, None)
+    if not discrete and (standard := standard_form(piece.formula, x)):
+        centre = standard.place(origin) if origin != 0 else origin
+        return _at(
+            closed_tails(standard.piece(piece), x, domain, False, centre), standard.place(VALUE)
+        )
     whole = _of_one_law(piece, x, domain, discrete, origin)
     is_poor = all(tail is None or size(tail) > LONGEST // 2 for tail in whole)
     if is_poor and not discrete and size(piece.formula) < _LONGEST_COMPOSED:
@@ -81,6 +77,10 @@ def closed_tails(
     return _shorter(whole, Tails(*sums))
 
 
+def _at(tails: Tails, place: Expr) -> Tails:
+    return Tails(*(None if tail is None else substitute(tail, {VALUE: place}) for tail in tails))
+
+
 def _shorter(first: Tails, second: Tails) -> Tails:
     forms = ([e for e in pair if e is not None] for pair in zip(first, second, strict=True))
     return Tails(*(min(found, key=size, default=None) for found in forms))
@@ -90,8 +90,7 @@ def _by_the_chain_rule(piece: Piece, x: Symbol, domain: Domain) -> Tails:
     for g, rises, u, inner in inner_laws(piece, x, domain):
         below, above = _of_one_law(inner, u, domain, False, S.Zero)[:: 1 if rises else -1]
         if below is not None and above is not None:
-            place = {VALUE: substitute(g, {x: VALUE})}
-            return Tails(substitute(below, place), substitute(above, place))
+            return _at(Tails(below, above), substitute(g, {x: VALUE}))
     return Tails(None, None)
 
 
@@ -100,8 +99,10 @@ def _of_one_law(piece: Piece, x: Symbol, domain: Domain, discrete: bool, origin:
     density = seen_from(piece.formula, x, origin, x) if origin != 0 else piece.formula
     step = int(discrete)
     inside = within(VALUE, lo, hi - step, domain, discrete)
-    if origin == 0 and (tails := (_count_tails if discrete else _gamma_tails)(piece, x, inside)):
+    if origin == 0 and discrete and (tails := count_tails(piece, x, inside)):
         return tails
+    if origin == 0 and not discrete and (shares := density_shares(piece, x, inside)):
+        return Tails(*(piece_mass(piece, x, inside, False) * share for share in shares))
     if discrete and any(x in symbols_in(factor) for factor in density.atoms(gamma)):
         return Tails(None, None)  # any other such tail is a hypergeometric series
     below = closed_integral(density, x, lo, VALUE, inside, discrete)
@@ -122,6 +123,8 @@ def piece_mass(piece: Piece, x: Symbol, domain: Domain, discrete: bool) -> Expr:
     lo, hi, density = piece
     if lo == hi:
         return density
+    if not discrete and (standard := standard_form(density, x)):
+        return piece_mass(standard.piece(piece), x, domain, False)
     closed = None if long_powers(density) else closed_integral(density, x, lo, hi, domain, discrete)
     if closed is None or closed.has(*_SERIES):
         return unevaluated_mass(piece, x, discrete)
@@ -147,7 +150,7 @@ def _regularized(domain: Domain, a: Expr, b: Expr, lo: Expr, hi: Expr) -> Expr:
     """An incomplete beta integral as a probability, and from 0 if it reaches either end."""
     if domain.sign(a) != 1 or domain.sign(b) != 1 or not (lo == 0 or hi == 1):
         return betainc(a, b, lo, hi)
-    share = _beta(a, b, hi) if lo == 0 else _beta(b, a, tidy(1 - lo, domain))
+    share = beta_share(a, b, hi) if lo == 0 else beta_share(b, a, tidy(1 - lo, domain))
     return share * in_standard_form(gamma(a) * gamma(b) / gamma(a + b), domain)
 
 
@@ -197,95 +200,3 @@ def _shared_exponents(product: Expr) -> Expr:
             rest = Mul(*(factor for factor in product.args if factor not in (top, bottom)))
             return in_stable_form(rest) * Pow(ratio, top.exp)
     return product
-
-
-def _gamma_tails(piece: Piece, x: Symbol, inside: Domain) -> Tails | None:
-    """The tails of u^(ac − 1)·exp(−b·u^c) on (0, ∞), for a number a above 1.
-
-    If 2a is whole, the general rules give 1 less a polynomial times an exponential, which has no
-    digits near 0.
-    """
-    lo, hi, density = piece
-    if hi is not oo or lo is -oo or size(density) > LONGEST:
-        return None
-    u = Dummy(positive=True)
-    slope = expand_mul(u * log_derivative(seen_from(density, x, lo, u), u))
-    steady, falling = slope.as_independent(u, as_Add=True)
-    c = u * log_derivative(falling, u)
-    a = (steady + 1) / c
-    if not (a.is_Rational and a > 1 and c.is_Rational):
-        return None
-    z = substitute(-falling / c, {u: VALUE - lo})
-    mass = piece_mass(piece, x, inside, False)
-    return Tails(*(mass * tail(a, z) for tail in (gamma_p, gamma_q)[:: 1 if c > 0 else -1]))
-
-
-def _count_tails(piece: Piece, x: Symbol, inside: Domain) -> Tails | None:
-    """The tails of terms whose ratio is c/(x + b) or c(x + a)/(x + b), with b a whole number.
-
-    They are incomplete gamma and beta functions, which keep their digits where the general rules
-    give a hypergeometric series and its difference from 1.
-    """
-    lo, hi, density = piece
-    ratio = _term_ratio(density, x, inside)
-    if ratio is None or len(ratio[1]) > 1 or len(ratio[2]) != 1:
-        return None
-    c, tops, (b,) = ratio
-    domain = inside.given(VALUE, lo)
-    if not (lo + b).is_Integer or lo + b < 1:
-        return None
-    first = 1 - b  # where the terms would begin, had none been cut off
-    count, end = VALUE - first + 1, oo
-    if not tops and domain.sign(c) == 1:  # as Poisson's terms are
-        lead = exp(-c)
-        below, above = gamma_q(count, c), gamma_p(count, c)
-    elif tops and domain.sign(c) == domain.sign(1 - c) == domain.sign(r := tops[0] + first) == 1:
-        lead = (1 - c) ** r  # as a negative binomial's terms are
-        below, above = _beta(r, count, tidy(1 - c, domain)), _beta(count, r, c)
-    elif tops and domain.sign(c) == -1 and hi + tops[0] == 0:  # as a binomial's terms are
-        end, p, q = hi, tidy(c / (c - 1), domain), tidy(1 / (1 - c), domain)
-        lead = q ** (hi - first)
-        below, above = _beta(hi - VALUE, count, q), _beta(count, hi - VALUE, p)
-    else:
-        return None
-    steps = (c * Mul(*(k + a for a in tops)) / (k + b) for k in range(first, lo))
-    scale = tidy(substitute(density, {x: lo}) / (lead * Mul(*steps)), domain)
-    if hi != end:
-        above -= substitute(above, {VALUE: hi})
-    if lo != first:
-        below -= substitute(below, {VALUE: lo - 1})
-    return Tails(scale * below, scale * above)
-
-
-def _beta(a: Expr, b: Expr, z: Expr) -> Expr:
-    """Not ``betainc_regularized``, which ``lambdify`` hands to mpmath unregularised."""
-    return betainc(a, b, 0, z) / beta(a, b)
-
-
-def _term_ratio(
-    term: Expr, x: Symbol, domain: Domain
-) -> tuple[Expr, list[Expr], list[Expr]] | None:
-    """c and the lists of a and of b, if successive terms have the ratio c·Π(x + a)/Π(x + b)."""
-    if not term.has(gamma) or size(term) > LONGEST:
-        return None
-    ratio = Mul(*(_factor_ratio(factor, x) for factor in Mul.make_args(term)))
-    c, factors = factorise(tidy(substitute(ratio, {x: VALUE}), domain))
-    tops, bottoms = list[Expr](), list[Expr]()
-    for base, k in factors.items():
-        if VALUE not in symbols_in(base):
-            c *= base**k
-            continue
-        line = coefficients(base, VALUE) or []
-        if len(line) != 2 or any(VALUE in symbols_in(part) for part in line):
-            return None
-        c *= line[1] ** k
-        (tops if k > 0 else bottoms).extend([line[0] / line[1]] * abs(k))
-    return c, tops, bottoms
-
-
-def _factor_ratio(factor: Expr, x: Symbol) -> Expr:
-    """A factor at x + 1 over the same at x, by Γ(z + 1) = z·Γ(z) where that applies."""
-    base, k = factor.as_base_exp()
-    if isinstance(base, gamma) and k.is_Integer and abs(derivative(z := base.args[0], x)) == 1:
-        return z**k if derivative(z, x) == 1 else (z - 1) ** -k
-    return substitute(factor, {x: x + 1}) / factor
