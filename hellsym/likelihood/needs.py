@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from sympy import Abs, And, Expr, Heaviside, Max, Min, Mul, Piecewise, S, Symbol, oo, sign
 
-from hellsym.errors import HellsymError
+from hellsym.errors import HellsymError, InvalidModel
 from hellsym.expressions.calculus import symbols_in
 from hellsym.likelihood.terms import LogTerm
 from hellsym.model import Model
@@ -101,7 +101,7 @@ def _end(declared: Expr, found: list[tuple[Expr, Region]]) -> Expr:
     ends = list(dict.fromkeys(end for end, _ in found))
     finite = [end for end in ends if not end.is_infinite]
     for candidate in (*ends, declared, Max(*finite), Min(*finite)):
-        with suppress(Unsettled):
+        with suppress(Unsettled, InvalidModel):  # a candidate may have no meaning in another region
             if all(resolve(r.cell.put(candidate), r.domain) == end for end, r in found):
                 return candidate
     return by_cases((end, region.condition) for end, region in found)

@@ -54,12 +54,22 @@ def total_mass(region: Region, params: Collection[Symbol]) -> Expr:
     Raises ``Unsettled`` at a value of a known constant that needs a formula of its own.
     """
     x, domain = region.x, region.domain
-    parts = (integral(f, x, lo, hi, domain, region.discrete) for lo, hi, f in region.pieces)
+    parts = (_integral_of(piece, x, domain, region.discrete) for piece in region.pieces)
     mass = tidy(Add(*parts, *region.atoms.values()), domain)
     for symbol, value in zeros_and_poles(mass, domain):
         if symbol not in params:
             domain.decide(symbol - value)
     return mass
+
+
+def _integral_of(piece: Piece, x: Symbol, domain: Domain, discrete: bool) -> Expr:
+    found = integral(piece.formula, x, piece.lo, piece.hi, domain, discrete)
+    if discrete or not found.has(Integral):
+        return found
+    from hellsym.model.cumulative.chain_rule import mass_by_the_chain_rule  # few come this far
+
+    closed = mass_by_the_chain_rule(piece, x, domain)
+    return found if closed is None else closed
 
 
 def is_over_its_own_mass(declared: Declared) -> bool:

@@ -236,3 +236,20 @@ def test_a_ray_that_only_rounding_lifts_shows_no_divergence(name, shapes):
     data = hs.Data(np.minimum(lives, ends), right_censored=lives > ends)
     lo, hi = hs.posterior(model, data, prior, **TIME).interval(0.99, "scale")
     assert 0.5 < lo < 1 < hi < 3
+
+
+def test_a_huge_power_of_a_probability_that_rounds_to_one():
+    """Towards Poisson's law, n·log p stays finite only if log p keeps its digits."""
+    counts = stats.nbinom(5, 0.5).rvs(150, random_state=np.random.default_rng(1))
+    counts = counts[counts >= 2]
+    model = hs.family("nbinom").truncate(lower=2)
+    result = hs.posterior(model, counts, "exp(-log(n)^2/8)/n", **TIME)
+    logs, means = np.linspace(-4, 8, 601)[:, None], np.linspace(0.01, 8, 800)
+    n, (values, repeats) = np.exp(logs), np.unique(counts, return_counts=True)
+    law = stats.nbinom(n[..., None], (n / (n + means))[..., None])
+    density = (
+        np.exp((law.logpmf(values) - law.logsf(1)) @ repeats - logs**2 / 8) * n / (n + means) ** 2
+    )
+    marginal = density.sum(axis=1)
+    expected = (marginal[:300].sum() + marginal[300] / 2) / marginal.sum()
+    assert result.cdf(np.exp(2), "n") == pytest.approx(expected, abs=2e-4)

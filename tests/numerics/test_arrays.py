@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from sympy import (
     Function,
+    Lt,
     Piecewise,
     Sum,
     airyai,
@@ -90,3 +91,10 @@ def test_the_bound_holds_and_is_mostly_small(e):
         for place, value, error in zip(places, values, errors, strict=True):
             assert error == np.inf or abs(value - true(mpmath.mpf(place))) <= error
     assert e.has(Piecewise) or np.any(errors < 1e-12 * abs(values))
+
+
+def test_a_condition_in_doubt_counts_by_how_much_its_cases_differ():
+    tie = Lt(t / 3, exp(log(t, evaluate=False), evaluate=False) / 3, evaluate=False)
+    for other, least, most in ((t, 0, 1e-14), (t + 1, 1, 1.001)):
+        cases = Piecewise((sqrt(t**2), tie), (other, True), evaluate=False)
+        assert least <= with_errors(cases, [t])(0.7)[1] < most

@@ -129,7 +129,9 @@ def _roots(g: Expr, param: Symbol, values: Mapping[Symbol, Array]) -> list[Array
 def _coefficients(g: Expr, param: Symbol) -> tuple[Expr, ...] | None:
     """Those of the numerator of ``g``, if it is linear or quadratic in the parameter."""
     numerator = together(g).as_numer_denom()[0]
-    polynomial = None if numerator.has(Piecewise) else numerator.as_poly(param)
+    if numerator.has(Piecewise) or not numerator.is_polynomial(param):
+        return None
+    polynomial = numerator.as_poly(param)
     return tuple(polynomial.all_coeffs()) if polynomial and 1 <= polynomial.degree() <= 2 else None
 
 

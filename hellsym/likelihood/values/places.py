@@ -78,6 +78,14 @@ class Anchored:
         """The nearest floats."""
         return np.asarray(self.anchor + self.offset)
 
+    @property
+    def log_size(self) -> Array:
+        """log |value|. It is right even where the value itself rounds to 0, to 1 or to infinity."""
+        plain, share = np.log(np.abs(self.value)), self.offset / self.anchor
+        if (beside_one := (np.abs(self.anchor) == 1) & (np.abs(share) < 0.5)).any():
+            plain = np.where(beside_one, np.log1p(share), plain)
+        return np.where((self.anchor == 0) | (plain == np.inf), self.log_distance, plain)
+
     @cached_property
     def column(self) -> "Anchored":
         """With a new last axis, to broadcast against the rows of the data."""
@@ -170,10 +178,7 @@ class Formulas:
             if margin is not None:
                 known[value], known[logarithm] = margin(places, columns, logarithm in self._symbols)
             else:
-                place = places[e]
-                plain = np.log(np.abs(place.value))
-                far = (place.anchor == 0) | (plain == np.inf)
-                known[logarithm] = np.where(far, place.log_distance, plain)
+                known[logarithm] = places[e].log_size
         return [known[symbol] for symbol in self._symbols]
 
     def _rewrite(self, e: Basic) -> Any:

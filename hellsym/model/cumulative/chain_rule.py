@@ -8,17 +8,17 @@ simpler integrand.
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from sympy import Add, Dummy, Expr, Pow, S, Symbol, default_sort_key, exp, oo
+from sympy import Add, Dummy, Expr, Pow, Symbol, default_sort_key, exp
 
-from hellsym.expressions.calculus import derivative, symbols_in
+from hellsym.expressions.calculus import derivative, size, symbols_in
 from hellsym.symbolic.asymptotics.limits import limit
 from hellsym.symbolic.forms.tidy import tidy
+from hellsym.symbolic.integrals import closed_integral
 from hellsym.symbolic.regimes.pieces import Piece, within
 from hellsym.symbolic.signs.domain import Domain
 from hellsym.symbolic.signs.powers import powers, product
 
-_PLAIN_ENDS = (S.Zero, S.One, oo, -oo)
-"""Beside any other end, a tail would be a difference of two nearly equal values."""
+_LONGEST = 150  # leaves
 
 
 class InnerLaw(NamedTuple):
@@ -33,6 +33,7 @@ class InnerLaw(NamedTuple):
 def inner_laws(piece: Piece, x: Symbol, domain: Domain) -> Iterator[InnerLaw]:
     """Each monotone g that is not linear, and in which the density can be written.
 
+    >>> from sympy import S, oo
     >>> from sympy.abc import a, x
     >>> density = a * (1 - exp(-x**2))**(a - 1) * 2 * x * exp(-x**2)
     >>> law = next(inner_laws(Piece(S(0), oo, density), x, Domain({a: (0, oo)})))
@@ -40,7 +41,9 @@ def inner_laws(piece: Piece, x: Symbol, domain: Domain) -> Iterator[InnerLaw]:
     (1 - exp(-x**2), Piece(lo=0, hi=1, formula=_u**(a - 1)*a))
     """
     inside, u = within(x, piece.lo, piece.hi, domain), Dummy("u")
-    for g, in_u in _candidates(piece.formula, x, u, inside):
+    for g, in_u in (
+        _candidates(piece.formula, x, u, inside) if size(piece.formula) < _LONGEST else ()
+    ):
         if x not in symbols_in(slope := derivative(g, x)):
             continue
         rest, outer = in_u.as_independent(u, as_Add=False)
@@ -50,8 +53,15 @@ def inner_laws(piece: Piece, x: Symbol, domain: Domain) -> Iterator[InnerLaw]:
         if x in symbols_in(factor) or not (side := inside.sign(tidy(slope, inside))):
             continue
         lo, hi = [limit(g, x, piece.lo, inside, 1), limit(g, x, piece.hi, inside, -1)][::side]
-        if lo in _PLAIN_ENDS and hi in _PLAIN_ENDS:
+        if lo is not None and hi is not None:
             yield InnerLaw(g, side > 0, u, Piece(lo, hi, side * factor * outer))
+
+
+def mass_by_the_chain_rule(piece: Piece, x: Symbol, domain: Domain) -> Expr | None:
+    """The integral of a piece, if that of one of its inner laws is closed."""
+    laws = inner_laws(piece, x, domain)
+    masses = (closed_integral(f, u, lo, hi, domain) for _, _, u, (lo, hi, f) in laws)
+    return next((mass for mass in masses if mass is not None), None)
 
 
 def _candidates(density: Expr, x: Symbol, u: Symbol, inside: Domain) -> Iterator[tuple[Expr, Expr]]:

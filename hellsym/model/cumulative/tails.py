@@ -45,7 +45,6 @@ from hellsym.symbolic.integrals.special import in_standard_form
 from hellsym.symbolic.regimes.pieces import Piece, within
 from hellsym.symbolic.signs.domain import Domain
 
-_LONGEST_COMPOSED = 150
 _SERIES = (hyper, harmonic, lerchphi)
 """Names for a series. As a tail, one says no more than the sum or integral, and is slower."""
 
@@ -63,7 +62,7 @@ def closed_tails(
         )
     whole = _of_one_law(piece, x, domain, discrete, origin)
     is_poor = all(tail is None or size(tail) > LONGEST // 2 for tail in whole)
-    if is_poor and not discrete and size(piece.formula) < _LONGEST_COMPOSED:
+    if is_poor and not discrete:
         whole = _shorter(whole, _by_the_chain_rule(piece, x, domain))
     constant, varying = piece.formula.as_independent(x, as_Add=False)
     if not varying.is_Add or varying.is_polynomial(x):

@@ -71,19 +71,25 @@ class BoundedClosures(Closures):
         """None, since it would come without a bound."""
 
     def select(self, cases: list[tuple[Branch, Reader]]) -> Reader:
+        """Where a condition is in doubt, the error spans every case that may apply."""
+
         def selected(slots: Slots) -> Bounded:
             total: Any = np.nan
             error: Any = np.inf
-            doubt, left = np.False_, np.True_
+            left, possible, rivals = np.True_, np.True_, []
             for branch, condition in cases:
                 holds, unsure = condition(slots)
-                doubt = doubt | (left & (unsure > 0))
-                if np.count_nonzero(chosen := left & holds):
-                    value, bound = branch(slots, chosen)
+                if np.count_nonzero(may := possible & (holds | (unsure > 0))):
+                    (value, bound), chosen = branch(slots, may), left & holds
                     total, error = np.where(chosen, value, total), np.where(chosen, bound, error)
-                if not np.count_nonzero(left := left & ~holds):
+                    if np.count_nonzero(rival := may & ~chosen):
+                        rivals.append((rival, value, bound))
+                left = left & ~holds
+                if not np.count_nonzero(possible := possible & (~holds | (unsure > 0))):
                     break
-            return total, np.where(doubt, np.inf, error)
+            for rival, value, bound in rivals:
+                error = np.where(rival, np.maximum(error, abs(value - total) + bound), error)
+            return total, np.where(possible | (error != error), np.inf, error)
 
         return selected
 

@@ -64,10 +64,14 @@ def take_near_ones(powers: Powers, data: Collection[Symbol]) -> list[tuple[Expr,
     found = []
     for total in [base for base in powers if base.is_Add]:
         for u in filter(symbols_in, total.args):
-            base, k = u.args if u.is_Pow else (u, S.One)  # the product holds (sᵏ)ᶜ as sᵏᶜ
-            for c in Add.make_args(powers[total]) if base in powers else ():
-                if symbols_in(c).difference(data) and -c * k in Add.make_args(powers[base]):
+            factors = [f.args if f.is_Pow else (f, S.One) for f in Mul.make_args(u)]
+            held = [(base, k) for base, k in factors if symbols_in(base)]
+            for c in Add.make_args(powers[total]) if held else ():
+                # The product holds (sᵏ)ᶜ as sᵏᶜ.
+                opposite = (-c * k in Add.make_args(powers.get(base, S.Zero)) for base, k in held)
+                if symbols_in(c).difference(data) and all(opposite):
                     powers[total] -= c
-                    powers[base] += c * k
+                    for base, k in factors:
+                        powers[base] = powers.get(base, S.Zero) + c * k
                     found.append((u, total, c))
     return found
