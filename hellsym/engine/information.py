@@ -5,6 +5,7 @@ from functools import lru_cache
 from itertools import product
 
 from sympy import Add, Expr, Integral, S, Sum, Symbol
+from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.engine.directions import Direction, along
 from hellsym.engine.predictors import in_predictors
@@ -130,12 +131,13 @@ def _by_integrals(region: Region, pairs: Sequence[tuple[Direction, Direction]]) 
 
 
 def _mass_of(piece: Piece, region: Region) -> Expr | None:
-    """The mass of one piece, if it is alone or the others are single counts; else ``None``."""
+    """The mass of one piece, if all the rest lies on atoms or on single counts; else ``None``."""
     others = [other for other in region.pieces if other != piece]
-    single = region.discrete and all(other.lo == other.hi for other in others)
-    if not (others and single) or region.atoms or region.mass is None:
-        return region.lone_mass
-    return region.mass - Add(*(substitute(f, {region.x: lo}) for lo, _, f in others))
+    if region.mass is None or not all(region.discrete and lo == hi for lo, hi, _ in others):
+        return None
+    counts = (substitute(f, {region.x: lo}) for lo, _, f in others)
+    rest = Add(*counts, *region.atoms.values())
+    return None if region.atoms and rest.has(ExprWithLimits) else subtract(region.mass, rest)
 
 
 def number_and_rest(slope: Expr) -> tuple[Expr, Expr]:

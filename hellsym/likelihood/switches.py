@@ -14,6 +14,7 @@ from sympy import (
     Abs,
     Add,
     Basic,
+    Derivative,
     Expr,
     Function,
     Heaviside,
@@ -155,7 +156,7 @@ def spikes(prior: Basic) -> tuple[Expr, ...]:
             slopes = {s: log_derivative(factor, s) for s in symbols_in(factor)}
             tops = {g for s, g in slopes.items() if s in symbols_in(numer(together(g)))}
             found |= lines if lines and alone else tops
-    return tuple(sorted(filter(symbols_in, found), key=str))
+    return tuple(sorted((g for g in found if symbols_in(g) and not g.has(Derivative)), key=str))
 
 
 def _is_narrow(factor: Expr) -> bool:

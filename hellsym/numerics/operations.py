@@ -13,7 +13,7 @@ from hellsym.expressions.private import to_mpmath
 from hellsym.functions import RECORDS
 from hellsym.numerics.arithmetic import Arithmetic, Number, Precise
 
-_COMPARISONS = {
+COMPARISONS = {
     "<": operator.lt,
     "<=": operator.le,
     ">": operator.gt,
@@ -65,7 +65,7 @@ def operation_of(e: Basic, numbers: Arithmetic) -> Callable[..., Number]:
     if isinstance(e, exp):
         return numbers.exp
     if e.is_Relational:
-        return lambda left, right: _COMPARISONS[e.rel_op](left, right)
+        return COMPARISONS[e.rel_op]
     if isinstance(e, Tuple):
         return lambda *entries: list(entries)
     if type(e) in _LOGIC:

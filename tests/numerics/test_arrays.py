@@ -98,3 +98,13 @@ def test_a_condition_in_doubt_counts_by_how_much_its_cases_differ():
     for other, least, most in ((t, 0, 1e-14), (t + 1, 1, 1.001)):
         cases = Piecewise((sqrt(t**2), tie), (other, True), evaluate=False)
         assert least <= with_errors(cases, [t])(0.7)[1] < most
+
+
+def test_a_function_that_only_mpmath_has_is_taken_from_its_record():
+    with mpmath.workdps(300):
+        expected = mpmath.fsum(
+            (-mpmath.mpf(0.4)) ** n * mpmath.mpf(n) ** 75.5 for n in range(1, 3000)
+        )
+    assert on_arrays(polylog(k, x), [k, x])(-75.5, -0.4) == pytest.approx(
+        float(expected), rel=1e-12
+    )

@@ -99,8 +99,6 @@ class Surface:
 def surface(outline: Outline, most: int, depth: float = USUAL_DEPTH) -> Surface | None:
     """For two real parameters, if polynomials through ``most`` values can stand in for them."""
     posterior, breaks = outline.posterior, outline.posterior.breaks
-    if breaks.spikes:
-        return None
     if not posterior.likelihood.model.domain.integers.isdisjoint(posterior.params):
         return None
     chart = replace(outline.chart, posterior=posterior.exact())

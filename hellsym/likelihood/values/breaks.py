@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sympy import Expr, Piecewise, Symbol, oo, together
 
-from hellsym.expressions.calculus import symbols_in
+from hellsym.expressions.calculus import size, symbols_in
 from hellsym.likelihood.statement import Likelihood
 from hellsym.likelihood.switches import centres, spikes, summits, switches
 from hellsym.likelihood.terms import LogTerm
@@ -17,6 +17,8 @@ from hellsym.numerics.arrays import on_arrays
 from hellsym.symbolic.evidence import remembered
 
 _SCALES = 10.0 ** np.r_[-100, -30, np.arange(-12, 12.5, 0.5), 30, 100]
+_LONGEST = 100
+"""Leaves. A longer formula takes longer to multiply out than to scan."""
 _MOST_SCANNED = 20_000
 """Equations with no closed root that are solved in one call. The rows are thinned to keep to it."""
 
@@ -128,6 +130,8 @@ def _roots(g: Expr, param: Symbol, values: Mapping[Symbol, Array]) -> list[Array
 @lru_cache(maxsize=512)
 def _coefficients(g: Expr, param: Symbol) -> tuple[Expr, ...] | None:
     """Those of the numerator of ``g``, if it is linear or quadratic in the parameter."""
+    if size(g) > _LONGEST:
+        return None
     numerator = together(g).as_numer_denom()[0]
     if numerator.has(Piecewise) or not numerator.is_polynomial(param):
         return None

@@ -14,6 +14,7 @@ from hellsym.expressions.calculus import derivative, size, symbols_in
 from hellsym.symbolic.asymptotics.limits import limit
 from hellsym.symbolic.forms.tidy import tidy
 from hellsym.symbolic.integrals import closed_integral
+from hellsym.symbolic.integrals.checks import Limits
 from hellsym.symbolic.regimes.pieces import Piece, within
 from hellsym.symbolic.signs.domain import Domain
 from hellsym.symbolic.signs.powers import powers, product
@@ -40,10 +41,10 @@ def inner_laws(piece: Piece, x: Symbol, domain: Domain) -> Iterator[InnerLaw]:
     >>> law.g, law.piece
     (1 - exp(-x**2), Piece(lo=0, hi=1, formula=_u**(a - 1)*a))
     """
+    if size(piece.formula) > _LONGEST:
+        return
     inside, u = within(x, piece.lo, piece.hi, domain), Dummy("u")
-    for g, in_u in (
-        _candidates(piece.formula, x, u, inside) if size(piece.formula) < _LONGEST else ()
-    ):
+    for g, in_u in _candidates(piece.formula, x, u, inside):
         if x not in symbols_in(slope := derivative(g, x)):
             continue
         rest, outer = in_u.as_independent(u, as_Add=False)
@@ -59,9 +60,16 @@ def inner_laws(piece: Piece, x: Symbol, domain: Domain) -> Iterator[InnerLaw]:
 
 def mass_by_the_chain_rule(piece: Piece, x: Symbol, domain: Domain) -> Expr | None:
     """The integral of a piece, if that of one of its inner laws is closed."""
-    laws = inner_laws(piece, x, domain)
-    masses = (closed_integral(f, u, lo, hi, domain) for _, _, u, (lo, hi, f) in laws)
-    return next((mass for mass in masses if mass is not None), None)
+    for _, _, u, (lo, hi, density) in inner_laws(piece, x, domain):
+        if is_mass_of(mass := closed_integral(density, u, lo, hi, domain), piece, x, domain):
+            return mass
+    return None
+
+
+def is_mass_of(mass: Expr | None, piece: Piece, x: Symbol, domain: Domain) -> bool:
+    """Whether quadrature in x itself confirms a formula, as it does every other closed integral."""
+    limits = Limits(x, piece.lo, piece.hi, domain, False)
+    return mass is not None and limits.confirms(mass, piece.formula)
 
 
 def _candidates(density: Expr, x: Symbol, u: Symbol, inside: Domain) -> Iterator[tuple[Expr, Expr]]:

@@ -27,7 +27,7 @@ from sympy import (
 from hellsym.expressions.calculus import size, substitute, symbols_in
 from hellsym.functions import Phi
 from hellsym.model.cumulative.centres import seen_from
-from hellsym.model.cumulative.chain_rule import inner_laws
+from hellsym.model.cumulative.chain_rule import inner_laws, is_mass_of
 from hellsym.model.cumulative.masses import unevaluated_mass
 from hellsym.model.cumulative.predictors import standard_form
 from hellsym.model.cumulative.special_tails import (
@@ -86,10 +86,13 @@ def _shorter(first: Tails, second: Tails) -> Tails:
 
 
 def _by_the_chain_rule(piece: Piece, x: Symbol, domain: Domain) -> Tails:
+    inside = within(VALUE, piece.lo, piece.hi, domain)
+    parts = piece._replace(hi=VALUE), piece._replace(lo=VALUE)
     for g, rises, u, inner in inner_laws(piece, x, domain):
         below, above = _of_one_law(inner, u, domain, False, S.Zero)[:: 1 if rises else -1]
-        if below is not None and above is not None:
-            return _at(Tails(below, above), substitute(g, {x: VALUE}))
+        tails = _at(Tails(below, above), substitute(g, {x: VALUE}))
+        if all(is_mass_of(*pair, x, inside) for pair in zip(tails, parts, strict=True)):
+            return tails
     return Tails(None, None)
 
 

@@ -3,26 +3,24 @@
 import math
 import operator
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
+from mpmath import MPContext
 from scipy import special
 from sympy import ITE, And, Basic, Expr, Float, Mul, Not, Or, S, Symbol, Xor, hyper
 
 from hellsym.expressions.calculus import symbols_in
 from hellsym.functions import RECORDS
 from hellsym.functions.hypergeometric import with_plain_arguments
+from hellsym.numerics.arithmetic import FAILURES
+from hellsym.numerics.closures import real
+from hellsym.numerics.operations import COMPARISONS
 
 ROUNDING = 2.0**-52
-_COMPARISONS = {
-    "<": np.less,
-    "<=": np.less_equal,
-    ">": np.greater,
-    ">=": np.greater_equal,
-    "==": np.equal,
-    "!=": np.not_equal,
-}
+_BITS = 100
 _LOGIC = {And: np.logical_and, Or: np.logical_or, Xor: np.logical_xor}
 _POWERS: dict[Expr, Callable[..., Any]] = {
     S(2): np.square,
@@ -67,7 +65,7 @@ def step_of(e: Basic, rank: Mapping[Symbol, int]) -> Step | None:
             return Step(_POWERS[e.exp], (e.base,), 2 * ROUNDING)
         return Step(np.power, e.args, 2 * ROUNDING)
     if e.is_Relational:
-        return Step(_COMPARISONS[e.rel_op], e.args, 0)
+        return Step(COMPARISONS[e.rel_op], e.args, 0)
     if type(e) in _LOGIC:
         return Step(lambda *truths: reduce(_LOGIC[type(e)], truths), e.args, 0)
     if isinstance(e, Not | ITE):
@@ -84,6 +82,8 @@ def step_of(e: Basic, rank: Mapping[Symbol, int]) -> Step | None:
 def point_by_point(e: Expr) -> Step:
     """The step of a node that only SymPy can evaluate. It is slow, and its error is unknown."""
     symbols = sorted(symbols_in(e), key=str)
+    if type(e) in RECORDS and all(argument.is_Symbol for argument in e.args):
+        return Step(partial(_by_its_record, type(e)), e.args, math.inf)
 
     def value(*point: float) -> Any:
         if not all(map(math.isfinite, point)):
@@ -92,6 +92,20 @@ def point_by_point(e: Expr) -> Step:
         return constant_value(e.subs(dict(zip(symbols, exact, strict=True))), strict=True)
 
     return Step(np.vectorize(value, otypes=[float]), symbols, math.inf)
+
+
+def _by_its_record(function: type, *arrays: Any) -> Any:
+    """A record mends the places at which mpmath, and so SymPy, is wrong."""
+    ctx = MPContext()
+
+    def value(*point: float) -> float:
+        ctx.prec = _BITS
+        with suppress(*FAILURES):
+            if all(map(math.isfinite, point)):
+                return float(real(RECORDS[function].precise(ctx, *map(ctx.mpf, point)), _BITS // 2))
+        return math.nan
+
+    return np.vectorize(value, otypes=[float])(*arrays)
 
 
 def constant_value(e: Basic, strict: bool = False) -> Any:

@@ -17,6 +17,7 @@ from sympy import (
     Max,
     Min,
     Mul,
+    Pow,
     Rational,
     S,
     Symbol,
@@ -122,12 +123,15 @@ def _bumps(term: Expr, x: Symbol) -> list[Expr]:
 
 
 def _is_monotone(e: Expr, x: Symbol) -> bool:
-    """Whether a formula is visibly affine in x, or in the logarithm of something that is."""
-    logs = [call for call in e.atoms(log) if varies(call, x) and slope(call.args[0], x) is not None]
-    if len(logs) != 1:
+    """Whether a formula is visibly affine in x, or in a log or a root of something that is."""
+    calls = (
+        f for f in e.atoms(log, Pow) if not (f.is_Pow and (f.exp.is_Integer or varies(f.exp, x)))
+    )
+    inner = [call for call in calls if varies(call, x) and slope(call.args[0], x) is not None]
+    if len(inner) != 1:
         return slope(e, x) is not None
-    in_log = e.xreplace({logs[0]: (u := Dummy())})
-    return not varies(in_log, x) and slope(in_log, u) is not None
+    outer = e.xreplace({inner[0]: (u := Dummy())})
+    return not varies(outer, x) and slope(outer, u) is not None
 
 
 def _is_logistic(e: Expr, x: Symbol) -> bool:

@@ -19,11 +19,13 @@ import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
-from sympy import Add, Expr, Mul, S, Symbol, log, oo, sift
+from sympy import Add, Derivative, Expr, Mul, S, Symbol, log, oo, sift
+from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.expressions.arithmetic import multiply
 from hellsym.expressions.calculus import (
     constant_and_rest,
+    derivative,
     is_rational,
     size,
     substitute,
@@ -150,7 +152,7 @@ def _closed(given: Integrands, standard: Integrands, mass: Expr | None) -> Answe
 
     def by_mass(left: list[Expr]) -> Answers:
         # The statistics are read from the scores, so the location and the scale must stay in.
-        if mass is None:
+        if mass is None or not _has_closed_slopes(mass):
             return {}
         frame = given.limits.frame()
         family = ExponentialFamily(given.density, mass, frame)
@@ -180,6 +182,12 @@ def _closed(given: Integrands, standard: Integrands, mass: Expr | None) -> Answe
             with suppress(Stuck, Unsettled):
                 answers |= route(left)
     return answers
+
+
+def _has_closed_slopes(mass: Expr) -> bool:
+    """Not so for an incomplete gamma or beta function of a shape."""
+    slopes = (derivative(mass, s) for s in symbols_in(mass))
+    return mass.has(ExprWithLimits) or not any(e.has(ExprWithLimits, Derivative) for e in slopes)
 
 
 def _needing_ranges(f: Expr, x: Symbol) -> frozenset[Symbol]:
