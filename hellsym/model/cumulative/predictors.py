@@ -29,7 +29,7 @@ from hellsym.symbolic.regimes.pieces import Piece
 _UNIT = Dummy("unit", positive=True)
 
 
-class Standard(NamedTuple):
+class StandardForm(NamedTuple):
     """The density of (x − origin)/exp(log_unit), written in x again."""
 
     origin: Expr
@@ -48,19 +48,19 @@ class Standard(NamedTuple):
 
 
 @lru_cache(maxsize=256)
-def standard_form(density: Expr, x: Symbol) -> Standard | None:
+def standard_form(density: Expr, x: Symbol) -> StandardForm | None:
     """``None`` unless a location, or the log of a scale, of several symbols drops out.
 
     >>> from sympy.abc import a, b, x, z
     >>> standard_form(exp(-a - b*z) * exp(-x * exp(-a - b*z)), x)
-    Standard(origin=0, log_unit=a + b*z, density=exp(-x))
+    StandardForm(origin=0, log_unit=a + b*z, density=exp(-x))
     """
     found = []
     for origin, log_unit in product([*centres(density, x), S.Zero], _log_units(density, x)):
         if max(len(symbols_in(origin)), len(symbols_in(log_unit))) > 1:
             moved = _moved(density, x, origin, log_unit)
             if symbols_in(moved).isdisjoint({_UNIT, *symbols_in(origin), *symbols_in(log_unit)}):
-                found.append(Standard(origin, log_unit, moved))
+                found.append(StandardForm(origin, log_unit, moved))
     return min(found, key=lambda standard: len(symbols_in(standard.density)), default=None)
 
 
