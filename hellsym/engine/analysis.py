@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from sympy import Add, Expr, S
 
-from hellsym.engine.directions import Direction, axis
+from hellsym.engine.directions import Direction
 from hellsym.engine.information import fisher_integral, information_on_rows
 from hellsym.engine.joint import joint_information, require_smaller_remainder
 from hellsym.engine.motion import (
@@ -21,14 +21,15 @@ from hellsym.engine.motion import (
     require_leading_rows,
     spread_of,
 )
-from hellsym.engine.sites import Site, sites_of
+from hellsym.engine.sites import sites_of
 from hellsym.engine.tails import check_tails
 from hellsym.errors import InvalidModel, Undecidable, Unsupported
 from hellsym.expressions.arithmetic import add, divide, subtract
 from hellsym.expressions.calculus import is_finite, size
 from hellsym.model import AnyModel
-from hellsym.model.declaration import absent, require_model, require_parametric
+from hellsym.model.declaration import absent, require_model
 from hellsym.model.layout import Region, where
+from hellsym.model.parametric import require_parametric
 from hellsym.model.scopes import Scope, over_rows
 from hellsym.results.records import Contribution, Kind, Regime
 from hellsym.symbolic.asymptotics.scales import Scale, compare, largest, settled
@@ -36,8 +37,6 @@ from hellsym.symbolic.forms.tidy import tidy
 from hellsym.symbolic.regimes.degeneracies import zeros_and_poles
 from hellsym.symbolic.regimes.splitting import Branch, Cell, regimes
 from hellsym.symbolic.signs.domain import Domain
-
-__all__ = ["REGULAR", "LocalAnalysis", "Site", "analyse_by_cells", "axis", "order_of", "roughest"]
 
 T = TypeVar("T")
 

@@ -22,8 +22,6 @@ from hellsym.symbolic.regimes.pieces import Piece, centred, within
 from hellsym.symbolic.signs.domain import Domain
 from hellsym.symbolic.signs.polynomials import compact
 
-__all__ = ["Direction", "along"]
-
 
 def score(region: Region, piece: Piece, direction: Direction) -> Expr:
     """The derivative of log p along a direction, on one piece, in its ``centred`` variable."""

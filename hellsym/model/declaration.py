@@ -23,8 +23,6 @@ from hellsym.model.scopes import Scope
 from hellsym.model.validation import regions_of, validated
 from hellsym.symbolic.regimes.splitting import Cell
 
-__all__ = ["Model", "RowBlock", "Sampled", "absent", "require_model", "require_parametric"]
-
 
 @dataclass(frozen=True, eq=False)
 class RowBlock:

@@ -16,8 +16,9 @@ from sympy.logic.boolalg import Boolean
 from hellsym.errors import Undecidable
 from hellsym.expressions.calculus import gap, is_finite, substitute, symbols_in
 from hellsym.numerics.row_table import RowTable, exact_entry
+from hellsym.symbolic.regimes.boxes import condition_of
 from hellsym.symbolic.regimes.cases import by_cases
-from hellsym.symbolic.regimes.splitting import Cell, condition_of
+from hellsym.symbolic.regimes.splitting import Cell
 from hellsym.symbolic.signs.domain import Domain, Unsettled
 from hellsym.symbolic.signs.samples import samples_for_data
 
@@ -116,12 +117,11 @@ class Selection:
 
     def vanishes(self, formula: Expr) -> bool:
         """Whether a formula is 0 on every one of the rows."""
-        if not self.zeros(formula, self.rows.first()):  # each row may cost an integral
-            return False
-        masks = self.zeros(formula)
-        return bool(sum(masks.values()).all()) and all(  # type: ignore[union-attr]
-            self._is_zero_on(self.rows.where(mask), base) for base, mask in masks.items()
-        )
+        # Each row may cost an integral, so a few are tried first.
+        for rows in (self.rows.extremes(), self.rows):
+            if not (masks := self.zeros(formula, rows)) or not all(sum(masks.values())):  # type: ignore[arg-type]
+                return False
+        return all(self._is_zero_on(self.rows.where(mask), base) for base, mask in masks.items())
 
     def _is_zero_on(self, rows: RowTable, base: Expr) -> bool:
         """Floats cannot tell: exp(−bz) − exp(−cz) is 0 in them, if z is large beside 1/b."""

@@ -66,9 +66,11 @@ class RowTable:
             {s: column[chosen] for s, column in self.columns.items()}, self.counts[chosen]
         )
 
-    def first(self) -> RowTable:
-        """The first row alone."""
-        return RowTable({s: column[:1] for s, column in self.columns.items()}, self.counts[:1])
+    def extremes(self) -> RowTable:
+        """The first row, and those in which a column is least or greatest."""
+        ends = (k for column in self.columns.values() for k in (column.argmin(), column.argmax()))
+        rows = sorted({0, *ends})
+        return RowTable({s: column[rows] for s, column in self.columns.items()}, self.counts[rows])
 
     def distinct(self, symbols: Collection[Symbol]) -> RowTable:
         """Only these columns, with equal rows counted as one."""

@@ -8,7 +8,7 @@ they treat any other function, and never see the covariates.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from fractions import Fraction
 from functools import lru_cache
 from typing import Any, ClassVar, NamedTuple
@@ -110,30 +110,17 @@ class RowSum(DataFunction):
     @classmethod
     def with_error(cls, _: Any, *values: Any) -> tuple[Any, Any]:
         """The sums at arrays of values that broadcast, and bounds on their rounding errors."""
-        import numpy as np
-
-        summand, symbols, rows, *_ = cls.summation
-        terms = _compiled(summand, (*symbols, *rows.columns), True)
-        total = error = np.zeros(np.broadcast_shapes(*map(np.shape, values)))
-        points = [np.asarray(value, float)[..., None] for value in values]
-        for columns, counts in _batches(rows, total.size):
-            value, bound = terms(*points, *columns)
-            total = total + (value * counts).sum(axis=-1)
-            error = error + ((bound + abs(value) * 2.0**-50) * counts).sum(axis=-1)
-        return total[()], error[()]
+        total = error = 0.0
+        for (terms, bounds), counts in _terms(cls.summation, values, bounded=True):
+            total = total + (terms * counts).sum(axis=-1)
+            error = error + ((bounds + abs(terms) * 2.0**-50) * counts).sum(axis=-1)
+        return total, error
 
     @classmethod
     def on_arrays(cls, count: Any, *values: Any) -> Any:
         """The sums at arrays of values that broadcast."""
-        import numpy as np
-
-        summand, symbols, rows, *_ = cls.summation
-        terms = _compiled(summand, (*symbols, *rows.columns), False)
-        total = np.zeros(np.broadcast_shapes(*map(np.shape, values)))
-        points = [np.asarray(value, float)[..., None] for value in values]
-        for columns, counts in _batches(rows, total.size):
-            total = total + (terms(*points, *columns) * counts).sum(axis=-1)
-        return total[()]
+        batches = _terms(cls.summation, values, bounded=False)
+        return sum((terms * counts).sum(axis=-1) for terms, counts in batches)
 
     @classmethod
     def array_error(cls, *arguments: Any) -> Any:
@@ -332,8 +319,14 @@ def _with_integrals(summand: Expr, symbols: tuple[Symbol, ...]) -> Callable[...,
     return terms
 
 
-def _batches(rows: RowTable, points: int) -> Iterator[tuple[list[Any], Any]]:
-    step = max(1, _BATCH // max(1, points))
-    for start in range(0, len(rows), step):
-        part = slice(start, start + step)
-        yield [column[part] for column in rows.columns.values()], rows.counts[part]
+def _terms(summation: Summation, values: Sequence[Any], bounded: bool) -> Iterator[tuple[Any, Any]]:
+    """Some rows at a time: their terms, with bounds if wanted, and their counts."""
+    import numpy as np
+
+    summand, symbols, rows, *_ = summation
+    terms = _compiled(summand, (*symbols, *rows.columns), bounded)
+    points = [np.asarray(value, float)[..., None] for value in values]
+    ones = np.ones((*np.broadcast_shapes(*map(np.shape, values)), 1))
+    step = max(1, _BATCH // max(1, ones.size))
+    for part in (slice(start, start + step) for start in range(0, len(rows), step)):
+        yield terms(*points, *(c[part] for c in rows.columns.values())), ones * rows.counts[part]

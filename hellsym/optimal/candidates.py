@@ -13,10 +13,10 @@ from hellsym.engine.analysis import (
     REGULAR,
     LocalAnalysis,
     analyse_by_cells,
-    axis,
     order_of,
     roughest,
 )
+from hellsym.engine.directions import axis
 from hellsym.errors import Unsupported
 from hellsym.expressions.calculus import symbols_in
 from hellsym.model import Design

@@ -4,7 +4,8 @@ from collections.abc import Collection, Mapping, Sequence
 
 from sympy import Add, Dummy, Expr, Mul, S, Symbol, gamma, oo
 
-from hellsym.engine.analysis import LocalAnalysis, Site
+from hellsym.engine.analysis import LocalAnalysis
+from hellsym.engine.sites import Site
 from hellsym.errors import Unsupported
 from hellsym.expressions.calculus import gap, substitute, symbols_in
 from hellsym.model.arguments import Extent

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from sympy import Expr, Mul, S, Symbol
 
-from hellsym.engine.analysis import REGULAR, LocalAnalysis, analyse_by_cells, axis, order_of
+from hellsym.engine.analysis import REGULAR, LocalAnalysis, analyse_by_cells, order_of
+from hellsym.engine.directions import axis
 from hellsym.engine.matrices import Matrices, matrices, matrix_result, sites_of_order
 from hellsym.engine.rates import ball_axes
 from hellsym.engine.scaling import as_one_prior, order_refusal, require_steady

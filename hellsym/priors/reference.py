@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 from sympy import Add, Expr, exp, polygamma
 
-from hellsym.engine.analysis import REGULAR, LocalAnalysis, analyse_by_cells, axis, order_of
+from hellsym.engine.analysis import REGULAR, LocalAnalysis, analyse_by_cells, order_of
+from hellsym.engine.directions import axis
 from hellsym.engine.expand import assembled
 from hellsym.engine.scaling import as_one_prior, order_refusal
 from hellsym.errors import Unsupported

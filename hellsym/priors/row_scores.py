@@ -14,7 +14,8 @@ import numpy as np
 from sympy import Expr, Rational, S, Symbol
 
 from hellsym.engine.analysis import LocalAnalysis
-from hellsym.engine.information import Direction, atom_score, score
+from hellsym.engine.directions import Direction
+from hellsym.engine.information import atom_score, score
 from hellsym.engine.predictors import abridged
 from hellsym.expressions.calculus import substitute, symbols_in_any
 from hellsym.model.layout import Region

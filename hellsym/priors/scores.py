@@ -7,7 +7,8 @@ from itertools import combinations
 from sympy import Dummy, Expr, Pow, S, Symbol, default_sort_key
 
 from hellsym.engine.analysis import LocalAnalysis
-from hellsym.engine.information import Direction, score
+from hellsym.engine.directions import Direction
+from hellsym.engine.information import score
 from hellsym.expressions.calculus import derivative, substitute, symbols_in
 from hellsym.model.layout import Region
 from hellsym.numerics.closures import Evaluator

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from functools import partial
 
-from hellsym.engine.analysis import analyse_by_cells, axis, order_of
+from hellsym.engine.analysis import analyse_by_cells, order_of
+from hellsym.engine.directions import axis
 from hellsym.engine.expand import assembled
 from hellsym.model import AnyModel
 from hellsym.priors.account import steps_of

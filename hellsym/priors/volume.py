@@ -15,7 +15,7 @@ from functools import partial
 from sympy import Expr, Mul, S, Symbol
 
 from hellsym.engine.analysis import LocalAnalysis, analyse_by_cells
-from hellsym.engine.information import Direction
+from hellsym.engine.directions import Direction
 from hellsym.engine.rates import RoughAxes, ball_axes
 from hellsym.engine.scaling import as_one_prior, require_steady
 from hellsym.errors import InvalidModel

@@ -109,24 +109,37 @@ def weighted(
     again = chart.places(sample, u[heaviest], rounded=True)[0]
     checked, noise = by.with_errors(sample, again, inside, strict=len(sample) == 1)
     if by.rows is not chart.posterior.rows:
-        usual = chart.places(sample, u[:, :_USUAL], rounded=True)[0]
-        offsets = np.nan_to_num(chart.posterior(sample, usual, inside) - logs[:, :_USUAL])
-        offset, whole = np.median(offsets), chart.posterior(sample, again, inside)
-        misled = ~(np.abs(whole - offset - checked) < 1)
-        if misled.mean() > _MISLED:
+        offset = _offset_of_a_stand_in(chart, u[:, :_USUAL], logs[:, :_USUAL])
+        if (corrected := _on_all_rows(chart, u[heaviest], checked + offset, noise)) is None:
             exact = weighted(chart, sample, proposal, blocks, size, chart.posterior)
             return replace(exact, log_density=exact.log_density - offset)
-        if misled.any():  # the stand-in's rounding says nothing there
-            there = chart.places(sample, u[heaviest][misled][None], rounded=True)[0]
-            (whole[misled],), (errors,) = chart.posterior.with_errors(sample, there, inside, True)
-            negligible = whole[misled] + errors < np.median(whole) - _LIGHTEST
-            noise[misled] = np.where(negligible, 0, errors)
-        checked = whole - offset
+        checked, noise = corrected[0] - offset, corrected[1]
     sure = ~np.isnan(checked) & (noise < _UNSURE)
     logs[heaviest] = np.where(sure, checked, np.nan)
     values = {s: np.broadcast_to(places[s].value, logs.shape) for s in by.params}
     logs = np.where(jacobian == -np.inf, jacobian, logs + jacobian)
     return WeightedPoints(u, values, logs, volume, np.median(np.where(sure, noise, 1), axis=1))
+
+
+def _offset_of_a_stand_in(chart: Chart, u: Array, logs: Array) -> float:
+    """The constant by which its ``logs`` lie below the posterior's, from a row of usual points."""
+    places = chart.places(ONLY, u, rounded=True)[0]
+    return float(np.median(np.nan_to_num(chart.posterior(ONLY, places, chart.limits.exact) - logs)))
+
+
+def _on_all_rows(chart: Chart, u: Array, logs: Array, noise: Array) -> tuple[Array, Array] | None:
+    """The logs and errors that a stand-in gave, corrected; ``None`` if too many were far off."""
+    posterior, inside = chart.posterior, chart.limits.exact
+    whole = posterior(ONLY, chart.places(ONLY, u, rounded=True)[0], inside)
+    if (misled := ~(np.abs(whole - logs) < 1)).mean() > _MISLED:
+        return None
+    if misled.any():  # the stand-in's rounding says nothing there
+        there = chart.places(ONLY, u[misled][None], rounded=True)[0]
+        (whole[misled],), (errors,) = posterior.with_errors(ONLY, there, inside, strict=True)
+        negligible = whole[misled] + errors < np.median(whole) - _LIGHTEST
+        noise = noise.copy()
+        noise[misled] = np.where(negligible, 0, errors)
+    return whole, noise
 
 
 def fitted_proposal(outline: Outline) -> tuple[Mixture, WeightedPoints]:

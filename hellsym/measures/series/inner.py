@@ -22,8 +22,8 @@ from typing import NamedTuple
 
 from sympy import Abs, Add, Dummy, Expr, Pow, S, cos, expand_mul, gamma, log, pi, sin
 
-from hellsym.engine.analysis import Site
 from hellsym.engine.local import Side
+from hellsym.engine.sites import Site
 from hellsym.expressions.calculus import derivative
 from hellsym.measures.series.laurent import REGULATOR, principal_part
 from hellsym.measures.series.line import Displacement, OutOfReach, exceeds, is_plain, series_past

@@ -5,7 +5,7 @@ from itertools import count
 
 from sympy import Add, Dummy, Expr, Mul, S, Symbol, oo
 
-from hellsym.engine.information import Direction, along
+from hellsym.engine.directions import Direction, along
 from hellsym.expressions.calculus import log_derivative, size, substitute, symbols_in
 from hellsym.symbolic.asymptotics.expansion import End
 from hellsym.symbolic.asymptotics.scales import Scale, Series, TooShallow, largest, settled

@@ -18,9 +18,10 @@ from hellsym.priors.volume import formulas_of, volume
 from hellsym.results.prior import Working
 from hellsym.results.prior_records import Group, JointStep, Order, order_text
 from hellsym.symbolic.forms.paper import paper_form
+from hellsym.symbolic.regimes.boxes import condition_of
 from hellsym.symbolic.regimes.cases import joined
 from hellsym.symbolic.regimes.pieces import resolve
-from hellsym.symbolic.regimes.splitting import Branch, Cell, condition_of, regimes
+from hellsym.symbolic.regimes.splitting import Branch, Cell, regimes
 from hellsym.symbolic.signs.domain import Unsettled
 
 T = TypeVar("T")

@@ -23,8 +23,6 @@ from hellsym.symbolic.regimes.pieces import resolve
 from hellsym.symbolic.signs.domain import Domain, Point, Range, Unsettled
 from hellsym.symbolic.signs.roots import cut
 
-__all__ = ["Branch", "Cell", "condition_of", "regimes"]
-
 T = TypeVar("T")
 
 MOST_REGIMES = 200
