@@ -27,11 +27,13 @@ from sympy import (
     Symbol,
     asinh,
     atan,
+    beta,
     cos,
     cosh,
     erf,
     erfc,
     exp,
+    gamma,
     log,
     numer,
     sign,
@@ -119,9 +121,9 @@ def centres(e: Basic, columns: frozenset[Symbol]) -> tuple[Expr, ...]:
 def summits(e: Basic, params: Collection[Symbol]) -> tuple[Expr, ...]:
     """For each term of each mixture in a formula, what vanishes where that term peaks."""
     found: list[Expr] = []
-    # Neither an exponent nor a smooth denominator, such as the logistic law's, is a mixture.
+    # An exponent, a shape and a smooth denominator, such as the logistic law's, are no mixtures.
     denominators = {f.base for f in e.atoms(Pow) if _is_written_negative(f.exp)}
-    sums = e.atoms(Add) - {f.args[0] for f in e.atoms(exp)}
+    sums = e.atoms(Add) - {z for f in e.atoms(exp, gamma, beta) for z in f.args}
     mixtures = (g for g in sums if g.has(Piecewise, Abs) or (_fades(g) and g not in denominators))
     for mixture in sorted(mixtures, key=str):
         for term in mixture.args:

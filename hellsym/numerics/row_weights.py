@@ -2,6 +2,7 @@
 
 The information of a regression sees the covariates through one linear predictor. At one value of
 the parameters the rows differ only in that, so a polynomial through a few values serves them all.
+A lone covariate serves as the predictor too, however it enters.
 """
 
 from collections.abc import Callable, Iterator
@@ -22,6 +23,7 @@ from sympy import (
     Sum,
     Symbol,
     default_sort_key,
+    exp,
     expand_power_base,
     log,
 )
@@ -91,7 +93,7 @@ class RowWeights:
         own, columns = [*points.T[..., None]], [column[rows] for column in self._columns]
         if self._predictor is None:
             return own + columns
-        return [*own, self._predictor(*own, *columns)]
+        return [*own, self._predictor(*own, *columns) + np.zeros((len(points), 1))]
 
     def _by_polynomials(self, points: Any, count: int = _FEWEST_NODES) -> tuple[Any, Any]:
         """Through ``count`` nodes; of the logarithm, where all the values are positive."""
@@ -167,6 +169,10 @@ def _in_a_predictor(weight: Expr, rows: RowTable) -> tuple[Expr, Expr] | None:
             solved = (_PREDICTOR - substitute(predictor, {first: S.Zero})) / slopes[first]
             if symbols_in(named := substitute(weight, {first: solved})).isdisjoint(rows.columns):
                 return predictor, named
+    if len(held := [z for z in rows.columns if z in symbols_in(weight)]) == 1:
+        (z,), is_positive = held, rows.columns[held[0]].min() > 0
+        predictor, solved = (log(z), exp(_PREDICTOR)) if is_positive else (z, _PREDICTOR)
+        return predictor, substitute(weight, {z: solved})
     return None
 
 

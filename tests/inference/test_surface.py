@@ -267,3 +267,32 @@ def test_rounded_data_of_a_law_with_cases_or_no_closed_distribution_function(nam
     assert_as_on_a_grid(
         result, lambda first, scale: log_posterior(first, scale) - scale[:, 0], ranges
     )
+
+
+def test_a_box_whose_corners_are_very_deep():
+    """The share of people who have met an infection by each age. It levels off at b."""
+    random = np.random.default_rng(3)
+    ages = random.uniform(1, 60, 1000)
+    outcomes = 1 * (random.random(1000) < -0.8 * np.expm1(-0.08 * ages))
+    p, ranges = b * (1 - exp(-a * z)), {a: POSITIVE, b: (0, 1)}
+    row = hs.Model(
+        p**x * (1 - p) ** (1 - x), x, (0, 1), params=ranges, known={z: POSITIVE}, discrete=True
+    )
+
+    def log_posterior(a, b):
+        shares = -np.expm1(-a * ages)
+        slopes = np.array([b * ages * (1 - shares), shares + 0 * b])
+        information = np.einsum("ipn,jpn->pij", slopes / (b * shares * (1 - b * shares)), slopes)
+        likelihood = stats.bernoulli.logpmf(outcomes, b * shares).sum(axis=1)
+        return likelihood + np.linalg.slogdet(information)[1] / 2
+
+    result = hs.posterior(hs.design(row, {z: ages}), outcomes, "jeffreys", **TIME)
+    nodes, weights = special.roots_legendre(60)
+
+    def mass(lo, hi):
+        levels = (lo + hi + (hi - lo) * nodes[:, None]) / 2
+        logs = np.array([log_posterior(rate, levels) for rate in 0.13 + 0.11 * nodes])
+        return (hi - lo) * weights @ np.exp(logs + 550) @ weights
+
+    below, above = mass(0.6, 0.8), mass(0.8, 1)
+    assert result.cdf(0.8, b) == pytest.approx(below / (below + above), abs=1e-6)

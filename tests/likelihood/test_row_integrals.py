@@ -97,3 +97,49 @@ def test_logistic_errors_censored_above():
     times = np.where(values < limit, np.exp(values), 3)
     found = hs.posterior(hs.design(row, {"z": covariate}), times, "jeffreys")
     assert_slope_and_last(found, 1 + steps, -scales[::-1], np.array(logs[::-1]))
+
+
+def test_lives_that_are_seen_only_from_an_age_of_entry():
+    """Each row's information depends on h = (entry/scale)^shape, which is no linear predictor."""
+    random = np.random.default_rng(0)
+    entries = random.uniform(0, 3, 300)
+    lives = (entries**1.5 + 8 * random.exponential(size=300)) ** (1 / 1.5)
+    row = hs.family("weibull_min").given({"loc": 0}).truncate(lower="e", known={"e": (0, oo)})
+    found = hs.posterior(hs.design(row, {"e": entries}), lives, "jeffreys")
+
+    def information(h):  # of the shape, and mixed, in units that leave the scale's at 1
+        def products(more):
+            score = 1 + (1 - h - more) * np.log(h + more) + h * np.log(h)
+            return np.exp(-more) * score * np.array([score, more - 1])
+
+        return integrate.quad_vec(products, 0, 60)[0]
+
+    table = np.linspace(-20, 2, 89)
+    spline = interpolate.CubicSpline(table, [information(h) for h in np.exp(table)])
+    shapes, scales = np.linspace(0.8, 2.4, 101), np.linspace(2.4, 5.6, 101)
+    k, scale = shapes[:, None, None], scales[:, None]
+    own, mixed = np.moveaxis(spline((k * np.log(entries / scale)).clip(-20)).sum(axis=2), 2, 0)
+    logs = (stats.weibull_min.logpdf(lives, k, 0, scale) + (entries / scale) ** k).sum(axis=2)
+    marginal = (np.exp(logs - logs.max()) * np.sqrt(300 * own - mixed**2) / scales).sum(axis=1)
+    cdf = interpolate.make_interp_spline(shapes, marginal, 5).antiderivative()
+    assert cdf(found.quantile(LEVELS, "c")) / cdf(shapes[-1]) == pytest.approx(LEVELS, abs=1e-5)
+
+
+def test_a_power_law_of_counts_with_a_cutoff():
+    """The normaliser is a polylogarithm, and its prior needs the slope of that in its order."""
+    counts = 1 + np.random.default_rng(2).negative_binomial(0.6, 0.15, 500)
+    ranges = {a: (-oo, oo), s: (0, oo)}
+    model = hs.Model(y**-a * exp(-s * y), y, (1, oo), params=ranges, discrete=True, normalize=True)
+    found = hs.posterior(model, counts, "jeffreys")
+
+    whole = np.arange(1, 2000.0)
+    powers, rates = np.linspace(-0.2, 1.8, 81), np.linspace(0.01, 0.35, 69)
+    terms = -powers[:, None, None] * np.log(whole) - rates[:, None] * whole
+    shares, statistics = special.softmax(terms, axis=2), np.array([np.log(whole), whole])
+    means = shares @ statistics.T
+    squares = np.einsum("prn,in,jn->prij", shares, statistics, statistics)
+    logs = np.linalg.slogdet(squares - means[..., None] * means[..., None, :])[1] / 2
+    logs += np.log(shares[..., counts - 1]).sum(axis=2)
+    cdf = interpolate.make_interp_spline(powers, np.exp(logs - logs.max()).sum(axis=1), 5)
+    below = cdf.antiderivative()(np.append(found.quantile(LEVELS, a), powers[-1]))
+    assert below[:-1] / below[-1] == pytest.approx(LEVELS, abs=1e-4)

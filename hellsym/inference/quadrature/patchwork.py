@@ -28,7 +28,10 @@ _NOISIEST = 10
 """The greatest bound on the rounding of the depths, in tolerances."""
 _FAINT, _ROUGHEST = 15.0, 1e-4
 """Within so much of the greatest depth that matters, the tolerance grows; but only to this."""
-_ERROR_OF_THE_DEEP, _DEEPEST = 0.05, 1e12
+_DEEPEST = 1e12
+_ERROR_OF_THE_DEEP, _SHARE = 0.05, 2e-7
+"""The error given for a deep patch, and the share of the depth that is added to it. With less, the
+step from one such patch to the next would be taken for the flank of a peak."""
 _DEGREE, _DEGREE_IN_A_GAP = 16, 6
 _KINKED = 0.01
 """Coefficients that fall to no less than this share, over their second half, may show a kink."""
@@ -97,7 +100,7 @@ class Patchwork:
             if patch.least is not None:
                 values = np.exp(values).clip(patch.least)
             found[0, order[own]], found[1, order[own]] = values, patch.error
-        return found[0], found[1]
+        return found[0], np.where(found[1] < _ERROR_OF_THE_DEEP, 0, _SHARE * found[0]) + found[1]
 
 
 def patchwork(
