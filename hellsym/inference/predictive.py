@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import scipy
 from numpy.typing import ArrayLike
-from sympy import Dummy, Expr, Symbol
+from sympy import Dummy, Expr, Integral, Sum, Symbol
 
 from hellsym.budget import within_time
 from hellsym.errors import HellsymError, Unsupported
@@ -24,6 +24,9 @@ from hellsym.symbolic.evidence import remembered
 
 _BLOCKS = 4
 """Of the posterior's points. The model's distribution function is smooth, so these are enough."""
+_FEWER_POINTS = (2048, 8192, None)
+"""If that is an integral at each point, only the first are used, as long as even random points
+would then meet the tolerance."""
 _Y = Dummy("y", real=True)
 
 
@@ -69,14 +72,22 @@ class Predictive:
     def _below(self, y: float, values: Values) -> float:
         if not np.isfinite(y):
             return float(np.heaviside(y, 0))
-        found = cdf_at(self._model, np.array(y), values)
-        weights, lost = self._points[1], np.isnan(found)
-        if weights @ lost > self._solver.tolerance / 3:
+        everyone = self._points[1]
+        for count in _FEWER_POINTS if _cdf(self._model).has(Integral, Sum) else (None,):
+            some = {s: v[:count] if np.ndim(v) else v for s, v in values.items()}
+            found, weights = cdf_at(self._model, np.array(y), some), everyone[:count]
+            known = ~np.isnan(found)
+            lost, weights = weights[~known].sum() / weights.sum(), weights[known]
+            mean = weights @ found[known] / weights.sum()
+            error = 3 * np.linalg.norm(weights * (found[known] - mean)) / weights.sum()
+            if error + 3 * lost < self._solver.tolerance * 2 * np.sqrt(mean * (1 - mean)):
+                break
+        if lost > self._solver.tolerance / 3:
             raise Unsupported(
                 f"Floats cannot hold the distribution function at {y:g} on enough of the "
                 "posterior. Use predictive.sample, or choose a prior with lighter tails."
             )
-        return float(np.average(found[~lost], weights=weights[~lost]))
+        return float(mean)
 
     def quantile(self, p: ArrayLike) -> Any:
         """The least value up to which a new observation has probability ``p``."""

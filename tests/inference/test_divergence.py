@@ -29,7 +29,7 @@ from inference.examples import (
     xi,
     z,
 )
-from scipy import stats
+from scipy import optimize, stats
 from scipy.integrate import quad
 from sympy import (
     Abs,
@@ -253,3 +253,19 @@ def test_a_huge_power_of_a_probability_that_rounds_to_one():
     marginal = density.sum(axis=1)
     expected = (marginal[:300].sum() + marginal[300] / 2) / marginal.sum()
     assert result.cdf(np.exp(2), "n") == pytest.approx(expected, abs=2e-4)
+
+
+def test_a_growth_curve_whose_few_rows_leave_a_ridge_is_not_refused():
+    """With 500 rows the posterior is nearly normal about the fit by least squares."""
+    random = np.random.default_rng(2)
+    ages = random.uniform(1, 15, 500)
+    lengths = -80 * np.expm1(-(ages + 0.5) / 4) + 4 * random.normal(size=500)
+    density = "exp(-(y - l*(1 - exp(-k*(z - t))))^2/(2*s^2))/(sqrt(2*pi)*s)"
+    ranges = {"l": POSITIVE, "k": POSITIVE, "t": REAL, "s": POSITIVE}
+    model = hs.design(hs.Model(density, "y", params=ranges, known=["z"]), {"z": ages})
+    result = hs.posterior(model, lengths, "jeffreys", **TIME)
+    fit, covariance = optimize.curve_fit(
+        lambda z, top, k, t: -top * np.expm1(-k * (z - t)), ages, lengths, [80, 0.25, 0]
+    )
+    medians = [result.median(name) for name in "lkt"]
+    assert np.all(np.abs(medians - fit) < 0.1 * np.sqrt(covariance.diagonal()))

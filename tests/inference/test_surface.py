@@ -296,3 +296,21 @@ def test_a_box_whose_corners_are_very_deep():
 
     below, above = mass(0.6, 0.8), mass(0.8, 1)
     assert result.cdf(0.8, b) == pytest.approx(below / (below + above), abs=1e-6)
+
+
+def test_a_prediction_under_a_normaliser_that_is_an_integral():
+    data = np.random.default_rng(12).normal(size=200).clip(-2.2, 2.2)
+    ranges = {a: REAL, b: POSITIVE}
+    model = hs.Model(exp(-a * x**2 - b * x**4), x, params=ranges, normalize=True)
+    lo, hi = hs.posterior(model, data, 1, **TIME).predictive.interval(0.9)
+    nodes, weights = special.roots_legendre(80)
+    first, second = np.meshgrid(0.3 + 1.1 * nodes, 0.2 + 0.2 * nodes, indexing="ij")
+
+    def up_to(end):
+        places = end * (nodes + 1) / 2
+        return end * np.exp(-first[..., None] * places**2 - second[..., None] * places**4) @ weights
+
+    logs = -first * (data**2).sum() - second * (data**4).sum() - 200 * np.log(up_to(7))
+    shares = np.outer(weights, weights) * np.exp(logs - logs.max())
+    assert np.average(up_to(hi) / up_to(7), weights=shares) == pytest.approx(0.9, abs=1e-3)
+    assert lo == pytest.approx(-hi)

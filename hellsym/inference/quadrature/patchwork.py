@@ -159,12 +159,15 @@ def _fitted_or_cut(
     for axis, sizes in enumerate(np.abs(series).sum(axis=other) for other in (1, 0)):
         last, middle = sizes[-2:].sum(), sizes[len(sizes) // 2 - 1 :][:2].sum()
         lo, hi, degree = patch.lo[axis], patch.hi[axis], patch.degrees[axis]
-        inside, error = kinks[axis][(lo < kinks[axis]) & (kinks[axis] < hi)], error + last
+        inside = kinks[axis][(lo < kinks[axis]) & (kinks[axis] < hi)]
+        if is_kinked := len(inside) > 0 and not last < _KINKED * middle:
+            last = sizes[degree // 2 :].sum()  # as much again may lie in the terms beyond
+        error += last
         if last < allowed / 2:
             sides.append(([lo, hi], degree))
         elif degree < _DEGREE:
             sides.append(([lo, hi], _DEGREE))
-        elif 0 < len(inside) <= _FEW_KINKS and not last < _KINKED * middle:
+        elif is_kinked and len(inside) <= _FEW_KINKS:
             sides.append(([lo, *inside, hi], _DEGREE_IN_A_GAP))
         elif hi - lo > _NARROWEST:
             sides.append(_halves(patch, axis))
