@@ -132,9 +132,13 @@ def _log_gamma_p(a: Expr, z: Expr) -> Expr:
     )
 
 
+def _may_underflow(z: Expr) -> bool:
+    return bool(z.has(exp)) or not all(power.exp.is_Number for power in z.atoms(sp.Pow))
+
+
 def _stable_log_gamma_p(ln: Callable[[Expr], Expr], a: Expr, z: Expr) -> Expr:
-    """An exponential argument may underflow; the first term of the series needs only its log."""
-    if not z.has(exp):
+    """Where the argument underflows, the first term of the series needs only its log."""
+    if not _may_underflow(z):
         return log_gamma_p(a, z)
     first_term = a * ln(z) - log_gamma(a + 1)
     return choose((first_term, below(ln(z), NEGLIGIBLE)), otherwise=log_gamma_p(a, z))
@@ -142,7 +146,7 @@ def _stable_log_gamma_p(ln: Callable[[Expr], Expr], a: Expr, z: Expr) -> Expr:
 
 def _stable_log_gamma_q(ln: Callable[[Expr], Expr], a: Expr, z: Expr) -> Expr:
     """With a tiny shape, much of the mass lies below an argument that underflows."""
-    if not z.has(exp):
+    if not _may_underflow(z):
         return log_gamma_q(a, z)
     rest = log1mexp(a * ln(z) - log_gamma(a + 1))
     return choose((rest, below(ln(z), NEGLIGIBLE)), otherwise=log_gamma_q(a, z))

@@ -118,8 +118,9 @@ def test_a_difference_of_constant_tails():
     assert float(found) == pytest.approx(1 / (math.erf(0.9) - math.erf(0.2)))
 
 
-def test_an_upper_gamma_tail_whose_argument_underflows():
+@pytest.mark.parametrize("argument", [lambda w: exp(-w), lambda w: (w / 450) ** (-w / log(2))])
+def test_an_upper_gamma_tail_whose_argument_underflows(argument):
     a, w = symbols("a w", positive=True)
-    logarithm = stable_log(uppergamma(a, exp(-w)) / gamma(a))
+    logarithm = stable_log(uppergamma(a, argument(w)) / gamma(a))
     expected = mpmath.log(mpmath.gammainc(0.001, mpmath.exp(-900), regularized=True))
     assert on_arrays(logarithm, [a, w])(0.001, 900) == pytest.approx(float(expected), rel=1e-12)
