@@ -4,7 +4,7 @@ from itertools import combinations
 
 import numpy as np
 from inference.examples import a, b, x, z
-from scipy import special
+from scipy import integrate, special
 from sympy import exp, symbols
 
 import hellsym as hs
@@ -49,3 +49,26 @@ def test_separated_outcomes_of_a_logistic_regression():
         noise = np.sqrt(weights**2 @ misses**2)
         assert noise.max() < 0.006
         assert (abs(weights @ misses) < 0.003 + 3 * noise).all()
+
+
+def test_a_funnel_at_each_of_a_few_data():
+    """At a small shape the centre sticks to a datum. The rate is integrated out here by hand."""
+    data = np.array([-0.91812324, -0.82176794, -0.59349116, -0.43220047, -0.26169521])
+    data = np.append(data, [0.25934202, 0.59608872, 1.50094434])
+    ranges = {"b": (0, "oo"), "m": ("-oo", "oo"), "r": (0, "oo")}
+    model = hs.Model("b*r*exp(-Abs(r*(m - x))^b)/(2*gamma(1/b))", "x", params=ranges)
+    result = hs.posterior(model, data, "b^2/(r*(b^3 + 2.197)^2)")
+
+    def marginal(b):
+        front = 9 * np.log(b) + special.gammaln(8 / b) - 8 * special.gammaln(1 / b)
+
+        def at(m):
+            return np.exp(front - 8 / b * np.log((np.abs(data - m) ** b).sum()))
+
+        return (
+            integrate.quad(at, -20, 20, points=data, limit=200, epsrel=1e-4)[0]
+            / (b**3 + 2.197) ** 2
+        )
+
+    below, above = (integrate.quad(marginal, *e, epsrel=1e-4)[0] for e in ((0.1, 0.8), (0.8, 80)))
+    assert result.cdf(0.8, "b") == pytest.approx(below / (below + above), abs=0.002)

@@ -17,6 +17,8 @@ _HEAVY, _MOST_PATCHES = 0.05, 4
 """A point is heavy if it alone gives this share of the variance."""
 _SHARE_OF_A_STAND_IN, _SHARE_OF_A_PRIOR, _SHARE_OF_HOLES = 0.05, 0.25, 0.3
 """Of the tolerance."""
+_SHARE_UNPATCHED = 0.1
+"""Of it too. Few of a probe's own points fall in the holes, so it may see a third of their mass."""
 
 
 class Importance(Solver):
@@ -31,7 +33,7 @@ class Importance(Solver):
         proposal, pilot = fitted_proposal(replace(self.outline, chart=self.chart))
         by, of_rows = stand_in(self.chart, pilot, _SHARE_OF_A_STAND_IN * tolerance)
         self._proposal, self._probe = without_holes(
-            proposal, self.chart, by, _SHARE_OF_HOLES * tolerance
+            proposal, self.chart, by, _SHARE_UNPATCHED * tolerance
         )
         points = self._probe.points
         self.chart, of_prior = with_close_prior(self.chart, points, _SHARE_OF_A_PRIOR * tolerance)
