@@ -3,6 +3,7 @@
 from itertools import combinations
 
 import numpy as np
+import pytest
 from inference.examples import a, b, x, z
 from scipy import integrate, special
 from sympy import exp, symbols
