@@ -6,6 +6,7 @@ functions, and for the samplers a finite sum gives them, with a gradient in the 
 """
 
 import math
+from functools import reduce
 from typing import Any
 
 import sympy as sp
@@ -46,15 +47,20 @@ class scaled_besselk(Recorded):
     """eᶻKᵥ(z), for v and z that are not large."""
 
 
+def _by_horner(coefficients: list[Expr], t: Expr) -> Expr:
+    """c₀ + t·(c₁ + t·(…)), which takes no powers."""
+    return reduce(lambda rest, c: c + t * rest, reversed(coefficients))
+
+
 def _debye(v: Expr, z: Expr, side: int) -> Expr:
     """log Iᵥ(z) for the side 1, and log Kᵥ(z) for −1."""
     p = sp.Dummy()
     radius = larger(v, z) * sqrt(1 + (v * z / larger(v, z) ** 2) ** 2)
-    u, series = sp.Poly(1, p, domain="QQ"), S.Zero
+    u, coefficients = sp.Poly(1, p, domain="QQ"), [S.Zero]
     for k in range(1, 7):
         u = u.diff() * (p**2 - p**4) * S.Half + (u * (1 - 5 * p**2)).integrate() * (S.One / 8)
-        in_squares = sp.Add(*(c * (v / radius) ** (n - k) for (n,), c in u.terms()))
-        series += in_squares * (side / radius) ** k
+        coefficients.append(_by_horner(u.all_coeffs()[::-1][k::2], (v / radius) ** 2))
+    series = _by_horner(coefficients, side / radius)
     exponent = radius - v * log((v + radius) / z)
     return side * (exponent - log(pi) / 2) - log(2 * radius) / 2 + log1p(series)
 
