@@ -13,9 +13,8 @@ from sympy import Expr, Symbol, oo
 
 from hellsym.expressions.calculus import outermost
 from hellsym.model.cumulative.gaps import by_gaps
-from hellsym.model.cumulative.rays import Array, log_on_arrays
+from hellsym.model.cumulative.rays import Array, log_on_arrays, values_at
 from hellsym.model.cumulative.table import MassTable
-from hellsym.numerics.arrays import on_arrays
 from hellsym.numerics.distinct import distinct_rows
 from hellsym.numerics.unevaluated import Sum
 from hellsym.symbolic.regimes.pieces import Piece
@@ -68,8 +67,8 @@ def masses(node: Expr, symbols: tuple[Symbol, ...], as_log: bool, *arrays: Any) 
 
 
 def _log_sums(piece: Piece, x: Symbol, symbols: tuple[Symbol, ...], points: Array) -> Array:
-    limits, log_terms = on_arrays(piece[:2], symbols), log_on_arrays(piece.formula, (*symbols, x))
-    lo, hi = (np.broadcast_to(end, len(points))[:, None] for end in limits(*points.T))
+    log_terms = log_on_arrays(piece.formula, (*symbols, x))
+    lo, hi = values_at(piece[:2], symbols, points)[..., None]
     counts, logs = (hi - lo + 1)[:, 0], np.full(len(points), np.nan)
 
     def terms(rows: Array, k: Array) -> Array:

@@ -6,7 +6,7 @@ is short, and Lobatto's rule integrates it. So a table is made only for the firs
 gap that the rule cannot be trusted on. The interval of a rounded datum is itself such a gap.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache, lru_cache
 from typing import Any
 
@@ -15,7 +15,7 @@ from sympy import Expr, Symbol, Tuple
 
 from hellsym.expressions.calculus import symbols_in
 from hellsym.model.cumulative.centres import centres
-from hellsym.model.cumulative.rays import Array, log_on_arrays, phases_in
+from hellsym.model.cumulative.rays import Array, log_on_arrays, phases_in, values_at
 from hellsym.model.long_powers import long_powers
 from hellsym.numerics.arrays import on_arrays
 from hellsym.numerics.quadrature.features import features, unplaced_bumps
@@ -44,7 +44,7 @@ def by_gaps(
     moving = [k for k in (0, 1) if not symbols_in(piece[k]) <= held]
     if not moving or unplaced_bumps(piece.formula, x) or long_powers(piece.formula):
         return by_tables(points)
-    ends = _at(piece[:2], symbols, points)
+    ends = values_at(piece[:2], symbols, points)
     if moving[1:]:
         logs = _short_masses(piece.formula, x, symbols, points, *ends)
         lost = np.isnan(logs)
@@ -66,17 +66,11 @@ def by_gaps(
     return np.asarray(logs[np.argsort(order)])
 
 
-def _at(formulas: Sequence[Expr], symbols: tuple[Symbol, ...], points: Array) -> Array:
-    """A row of values for each formula."""
-    found = [np.broadcast_to(v, len(points)) for v in on_arrays(formulas, symbols)(*points.T)]
-    return np.reshape(found, (len(formulas), len(points)))
-
-
 def _short_masses(
     density: Expr, x: Symbol, symbols: tuple[Symbol, ...], points: Array, lo: Array, hi: Array
 ) -> Array:
     """In logs; nan for a gap that holds the centre of a part of a mixture, or half a wave."""
-    narrow = _at(_centres_of_parts(density, x), symbols, points)
+    narrow = values_at(_centres_of_parts(density, x), symbols, points)
     plain = ~((lo <= narrow) & (narrow <= hi)).any(axis=0)
     plain &= hi - lo > _SHORTEST * np.abs([lo, hi]).max(axis=0)
     phases = on_arrays(phases_in(density, x), [*symbols, x])

@@ -35,7 +35,7 @@ class CompiledPiece:
         turns = [turn for power in long_powers(density) for turn in centres(power.base - 1, x)]
         knots = list(dict.fromkeys([*ends, *centres(varying, x), *turns])) or [S.Zero]
         self.starts = [(k, side) for k in range(len(knots)) for side in (-1, 1)]
-        self.fixed = on_arrays([lo, hi, stable_log(constant), *knots], symbols)
+        self.fixed = [lo, hi, stable_log(constant), *knots]
         distance = Dummy(positive=True)
 
         def on_rays(formula: Expr, as_log: bool = True) -> _OnEachRay:
@@ -54,6 +54,12 @@ def log_on_arrays(formula: Expr, symbols: tuple[Symbol, ...]) -> Callable[..., A
     return on_arrays(stable_log(formula), symbols)
 
 
+def values_at(formulas: Sequence[Expr], symbols: tuple[Symbol, ...], points: Array) -> Array:
+    """A row for each formula, with its value at each row of ``points``."""
+    found = [np.broadcast_to(v, len(points)) for v in on_arrays(formulas, symbols)(*points.T)]
+    return np.reshape(found, (len(formulas), len(points)))
+
+
 def phases_in(formula: Expr, x: Symbol) -> list[Expr]:
     """The arguments of its sines and cosines of x."""
     waves = (wave for wave in formula.atoms(sin, cos) if x in symbols_in(wave))
@@ -69,8 +75,7 @@ class PieceRays:
     def __init__(self, piece: Piece, x: Symbol, symbols: tuple[Symbol, ...], points: Array) -> None:
         self._compiled = compiled = _compiled_piece(piece, x, symbols)
         self._values = list(points.T)
-        fixed = (np.broadcast_to(value, len(points)) for value in compiled.fixed(*self._values))
-        self.lo, self.hi, self.log_constant, *knots = fixed
+        self.lo, self.hi, self.log_constant, *knots = values_at(compiled.fixed, symbols, points)
         self.knots = np.column_stack([knots[k] for k, _ in compiled.starts])
         self.sides = np.array([side for _, side in compiled.starts])
         self.lengths = _lengths(self.lo, self.hi, knots, compiled.starts)
