@@ -125,7 +125,10 @@ def summits(e: Basic, params: Collection[Symbol]) -> tuple[Expr, ...]:
     denominators = {f.base for f in e.atoms(Pow) if _is_written_negative(f.exp)}
     sums = e.atoms(Add) - {z for f in e.atoms(exp, gamma, beta) for z in f.args}
     mixtures = (g for g in sums if g.has(Piecewise, Abs) or (_fades(g) and g not in denominators))
+    factors = {factor.as_base_exp()[0] for factor in Mul.make_args(e)}
     for mixture in sorted(mixtures, key=str):
+        if not any(_has_a_place(t, params, mixture not in factors) for t in mixture.args):
+            continue
         for term in mixture.args:
             if own := centres(term, symbols_in(term) - {*params}):
                 found += own
@@ -134,6 +137,21 @@ def summits(e: Basic, params: Collection[Symbol]) -> tuple[Expr, ...]:
     found += spikes(e) if symbols_in(e) <= {*params} else ()
     free = (g for g in found if symbols_in(g) <= symbols_in(e))  # not from inside an integral
     return tuple(dict.fromkeys(g for g in free if symbols_in(g) & {*params} and _is_elementary(g)))
+
+
+def _has_a_place(term: Expr, params: Collection[Symbol], is_inside: bool) -> bool:
+    """Whether a term of a sum may peak in some parameter, as x·exp(−a − bz) does not.
+
+    A step counts too if the sum ``is_inside`` a function, as a mean is: the data pull it both ways.
+    """
+    if not _is_elementary(term) or term.has(Piecewise, Abs, sign, Heaviside, Max, Min):
+        return True
+    for s in params:
+        slope = log_derivative(term, s)
+        turns = any(s in symbols_in(g) for g in _factors(numer(together(slope))))
+        if turns or (is_inside and _fades(slope)):
+            return True
+    return False
 
 
 def _is_written_negative(exponent: Expr) -> bool:

@@ -6,7 +6,6 @@ from math import factorial
 
 import numpy as np
 import scipy
-from sympy import Heaviside, Piecewise, sign
 
 from hellsym.errors import Unsupported
 from hellsym.expressions.calculus import symbols_in
@@ -96,10 +95,9 @@ def _guesses(chart: Chart) -> Peaks:
     sizes = np.array([1, 1, 1, spread, spread, 1 / spread, spread**2, np.abs(data).mean() or 1])
     sizes = random.choice(sizes, shape) * np.exp(random.normal(-0.5, 1, shape))
     places = random.choice(data, shape) + spread * random.normal(0, 0.03, shape)
+    breaks = chart.breaks
     for k, s in enumerate(chart.order):  # or between the values at which a datum makes a break
-        knots = chart.breaks.zeros(
-            [*chart.breaks.switches, *chart.breaks.summits], s, ONLY, {}, _GUESSES
-        )[0]
+        (knots,) = breaks.zeros([*breaks.switches, *breaks.summits], s, ONLY, {}, _GUESSES)
         between = np.interp(random.random(shape[1]), np.linspace(0, 1, len(knots)), knots)
         chosen = (random.random(shape[1]) < 0.5) & ~np.isnan(between) & (len(knots) > 1)
         places[0, chosen, k] = between[chosen]
@@ -282,16 +280,13 @@ def sweeps(chart: Chart, best: Peaks, most: int) -> Peaks:
     found = best[:0]
     if not len(best.u):
         return found
-    jumps = any(t.probability.has(Piecewise, Heaviside, sign) for t in chart.posterior.rows)
-    steps = [
-        pair for pair in chart.breaks.switches if len(symbols_in(pair[0]) & {*chart.order}) == 1
-    ]
+    breaks = chart.breaks
+    steps = [pair for pair in breaks.switches if len(symbols_in(pair[0]) & {*chart.order}) == 1]
+    equations = breaks.summits or (steps if breaks.may_jump else [])
     values = {s: v[:, None] for s, v in chart.values(best.sample, best.u).items()}
     for k, s in enumerate(chart.order):
         others = {other: v for other, v in values.items() if other != s}
-        knots = chart.breaks.zeros(
-            chart.breaks.summits or steps * jumps, s, best.sample, others, most
-        )
+        knots = breaks.zeros(equations, s, best.sample, others, most)
         if knots.shape[1] < 2:
             continue
         wanted = np.full((*knots.shape, len(chart.order)), np.nan)
@@ -299,7 +294,7 @@ def sweeps(chart: Chart, best: Peaks, most: int) -> Peaks:
         u = chart.coordinates(best.sample, wanted, best.u[:, None])[0]
         u[..., k] = np.where(u[..., k] == best.u[:, None, k], np.nan, u[..., k])
         spacing = np.abs(np.gradient(u[..., k], axis=1))
-        if not chart.breaks.summits:  # between the knots, and before the first
+        if not breaks.summits:  # between the knots, and before the first
             u[..., k] -= spacing / 2
         line, column = np.nonzero(spacing > 0)
         _, given = split(best.frame, np.full(len(best.u), k))

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from sympy import Expr, Piecewise, Symbol, oo, together
+from sympy import Expr, Heaviside, Piecewise, Symbol, oo, sign, together
 
 from hellsym.expressions.calculus import size, symbols_in
 from hellsym.likelihood.statement import Likelihood
@@ -37,7 +37,10 @@ class Breaks:
         ]
         self.edges = [(g, rows) for t, rows in observed.items() for g in switches(t.inside)]
         """The switches at the ends of the support."""
-        self.summits = [(g, rows) for e, rows in densities for g in summits(e, params)]
+        self.summits = [(g, densities[0][1]) for g in summits(likelihood.prior, params)]
+        self.summits += [(g, rows) for t, rows in observed.items() for g in _summits_of(t, params)]
+        self.may_jump = any(_law_of(term).has(Piecewise, Heaviside, sign) for term in observed)
+        """Whether a switch may be more than a kink."""
         self.spikes = [(g, densities[0][1]) for g in spikes(likelihood.prior)]
         self.centres = [
             (g, rows) for e, rows in densities for g in centres(e, frozenset(rows.columns))
@@ -97,6 +100,21 @@ class Breaks:
                 (param,) = moving
                 roots = np.ravel(_roots(g, param, values))
                 yield from ((param, float(root), tied) for root in roots[np.isfinite(roots)])
+
+
+def _law_of(term: LogTerm) -> Expr:
+    """The formula that has the shape of a term's law.
+
+    A distribution function has cases and sums of its own, but no jump and no narrow part that its
+    density lacks. Nor has an atom, unless it has a parameter to itself.
+    """
+    model = term.block.model
+    own = symbols_in(term.probability).intersection(model.params) - symbols_in(model.density)
+    return term.probability if own or term.kind == "exposure" else model.density
+
+
+def _summits_of(term: LogTerm, params: tuple[Symbol, ...]) -> tuple[Expr, ...]:
+    return summits(_law_of(term), params) and summits(term.probability, params)
 
 
 def _commonest(rows: Stacked) -> Stacked:
