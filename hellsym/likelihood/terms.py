@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from sympy import And, Dummy, Expr, Ge, Le, Piecewise, S, Symbol, exp, oo
+from sympy import And, Dummy, Expr, Ge, Integral, Le, Piecewise, S, Sum, Symbol, exp, oo
 from sympy.logic.boolalg import Boolean
 
 from hellsym.errors import Unsupported
@@ -89,6 +89,11 @@ class LogTerm:
     def log(self) -> Expr:
         """The log of ``probability``, in functions that keep their digits."""
         return with_masses(self._log(), self.block.model.domain)
+
+    @cached_property
+    def has_integrals(self) -> bool:
+        """Whether the log holds an integral or a sum."""
+        return bool(self.log.has(Integral, Sum))
 
     def _log(self) -> Expr:
         model, positive = self.block.model, self._domain.nonnegative

@@ -58,7 +58,7 @@ def without_holes(
         blocks = _BLOCKS * turn + np.arange(_BLOCKS)[None]
         points = weighted(chart, ONLY, proposal.widened(), blocks, BLOCK, by)
         excess = _excess(proposal, points, points.u[0], points.log_density[0])
-        probe = Probe(points, excess, _lost(points, replace(chart, posterior=by.sketched())))
+        probe = Probe(points, excess, _lost(points, chart))
         if probe.mass_above(_HOLE) < allowed or probe.lost > _HOPELESS or turn == _MOST_PROBES - 1:
             break
         proposal = patched(proposal, chart, points)
@@ -74,11 +74,12 @@ def _excess(proposal: Mixture, points: WeightedPoints, u: Array, log_density: Ar
     return np.asarray(np.exp(log_density - proposal.log_density(u[None])[0] - average))
 
 
-def _lost(points: WeightedPoints, sketch: Chart) -> float:
+def _lost(points: WeightedPoints, chart: Chart) -> float:
     """The mass at the points that have no value, by their nearest neighbours that have one.
 
-    The ridges may step over such a place, or end before it. Most often only a costly prior is lost,
-    which the ``sketch`` is without. That is carried on as a power law, a plane in the chart.
+    The ridges may step over such a place, or end before it. Most often only a costly prior is lost.
+    That is carried on as a power law, a plane in the chart. The rest is found on all the rows,
+    since a stand-in says nothing so far out.
     """
     (u,), (weights,), (logs,) = points.u, points.weights, points.log_density
     lost, known = np.flatnonzero(np.isnan(logs)), np.flatnonzero(weights > weights.mean() * _FAINT)
@@ -88,7 +89,9 @@ def _lost(points: WeightedPoints, sketch: Chart) -> float:
     some = lost[:: 1 + len(lost) // _LOOKED_UP]
     distances = (z[known] ** 2).sum(axis=1) - 2 * z[some] @ z[known].T
     near = known[np.argsort(distances, axis=1)[:, :_NEIGHBOURS]]
-    (rest,) = sketch.with_errors(ONLY, points.u)[0]
+    sketch, used = replace(chart, posterior=chart.posterior.sketched()), np.union1d(some, near)
+    rest = np.full(len(u), np.nan)
+    rest[used] = sketch.with_errors(ONLY, points.u[:, used])[0][0]
     offsets = np.dstack([np.ones(near.shape), z[near] - z[some, None]])
     prior = (np.linalg.pinv(offsets)[:, 0] * (logs - rest)[near]).sum(axis=1)
     found = np.exp(rest[some] + prior + points.log_volume[0, some] - _log_total(points))

@@ -1,4 +1,4 @@
-"""Terms whose sum can follow the log of a prior wherever a posterior has mass."""
+"""Terms whose sum can follow a smooth log wherever a posterior has mass."""
 
 from functools import cache
 from itertools import combinations_with_replacement

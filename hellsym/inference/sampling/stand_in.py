@@ -6,8 +6,9 @@ function as all the rows do. The counts are fitted by least squares on half of s
 The other half measures the total variation distance between the two posteriors, which bounds the
 error of every probability. Where no fit is close, as with a kink in every row, all rows are used.
 
-A prior that sums over the rows of a design is one more smooth function. The counts take it in, if
-need be with the help of a polynomial.
+A prior that sums over the rows of a design is one more smooth function, and so are the rows whose
+probability is an integral. They are left out, and the counts take them in, with the help of a
+polynomial. That also saves rows whose formula is long.
 """
 
 from collections.abc import Iterator
@@ -19,11 +20,14 @@ from scipy import special
 from hellsym.inference.sampling.importance import WeightedPoints
 from hellsym.inference.sampling.smooth_terms import SmoothTerms
 from hellsym.inference.survey.chart import Chart
+from hellsym.likelihood.terms import LogTerm
 from hellsym.likelihood.values import ONLY, AnchoredPoint, Array, LogPosterior
 from hellsym.likelihood.values.sums import Stacked
 
 _SIZES = (24, 64, 160, 400)
 """The numbers of rows to try, for each term of the likelihood."""
+_LENIENCE = 4
+"""An error of so many times the aim takes more points, but less time than all the rows would."""
 _RIDGE = 1e-13
 """The rows are nearly collinear. This share of their variance keeps the counts moderate."""
 
@@ -35,8 +39,18 @@ class StandInPosterior(NamedTuple):
     error: float
 
 
-def stand_in(chart: Chart, pilot: WeightedPoints, allowed: float) -> StandInPosterior:
-    """The smallest one with an error below ``allowed``; failing that, the posterior itself."""
+def stand_in(chart: Chart, pilot: WeightedPoints, aim: float) -> StandInPosterior:
+    """The smallest one with an error below the aim, or near it; or else the posterior itself."""
+    near = []
+    for found in _fitted(chart, pilot):
+        if found.error < aim:
+            return found
+        if found.error < _LENIENCE * aim:
+            near.append(found)
+    return near[0] if near else StandInPosterior(chart.posterior, 0.0)
+
+
+def _fitted(chart: Chart, pilot: WeightedPoints) -> Iterator[StandInPosterior]:
     posterior = chart.posterior
     places, jacobian = chart.places(ONLY, pilot.u, rounded=True)
     fitting, testing = np.split(np.arange(pilot.u.shape[1]), 2)
@@ -45,7 +59,7 @@ def stand_in(chart: Chart, pilot: WeightedPoints, allowed: float) -> StandInPost
         missing, columns = pilot.log_density[0] - logs, _logs_by_row(few, places)
         rows = columns.shape[1]
         if terms is not None:
-            columns = np.hstack([columns, terms.at(posterior.prior_coordinates(places))])
+            columns = np.hstack([columns, terms.at(posterior.coordinates(places))])
         weights = np.where(np.isfinite(missing), pilot.weights[0], 0)
         used = fitting[weights[fitting] > 0]
         if len(used) <= 2 * columns.shape[1]:
@@ -53,12 +67,8 @@ def stand_in(chart: Chart, pilot: WeightedPoints, allowed: float) -> StandInPost
         extra = _least_squares(columns[used], missing[used], weights[used])
         log_weights = np.fmax(logs + columns @ extra + pilot.log_volume[0], -np.inf)
         exact, fitted = (special.softmax(w[testing]) for w in (pilot.log_weights[0], log_weights))
-        if (error := float(np.abs(exact - fitted).sum() / 2)) < allowed:
-            found = _recounted(few, extra[:rows])
-            return StandInPosterior(
-                found.with_effort(fitted=terms and terms.times(extra[rows:])), error
-            )
-    return StandInPosterior(posterior, 0.0)
+        found = few.standing_in(_recounted(few, extra[:rows]), terms and terms.times(extra[rows:]))
+        yield StandInPosterior(found, float(np.abs(exact - fitted).sum() / 2))
 
 
 def _candidates(
@@ -66,14 +76,24 @@ def _candidates(
 ) -> Iterator[tuple[LogPosterior, SmoothTerms | None]]:
     """Some rows, and perhaps terms to fit beside them: the cheapest first."""
     sizes = [size for size in _SIZES if 2 * size < posterior.longest_sum]
-    if not posterior.has_row_sums:
-        yield from ((posterior.thinned(size), None) for size in sizes)
+    terms = SmoothTerms.about(posterior.coordinates(places), pilot.weights[0])
+
+    def few(size: int) -> LogPosterior:
+        thinned = posterior.thinned(size)
+        return thinned.sketched() if posterior.has_row_sums else thinned
+
+    quick = [term for term in posterior.rows if not term.has_integrals]
+    if 0 < len(quick) < len(posterior.rows):  # even one such row takes as long as hundreds
+        for size in dict.fromkeys(min(size, posterior.longest) for size in _SIZES):
+            some = few(size)
+            yield some.standing_in({term: some.rows[term] for term in quick}), terms
+    if not (posterior.has_row_sums or posterior.has_long_rows):
+        yield from ((few(size), None) for size in sizes)
         return
-    terms = SmoothTerms.about(posterior.prior_coordinates(places), pilot.weights[0])
-    yield from ((posterior.thinned(size).sketched(), None) for size in sizes[:1])
+    yield from ((few(size), None) for size in sizes[:1])
     if posterior.has_row_integrals:  # even all the rows are then a gain
         sizes = sorted({min(size, posterior.longest) for size in _SIZES})
-    yield from ((posterior.thinned(size).sketched(), terms) for size in sizes)
+    yield from ((few(size), terms) for size in sizes)
 
 
 def _logs_by_row(posterior: LogPosterior, places: AnchoredPoint) -> Array:
@@ -95,8 +115,7 @@ def _least_squares(columns: Array, target: Array, weights: Array) -> Array:
     return np.asarray(np.linalg.solve(among + np.diag(ridge), with_target))
 
 
-def _recounted(posterior: LogPosterior, extra: Array) -> LogPosterior:
+def _recounted(posterior: LogPosterior, extra: Array) -> dict[LogTerm, Stacked]:
     borders = np.cumsum([rows.counts.size for rows in posterior.rows.values()])[:-1]
     pairs = zip(posterior.rows.items(), np.split(extra, borders), strict=True)
-    rows = {term: Stacked(own.columns, own.counts + more) for (term, own), more in pairs}
-    return posterior.with_rows(rows).with_effort(**posterior.effort._asdict())
+    return {term: Stacked(own.columns, own.counts + more) for (term, own), more in pairs}

@@ -26,6 +26,7 @@ from hellsym.likelihood import Likelihood, Observations
 from hellsym.likelihood.values import LogPosterior
 
 _FEW_ROWS, _MANY_ROWS = 32, 400
+_MANY_LONG_ROWS = 100
 _ROWS_BESIDE_A_SUM = 200
 """A prior that sums over all the rows is evaluated wherever the likelihood is not negligible."""
 _ROUNDS = 20
@@ -81,9 +82,9 @@ def _examine(
     if not len(starts.u):
         raise InvalidData(causes.impossible(posterior))
     suspect = False
-    if posterior.longest > _MANY_ROWS:
-        size = _ROWS_BESIDE_A_SUM if posterior.has_row_sums else _FEW_ROWS
-        few, ray = _examine(posterior.thinned(size), length)
+    if _has_many_rows(posterior):
+        rows = _ROWS_BESIDE_A_SUM if posterior.has_row_sums else _FEW_ROWS
+        few, ray = _examine(posterior.thinned(rows), length)
         suspect = ray is not None or divergence.is_levelling_off(few.ridges)
         if suspect or not _is_complete(few):
             if (ray := _cone(chart, starts)) is not None:  # ridges on many rows are slow to be lost
@@ -99,6 +100,11 @@ def _examine(
     if ray is None and suspect and divergence.is_levelling_off(found.ridges, suspect=True):
         raise Unsupported(UNSETTLED)
     return found, ray
+
+
+def _has_many_rows(posterior: LogPosterior) -> bool:
+    is_slow = posterior.has_long_rows and not posterior.has_row_sums
+    return posterior.longest > (_MANY_LONG_ROWS if is_slow else _MANY_ROWS)
 
 
 def _cone(chart: Chart, starts: Peaks) -> DivergentRay | None:

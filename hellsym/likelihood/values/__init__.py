@@ -5,6 +5,7 @@
 - ``plans``: which of those sums serves each part of a log term.
 - ``density``: the log posterior, for one data set or for many at once.
 - ``costly``, ``factors``: the part of a prior that floats evaluate slowly, or lose.
+- ``coordinates``: the logs of the parameters, in which polynomials stand in for what is slow.
 - ``limits``: the ends of each parameter's range, given those before it.
 - ``breaks``: where the log posterior is not smooth, or may have a narrow peak.
 

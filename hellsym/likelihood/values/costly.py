@@ -9,7 +9,6 @@ The log is nan where it is not known. Like a value that overflows, it then count
 mass that it can move.
 """
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -57,8 +56,6 @@ class PriorEffort(NamedTuple):
     power: float = -STEEPEST
     """There they are replaced by a *tent*, on which a search can still find its way: their value at
     the apex, times this power of how many times larger or smaller each parameter is than there."""
-    fitted: Callable[[Array], Array] | None = None
-    """A function of the coordinates, which is added to the log of the tent."""
     precise: bool = False
     """Whether the factors whose terms may cancel count as costly, and get more digits."""
 
@@ -96,8 +93,6 @@ class CostlyFactor:
         for_quadrature = effort.tolerance < np.inf and effort.draws is None
         wanted = depth.ravel() <= (_OUTSKIRTS if for_quadrature and self.is_slow else 0)
         logs[~wanted] = (apex.log if apex else 0) + effort.power * away[~wanted].sum(axis=1)
-        if effort.fitted is not None:
-            logs[~wanted] += effort.fitted(points[~wanted])
         if apex and (self.is_slow or self.has_row_integrals) and points.shape[1] > 1:
             wanted &= (away < _NEAR).all(axis=1)
         if (rows := np.flatnonzero(wanted)).size and effort.tolerance and self._has_lattice:

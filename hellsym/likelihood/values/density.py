@@ -1,14 +1,14 @@
 """The log posterior, less a constant, at tables of points."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
 from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
-from sympy import Basic, Expr, Integral, S, Sum, Symbol, Tuple
+from sympy import Basic, Expr, S, Symbol, Tuple
 
-from hellsym.expressions.calculus import symbols_in
+from hellsym.expressions.calculus import size, symbols_in
 from hellsym.likelihood.log_prior import LogPrior, without_costly
 from hellsym.likelihood.possible import at_columns
 from hellsym.likelihood.rows import Observations
@@ -16,6 +16,7 @@ from hellsym.likelihood.statement import Likelihood
 from hellsym.likelihood.switches import summits, switches
 from hellsym.likelihood.terms import LogTerm
 from hellsym.likelihood.values.breaks import Breaks
+from hellsym.likelihood.values.coordinates import LogCoordinates
 from hellsym.likelihood.values.costly import CostlyFactor, PriorEffort
 from hellsym.likelihood.values.places import EPSILON, AnchoredPoint, Array, Formulas, formulas
 from hellsym.likelihood.values.plans import SumOfProducts, plan_of
@@ -34,6 +35,9 @@ _MASSLESS = 15.0
 _MARGIN = 12.0
 """A log likelihood is negligible this far below its least at which there is mass."""
 _FEW_ROWS = 8
+"""So many rows take about as long as a polynomial in two parameters."""
+_LONG = 50
+"""Leaves. The log of a censored or a rounded row often has hundreds."""
 _MANY_ROWS = 400
 """From here on, a sum block by block is the quicker."""
 
@@ -56,11 +60,14 @@ class LogPosterior:
         rows: Mapping[LogTerm, Stacked],
         cut: Mapping[Symbol, tuple[float, float]] | None = None,
         effort: PriorEffort = PriorEffort(),  # noqa: B008
+        added: Callable[[Array], Array] | None = None,
     ) -> None:
         self.likelihood, self.rows = likelihood, rows
         self.cut = dict(cut or {})
         """Ranges that are narrower than the model's. ``RegionEnds`` keeps to them."""
         self.effort = effort
+        self._added = added
+        """A function of the ``coordinates``, in place of what a stand-in leaves out."""
         self.params = tuple(likelihood.model.params)
         self.count = len(next(iter(rows.values())).counts)
         """The number of samples."""
@@ -120,23 +127,30 @@ class LogPosterior:
             rows[term] = Stacked(self.rows[term].columns, share * self.rows[term].counts)
         return self.with_rows({term: rows[term] for term in self.rows})
 
+    def standing_in(
+        self, rows: Mapping[LogTerm, Stacked], added: Callable[[Array], Array] | None = None
+    ) -> "LogPosterior":
+        """With the same effort, for rows that stand in for these, perhaps with an ``added`` log."""
+        return LogPosterior(self.likelihood, rows, self.cut, self.effort, added)
+
     def without_most_integrals(self) -> "LogPosterior":
         """An upper bound: of the rows whose probability is an integral or a sum, only a few."""
-        costly = (t for t in self.rows if t.values and t.kind != "exact")
-        few = {t: self.rows[t].ends() for t in costly if t.log.has(Integral, Sum)}
-        return (
-            self.with_rows({**self.rows, **few}).with_effort(**self.effort._asdict())
-            if few
-            else self
-        )
+        costly = (t for t in self.rows if t.values and t.kind != "exact" and t.has_integrals)
+        few = {t: self.rows[t].ends() for t in costly}
+        return self.standing_in({**self.rows, **few}) if few else self
 
     def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return LogPosterior, (self.likelihood, self.rows, self.cut, self.effort)
+        return LogPosterior, (self.likelihood, self.rows, self.cut, self.effort, self._added)
 
     @cached_property
     def breaks(self) -> Breaks:
         """Where it is not smooth, or may have a narrow peak."""
         return Breaks(self.likelihood, self.rows)
+
+    @cached_property
+    def coordinates(self) -> LogCoordinates:
+        """Of all the parameters."""
+        return LogCoordinates(self.params, self.likelihood.model.domain)
 
     def compiled(self, *exprs: Expr, of: Basic = S.One) -> Formulas:
         """Formulas that keep their digits at the break points of the density ``of``."""
@@ -169,8 +183,13 @@ class LogPosterior:
     @property
     def is_quick(self) -> bool:
         """Whether a value takes about as long as one of a polynomial that might stand in for it."""
-        integrals = any(term.log.has(Integral, Sum) for term in self.rows)
+        integrals = any(term.has_integrals for term in self.rows)
         return self.longest_sum <= _FEW_ROWS and self._costly is None and not integrals
+
+    @property
+    def has_long_rows(self) -> bool:
+        """Whether a row takes several times as long as one of a plain density does."""
+        return any(term.has_integrals or size(term.log) > _LONG for term in self.rows)
 
     @property
     def has_costly_prior(self) -> bool:
@@ -186,11 +205,6 @@ class LogPosterior:
     def has_row_integrals(self) -> bool:
         """Whether those rows hold integrals or sums."""
         return self._costly is not None and self._costly.has_row_integrals
-
-    def prior_coordinates(self, places: AnchoredPoint) -> Array:
-        """A row for each place, in the logs of the parameters that a costly prior holds."""
-        assert self._costly is not None
-        return self._costly.exact.coordinates(places)
 
     def with_effort(self, **changes: Any) -> "LogPosterior":
         """With other fields of ``PriorEffort``."""
@@ -224,7 +238,8 @@ class LogPosterior:
 
     def guided(self, draws: AnchoredPoint, tolerance: float) -> "LogPosterior":
         """With a costly prior that is the closer, the more of the draws lie about a point."""
-        return self.with_effort(tolerance=tolerance, draws=self.prior_coordinates(draws))
+        assert self._costly is not None
+        return self.with_effort(tolerance=tolerance, draws=self._costly.exact.coordinates(draws))
 
     def exact(self) -> "LogPosterior":
         """With a costly prior evaluated at every point."""
@@ -244,6 +259,8 @@ class LogPosterior:
             costly = self._costly(places, logs, self.effort, care > Care.NONE)
             terms = iter([((logs, noise), once), (costly, once)])
         prior = [(self._prior.by_point(places, care > Care.NONE)[0], once)]
+        if self._added is not None:
+            prior.append(((self._added(self.coordinates(places)).reshape(shape), 0.0), once))
         for table in self._tables:
             place = places[table.symbol]
             known = np.abs(place.log_distance) < _RANGE_OF_FLOATS

@@ -1,15 +1,16 @@
-"""The log of a costly factor of a prior at single points, and the coordinates of its lattice."""
+"""The log of a costly factor of a prior at single points."""
 
 from contextlib import suppress
 from itertools import product
 
 import numpy as np
-from sympy import Abs, Derivative, Expr, Integral, Max, Min, Sum, Symbol, Tuple, exp, log, oo
+from sympy import Abs, Derivative, Expr, Integral, Max, Min, Sum, Symbol, Tuple, exp, log
 from sympy.core.relational import Relational
 
 from hellsym.expressions.calculus import symbols_in
 from hellsym.likelihood.switches import switches
-from hellsym.likelihood.values.places import Anchored, AnchoredPoint, Array, formulas
+from hellsym.likelihood.values.coordinates import LogCoordinates
+from hellsym.likelihood.values.places import AnchoredPoint, Array, formulas
 from hellsym.numerics.arrays import on_arrays
 from hellsym.numerics.balls import Balls, Undefined
 from hellsym.numerics.determinants import Determinant
@@ -33,8 +34,8 @@ class FactorValues:
     """Each call takes flat arrays, or a row of coordinates for each point."""
 
     def __init__(self, factor: Expr, domain: Domain, params: tuple[Symbol, ...]) -> None:
-        self.symbols = [s for s in domain.ranges if s in symbols_in(factor)]
-        self._axes = {s: _LogAxis(s, domain, self.symbols[:k]) for k, s in enumerate(self.symbols)}
+        self.coordinates = LogCoordinates(symbols_in(factor), domain)
+        self.symbols = self.coordinates.symbols
         corners = switches(Tuple(*sorted(factor.atoms(Relational, Abs, Max, Min), key=str)))
         own = [g for g in corners if symbols_in(g) <= {*self.symbols}][:_MOST_SWITCHES]
         self._switches = formulas(tuple(own), frozenset(params))
@@ -67,23 +68,12 @@ class FactorValues:
     @np.errstate(all="ignore")
     def at(self, points: Array) -> tuple[Array, Array]:
         """The same at coordinates, with the errors."""
-        return self(self._places(points), errors=True)
+        return self(self.coordinates.places(points), errors=True)
 
     @np.errstate(all="ignore")
     def cases_at(self, points: Array) -> Array:
         """A number that changes at each kink or jump."""
-        return self._cases(self._places(points))
-
-    def coordinates(self, places: AnchoredPoint) -> Array:
-        """A row for each place."""
-        columns = np.broadcast_arrays(*(axis.coordinate(places) for axis in self._axes.values()))
-        return np.column_stack([column.ravel() for column in columns])
-
-    def _places(self, points: Array) -> AnchoredPoint:
-        places: dict[Symbol, Anchored] = {}
-        for (s, axis), v in zip(self._axes.items(), points.T, strict=True):
-            places[s] = axis.place(v, places)
-        return places
+        return self._cases(self.coordinates.places(points))
 
     def _cases(self, places: AnchoredPoint) -> Array:
         """The signs of the switches, as the binary digits of a number."""
@@ -107,43 +97,3 @@ class _InMpmath:
                 middle, radius = map(float, Balls(point, _BITS, last=True)(self._log))
                 return middle, radius + float(np.spacing(abs(middle)))
         return np.nan, np.inf
-
-
-class _LogAxis:
-    """A coordinate on the whole line, in which a power of the distance from an end is straight.
-
-    An end counts if it is a number, or a formula in the ``earlier`` symbols.
-    """
-
-    def __init__(self, symbol: Symbol, domain: Domain, earlier: list[Symbol]) -> None:
-        self._symbol, self._earlier = symbol, earlier
-        self._ends = {
-            side: on_arrays(end, earlier)
-            for side, end in zip((1, -1), domain.ranges[symbol], strict=True)
-            if symbols_in(end) <= {*earlier} and not end.has(oo, -oo)
-        }
-
-    def _ends_at(self, places: AnchoredPoint) -> dict[int, Array]:
-        values = [places[s].value for s in self._earlier]
-        return {side: end(*values) for side, end in self._ends.items()}
-
-    def coordinate(self, places: AnchoredPoint) -> Array:
-        """nan outside the range."""
-        place = places[self._symbol]
-        v = np.zeros(()) if self._ends else np.arcsinh(place.value)
-        for side, end in self._ends_at(places).items():
-            plain = np.log(side * ((place.anchor - end) + place.offset))
-            v = v + side * np.where(place.anchor == end, place.log_distance, plain)
-        return np.asarray(v)
-
-    def place(self, v: Array, earlier: AnchoredPoint) -> Anchored:
-        """The values of the parameter, measured from the nearer end."""
-        ends, ones = self._ends_at(earlier), np.ones(len(v))
-        if not ends:
-            return Anchored.at(0 * ones, np.sinh(v))
-        if len(ends) == 1:
-            ((side, end),) = ends.items()
-            return Anchored(end * ones, side * ones, side * v)
-        lo, hi = ends.values()
-        distance = np.log(hi - lo) - np.logaddexp(0, np.abs(v))
-        return Anchored(np.where(v > 0, hi, lo), np.where(v > 0, -1.0, 1.0), distance)

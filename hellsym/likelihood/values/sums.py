@@ -22,7 +22,7 @@ from hellsym.likelihood.rows import Rows
 from hellsym.likelihood.values.places import EPSILON, AnchoredPoint, Array, Formulas
 from hellsym.numerics.chebyshev import nodes_and_series
 
-_AT_ONCE = 2**16
+_AT_ONCE = 2**15
 """Values in one array: few enough to stay in the processor's cache."""
 _NODES, _TO_SERIES = nodes_and_series(15)
 _PARTS = 4

@@ -24,7 +24,7 @@ Branch = Callable[[Slots, Any], Any]
 """Its values need be right only where the second argument is true."""
 
 _BATCH = 2**15  # terms of a sum that are held at once; they stay in the processor's cache
-_NEARLY_ALL = 0.8
+_NEARLY_ALL, _FEW_CALLS = 0.8, 4
 _HUGE = 1e15  # mpmath may never return from a special function of a larger argument
 
 
@@ -145,7 +145,7 @@ class Closures:
     def _branch(self, e: Basic) -> Branch:
         """A costly one is computed only where it is chosen, unless that is nearly everywhere."""
         reader, inputs = self._reader(e), [self._rank[s] for s in symbols_in(e)]
-        if not _is_costly(e):
+        if not _is_costly(e) and len(e.atoms(Function)) <= _FEW_CALLS:
             return lambda slots, _: reader(slots)
 
         def where(slots: Slots, chosen: Any) -> Any:
