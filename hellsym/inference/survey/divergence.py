@@ -63,10 +63,10 @@ class DivergentRay(NamedTuple):
 def rays(found: Outline) -> Iterator[DivergentRay]:
     """Every divergence that can be found in one sample, the plainest first."""
     chart, origins, stations = found.chart, found.origins, found.ridges.stations
+    weighty = stations[stations.height > stations.height.max(initial=-np.inf) - NEGLIGIBLE]
     yield from _along_axes(chart, origins)
     yield from along_ridges(chart, found.ridges)
     if len(chart.order) > 1:  # one parameter may diverge only where another is far from its peak
-        weighty = stations[stations.height > stations.height.max(initial=-np.inf) - NEGLIGIBLE]
         outskirts = weighty.last_of_each() + found.swept[:1] + found.swept[-1:]
         yield from _along_axes(chart, outskirts, past=origins.u[0])
         top = chart.log_density(origins.sample, origins.u[:, None]).max()
@@ -74,7 +74,8 @@ def rays(found: Outline) -> Iterator[DivergentRay]:
         yield from _along_axes(chart, around, above=top)
     yield from along_cones(chart, origins)  # a climb may settle on the flat inside of a cone
     if not found.unseen[0] < SUSPICIOUS:
-        yield from along_cones(chart, stations.last_of_each())
+        # Not from a deep station: a tiny parameter there may put off a fall beyond every rung.
+        yield from along_cones(chart, weighty.last_of_each())
     for param, value, tied in dict.fromkeys(chart.breaks.pinches()):
         for side in (-1, 1):
             yield from _into_a_pinch(replace(chart, wall=(param, value, side)), found, tied)
