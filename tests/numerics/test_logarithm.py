@@ -124,3 +124,8 @@ def test_an_upper_gamma_tail_whose_argument_underflows(argument):
     logarithm = stable_log(uppergamma(a, argument(w)) / gamma(a))
     expected = mpmath.log(mpmath.gammainc(0.001, mpmath.exp(-900), regularized=True))
     assert on_arrays(logarithm, [a, w])(0.001, 900) == pytest.approx(float(expected), rel=1e-12)
+
+
+def test_a_tower_in_a_sum_meets_the_factor_that_undoes_it():
+    formula = exp(-exp(z)) * (z * exp(exp(z)) - 3)
+    assert on_arrays(stable_value(formula), [z])([0, 10]) == pytest.approx([-3 / np.e, 10])

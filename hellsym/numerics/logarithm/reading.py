@@ -7,7 +7,7 @@ are. ``log`` takes what was read apart, through products, powers and the functio
 Sums are otherwise left as the user wrote them: factoring one can bring in terms that cancel.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cache, reduce
 from itertools import filterfalse, product
 from typing import TypeVar
@@ -134,6 +134,11 @@ class Stabiliser(KnownSigns):
             return e
         candidates = filter(is_steep, Mul.make_args(e))
         steep = [f for f in candidates if self.positive(f) or has_recorded_sign(f)]
+        for total in (f for f in Mul.make_args(e) if f.is_Add and f not in steep):
+            if _has_a_tower(steep) and _has_a_tower(
+                f for t in total.args for f in Mul.make_args(t)
+            ):
+                return Add(*(self._formed(term * (e / total)) for term in total.args))
         if steep[1:] or any(
             f.is_Pow and is_steep_power(f) and not is_plain_power(f) for f in steep
         ):
@@ -256,6 +261,11 @@ class Stabiliser(KnownSigns):
         if not is_steep(factor):
             return factor
         return S.One if self.positive(factor) else self.sign(factor)
+
+
+def _has_a_tower(factors: Iterable[Expr]) -> bool:
+    """As exp(eᶻ), which overflows at z = 7 unless it first meets a factor that undoes it."""
+    return any(isinstance(f, exp) and is_steep(f.exp) for f in factors)
 
 
 def _collect(e: Expr, n: Expr, powers: ratios.Powers) -> None:
