@@ -71,7 +71,7 @@ class RowWeights:
         if weight.has(Integral, Sum):  # the mass of their density may lie beyond floats
             factors = (expand_power_base(f, deep=False, force=True) for f in Mul.make_args(rest))
             self.unit, rest = Mul(*factors).as_independent(*varying, as_Add=False)
-        self._values = on_arrays(stable_value(rest), [*symbols, *varying])
+        self._plain = on_arrays(stable_value(rest), [*symbols, *varying])
         self._bounded = with_errors(stable_value(rest), [*symbols, *varying])
 
     def in_parts(self, points: Any) -> Iterator[tuple[Any, Any]]:
@@ -86,8 +86,13 @@ class RowWeights:
 
     def with_errors(self, points: Any, rows: Any) -> tuple[Any, Any]:
         """The values themselves and bounds on their errors, for a line of rows at each point."""
-        values, errors = self._bounded(*self._inputs(points, rows))
+        inputs = self._inputs(points, rows)
+        values, errors, *_ = np.broadcast_arrays(*self._bounded(*inputs), *inputs)
         return values, errors
+
+    def _values(self, *inputs: Any) -> Any:
+        """In the shape of all the inputs, though the case that applies may hold none of them."""
+        return np.broadcast_arrays(self._plain(*inputs), *inputs)[0]
 
     def _inputs(self, points: Any, rows: Any) -> list[Any]:
         own, columns = [*points.T[..., None]], [column[rows] for column in self._columns]
@@ -170,7 +175,8 @@ def _in_a_predictor(weight: Expr, rows: RowTable) -> tuple[Expr, Expr] | None:
             if symbols_in(named := substitute(weight, {first: solved})).isdisjoint(rows.columns):
                 return predictor, named
     if len(held := [z for z in rows.columns if z in symbols_in(weight)]) == 1:
-        (z,), is_positive = held, rows.columns[held[0]].min() > 0
+        (z,) = held
+        is_positive = rows.columns[z].min() > 0
         predictor, solved = (log(z), exp(_PREDICTOR)) if is_positive else (z, _PREDICTOR)
         return predictor, substitute(weight, {z: solved})
     return None

@@ -3,9 +3,11 @@
 import numpy as np
 import pytest
 from scipy import integrate, interpolate, special, stats
-from sympy import exp, factorial, gamma, log, oo, symbols
+from sympy import Piecewise, exp, factorial, gamma, log, oo, symbols
 
 import hellsym as hs
+from hellsym.numerics.row_table import RowTable
+from hellsym.numerics.row_weights import RowWeights
 
 y, a, b, s, z, t = symbols("y a b s z t")
 PARAMS = {a: (-oo, oo), b: (-oo, oo), s: (0, oo)}
@@ -143,3 +145,12 @@ def test_a_power_law_of_counts_with_a_cutoff():
     cdf = interpolate.make_interp_spline(powers, np.exp(logs - logs.max()).sum(axis=1), 5)
     below = cdf.antiderivative()(np.append(found.quantile(LEVELS, a), powers[-1]))
     assert below[:-1] / below[-1] == pytest.approx(LEVELS, abs=1e-4)
+
+
+@np.errstate(all="ignore")
+def test_a_long_weight_that_is_zero_in_every_row_at_one_point():
+    long = sum(exp(k * (a + b * z)) / (k + s) for k in range(1, 5))
+    rows = RowTable({z: np.linspace(0, 1, 100)})
+    weights = RowWeights(Piecewise((long, a + b * z > 0), (0, True)), (a, b, s), rows, lambda e: e)
+    ((values, _),) = weights.in_parts(np.array([[-2.0, 1, 1]]))
+    assert values.shape == (1, 100) and not values.any()
