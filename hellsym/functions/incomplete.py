@@ -136,11 +136,15 @@ def _may_underflow(z: Expr) -> bool:
     return bool(z.has(exp)) or not all(power.exp.is_Number for power in z.atoms(sp.Pow))
 
 
+def _log_first_term(ln: Callable[[Expr], Expr], a: Expr, z: Expr) -> Expr:
+    """Of the series of P. It needs only the log of an argument that underflows."""
+    return a * ln(z) - log_gamma(a + 1)
+
+
 def _stable_log_gamma_p(ln: Callable[[Expr], Expr], a: Expr, z: Expr) -> Expr:
-    """Where the argument underflows, the first term of the series needs only its log."""
     if not _may_underflow(z):
         return log_gamma_p(a, z)
-    first_term = a * ln(z) - log_gamma(a + 1)
+    first_term = _log_first_term(ln, a, z)
     return choose((first_term, below(ln(z), NEGLIGIBLE)), otherwise=log_gamma_p(a, z))
 
 
@@ -148,7 +152,7 @@ def _stable_log_gamma_q(ln: Callable[[Expr], Expr], a: Expr, z: Expr) -> Expr:
     """With a tiny shape, much of the mass lies below an argument that underflows."""
     if not _may_underflow(z):
         return log_gamma_q(a, z)
-    rest = log1mexp(a * ln(z) - log_gamma(a + 1))
+    rest = log1mexp(_log_first_term(ln, a, z))
     return choose((rest, below(ln(z), NEGLIGIBLE)), otherwise=log_gamma_q(a, z))
 
 

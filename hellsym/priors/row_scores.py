@@ -6,7 +6,6 @@ some direction moves no predictor on any row, as where columns are collinear.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import lru_cache
 from random import Random
 from typing import Any
 
@@ -32,7 +31,6 @@ _COLLINEAR = 1e-13  # a share of a column that may be the rounding of the data
 _ERRORS = 1e-9, 1e-13  # scores with larger ones are left out, for a first look and a second
 _MARGIN = 4
 _NO_ROWS = RowTable({}, [1])
-_compiled = lru_cache(maxsize=32)(with_errors)
 
 
 def are_independent_on_rows(
@@ -131,7 +129,7 @@ def _speeds(scope: Scope, region: Region, directions: Sequence[Direction]) -> An
 
 def _on_rows(formulas: Sequence[Expr], known: Mapping[Symbol, Any], *shape: int) -> Any:
     """The values and the errors of some formulas, with a line for each."""
-    found = _compiled(tuple(formulas), tuple(known))(*known.values())
+    found = with_errors(tuple(formulas), tuple(known))(*known.values())
     return np.array([[np.broadcast_to(pair[k], shape).ravel() for pair in found] for k in (0, 1)])
 
 

@@ -175,9 +175,8 @@ def _depths(chart: Chart, box: Box, top: float, t: Array) -> tuple[Array, Array]
     u = box.coordinates(t)
     (logs,), (noise,) = chart.with_errors(ONLY, u[None])
     values = np.column_stack([*chart.values(np.zeros(len(u), int), u).values()])
-    return top - logs, noise + np.nan_to_num(np.abs(chart.located(values)[0] - u), nan=1).sum(
-        axis=1
-    )
+    lost = np.nan_to_num(np.abs(chart.located(values)[0] - u), nan=1).sum(axis=1)
+    return top - logs, noise + lost
 
 
 def _is_faithful(found: Surface, chart: Chart) -> bool:

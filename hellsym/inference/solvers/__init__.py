@@ -20,19 +20,24 @@ _FEW_VALUES, _MANY_VALUES = 5000, 120_000
 is for a posterior that is quick anyway, and for kinks that may yet turn out to be smooth."""
 
 
-def solve(posterior: LogPosterior, tolerance: float) -> "Solver":
+def solve(posterior: LogPosterior, tolerance: float) -> Solver:
     """Survey one sample, and find the marginal of at least one parameter."""
     outline = survey(posterior)
-    creased, smooth = _is_creased(outline), None
-    if len(posterior.params) == 2:
-        smooth = surface(outline, _FEW_VALUES if creased or posterior.is_quick else _MANY_VALUES)
-    solver: Solver
-    if len(posterior.params) > 2 or (creased and smooth is None):
-        solver = Importance(outline, tolerance)
-    else:
-        solver = Quadrature(outline, tolerance, smooth)
+    solver = _solver(outline, tolerance)
     solver.law(solver.first)
     return solver
+
+
+def _solver(outline: Outline, tolerance: float) -> Solver:
+    posterior = outline.posterior
+    if len(posterior.params) == 1:
+        return Quadrature(outline, tolerance, None)
+    if len(posterior.params) == 2:
+        creased = _is_creased(outline)
+        smooth = surface(outline, _FEW_VALUES if creased or posterior.is_quick else _MANY_VALUES)
+        if smooth is not None or not creased:
+            return Quadrature(outline, tolerance, smooth)
+    return Importance(outline, tolerance)
 
 
 def _is_creased(outline: Outline) -> bool:
@@ -44,8 +49,6 @@ def _is_creased(outline: Outline) -> bool:
     posterior, breaks = outline.posterior, outline.posterior.breaks
     params, edges = {*posterior.params}, {g for g, _ in breaks.edges}
     kinks = [(g, rows) for g, rows in breaks.switches if g not in edges]
-    if len(params) != 2:
-        return False
     if any(
         params < symbols_in(g) and len(symbols_in(g) & {*term.columns}) > 1
         for term, rows in posterior.continuous_rows.items()

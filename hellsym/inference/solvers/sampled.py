@@ -58,10 +58,10 @@ class Importance(Solver):
         return self._probe.mass_above(blocks * BLOCK * _SHARE_OF_HOLES * self.tolerance)
 
     def points(self, blocks: int) -> tuple[Values, Array, float]:
-        by = self._by
         while (done := len(self._blocks) * AT_ONCE) < blocks:
             numbers = done + np.arange(AT_ONCE)[None]
-            self._blocks.append(weighted(self.chart, ONLY, self._proposal, numbers, BLOCK, by))
+            points = weighted(self.chart, ONLY, self._proposal, numbers, BLOCK, self._by)
+            self._blocks.append(points)
         used = WeightedPoints.joined(self._blocks[: blocks // AT_ONCE])
         values = {s: used.values[s][0] for s in self.params}
         return values, used.weights[0], float(used.noise[0] + self._bias)

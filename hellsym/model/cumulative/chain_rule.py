@@ -50,8 +50,9 @@ def inner_laws(piece: Piece, x: Symbol, domain: Domain) -> Iterator[InnerLaw]:
         rest, outer = in_u.as_independent(u, as_Add=False)
         if x in symbols_in(outer):
             continue
-        factor = product(powers(tidy(rest, inside) / tidy(slope, inside), inside))
-        if x in symbols_in(factor) or not (side := inside.sign(tidy(slope, inside))):
+        slope = tidy(slope, inside)
+        factor = product(powers(tidy(rest, inside) / slope, inside))
+        if x in symbols_in(factor) or not (side := inside.sign(slope)):
             continue
         lo, hi = [limit(g, x, piece.lo, inside, 1), limit(g, x, piece.hi, inside, -1)][::side]
         if lo is not None and hi is not None:
