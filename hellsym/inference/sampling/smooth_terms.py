@@ -43,7 +43,7 @@ class SmoothTerms(NamedTuple):
             first *= factor
         return np.vstack([first, z, length]).T
 
-    def __call__(self, points: Array) -> Array:
+    def total(self, points: Array) -> Array:
         """Their sum."""
         return np.asarray(self.at(points) @ self.coefficients)
 

@@ -67,7 +67,8 @@ def _fitted(chart: Chart, pilot: WeightedPoints) -> Iterator[StandInPosterior]:
         extra = _least_squares(columns[used], missing[used], weights[used])
         log_weights = np.fmax(logs + columns @ extra + pilot.log_volume[0], -np.inf)
         exact, fitted = (special.softmax(w[testing]) for w in (pilot.log_weights[0], log_weights))
-        found = few.standing_in(_recounted(few, extra[:rows]), terms and terms.times(extra[rows:]))
+        added = None if terms is None else terms.times(extra[rows:]).total
+        found = few.standing_in(_recounted(few, extra[:rows]), added)
         yield StandInPosterior(found, float(np.abs(exact - fitted).sum() / 2))
 
 

@@ -42,7 +42,7 @@ Array: TypeAlias = NDArray[Any]
 EPSILON = float(np.finfo(float).eps)
 ONLY = np.zeros(1, int)
 """The index of the samples, where there is only one."""
-_TINY = float(np.finfo(float).tiny)
+_TINY, _HUGE = float(np.finfo(float).tiny), float(np.finfo(float).max)
 _CANCELS, _CANCELS_IF_SAMPLED = 1e-5, 1e-9
 """A margin that is a smaller share of its terms has too few digits left. Quadrature needs 11. With
 three parameters a posterior is sampled and needs 7, which spares the rows that cancel by chance."""
@@ -78,7 +78,7 @@ class Anchored:
         """The nearest floats."""
         return np.asarray(self.anchor + self.offset)
 
-    @property
+    @cached_property
     def log_size(self) -> Array:
         """log |value|. It is right even where the value itself rounds to 0, to 1 or to infinity."""
         plain, share = np.log(np.abs(self.value)), self.offset / self.anchor
@@ -281,12 +281,12 @@ class _Margin:
         rest = reduce(np.add, terms[1:])
         total = np.asarray(terms[0] + rest)
         magnitude = logs = np.abs(total)
-        cancels = magnitude <= self._share * size
+        cancels = magnitude <= np.minimum(self._share * size, _HUGE)
         if logs_too and self._e.args[0] is S.One:
             logs = np.log1p(np.where(rest < -1, -2 - rest, rest) if (rest < -1).any() else rest)
         elif logs_too:
             logs = np.log(magnitude)
-        if cancels.any():  # the size so far is that of the largest row
+        if cancels.any():  # the size so far is that of all the rows
             cancels &= np.abs(total) <= self._share * sum(map(np.abs, terms))
         if cancels.any():
             entries = np.flatnonzero(cancels)
@@ -351,8 +351,11 @@ class _Margin:
 
 
 def _size(terms: Sequence[Array]) -> Any:
-    """The sum of the sizes of some terms, each in its largest row."""
-    return sum(np.abs(np.atleast_1d(term)).max(axis=-1, keepdims=True) for term in terms)
+    """The sum of the sizes of some terms, over all rows. NumPy is slow to find the largest."""
+    sizes = (np.abs(np.atleast_1d(term)) for term in terms)
+    return sum(
+        size if size.shape[-1] == 1 else size @ np.ones((size.shape[-1], 1)) for size in sizes
+    )
 
 
 def _false_ties(point: Array, at_root: Array, columns: Mapping[Symbol, Array]) -> Array:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from sympy import Add, And, Expr, Piecewise, S, Symbol, oo
+from sympy import Abs, Add, And, Expr, Mul, Piecewise, S, Symbol, oo
 from sympy.logic.boolalg import Boolean
 
 from hellsym.expressions.calculus import constant_and_rest, derivative, symbols_in
@@ -45,7 +45,7 @@ def plan_of(term: LogTerm, params: frozenset[Symbol]) -> SummingPlan:
     for part in Add.make_args(logarithm):
         if symbols_in(part).isdisjoint(params) and part is not -oo:
             continue
-        factor, summand = constant_and_rest(part, *columns)
+        factor, summand = constant_and_rest(_with_moduli_apart(part), *columns)
         if summand == 1:
             fixed.append(part)
         elif (plain := as_quadratic(summand, term.columns, statistics)) is not None:
@@ -64,6 +64,16 @@ def plan_of(term: LogTerm, params: frozenset[Symbol]) -> SummingPlan:
         _or_impossible(And(*straight)),
         _or_impossible(And(*(c for c in support if c not in straight))),
     )
+
+
+def _with_moduli_apart(product: Expr) -> Expr:
+    """|(x − m)/s| as |x − m|/|s|, so that a sum over the rows serves every s."""
+    moduli = (f for f in Mul.make_args(product) if isinstance(f, Abs))
+    return product.xreplace({f: Mul(*map(_modulus, Mul.make_args(f.args[0]))) for f in moduli})
+
+
+def _modulus(factor: Expr) -> Expr:
+    return Abs(factor, evaluate=factor.is_Number)
 
 
 def _peeled(logarithm: Expr) -> tuple[Expr, list[Boolean]]:

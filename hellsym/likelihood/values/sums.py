@@ -21,6 +21,7 @@ from hellsym.expressions.calculus import symbols_in
 from hellsym.likelihood.rows import Rows
 from hellsym.likelihood.values.places import EPSILON, AnchoredPoint, Array, Formulas
 from hellsym.numerics.chebyshev import nodes_and_series
+from hellsym.numerics.distinct import distinct_rows
 
 _AT_ONCE = 2**15
 """Values in one array: few enough to stay in the processor's cache."""
@@ -174,15 +175,21 @@ class BlockByBlock:
         self._levels = _levels(column[0], rows.counts[0])
 
     def __call__(self, sample: Array, places: AnchoredPoint, care: Care) -> Array:
-        return in_chunks(self._descend, sample, places, _PARTS * len(_NODES))
-
-    def _descend(self, sample: Array, places: AnchoredPoint) -> Array:
+        """A place that repeats, as a location does for every scale, is summed once."""
         shape = shape_of(sample, places)
         flat = {
-            s: place.each(lambda a: np.broadcast_to(a, (*shape, 1)).reshape(-1, 1))
+            s: place.each(lambda a: np.broadcast_to(a, (*shape, 1)).reshape(-1, 1, 1))
             for s, place in places.items()
         }
-        count = shape[0] * shape[1]
+        fields = [a[:, 0] for p in flat.values() for a in (p.anchor, p.side, p.log_distance)]
+        first, own = distinct_rows(np.hstack(fields))
+        distinct = {s: place[first] for s, place in flat.items()}
+        found = in_chunks(self._descend, 0 * first, distinct, _PARTS * len(_NODES))
+        return found[:, :, own].reshape(*found.shape[:2], *shape)
+
+    def _descend(self, sample: Array, places: AnchoredPoint) -> Array:
+        """For a column of places."""
+        flat, count = {s: place.each(lambda a: a[:, 0]) for s, place in places.items()}, len(sample)
         point, block = np.arange(count), np.zeros(count, int)  # the pairs still to be summed
         found, largest = np.zeros((2, 1, count)), np.zeros((1, count))
         for level, (nodes, weights, counts) in reversed(list(enumerate(self._levels))):
@@ -211,7 +218,7 @@ class BlockByBlock:
                 break
             point = np.repeat(point[~settled], _PARTS)
             block = (_PARTS * block[~settled, None] + np.arange(_PARTS)).ravel()
-        return np.reshape(found, (2, found.shape[1], *shape))
+        return found[..., None]
 
 
 def _by_point(values: Array, point: Array, count: int) -> Array:

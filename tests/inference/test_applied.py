@@ -1,0 +1,49 @@
+"""Censored and rounded regressions, against an importance sampler on SciPy's densities."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import special
+
+import hellsym as hs
+
+sys.path.insert(0, str(Path(__file__).parents[2] / "benchmarks"))
+
+import applied
+
+
+@pytest.mark.parametrize(
+    ("number", "words"),
+    [
+        (57, "laplace, 1 covariates, n = 300, rounded"),  # long rows
+        (151, "rice, 1 covariates, n = 100, stopped"),  # rows with an integral
+        (206, "lomax, 1 covariates, n = 2000, rounded"),  # some data reach down to 0
+    ],
+)
+def test_generated_problems(number, words):
+    case = applied.Problem(number)
+    assert str(case).startswith(words)
+    with np.errstate(all="ignore"):
+        assert applied.verdict(case, *applied.solved(case)) == "right"
+
+
+def test_a_tiny_shape_does_not_make_a_cone_look_level():
+    """The likelihood of Lomax's law falls only once the predictor is as large as 1/shape."""
+    case = applied.Problem(248)
+    assert str(case) == "lomax, 2 covariates, n = 300, stopped, Jeffreys"
+    with pytest.raises(hs.Unsupported, match="floats"):
+        applied.solved(case)
+
+
+def test_the_scale_of_laplaces_law_on_many_data():
+    """Given the location m, the scale has an inverse gamma law with the rate Σ|x − m|."""
+    data = np.sort(np.random.default_rng(0).laplace(size=(n := 20_000)))
+    places, sums = np.linspace(-0.1, 0.1, 40_001), np.r_[0, np.cumsum(data)]
+    below = np.searchsorted(data, places)
+    rates = places * (2 * below - n) + sums[-1] - 2 * sums[below]
+    weights, scales = special.softmax(-n * np.log(rates)), np.array([0.98, 1.0, 1.01])
+    expected = special.gammaincc(n, rates / scales[:, None]) @ weights
+    found = hs.posterior(hs.family("laplace"), data, "1/scale", timeout=None)
+    assert found.cdf(scales, "scale") == pytest.approx(expected, abs=1e-6)
