@@ -87,11 +87,14 @@ def by_pymc(problem):
             progressbar=False,
             compute_convergence_checks=False,
         )
-        return clock() - start, {name: trace.posterior[name].values for name in problem.names}
+        return clock() - start, trace
 
     run(1)  # which fills PyTensor's cache of compiled code
-    (prepared, _), (seconds, draws) = run(1), run(DRAWS)
-    return summary(prepared, seconds - prepared, draws)
+    seconds, trace = run(DRAWS)
+    # The difference between two runs would be mostly noise, where the draws are quick.
+    sampling = float(trace.sample_stats["process_time_diff"].sum())
+    draws = {name: trace.posterior[name].values for name in problem.names}
+    return summary(seconds - sampling, sampling, draws)
 
 
 def by_emcee(problem):
