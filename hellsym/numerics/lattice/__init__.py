@@ -25,7 +25,7 @@ _LEVELS = {
 }
 """By the number of coordinates: how often the spacing is halved, and the degree."""
 MOST_AXES = max(_LEVELS)
-_CLOSE_LEVELS = {1: _LEVELS[1], 2: ((2, 8), (3, 8), (4, 8))}
+_CLOSE_LEVELS = {1: _LEVELS[1], 2: ((2, 8), (3, 8), (4, 8), (5, 8))}
 _FINE = 3
 """In several coordinates, a cell of more halvings is made only for a *crowd*: as many points as its
 window has nodes."""
