@@ -33,8 +33,10 @@ def clock() -> float:
 
 
 def by_hellsym(problem):
+    from hellsym import posterior  # before the clock starts, as every peer's import is
+
     start = clock()
-    post = hs.posterior(problem.declare(), problem.data, **problem.prior)
+    post = posterior(problem.declare(), problem.data, **problem.prior)
     quantiles = {name: post.quantile(LEVELS, name).tolist() for name in problem.names}
     seconds = clock() - start
     # This many independent draws would have, at the median, post.error as three standard errors.
