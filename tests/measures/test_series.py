@@ -440,3 +440,27 @@ def test_a_tail_of_bessel_functions_whose_argument_sympy_turns_round():
     expected = law.cdf(step) + integrate.trapezoid(squares, grid)
     series = hs.distance_series(hs.family("rice").given({"b": 1, "scale": 1}), order=3)
     assert hs.evaluate(series.removeO(), {epsilon: step}) == pytest.approx(expected, 1e-4, 0)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "support"),
+    [
+        (u * exp(-u), (t, S(5))),  # an incomplete gamma function, at a pole in its order
+        ((t - x) * x ** R(1, 3), (S.One, t)),  # an incomplete beta function, likewise
+        (x / sqrt(t**2 - x**2), (S.Zero, t)),  # and one whose integral diverges, with no pole
+    ],
+)
+def test_a_truncated_law_is_continued_past_the_poles_of_its_integrals(kernel, support):
+    series = hs.distance_series(hs.Model(kernel, x, support, params={t: (1, 5)}, normalize=True), 3)
+    step = 0.005
+
+    def root(at):
+        f, ends = lambdify(x, kernel.subs(t, at), "math"), [float(e.subs(t, at)) for e in support]
+        mass = integrate.quad(f, *ends, epsabs=1e-11, epsrel=1e-11)[0]
+        return (lambda v: (f(v) / mass) ** 0.5), ends
+
+    (p, ours), (q, theirs) = root(2), root(2 + step)
+    shared = max(ours[0], theirs[0]), min(ours[1], theirs[1])
+    exact = 2 - 2 * integrate.quad(lambda v: p(v) * q(v), *shared, epsabs=1e-10, epsrel=1e-10)[0]
+    found = hs.evaluate(series.removeO(), {t: 2, epsilon: step})
+    assert found == pytest.approx(exact, abs=step**3 / 2)

@@ -1,6 +1,6 @@
 """Removing a regulator: Laurent series in λ."""
 
-from sympy import Add, Dummy, Expr, Mul, S, factorial, gamma, polygamma
+from sympy import Add, Dummy, Expr, Mul, S, factorial, gamma, lowergamma, polygamma, uppergamma
 
 from hellsym.errors import Unsupported
 from hellsym.expressions.calculus import substitute, symbols_in
@@ -18,6 +18,10 @@ def principal_part(expr: Expr, domain: Domain) -> list[Expr]:
     >>> principal_part(gamma(REGULATOR - 1), Domain({}))
     [-1 + EulerGamma, -1]
     """
+    lower = (f for f in expr.atoms(lowergamma) if REGULATOR in symbols_in(f.args[0]))
+    expr = expr.xreplace(
+        {f: gamma(f.args[0]) - uppergamma(*f.args) for f in lower}
+    )  # Γ has the poles
     found = [f for f in expr.atoms(gamma, polygamma) if REGULATOR in symbols_in(f)]
     expr = expr.xreplace({f: _shifted(f) for f in found})
     series = series_past(End(REGULATOR, S.Zero, 1, domain), expr, S.Zero)

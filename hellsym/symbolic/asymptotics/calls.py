@@ -4,15 +4,43 @@ The score of a Bessel function's order has no name, so SymPy leaves it as a ``De
 a function's forms at an end is analytic in the order, and so may be differentiated in it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
-from sympy import Add, Derivative, Dummy, Expr, Subs
+from sympy import (
+    Add,
+    Derivative,
+    Dummy,
+    Expr,
+    S,
+    Subs,
+    betainc,
+    hyper,
+    lerchphi,
+    lowergamma,
+    polylog,
+)
 
 from hellsym.expressions.calculus import derivative, substitute
 from hellsym.functions import EndForm, Remainder
+from hellsym.functions.hypergeometric import hyp1f1
 
 _DUMMIES = tuple(Dummy("z") for _ in range(4))  # stand in for the arguments of a derivative
+
+_MARGINS: Mapping[type, Callable[..., Sequence[Expr]]] = {
+    lowergamma: lambda a, z: [a],
+    hyp1f1: lambda a, b, z: [b],
+    betainc: lambda a, b, lo, hi: [
+        a if lo is S.Zero else lo,
+        b if hi is S.One else 1 - hi,
+        hi,
+        1 - lo,
+    ],
+    hyper: lambda upper, lower, z: [1 - z] * (len(upper) > len(lower)),
+    polylog: lambda s, z: [1 - z],
+    lerchphi: lambda z, s, a: [1 - z, a],
+}
+"""The functions that SymPy leaves standing at a pole or a branch point, as if they were finite."""
 
 
 class Call(NamedTuple):
@@ -32,6 +60,10 @@ class Call(NamedTuple):
         args = inner.expr.args
         slopes = tuple(map(args.index, inner.variables))
         return cls(inner.expr.func, tuple(substitute(arg, values) for arg in args), slopes)
+
+    def margins(self) -> Sequence[Expr]:
+        """What is positive where the function is analytic, beyond what its value there shows."""
+        return _MARGINS[self.function](*self.args) if self.function in _MARGINS else ()
 
     def at(self, args: list[Expr], more: tuple[int, ...] = ()) -> Expr:
         """The value at other arguments, after ``more`` derivatives."""

@@ -241,11 +241,16 @@ class End:
             if function.periodic:
                 raise self._refusal(expr, "it oscillates")
             form = function.near.get(end)
-        elif all(map(is_finite, at)) and is_finite(call.at(at)):
+        elif all(map(is_finite, at)) and self._keeps_clear(call, depth) and is_finite(call.at(at)):
             return self._taylor(call, at, {k: limits[k][1] for k in limits}, depth)
         if form is None or not is_finite(near := call.near(form, depth)):
             raise self._refusal(expr, "no expansion is known there")
         return self.series(near, depth)
+
+    def _keeps_clear(self, call: Call, depth: int) -> bool:
+        """Whether no argument tends to a place where the function is not known to be analytic."""
+        moving = (margin for margin in call.margins() if self.x in symbols_in(margin))
+        return all(self.domain.sign(self._limit(self.series(m, depth))[0]) == 1 for m in moving)
 
     def _reached(self, z: Expr, function: Smooth) -> Expr | None:
         """The end of a function's domain that z is, if any."""

@@ -13,11 +13,15 @@ from sympy import (
     S,
     Sum,
     besselk,
+    betainc,
     exp,
     expand,
     gamma,
+    hyper,
     log,
+    lowergamma,
     oo,
+    polylog,
     sin,
     sqrt,
     symbols,
@@ -96,3 +100,17 @@ def test_a_limit_at_the_end_of_a_range_is_from_inside():
 def test_an_absolute_value_whose_sign_is_not_known():
     domain = Domain({b: (0, oo), a: (0, oo)})
     assert limit(Abs(b**a - 1) / a, a, S.Zero, domain) == Abs(log(b))
+
+
+@pytest.mark.parametrize(
+    ("formula", "value"),
+    [
+        (t * lowergamma(t, 2), 1),
+        (t * betainc(t, S(1) / 3, 0, S.Half), 1),
+        (betainc(S(1) / 3, S(2) / 3, 0, t) / t ** (S(1) / 3), 3),
+        (t * hyper([1, S(4) / 3], [S(4) / 3], 1 - t), 1),
+        (sqrt(t) * polylog(S.Half, 1 - t), sqrt(S.Pi)),
+    ],
+)
+def test_a_pole_that_sympy_leaves_standing_is_not_taken_for_a_finite_value(formula, value):
+    assert limit(formula, t, S.Zero, Domain({t: (0, 1)})) in (value, None)
