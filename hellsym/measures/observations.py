@@ -5,6 +5,7 @@ in turn. The covariates of a design stay symbols to the end, and the rows are su
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from sympy import And, Basic, Expr, Not, Piecewise, S, oo
@@ -82,10 +83,12 @@ def _integral(value: Expr, extent: Extent, domain: Domain) -> Expr:
         return substitute(value, {x: lo})
     if value == 0 or diverges(value):
         return value
-    if holds_integral(value, x):
-        return unevaluated(value, x, lo, hi, discrete)
-    parts = pieces(value, x, lo, hi, domain, discrete)
-    return expected([(part, S.One) for part in parts], x, domain, discrete)
+    # An inner integral, or its closed form, may be a function that no density may hold.
+    with suppress(Unsupported):
+        if not holds_integral(value, x):
+            parts = pieces(value, x, lo, hi, domain, discrete)
+            return expected([(part, S.One) for part in parts], x, domain, discrete)
+    return unevaluated(value, x, lo, hi, discrete)
 
 
 def with_covariates(cell: Cell, design: Design | None) -> Cell:

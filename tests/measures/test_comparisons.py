@@ -382,3 +382,18 @@ def test_a_divergence_that_is_finite_between_two_values_of_a_covariate():
 def test_the_entropy_of_atoms_alone():
     model = hs.Model(0, x, params={t: UNIT}, atoms={0.5: t, 1.5: 1 - t})
     assert float(hs.entropy(model).subs(t, 0.3)) == pytest.approx(stats.bernoulli(0.3).entropy())
+
+
+def test_an_inner_integral_may_close_in_a_function_that_no_density_holds():
+    """Gumbel's bivariate exponential law, whose integral over y holds Ei."""
+    density = ((1 + t * x) * (1 + t * y) - t) * exp(-x - y - t * x * y)
+    model = hs.Model(density, (x, y), [POSITIVE, POSITIVE], params={t: UNIT})
+    p = lambdify((x, y, t), density, "math")
+
+    def mean(f):
+        return integrate.dblquad(lambda v, w: p(v, w, 0.4) * f(v, w), 0, 25, 0, 25)[0]
+
+    entropy = mean(lambda v, w: -math.log(p(v, w, 0.4)))
+    kl = mean(lambda v, w: math.log(p(v, w, 0.4) / p(v, w, 0.8)))
+    assert hs.evaluate(hs.entropy(model), {t: 0.4}) == pytest.approx(entropy, rel=1e-6)
+    assert hs.evaluate(hs.divergence(model, 0.4, 0.8, "kl"), {}) == pytest.approx(kl, rel=1e-6)
