@@ -11,7 +11,7 @@ from sympy import Abs, Add, Expr, Mul, Pow, S, expand_mul, log, oo, sign, sqrt
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.errors import Unsupported
-from hellsym.expressions.calculus import size
+from hellsym.expressions.calculus import size, symbols_in
 from hellsym.measures.overlay import Overlay, PiecePair
 from hellsym.symbolic.integrals import Integral, Sum, closed_integral
 from hellsym.symbolic.integrals.definite import convergent, expected, total, unevaluated
@@ -58,7 +58,11 @@ def _as_declared(both: Overlay, integrand: Callable[[Expr, Expr], Expr]) -> Expr
     terms = []
     for lo, hi, p, q in both.parts:
         density, mass = (q, None) if p == 0 else (p, both.mass)
-        if (term := integrand(p, q)) != 0:
+        if (term := integrand(p, q)) == 0:
+            continue
+        if both.x not in symbols_in(term):
+            terms.append(term * (hi - lo + int(both.discrete)))
+        else:
             terms.append(node(term, (both.x, lo, hi), density=density, mass=mass))
     return Add(*terms)
 

@@ -333,3 +333,35 @@ def test_a_sum_of_roots_of_bessel_functions_at_irrational_numbers():
     p, q = (stats.skellam(*rates).pmf(np.arange(-60, 80)) for rates in ((15, 8), (13, 7)))
     found = hs.distance2(hs.family("skellam"), (15, 8), (13, 7))
     assert hs.evaluate(found) == pytest.approx(((p**0.5 - q**0.5) ** 2).sum(), rel=1e-8)
+
+
+def test_the_variation_of_laws_whose_log_ratio_has_long_decimals():
+    """Cleared of fractions, the logarithms in log(p/q) have coefficients of six digits."""
+    wear = Piecewise((0, x < t), (x - t, True))
+    density = (a + b * wear) * exp(-a * x - b * wear**2 / 2)
+    model = hs.Model(density, x, POSITIVE, params=dict.fromkeys((t, a, b), POSITIVE))
+    points = [(1, 0.5, 0.8), (1.07, 0.475, 0.832)]
+
+    def gap(z):
+        worn = ((max(z - start, 0), c, d) for start, c, d in points)
+        p, q = ((c + d * w) * math.exp(-c * z - d * w * w / 2) for w, c, d in worn)
+        return p - q
+
+    expected = integrate.quad(gap, 0, optimize.brentq(gap, 1.07, 3), points=[1, 1.07])[0]
+    assert hs.evaluate(hs.divergence(model, *points, "tv"), {}) == pytest.approx(expected, rel=1e-7)
+
+
+def test_the_divergence_of_two_rates_of_aftershocks():
+    """Its integrand is rational but for a logarithm, so a square root of x would gain nothing."""
+    rate = Piecewise((a, x < t), (a + 3 / (x - t + s), True))
+    params = {t: (0, 10), a: POSITIVE}
+    model = hs.Model(rate, x, (0, 10), params=params, known={s: POSITIVE}, intensity=True)
+
+    def term(z):
+        p, q = (c + (3 / (z - start + 0.2) if z > start else 0) for start, c in [(2, 0.5), (3, 1)])
+        return p * math.log(p / q) - p + q
+
+    found = hs.divergence(model, (2, 0.5), (3, 1), "kl")
+    assert all(x in part.function.free_symbols for part in found.atoms(Integral))
+    expected = integrate.quad(term, 0, 10, points=[2, 3])[0]
+    assert hs.evaluate(found, {s: 0.2}) == pytest.approx(expected, rel=1e-7)

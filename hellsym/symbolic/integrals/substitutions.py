@@ -54,6 +54,8 @@ class Shape:
         """Each base that occurs within a site, with its exponents there."""
         self.singular = False
         """Whether u = 0 is a special point."""
+        self.rooted = False
+        """Whether an odd power of √u occurs."""
         for monomial in monomials:
             self._visit(monomial, nested=False)
 
@@ -65,6 +67,7 @@ class Shape:
             if isinstance(base, exp):
                 exponent[frame.factored(base.exp)[0]] = k
                 continue
+            self.rooted |= base == frame.u and k.is_Rational and k.q == 2
             if isinstance(base, log):
                 base, k = base.args[0], S.Half
             if base == frame.u:
@@ -302,7 +305,7 @@ def rationalise(shape: Shape) -> Iterator[Change]:
         and all(k.is_Rational and k.q < 3 for k in shape.sums.values())
     ):
         if all(k.is_Integer for k in shape.sums.values()):
-            yield from _power(shape, S.Half, S.One)
+            yield from _power(shape, S.Half, S.One) if shape.rooted else ()
         elif shape.roots == [1] and _is_positive(frame) and _beyond(frame, S.One):
             ends = (sqrt(_ratio(z, 1 - z)) for z in (frame.lo, frame.hi))
             yield (Substitution(v**2 / (1 + v**2), tuple(ends)),)

@@ -23,7 +23,7 @@ Factors = Mapping[Expr, int]
 
 _MOST_GENERATORS = 14  # beyond these, multiplying out costs more than it can reveal
 _HIGHEST_DEGREE = 24
-_HIGHEST_POWER = 40
+HIGHEST_EXPONENT = 40
 _MOST_CONSTANT_TERMS = 20  # a power of a sum such as log 2 + log 3 − 1 cancels if multiplied out
 
 
@@ -58,7 +58,7 @@ def _power(base: Expr, exponent: Expr) -> tuple[tuple[Rational, Factors], int]:
     if exponent.is_Integer and base is not S.Exp1:
         return factorise(base), exponent.p
     multiple, rest = exponent.as_coeff_Mul(rational=True)
-    if abs(multiple.p) > _HIGHEST_POWER:
+    if abs(multiple.p) > HIGHEST_EXPONENT:
         return (S.One, {base**exponent: 1}), 1
     generator = power(base, multiply(rest, Rational(1, multiple.q)))
     if generator.is_Mul or generator.is_Rational:
@@ -149,7 +149,7 @@ def _common_roots(generators: list[Expr]) -> dict[Expr, tuple[Expr, int]]:
     for (base, rest), members in families.items():
         common = lcm(*members.values())
         for g, q in members.items():
-            alone = len(members) == 1 or common > _HIGHEST_POWER
+            alone = len(members) == 1 or common > HIGHEST_EXPONENT
             roots[g] = (g, 1) if alone else (base ** (rest / common), common // q)
     return roots
 
@@ -229,7 +229,7 @@ def coefficients(polynomial: Expr, generator: Expr) -> list[Expr] | None:
     for term in Add.make_args(polynomial):
         number, factors = factorise(term)
         degree = factors.get(generator, 0)
-        if not 0 <= degree <= _HIGHEST_POWER:
+        if not 0 <= degree <= HIGHEST_EXPONENT:
             return None
         if degree:
             term = multiply(number, *(power(g, k) for g, k in factors.items() if g != generator))

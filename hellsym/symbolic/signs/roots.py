@@ -6,6 +6,7 @@ equivalence, so no root is lost; where no step applies, the formula is refused.
 """
 
 from collections.abc import Callable
+from math import gcd
 
 from sympy import (
     Add,
@@ -32,7 +33,12 @@ from hellsym.expressions.calculus import gap, symbols_in
 from hellsym.expressions.private import raw_call
 from hellsym.functions import DEFINITIONS, SMOOTH
 from hellsym.symbolic.signs.bounds import inside
-from hellsym.symbolic.signs.polynomials import coefficients, factorise, generators_with
+from hellsym.symbolic.signs.polynomials import (
+    HIGHEST_EXPONENT,
+    coefficients,
+    factorise,
+    generators_with,
+)
 from hellsym.symbolic.signs.powers import logarithm, powers, product
 from hellsym.symbolic.signs.ranges import Ranges
 
@@ -300,14 +306,17 @@ def _by_lambert(base: Expr, x: Symbol, domain: Ranges) -> list[Expr] | None:
 
 
 def _by_exponentials(base: Expr, x: Symbol, domain: Ranges) -> list[Expr] | None:
-    """With whole multiples of the logarithms of sums, a formula f has the sign of exp(f) − 1."""
+    """With whole multiples of n·log(sum), a formula f has the sign of exp(f/n) − 1."""
     logs = [g for g in generators_with(base, x) if isinstance(g, log)]
-    sums = [coefficients(base, g) or [] for g in logs if g.args[0].is_Add]
-    if not sums or not all(len(terms) == 2 and terms[1].is_Integer for terms in sums):
+    lines = {g: coefficients(base, g) or [] for g in logs}
+    whole = {g: c[1].p for g, c in lines.items() if len(c) == 2 and c[1].is_Integer}
+    sums = {g for g in logs if g.args[0].is_Add}
+    if not sums or not sums <= whole.keys() or any(domain.sign(g.args[0]) != 1 for g in logs):
         return None
-    if any(domain.sign(g.args[0]) != 1 for g in logs):
+    unit = gcd(*whole.values())
+    if max(map(abs, whole.values())) > unit * HIGHEST_EXPONENT:
         return None
-    return [product(powers(raw_call(exp, base), domain)) - 1]
+    return [product(powers(raw_call(exp, base / unit), domain)) - 1]
 
 
 _STEPS: tuple[Callable[[Expr, Symbol, Ranges], list[Expr] | None], ...] = (
