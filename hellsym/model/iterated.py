@@ -18,7 +18,7 @@ from hellsym.model.scopes import Scope
 from hellsym.symbolic.asymptotics.expansion import End, ends
 from hellsym.symbolic.evidence import note, remembered
 from hellsym.symbolic.forms.tidy import tidy
-from hellsym.symbolic.integrals.definite import holds_integral
+from hellsym.symbolic.integrals.definite import has_expansion, holds_integral
 from hellsym.symbolic.regimes.pieces import resolve
 
 _NEAR, _FAR = (1e-3, 1e-6), (30.0, 3000.0)  # where a tail's decay is measured
@@ -117,7 +117,7 @@ def converges_at(end: End, side: int, *factors: Expr) -> bool:
     form, the decay is measured instead.
     """
     product = Mul(*factors)
-    if not holds_integral(product, end.x):
+    if has_expansion(product, end.x):
         return end.integrable(*factors)
     decays = _decays(product, end, side)
     # Far out in the ranges the quadrature may fail; there, only a value that is found counts.

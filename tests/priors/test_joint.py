@@ -1,7 +1,10 @@
 """Groups, and priors that mix with earlier parameters. Expected values are derived by hand."""
 
+import math
+
 import mpmath
 import pytest
+from scipy.integrate import quad
 from support import assert_proportional, number
 from sympy import Piecewise, Rational, S, exp, lambdify, log, oo, pi, polygamma, sqrt, symbols
 
@@ -155,3 +158,43 @@ def test_a_volume_in_pieces():
     assert_proportional(
         hs.prior(model, "joint", a), Piecewise((1 / a, a < 1), (2 / a, True)) / b, points
     )
+
+
+def test_a_variance_whose_roots_no_algebra_finds():
+    # Gutenberg and Richter's law. Given b, the end m has the density b/(exp(bm) − 1), with the mass
+    # log(1/u) − log b above u. Near 0 the root of the information is m/√12, and E log m is
+    # −log(b)/2 but for a constant.
+    model = Model(b * exp(-b * x) / (1 - exp(-b * m)), x, (0, m), params={b: POSITIVE, m: POSITIVE})
+    assert_proportional(hs.prior(model, "joint", b), sqrt(b) / (exp(b * m) - 1), AT)
+    with pytest.raises(hs.Unsupported, match=r"There is no joint prior.*grows without bound"):
+        hs.prior(model, "joint", m)
+
+
+def makeham(**ranges):
+    hazard = a + exp(x)
+    return Model(hazard * exp(a * (t - x) + exp(t) - exp(x)), x, (t, oo), params=ranges)
+
+
+def test_an_information_with_no_closed_form_on_a_bounded_range():
+    def root(rate, start):  # the information of a hazard h is E (∂h/h)²
+        def term(z):
+            return math.exp(rate * (start - z) + math.exp(start) - math.exp(z)) / (
+                rate + math.exp(z)
+            )
+
+        return quad(term, start, 6)[0] ** 0.5
+
+    def expected(rate, start):
+        mass = quad(root, 0.5, 1, args=(start,))[0]
+        jump = quad(lambda r: root(r, start) * math.log(r + math.exp(start)), 0.5, 1)[0]
+        return root(rate, start) / mass * math.exp(jump / mass)
+
+    found = hs.derive_prior(makeham(t=(0, 2), a=(S.Half, 1)), "joint", t)
+    first, second = hs.evaluate(found.expr, {a: [0.6, 0.9], t: [0.2, 1.5]})
+    assert first / second == pytest.approx(expected(0.6, 0.2) / expected(0.9, 1.5), rel=1e-7)
+    assert "was checked numerically" in str(found.steps)
+
+
+def test_an_information_with_no_closed_form_on_an_unbounded_range():
+    with pytest.raises(hs.Unsupported, match=r"cannot be integrated over a.*Bounded ranges"):
+        hs.prior(makeham(t=(0, 2), a=POSITIVE), "joint", t)

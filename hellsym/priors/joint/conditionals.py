@@ -15,16 +15,24 @@ mass lies so close to the end that z does not count.
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
-from sympy import Add, Expr, Piecewise, S, Symbol, default_sort_key, exp, log, oo
+from sympy import Add, Expr, Mul, Piecewise, S, Symbol, default_sort_key, exp, log, oo, sift
+from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.errors import Unsupported
 from hellsym.expressions.calculus import derivative, gap, substitute, symbols_in
+from hellsym.model.iterated import converges_at
 from hellsym.results.prior_records import ConditionalPrior
 from hellsym.symbolic.asymptotics.expansion import End
 from hellsym.symbolic.asymptotics.scales import LOG, ONE, Scale, Term, TooShallow, compare, settled
 from hellsym.symbolic.forms.products import tidy_product
 from hellsym.symbolic.forms.tidy import tidy
-from hellsym.symbolic.integrals.definite import diverges, expected
+from hellsym.symbolic.integrals.definite import (
+    diverges,
+    expected,
+    has_expansion,
+    total,
+    unevaluated,
+)
 from hellsym.symbolic.regimes.cases import joined
 from hellsym.symbolic.regimes.pieces import Piece, pieces, within
 from hellsym.symbolic.regimes.splitting import Branch, Cell, regimes
@@ -38,6 +46,13 @@ _DEPENDS_ON_SPEED = "the limit depends on how fast the two ends of the range of 
 
 class NoLimit(Unsupported):
     """A normaliser or an average does not exist. The message ends a sentence that says which."""
+
+
+class NoClosedForm(Unsupported):
+    """An integral over a parameter is not shown to converge, and its integrand has no expansion."""
+
+    def __str__(self) -> str:
+        return f"the integrals, sums or determinants in it cannot be integrated over {self.args[0]}"
 
 
 class _Divergence(NamedTuple):
@@ -64,9 +79,9 @@ def normalised(
     """
 
     def work(cell: Cell) -> tuple[Expr, list[tuple[int, Scale, Expr]]]:
-        parts = pieces(shape, theta, *domain.ranges[theta], cell.domain)
+        parts = _pieces(shape, theta, *domain.ranges[theta], cell.domain, params)
         if not (ends := _divergences(parts, theta, cell.domain)):
-            return expected([(part, S.One) for part in parts], theta, cell.domain), []
+            return _expected([(part, S.One) for part in parts], theta, cell.domain), []
         mass = tidy(ends[0].lead.coefficient, cell.domain)
         shares = [tidy(each.lead.coefficient / mass, cell.domain) for each in ends]
         if any(cell.domain.varies(share, params) for share in shares):
@@ -99,14 +114,14 @@ def average(
     def work(cell: Cell) -> Expr:
         parts = [
             (Piece(lo, hi, density), value)
-            for start, stop, density in pieces(
-                prior.density, theta, *domain.ranges[theta], cell.domain
+            for start, stop, density in _pieces(
+                prior.density, theta, *domain.ranges[theta], cell.domain, params
             )
-            for lo, hi, value in pieces(formula, theta, start, stop, cell.domain)
+            for lo, hi, value in _pieces(formula, theta, start, stop, cell.domain, params)
         ]
         if not prior.proper:
             return _in_the_limit(parts, theta, cell.domain, watched)
-        if diverges(mean := expected(parts, theta, cell.domain)):
+        if diverges(mean := _expected(parts, theta, cell.domain)):
             raise NoLimit(f"its average over {theta} diverges")
         return mean
 
@@ -130,10 +145,42 @@ def _on_earlier_ranges(
     return branches
 
 
+def _pieces(
+    formula: Expr, theta: Symbol, lo: Expr, hi: Expr, domain: Domain, params: Collection[Symbol]
+) -> Sequence[Piece]:
+    """The pieces of a sum or a product, as far as its parts that have an expansion show them."""
+    if has_expansion(formula, theta):
+        return pieces(formula, theta, lo, hi, domain)
+    # Quadrature shows little about a far tail, and cannot take a mean of means to many digits.
+    means = (part for part in formula.atoms(ExprWithLimits) if theta in symbols_in(part))
+    if gap(lo, hi) is oo or any({*part.variables} & {*params} for part in means):
+        raise NoClosedForm(theta)
+    whole = Add if formula.is_Add else Mul
+    plain, rest = sift(whole.make_args(formula), lambda f: has_expansion(f, theta), binary=True)
+    return [
+        Piece(a, b, whole(f, *rest)) for a, b, f in pieces(whole(*plain), theta, lo, hi, domain)
+    ]
+
+
+def _expected(parts: Sequence[tuple[Piece, Expr]], theta: Symbol, domain: Domain) -> Expr:
+    """Σ ∫ density·f. Where that has no expansion, its decay at each end is measured."""
+    plain, rest = sift(parts, lambda p: has_expansion(p[0].formula * p[1], theta), binary=True)
+    standing = []
+    for piece, f in rest:
+        for _, side, end in _ends([piece], theta, domain):
+            try:
+                converges_at(end, side, piece.formula, f)
+            except Unsupported:
+                raise NoClosedForm(theta) from None
+        standing.append(unevaluated(piece.formula * f, theta, piece.lo, piece.hi))
+    return total([expected(plain, theta, domain), *standing], domain)
+
+
 def _divergences(parts: Sequence[Piece], theta: Symbol, domain: Domain) -> list[_Divergence]:
+    """Those that an expansion shows. A piece that has none must converge: see ``_expected``."""
     found = []
     for k, side, end in _ends(parts, theta, domain):
-        if end.integrable(parts[k].formula):
+        if not has_expansion(parts[k].formula, theta) or end.integrable(parts[k].formula):
             continue
         if k != (0 if side == 1 else len(parts) - 1):
             raise NoLimit(f"its mass is infinite at {theta} = {end.place}, inside the range")

@@ -15,15 +15,15 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
-from sympy import Add, Expr, Mul, Piecewise, S, Symbol, exp, piecewise_fold, sift
+from sympy import Add, Expr, Mul, Piecewise, S, Symbol, exp, oo, piecewise_fold, sift
 
 from hellsym.engine.rates import tails, varying_with
 from hellsym.engine.scaling import in_pieces
-from hellsym.errors import Unsupported
-from hellsym.expressions.calculus import size, substitute, symbols_in, symbols_in_any
+from hellsym.errors import Undecidable, Unsupported
+from hellsym.expressions.calculus import gap, size, substitute, symbols_in, symbols_in_any
 from hellsym.model.ranges import domain_of, inequalities
 from hellsym.numerics.evaluate import evaluate
-from hellsym.priors.joint.conditionals import NoLimit, average, normalised
+from hellsym.priors.joint.conditionals import NoClosedForm, NoLimit, average, normalised
 from hellsym.priors.joint.separation import Product, separated
 from hellsym.priors.volume import density
 from hellsym.results.prior_records import (
@@ -37,7 +37,7 @@ from hellsym.results.prior_records import (
 from hellsym.symbolic.forms.products import without_constants
 from hellsym.symbolic.regimes.cases import joined
 from hellsym.symbolic.regimes.splitting import Branch, Cell
-from hellsym.symbolic.signs.domain import Domain
+from hellsym.symbolic.signs.domain import Domain, Unsettled
 from hellsym.symbolic.signs.powers import logarithm
 
 _POINTS, _DIGITS = 8, 9  # for each piece of a ratio of priors, before it is proved to be constant
@@ -79,13 +79,16 @@ def joint_step(
         for b in volumes
     ]
     own, mixed = separated(ratio, watched, after)
+    domain = _with_information(domain, volumes, cell)
     try:
         mean, averaged = _geometric_mean(mixed, later, domain, params, watched)
         shape = without_constants(in_pieces(own, domain) * mean, group, domain)
         earlier = [param for param in params if param not in tail]
         shape, chain = _given_earlier(shape, group, earlier, domain, params)
-    except Unsupported as error:
-        raise _no_joint_prior(error, order, position, ratio) from error
+    except Unsettled:
+        raise
+    except (Unsupported, Undecidable) as error:
+        raise _no_joint_prior(error, order, position, ratio, domain) from error
     factor = Mul(*(each.density for each in chain)) if chain else shape
     return JointStep(group, averaged, shape, chain, factor)
 
@@ -116,6 +119,20 @@ def _in_order(domain: Domain, params: Sequence[Symbol]) -> Domain:
     if any(symbols_in(end) for ends in ranges.values() for end in ends):
         ranges = domain_of(inequalities(ranges), symbols, domain.integers).ranges
     return domain.replaced(ranges=ranges)
+
+
+def _with_information(domain: Domain, volumes: Sequence[Branch[Volumes]], cell: Cell) -> Domain:
+    """The domain on which each determinant of information counts as positive.
+
+    No algebra finds the roots of a variance such as 1/b² − exp(−b)/(1 − exp(−b))², which has none.
+    """
+    return domain.with_positive(
+        *(
+            Piecewise((cell.put(volume.determinant), cell.put(branch.cell.condition)), (1, True))
+            for branch in volumes
+            for volume in branch.result.values()
+        )
+    )
 
 
 def _tied_to(group: Group, later: Sequence[JointStep], domain: Domain) -> set[Symbol]:
@@ -256,17 +273,21 @@ def _conditionals(
     return tuple(chain)
 
 
-def _no_joint_prior(error: Unsupported, order: Order, position: int, ratio: Product) -> Unsupported:
+def _no_joint_prior(
+    error: Exception, order: Order, position: int, ratio: Product, domain: Domain
+) -> Unsupported:
     names = ", ".join(map(str, order[position]))
     shown = f", {ratio[0].result}," if len(ratio) == 1 and size(ratio[0].result) <= _QUOTED else ""
-    if isinstance(error, NoLimit):
-        opening, reason = "There is no joint prior", str(error)
-    else:
-        opening, reason = "No joint prior is found", "its integrals are not shown to have a limit"
+    opening = "There is no joint prior" if isinstance(error, NoLimit) else "No joint prior is found"
+    explained = isinstance(error, NoLimit | NoClosedForm)
+    reason = str(error) if explained else "its integrals are not shown to have a limit"
     held = symbols_in_any([*order[position], *(branch.result for branch in ratio)])
     together = tuple(param for group in order for param in group if param in held)
     grouped = f", or make one group, as in interest={order_text([together])}" * (len(together) > 1)
+    unbounded = any(gap(*domain.ranges[param]) is oo for param in together)
     return Unsupported(
         f"{opening} in the order {order_text(order)}. The term for {names}{shown} does not "
-        f"factor, and {reason}. Bound the ranges or choose another order{grouped}."
+        f"factor, and {reason}. Choose another order{grouped}."
+        + " Bounded ranges may also help."
+        * unbounded
     )

@@ -6,7 +6,7 @@ the leading term decides. Every function here may raise ``Unsettled``, for ``reg
 
 from collections.abc import Iterable
 
-from sympy import Add, Expr, S, Symbol, oo
+from sympy import Add, Expr, S, Symbol, oo, preorder_traversal
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.expressions.calculus import substitute, symbols_in
@@ -15,6 +15,7 @@ from hellsym.symbolic.forms.tidy import tidy
 from hellsym.symbolic.integrals import Integral, Sum, expectations
 from hellsym.symbolic.regimes.pieces import Piece
 from hellsym.symbolic.signs.domain import Domain
+from hellsym.symbolic.signs.zero import is_opaque
 
 
 def diverges(value: Expr) -> bool:
@@ -76,6 +77,12 @@ def unevaluated(expr: Expr, x: Symbol, lo: Expr, hi: Expr, discrete: bool = Fals
 def holds_integral(expr: Expr, x: Symbol) -> bool:
     """Whether ``expr`` holds an integral or a sum that varies with x, so has no known expansion."""
     return any(x in symbols_in(part) for part in expr.atoms(ExprWithLimits))
+
+
+def has_expansion(expr: Expr, x: Symbol) -> bool:
+    """Whether no part that varies with x is an integral, a sum over rows or a determinant."""
+    opaque = (part for part in preorder_traversal(expr) if is_opaque(part))
+    return not (holds_integral(expr, x) or any(x in symbols_in(part) for part in opaque))
 
 
 def total(terms: Iterable[Expr], domain: Domain) -> Expr:
