@@ -5,7 +5,7 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
-from sympy import Basic, Dummy, Expr, Integral, Piecewise, Pow, Sum, Symbol, Tuple, exp
+from sympy import Basic, Dummy, Expr, Integral, Piecewise, Pow, Rational, Sum, Symbol, Tuple, exp
 
 from hellsym.verification.cuts import Switches, merged, sharp
 from hellsym.verification.effort import Inaccurate, Meter, cost_of
@@ -58,6 +58,18 @@ def may_have_cancelled(e: Expr, value: Real, point: Mapping[Symbol, Expr], ctx: 
         closer = constant(e, numbers(point, ctx), ctx)
         closer = 0 if is_noise(e, closer, point, ctx) else closer
     return bool(abs(closer - value) > abs(value) / 1000)
+
+
+def magnifies_inner_errors(
+    e: Expr, value: Real, values: Numbers, meter: Meter, ctx: Context
+) -> bool:
+    """Whether a value changes with the last digits of an integral that stands within another."""
+    inner = (outer.function for outer in _unevaluated(e) if isinstance(outer, Integral | Sum))
+    for part in dict.fromkeys(part for body in inner for part in _unevaluated(body)):
+        nudged = e.xreplace({part: part * (1 + Rational(_TOLERANCE))})
+        if abs(claimed_value(nudged, values, meter, ctx) - value) > abs(value) / 1000:
+            return True
+    return False
 
 
 def is_closed(e: Basic) -> bool:

@@ -20,7 +20,13 @@ from hellsym.verification.limits import limit, runs_away
 from hellsym.verification.operations import Real
 from hellsym.verification.panels import Approximation
 from hellsym.verification.points import Point
-from hellsym.verification.totals import claimed_value, is_closed, is_noise, may_have_cancelled
+from hellsym.verification.totals import (
+    claimed_value,
+    is_closed,
+    is_noise,
+    magnifies_inner_errors,
+    may_have_cancelled,
+)
 from hellsym.verification.verdict import Check, Status
 
 Components = tuple[tuple[Symbol, Expr], ...]
@@ -200,11 +206,7 @@ class Trial:
             )
             if check.status != "inconclusive":
                 break
-        if (
-            check.status == "refuted"
-            and is_closed(claim.value)
-            and self._has_cancelled(claim, value)
-        ):
+        if check.status == "refuted" and self._has_cancelled(claim, value):
             reason = "The terms of the claim cancel here beyond the digits that were used."
             return replace(check, status="inconclusive", reason=reason, ratios=(), epsilons=())
         return check
@@ -212,7 +214,13 @@ class Trial:
     def _has_cancelled(self, claim: Claim, value: Real) -> bool:
         ctx = self._distance.ctx
         with ctx.workdps(self._claim_digits):
-            return may_have_cancelled(claim.value, value, self._point, ctx)
+            if is_closed(claim.value):
+                return may_have_cancelled(claim.value, value, self._point, ctx)
+            values = numbers(self._point, ctx)
+            try:
+                return magnifies_inner_errors(claim.value, value, values, self._meter, ctx)
+            except Inaccurate:
+                return True
 
     def _offset(self, claim: Claim) -> int:
         """The decades by which ε must be smaller than for a problem of unit scale."""

@@ -21,6 +21,7 @@ from sympy import (
     zeta,
 )
 
+import hellsym as hs
 from hellsym.functions import RECORDS
 from hellsym.verification.effort import Inaccurate, Meter
 from hellsym.verification.totals import claimed_value
@@ -71,3 +72,11 @@ def test_every_function_that_a_user_can_type(function):
     assert value_at_three(e) == pytest.approx(
         float(e.subs(t, 3).rewrite(erfcinv, erfinv).evalf(20)), rel=1e-12
     )
+
+
+def test_a_right_claim_is_not_refuted_where_its_inner_integrals_cancel():
+    """At t = 100 the score of a Bose law is 1e-44, as a difference of terms of size 1."""
+    model = hs.Model(sqrt(x) / (exp(x + t) - 1), x, (0, oo), params={t: (0, oo)}, normalize=True)
+    result = hs.hellinger(model)
+    assert hs.verify(result, at=100, timeout=None).status != "refuted"
+    assert hs.verify(result, at=1, j=2 * result.j, timeout=None).status == "refuted"
