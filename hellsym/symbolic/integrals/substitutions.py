@@ -296,6 +296,12 @@ def halves(shape: Shape) -> Iterator[Change]:
         )
 
 
+def _under_roots(shape: Shape) -> list[Expr]:
+    """The roots of the linear sums whose exponents are not whole."""
+    exponents = shape.sums.values()
+    return [root for root, k in zip(shape.roots, exponents, strict=True) if not k.is_Integer]
+
+
 def rationalise(shape: Shape) -> Iterator[Change]:
     """Remove square roots: of u, of u and 1 − u, or of a positive quadratic on the whole line."""
     frame, v = shape.frame, shape.frame.v
@@ -306,7 +312,7 @@ def rationalise(shape: Shape) -> Iterator[Change]:
     ):
         if all(k.is_Integer for k in shape.sums.values()):
             yield from _power(shape, S.Half, S.One) if shape.rooted else ()
-        elif shape.roots == [1] and _is_positive(frame) and _beyond(frame, S.One):
+        elif _under_roots(shape) == [1] and _is_positive(frame) and _beyond(frame, S.One):
             ends = (sqrt(_ratio(z, 1 - z)) for z in (frame.lo, frame.hi))
             yield (Substitution(v**2 / (1 + v**2), tuple(ends)),)
     if (frame.lo, frame.hi) == (-oo, oo) and (

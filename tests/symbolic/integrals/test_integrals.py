@@ -329,3 +329,10 @@ def test_they_print_and_pickle_like_sympys():
 def test_lambdify_uses_the_same_quadrature(modules):
     pole = Integral((x - t) ** R(-9, 10), (x, t, t + 1)) + Sum(x**-t, (x, 1, oo))
     assert sp.lambdify(t, pole, modules)(2.0) == pytest.approx(10 + sp.pi.evalf() ** 2 / 6)
+
+
+def test_square_roots_at_both_ends_beside_a_pole_outside():
+    # With x = sin²φ, ∫ dx/(√(x(1 − x))·(1 + tx)) is π/√(1 + t).
+    formula = sqrt(x) / (sqrt(1 - x) * (1 + t * x))
+    found = closed_integral(formula, x, 0, 1, Domain({t: (0, oo)}))
+    assert float(found.subs(t, 3)) == pytest.approx(float(pi / 6))
