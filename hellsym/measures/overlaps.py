@@ -20,6 +20,7 @@ from hellsym.symbolic.signs.domain import Domain
 from hellsym.symbolic.signs.powers import logarithm, powers, product
 
 _HIGHEST_EXPANDED = 4  # a common denominator would multiply a higher power out
+_LONGEST_CROSSING = 40  # leaves of a number; SymPy evaluates it anew in each formula that holds it
 
 
 def _masses(both: Overlay, of_p: int, of_q: int) -> list[Expr]:
@@ -143,11 +144,13 @@ def chi_square(both: Overlay) -> Expr:
 
 
 def _crossings(both: Overlay, part: PiecePair) -> Sequence[Piece] | None:
-    """The sign of p − q on the pieces of a part, if they are found."""
+    """The sign of p − q on the pieces of a part, if their ends are found and are short."""
     for gap in (_log_ratio(part.p, part.q, both.inside(part)), part.p - part.q):
         with suppress(Unsupported):
             side = sign(gap, evaluate=False)
-            return pieces(side, both.x, part.lo, part.hi, both.domain, both.discrete)
+            found = pieces(side, both.x, part.lo, part.hi, both.domain, both.discrete)
+            numbers = (piece.lo for piece in found[1:] if not symbols_in(piece.lo))
+            return None if any(size(z) > _LONGEST_CROSSING for z in numbers) else found
     return None
 
 

@@ -365,3 +365,20 @@ def test_the_divergence_of_two_rates_of_aftershocks():
     assert all(x in part.function.free_symbols for part in found.atoms(Integral))
     expected = integrate.quad(term, 0, 10, points=[2, 3])[0]
     assert hs.evaluate(found, {s: 0.2}) == pytest.approx(expected, rel=1e-7)
+
+
+def test_a_crossing_with_a_long_formula_is_left_to_quadrature():
+    def king(z, edge):  # the radii of the stars in a cluster
+        return z * ((1 + z**2) ** -S.Half - (1 + edge**2) ** -S.Half) ** 2
+
+    def density(edge):
+        mass = integrate.quad(king, 0, edge, args=(edge,))[0]
+        return lambda z: float(king(z, edge)) / mass
+
+    p, q = density(3), density(3.21)
+    cut = optimize.brentq(lambda z: p(z) - q(z), 0.1, 2.9)
+    model = hs.Model(king(x, t), x, (0, t), params={t: POSITIVE}, normalize=True)
+    found = hs.divergence(model, 3, 3.21, "tv")
+    assert found.has(Integral)
+    expected = integrate.quad(lambda z: p(z) - q(z), 0, cut)[0]
+    assert hs.evaluate(found, {}) == pytest.approx(expected, rel=1e-7)

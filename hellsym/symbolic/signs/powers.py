@@ -142,6 +142,11 @@ def product(factors: Mapping[Expr, Expr]) -> Expr:
     return multiply(*(power(base, k) for base, k in factors.items()))
 
 
+def exponentiated(z: Expr, domain: Ranges) -> Expr:
+    """exp(z), with its logarithms undone. SymPy's own would compute 3ⁿ for any n·log 3 within z."""
+    return product(powers(raw_call(exp, z), domain))
+
+
 def with_roots_split(expr: Expr, domain: Ranges) -> Expr:
     """Each power that is not whole as powers of positive bases, so that (tᵃ)^(1/a) is t."""
     if not (expr.is_Add or expr.is_Mul or expr.is_Pow or type(expr) in SMOOTH):

@@ -30,7 +30,6 @@ from sympy import (
 from hellsym.errors import Unsupported
 from hellsym.expressions.arithmetic import divide, multiply, negate, power, subtract
 from hellsym.expressions.calculus import gap, symbols_in
-from hellsym.expressions.private import raw_call
 from hellsym.functions import DEFINITIONS, SMOOTH
 from hellsym.symbolic.signs.bounds import inside
 from hellsym.symbolic.signs.polynomials import (
@@ -39,7 +38,7 @@ from hellsym.symbolic.signs.polynomials import (
     factorise,
     generators_with,
 )
-from hellsym.symbolic.signs.powers import logarithm, powers, product
+from hellsym.symbolic.signs.powers import exponentiated, logarithm
 from hellsym.symbolic.signs.ranges import Ranges
 
 _MOST_STEPS = 200
@@ -204,7 +203,8 @@ def _with_generator_undone(g: Expr, level: Expr, x: Symbol, domain: Ranges) -> l
         return []
     if hi is not oo and domain.decide(level - hi) >= 0:
         return [S.NegativeOne]
-    return [S(function.slope), z - function.inverse(level)]
+    place = exponentiated(level, domain) if isinstance(g, log) else function.inverse(level)
+    return [S(function.slope), z - place]
 
 
 def _cosine(z: Expr, level: Expr, domain: Ranges) -> list[Expr] | None:
@@ -316,7 +316,7 @@ def _by_exponentials(base: Expr, x: Symbol, domain: Ranges) -> list[Expr] | None
     unit = gcd(*whole.values())
     if max(map(abs, whole.values())) > unit * HIGHEST_EXPONENT:
         return None
-    return [product(powers(raw_call(exp, base / unit), domain)) - 1]
+    return [exponentiated(base / unit, domain) - 1]
 
 
 _STEPS: tuple[Callable[[Expr, Symbol, Ranges], list[Expr] | None], ...] = (
