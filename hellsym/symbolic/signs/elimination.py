@@ -10,7 +10,7 @@ from sympy import Abs, AccumBounds, Dummy, Expr, Max, Min, Poly, S, Symbol, oo
 
 from hellsym.errors import HellsymError
 from hellsym.expressions.arithmetic import add, multiply, power, rebuilt
-from hellsym.expressions.calculus import derivative, is_finite, size, substitute, symbols_in
+from hellsym.expressions.calculus import derivative, gap, is_finite, size, substitute, symbols_in
 from hellsym.functions import SMOOTH
 from hellsym.numerics.evaluate import evaluate
 from hellsym.numerics.quadrature.plain import plain_values
@@ -235,6 +235,10 @@ def _value_at(expr: Expr, symbol: Symbol, end: Expr, domain: Ranges) -> Expr:
             return infinite[0] if len(set(infinite)) == 1 else S.NaN
         return {1: oo, -1: -oo}.get(SINGLE.get(of_product(map(domain.signs, args)), 0), S.NaN)
     value = rebuilt(expr, args)
+    if type(value) in SMOOTH:  # SymPy leaves expint(1, 0) standing, and two such would cancel
+        (start, stop), z = SMOOTH[type(value)].domain, value.args[-1]
+        if is_finite(z) and 0 in (domain.sign(gap(start, z)), domain.sign(gap(z, stop))):
+            return S.NaN
     plain = value in (oo, -oo) or (is_finite(value) and not value.has(AccumBounds))
     return value if plain else S.NaN
 

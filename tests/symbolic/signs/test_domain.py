@@ -21,6 +21,7 @@ from sympy import (
     erf,
     erfc,
     exp,
+    expint,
     gamma,
     lambdify,
     log,
@@ -182,3 +183,8 @@ def test_what_is_proved_holds_near_and_far(expr, first, second, random):
 def test_a_bessel_function_of_whole_order_and_negative_argument():
     domain = Domain({t: (-oo, 0)})
     assert [domain.sign(besseli(n, t)) for n in (0, 1, 2)] == [1, -1, 1]
+
+
+def test_two_poles_at_the_end_of_a_range_do_not_cancel():
+    # This is the integral of exp(−u)/u from 1/t to 4/t. It rises, and tends to log 4 and not to 0.
+    assert Domain({t: (0, oo)}).sign(expint(1, 1 / t) - expint(1, 4 / t)) in (1, None)
