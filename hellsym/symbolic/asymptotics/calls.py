@@ -12,9 +12,11 @@ from sympy import (
     Derivative,
     Dummy,
     Expr,
+    LambertW,
     S,
     Subs,
     betainc,
+    factorial,
     hyper,
     lerchphi,
     lowergamma,
@@ -42,6 +44,12 @@ _MARGINS: Mapping[type, Callable[..., Sequence[Expr]]] = {
 }
 """The functions that SymPy leaves standing at a pole or a branch point, as if they were finite."""
 
+_SLOPES_AT_ZERO: Mapping[type, Callable[..., Expr]] = {
+    LambertW: lambda n: (-n) ** (n - 1),
+    polylog: lambda n, s: factorial(n) / n**s,
+}
+"""The n-th derivative at 0, where SymPy's formula for it is 0/0."""
+
 
 class Call(NamedTuple):
     """A function at some arguments, differentiated once in each of the positions ``slopes``."""
@@ -67,7 +75,10 @@ class Call(NamedTuple):
 
     def at(self, args: list[Expr], more: tuple[int, ...] = ()) -> Expr:
         """The value at other arguments, after ``more`` derivatives."""
-        return self._differentiated(self.function, args, self.slopes + more)
+        slopes = self.slopes + more
+        if self.function in _SLOPES_AT_ZERO and args[-1] is S.Zero and {*slopes} == {len(args) - 1}:
+            return _SLOPES_AT_ZERO[self.function](S(len(slopes)), *args[:-1])
+        return self._differentiated(self.function, args, slopes)
 
     def near(self, form: EndForm, depth: int) -> Expr:
         """A form at an end. The derivatives of a remainder are no larger than it is (Cauchy)."""

@@ -276,7 +276,8 @@ class End:
     ) -> Series:
         """Taylor's series about ``at``, in each argument that has a small part."""
         if not small:
-            value = call.at(at, slopes)
+            if not is_finite(value := call.at(at, slopes)):
+                raise self._refusal(call.function(*call.args), "no expansion is known there")
             return Series({ONE: value} if value is not S.Zero else {})
         (k, step), *others = small.items()
         coefficients = (

@@ -8,6 +8,7 @@ from sympy import (
     Abs,
     Heaviside,
     Integral,
+    LambertW,
     Max,
     Piecewise,
     S,
@@ -114,3 +115,11 @@ def test_an_absolute_value_whose_sign_is_not_known():
 )
 def test_a_pole_that_sympy_leaves_standing_is_not_taken_for_a_finite_value(formula, value):
     assert limit(formula, t, S.Zero, Domain({t: (0, 1)})) in (value, None)
+
+
+@pytest.mark.parametrize(
+    ("formula", "value"),
+    [((LambertW(2 * t) - 2 * t) / t**2, -4), ((polylog(a, t) - t) / t**2, 2**-a)],
+)
+def test_a_function_whose_slope_is_written_as_zero_over_zero(formula, value):
+    assert limit(formula, t, S.Zero, Domain({a: (0, oo), t: (0, 1)})) == value
