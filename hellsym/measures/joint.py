@@ -8,10 +8,11 @@ If an end c(θ) of the support cannot be solved for θ, then x = c(u) puts the b
 
 from collections.abc import Callable, Sequence
 
-from sympy import Expr, Gt, Piecewise, S, Symbol, oo
+from sympy import Abs, Expr, Gt, Heaviside, Max, Min, Mul, Piecewise, S, Symbol, oo, sift, sign
 
 from hellsym.errors import Undecidable, Unsupported
 from hellsym.expressions.calculus import derivative, substitute, symbols_in
+from hellsym.functions import NORMALISERS
 from hellsym.model import Model
 from hellsym.model.arguments import Extent
 from hellsym.model.ranges import few_integers, rounded_inwards
@@ -23,6 +24,7 @@ from hellsym.symbolic.regimes.splitting import Cell
 from hellsym.symbolic.signs.domain import Domain, Unsettled
 
 _MOST_LISTED = 25
+_SWITCHES = (Piecewise, Abs, Heaviside, Max, Min, sign)
 
 Joint = list[tuple[Piece, Expr]]
 """Pieces of the prior, each with the likelihood on it."""
@@ -39,7 +41,14 @@ def on_prior(f: Expr, prior: Sequence[Piece], theta: Symbol, domain: Domain) -> 
 
 def joint_pieces(likelihood: Expr, prior: Sequence[Piece], theta: Symbol, domain: Domain) -> Joint:
     """The pieces in θ on which neither the prior nor the likelihood is 0."""
-    return [(piece, p) for piece, p in on_prior(likelihood, prior, theta, domain) if p != 0]
+    mass, rest = sift(Mul.make_args(likelihood), _is_special_mass, binary=True)
+    parts = on_prior(Mul(*rest), prior, theta, domain)
+    return [(piece, Mul(p, *mass)) for piece, p in parts if p != 0]
+
+
+def _is_special_mass(factor: Expr) -> bool:
+    """Whether a factor holds what only a normaliser may. Without a switch, that is smooth in θ."""
+    return bool(factor.has(*NORMALISERS) and not factor.has(*_SWITCHES))
 
 
 def over_data(
@@ -73,7 +82,7 @@ def over_data(
     likelihood, span = cell.put(model.density), []
     for end, side in zip(map(cell.put, model.support), (1, -1), strict=True):
         if theta in symbols_in(end):
-            likelihood = Piecewise((likelihood, Gt(side * (x - end), 0)), (0, True))
+            likelihood *= Piecewise((1, Gt(side * (x - end), 0)), (0, True))
             end = -side * oo
         end = resolve(end, domain)
         span.append(rounded_inwards(end, side) if discrete else end)
@@ -108,7 +117,7 @@ def _along_end(
     if not rising or len(pieces(c, theta, a, b, domain)) > 1:
         return []
     passed = substitute(density, {x: substitute(c, {theta: x})})
-    passed = Piecewise((passed, Gt(side * rising * (x - theta), 0)), (0, True))
+    passed *= Piecewise((1, Gt(side * rising * (x - theta), 0)), (0, True))
     ranges = [(Piece(a, b, passed), rising * substitute(slope, {theta: x}))]
     last = limit_at(side * c, ends(theta, a, b, domain)[side * rising > 0])
     fixed = side * (hi if side == 1 else lo)

@@ -384,3 +384,17 @@ def test_a_risk_bound_whose_information_has_no_known_break_points():
     model = hs.family("geninvgauss").given({"b": 2, "loc": 0, "scale": 1})
     bound = hs.risk_bound(model, "(1 < p < 2)*1", 1)
     assert hs.evaluate(bound) == pytest.approx((1 - math.log(2)) / 2 * mean, rel=1e-7)
+
+
+def test_the_shannon_gain_of_a_law_whose_normaliser_is_a_special_function():
+    model = hs.Model(sqrt(x) * (1 - x) ** t, x, (0, S.Half), params={t: (0, 9)}, normalize=True)
+    shapes, weights = np.polynomial.legendre.leggauss(20)
+    shapes, weights = 4.5 * (1 + shapes), weights / 2
+    masses = special.betainc(1.5, shapes + 1, 0.5) * special.beta(1.5, shapes + 1)
+
+    def term(z):
+        p = z**0.5 * (1 - z) ** shapes / masses
+        return weights @ (p * np.log(p / (weights @ p)))
+
+    gain = hs.evaluate(hs.information_gain(model, 1, "shannon"), {})
+    assert gain == pytest.approx(integrate.quad(term, 0, 0.5)[0], rel=1e-6)
