@@ -122,18 +122,19 @@ def _factorise_sum(expr: Expr) -> tuple[Rational, Factors]:
             divisor = _sparse(base, places, len(generators))
             while common[base] < 0 and (quotient := sparse.quotient(total, divisor)):
                 total, common[base] = quotient, common[base] + 1
-    whole = _is_exponential_binomial(total, generators)
+    whole = _is_plain_binomial(total, generators)
     content, irreducibles = (1, [(total, 1)]) if whole else sparse.irreducibles(total)
     parts = [((Rational(content, denominator), common), 1)]
     return _multiply(parts + [(_rebuilt(f, generators), k) for f, k in irreducibles])
 
 
-def _is_exponential_binomial(total: Sparse, generators: list[Expr]) -> bool:
-    """Whether it is like 1 + exp(20x/27), whose cyclotomic factors are an accident of the unit."""
+def _is_plain_binomial(total: Sparse, generators: list[Expr]) -> bool:
+    """Whether it is like 1 − exp(20x/27) or 1 + x^(5/8), whose factors are an accident."""
     if len(total) != 2:
         return False
     steps = {g: abs(a - b) for g, a, b in zip(generators, *total, strict=True) if a != b}
-    return gcd(*steps.values()) > 2 and any(isinstance(g, exp) for g in steps)
+    rooted = prod(total.values()) > 0 and any(g.is_Pow and g.exp.is_Rational for g in steps)
+    return gcd(*steps.values()) > 2 and (rooted or any(isinstance(g, exp) for g in steps))
 
 
 def _common_roots(generators: list[Expr]) -> dict[Expr, tuple[Expr, int]]:

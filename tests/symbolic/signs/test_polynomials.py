@@ -34,3 +34,9 @@ def test_factors_multiply_back_and_are_irreducible(factors):
     number, found = factorise(expr)
     assert expand(number * Mul(*(base**k for base, k in found.items()))) == expr
     assert sum(found.values()) == sum(k for _, k in factor_list(expr)[1])
+
+
+def test_one_plus_a_fractional_power_is_left_whole():
+    """Its factors in the eighth root have no sign that can be proved."""
+    total = 1 + x ** (S(5) / 8)
+    assert factorise(total) == (1, {total: 1})
