@@ -1,6 +1,6 @@
 """Bounds on a function, from its record and from where its argument lies."""
 
-from sympy import Expr, S, oo
+from sympy import Add, Expr, S, oo
 
 from hellsym.expressions.calculus import gap
 from hellsym.functions import DEFINITIONS, SMOOTH
@@ -32,3 +32,17 @@ def bounds(g: Expr, domain: Ranges) -> tuple[Expr, Expr]:
         side = (domain.sign(z - centre) or 0) * function.slope
         return (g.func(centre), hi) if side > 0 else (lo, g.func(centre) if side < 0 else hi)
     return lo, hi
+
+
+def gap_of_arguments(total: Expr, domain: Ranges) -> Expr | None:
+    """u − v or v − u, whichever has the sign of a sum g(u) − g(v) in one monotone function."""
+    terms = dict(term.as_coeff_Mul() for term in Add.make_args(total))
+    if len(total.args) != 2 or terms.keys() != {S.One, S.NegativeOne}:
+        return None
+    first, second = terms[S.One], terms[S.NegativeOne]
+    function = SMOOTH.get(type(first))
+    if function is None or not function.slope or type(second) is not type(first):
+        return None
+    (*ours, u), (*theirs, v) = first.args, second.args
+    valid = ours == theirs and all(inside(z, function.domain, domain) for z in (u, v))
+    return function.slope * (u - v) if valid else None

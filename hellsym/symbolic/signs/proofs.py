@@ -11,7 +11,7 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.expressions.calculus import gap, size, symbols_in, with_own_variables
 from hellsym.functions import DEFINITIONS, SMOOTH
-from hellsym.symbolic.signs.bounds import bounds
+from hellsym.symbolic.signs.bounds import bounds, gap_of_arguments
 from hellsym.symbolic.signs.elimination import by_bounds, by_coefficients, by_elimination, by_roots
 from hellsym.symbolic.signs.facts import known_signs
 from hellsym.symbolic.signs.polynomials import Factors, factorise
@@ -140,6 +140,8 @@ def _of_terms(expr: Expr, domain: Ranges) -> int:
             return domain.signs(end)
     if not domain.facts and _has_free_term(expr, domain):
         return ANY
+    if symbols_in(expr) and (plainer := gap_of_arguments(expr, domain)) is not None:
+        return domain.signs(plainer)
     signs = of_sum(map(domain.signs, expr.args))
     if signs in SINGLE or not symbols_in(expr):
         return signs

@@ -31,7 +31,7 @@ from hellsym.errors import Unsupported
 from hellsym.expressions.arithmetic import divide, multiply, negate, power, subtract
 from hellsym.expressions.calculus import gap, symbols_in
 from hellsym.functions import DEFINITIONS, SMOOTH
-from hellsym.symbolic.signs.bounds import inside
+from hellsym.symbolic.signs.bounds import gap_of_arguments, inside
 from hellsym.symbolic.signs.polynomials import (
     HIGHEST_EXPONENT,
     coefficients,
@@ -140,6 +140,11 @@ def _by_definition(base: Expr, x: Symbol, domain: Ranges) -> list[Expr] | None:
     if not defined:
         return None
     return [base.xreplace({g: DEFINITIONS[type(g)](*g.args) for g in defined})]
+
+
+def _by_monotony(base: Expr, x: Symbol, domain: Ranges) -> list[Expr] | None:
+    plainer = gap_of_arguments(base, domain)
+    return None if plainer is None else [plainer]
 
 
 def _in_one_generator(base: Expr, x: Symbol, domain: Ranges) -> list[Expr] | None:
@@ -321,6 +326,7 @@ def _by_exponentials(base: Expr, x: Symbol, domain: Ranges) -> list[Expr] | None
 
 _STEPS: tuple[Callable[[Expr, Symbol, Ranges], list[Expr] | None], ...] = (
     _by_definition,
+    _by_monotony,
     _in_one_generator,
     _as_one_wave,
     _by_lambert,

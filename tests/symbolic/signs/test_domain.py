@@ -188,3 +188,9 @@ def test_a_bessel_function_of_whole_order_and_negative_argument():
 def test_two_poles_at_the_end_of_a_range_do_not_cancel():
     # This is the integral of exp(−u)/u from 1/t to 4/t. It rises, and tends to log 4 and not to 0.
     assert Domain({t: (0, oo)}).sign(expint(1, 1 / t) - expint(1, 4 / t)) in (1, None)
+
+
+def test_a_difference_of_one_monotone_function_has_the_sign_of_its_arguments():
+    domain = Domain({a: (-oo, oo), b: (1, oo), x: (0, oo)})
+    assert domain.sign(erfc(b / x - a) - erfc((b - 1) / x - a)) == -1
+    assert domain.sign(erfc(b / x - a) - erfc(2 / x - a)) is None
