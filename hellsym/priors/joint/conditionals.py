@@ -152,8 +152,18 @@ def _pieces(
     if has_expansion(formula, theta):
         return pieces(formula, theta, lo, hi, domain)
     # Quadrature shows little about a far tail, and cannot take a mean of means to many digits.
-    means = (part for part in formula.atoms(ExprWithLimits) if theta in symbols_in(part))
-    if gap(lo, hi) is oo or any({*part.variables} & {*params} for part in means):
+    # With a third parameter, that is what the next step would need.
+    bound = (
+        z
+        for part in formula.atoms(ExprWithLimits)
+        if theta in symbols_in(part)
+        for z in part.variables
+    )
+    if (
+        gap(lo, hi) is oo
+        or not {*params}.isdisjoint(bound)
+        or len(symbols_in(formula) & {*params}) > 2
+    ):
         raise NoClosedForm(theta)
     whole = Add if formula.is_Add else Mul
     plain, rest = sift(whole.make_args(formula), lambda f: has_expansion(f, theta), binary=True)
