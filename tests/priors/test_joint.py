@@ -198,3 +198,15 @@ def test_an_information_with_no_closed_form_on_a_bounded_range():
 def test_an_information_with_no_closed_form_on_an_unbounded_range():
     with pytest.raises(hs.Unsupported, match=r"cannot be integrated over a.*Bounded ranges"):
         hs.prior(makeham(t=(0, 2), a=POSITIVE), "joint", t)
+
+
+def test_a_truncated_lomax_law_with_its_scale_first():
+    # With λ = log(1 + 1/s), the shape's prior is λ·f(λa), whose mass up to A is log(λA) + constant.
+    # The scale's factor tends to 1/(as), so its mean is √λ/s.
+    params = {s: POSITIVE, a: POSITIVE}
+    model = Model(a / s * (1 + x / s) ** (-a - 1), x, POSITIVE, params=params).truncate(upper=1)
+    rate = log(1 + 1 / s)
+    shape = sqrt(a**-2 - rate**2 * exp(a * rate) / (exp(a * rate) - 1) ** 2)
+    ratio = hs.prior(model, "joint", s) / (shape * sqrt(rate) / s)
+    first, second = hs.evaluate(ratio, {s: [0.5, 3], a: [2, 0.7]})
+    assert first == pytest.approx(second, rel=1e-7)

@@ -128,8 +128,10 @@ def _cost(density: Expr, frame: Frame) -> tuple[int, int, int]:
     A sum with a root, such as x + √(1 + x²), loses its digits in a tail.
     """
     shape = as_formula({frame.factored(density)[0]: S.One})
-    terms = (term for part in shape.atoms(Add) for term in part.args if frame.varies(term))
-    roots = {term for term in terms if term.is_Pow and term.base.is_Add and term.exp is S.Half}
+    factors = (f for part in shape.atoms(Add) for term in part.args for f in Mul.make_args(term))
+    roots = {
+        f for f in factors if f.is_Pow and f.base.is_Add and f.exp is S.Half and frame.varies(f)
+    }
     return _symbols_inside(density, frame), len(roots), size(shape)
 
 
