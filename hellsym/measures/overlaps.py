@@ -11,7 +11,7 @@ from sympy import Abs, Add, Expr, Mul, Pow, S, expand_mul, log, oo, sign, sqrt
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.errors import Unsupported
-from hellsym.expressions.calculus import size
+from hellsym.expressions.calculus import size, symbols_in
 from hellsym.measures.overlay import Overlay, PiecePair
 from hellsym.symbolic.integrals import Integral, Sum, closed_integral
 from hellsym.symbolic.integrals.definite import convergent, expected, total, unevaluated
@@ -20,6 +20,7 @@ from hellsym.symbolic.signs.domain import Domain
 from hellsym.symbolic.signs.powers import logarithm, powers, product
 
 _HIGHEST_EXPANDED = 4  # a common denominator would multiply a higher power out
+_LONGEST_CROSSING = 40  # leaves of a number; SymPy evaluates it anew in each formula that holds it
 
 
 def _masses(both: Overlay, of_p: int, of_q: int) -> list[Expr]:
@@ -58,7 +59,11 @@ def _as_declared(both: Overlay, integrand: Callable[[Expr, Expr], Expr]) -> Expr
     terms = []
     for lo, hi, p, q in both.parts:
         density, mass = (q, None) if p == 0 else (p, both.mass)
-        if (term := integrand(p, q)) != 0:
+        if (term := integrand(p, q)) == 0:
+            continue
+        if both.x not in symbols_in(term):
+            terms.append(term * (hi - lo + int(both.discrete)))
+        else:
             terms.append(node(term, (both.x, lo, hi), density=density, mass=mass))
     return Add(*terms)
 
@@ -139,11 +144,13 @@ def chi_square(both: Overlay) -> Expr:
 
 
 def _crossings(both: Overlay, part: PiecePair) -> Sequence[Piece] | None:
-    """The sign of p − q on the pieces of a part, if they are found."""
+    """The sign of p − q on the pieces of a part, if their ends are found and are short."""
     for gap in (_log_ratio(part.p, part.q, both.inside(part)), part.p - part.q):
         with suppress(Unsupported):
             side = sign(gap, evaluate=False)
-            return pieces(side, both.x, part.lo, part.hi, both.domain, both.discrete)
+            found = pieces(side, both.x, part.lo, part.hi, both.domain, both.discrete)
+            numbers = (piece.lo for piece in found[1:] if not symbols_in(piece.lo))
+            return None if any(size(z) > _LONGEST_CROSSING for z in numbers) else found
     return None
 
 
