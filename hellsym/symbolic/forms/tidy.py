@@ -68,8 +68,8 @@ def tidy(expr: Expr, domain: Domain) -> Expr:
     """
     if expr.is_Atom:
         return expr
-    aligned = _with_exponents_aligned(with_relatives_aligned(expr), domain)
-    inner = _with_parts_tidied(aligned, domain)
+    parts = _with_parts_tidied(with_relatives_aligned(expr), domain)
+    inner = _with_exponents_aligned(parts, domain)
     if size(inner) > _LONGEST:
         return multiply(*(tidy(f, domain) for f in inner.args)) if inner.is_Mul else inner
     factored = _regrouped_product(powers(_with_gammas_aligned(inner), domain), domain)
@@ -192,8 +192,12 @@ def _with_exponents_aligned(expr: Expr, domain: Domain) -> Expr:
         return expr
     terms = {term.as_coeff_Mul()[1] for call in calls for term in Add.make_args(call.exp)}
     shortest: dict[frozenset[tuple[Expr, Expr]], Expr] = {}
+
+    def factors(term: Expr) -> frozenset[tuple[Expr, Expr]]:
+        return frozenset((base, multiplied_out(k)) for base, k in powers(term, domain).items())
+
     spelling = {
-        term: shortest.setdefault(frozenset(powers(term, domain).items()), term)
+        term: shortest.setdefault(factors(term), term)
         for term in sorted(terms, key=lambda term: (size(term), term.sort_key()))
         if any(f.is_Pow and not f.exp.is_Rational for f in Mul.make_args(term))
     }
