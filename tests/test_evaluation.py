@@ -256,3 +256,8 @@ def test_a_derivative_in_the_order_on_an_array():
     with mpmath.workdps(30):
         expected = [float(mpmath.diff(lambda v: mpmath.besselk(v, 1.5), v, 2)) for v in orders]
     assert found == pytest.approx(expected, rel=1e-8)
+
+
+def test_an_incomplete_beta_integral_that_diverges_is_refused():
+    with pytest.raises(hs.Unsupported, match="has no value"):
+        hs.evaluate("betainc(7/3, 0, z, 1)", {"z": 0.25})

@@ -113,6 +113,8 @@ def _i(ctx: Any, a: Any, b: Any, z: Any, rest: Any = None) -> Any:
 
 def _between(ctx: Any, a: Any, b: Any, lo: Any, hi: Any, regularized: bool = False) -> Any:
     """mpmath subtracts two integrals from 0, which cancel in an upper tail: that is mirrored."""
+    if (lo == 0 and ctx.isnpint(a)) or (hi == 1 and ctx.isnpint(b)):
+        raise ZeroDivisionError
     if 0 < lo < hi <= 1 and b > 0 and (hi == 1 or lo * (a + b) > a):
         a, b, lo, hi = b, a, ctx.fsub(1, hi, exact=True), ctx.fsub(1, lo, exact=True)
     with ctx.extraprec(max(ctx.mag(hi) - ctx.mag(hi - lo), 0) if 0 != hi != lo else 0):

@@ -23,6 +23,7 @@ FAILURES = (ArithmeticError, ValueError, TypeError, NotImplementedError, NoConve
 _TINY, _HUGE = 1e-300, 1e300
 _HARMLESS = 8  # smaller magnifications are not worth recording
 _LARGEST_EXPONENT = 4096  # exp(2**4096) is infinite for every purpose here
+_TOWERING = 2**14  # bits; mpmath may take minutes over a special function of a larger argument
 _LARGE, _UNRESOLVED = 2**10, 2**1000  # as arguments of a function that feels their last digit
 _threads = threading.local()
 
@@ -174,7 +175,13 @@ class Precise(Arithmetic):
         return self.library.exp(z)
 
     def _implementation(self, record: Record) -> Callable[..., Number] | None:
-        return partial(record.precise, self.library)
+        def special(*arguments: Number) -> Number:
+            if _TOWERING < self.library.mag(arguments[-1]) < math.inf:
+                raise OverflowError
+            return record.precise(self.library, *arguments)
+
+        is_special = not record.exact and (record.largest or not record.floats)
+        return special if is_special else partial(record.precise, self.library)
 
     def _in_range(self, value: Number) -> Number:
         return value
