@@ -296,7 +296,7 @@ def _constant(e: Basic) -> tuple[str, int]:
     if not isinstance(e, Expr):
         return str(int(constant_value(e))), _ATOM
     value = float(constant_value(e))
-    if not (1e-307 < abs(value) < math.inf or e == 0):
+    if not (1e-307 < abs(value) < math.inf or e.evalf().is_zero):
         raise missing(e, "Stan")
     if e.is_Rational and max(abs(e.p), e.q) < 2**31 and 10**9 % e.q:
         return f"{e.p}.0 / {e.q}", _PRODUCT

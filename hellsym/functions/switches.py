@@ -19,6 +19,11 @@ class larger(Recorded):
 class magnitude(Recorded):
     """|z|. SymPy's ``Abs`` takes its argument apart whenever it is built."""
 
+    @classmethod
+    def eval(cls, z: sp.Expr) -> sp.Expr | None:
+        """Only a number loses its sign at once."""
+        return abs(z) if z.is_Number else None
+
 
 def _switch(function: type, value: Callable[..., Any], **fields: Any) -> None:
     record(function, lambda _, *args: value(*args), floats=value, exact=True, **fields)

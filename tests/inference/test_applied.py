@@ -47,3 +47,16 @@ def test_the_scale_of_laplaces_law_on_many_data():
     expected = special.gammaincc(n, rates / scales[:, None]) @ weights
     found = hs.posterior(hs.family("laplace"), data, "1/scale", timeout=None)
     assert found.cdf(scales, "scale") == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("number", "words"),
+    [
+        (1045, "rice, 0 covariates"),  # its log holds a constant that is 0 only once evaluated
+        (1089, "t, 2 covariates, n = 30, stopped"),  # its cases leave out the border between them
+    ],
+)
+def test_generated_problems_are_exported(number, words):
+    case = applied.Problem(number)
+    assert str(case).startswith(words)
+    assert "target +=" in hs.to_stan(case.model(), case.prior())

@@ -88,16 +88,21 @@ def _between(passes: Stabiliser, lo: Tails, hi: Tails) -> Expr:
         return lower
     is_low = below(logarithm(lo[0]), -log(2))
     if is_low.has(Piecewise):  # SymPy would multiply its cases out
-        is_low = below(lo[0], S.Half)
+        is_low = below(lo[0].replace(Piecewise, _with_a_default), S.Half)
     return choose((lower, is_low), otherwise=upper)
+
+
+def _with_a_default(*cases: Basic) -> Expr:
+    """A condition must hold or fail even on the border between two cases. Either tail is right."""
+    return choose(*cases[:-1], otherwise=cases[-1].expr)
 
 
 def _one_integral(difference: Expr) -> Expr | None:
     """A difference of two integrals that share an end, as the integral between their other ends."""
     for plus, minus in permutations(difference.atoms(Integral), 2):
         if difference == plus - minus and plus.function == minus.function:
-            (x, a, b), (y, c, d) = (*plus.limits, *minus.limits)[:2]
-            if x == y and (a == c or b == d):
+            (x, a, b), (y, c, d) = plus.limits[-1], minus.limits[-1]
+            if len(plus.limits) == len(minus.limits) == 1 and x == y and (a == c or b == d):
                 return type(plus)(plus.function, (x, d, b) if a == c else (x, a, c))
     return None
 
