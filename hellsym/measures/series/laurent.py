@@ -19,9 +19,8 @@ def principal_part(expr: Expr, domain: Domain) -> list[Expr]:
     [-1 + EulerGamma, -1]
     """
     lower = (f for f in expr.atoms(lowergamma) if REGULATOR in symbols_in(f.args[0]))
-    expr = expr.xreplace(
-        {f: gamma(f.args[0]) - uppergamma(*f.args) for f in lower}
-    )  # Γ has the poles
+    # Γ has the poles, and the upper function has none.
+    expr = expr.xreplace({f: gamma(f.args[0]) - uppergamma(*f.args) for f in lower})
     found = [f for f in expr.atoms(gamma, polygamma) if REGULATOR in symbols_in(f)]
     expr = expr.xreplace({f: _shifted(f) for f in found})
     series = series_past(End(REGULATOR, S.Zero, 1, domain), expr, S.Zero)

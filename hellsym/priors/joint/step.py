@@ -285,9 +285,8 @@ def _no_joint_prior(
     together = tuple(param for group in order for param in group if param in held)
     grouped = f", or make one group, as in interest={order_text([together])}" * (len(together) > 1)
     unbounded = any(gap(*domain.ranges[param]) is oo for param in together)
+    hint = " Bounded ranges may also help." * unbounded
     return Unsupported(
         f"{opening} in the order {order_text(order)}. The term for {names}{shown} does not "
-        f"factor, and {reason}. Choose another order{grouped}."
-        + " Bounded ranges may also help."
-        * unbounded
+        f"factor, and {reason}. Choose another order{grouped}.{hint}"
     )
