@@ -29,10 +29,19 @@ def test_generated_problems(number, words):
         assert applied.verdict(case, *applied.solved(case)) == "right"
 
 
-def test_a_tiny_shape_does_not_make_a_cone_look_level():
-    """The likelihood of Lomax's law falls only once the predictor is as large as 1/shape."""
-    case = applied.Problem(248)
-    assert str(case) == "lomax, 2 covariates, n = 300, stopped, Jeffreys"
+@pytest.mark.parametrize(
+    ("number", "words"),
+    [
+        (248, "lomax, 2 covariates, n = 300, stopped, Jeffreys"),
+        (1548, "nbinom, 0 covariates, n = 30, exact, Jeffreys"),
+    ],
+)
+def test_a_tiny_parameter_that_puts_off_a_fall_shows_no_divergence(number, words):
+    """Lomax's likelihood falls only once the predictor is as large as 1/shape, and the negative
+    binomial's once the size is below the mean. Floats do lose a tail towards each law's limit.
+    """
+    case = applied.Problem(number)
+    assert str(case) == words
     with pytest.raises(hs.Unsupported, match="floats"):
         applied.solved(case)
 

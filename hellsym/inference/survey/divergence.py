@@ -2,7 +2,7 @@
 
 "Improper" is a mathematical claim, and it is made only with a *ray* that shows it: a path to the
 edge of the region along which the mass does not die away. A ray counts however little mass lies
-near it. A path that floats cannot follow far enough shows nothing.
+near it, but the deeper it lies, the farther floats must follow it before it shows anything.
 """
 
 from collections.abc import Iterator
@@ -68,8 +68,9 @@ def rays(found: Outline) -> Iterator[DivergentRay]:
     yield from along_ridges(chart, found.ridges)
     if len(chart.order) > 1:  # one parameter may diverge only where another is far from its peak
         outskirts = weighty.last_of_each() + found.swept[:1] + found.swept[-1:]
-        yield from _along_axes(chart, outskirts, past=origins.u[0])
         top = chart.log_density(origins.sample, origins.u[:, None]).max()
+        straight = _along_axes(chart, outskirts, past=origins.u[0])
+        yield from (ray for ray in straight if _outruns_its_depth(ray, origins.u[0], top))
         around = _scattered(origins + stations.peaks[stations.distance < _DEEP])
         yield from _along_axes(chart, around, above=top)
     yield from along_cones(chart, origins)  # a climb may settle on the flat inside of a cone
@@ -79,6 +80,15 @@ def rays(found: Outline) -> Iterator[DivergentRay]:
     for param, value, tied in dict.fromkeys(chart.breaks.pinches()):
         for side in (-1, 1):
             yield from _into_a_pinch(replace(chart, wall=(param, value, side)), found, tied)
+
+
+def _outruns_its_depth(ray: DivergentRay, peak: Array, top: float) -> bool:
+    """Whether a ray far below the peak was followed for long enough to be believed.
+
+    Where one parameter is e⁻²⁷, another may have to be as small before the density turns down.
+    """
+    depth = top - ray.chart.with_errors(ONLY, ray.far[None, None], strict=True)[0].item()
+    return not abs(ray.far - peak)[ray.axis] < depth - NEGLIGIBLE
 
 
 def _diverges(distance: Array, heights: Array) -> bool:
