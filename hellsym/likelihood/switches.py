@@ -123,7 +123,8 @@ def summits(e: Basic, params: Collection[Symbol]) -> tuple[Expr, ...]:
     found: list[Expr] = []
     # An exponent, a shape and a smooth denominator, such as the logistic law's, are no mixtures.
     denominators = {f.base for f in e.atoms(Pow) if _is_written_negative(f.exp)}
-    sums = e.atoms(Add) - {z for f in e.atoms(exp, gamma, beta) for z in f.args}
+    shapes = {z for f in e.atoms(exp, gamma, beta) for z in f.args}
+    sums = e.atoms(Add) - shapes - {power.exp for power in e.atoms(Pow)}
     mixtures = (g for g in sums if g.has(Piecewise, Abs) or (_fades(g) and g not in denominators))
     factors = {factor.as_base_exp()[0] for factor in Mul.make_args(e)}
     for mixture in sorted(mixtures, key=str):

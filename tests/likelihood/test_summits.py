@@ -31,6 +31,7 @@ def breaks_of_rounded_data(density):
         (1 - exp(-((x * exp(-ETA)) ** k))) ** m,
         exp(-((x * exp(-ETA) - 1) ** 2) / (2 * s * x)),
         normal(m + s * exp(ETA)),
+        x ** (k / (1 + exp(-ETA)) - 1),
     ],
 )
 def test_a_sum_of_monotone_terms_has_no_summit(density):

@@ -27,7 +27,7 @@ from sympy import (
 )
 
 from hellsym.functions import Phi
-from hellsym.numerics.arrays import on_arrays
+from hellsym.numerics.arrays import on_arrays, with_errors
 from hellsym.numerics.logarithm import log_interval, stable_log, stable_value
 
 a, b, x = symbols("a b x", positive=True)
@@ -129,3 +129,8 @@ def test_an_upper_gamma_tail_whose_argument_underflows(argument):
 def test_a_tower_in_a_sum_meets_the_factor_that_undoes_it():
     formula = exp(-exp(z)) * (z * exp(exp(z)) - 3)
     assert on_arrays(stable_value(formula), [z])([0, 10]) == pytest.approx([-3 / np.e, 10])
+
+
+def test_a_value_beside_one_keeps_its_distance_from_one():
+    value, error = with_errors(stable_log(1 - x), [x])(1 - 2.0**-50)
+    assert value == pytest.approx(-50 * np.log(2)) and error < 1e-13 * abs(value)

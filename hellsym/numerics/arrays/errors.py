@@ -148,6 +148,11 @@ def _logarithm(step: Step, a: Bounded) -> Bounded:
     return value, step.error * abs(value) - np.log1p(-a[1] / a[0])
 
 
+def _log1p(step: Step, a: Bounded) -> Bounded:
+    value = np.log1p(a[0])
+    return value, step.error * abs(value) - np.log1p(-a[1] / (1 + a[0]))
+
+
 def _root(step: Step, a: Bounded) -> Bounded:
     value = np.sqrt(a[0])
     return value, step.error * value + a[1] / (np.sqrt(a[0] - a[1]) + value + _UNDERFLOW)
@@ -155,6 +160,10 @@ def _root(step: Step, a: Bounded) -> Bounded:
 
 def _square(_: Step, a: Bounded) -> Bounded:
     return _product(operator.mul, False, a, a)
+
+
+def _negative(_: Step, a: Bounded) -> Bounded:
+    return -a[0], a[1]
 
 
 def _magnitude(_: Step, a: Bounded) -> Bounded:
@@ -206,8 +215,10 @@ _ARITHMETIC: dict[Any, Any] = {
     operator.truediv: _quotient,
 }
 _BY_FUNCTION: dict[Any, Any] = {
+    operator.neg: _negative,
     np.exp: _exponential,
     np.log: _logarithm,
+    np.log1p: _log1p,
     np.sqrt: _root,
     np.square: _square,
 }

@@ -50,6 +50,8 @@ def step_of(e: Basic, rank: Mapping[Symbol, int]) -> Step | None:
     """
     if hasattr(e, "array_form"):
         return Step(*e.array_form())
+    if e.is_Mul and e.args[0] is S.NegativeOne and len(e.args) == 2:
+        return Step(operator.neg, e.args[1:], 0)
     if e.is_Add or e.is_Mul:
         *others, last = sorted(e.args, key=lambda part: _lateness(part, rank))
         rest = others[0] if len(others) == 1 else e.func(*others, evaluate=False)
