@@ -44,7 +44,7 @@ def weighted_points(case, post):
     logs += u @ positive - proposal.logpdf(u)
     ends = np.array([post.model.params[symbol] for symbol in case.params], float).T
     kept = np.isfinite(logs) & ((ends[0] < points) & (points < ends[1])).all(axis=1)
-    kept &= logs > logs[kept].max() - 20
+    kept &= logs > np.median(logs[kept]) - 20
     at = dict(zip(case.params, points[kept].T, strict=True))
     prior = hs.evaluate(post.prior, {s: at[s] for s in post.prior.free_symbols}, timeout=20)
     return points[kept], special.softmax(logs[kept] + np.log(prior))
