@@ -125,10 +125,15 @@ def _between(ctx: Any, a: Any, b: Any, lo: Any, hi: Any, regularized: bool = Fal
     return share if regularized else share * ctx.beta(a, b)
 
 
+def _margins(a: Expr, b: Expr, lo: Expr, hi: Expr) -> list[Expr]:
+    return [a if lo is S.Zero else lo, b if hi is S.One else 1 - hi, hi, 1 - lo]
+
+
 record(
     sp.betainc,
     _between,
     normaliser=True,
+    margins=_margins,
     arities=_FOUR,
     formula=_incomplete_beta,
     literal=(2, 3),
@@ -138,6 +143,7 @@ record(
     sp.betainc_regularized,
     partial(_between, regularized=True),
     normaliser=True,
+    margins=_margins,
     arities=_FOUR,
     formula=_beta_between,
     literal=(2, 3),

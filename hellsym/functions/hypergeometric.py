@@ -224,6 +224,7 @@ record(
     sp.hyper,
     power_series.hyper,
     normaliser=True,
+    margins=lambda upper, lower, z: [1 - z] * (len(upper) > len(lower)),
     names="",  # its arguments are lists, which the grammar reads
     arities=range(3, 4),
     stable=with_plain_arguments,
@@ -237,6 +238,7 @@ record(
         near={S.Zero: expansions.kummer_at_zero, oo: expansions.kummer_at_infinity},
         orders=lambda a, b: [a, b],
     ),
+    margins=lambda a, b, z: [b],
     names="hyp1f1",
     arities=range(3, 4),
     numpy=_kummer_in_scipy,

@@ -274,6 +274,7 @@ record(
         orders=lambda a: [a],
         large_order=expansions.lower_gamma_at_large_order,
     ),
+    margins=lambda a, z: [a],
     formula=lambda a, z: exp(log_gamma(a) + log_gamma_p(a, z)),
     stable=lambda a, z: gamma_of(a) * gamma_p(a, z),
     **_TEXT,

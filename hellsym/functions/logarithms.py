@@ -238,6 +238,7 @@ record(
     sp.LambertW,
     lambda ctx, z, k=0: ctx.lambertw(z, int(k)),
     smooth=Smooth((-exp(-1), oo), (S.NegativeOne, oo), 1, lambda w: w * exp(w)),
+    slope_at_zero=lambda n: (-n) ** (n - 1),
     largest=(2000,),
     numpy=_lambert_in_scipy,
     formula=lambda z, k=S.Zero: None if k else _lambert(z),

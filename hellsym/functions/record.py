@@ -55,6 +55,10 @@ class Record:
     """The function in the smooth ones, exactly."""
     normaliser: bool = False
     """Whether it is analytic wherever it is finite and real; it may hold parameters only."""
+    margins: Callable[..., Sequence[Expr]] = lambda *arguments: ()
+    """What is positive away from the poles and branch points that SymPy leaves standing."""
+    slope_at_zero: Callable[..., Expr] | None = None
+    """(n, *other arguments) -> the nth derivative at z = 0, where SymPy's formula is 0/0."""
 
     # Text. A function with no names and no letters cannot be typed.
     names: str = ""

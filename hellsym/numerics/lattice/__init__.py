@@ -13,8 +13,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hellsym.numerics.distinct import distinct_rows
 from hellsym.numerics.lattice.cells import Cells, FittedCell
-from hellsym.numerics.lattice.nodes import ROUGH, Array, Function, Nodes, distinct_rows, in_steps
+from hellsym.numerics.lattice.nodes import ROUGH, Array, Function, Nodes, in_steps
 from hellsym.numerics.lattice.windows import NodeWindow, window_for
 
 _LEVELS = {
@@ -132,7 +133,9 @@ class Lattice:
                 break
             rows, steps, allowed = rows[poor], steps[poor], allowed[poor]
             level = self._cells(points.shape[1], halvings, degree)
-            table, own = distinct_rows(np.column_stack([cases[rows], np.rint(steps)]).astype(int))
+            table = np.column_stack([cases[rows], np.rint(steps)]).astype(int)
+            first, own = distinct_rows(table)
+            table = table[first]
             wanted = (np.bincount(own) >= len(level.window.steps)) | (halvings <= fine)
             made = iter(level(table[wanted]))
             cells = [next(made) if is_wanted else FittedCell() for is_wanted in wanted]
@@ -183,6 +186,6 @@ def _unknown(count: int) -> Approximations:
 
 def _shares(steps: Array, of_draws: Array) -> Array:
     """For each row of ``steps``, the share of the draws in its cell."""
-    distinct, own = distinct_rows(np.rint(np.vstack([steps, of_draws])).astype(int))
-    counts = np.bincount(own[len(steps) :], minlength=len(distinct))
+    first, own = distinct_rows(np.rint(np.vstack([steps, of_draws])).astype(int))
+    counts = np.bincount(own[len(steps) :], minlength=len(first))
     return np.asarray(counts[own[: len(steps)]] / len(of_draws))

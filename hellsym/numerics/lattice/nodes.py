@@ -12,6 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hellsym.numerics.distinct import distinct_rows
+
 Array = NDArray[Any]
 Function = Callable[[Array], tuple[Array, Array]]
 """From rows of coordinates to values, which may be nan, and their errors."""
@@ -51,8 +53,8 @@ class Nodes:
     def __call__(self, steps: Array, halvings: int) -> tuple[Array, Array]:
         """The values and errors at whole steps, whose last axis runs over the coordinates."""
         finest = steps.reshape(-1, steps.shape[-1]) << _MOST_HALVINGS - halvings
-        distinct, own = distinct_rows(finest)
-        nodes = [*map(tuple, distinct.tolist())]
+        first, own = distinct_rows(finest)
+        nodes = [*map(tuple, finest[first].tolist())]
         if new := [node for node in nodes if node not in self._known]:
             found = zip(*self._function(at_steps(np.array(new), _MOST_HALVINGS)), strict=True)
             self._known.update(zip(new, found, strict=True))
@@ -85,7 +87,9 @@ class Nodes:
         for halvings in range(_FOR_A_BEND + 1):
             if not len(rows):
                 break
-            boxes, own = distinct_rows(np.floor(in_steps(points[rows], halvings)).astype(int))
+            boxes = np.floor(in_steps(points[rows], halvings)).astype(int)
+            first, own = distinct_rows(boxes)
+            boxes = boxes[first]
             nodes = 2 * boxes[:, None] + half_steps
             values = self(nodes, halvings + 1)[0]
             middles = by_lines(at_steps(boxes + 0.5, halvings), boxes, values[:, :-1])
@@ -107,11 +111,3 @@ def _filled(values: Array) -> Array:
     least, most = (f.reduce(values, axis=1, keepdims=True) for f in (np.fmin, np.fmax))
     mean = np.where(most - least < 4 * ROUGH, (least + most) / 2, np.nan)
     return np.where(np.isnan(values), mean, values)
-
-
-def distinct_rows(table: Array) -> tuple[Array, Array]:
-    """Of whole numbers, and the index of each row among them. NumPy is slow to sort whole rows."""
-    least = table.min(axis=0)
-    numbers = np.ravel_multi_index((table - least).T, table.max(axis=0) - least + 1)
-    _, first, own = np.unique(numbers, return_index=True, return_inverse=True)
-    return table[first], own

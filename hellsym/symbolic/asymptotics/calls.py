@@ -4,51 +4,15 @@ The score of a Bessel function's order has no name, so SymPy leaves it as a ``De
 a function's forms at an end is analytic in the order, and so may be differentiated in it.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from sympy import (
-    Add,
-    Derivative,
-    Dummy,
-    Expr,
-    LambertW,
-    S,
-    Subs,
-    betainc,
-    factorial,
-    hyper,
-    lerchphi,
-    lowergamma,
-    polylog,
-)
+from sympy import Add, Derivative, Dummy, Expr, S, Subs
 
 from hellsym.expressions.calculus import derivative, substitute
-from hellsym.functions import EndForm, Remainder
-from hellsym.functions.hypergeometric import hyp1f1
+from hellsym.functions import RECORDS, EndForm, Remainder
 
 _DUMMIES = tuple(Dummy("z") for _ in range(4))  # stand in for the arguments of a derivative
-
-_MARGINS: Mapping[type, Callable[..., Sequence[Expr]]] = {
-    lowergamma: lambda a, z: [a],
-    hyp1f1: lambda a, b, z: [b],
-    betainc: lambda a, b, lo, hi: [
-        a if lo is S.Zero else lo,
-        b if hi is S.One else 1 - hi,
-        hi,
-        1 - lo,
-    ],
-    hyper: lambda upper, lower, z: [1 - z] * (len(upper) > len(lower)),
-    polylog: lambda s, z: [1 - z],
-    lerchphi: lambda z, s, a: [1 - z, a],
-}
-"""The functions that SymPy leaves standing at a pole or a branch point, as if they were finite."""
-
-_SLOPES_AT_ZERO: Mapping[type, Callable[..., Expr]] = {
-    LambertW: lambda n: (-n) ** (n - 1),
-    polylog: lambda n, s: factorial(n) / n**s,
-}
-"""The n-th derivative at 0, where SymPy's formula for it is 0/0."""
 
 
 class Call(NamedTuple):
@@ -71,13 +35,14 @@ class Call(NamedTuple):
 
     def margins(self) -> Sequence[Expr]:
         """What is positive where the function is analytic, beyond what its value there shows."""
-        return _MARGINS[self.function](*self.args) if self.function in _MARGINS else ()
+        return RECORDS[self.function].margins(*self.args) if self.function in RECORDS else ()
 
     def at(self, args: list[Expr], more: tuple[int, ...] = ()) -> Expr:
         """The value at other arguments, after ``more`` derivatives."""
         slopes = self.slopes + more
-        if self.function in _SLOPES_AT_ZERO and args[-1] is S.Zero and {*slopes} == {len(args) - 1}:
-            return _SLOPES_AT_ZERO[self.function](S(len(slopes)), *args[:-1])
+        at_zero = RECORDS[self.function].slope_at_zero if self.function in RECORDS else None
+        if at_zero and args[-1] is S.Zero and {*slopes} == {len(args) - 1}:
+            return at_zero(S(len(slopes)), *args[:-1])
         return self._differentiated(self.function, args, slopes)
 
     def near(self, form: EndForm, depth: int) -> Expr:
