@@ -29,13 +29,18 @@ def hurried(formula: Expr, positive: frozenset[Symbol] = frozenset()) -> Expr:
     array([ 2., nan])
     """
 
-    def changed(e: Basic, by_row: bool) -> Basic:
+    whole = _batched(formula, positive, by_row=False).replace(Determinant, _scaled)
+    return with_shared_terms(whole, positive, partial(_batched, by_row=True))
+
+
+def _batched(formula: Expr, positive: frozenset[Symbol], by_row: bool) -> Expr:
+    def changed(e: Basic) -> Basic:
         if isinstance(e, Derivative | Subs):
             return by_log_slope(e) or e
         if not e.has(Integral, Sum, Derivative):
             return e
         if not isinstance(e, Integral | Sum):
-            return e.func(*(changed(part, by_row) for part in e.args))
+            return e.func(*map(changed, e.args))
         if len(symbols_in(e)) > 1 and (found := reduction(e, positive)):
             if not by_row:
                 return found.factor * in_one_symbol(found.integral, found.argument)
@@ -43,11 +48,7 @@ def hurried(formula: Expr, positive: frozenset[Symbol] = frozenset()) -> Expr:
             return found.factor * as_a_mean(found.integral, frozenset()).subs(end, found.argument)
         return as_a_mean(e, positive) if by_row and 0 < len(symbols_in(e)) <= 2 else _factored(e)
 
-    def batched(e: Expr, by_row: bool) -> Expr:
-        return batch.with_batches(changed(evaluable(e), by_row), hasty=True)
-
-    whole = batched(formula, by_row=False).replace(Determinant, _scaled)
-    return with_shared_terms(whole, partial(batched, by_row=True))
+    return batch.with_batches(changed(evaluable(formula)), hasty=True)
 
 
 def _scaled(*upper: Expr) -> Expr:

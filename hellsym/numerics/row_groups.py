@@ -7,16 +7,15 @@ its digits.
 """
 
 from collections import defaultdict
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from sympy import Basic, Expr, default_sort_key, exp
+from sympy import Basic, Expr, Symbol, default_sort_key, exp
 
 from hellsym.numerics.arrays import array_function, on_arrays, on_distinct_rows
 from hellsym.numerics.determinants import Determinant
 from hellsym.numerics.row_table import RowTable
-from hellsym.numerics.row_weights import RowWeights, is_costly
+from hellsym.numerics.row_weights import Quickening, RowWeights, is_costly
 from hellsym.numerics.rows import RowSum
 
 _EXAMINED, _SAFETY = 16, 2
@@ -27,7 +26,7 @@ _CANCELLED = 1e-6
 """A determinant is found by QR if it is a smaller share of the product of its diagonal."""
 
 
-def with_shared_terms(formula: Basic, quickened: Callable[[Expr], Expr]) -> Any:
+def with_shared_terms(formula: Basic, positive: frozenset[Symbol], quickened: Quickening) -> Any:
     """The same formula, for ``numerics.arrays`` only. ``quickened`` is applied to the weights."""
     groups: dict[tuple[Any, ...], dict[RowSum, Expr]] = defaultdict(dict)
     for total in sorted(formula.atoms(RowSum), key=default_sort_key):
@@ -38,9 +37,11 @@ def with_shared_terms(formula: Basic, quickened: Callable[[Expr], Expr]) -> Any:
     shared: dict[Basic, Expr] = {}
     for (weight, symbols, rows, arguments), factors in groups.items():
         if len(factors) > 1 or len(rows) > 4 * _EXAMINED or is_costly(weight):
-            weights, names = RowWeights(weight, symbols, rows, quickened), [*factors]
+            values, names = dict(zip(symbols, arguments, strict=True)), [*factors]
+            signed = frozenset(s for s, a in values.items() if a in positive or a.is_nonnegative)
+            weights = RowWeights(weight, symbols, signed, rows, quickened)
             sums = _SharedSums(weights, rows, [*factors.values()])
-            unit = weights.unit.xreplace(dict(zip(symbols, arguments, strict=True)))
+            unit = weights.unit.xreplace(values)
             for k, total in enumerate(names):
                 key = f"{type(total).__name__} with others"
                 shared[total] = unit * sums.one(k, key)(*arguments)

@@ -33,6 +33,9 @@ from hellsym.numerics.arrays import on_arrays, with_errors
 from hellsym.numerics.logarithm import stable_value
 from hellsym.numerics.row_table import RowTable
 
+Quickening = Callable[[Expr, frozenset[Symbol]], Expr]
+"""From a formula and those of its symbols that are positive, to a formula for arrays."""
+
 _PREDICTOR = Dummy("eta", real=True)
 _LONG = 24
 """A formula of more leaves takes longer than the polynomial does."""
@@ -52,27 +55,29 @@ def is_costly(weight: Expr) -> bool:
 class RowWeights:
     """The ``unit``, which is free of the covariates, times a value for each point and row.
 
-    ``quickened`` turns a formula into one for arrays. A point is a row of values for the symbols.
+    A point is a row of values for the symbols.
     """
 
     def __init__(
         self,
         weight: Expr,
         symbols: tuple[Symbol, ...],
+        positive: frozenset[Symbol],
         rows: RowTable,
-        quickened: Callable[[Expr], Expr],
+        quickened: Quickening,
     ) -> None:
         self._columns, self._predictor = [*rows.columns.values()], None
         varying = [*rows.columns]
         if is_costly(weight) and (found := _in_a_predictor(weight, rows)):
             predictor, weight = found
             self._predictor, varying = on_arrays(predictor, [*symbols, *varying]), [_PREDICTOR]
-        self.unit, rest = S.One, quickened(weight)
+        self.unit, rest = S.One, quickened(weight, positive)
         if weight.has(Integral, Sum):  # the mass of their density may lie beyond floats
             factors = (expand_power_base(f, deep=False, force=True) for f in Mul.make_args(rest))
             self.unit, rest = Mul(*factors).as_independent(*varying, as_Add=False)
-        self._plain = on_arrays(stable_value(rest), [*symbols, *varying])
-        self._bounded = with_errors(stable_value(rest), [*symbols, *varying])
+        rest = stable_value(rest, lambda g: g in positive or bool(g.is_nonnegative))
+        self._plain = on_arrays(rest, [*symbols, *varying])
+        self._bounded = with_errors(rest, [*symbols, *varying])
 
     def in_parts(self, points: Any) -> Iterator[tuple[Any, Any]]:
         """A line of values for each point; and its misfit, as a share of their sizes."""
