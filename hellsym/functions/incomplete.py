@@ -37,6 +37,8 @@ from hellsym.functions.record import (
 from hellsym.functions.switches import larger, magnitude
 
 _LARGE_SHAPE, _LARGEST_SUMMED = 10**5, 10**10
+_SLOW_SHAPES = (0.05, 1.25)
+"""At a smaller shape, the recurrence would cost Q its digits."""
 _VERY_NEGATIVE = -20
 _MOST_LOST_BITS = 2000
 
@@ -238,7 +240,12 @@ def _in_scipy(np: Any, a: Any, z: Any, upper: bool = False) -> Any:
     out by a third at a = 10⁸.
     """
     special = scipy_special()
-    value = (special.gammaincc if upper else special.gammainc)(a, z)
+    # In this corner SciPy takes a hundred times as long as it does one step of the recurrence on.
+    slow = (_SLOW_SHAPES[0] < a) & (a < _SLOW_SHAPES[1]) & (int(not upper) < z) & (z <= 1.1)
+    value = (special.gammaincc if upper else special.gammainc)(a + slow, z)
+    if np.any(slow):
+        term = np.where(slow, z**a * np.exp(-z) * special.rgamma(a + 1), 0)
+        value = value - term if upper else value + term
     if not np.any(far := (a > _LARGE_SHAPE) & (z < a - 4 * np.sqrt(a)) & (z > 0)):
         return value
     p = _temme(np, special.ndtr, a, z)

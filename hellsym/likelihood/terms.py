@@ -8,7 +8,7 @@ from sympy import And, Dummy, Expr, Ge, Integral, Le, Piecewise, S, Sum, Symbol,
 from sympy.logic.boolalg import Boolean
 
 from hellsym.errors import Unsupported
-from hellsym.expressions.calculus import symbols_in
+from hellsym.expressions.calculus import size, symbols_in
 from hellsym.model import AnyModel, RowBlock, cumulative
 from hellsym.model.cumulative.masses import with_masses
 from hellsym.numerics.logarithm import log_interval, stable_log
@@ -18,6 +18,9 @@ from hellsym.symbolic.regimes.pieces import within
 from hellsym.symbolic.signs.domain import Domain
 
 RowKind = Literal["exact", "atom", "right", "left", "interval", "exposure"]
+
+_LONG = 50
+"""Leaves. The log of a censored or a rounded row often has hundreds."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +97,11 @@ class LogTerm:
     def has_integrals(self) -> bool:
         """Whether the log holds an integral or a sum."""
         return bool(self.log.has(Integral, Sum))
+
+    @cached_property
+    def is_long(self) -> bool:
+        """Whether a row takes several times as long as one of a plain density does."""
+        return self.has_integrals or size(self.log) > _LONG
 
     def _log(self) -> Expr:
         model, positive = self.block.model, self._domain.nonnegative

@@ -151,6 +151,8 @@ def test_a_power_law_of_counts_with_a_cutoff():
 def test_a_long_weight_that_is_zero_in_every_row_at_one_point():
     long = sum(exp(k * (a + b * z)) / (k + s) for k in range(1, 5))
     rows = RowTable({z: np.linspace(0, 1, 100)})
-    weights = RowWeights(Piecewise((long, a + b * z > 0), (0, True)), (a, b, s), frozenset(), rows, lambda e, _: e)
+    weights = RowWeights(
+        Piecewise((long, a + b * z > 0), (0, True)), (a, b, s), frozenset(), rows, lambda e, _: e
+    )
     ((values, _),) = weights.in_parts(np.array([[-2.0, 1, 1]]))
     assert values.shape == (1, 100) and not values.any()

@@ -27,7 +27,8 @@ from hellsym.likelihood.values.sums import Stacked
 _SIZES = (24, 64, 160, 400)
 """The numbers of rows to try, for each term of the likelihood."""
 _LENIENCE = 4
-"""An error of so many times the aim takes more points, but less time than all the rows would."""
+"""An error of so many times the aim takes more points, but less time than all the rows would;
+or than any more rows, if they are long."""
 _RIDGE = 1e-13
 """The rows are nearly collinear. This share of their variance keeps the counts moderate."""
 
@@ -43,9 +44,9 @@ def stand_in(chart: Chart, pilot: WeightedPoints, aim: float) -> StandInPosterio
     """The smallest one with an error below the aim, or near it; or else the posterior itself."""
     near = []
     for found in _fitted(chart, pilot):
-        if found.error < aim:
-            return found
         if found.error < _LENIENCE * aim:
+            if found.error < aim or chart.posterior.has_long_rows:
+                return found
             near.append(found)
     return near[0] if near else StandInPosterior(chart.posterior, 0.0)
 
@@ -83,7 +84,7 @@ def _candidates(
         thinned = posterior.thinned(size)
         return thinned.sketched() if posterior.has_row_sums else thinned
 
-    quick = [term for term in posterior.rows if not term.has_integrals]
+    quick = [term for term in posterior.rows if not term.is_long]
     if 0 < len(quick) < len(posterior.rows):  # even one such row takes as long as hundreds
         for size in dict.fromkeys(min(size, posterior.longest) for size in _SIZES):
             some = few(size)

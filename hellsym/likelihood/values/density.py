@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sympy import Basic, Expr, S, Symbol, Tuple
 
-from hellsym.expressions.calculus import size, symbols_in
+from hellsym.expressions.calculus import symbols_in
 from hellsym.likelihood.log_prior import LogPrior, without_costly
 from hellsym.likelihood.possible import at_columns
 from hellsym.likelihood.rows import Observations
@@ -36,8 +36,6 @@ _MARGIN = 12.0
 """A log likelihood is negligible this far below its least at which there is mass."""
 _FEW_ROWS = 8
 """So many rows take about as long as a polynomial in two parameters."""
-_LONG = 50
-"""Leaves. The log of a censored or a rounded row often has hundreds."""
 _MANY_ROWS = 400
 """From here on, a sum block by block is the quicker."""
 
@@ -188,8 +186,8 @@ class LogPosterior:
 
     @property
     def has_long_rows(self) -> bool:
-        """Whether a row takes several times as long as one of a plain density does."""
-        return any(term.has_integrals or size(term.log) > _LONG for term in self.rows)
+        """Whether any of its terms is long."""
+        return any(term.is_long for term in self.rows)
 
     @property
     def has_costly_prior(self) -> bool:

@@ -6,6 +6,7 @@ that is added term by term too.
 """
 
 from collections.abc import Iterator, Sequence
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -49,21 +50,24 @@ def masses(node: Expr, symbols: tuple[Symbol, ...], as_log: bool, *arrays: Any) 
     """The value of a node, or its logarithm, at arrays of its symbols; nan where there is none."""
     density, x, lo, hi = outermost(node)
     piece = Piece(lo, hi, density)
-    points, rows = distinct_points(arrays, np.broadcast_shapes(*map(np.shape, arrays)))
+    columns = np.broadcast_arrays(*arrays)
+    shape = np.broadcast_shapes(*map(np.shape, arrays))
+    points = np.reshape(columns, (len(arrays), prod(shape))).astype(float).T
 
     def one_by_one(points: Array) -> Array:
-        logs = np.empty(len(points))
-        for batch in batches(len(points)):
+        first, rows = distinct_rows(points)
+        logs = np.empty(len(first))
+        for batch in batches(len(first)):
             if isinstance(node, Sum):
-                logs[batch] = _log_sums(piece, x, symbols, points[batch])
+                logs[batch] = _log_sums(piece, x, symbols, points[first[batch]])
             else:
-                logs[batch] = MassTable(piece, x, symbols, points[batch]).log_mass
-        return logs
+                logs[batch] = MassTable(piece, x, symbols, points[first[batch]]).log_mass
+        return logs[rows]
 
     with np.errstate(all="ignore"):
         plain = isinstance(node, Sum) or len(points) < 2
         logs = one_by_one(points) if plain else by_gaps(piece, x, symbols, points, one_by_one)
-        return np.asarray((logs if as_log else np.exp(logs))[rows])
+        return np.reshape(logs if as_log else np.exp(logs), shape)
 
 
 def _log_sums(piece: Piece, x: Symbol, symbols: tuple[Symbol, ...], points: Array) -> Array:

@@ -78,7 +78,7 @@ def _short_masses(
         plain &= np.abs(stop - start) < np.pi
     logs, log_density = np.full(len(points), np.nan), log_on_arrays(density, (*symbols, x))
     logs[plain] = _by_lobatto(log_density, points[plain], lo[plain], hi[plain])
-    return logs
+    return np.where((lo == hi) & np.isfinite(lo), -np.inf, logs)
 
 
 @lru_cache(maxsize=64)
@@ -98,14 +98,15 @@ def _by_lobatto(log_density: Callable[..., Any], points: Array, lo: Array, hi: A
     """The log of each integral, from the first rule that agrees with the one before; or nan."""
     found, before, rows = np.full(len(lo), np.nan), np.full(len(lo), np.nan), np.arange(len(lo))
     for nodes, weights in map(_lobatto, _SIZES):
-        middle, half = (hi + lo)[:, None] / 2, (hi - lo)[:, None] / 2
-        logs = log_density(*points[rows].T[..., None], middle + half * nodes) + 0 * nodes
-        top = logs.max(axis=1, keepdims=True)
-        now = np.log(np.exp(logs - top) @ weights) + (top + np.log(half))[:, 0]
+        half = (hi - lo) / 2
+        places = (hi + lo) / 2 + half * nodes[:, None]
+        logs = np.broadcast_to(log_density(*points[rows].T, places), places.shape)
+        top = logs.max(axis=0)
+        now = np.log(weights @ np.exp(logs - top) * half) + top
         agreed = np.abs(now - before) < _AGREED + _ROUNDING * np.abs(now)
         found[rows[agreed]] = now[agreed]
         if len(nodes) == _SIZES[0]:
-            lo, hi = _with_mass(log_density, points, middle + half * nodes, logs)
+            lo, hi = _with_mass(log_density, points, places, logs)
         rows, before, lo, hi = (each[~agreed] for each in (rows, now, lo, hi))
     return found
 
@@ -113,17 +114,20 @@ def _by_lobatto(log_density: Callable[..., Any], points: Array, lo: Array, hi: A
 def _with_mass(
     log_density: Callable[..., Any], points: Array, places: Array, logs: Array
 ) -> tuple[Array, Array]:
-    """The ends of the gaps; or of the part with mass, where the density plunges from one end."""
-    lo, hi = places[:, 0].copy(), places[:, -1].copy()
-    for order, moved in ((slice(None), hi), (slice(None, None, -1), lo)):
-        falls = -np.diff(logs[:, order])
-        rows = np.flatnonzero((falls > 0).all(axis=1) & (falls.sum(axis=1) > 2 * _PLUNGE))
-        x, depths = places[rows][:, order], np.cumsum(falls[rows], axis=1)
+    """The ends of the gaps; or of the part with mass, where the density plunges from one end.
+
+    ``places`` and ``logs`` have a row for each node.
+    """
+    lo, hi = places[0].copy(), places[-1].copy()
+    for x, heights, moved in ((places, logs, hi), (places[::-1], logs[::-1], lo)):
+        rows = np.flatnonzero(heights[0] - heights[-1] > 2 * _PLUNGE)
+        rows = rows[(np.diff(heights[:, rows], axis=0) < 0).all(axis=0)]
         # By the chord to the first node that is deep enough. A short part needs more depth.
-        k = np.arange(len(rows)), (depths > 2 * _PLUNGE).argmax(axis=1)
-        needed = _PLUNGE + np.log(depths[k] / _PLUNGE)
-        end = x[:, 0] + (x[:, 1:][k] - x[:, 0]) * 1.5 * needed / depths[k]
-        sure = logs[rows][:, order][:, 0] - log_density(*points[rows].T, end) > needed
+        deep = (heights[0, rows] - heights[:, rows] > 2 * _PLUNGE).argmax(axis=0)
+        depth = heights[0, rows] - heights[deep, rows]
+        needed = _PLUNGE + np.log(depth / _PLUNGE)
+        end = x[0, rows] + (x[deep, rows] - x[0, rows]) * 1.5 * needed / depth
+        sure = heights[0, rows] - log_density(*points[rows].T, end) > needed
         moved[rows[sure]] = end[sure]
     return lo, hi
 

@@ -88,7 +88,7 @@ def _between(passes: Stabiliser, lo: Tails, hi: Tails) -> Expr:
         return lower
     is_low = below(logarithm(lo[0]), -log(2))
     if is_low.has(Piecewise):  # SymPy would multiply its cases out
-        is_low = below(lo[0].replace(Piecewise, _with_a_default), S.Half)
+        is_low = below(passes.value(lo[0]).replace(Piecewise, _with_a_default), S.Half)
     return choose((lower, is_low), otherwise=upper)
 
 
