@@ -37,9 +37,9 @@ from hellsym.expressions.calculus import is_rational, parts_of, size, symbols_in
 from hellsym.functions import Phi, PhiBetween
 from hellsym.numerics.unevaluated import Integral, Sum, evaluable
 from hellsym.symbolic.forms.brackets import bracketed, square_completed
+from hellsym.symbolic.forms.logs import with_logs_joined
 from hellsym.symbolic.forms.normal import NORMAL_FUNCTIONS, cancelling_sums, spellings
-from hellsym.symbolic.forms.summands import TooLong, summands
-from hellsym.symbolic.signs.polynomials import factorise
+from hellsym.symbolic.forms.summands import TooLong, are_equal, summands
 
 _SHORT = 20  # leaves; a shorter formula is read at a glance in any form
 _LONGEST = 1500  # leaves; a longer one is not worth the search
@@ -66,6 +66,8 @@ def paper_form(e: Expr) -> Expr:
         cases = [(paper_form(value), condition) for value, condition in e.args]
         changed = any(new != old for (new, _), (old, _) in zip(cases, e.args, strict=True))
         return _branches_as_abs(Piecewise(*cases) if changed else e)
+    if size(e) > _SHORT and (joined := with_logs_joined(e)):
+        return paper_form(joined[0]).xreplace(joined[1])
     if not e.has(*NORMAL_FUNCTIONS):
         return _with_squares(_shortened(e, always=False))
     spelt = dict.fromkeys(islice(spellings(e), None if size(e) <= _LONGEST_OPENED / 2 else 1))
@@ -206,8 +208,7 @@ def _branches_as_abs(e: Expr) -> Expr:
             for f, side in ((first, 1), (second, -1))
         ]
         with suppress(TooLong):
-            difference = summands(sides[0] - sides[1], True)
-            if not any(factorise(coefficient)[0] for coefficient in difference.values()):
+            if are_equal(*sides):
                 folded = bracketed(summands(sides[0], False)).xreplace({w: Abs(u, evaluate=False)})
                 return min(e, folded, key=size)
     return e

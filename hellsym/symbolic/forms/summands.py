@@ -10,7 +10,7 @@ from sympy import Add, Basic, Derivative, Expr, Mul, S, Subs, exp, expand
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.expressions.calculus import is_rational, size
-from hellsym.symbolic.signs.polynomials import compact
+from hellsym.symbolic.signs.polynomials import compact, factorise
 
 Summands = dict[tuple[Expr, Expr], Expr]
 """For each product of functions f and exponent z, the coefficient of f·eᶻ."""
@@ -45,6 +45,15 @@ def summands(e: Expr, powers_too: bool) -> Summands:
     if powers_too and e.is_Pow and e.base.is_Add and e.exp.is_Integer and e.exp > 0:
         return reduce(multiplied, [summands(e.base, powers_too)] * int(e.exp))
     return {(e, S.Zero): S.One}
+
+
+def are_equal(first: Expr, second: Expr) -> bool:
+    """Whether multiplying out shows that two formulas are equal."""
+    try:
+        difference = summands(first - second, True)
+    except TooLong:
+        return False
+    return not any(factorise(coefficient)[0] for coefficient in difference.values())
 
 
 def added(parts: Iterable[Summands]) -> Summands:

@@ -32,7 +32,14 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.functions.elementary.hyperbolic import HyperbolicFunction
 from sympy.functions.elementary.trigonometric import TrigonometricFunction
 
-from hellsym.expressions.arithmetic import add, as_sympy, multiplied_out, multiply, rebuilt
+from hellsym.expressions.arithmetic import (
+    add,
+    as_sympy,
+    exponential,
+    multiplied_out,
+    multiply,
+    rebuilt,
+)
 from hellsym.expressions.calculus import constant_and_rest, parts_of, size, symbols_in
 from hellsym.expressions.private import raw_power
 from hellsym.functions import DEFINITIONS
@@ -69,7 +76,7 @@ def tidy(expr: Expr, domain: Domain) -> Expr:
     if expr.is_Atom:
         return expr
     parts = _with_parts_tidied(with_relatives_aligned(expr), domain)
-    inner = _with_exponents_aligned(parts, domain)
+    inner = _with_multiples_aligned(_with_exponents_aligned(parts, domain))
     if size(inner) > _LONGEST:
         return multiply(*(tidy(f, domain) for f in inner.args)) if inner.is_Mul else inner
     factored = _regrouped_product(powers(_with_gammas_aligned(inner), domain), domain)
@@ -207,6 +214,22 @@ def _with_exponents_aligned(expr: Expr, domain: Domain) -> Expr:
         return exp(Add(*(c * spelling.get(term, term) for c, term in parts)))
 
     return expr if len(shortest) == len(spelling) else expr.xreplace({f: respelt(f) for f in calls})
+
+
+def _with_multiples_aligned(expr: Expr) -> Expr:
+    """Spell exponents alike that are multiples of each other, as (a − b)/s and b/s − a/s are."""
+    if len(calls := outer_calls(expr, (exp,))) < 2:
+        return expr
+    units: dict[Expr, Expr] = {}
+    rules = {}
+    for call in sorted(calls, key=lambda call: (size(call), call.sort_key())):
+        number, rest = add(*map(multiplied_out, Add.make_args(call.exp))).primitive()
+        if rest.is_Add:
+            number, rest = (-number, -rest) if -rest in units else (number, rest)
+            unit = units.setdefault(rest, call.exp / number)
+            if (respelt := unit * number) != call.exp:
+                rules[call] = exponential(respelt)
+    return expr.xreplace(rules) if rules else expr
 
 
 def _with_gammas_aligned(expr: Expr) -> Expr:
