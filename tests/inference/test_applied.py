@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scipy import special
+from scipy import special, stats
 
 import hellsym as hs
 
@@ -44,6 +44,25 @@ def test_a_tiny_parameter_that_puts_off_a_fall_shows_no_divergence(number, words
     assert str(case) == words
     with pytest.raises(hs.Unsupported, match="floats"):
         applied.solved(case)
+
+
+def test_a_negative_binomial_regression_with_mass_where_the_gamma_function_overflows():
+    """On a grid, with the information of the size k in the form of Lawless (1987)."""
+    case = applied.Problem(4208)
+    assert str(case) == "nbinom, 1 covariates, n = 30, exact, Jeffreys"
+    (z,), j = case.covariates, np.arange(60)
+    b0, b1 = (g.reshape(-1, 1) for g in np.meshgrid(*np.linspace((-2.4, -1.6), (1, 2.2), 31).T))
+    mean, sizes, masses = np.exp(b0 + b1 * z), np.exp(np.arange(-4, 8.01, 0.25)), []
+    for k in sizes:
+        ratios = (k + j) / (j + 1) * (mean / (k + mean))[..., None]
+        later = (np.cumprod(ratios, axis=2) * (1 + mean / k)[..., None] ** -k)[..., ::-1]
+        on_k = np.cumsum(later, axis=2)[..., ::-1] @ (k + j) ** -2.0 - mean / (k * (k + mean))
+        s0, s1, s2 = ((mean * k / (k + mean)) @ z**power for power in range(3))
+        prior = np.sqrt((s0 * s2 - s1**2) * on_k.sum(axis=1).clip(0))
+        masses.append(k * prior @ stats.nbinom.pmf(case.lo, k, k / (k + mean)).prod(axis=1))
+    below = np.cumsum(masses) / (np.sum(masses) + 3.5 * masses[-1])  # the tail falls as 1/k
+    post, _ = applied.solved(case)
+    assert post.cdf(sizes[12::8] * np.exp(0.125), "k") == pytest.approx(below[12::8], abs=0.003)
 
 
 def test_the_scale_of_laplaces_law_on_many_data():

@@ -77,6 +77,8 @@ def tidy(expr: Expr, domain: Domain) -> Expr:
         return expr
     parts = _with_parts_tidied(with_relatives_aligned(expr), domain)
     inner = _with_multiples_aligned(_with_exponents_aligned(parts, domain))
+    if inner.is_Add and _LONGEST < size(inner) < 2 * _LONGEST:  # its terms may be much shorter
+        inner = min(inner, add(*(product(powers(term, domain)) for term in inner.args)), key=size)
     if size(inner) > _LONGEST:
         return multiply(*(tidy(f, domain) for f in inner.args)) if inner.is_Mul else inner
     factored = _regrouped_product(powers(_with_gammas_aligned(inner), domain), domain)

@@ -105,3 +105,31 @@ def test_one_power_has_one_spelling_in_all_exponentials():
     entry = hs.fisher(censored)[1, 1]
     assert len(entry.atoms(exp)) == 1
     assert hs.evaluate(entry, {"c": 2, "scale": 5}) == pytest.approx(0.16 * (1 - np.exp(-0.25)))
+
+
+def test_equal_exponents_cancel_however_they_are_spelled():
+    # Both scores of a Laplace location have the size 1/scale, in the censored tail too.
+    information = hs.fisher(hs.family("laplace").censor(right=1.69))
+    (loc, scale), below = hs.family("laplace").params, information.applyfunc(lambda e: e.args[0][0])
+    assert information[0, 0].args[0][1] == (loc < Rational(169, 100))
+    assert (below[0, 0], below[0, 1]) == (1 / scale**2, 0)
+
+
+@pytest.mark.parametrize("time", [1.69, 365])
+def test_a_censored_lognormal_law_has_one_logarithm(time):
+    entry = hs.fisher(hs.family("lognorm").given({"loc": 0}).censor(right=time))[0, 0]
+    assert len(entry.atoms(log)) == 1
+    z = mpmath.log(time / 3) / 2
+    seen = mpmath.quad(lambda y: (y**2 - 1) ** 2 * mpmath.npdf(y), [-mpmath.inf, z])
+    expected = (seen + (z * mpmath.npdf(z)) ** 2 / mpmath.ncdf(-z)) / 4
+    assert hs.evaluate(entry, {"s": 2, "scale": 3}) == pytest.approx(float(expected))
+
+
+def test_logarithms_in_two_combinations_stay_apart():
+    e = sp.expand((log(a) - log(b)) ** 3) + exp(log(a) ** 2 + log(b)) + gamma(log(a) - log(b))
+    at = {a: 7, b: 2}
+    assert float(paper_form(e).subs(at)) == pytest.approx(float(e.subs(at)))
+
+
+def test_a_very_long_sum_of_terms_that_each_cancel():
+    assert count_ops(hs.fisher(hs.family("jf_skew_t"))[3, 3]) < 50
