@@ -133,7 +133,7 @@ def summits(e: Basic, params: Collection[Symbol]) -> tuple[Expr, ...]:
         for term in mixture.args:
             if own := centres(term, symbols_in(term) - {*params}):
                 found += own
-            elif not term.has(ExprWithLimits, Piecewise):
+            elif not term.has(ExprWithLimits, DataFunction, Piecewise):
                 found += [log_derivative(term, s) for s in params]
     found += spikes(e) if symbols_in(e) <= {*params} else ()
     free = (g for g in found if symbols_in(g) <= symbols_in(e))  # not from inside an integral

@@ -56,7 +56,8 @@ def faces_of(model: Model) -> list[VariableCuts]:
         places = [place for place in (lo, hi, *breaks) if place.is_finite is not False]
         meetings += [a - b for a, b in combinations(places[:_MOST_PAIRED], 2)]
         # A curve meets the ends; and it is likely to turn back at a centre, or at 0.
-        meetings += [g.xreplace({x: at}) for g in curves for at in (*places, *middles, S.Zero)]
+        met = (g.xreplace({x: at}) for g in curves for at in (*places, *middles, S.Zero))
+        meetings += [g for g in met if not g.has(S.ComplexInfinity, S.NaN)]  # not at a pole
         meetings += [each[1] for each in solved.values() if each]
     return found[::-1]
 

@@ -186,17 +186,24 @@ class Workspace:
 
     def _total(self, e: Integral | Sum) -> Array:
         """By rules of fixed nodes, whose small error is smooth in the parameters."""
+        total, doubt = self._estimate(e)
+        if np.any(doubt):
+            raise Inaccurate(f"Quadrature cannot evaluate {e} on arrays.")
+        return total
+
+    def _estimate(self, e: Integral | Sum) -> tuple[Array, Array]:
+        """The total; and its likely error where it has not settled, or else 0."""
         *inner, (x, lo, hi) = e.limits
-        body, own = (e.func(e.function, *inner) if inner else e.function), Dummy()
+        body, own = (e.func(e.function, *inner) if inner else e.function), Dummy(x.name)
         body, (lo, hi) = body.xreplace({x: own}), map(self.value, (lo, hi))
         size = np.broadcast(0.0, *map(self.value, symbols_of(e))).size
         depth = sum(len(each.limits) for each in body.atoms(Integral, Sum)) + 1
         count = 2 * int(min(256, max(32, (_MOST_NODES / size) ** (1 / depth) / 4)))
         rule = self._sums if isinstance(e, Sum) else self._integrals
-        for total, settled in itertools.islice(rule(body, own, lo, hi, count), _MOST_ROUNDS):
-            if np.all(settled):
-                return total
-        raise Inaccurate(f"Quadrature cannot evaluate {e} on arrays.")
+        for found in itertools.islice(rule(body, own, lo, hi, count), _MOST_ROUNDS):
+            if not np.any(found[1]):
+                break
+        return found
 
     def _sums(self, body: Expr, x: Symbol, lo: Array, hi: Array, count: int) -> _Estimates:
         """Ever longer partial sums."""
@@ -206,7 +213,7 @@ class Workspace:
             values = self.within(x, Place(places, 0.0), 1).signed(body)
             terms = np.where(places <= hi, values, 0) + 0 * places
             total, rest = total + terms.sum(0), abs(terms[count // 2 :]).sum(0) * done / count
-            yield total, (places[-1] >= hi) | (rest < _TAIL * abs(total))
+            yield total, np.where((places[-1] >= hi) | (rest < _TAIL * abs(total)), 0, np.inf)
 
     def _integrals(self, body: Expr, x: Symbol, lo: Array, hi: Array, count: int) -> _Estimates:
         """The means of ever more trapezoidal rules, each between the nodes of those before."""
@@ -217,17 +224,22 @@ class Workspace:
         def rule(shift: float) -> Array:
             shares = self.across((np.arange(count // 2) + shift) * 2 / count)
             terms: Array = 0.0
+            doubts: Array = 0.0
             for a, b in ((lo, middle), (middle, hi)) if open_line else ((lo, hi),):
                 place, log_slope = placed(a, b, shares)
-                values = self.within(x, place, 1).value(body) * np.exp(log_slope) * 2 / count
-                terms = terms + np.where(np.isfinite(values), values, 0)
-            return np.array([np.sum(terms, 0), np.sum(np.abs(terms), 0)])
+                inside, width = self.within(x, place, 1), np.exp(log_slope) * 2 / count
+                # An inner integral may fail in a corner that adds nothing to the outer one.
+                nested = isinstance(body, Integral)
+                values, doubt = inside._estimate(body) if nested else (inside.value(body), 0)
+                terms = terms + np.where(np.isfinite(values * width), values * width, 0)
+                doubts = doubts + np.where(width > 0, doubt * width, 0)
+            return np.sum(np.broadcast_arrays(terms, np.abs(terms), doubts), 1)
 
         mean = rule(1)
         for parts in (2, 4, 8):
             between = np.mean([rule(k / parts) for k in range(1, parts, 2)], 0)
             gap, mean = abs(between - mean)[0] / 2, (mean + between) / 2
-            yield mean[0], gap <= _RULE_TOLERANCE * mean[1]
+            yield mean[0], np.where(gap + mean[2] <= _RULE_TOLERANCE * mean[1], 0, gap + mean[2])
 
 
 class _SomeRows(Workspace):

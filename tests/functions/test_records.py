@@ -12,6 +12,7 @@ import hellsym as hs
 from hellsym.expressions.calculus import derivative
 from hellsym.functions import RECORDS, Phi, PhiBetween, Remainder, is_sayable
 from hellsym.functions.hypergeometric import hyp2f1, pcfd
+from hellsym.functions.incomplete import gamma_p, gamma_q
 from hellsym.functions.routes import in_other_functions
 from hellsym.numerics.arrays import on_arrays, with_errors
 from hellsym.numerics.evaluate import evaluate
@@ -262,3 +263,12 @@ def test_a_value_beyond_the_range_of_a_formula_comes_from_mpmath():
         ("hyp1f1(-z, 1, 1)", mpmath.hyp1f1(-75.5, 1, 1)),
     ]:
         assert hs.evaluate(text, {"z": 75.5}) == pytest.approx(float(true), rel=1e-8), text
+
+
+@pytest.mark.parametrize("shape", [0.04, 0.06, 0.35, 1.0, 1.24])
+def test_the_gamma_law_about_the_corner_in_which_scipy_is_slow(shape):
+    a, z = sp.symbols("a z")
+    places = np.array([1e-9, 0.4, 0.99, 1.05, 1.1, 1.11])
+    for function, ends in ((gamma_p, lambda y: (0, y)), (gamma_q, lambda y: (y, mpmath.inf))):
+        true = [float(mpmath.gammainc(shape, *ends(y), regularized=True)) for y in places]
+        assert on_arrays(function(a, z), [a, z])(shape, places) == pytest.approx(true, rel=2e-13)

@@ -196,3 +196,10 @@ def test_a_density_that_mpmath_is_slow_to_evaluate_is_held_to_the_same_standard(
     result = hs.hellinger(hs.family("nct").given({"df": 5, "loc": 0, "scale": 1}))
     statuses = [hs.verify(result, at=1, j=result.j * k, timeout=None).status for k in (1, 1.0001)]
     assert statuses == ["confirmed", "refuted"]
+
+
+def test_a_density_of_two_variables_with_a_pole_in_a_corner():
+    """Clayton's copula. Fixed nodes miss its inner integral where the outer variable is tiny."""
+    density = (1 + t) * (x * y) ** (-1 - t) * (x**-t + y**-t - 1) ** (-2 - 1 / t)
+    model = hs.Model(density, (x, y), [(0, 1), (0, 1)], params={t: POSITIVE})
+    assert_only_the_truth_is_confirmed(model, hs.hellinger(model).j, alpha=2)
