@@ -99,8 +99,9 @@ def without_costly(
         return log_prior_of(prior, domain, params), S.One
 
     def smooths(factor: Expr) -> bool:
-        """As 1/Γ(n) does a sum of Γ(n + x). A steep term of a sum may be a spike between nodes."""
-        plain = is_steep(factor) and not any(map(is_steep, factor.atoms(Add)))
+        """As 1/Γ(n) does a sum of Γ(n + x). A new steep sum may have a spike between nodes."""
+        new_sums = factor.atoms(Add) - Mul(*costly).atoms(Add)
+        plain = is_steep(factor) and not any(map(is_steep, new_sums))
         return plain and symbols_in(factor) <= symbols_in(Mul(*costly))
 
     beside, cheap = sift(others, smooths, binary=True)

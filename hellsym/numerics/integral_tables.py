@@ -3,7 +3,7 @@
 from functools import lru_cache
 
 import numpy as np
-from sympy import Expr, Mul, Symbol, default_sort_key
+from sympy import Expr, Mul, S, Symbol, default_sort_key, exp
 
 from hellsym.expressions.calculus import symbols_in
 from hellsym.numerics.arrays import array_function, on_distinct_rows, with_errors
@@ -42,15 +42,19 @@ def in_one_symbol(e: Integral, argument: Expr) -> Expr:
 def as_a_mean(e: Integral | Sum, positive: frozenset[Symbol]) -> Expr:
     """In one or two symbols: the mass of its density, times a mean that varies far less.
 
-    The lattice holds the logarithm of the mean of a square, and the arcsinh of any other.
+    The lattice holds the logarithm of the mean of a square, and the arcsinh of any other. With no
+    mass to say how small an integral is, it holds the logarithm too, where there is one.
     """
     symbols = sorted(symbols_in(e), key=default_sort_key)
     is_logged = np.array([s in positive for s in symbols])
-    mass, direct = Mul(*(e.weight or ())[1:]), batch.with_batches(e, hasty=True)
-    ratio = stable_value(direct / mass, lambda g: g in positive or bool(g.is_nonnegative))
+    known = (e.weight or ())[1:]
+    mass = known[0] if known else _of_its_powers(e)
+    direct = batch.with_batches(e / mass, hasty=True)
+    ratio = stable_value(direct, lambda g: g in positive or bool(g.is_nonnegative))
     mean = with_errors(ratio, symbols)
     is_square = any(f.is_Pow and f.exp == 2 for f in Mul.make_args(e.function))
-    forth, back, slope = (np.log, np.exp, np.exp) if is_square else (np.arcsinh, np.sinh, np.cosh)
+    by_logs = is_square or (mass == 1 and not known)
+    forth, back, slope = (np.log, np.exp, np.exp) if by_logs else (np.arcsinh, np.sinh, np.cosh)
 
     def at_nodes(nodes: Floats) -> tuple[Floats, Floats]:
         values, errors = mean(*np.where(is_logged, np.exp(nodes), nodes).T)
@@ -62,10 +66,21 @@ def as_a_mean(e: Integral | Sum, positive: frozenset[Symbol]) -> Expr:
         coordinates = np.where(is_logged, np.log(points), points)
         values, errors, served = lattice.closely(coordinates, _OF_A_MEAN)
         found = np.array([back(values), slope(values) * errors])
+        served &= ~(np.isnan(values) & by_logs & (not is_square))  # it may be negative
         if (rest := ~served & np.isfinite(coordinates).all(axis=1)).any():
             found[:, rest] = mean(*points[rest].T)
+        # A bound is asked for at fewer points than a value, and must hold for the lattice too.
+        found[1] = np.maximum(found[1], _OF_A_MEAN * slope(forth(np.abs(found[0]))))
         return found
 
     read = on_distinct_rows(find)
     key = f"mean {is_logged} {direct}"
-    return mass * array_function(key, lambda *at: read(*at)[0], lambda *at: read(*at)[1])(*symbols)
+    unit = as_a_mean(mass, positive) if mass != 1 and not known else mass
+    return unit * array_function(key, lambda *at: read(*at)[0], lambda *at: read(*at)[1])(*symbols)
+
+
+def _of_its_powers(e: Integral | Sum) -> Expr:
+    """The integral of the factors that set the size of an integrand; 1 if it has no others."""
+    powers = Mul(*(f for f in Mul.make_args(e.function) if f.is_Pow or isinstance(f, exp)))
+    whole = e.func(powers, *e.limits)
+    return whole if powers not in (1, e.function) and symbols_in(whole) == symbols_in(e) else S.One

@@ -19,6 +19,8 @@ import applied
     [
         (57, "laplace, 1 covariates, n = 300, rounded"),  # long rows
         (151, "rice, 1 covariates, n = 100, stopped"),  # rows with an integral
+        (1548, "nbinom, 0 covariates, n = 30, exact, Jeffreys"),  # floats lose some of its tail
+        (5159, "nbinom, 0 covariates, n = 300, exact, Jeffreys"),  # steep factors of a prior cancel
         (206, "lomax, 1 covariates, n = 2000, rounded"),  # some data reach down to 0
     ],
 )
@@ -29,19 +31,12 @@ def test_generated_problems(number, words):
         assert applied.verdict(case, *applied.solved(case)) == "right"
 
 
-@pytest.mark.parametrize(
-    ("number", "words"),
-    [
-        (248, "lomax, 2 covariates, n = 300, stopped, Jeffreys"),
-        (1548, "nbinom, 0 covariates, n = 30, exact, Jeffreys"),
-    ],
-)
-def test_a_tiny_parameter_that_puts_off_a_fall_shows_no_divergence(number, words):
-    """Lomax's likelihood falls only once the predictor is as large as 1/shape, and the negative
-    binomial's once the size is below the mean. Floats do lose a tail towards each law's limit.
+def test_a_tiny_parameter_that_puts_off_a_fall_shows_no_divergence():
+    """Lomax's likelihood falls only once the predictor is as large as 1/shape. Floats do lose a
+    tail towards the exponential law.
     """
-    case = applied.Problem(number)
-    assert str(case) == words
+    case = applied.Problem(248)
+    assert str(case) == "lomax, 2 covariates, n = 300, stopped, Jeffreys"
     with pytest.raises(hs.Unsupported, match="floats"):
         applied.solved(case)
 

@@ -6,6 +6,8 @@ from scipy import integrate, interpolate, special, stats
 from sympy import Piecewise, exp, factorial, gamma, log, oo, symbols
 
 import hellsym as hs
+from hellsym.numerics.arrays import with_errors
+from hellsym.numerics.hurried import hurried
 from hellsym.numerics.row_table import RowTable
 from hellsym.numerics.row_weights import RowWeights
 
@@ -156,3 +158,16 @@ def test_a_long_weight_that_is_zero_in_every_row_at_one_point():
     )
     ((values, _),) = weights.in_parts(np.array([[-2.0, 1, 1]]))
     assert values.shape == (1, 100) and not values.any()
+
+
+@np.errstate(all="ignore")
+def test_an_integral_in_the_rows_that_is_far_smaller_than_its_lattice_could_tell():
+    """The slope in the shape of a censored gamma tail is squared, and divided by that tail."""
+    covariate, shape, limit = np.linspace(-0.5, 0.5, 60), 4.0, 60
+    density = y ** (s - 1) * exp(-s * (a + b * z) - y * exp(-a - b * z)) / gamma(s)
+    row = hs.Model(density, y, (0, oo), params=PARAMS, known=[z]).censor(right=limit)
+    entry = hs.fisher(hs.design(row, {"z": covariate}))[2, 2]
+    intercepts = np.linspace(0, 0.2, 50)
+    found, _ = with_errors(hurried(entry, frozenset([s])), [a, b, s])(intercepts, 1.0, shape)
+    # Less than 1e-9 of any row is censored, so the information is that of a whole gamma law.
+    assert found == pytest.approx(len(covariate) * special.polygamma(1, shape), rel=1e-6)

@@ -2,6 +2,7 @@
 
 from math import prod
 
+from hellsym.errors import Unsupported
 from hellsym.expressions.calculus import symbols_in
 from hellsym.inference.quadrature.surface import USUAL_DEPTH, surface
 from hellsym.inference.solvers.base import Solver, Values, quantity_at
@@ -18,12 +19,20 @@ _MOST_CREASES, _MOST_CELLS = 100, 500
 _FEW_VALUES, _MANY_VALUES = 5000, 120_000
 """That a surface may take. Quadrature without one takes no fewer than the second number. The first
 is for a posterior that is quick anyway, and for kinks that may yet turn out to be smooth."""
+_NOTICED = 1e-7
+"""With more mass in a tail that floats lose, quadrature may miss its accuracy."""
 
 
 def solve(posterior: LogPosterior, tolerance: float) -> Solver:
     """Survey one sample, and find the marginal of at least one parameter."""
     outline = survey(posterior)
     solver = _solver(outline, tolerance)
+    if len(posterior.params) == 2 and outline.unseen[0] > _NOTICED:
+        try:
+            for param in posterior.params:
+                solver.law(param)
+        except Unsupported:  # a sampler measures what is lost, and counts it in its error
+            return Importance(outline, tolerance)
     solver.law(solver.first)
     return solver
 
