@@ -10,7 +10,7 @@ from collections import defaultdict
 from typing import Any
 
 import numpy as np
-from sympy import Basic, Expr, Symbol, default_sort_key, exp
+from sympy import Basic, Expr, Piecewise, Symbol, default_sort_key, exp
 
 from hellsym.numerics.arrays import array_function, on_arrays, on_distinct_rows
 from hellsym.numerics.determinants import Determinant
@@ -31,7 +31,7 @@ def with_shared_terms(formula: Basic, positive: frozenset[Symbol], quickened: Qu
     groups: dict[tuple[Any, ...], dict[RowSum, Expr]] = defaultdict(dict)
     for total in sorted(formula.atoms(RowSum), key=default_sort_key):
         summand, symbols, rows, *_ = total.summation
-        factor, weight = summand.as_independent(*symbols, as_Add=False)
+        factor, weight = _factor_and_weight(summand, symbols)
         if symbols:
             groups[weight, symbols, rows, total.args[1:]][total] = factor
     shared: dict[Basic, Expr] = {}
@@ -51,6 +51,17 @@ def with_shared_terms(formula: Basic, positive: frozenset[Symbol], quickened: Qu
                 if (function := sums.log_determinant(places, key)) is not None:
                     shared[whole] = unit ** len(places) * exp(function(*arguments))
     return formula.xreplace(shared)
+
+
+def _factor_and_weight(summand: Expr, symbols: tuple[Symbol, ...]) -> tuple[Expr, Expr]:
+    """The factor in the covariates alone, and the rest; also where only some rows count."""
+    if isinstance(summand, Piecewise) and summand.args[1:] == ((0, True),):
+        value, counted = summand.args[0]
+        factor, weight = value.as_independent(*symbols, as_Add=False)
+        if factor.is_polynomial():  # any other may have no value in the other rows
+            return factor, Piecewise((weight, counted), (0, True))
+    factor, weight = summand.as_independent(*symbols, as_Add=False)
+    return factor, weight
 
 
 def _by_qr(weights: Any, vectors: Any) -> Any:
@@ -123,4 +134,5 @@ class _SharedSums:
         heaviest, misfit = self._totals(*points.T)[2:, 0]
         rows = np.column_stack([heaviest.astype(int), np.tile(spread, (len(points), 1))])
         weights, errors = self._weights.with_errors(points, rows)
-        return _ROUNDING + _SAFETY * (errors.sum(axis=1) / np.abs(weights).sum(axis=1) + misfit)
+        share = np.where(errors.any(axis=1), errors.sum(axis=1) / np.abs(weights).sum(axis=1), 0)
+        return _ROUNDING + _SAFETY * (share + misfit)

@@ -19,6 +19,7 @@ from sympy import (
     Expr,
     Integral,
     Mul,
+    Piecewise,
     S,
     Sum,
     Symbol,
@@ -68,7 +69,9 @@ class RowWeights:
     ) -> None:
         self._columns, self._predictor = [*rows.columns.values()], None
         varying = [*rows.columns]
-        if is_costly(weight) and (found := _in_a_predictor(weight, rows)):
+        # No polynomial follows a jump. With integrals it pays to try, since the rows may have none.
+        may_fit = weight.has(Integral, Sum) or not weight.has(Piecewise)
+        if is_costly(weight) and may_fit and (found := _in_a_predictor(weight, rows)):
             predictor, weight = found
             self._predictor, varying = on_arrays(predictor, [*symbols, *varying]), [_PREDICTOR]
         self.unit, rest = S.One, quickened(weight, positive)
