@@ -7,8 +7,8 @@ The other half measures the total variation distance between the two posteriors,
 error of every probability. Where no fit is close, as with a kink in every row, all rows are used.
 
 A prior that sums over the rows of a design is one more smooth function, and so are the rows whose
-probability is an integral. They are left out, and the counts take them in, with the help of a
-polynomial. That also saves rows whose formula is long.
+probability is an integral, or a long distribution function. They are left out, and the counts take
+them in, with the help of a polynomial. That also saves rows whose density is long.
 """
 
 from collections.abc import Iterator
@@ -84,8 +84,8 @@ def _candidates(
         thinned = posterior.thinned(size)
         return thinned.sketched() if posterior.has_row_sums else thinned
 
-    quick = [term for term in posterior.rows if not term.is_long]
-    if 0 < len(quick) < len(posterior.rows):  # even one such row takes as long as hundreds
+    quick = [t for t in posterior.rows if not (t.has_integrals if t.kind == "exact" else t.is_long)]
+    if 0 < len(quick) < len(posterior.rows):  # even one other row may take as long as hundreds
         for size in dict.fromkeys(min(size, posterior.longest) for size in _SIZES):
             some = few(size)
             yield some.standing_in({term: some.rows[term] for term in quick}), terms
