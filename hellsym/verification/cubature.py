@@ -17,7 +17,7 @@ RowIntegrand = Callable[[Array, list[Array]], Sequence[Array]]
 """From some rows, and coordinates of shape (rows, points), to two functions ≥ 0."""
 
 _BINS, _REFINED = 48, 16  # on a unit of an axis; and the steps into which each is interpolated
-_KNOTS = 16  # for each of those steps
+_KNOTS, _MOST_KNOTS = 16, 2**17  # for each of those steps; and in all
 _SMOOTHING = np.array([1, 4, 6, 4, 1]) / 16
 _FLATTENING = 0.7, 0.02
 """A lattice does best on a density that is flatter than the integrand. These are the power of the
@@ -52,7 +52,8 @@ class _Axis:
         # The map is linear between equally likely knots, so that a point finds its cell at once.
         below = np.r_[0, np.cumsum(shares)] / shares.sum()
         places = np.arange(len(below)) / (_BINS * _REFINED)
-        self._knots = np.interp(np.linspace(0, 1, _KNOTS * len(shares) + 1), below, places)
+        count = min(_KNOTS * len(shares), max(_MOST_KNOTS, len(shares)))
+        self._knots = np.interp(np.linspace(0, 1, count + 1), below, places)
         self._slopes = np.diff(self._knots)
 
     def drawn(self, u: Array) -> tuple[Array, Array]:
