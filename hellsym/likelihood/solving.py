@@ -48,7 +48,7 @@ class Crossing(Function):  # type: ignore[misc]
     def array_form(self) -> tuple[Callable[..., Any], list[Expr]]:
         """By bisection, down to neighbouring floats."""
         g, s, lo, hi = self.args
-        others = sorted(symbols_in(g) - {s}, key=str)
+        others = sorted(symbols_in(g) - {s}, key=Symbol.sort_key)
         margin = on_arrays(g, [s, *others])
 
         def bisect(*arrays: Any) -> Any:

@@ -140,7 +140,7 @@ class Formulas:
             s for e, pair in self._inputs.items() if symbols_in(e) <= self._params for s in pair
         }
         short = of_params | self._params
-        self._symbols = sorted(used, key=lambda symbol: (symbol not in short, symbol.name))
+        self._symbols = sorted(used, key=lambda s: (s not in short, s.sort_key()))
         self._sources = {
             e: None if e.is_Symbol else _Margin(e, self._params, self._edges)
             for e, symbols in self._inputs.items()

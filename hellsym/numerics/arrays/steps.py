@@ -83,7 +83,7 @@ def step_of(e: Basic, rank: Mapping[Symbol, int]) -> Step | None:
 
 def point_by_point(e: Expr) -> Step:
     """The step of a node that only SymPy can evaluate. It is slow, and its error is unknown."""
-    symbols = sorted(symbols_in(e), key=str)
+    symbols = sorted(symbols_in(e), key=Symbol.sort_key)
     if type(e) in RECORDS and all(argument.is_Symbol for argument in e.args):
         return Step(partial(_by_its_record, type(e)), e.args, math.inf)
 
