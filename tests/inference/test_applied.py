@@ -1,5 +1,6 @@
 """Censored and rounded regressions, against an importance sampler on SciPy's densities."""
 
+import subprocess
 import sys
 from pathlib import Path
 
@@ -83,3 +84,12 @@ def test_generated_problems_are_exported(number, words):
     case = applied.Problem(number)
     assert str(case).startswith(words)
     assert "target +=" in hs.to_stan(case.model(), case.prior())
+
+
+def test_a_regression_gives_the_same_digits_in_every_process():
+    program = (
+        "import hellsym as hs, posteriors; fit = posteriors.regression(4, 60, frontier=True); "
+        "print(hs.posterior(fit.declare(), fit.data, '1/s', tolerance=0.02).median('a'))"
+    )
+    command, where = [sys.executable, "-c", program], Path(applied.__file__).parent
+    assert len({subprocess.check_output(command, cwd=where) for _ in range(3)}) == 1

@@ -61,7 +61,8 @@ def without_holes(
         probe = Probe(points, excess, _lost(points, chart))
         if probe.mass_above(_HOLE) < allowed or probe.lost > _HOPELESS or turn == _MOST_PROBES - 1:
             break
-        proposal = patched(proposal, chart, points)
+        # Patches that kept all of their weight would thin the rest, and so open new holes.
+        proposal = patched(proposal, chart, points).adapted(points.u, points.weights)
     return proposal, probe
 
 
