@@ -9,6 +9,7 @@ from hellsym.expressions.calculus import symbols_in
 from hellsym.numerics.arrays import array_function, on_distinct_rows, with_errors
 from hellsym.numerics.lattice import Lattice
 from hellsym.numerics.logarithm import stable_value
+from hellsym.numerics.logarithm.knowledge import positive_among
 from hellsym.numerics.quadrature import batch
 from hellsym.numerics.quadrature.batch.totals import Floats, Totals
 from hellsym.numerics.unevaluated import Integral, Sum
@@ -49,11 +50,11 @@ def as_a_mean(e: Integral | Sum, positive: frozenset[Symbol]) -> Expr:
     is_logged = np.array([s in positive for s in symbols])
     known = (e.weight or ())[1:]
     mass = known[0] if known else _of_its_powers(e)
+    has_no_mass = not known and mass == 1
     direct = batch.with_batches(e / mass, hasty=True)
-    ratio = stable_value(direct, lambda g: g in positive or bool(g.is_nonnegative))
-    mean = with_errors(ratio, symbols)
+    mean = with_errors(stable_value(direct, positive_among(positive)), symbols)
     is_square = any(f.is_Pow and f.exp == 2 for f in Mul.make_args(e.function))
-    by_logs = is_square or (mass == 1 and not known)
+    by_logs = is_square or has_no_mass
     forth, back, slope = (np.log, np.exp, np.exp) if by_logs else (np.arcsinh, np.sinh, np.cosh)
 
     def at_nodes(nodes: Floats) -> tuple[Floats, Floats]:
@@ -66,7 +67,8 @@ def as_a_mean(e: Integral | Sum, positive: frozenset[Symbol]) -> Expr:
         coordinates = np.where(is_logged, np.log(points), points)
         values, errors, served = lattice.closely(coordinates, _OF_A_MEAN)
         found = np.array([back(values), slope(values) * errors])
-        served &= ~(np.isnan(values) & by_logs & (not is_square))  # it may be negative
+        if has_no_mass and not is_square:  # where it has no logarithm, it may be negative
+            served &= ~np.isnan(values)
         if (rest := ~served & np.isfinite(coordinates).all(axis=1)).any():
             found[:, rest] = mean(*points[rest].T)
         # A bound is asked for at fewer points than a value, and must hold for the lattice too.
@@ -75,7 +77,7 @@ def as_a_mean(e: Integral | Sum, positive: frozenset[Symbol]) -> Expr:
 
     read = on_distinct_rows(find)
     key = f"mean {is_logged} {direct}"
-    unit = as_a_mean(mass, positive) if mass != 1 and not known else mass
+    unit = mass if known or has_no_mass else as_a_mean(mass, positive)
     return unit * array_function(key, lambda *at: read(*at)[0], lambda *at: read(*at)[1])(*symbols)
 
 

@@ -14,6 +14,7 @@ from sympy import Basic, Expr, Piecewise, Symbol, default_sort_key, exp
 
 from hellsym.numerics.arrays import array_function, on_arrays, on_distinct_rows
 from hellsym.numerics.determinants import Determinant
+from hellsym.numerics.logarithm.knowledge import positive_among
 from hellsym.numerics.row_table import RowTable
 from hellsym.numerics.row_weights import Quickening, RowWeights, is_costly
 from hellsym.numerics.rows import RowSum
@@ -38,7 +39,7 @@ def with_shared_terms(formula: Basic, positive: frozenset[Symbol], quickened: Qu
     for (weight, symbols, rows, arguments), factors in groups.items():
         if len(factors) > 1 or len(rows) > 4 * _EXAMINED or is_costly(weight):
             values, names = dict(zip(symbols, arguments, strict=True)), [*factors]
-            signed = frozenset(s for s, a in values.items() if a in positive or a.is_nonnegative)
+            signed = frozenset(s for s, a in values.items() if positive_among(positive)(a))
             weights = RowWeights(weight, symbols, signed, rows, quickened)
             sums = _SharedSums(weights, rows, [*factors.values()])
             unit = weights.unit.xreplace(values)

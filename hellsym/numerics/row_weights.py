@@ -32,6 +32,7 @@ from sympy import (
 from hellsym.expressions.calculus import derivative, size, substitute, symbols_in
 from hellsym.numerics.arrays import on_arrays, with_errors
 from hellsym.numerics.logarithm import stable_value
+from hellsym.numerics.logarithm.knowledge import positive_among
 from hellsym.numerics.row_table import RowTable
 
 Quickening = Callable[[Expr, frozenset[Symbol]], Expr]
@@ -78,7 +79,7 @@ class RowWeights:
         if weight.has(Integral, Sum):  # the mass of their density may lie beyond floats
             factors = (expand_power_base(f, deep=False, force=True) for f in Mul.make_args(rest))
             self.unit, rest = Mul(*factors).as_independent(*varying, as_Add=False)
-        rest = stable_value(rest, lambda g: g in positive or bool(g.is_nonnegative))
+        rest = stable_value(rest, positive_among(positive))
         self._plain = on_arrays(rest, [*symbols, *varying])
         self._bounded = with_errors(rest, [*symbols, *varying])
 

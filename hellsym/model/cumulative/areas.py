@@ -31,14 +31,18 @@ _NEGLIGIBLE = 1e-13  # a share of the mass
 _TRUSTED = 1e-9  # the relative error allowed in a sum
 
 
+def _as_table(arrays: Sequence[Any]) -> tuple[Array, tuple[int, ...]]:
+    """A row for each element of some arrays that broadcast, and the shape that they then have."""
+    shape = np.broadcast_shapes(*map(np.shape, arrays))
+    columns = np.reshape(np.broadcast_arrays(*arrays), (len(arrays), prod(shape)))
+    return columns.astype(float).T, shape
+
+
 def distinct_points(arrays: Sequence[Any], shape: tuple[int, ...]) -> tuple[Array, Array]:
     """The distinct points among arrays that broadcast, one to a row, and each element's row."""
-    if not arrays:
-        return np.empty((1, 0)), np.zeros(shape, dtype=int)
-    columns = np.broadcast_arrays(*(np.asarray(array, dtype=float) for array in arrays))
-    points = np.column_stack([column.ravel() for column in columns])
+    points, own_shape = _as_table(arrays)
     first, rows = distinct_rows(points)
-    return points[first], np.broadcast_to(rows.reshape(columns[0].shape), shape)
+    return points[first], np.broadcast_to(rows.reshape(own_shape), shape)
 
 
 def batches(count: int) -> Iterator[slice]:
@@ -50,9 +54,7 @@ def masses(node: Expr, symbols: tuple[Symbol, ...], as_log: bool, *arrays: Any) 
     """The value of a node, or its logarithm, at arrays of its symbols; nan where there is none."""
     density, x, lo, hi = outermost(node)
     piece = Piece(lo, hi, density)
-    columns = np.broadcast_arrays(*arrays)
-    shape = np.broadcast_shapes(*map(np.shape, arrays))
-    points = np.reshape(columns, (len(arrays), prod(shape))).astype(float).T
+    points, shape = _as_table(arrays)
 
     def one_by_one(points: Array) -> Array:
         first, rows = distinct_rows(points)

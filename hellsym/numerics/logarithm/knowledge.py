@@ -1,9 +1,9 @@
 """What the passes need to know of a formula: its sign, and whether floats can hold it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import cache, lru_cache
 
-from sympy import Add, And, Basic, Expr, Function, Mul, Piecewise, S
+from sympy import Add, And, Basic, Expr, Function, Mul, Piecewise, S, Symbol
 
 from hellsym.expressions.calculus import size
 from hellsym.functions import RECORDS
@@ -14,6 +14,11 @@ IsPositive = Callable[[Expr], bool] | None
 
 _HIGH_POWER = 20  # of a number up to 1e15, it is still a float
 _LONGEST_QUESTION = 40  # leaves: a proof of a longer formula's sign costs more than it gains
+
+
+def positive_among(symbols: Collection[Symbol]) -> Callable[[Expr], bool]:
+    """The test of a caller who knows no more than that some symbols are positive."""
+    return lambda e: e in symbols or bool(e.is_nonnegative)
 
 
 class KnownSigns:

@@ -134,10 +134,9 @@ class Stabiliser(KnownSigns):
             return e
         candidates = filter(is_steep, Mul.make_args(e))
         steep = [f for f in candidates if self.positive(f) or has_recorded_sign(f)]
-        for total in (f for f in Mul.make_args(e) if f.is_Add and f not in steep):
-            if _has_a_tower(steep) and _has_a_tower(
-                f for t in total.args for f in Mul.make_args(t)
-            ):
+        sums = (f for f in Mul.make_args(e) if f.is_Add and f not in steep)
+        for total in sums if _has_a_tower(steep) else ():
+            if _has_a_tower(f for term in total.args for f in Mul.make_args(term)):
                 return Add(*(self._formed(term * (e / total)) for term in total.args))
         if steep[1:] or any(
             f.is_Pow and is_steep_power(f) and not is_plain_power(f) for f in steep
