@@ -22,7 +22,7 @@ _FLATTENING = 0.8
 """Weights are this power of the mass, which gives the tails more than their share."""
 _LIGHTEST = 11.0
 """A station with less mass than the greatest by this much, in logs, gets no component."""
-_CHECKED = 0.02
+CHECKED = 0.02
 """The share of the points, the heaviest, whose rounding error is examined."""
 _USUAL = 33
 """So many points, whatever their weight, give the constant by which a stand-in differs."""
@@ -103,7 +103,7 @@ def weighted(
     logs, volume = by(sample, places, inside), -proposal.log_density(u)
     # Rounding can raise a false peak far out, where large terms cancel, and so can a stand-in far
     # from where it was fitted. Either would give the heaviest points, so those are looked at again.
-    count = int(_CHECKED * logs.shape[1])
+    count = int(CHECKED * logs.shape[1])
     ranked = np.argpartition(-(logs + jacobian + volume), count, axis=1)
     heaviest = np.arange(len(sample))[:, None], ranked[:, :count]
     again = chart.places(sample, u[heaviest], rounded=True)[0]
@@ -142,18 +142,16 @@ def _on_all_rows(chart: Chart, u: Array, logs: Array, noise: Array) -> tuple[Arr
     return whole, noise
 
 
-def fitted_proposal(outline: Outline) -> tuple[Mixture, WeightedPoints]:
-    """The proposal for one sample, adapted for as long as that pays; and a block of its points."""
-    tried = []
-    proposal, best, rounds_without_gain = first_proposal(outline, ONLY), 0.0, 0
+def adapted(proposal: Mixture, chart: Chart, by: LogPosterior) -> Mixture:
+    """The proposal for one sample, after as many rounds of EM as pay."""
+    tried, best, rounds_without_gain = [], 0.0, 0
     for turn in range(_MOST_ROUNDS):
-        block = np.array([[turn % 8]])
-        pilot = weighted(outline.chart, ONLY, proposal, block, BLOCK, outline.posterior)
-        tried.append((proposal, pilot))
+        pilot = weighted(chart, ONLY, proposal, np.array([[turn % 8]]), BLOCK, by)
         (efficiency,) = pilot.efficiency
+        tried.append((proposal, efficiency))
         rounds_without_gain = 0 if efficiency > 1.03 * best else rounds_without_gain + 1
         best = max(best, efficiency)
         if not efficiency or best > _GOOD or rounds_without_gain >= (2 if best > _FAIR else 4):
             break
         proposal = proposal.adapted(pilot.u, pilot.weights)
-    return max(tried, key=lambda pair: pair[1].efficiency[0])
+    return max(tried, key=lambda pair: pair[1])[0]

@@ -4,11 +4,11 @@ There the log likelihoods of the rows are nearly combinations of a few dozen fun
 rows there are. So a few rows, counted the right number of times each, add up to almost the same
 function as all the rows do. The counts are fitted by least squares on half of some weighted points.
 The other half measures the total variation distance between the two posteriors, which bounds the
-error of every probability. Where no fit is close, as with a kink in every row, all rows are used.
+error of every probability.
 
-A prior that sums over the rows of a design is one more smooth function, and so are the rows whose
-probability is an integral, or a long distribution function. They are left out, and the counts take
-them in, with the help of a polynomial. That also saves rows whose density is long.
+Each term of the likelihood keeps as many rows as an allowance of time pays for, and the allowance
+grows until the fit is close. A polynomial takes in the terms whose rows are too dear, and a prior
+that sums over the rows of a design. Rows with kinks, which nothing else fits, are at last all kept.
 """
 
 from collections.abc import Iterator
@@ -17,18 +17,28 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from hellsym.inference.sampling.importance import WeightedPoints
+from hellsym.inference.sampling.importance import BLOCK, CHECKED, WeightedPoints, weighted
+from hellsym.inference.sampling.mixture import Mixture
 from hellsym.inference.sampling.smooth_terms import SmoothTerms
 from hellsym.inference.survey.chart import Chart
 from hellsym.likelihood.terms import LogTerm
 from hellsym.likelihood.values import ONLY, AnchoredPoint, Array, LogPosterior
 from hellsym.likelihood.values.sums import Stacked
 
-_SIZES = (24, 64, 160, 400)
-"""The numbers of rows to try, for each term of the likelihood."""
-_LENIENCE = 4
-"""An error of so many times the aim takes more points, but less time than all the rows would;
-or than any more rows, if they are long."""
+_OF_A_POINT, _OF_A_POLYNOMIAL = 2000, 1500
+"""The costs of drawing a point and of the smooth terms, in the units of ``LogPosterior.cost``."""
+_FIRST_ALLOWANCE, _GROWTH = 500, 2.5
+_FEWEST_ROWS, _MOST_ROWS = 24, 400
+"""Of a term whose counts are fitted."""
+_DEAR, _SMALL_PILOT = 50_000, BLOCK // 4
+"""A posterior of a greater cost is first evaluated at only so many points."""
+_POINTS_FOR_A_TERM = 4
+"""Those of the fit, for each term of the polynomial."""
+_MOST_TERMS = 260
+_MOST_ERROR = 0.2
+"""As a share of the tolerance."""
+_GAIN = 1.2
+"""The least factor by which a stand-in must cut the work."""
 _RIDGE = 1e-13
 """The rows are nearly collinear. This share of their variance keeps the counts moderate."""
 
@@ -37,75 +47,112 @@ class StandInPosterior(NamedTuple):
     """A cheaper posterior, and the most by which a probability under it is off."""
 
     posterior: LogPosterior
-    error: float
+    error: float = 0.0
+    is_smoothed: bool = False
+    """Whether it has a polynomial."""
+
+    def work(self, tolerance: float) -> float:
+        """To reach a tolerance. The more of it the error takes, the more points are needed."""
+        if not self.error < _MOST_ERROR * tolerance:
+            return np.inf
+        cost = _OF_A_POINT + self.posterior.cost + _OF_A_POLYNOMIAL * self.is_smoothed
+        return cost / (1 - self.error / tolerance) ** 2
 
 
-def stand_in(chart: Chart, pilot: WeightedPoints, aim: float) -> StandInPosterior:
-    """The smallest one with an error below the aim, or near it; or else the posterior itself."""
-    near = []
-    for found in _fitted(chart, pilot):
-        if found.error < _LENIENCE * aim:
-            if found.error < aim or chart.posterior.has_long_rows:
-                return found
-            near.append(found)
-    return near[0] if near else StandInPosterior(chart.posterior, 0.0)
+def stand_in(chart: Chart, proposal: Mixture, tolerance: float) -> StandInPosterior:
+    """The one that takes the least work; which may be the posterior itself."""
+    best = whole = StandInPosterior(chart.posterior)
+    for size in (_SMALL_PILOT, BLOCK) if chart.posterior.cost > _DEAR else (BLOCK,):
+        pilot = None
+        for candidate in _candidates(chart.posterior):
+            if _GAIN * candidate.work(tolerance) > best.work(tolerance):
+                continue
+            pilot = pilot or weighted(chart, ONLY, proposal, ONLY[None], size, chart.posterior)
+            found = _fitted(candidate, chart, pilot)
+            best = min(best, found or best, key=lambda each: each.work(tolerance))
+        if best is not whole:
+            break
+    return best
 
 
-def _fitted(chart: Chart, pilot: WeightedPoints) -> Iterator[StandInPosterior]:
-    posterior = chart.posterior
+def _candidates(posterior: LogPosterior) -> Iterator[StandInPosterior]:
+    """Some of the rows, the cheapest first, with their counts not yet fitted."""
+    sketch = posterior.sketched() if posterior.has_row_sums else posterior
+    costs = {term: posterior.cost_of(term) for term in posterior.rows}
+    lengths = {term: rows.counts.size for term, rows in posterior.rows.items()}
+    cheapest = min(costs, key=lambda term: (not term.values, costs[term]))
+    allowance, before = float(_FIRST_ALLOWANCE), None
+    while before != lengths:
+        sizes = {term: int(cost.rows_for(allowance)) for term, cost in costs.items()}
+        # A polynomial alone would know nothing of the tails.
+        sizes[cheapest] = max(sizes[cheapest], _FEWEST_ROWS)
+        sizes = {
+            term: lengths[term] if 2 * size > lengths[term] else min(size, _MOST_ROWS)
+            for term, size in sizes.items()
+            if size >= min(_FEWEST_ROWS, lengths[term])
+        }
+        if sizes != before:
+            few = sketch.standing_in({t: posterior.rows[t].thinned(n) for t, n in sizes.items()})
+            if len(sizes) == len(costs) and few.cost < _OF_A_POLYNOMIAL:
+                yield StandInPosterior(few)
+            yield StandInPosterior(few, is_smoothed=True)
+        allowance, before = _GROWTH * allowance, sizes
+
+
+def _fitted(
+    candidate: StandInPosterior, chart: Chart, pilot: WeightedPoints
+) -> StandInPosterior | None:
+    """``None`` if the points are too few for the fit."""
+    few, _, is_smoothed = candidate
     places, jacobian = chart.places(ONLY, pilot.u, rounded=True)
     fitting, testing = np.split(np.arange(pilot.u.shape[1]), 2)
-    for few, terms in _candidates(posterior, places, pilot):
-        logs = (few(ONLY, places, chart.limits.exact) + jacobian)[0]
-        missing, columns = pilot.log_density[0] - logs, _logs_by_row(few, places)
-        rows = columns.shape[1]
-        if terms is not None:
-            columns = np.hstack([columns, terms.at(posterior.coordinates(places))])
-        weights = np.where(np.isfinite(missing), pilot.weights[0], 0)
-        used = fitting[weights[fitting] > 0]
-        if len(used) <= 2 * columns.shape[1]:
-            break
-        extra = _least_squares(columns[used], missing[used], weights[used])
-        log_weights = np.fmax(logs + columns @ extra + pilot.log_volume[0], -np.inf)
-        exact, fitted = (special.softmax(w[testing]) for w in (pilot.log_weights[0], log_weights))
-        added = None if terms is None else terms.times(extra[rows:]).total
-        found = few.standing_in(_recounted(few, extra[:rows]), added)
-        yield StandInPosterior(found, float(np.abs(exact - fitted).sum() / 2))
+    logs = (few(ONLY, places, chart.limits.exact) + jacobian)[0]
+    missing = pilot.log_density[0] - logs
+    weights = np.where(np.isfinite(missing), pilot.weights[0], 0)
+    used = fitting[weights[fitting] > 0]
+    thinned = {t: rows for t, rows in few.rows.items() if rows is not chart.posterior.rows[t]}
+    borders = np.cumsum([0, *(rows.counts.size for rows in thinned.values())])
+    most = min(len(fitting) // _POINTS_FOR_A_TERM, _MOST_TERMS) * is_smoothed
+    if not 0 < 2 * (borders[-1] + most) < len(used):
+        return None
+    columns = [_logs_by_row(few, term, places) for term in thinned]
+    if is_smoothed:
+        coordinates = few.coordinates(places)
+        terms = SmoothTerms.about(coordinates, pilot.weights[0], most)
+        columns.append(terms.at(coordinates))
+    table = np.hstack(columns)
+    extra = _least_squares(table[used], missing[used], weights[used])
+    *counts, coefficients = np.split(extra, borders[1:])
+    recounted = {
+        term: Stacked(rows.columns, rows.counts + more)
+        for (term, rows), more in zip(thinned.items(), counts, strict=True)
+    }
+    added = terms.times(coefficients).total if is_smoothed else None
+    log_weights = np.fmax(logs + table @ extra + pilot.log_volume[0], -np.inf)
+    error = _distance(pilot.log_weights[0, testing], log_weights[testing])
+    return StandInPosterior(few.standing_in({**few.rows, **recounted}, added), error, is_smoothed)
 
 
-def _candidates(
-    posterior: LogPosterior, places: AnchoredPoint, pilot: WeightedPoints
-) -> Iterator[tuple[LogPosterior, SmoothTerms | None]]:
-    """Some rows, and perhaps terms to fit beside them: the cheapest first."""
-    sizes = [size for size in _SIZES if 2 * size < posterior.longest_sum]
-    terms = SmoothTerms.about(posterior.coordinates(places), pilot.weights[0])
+def _distance(exact: Array, fitted: Array) -> float:
+    """In total variation, between two sets of log weights; with three of its standard errors.
 
-    def few(size: int) -> LogPosterior:
-        thinned = posterior.thinned(size)
-        return thinned.sketched() if posterior.has_row_sums else thinned
-
-    quick = [t for t in posterior.rows if not (t.has_integrals if t.kind == "exact" else t.is_long)]
-    if 0 < len(quick) < len(posterior.rows):  # even one other row may take as long as hundreds
-        for size in dict.fromkeys(min(size, posterior.longest) for size in _SIZES):
-            some = few(size)
-            yield some.standing_in({term: some.rows[term] for term in quick}), terms
-    if not (posterior.has_row_sums or posterior.has_long_rows):
-        yield from ((few(size), None) for size in sizes)
-        return
-    yield from ((few(size), None) for size in sizes[:1])
-    if posterior.has_row_integrals:  # even all the rows are then a gain
-        sizes = sorted({min(size, posterior.longest) for size in _SIZES})
-    yield from ((few(size), terms) for size in sizes)
+    The heaviest points are always weighed again on all the rows, so a false peak does not count.
+    """
+    fitted = fitted - np.nanmedian(np.where(np.isfinite(exact), fitted - exact, np.nan))
+    heaviest = np.argsort(-fitted)[: int(CHECKED * len(fitted) / 2)]
+    raised = heaviest[fitted[heaviest] > exact[heaviest] + 1]
+    fitted[raised] = exact[raised]
+    gaps = np.abs(special.softmax(exact) - special.softmax(fitted)) / 2
+    return float(gaps.sum() + 3 * gaps.std() * np.sqrt(len(gaps)))
 
 
-def _logs_by_row(posterior: LogPosterior, places: AnchoredPoint) -> Array:
+def _logs_by_row(posterior: LogPosterior, term: LogTerm, places: AnchoredPoint) -> Array:
     """The log likelihood of each row, as a column. Each row is treated as a sample of its own."""
-    found = []
-    for term, rows in posterior.rows.items():
-        alone = Stacked({z: c.T for z, c in rows.columns.items()}, np.ones(rows.counts.T.shape))
-        each = posterior.with_rows({term: alone})
-        found.append(each.log_likelihood(np.arange(each.count), places))
-    return np.asarray(np.nan_to_num(np.vstack(found).T, posinf=0, neginf=0))
+    rows = posterior.rows[term]
+    alone = Stacked({z: c.T for z, c in rows.columns.items()}, np.ones(rows.counts.T.shape))
+    each = posterior.with_rows({term: alone})
+    logs = each.log_likelihood(np.arange(each.count), places)
+    return np.asarray(np.nan_to_num(logs.T, posinf=0, neginf=0))
 
 
 def _least_squares(columns: Array, target: Array, weights: Array) -> Array:
@@ -115,9 +162,3 @@ def _least_squares(columns: Array, target: Array, weights: Array) -> Array:
     among, with_target = covariance[:-1, :-1], covariance[:-1, -1]
     ridge = _RIDGE * among.diagonal() + np.finfo(float).tiny
     return np.asarray(np.linalg.solve(among + np.diag(ridge), with_target))
-
-
-def _recounted(posterior: LogPosterior, extra: Array) -> dict[LogTerm, Stacked]:
-    borders = np.cumsum([rows.counts.size for rows in posterior.rows.values()])[:-1]
-    pairs = zip(posterior.rows.items(), np.split(extra, borders), strict=True)
-    return {term: Stacked(own.columns, own.counts + more) for (term, own), more in pairs}

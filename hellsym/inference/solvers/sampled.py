@@ -1,11 +1,15 @@
 """The solver for three parameters or more."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from hellsym.inference.sampling.holes import patched, without_holes
-from hellsym.inference.sampling.importance import BLOCK, WeightedPoints, fitted_proposal, weighted
+from hellsym.inference.sampling.importance import (
+    BLOCK,
+    WeightedPoints,
+    adapted,
+    first_proposal,
+    weighted,
+)
 from hellsym.inference.sampling.prior_error import with_close_prior
 from hellsym.inference.sampling.stand_in import stand_in
 from hellsym.inference.solvers.base import AT_ONCE, FEWEST_BLOCKS, Solver, Values
@@ -15,10 +19,12 @@ from hellsym.likelihood.values import ONLY, Array
 
 _HEAVY, _MOST_PATCHES = 0.05, 4
 """A point is heavy if it alone gives this share of the variance."""
-_SHARE_OF_A_STAND_IN, _SHARE_OF_A_PRIOR, _SHARE_OF_HOLES = 0.05, 0.25, 0.3
+_SHARE_OF_A_PRIOR, _SHARE_OF_HOLES = 0.25, 0.3
 """Of the tolerance."""
 _SHARE_UNPATCHED = 0.1
 """Of it too. Few of a probe's own points fall in the holes, so it may see a third of their mass."""
+_OF_A_GUIDE = 0.5
+"""The tolerance of a stand-in that only guides the proposal."""
 
 
 class Importance(Solver):
@@ -30,8 +36,10 @@ class Importance(Solver):
             ridges = self.outline.ridges
             lost = self.chart.order[ridges.axis[ridges.beyond.argmax()]]
             raise self._too_uncertain(lost, 0, unseen)
-        proposal, pilot = fitted_proposal(replace(self.outline, chart=self.chart))
-        by, of_rows = stand_in(self.chart, pilot, _SHARE_OF_A_STAND_IN * tolerance)
+        proposal = first_proposal(self.outline, ONLY)
+        guide = stand_in(self.chart, proposal, _OF_A_GUIDE).posterior
+        proposal = adapted(proposal, self.chart, guide)
+        by, of_rows, _ = stand_in(self.chart, proposal, tolerance)
         self._proposal, self._probe = without_holes(
             proposal, self.chart, by, _SHARE_UNPATCHED * tolerance
         )

@@ -32,6 +32,7 @@ _OUTSKIRTS = 40.0
 A design with rows enough to be summed has no tail so heavy."""
 _OF_CROWDS = 1e-4
 """The greatest error of a factor that can also be evaluated point by point."""
+_OF_A_ROW, _OF_INTEGRALS = 50, 200_000
 _NEAR = 40.0
 """A slow factor in several parameters is not evaluated more powers of e away from the peak."""
 
@@ -67,6 +68,9 @@ class CostlyFactor:
         self.exact = FactorValues(factor, domain, params)
         self.is_slow = factor.has(Integral, Sum) or not factor.has(RowSum)
         self.has_row_integrals = any(e.summand.has(Integral, Sum) for e in factor.atoms(RowSum))
+        rows = max((len(total.counts) for total in factor.atoms(RowSum)), default=0)
+        self.cost = 0 if self.is_slow else _OF_A_ROW * rows + _OF_INTEGRALS * self.has_row_integrals
+        """At one point, in the units of ``plans.Cost``. A slow factor is read from its lattice."""
         symbols = self.exact.symbols
         self._has_lattice = len(symbols) <= MOST_AXES and domain.integers.isdisjoint(symbols)
         self._has_lattice &= all(len(symbols_in(g)) > 1 for g in spikes(factor))

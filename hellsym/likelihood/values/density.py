@@ -19,7 +19,7 @@ from hellsym.likelihood.values.breaks import Breaks
 from hellsym.likelihood.values.coordinates import LogCoordinates
 from hellsym.likelihood.values.costly import CostlyFactor, PriorEffort
 from hellsym.likelihood.values.places import EPSILON, AnchoredPoint, Array, Formulas, formulas
-from hellsym.likelihood.values.plans import SumOfProducts, plan_of
+from hellsym.likelihood.values.plans import Cost, SumOfProducts, plan_of
 from hellsym.likelihood.values.sums import (
     BlockByBlock,
     Care,
@@ -177,6 +177,17 @@ class LogPosterior:
         """Without the prior, at points inside the region."""
         terms = self._of_likelihood(sample, places, Care.NONE, True)
         return _sum_of_products(terms, shape_of(sample, places), Care.NONE)[0]
+
+    def cost_of(self, term: LogTerm) -> Cost:
+        """That of one of its terms."""
+        return plan_of(term, frozenset(self.params)).cost
+
+    @property
+    def cost(self) -> float:
+        """About how long one value takes, in the units of ``Cost``."""
+        of_prior = self._costly.cost if self._costly and self.effort.lowest < np.inf else 0
+        costs = ((self.cost_of(term), rows.counts.shape[1]) for term, rows in self.rows.items())
+        return of_prior + sum(cost.fixed + length * cost.of_a_row for cost, length in costs)
 
     @property
     def is_quick(self) -> bool:

@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
-from sympy import Abs, Add, And, Expr, Mul, Piecewise, S, Symbol, oo
+from sympy import Abs, Add, And, Expr, Integral, Mul, Piecewise, S, Sum, Symbol, Tuple, oo
 from sympy.logic.boolalg import Boolean
 
-from hellsym.expressions.calculus import constant_and_rest, derivative, symbols_in
+from hellsym.expressions.calculus import constant_and_rest, derivative, size, symbols_in
 from hellsym.likelihood.terms import LogTerm
 from hellsym.likelihood.values.sums import as_quadratic
+
+_TABLE, _RULE = 20_000, 1000
 
 
 class SumOfProducts(NamedTuple):
@@ -17,6 +19,18 @@ class SumOfProducts(NamedTuple):
 
     factors: tuple[Expr, ...]
     summands: tuple[Expr, ...]
+
+
+class Cost(NamedTuple):
+    """Of a term at one point. The unit is a leaf of a formula, which takes about a nanosecond."""
+
+    of_a_row: float
+    """0 if the moments of the rows are enough."""
+    fixed: float
+
+    def rows_for(self, allowance: float) -> float:
+        """How many rows it pays for."""
+        return (allowance - self.fixed) / max(self.of_a_row, 1e-9)
 
 
 class SummingPlan(NamedTuple):
@@ -32,6 +46,14 @@ class SummingPlan(NamedTuple):
     """0 inside the support, else −∞. It holds in all rows if it does in the least and greatest."""
     in_every_row: Expr
     """The same for the other conditions."""
+
+    @property
+    def cost(self) -> Cost:
+        """An integral takes one table, and then a short rule for each row."""
+        summands = Tuple(*self.general.summands)
+        has_table = Tuple(self.fixed, *self.general, *self.quadratic).has(Integral, Sum)
+        of_a_row = size(summands) + _RULE * summands.has(Integral, Sum) if summands else 0
+        return Cost(of_a_row, _TABLE * has_table)
 
 
 @lru_cache(maxsize=256)
