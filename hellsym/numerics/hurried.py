@@ -4,16 +4,21 @@ Where that quadrature gives up, mpmath takes a thousand times as long. Here the 
 instead. Each is held as ratio·exp(size), so that it may lie beyond the range of floats.
 """
 
+from collections.abc import Callable
 from functools import partial
+from typing import Any
 
-from sympy import Add, Basic, Expr, Function, S, Symbol, exp, factor_terms
+from sympy import Add, Basic, Expr, Function, S, Symbol, Tuple, exp, factor_terms
 
 from hellsym.expressions.calculus import symbols_in
 from hellsym.numerics.determinants import Determinant
 from hellsym.numerics.integral_tables import as_a_mean, in_one_symbol
 from hellsym.numerics.logarithm import stable_log, stable_value
+from hellsym.numerics.moving_ends import with_a_moving_end
 from hellsym.numerics.quadrature import batch
+from hellsym.numerics.quadrature.batch.running import as_running, moves_one_end
 from hellsym.numerics.quadrature.batch.slopes import by_log_slope
+from hellsym.numerics.quadrature.shapes import groups_in
 from hellsym.numerics.reduction import reduction
 from hellsym.numerics.row_groups import with_shared_terms
 from hellsym.numerics.unevaluated import Derivative, Integral, Subs, Sum, evaluable
@@ -29,26 +34,47 @@ def hurried(formula: Expr, positive: frozenset[Symbol] = frozenset()) -> Expr:
     array([ 2., nan])
     """
 
-    whole = _batched(formula, positive, by_row=False).replace(Determinant, _scaled)
-    return with_shared_terms(whole, positive, partial(_batched, by_row=True))
+    whole = _batched(formula, partial(_by_one_symbol, positive)).replace(Determinant, _scaled)
+    return with_shared_terms(whole, positive, _in_rows)
 
 
-def _batched(formula: Expr, positive: frozenset[Symbol], by_row: bool) -> Expr:
-    def changed(e: Basic) -> Basic:
-        if isinstance(e, Derivative | Subs):
-            return by_log_slope(e) or e
-        if not e.has(Integral, Sum, Derivative):
-            return e
-        if not isinstance(e, Integral | Sum):
-            return e.func(*map(changed, e.args))
-        if len(symbols_in(e)) > 1 and (found := reduction(e, positive)):
-            if not by_row:
-                return found.factor * in_one_symbol(found.integral, found.argument)
-            (end,) = found.integral.inputs
-            return found.factor * as_a_mean(found.integral, frozenset()).subs(end, found.argument)
-        return as_a_mean(e, positive) if by_row and 0 < len(symbols_in(e)) <= 2 else _factored(e)
+def _batched(formula: Basic, quickened: Callable[[Integral | Sum], Expr]) -> Any:
+    """With each integral and sum ``quickened``, and those that remain in batches."""
+    return batch.with_batches(_with_each(evaluable(formula), quickened), hasty=True)
 
-    return batch.with_batches(changed(evaluable(formula)), hasty=True)
+
+def _with_each(e: Basic, change: Callable[[Integral | Sum], Expr]) -> Any:
+    """With a change made to the outermost integrals and sums."""
+    if isinstance(e, Derivative | Subs):
+        return by_log_slope(e) or e
+    if isinstance(e, Integral | Sum):
+        return change(e)
+    if not e.has(Integral, Sum, Derivative):
+        return e
+    return e.func(*(_with_each(part, change) for part in e.args))
+
+
+def _by_one_symbol(positive: frozenset[Symbol], e: Integral | Sum) -> Expr:
+    if len(symbols_in(e)) > 1 and (found := reduction(e, positive)):
+        return found.factor * in_one_symbol(found.integral, found.argument)
+    return _factored(e)
+
+
+def _in_rows(weights: Tuple, positive: frozenset[Symbol], predictor: Symbol) -> Any:
+    """For the rows of a design, which differ in the ``predictor``."""
+
+    def moved(e: Integral | Sum) -> Expr:
+        return with_a_moving_end(e, predictor) if isinstance(e, Integral) else e
+
+    def quickened(e: Integral | Sum) -> Expr:
+        if isinstance(e, Integral) and moves_one_end(e, predictor):
+            group = next((group for group in groups if e in group), (e,))
+            return as_running(group, predictor)[group.index(e)]
+        return as_a_mean(e, positive) if 0 < len(symbols_in(e)) <= 2 else _factored(e)
+
+    weights = _with_each(evaluable(weights), moved)
+    groups = groups_in(weights)
+    return _batched(weights, quickened)
 
 
 def _scaled(*upper: Expr) -> Expr:

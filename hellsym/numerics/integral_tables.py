@@ -36,7 +36,7 @@ def in_one_symbol(e: Integral, argument: Expr) -> Expr:
             found.put(rest, batch.totals((e,), e.inputs, [places[rest, 0]]))
         return found
 
-    return batch.as_formulas((e,), find, [argument], "from a lattice")[0]
+    return batch.as_formulas((e,), on_distinct_rows(find), [argument], "from a lattice")[0]
 
 
 @lru_cache(maxsize=64)

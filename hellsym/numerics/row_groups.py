@@ -16,7 +16,7 @@ from hellsym.numerics.arrays import array_function, on_arrays, on_distinct_rows
 from hellsym.numerics.determinants import Determinant
 from hellsym.numerics.logarithm.knowledge import positive_among
 from hellsym.numerics.row_table import RowTable
-from hellsym.numerics.row_weights import Quickening, RowWeights, is_costly
+from hellsym.numerics.row_weights import Quickening, RowWeights, is_costly, row_weights
 from hellsym.numerics.rows import RowSum
 
 _EXAMINED, _SAFETY = 16, 2
@@ -29,29 +29,48 @@ _CANCELLED = 1e-6
 
 def with_shared_terms(formula: Basic, positive: frozenset[Symbol], quickened: Quickening) -> Any:
     """The same formula, for ``numerics.arrays`` only. ``quickened`` is applied to the weights."""
-    groups: dict[tuple[Any, ...], dict[RowSum, Expr]] = defaultdict(dict)
+    by_rows: dict[tuple[Any, ...], list[RowSum]] = defaultdict(list)
     for total in sorted(formula.atoms(RowSum), key=default_sort_key):
-        summand, symbols, rows, *_ = total.summation
-        factor, weight = _factor_and_weight(summand, symbols)
-        if symbols:
-            groups[weight, symbols, rows, total.args[1:]][total] = factor
+        if values := _values(total).items():
+            by_rows[total.summation.rows, *((s, a) for s, a in values if s != a)].append(total)
     shared: dict[Basic, Expr] = {}
-    for (weight, symbols, rows, arguments), factors in groups.items():
-        if len(factors) > 1 or len(rows) > 4 * _EXAMINED or is_costly(weight):
-            values, names = dict(zip(symbols, arguments, strict=True)), [*factors]
-            signed = frozenset(s for s, a in values.items() if positive_among(positive)(a))
-            weights = RowWeights(weight, symbols, signed, rows, quickened)
-            sums = _SharedSums(weights, rows, [*factors.values()])
-            unit = weights.unit.xreplace(values)
-            for k, total in enumerate(names):
-                key = f"{type(total).__name__} with others"
-                shared[total] = unit * sums.one(k, key)(*arguments)
-            for whole in (d for d in formula.atoms(Determinant) if {*d.args} <= {*names}):
-                places = np.array([[*map(names.index, row)] for row in whole.matrix.tolist()])
-                key = "log det " + " ".join(type(total).__name__ for total in whole.args)
-                if (function := sums.log_determinant(places, key)) is not None:
-                    shared[whole] = unit ** len(places) * exp(function(*arguments))
+    for totals in by_rows.values():
+        shared |= _shared(totals, formula.atoms(Determinant), positive, quickened)
     return formula.xreplace(shared)
+
+
+def _values(total: RowSum) -> dict[Symbol, Expr]:
+    return dict(zip(total.summation.symbols, total.args[1:], strict=True))
+
+
+def _shared(
+    totals: list[RowSum],
+    determinants: set[Determinant],
+    positive: frozenset[Symbol],
+    quickened: Quickening,
+) -> dict[Basic, Expr]:
+    """The formulas for some sums over the same rows, and for the determinants that they fill."""
+    rows, values = totals[0].summation.rows, {s: a for t in totals for s, a in _values(t).items()}
+    by_weight: dict[Expr, dict[RowSum, Expr]] = defaultdict(dict)
+    for total in totals:
+        factor, weight = _factor_and_weight(*total.summation[:2])
+        by_weight[weight][total] = factor
+    is_long = len(rows) > 4 * _EXAMINED
+    worthy = [w for w, factors in by_weight.items() if len(factors) > 1 or is_long or is_costly(w)]
+    signed = frozenset(s for s, a in values.items() if positive_among(positive)(a))
+    shared: dict[Basic, Expr] = {}
+    for weight, weights in row_weights(worthy, (*values,), signed, rows, quickened).items():
+        names, unit = [*by_weight[weight]], weights.unit.xreplace(values)
+        sums = _SharedSums(weights, rows, [*by_weight[weight].values()])
+        for k, total in enumerate(names):
+            key = f"{type(total).__name__} with others in {[*values]}"
+            shared[total] = unit * sums.one(k, key)(*values.values())
+        for whole in (d for d in determinants if {*d.args} <= {*names}):
+            places = np.array([[*map(names.index, row)] for row in whole.matrix.tolist()])
+            key = f"log det {[type(total).__name__ for total in whole.args]} in {[*values]}"
+            if (function := sums.log_determinant(places, key)) is not None:
+                shared[whole] = unit ** len(places) * exp(function(*values.values()))
+    return shared
 
 
 def _factor_and_weight(summand: Expr, symbols: tuple[Symbol, ...]) -> tuple[Expr, Expr]:

@@ -5,7 +5,8 @@ the parameters the rows differ only in that, so a polynomial through a few value
 A lone covariate serves as the predictor too, however it enters.
 """
 
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from itertools import product
 from math import factorial
@@ -23,6 +24,7 @@ from sympy import (
     S,
     Sum,
     Symbol,
+    Tuple,
     default_sort_key,
     exp,
     expand_power_base,
@@ -35,8 +37,8 @@ from hellsym.numerics.logarithm import stable_value
 from hellsym.numerics.logarithm.knowledge import positive_among
 from hellsym.numerics.row_table import RowTable
 
-Quickening = Callable[[Expr, frozenset[Symbol]], Expr]
-"""From a formula and those of its symbols that are positive, to a formula for arrays."""
+Quickening = Callable[[Tuple, frozenset[Symbol], Symbol], Tuple]
+"""From some weights, their positive symbols and the predictor, to formulas for arrays."""
 
 _PREDICTOR = Dummy("eta", real=True)
 _LONG = 24
@@ -54,6 +56,29 @@ def is_costly(weight: Expr) -> bool:
     return weight.has(Integral, Sum) or size(weight) > _LONG
 
 
+def row_weights(
+    weights: Sequence[Expr],
+    symbols: tuple[Symbol, ...],
+    positive: frozenset[Symbol],
+    rows: RowTable,
+    quickened: Quickening,
+) -> dict[Expr, "RowWeights"]:
+    """For each weight. Those with one predictor are quickened together, and share their work."""
+    by_predictor: dict[Expr | None, dict[Expr, Expr]] = defaultdict(dict)
+    for weight in weights:
+        # No polynomial follows a jump. With integrals it pays to try, since the rows may have none.
+        may_fit = weight.has(Integral, Sum) or not weight.has(Piecewise)
+        found = _in_a_predictor(weight, rows) if is_costly(weight) and may_fit else None
+        predictor, by_predictor[predictor][weight] = found or (None, weight)
+    return {
+        weight: RowWeights(quick, symbols, positive, rows, predictor, weight.has(Integral, Sum))
+        for predictor, named in by_predictor.items()
+        for weight, quick in zip(
+            named, quickened(Tuple(*named.values()), positive, _PREDICTOR), strict=True
+        )
+    }
+
+
 class RowWeights:
     """The ``unit``, which is free of the covariates, times a value for each point and row.
 
@@ -66,17 +91,15 @@ class RowWeights:
         symbols: tuple[Symbol, ...],
         positive: frozenset[Symbol],
         rows: RowTable,
-        quickened: Quickening,
+        predictor: Expr | None,
+        had_integrals: bool,
     ) -> None:
         self._columns, self._predictor = [*rows.columns.values()], None
         varying = [*rows.columns]
-        # No polynomial follows a jump. With integrals it pays to try, since the rows may have none.
-        may_fit = weight.has(Integral, Sum) or not weight.has(Piecewise)
-        if is_costly(weight) and may_fit and (found := _in_a_predictor(weight, rows)):
-            predictor, weight = found
+        if predictor is not None:
             self._predictor, varying = on_arrays(predictor, [*symbols, *varying]), [_PREDICTOR]
-        self.unit, rest = S.One, quickened(weight, positive)
-        if weight.has(Integral, Sum):  # the mass of their density may lie beyond floats
+        self.unit, rest = S.One, weight
+        if had_integrals:  # the mass of their density may lie beyond floats
             factors = (expand_power_base(f, deep=False, force=True) for f in Mul.make_args(rest))
             self.unit, rest = Mul(*factors).as_independent(*varying, as_Add=False)
         rest = stable_value(rest, positive_among(positive))
@@ -115,13 +138,18 @@ class RowWeights:
         *own, predictors = self._inputs(points, slice(None))
         lo, hi = predictors.min(axis=1, keepdims=True), predictors.max(axis=1, keepdims=True)
         middle, half = (hi + lo) / 2, (hi - lo) / 2 + np.finfo(float).tiny
-        checked = np.linspace(0, predictors.shape[1] - 1, _CHECKED).astype(int)
-        known = self._values(*own, np.hstack([middle + half * nodes, predictors[:, checked]]))
+        # The outermost rows are the first to have no value, and then none is worth finding.
+        spread = np.linspace(0, predictors.shape[1] - 1, _CHECKED - 2).astype(int)
+        ends = predictors.argmin(axis=1), predictors.argmax(axis=1)
+        checked = np.column_stack([*ends, np.tile(spread, (len(points), 1))])
+        at_checked = np.take_along_axis(predictors, checked, 1)
+        known = self._values(*own, np.hstack([middle + half * nodes, at_checked]))
         is_logged = (known > 0).all(axis=1, keepdims=True)
         at_nodes, at_rows = np.split(np.where(is_logged, np.log(known), known), [count], 1)
         places = np.nan_to_num((predictors - middle) / half).clip(-1, 1)
         values = _interpolated(at_nodes, to_cubics, places)
-        misfits = np.hstack([at_nodes @ to_series[-2:].T, values[:, checked] - at_rows])
+        misses = np.take_along_axis(values, checked, 1) - at_rows
+        misfits = np.hstack([at_nodes @ to_series[-2:].T, misses])
         misfit = np.abs(misfits).max(axis=1)
         misfit /= np.where(is_logged[:, 0], 1, np.abs(values).mean(axis=1))
         np.exp(values, out=values, where=is_logged)
@@ -173,14 +201,15 @@ def _in_a_predictor(weight: Expr, rows: RowTable) -> tuple[Expr, Expr] | None:
     for line in _lines(weight, rows):
         slopes = {s: derivative(line, s) for s in sorted(symbols_in(line), key=default_sort_key)}
         first = min(slopes, key=lambda s: size(slopes[s]) + len(symbols_in(slopes[s])))
+        unit = slopes[first].as_coeff_Mul()[0]  # so that all multiples of a line are one predictor
         others = [z for z in rows.columns if z in symbols_in(weight) and z not in slopes]
         # An exposure, or a time of censoring, adds its logarithm to the line.
         offsets = [log(z) for z in others if rows.columns[z].min() > 0]
         for signs in (
             product((1, -1), repeat=len(offsets)) if len(offsets) == len(others) < 3 else ()
         ):
-            predictor = line + Add(*map(Mul, signs, offsets))
-            solved = (_PREDICTOR - substitute(predictor, {first: S.Zero})) / slopes[first]
+            predictor = (line + Add(*map(Mul, signs, offsets))) / unit
+            solved = (_PREDICTOR - substitute(predictor, {first: S.Zero})) * unit / slopes[first]
             if symbols_in(named := substitute(weight, {first: solved})).isdisjoint(rows.columns):
                 return predictor, named
     if len(held := [z for z in rows.columns if z in symbols_in(weight)]) == 1:

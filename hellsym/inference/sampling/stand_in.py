@@ -28,8 +28,8 @@ from hellsym.likelihood.values.sums import Stacked
 _OF_A_POINT, _OF_A_POLYNOMIAL = 2000, 1500
 """The costs of drawing a point and of the smooth terms, in the units of ``LogPosterior.cost``."""
 _FIRST_ALLOWANCE, _GROWTH = 500, 2.5
-_FEWEST_ROWS, _MOST_ROWS = 24, 400
-"""Of a term whose counts are fitted."""
+_SIZES = (24, 64, 160, 400)
+"""The numbers of rows whose counts may be fitted, in one term."""
 _DEAR, _SMALL_PILOT = 50_000, BLOCK // 4
 """A posterior of a greater cost is first evaluated at only so many points."""
 _POINTS_FOR_A_TERM = 4
@@ -83,14 +83,10 @@ def _candidates(posterior: LogPosterior) -> Iterator[StandInPosterior]:
     cheapest = min(costs, key=lambda term: (not term.values, costs[term]))
     allowance, before = float(_FIRST_ALLOWANCE), None
     while before != lengths:
-        sizes = {term: int(cost.rows_for(allowance)) for term, cost in costs.items()}
+        paid = {term: cost.rows_for(allowance) for term, cost in costs.items()}
         # A polynomial alone would know nothing of the tails.
-        sizes[cheapest] = max(sizes[cheapest], _FEWEST_ROWS)
-        sizes = {
-            term: lengths[term] if 2 * size > lengths[term] else min(size, _MOST_ROWS)
-            for term, size in sizes.items()
-            if size >= min(_FEWEST_ROWS, lengths[term])
-        }
+        paid[cheapest] = max(paid[cheapest], _SIZES[0])
+        sizes = {term: size for term in paid if (size := _rows_kept(paid[term], lengths[term]))}
         if sizes != before:
             few = sketch.standing_in({t: posterior.rows[t].thinned(n) for t, n in sizes.items()})
             if len(sizes) == len(costs) and few.cost < _OF_A_POLYNOMIAL:
@@ -99,20 +95,27 @@ def _candidates(posterior: LogPosterior) -> Iterator[StandInPosterior]:
         allowance, before = _GROWTH * allowance, sizes
 
 
+def _rows_kept(paid: float, length: int) -> int:
+    """Of a term with ``length`` rows: none, one of the sizes, or all if over half are paid for."""
+    if 2 * paid > length:
+        return length
+    return max((size for size in _SIZES if size <= paid), default=0)
+
+
 def _fitted(
     candidate: StandInPosterior, chart: Chart, pilot: WeightedPoints
 ) -> StandInPosterior | None:
     """``None`` if the points are too few for the fit."""
     few, _, is_smoothed = candidate
-    places, jacobian = chart.places(ONLY, pilot.u, rounded=True)
     fitting, testing = np.split(np.arange(pilot.u.shape[1]), 2)
+    thinned = {t: rows for t, rows in few.rows.items() if rows is not chart.posterior.rows[t]}
+    borders = np.cumsum([0, *(rows.counts.size for rows in thinned.values())])
+    most = min(len(fitting) // _POINTS_FOR_A_TERM, _MOST_TERMS) * is_smoothed
+    places, jacobian = chart.places(ONLY, pilot.u, rounded=True)
     logs = (few(ONLY, places, chart.limits.exact) + jacobian)[0]
     missing = pilot.log_density[0] - logs
     weights = np.where(np.isfinite(missing), pilot.weights[0], 0)
     used = fitting[weights[fitting] > 0]
-    thinned = {t: rows for t, rows in few.rows.items() if rows is not chart.posterior.rows[t]}
-    borders = np.cumsum([0, *(rows.counts.size for rows in thinned.values())])
-    most = min(len(fitting) // _POINTS_FOR_A_TERM, _MOST_TERMS) * is_smoothed
     if not 0 < 2 * (borders[-1] + most) < len(used):
         return None
     columns = [_logs_by_row(few, term, places) for term in thinned]

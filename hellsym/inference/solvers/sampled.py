@@ -23,7 +23,7 @@ _SHARE_OF_A_PRIOR, _SHARE_OF_HOLES = 0.25, 0.3
 """Of the tolerance."""
 _SHARE_UNPATCHED = 0.1
 """Of it too. Few of a probe's own points fall in the holes, so it may see a third of their mass."""
-_OF_A_GUIDE = 0.5
+_OF_A_GUIDE = 0.1
 """The tolerance of a stand-in that only guides the proposal."""
 
 

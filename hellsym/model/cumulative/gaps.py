@@ -2,12 +2,12 @@
 
 Censored or rounded data ask for the mass beyond every datum, at each point of the parameters. A
 table for each would take hundreds of values of the density. But the gap from one datum to the next
-is short, and Lobatto's rule integrates it. So a table is made only for the first datum, and after a
+is short, and a short rule integrates it. So a table is made only for the first datum, and after a
 gap that the rule cannot be trusted on. The interval of a rounded datum is itself such a gap.
 """
 
 from collections.abc import Callable
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -18,16 +18,17 @@ from hellsym.model.cumulative.centres import centres
 from hellsym.model.cumulative.rays import Array, log_on_arrays, phases_in, values_at
 from hellsym.model.long_powers import long_powers
 from hellsym.numerics.arrays import on_arrays
+from hellsym.numerics.quadrature.batch.gaps import across_gaps, running_log_sums
 from hellsym.numerics.quadrature.features import features, unplaced_bumps
 from hellsym.symbolic.regimes.pieces import Piece
 
-_SIZES = (5, 9, 17, 33, 65)
-_AGREED = 1e-7
-"""Between the logs of two rules. The second has twice the nodes, and so about twice the digits."""
-_ROUNDING = 1e-14
-"""Of a large log."""
+_USUAL_DEGREE, _MOST_DEGREE = 16, 64
 _PLUNGE = 27.0
 """A density that has fallen by so much, in logs, and goes on falling, adds nothing more."""
+_LOOKS = np.array([0, 0.17, 0.5, 0.83, 1])
+"""The shares of a gap at which a plunge is looked for."""
+_TO_SPARE = 1.5
+"""A plunging gap is cut this much farther out than its chord asks for."""
 _SHORTEST = 1e-6
 """A gap that is a smaller share of the size of its ends has nodes that floats blur."""
 
@@ -55,12 +56,12 @@ def by_gaps(
     order = np.lexsort([ends[k] * (2 * k - 1), *own.T])  # by growing mass
     points, own, ends = points[order], own[order], ends[:, order]
     follows = np.r_[False, (own[1:] == own[:-1]).all(axis=1) & np.less(*ends[:, :-1])]
-    gaps = np.sort([ends[k], np.roll(ends[k], 1)], axis=0)[:, follows]
-    logs = np.full(len(points), np.nan)
-    logs[follows] = _short_masses(piece.formula, x, symbols, points[follows], *gaps)
-    first = np.isnan(logs)
-    logs[first] = by_tables(points[first])
-    logs = _running_sums(logs, first)
+    gaps = np.sort([ends[k], np.where(follows, np.roll(ends[k], 1), ends[1 - k])], axis=0)
+    logs, short = np.full(len(points), np.nan), follows | np.less(*ends) & np.isfinite(ends[1 - k])
+    logs[short] = _short_masses(piece.formula, x, symbols, points[short], *gaps[:, short])
+    first = ~follows | (failed := np.isnan(logs))
+    logs[failed] = by_tables(points[failed])
+    logs = running_log_sums(logs, first)
     lost = np.isnan(logs) & ~first  # after a tail that was too far out for its table
     logs[lost] = by_tables(points[lost])
     return np.asarray(logs[np.argsort(order)])
@@ -77,7 +78,7 @@ def _short_masses(
     for start, stop in zip(phases(*points.T, lo), phases(*points.T, hi), strict=True):
         plain &= np.abs(stop - start) < np.pi
     logs, log_density = np.full(len(points), np.nan), log_on_arrays(density, (*symbols, x))
-    logs[plain] = _by_lobatto(log_density, points[plain], lo[plain], hi[plain])
+    logs[plain] = _by_short_rules(log_density, points[plain], lo[plain], hi[plain])
     return np.where((lo == hi) & np.isfinite(lo), -np.inf, logs)
 
 
@@ -86,39 +87,29 @@ def _centres_of_parts(density: Expr, x: Symbol) -> list[Expr]:
     return centres(density, x) if features(density, x).bumps else []
 
 
-@cache
-def _lobatto(size: int) -> tuple[Array, Array]:
-    """Nodes and weights. Gauss's rule, which has no node at an end, would miss a step there."""
-    last = np.polynomial.Legendre.basis(size - 1)
-    nodes = np.r_[-1, last.deriv().roots(), 1]
-    return nodes, 2 / (size * (size - 1) * last(nodes) ** 2)
+def _by_short_rules(log_density: Callable[..., Any], points: Array, lo: Array, hi: Array) -> Array:
+    """The log of each integral, or nan."""
 
+    def log_masses(points: Array, lo: Array, hi: Array, most_degree: int) -> Array:
+        def sample(gaps: Array, places: Array) -> tuple[Array, float]:
+            return np.broadcast_to(log_density(*points[gaps].T, places), (1, *places.shape)), 1.0
 
-def _by_lobatto(log_density: Callable[..., Any], points: Array, lo: Array, hi: Array) -> Array:
-    """The log of each integral, from the first rule that agrees with the one before; or nan."""
-    found, before, rows = np.full(len(lo), np.nan), np.full(len(lo), np.nan), np.arange(len(lo))
-    for nodes, weights in map(_lobatto, _SIZES):
-        half = (hi - lo) / 2
-        places = (hi + lo) / 2 + half * nodes[:, None]
-        logs = np.broadcast_to(log_density(*points[rows].T, places), places.shape)
-        top = logs.max(axis=0)
-        now = np.log(weights @ np.exp(logs - top) * half) + top
-        agreed = np.abs(now - before) < _AGREED + _ROUNDING * np.abs(now)
-        found[rows[agreed]] = now[agreed]
-        if len(nodes) == _SIZES[0]:
-            lo, hi = _with_mass(log_density, points, places, logs)
-        rows, before, lo, hi = (each[~agreed] for each in (rows, now, lo, hi))
+        return np.asarray(across_gaps(sample, lo, hi, most_degree).size[0])
+
+    found = log_masses(points, lo, hi, _USUAL_DEGREE)
+    if (hard := np.isnan(found)).any():
+        ends = _with_mass(log_density, points[hard], lo[hard], hi[hard])
+        found[hard] = log_masses(points[hard], *ends, _MOST_DEGREE)
     return found
 
 
 def _with_mass(
-    log_density: Callable[..., Any], points: Array, places: Array, logs: Array
+    log_density: Callable[..., Any], points: Array, lo: Array, hi: Array
 ) -> tuple[Array, Array]:
-    """The ends of the gaps; or of the part with mass, where the density plunges from one end.
-
-    ``places`` and ``logs`` have a row for each node.
-    """
-    lo, hi = places[0].copy(), places[-1].copy()
+    """The ends of the gaps; or of the part with mass, where the density plunges from one end."""
+    places = lo + (hi - lo) * _LOOKS[:, None]
+    logs = np.broadcast_to(log_density(*points.T, places), places.shape)
+    lo, hi = lo.copy(), hi.copy()
     for x, heights, moved in ((places, logs, hi), (places[::-1], logs[::-1], lo)):
         rows = np.flatnonzero(heights[0] - heights[-1] > 2 * _PLUNGE)
         rows = rows[(np.diff(heights[:, rows], axis=0) < 0).all(axis=0)]
@@ -126,17 +117,7 @@ def _with_mass(
         deep = (heights[0, rows] - heights[:, rows] > 2 * _PLUNGE).argmax(axis=0)
         depth = heights[0, rows] - heights[deep, rows]
         needed = _PLUNGE + np.log(depth / _PLUNGE)
-        end = x[0, rows] + (x[deep, rows] - x[0, rows]) * 1.5 * needed / depth
+        end = x[0, rows] + (x[deep, rows] - x[0, rows]) * _TO_SPARE * needed / depth
         sure = heights[0, rows] - log_density(*points[rows].T, end) > needed
         moved[rows[sure]] = end[sure]
     return lo, hi
-
-
-def _running_sums(logs: Array, first: Array) -> Array:
-    """In logs, starting afresh at each entry that is ``first``. Each round doubles their length."""
-    index = np.arange(len(logs))
-    rank, step = index - np.maximum.accumulate(np.where(first, index, 0)), 1
-    while (later := np.flatnonzero(rank >= step)).size:
-        logs[later] = np.logaddexp(logs[later], logs[later - step])
-        step *= 2
-    return logs

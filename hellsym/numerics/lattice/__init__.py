@@ -30,8 +30,8 @@ _CLOSE_LEVELS = {1: _LEVELS[1], 2: ((2, 8), (3, 8), (4, 8), (5, 8))}
 _FINE = 3
 """In several coordinates, a cell of more halvings is made only for a *crowd*: as many points as its
 window has nodes."""
-_CLUSTER = 12
-"""Points are scattered if a cell holds fewer of them, on average."""
+_CLUSTER = 100
+"""Points are scattered if their coarsest cell holds fewer of them."""
 _REACH = 700.0
 """No cell lies farther out. The exponential of this is near the end of floats."""
 _ANY = 2 * ROUGH
@@ -102,10 +102,9 @@ class Lattice:
         """For a small tolerance, in one or two coordinates. Scattered points are not served."""
         found, rows = _unknown(len(points)), _within_reach(points)
         cells = np.rint(in_steps(points[rows], _CLOSE_LEVELS[points.shape[1]][0][0])).astype(int)
-        if len(rows) and len(rows) >= _CLUSTER * len(distinct_rows(cells)[0]):
-            self._refine(found, points, rows, tolerance, None, np.inf, _CLOSE_LEVELS)
-            rest = self.roughly(points[~found.served])
-            found.served[~found.served] = rest.served & np.isnan(rest.values)
+        own = distinct_rows(cells)[1]
+        rows = rows[np.bincount(own)[own] >= _CLUSTER]
+        self._refine(found, points, rows, tolerance, None, np.inf, _CLOSE_LEVELS)
         return found
 
     def _refine(

@@ -5,7 +5,8 @@ package takes over. The integrals that carry one density share their nodes with 
 comes out right shows that the nodes have missed no mode. Importing this package imports NumPy.
 
 `nest` reads the formulas, `axes` places the nodes, and `rules` adds them up. `sharpened` takes the
-same nodes to mpmath where floats are not enough.
+same nodes to mpmath where floats are not enough. `running` finds integrals that differ only in one
+end from the `gaps` between those ends.
 """
 
 from collections.abc import Callable, Sequence
@@ -149,18 +150,18 @@ def _formulas_of(group: Group, hasty: bool = False) -> dict[Basic, Expr]:
     def find(places: Floats) -> Totals:
         return totals(group, symbols, [*places.T][: len(symbols)], hasty)
 
-    return dict(zip(group, as_formulas(group, find, symbols or [S.One], f"{hasty=}"), strict=True))
+    formulas = as_formulas(group, on_distinct_rows(find), symbols or [S.One], f"{hasty=}")
+    return dict(zip(group, formulas, strict=True))
 
 
 def as_formulas(
-    group: Group, find: Callable[[Floats], Totals], arguments: Sequence[Expr], way: str
+    group: Group, read: Callable[..., Floats], arguments: Sequence[Expr], way: str
 ) -> list[Expr]:
     """Each integral as ratio·exp(size), so that it may lie beyond the range of floats.
 
-    The two factors are functions that only arrays can evaluate. They read what ``find`` gives for
-    rows of the arguments. ``way`` tells them from those of another ``find`` for the same group.
+    The two factors are functions that only arrays can evaluate. ``read`` takes arrays of the
+    arguments to the fields of `Totals`. ``way`` tells it from another for the same group.
     """
-    read = on_distinct_rows(find)
 
     def formula(k: int) -> Expr:
         def field(index: int) -> Callable[..., Floats]:
