@@ -25,7 +25,7 @@ from hellsym.likelihood.terms import LogTerm
 from hellsym.likelihood.values import ONLY, AnchoredPoint, Array, LogPosterior
 from hellsym.likelihood.values.sums import Stacked
 
-_OF_A_POINT, _OF_A_POLYNOMIAL = 2000, 1500
+_OF_A_POINT, _OF_A_POLYNOMIAL = 2000, 2500
 """The costs of drawing a point and of the smooth terms, in the units of ``LogPosterior.cost``."""
 _FIRST_ALLOWANCE, _GROWTH = 500, 2.5
 _SIZES = (24, 64, 160, 400)
@@ -34,7 +34,7 @@ _DEAR, _SMALL_PILOT = 50_000, BLOCK // 4
 """A posterior of a greater cost is first evaluated at only so many points."""
 _POINTS_FOR_A_TERM = 4
 """Those of the fit, for each term of the polynomial."""
-_MOST_TERMS = 260
+_MOST_TERMS = 220
 _MOST_ERROR = 0.2
 """As a share of the tolerance."""
 _GAIN = 1.2
