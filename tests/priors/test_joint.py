@@ -210,3 +210,17 @@ def test_a_truncated_lomax_law_with_its_scale_first():
     ratio = hs.prior(model, "joint", s) / (shape * sqrt(rate) / s)
     first, second = hs.evaluate(ratio, {s: [0.5, 3], a: [2, 0.7]})
     assert first == pytest.approx(second, rel=1e-7)
+
+
+@pytest.mark.parametrize("place", [1, 1000, Rational(-1, 10**6), 10**9])
+def test_orders_that_differ_only_by_a_step(place):
+    # With the means (a + b·[a > place], b), det I = I_aa = 1, and I_bb steps from 1 to 2.
+    mean = a + b * Piecewise((1, a > place), (0, True))
+    density = exp(-((x - mean) ** 2) / 2 - (v - b) ** 2 / 2) / (2 * pi)
+    model = Model(density, (x, v), params={a: REAL, b: REAL})
+    points = [{a: place - 1}, {a: place + 1}]
+    step = Piecewise((1, a < place), (1 / sqrt(2), True))
+    assert_proportional(hs.prior(model, "joint", a), step, points)
+    assert hs.prior(model, "joint", b) == 1
+    with pytest.raises(hs.Unsupported, match="depends on the order"):
+        hs.prior(model, "joint")

@@ -35,8 +35,10 @@ from hellsym.results.prior_records import (
     order_text,
 )
 from hellsym.symbolic.forms.products import without_constants
+from hellsym.symbolic.forms.tidy import tidy
 from hellsym.symbolic.regimes.cases import joined
-from hellsym.symbolic.regimes.splitting import Branch, Cell
+from hellsym.symbolic.regimes.pieces import resolve
+from hellsym.symbolic.regimes.splitting import Branch, Cell, regimes
 from hellsym.symbolic.signs.domain import Domain, Unsettled
 from hellsym.symbolic.signs.powers import logarithm
 
@@ -102,14 +104,33 @@ def differ(first: Expr, second: Expr, params: Collection[Symbol], domain: Domain
     """Whether two priors are not found to be proportional."""
     if first == second:
         return False
-    ratio, held = piecewise_fold(first / second), domain
+    ratio = piecewise_fold(first / second)
+    pieces = [value for value, _ in ratio.args] if isinstance(ratio, Piecewise) else [ratio]
+    if _is_seen_to_vary(ratio, params, domain, _POINTS * len(pieces)):
+        return True
+    if any(domain.varies(piece, params) for piece in pieces):
+        return True
+    return isinstance(ratio, Piecewise) and _has_a_step(ratio, params, domain)
+
+
+def _is_seen_to_vary(ratio: Expr, params: Collection[Symbol], domain: Domain, count: int) -> bool:
+    """Whether it changes between some points, with the other symbols held. That needs no proof."""
     fixed = {s: value for s, value in domain.samples(1)[0].items() if s not in params}
     for symbol, value in fixed.items():
-        held = held.given(symbol, value)
-    pieces = [value for value, _ in ratio.args] if isinstance(ratio, Piecewise) else [ratio]
-    values = (evaluate(ratio, fixed | at, _DIGITS) for at in held.samples(_POINTS * len(pieces)))
-    changes = any(abs(a - b) > _PLAINLY * abs(a) for a, b in pairwise(values))
-    return changes or any(domain.varies(piece, params) for piece in pieces)
+        domain = domain.given(symbol, value)
+    values = (evaluate(ratio, fixed | at, _DIGITS) for at in domain.samples(count))
+    return any(abs(a - b) > _PLAINLY * abs(a) for a, b in pairwise(values))
+
+
+def _has_a_step(ratio: Piecewise, params: Collection[Symbol], domain: Domain) -> bool:
+    """Whether a ratio that is constant on each piece passes to another constant as they move."""
+    if symbols_in_any(condition for _, condition in ratio.args).isdisjoint(params):
+        return False
+    index = Piecewise(*((k, condition) for k, (_, condition) in enumerate(ratio.args)))
+    # The product of two sets of pieces has some that no point lies on.
+    taken = regimes(domain, lambda cell: resolve(cell.put(index), cell.domain), domain.ranges)
+    levels = [tidy(ratio.args[branch.result].expr, branch.cell.domain) for branch in taken]
+    return not all(domain.is_zero(level - levels[0]) for level in levels[1:])
 
 
 def _in_order(domain: Domain, params: Sequence[Symbol]) -> Domain:
