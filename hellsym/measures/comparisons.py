@@ -6,12 +6,12 @@ symbols, and one that both hold means the same in each.
 """
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import chain, count
 from typing import Any, NamedTuple
 
-from sympy import Dummy, S, Symbol, oo
+from sympy import Dummy, Expr, S, Symbol, oo
 
 from hellsym.errors import InvalidModel, Unsupported
 from hellsym.expressions.calculus import substitute, symbols_in
@@ -156,7 +156,7 @@ class _TwoPoints:
         self.model = model
         self.names = Names(list(model.domain.ranges), model.data_symbols, a, b)
         self.points = self._read(a), self._read(b)
-        branches = regimes(self._domain(), self._broken)
+        branches = regimes(self._domain(), self._why_outside)
         inside = [branch.cell for branch in branches if branch.result is None]
         if not inside:
             raise InvalidModel(branches[0].result)
@@ -194,7 +194,7 @@ class _TwoPoints:
         )
         return Domain(ranges, integers, closed=declared.closed, facts=facts)
 
-    def _broken(self, cell: Cell) -> str | None:
+    def _why_outside(self, cell: Cell) -> str | None:
         """Why a point is outside the ranges on this cell, if one is."""
         declared = self.model.domain
         for point in self.points:
@@ -210,15 +210,19 @@ class _TwoPoints:
                     return (
                         f"{symbol} is a whole number. Give one, or a symbol, in place of {value}."
                     )
-            for low, high in inequalities(declared.ranges):
-                if low is -oo or high is oo:
-                    continue
+            for low, high, is_closed in _finite_bounds(declared):
                 margin = resolve(cell.put(substitute(high - low, point)), cell.domain)
-                ends = {(low, substitute(low, point)), (high, substitute(high, point))}
-                taken = any((s, cell.put(value)) in declared.closed for s, value in ends)
-                if not taken and cell.domain.decide(margin) <= 0:
+                if (side := cell.domain.decide(margin)) < 0 or (side == 0 and not is_closed):
                     return (
                         f"The point {shown} breaks the declared range {low} < {high}. "
                         "Give a point inside the ranges, which are open."
                     )
         return None
+
+
+def _finite_bounds(domain: Domain) -> Iterator[tuple[Expr, Expr, bool]]:
+    """Each low < high that the ranges ask for, and whether the two may also be equal."""
+    for symbol, ends in domain.ranges.items():
+        for low, high in inequalities({symbol: ends}):
+            if low is not -oo and high is not oo:
+                yield low, high, (symbol, low if high == symbol else high) in domain.closed
