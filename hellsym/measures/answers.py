@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
-from sympy import Add, Expr, Mul, Piecewise, S, expand_mul, log
+from sympy import Add, Expr, Mul, Piecewise, S, default_sort_key, expand_mul, log
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.errors import InvalidModel, Unsupported
@@ -50,19 +50,20 @@ def _readable(branch: Branch[Expr], domain: Domain) -> Branch[Expr]:
 
 
 def _without_poles(value: Expr, domain: Domain) -> Expr:
-    """A closed form may be 0/0 where two symbols meet. Such a place gets a regime of its own."""
-    below = Mul(*(base for base in _divisors(value) if symbols_in(base).issubset(domain.ranges)))
-    for symbol, root in zeros_and_poles(below, domain):
-        if symbol not in domain.integers and domain.sign(symbol - root) is None:
-            raise Unsettled(symbol - root)
+    """A closed form may be 0/0 or 0·log 0 at some place. That gets a regime of its own."""
+    for part in sorted(_nonzero_parts(value), key=default_sort_key):
+        for symbol, root in zeros_and_poles(part, domain):
+            if domain.sign(symbol - root) is None:
+                raise Unsettled(symbol - root)
     return value
 
 
-def _divisors(expr: Expr) -> set[Expr]:
+def _nonzero_parts(expr: Expr) -> set[Expr]:
+    """What must not be 0 for a formula to have a value: divisors, and arguments of logarithms."""
     if isinstance(expr, ExprWithLimits):
         return set()
-    own = {expr.base} if expr.is_Pow and expr.exp.is_negative else set()
-    return own.union(*map(_divisors, expr.args))
+    singular = isinstance(expr, log) or (expr.is_Pow and expr.exp.is_negative)
+    return set(expr.args[:1] if singular else ()).union(*map(_nonzero_parts, expr.args))
 
 
 def _as_piecewise(branches: Sequence[Branch[Expr]]) -> Expr:

@@ -74,7 +74,7 @@ def risk_bound(
                 "The bound for this model holds log(n), so it has no value at n = 1. "
                 "It is a bound for large n: give one, or a symbol."
             )
-        inverse = in_each_case(cell.put(h.information), lambda information: 1 / information)
+        inverse = in_each_case(cell.put(h.information), lambda i_h: oo if i_h == 0 else 1 / i_h)
         spread = mean(density, inverse, theta, cell.domain)
         if diverges(spread) or (spread.has(Integral) and _has_no_value(spread, cell.domain)):
             raise NoSuchMeasure(

@@ -382,3 +382,36 @@ def test_a_crossing_with_a_long_formula_is_left_to_quadrature():
     assert found.has(Integral)
     expected = integrate.quad(lambda z: p(z) - q(z), 0, cut)[0]
     assert hs.evaluate(found, {}) == pytest.approx(expected, rel=1e-7)
+
+
+def test_a_whole_number_at_which_a_closed_form_is_zero_over_zero():
+    p = hs.Model(
+        n * exp(n * x) / (exp(n) - 1), x, (0, 1), params={}, known={n: POSITIVE}, integer=n
+    )
+    q = hs.Model(2 * exp(-2 * x) / (1 - exp(-2)), x, (0, 1), params={})
+    # At n = 2, √(pq) is the constant 1/sinh(1).
+    assert numbers([hs.distance2(p, q)], {n: 2}) == pytest.approx([2 - 2 / math.sinh(1)])
+
+
+def test_a_constant_at_which_a_probability_vanishes():
+    rare = Piecewise((a**2 / 2, x < 1), (1 - a**2 / 2, True))
+    p = hs.Model(rare, x, (0, 1), params={}, known={a: (-1, 1)}, discrete=True)
+    fair = BERNOULLI.given({t: S.Half})
+    found = [hs.divergence(p, fair), hs.divergence(fair, p), hs.entropy(p)]
+    assert [each.subs(a, 0) for each in found] == [log(2), oo, 0]
+
+
+def test_a_row_on_which_a_probability_vanishes():
+    rare = Piecewise((t * a**2 / 2, x < 1), (1 - t * a**2 / 2, True))
+    row = hs.Model(rare, x, (0, 1), params={t: (0, 1)}, known={a: (-1, 1)}, discrete=True)
+    found = hs.evaluate(hs.entropy(hs.design(row, [0, 0.5])), {t: 0.5})
+    assert found == pytest.approx(stats.bernoulli(1 / 16).entropy())
+
+
+@pytest.mark.parametrize("rate", [-5, 0])
+def test_a_constant_on_its_closed_end_still_bounds_a_parameter(rate):
+    c = Symbol("c", nonnegative=True)
+    model = hs.Model(t * exp(-t * x), x, POSITIVE, params={t: (c, oo)}, known=[c])
+    assert hs.distance2(model, {c: 0, t: 1}, {c: 0, t: 4}) == Rational(2, 5)
+    with pytest.raises(hs.InvalidModel, match="breaks the declared range c < t"):
+        hs.distance2(model, {c: 0, t: rate}, {c: 0, t: 1})

@@ -398,3 +398,11 @@ def test_the_shannon_gain_of_a_law_whose_normaliser_is_a_special_function():
 
     gain = hs.evaluate(hs.information_gain(model, 1, "shannon"), {})
     assert gain == pytest.approx(integrate.quad(term, 0, 0.5)[0], rel=1e-6)
+
+
+def test_no_risk_bound_at_a_constant_that_leaves_no_information():
+    c = Symbol("c")
+    model = hs.Model(bell(x - c * t), x, params={t: REAL}, known={c: REAL})
+    bound = hs.risk_bound(model, bell(t), n)
+    assert simplify(bound.subs(c, -3) - 2 * (1 - log(2)) / (9 * n)) == 0
+    assert bound.subs(c, 0) is S.NaN
