@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 from sympy import Symbol
@@ -24,7 +25,8 @@ def read_columns(rows: Any, covariates: Sequence[Symbol]) -> dict[Symbol, Column
             f"it a value with model.given, or keep it a symbol with shared=[{missing[0]!r}]."
         )
     entries = {symbol: named[symbol.name] for symbol in covariates}
-    columns = {s: read_column(v, f"The column {s}") for s, v in entries.items() if _is_column(v)}
+    _require_one_order({f"the column {symbol}": entry for symbol, entry in entries.items()})
+    columns = {s: _finite_floats(v, f"The column {s}") for s, v in entries.items() if _is_column(v)}
     lengths = {symbol: len(column) for symbol, column in columns.items()}
     if len(set(lengths.values())) > 1:
         listed = ", ".join(f"{symbol} has {length}" for symbol, length in lengths.items())
@@ -32,13 +34,15 @@ def read_columns(rows: Any, covariates: Sequence[Symbol]) -> dict[Symbol, Column
     if not (count := min(lengths.values(), default=1)):
         raise InvalidData("The design has no rows. Give at least one.")
     return {
-        s: columns[s] if s in columns else read_column([v], f"The column {s}") * count
+        s: columns[s] if s in columns else _finite_floats([v], f"The column {s}") * count
         for s, v in entries.items()
     }
 
 
-def read_column(values: Iterable[Any], role: str) -> Column:
+def _finite_floats(values: Iterable[Any], role: str) -> Column:
     """Finite floats. The first entry that is none is named, by its position from 0."""
+    if isinstance(values, set | frozenset):
+        raise InvalidData(f"{role} is a set, which has no order. Give a list.")
     if isinstance(values, Mapping):
         values = values.values()
     if len(getattr(values, "shape", ())) > 1:
@@ -74,8 +78,12 @@ def read_weights(weights: Any, rows: Any, count: int) -> Column:
         if weights not in (named := _by_name(rows, ())):
             raise InvalidData(f"The rows have no column {weights} to take the weights from.")
         weights = named[weights]
+    if hasattr(weights, "keys") and hasattr(rows, "keys"):
+        columns = [rows] if getattr(rows, "ndim", None) == 1 else _by_name(rows, ()).values()
+        labelled = next((each for each in columns if hasattr(each, "keys")), None)
+        _require_one_order({"the design": labelled, "the weights": weights})
     listed = weights if _is_column(weights) else [weights] * count
-    column = read_column(listed, "The list of weights")
+    column = _finite_floats(listed, "The list of weights")
     if len(column) != count:
         raise InvalidData(f"There are {len(column)} weights for {count} rows. Give one for each.")
     if min(column) < 0:
@@ -84,6 +92,18 @@ def read_weights(weights: Any, rows: Any, count: int) -> Column:
     if max(column) == 0:
         raise InvalidData("Every weight is 0. Give at least one row a positive weight.")
     return column
+
+
+def _require_one_order(columns: Mapping[str, Any]) -> None:
+    """Refuse Series or mappings that label the same rows, but list them in different orders."""
+    labelled = [(role, column) for role, column in columns.items() if hasattr(column, "keys")]
+    for (first, ours), (second, theirs) in pairwise(labelled):
+        labels, others = list(ours.keys()), list(theirs.keys())
+        if labels != others and set(labels) == set(others):
+            raise InvalidData(
+                f"The rows of {first} and of {second} have the same labels in different orders. "
+                "Rows are matched by position: sort the two alike, or join them in one data frame."
+            )
 
 
 def _is_column(value: Any) -> bool:

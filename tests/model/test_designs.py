@@ -124,3 +124,26 @@ def test_a_covariate_has_no_other_role():
         hs.independent(rows, LINE)
     with pytest.raises(hs.InvalidModel, match="z is a covariate"):
         rows.reparametrize({a: z}, params=[z])
+
+
+PLANE = hs.Model(exp(a * z + b * v - y), y, (a * z + b * v, oo), params=[a, b], known=[z, v])
+SERIES = pd.Series([3.0, 1.0, 2.0])
+
+
+@pytest.mark.parametrize(
+    ("rows", "weights", "message"),
+    [
+        ({"z": {3, 1, 2}, "v": [3, 1, 2]}, None, "z is a set"),
+        ({"z": {0: 3, 1: 1}, "v": {1: 1, 0: 3}}, None, "different orders"),
+        ({"z": SERIES, "v": SERIES.sort_values()}, None, "different orders"),
+        (pd.DataFrame({"z": SERIES, "v": 1}), SERIES.sort_values(), "different orders"),
+    ],
+)
+def test_columns_whose_rows_would_be_mismatched_are_refused(rows, weights, message):
+    with pytest.raises(hs.InvalidData, match=message):
+        design(PLANE, rows, weights)
+
+
+def test_columns_with_other_labels_are_matched_by_position():
+    rows = {"z": SERIES, "v": pd.Series([4, 5, 6], index=[9, 8, 7])}
+    assert design(PLANE, rows, SERIES).columns == {z: (3, 1, 2), v: (4, 5, 6)}
