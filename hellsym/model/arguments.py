@@ -32,9 +32,7 @@ class Symbols:
                 f"{twice} is declared twice. It is the variable, a parameter or a known constant."
             )
         self._names = names
-        self._values = {
-            s: names.formula(v, f"The value of {s}") for s, v in known.items() if not is_range(v)
-        }
+        self._values = names.known_values(known)
         self.params, self.known = (
             {s: self.put(names.range(s, v)) for s, v in entries.items() if s not in self._values}
             for entries in (params, known)

@@ -11,12 +11,13 @@ from sympy import Expr, Symbol
 
 from hellsym.budget import DEFAULT_TIMEOUT, time_limited
 from hellsym.errors import InvalidModel
+from hellsym.expressions.calculus import symbols_in_any
 from hellsym.model.declaration import Model, RowBlock, Sampled
 from hellsym.model.designs import Design
 from hellsym.model.parametric import Observation, Parametric
 from hellsym.model.points import read_values
 from hellsym.model.ranges import common_ranges
-from hellsym.model.reading import Names
+from hellsym.model.reading import Names, chained
 from hellsym.model.shapes import blocks_by_shape
 
 
@@ -89,7 +90,7 @@ class Independent(Parametric, Sampled):
         self, values: Mapping[Any, Any], *, timeout: float | None = DEFAULT_TIMEOUT
     ) -> Independent:
         """The models with values for some of their constants or parameters."""
-        shares = self._shared_out(read_values(self, values))
+        shares = self._shared_out(chained(read_values(self, values)))
         return Independent(member.given(share, timeout=None) for member, share in shares)
 
     @time_limited
@@ -113,7 +114,24 @@ class Independent(Parametric, Sampled):
     ) -> Iterator[tuple[Model | Design, dict[Symbol, Expr]]]:
         """Each member, with the values of its own symbols."""
         for member in self.members:
+            own = member.domain.ranges
+            used = symbols_in_any(value for symbol, value in values.items() if symbol in own)
+            member = self._declaring(member, used)
             yield member, {s: value for s, value in values.items() if s in member.domain.ranges}
+
+    def _declaring(self, member: Model | Design, symbols: frozenset[Symbol]) -> Model | Design:
+        """A member that also declares some symbols of the others, and those in their ranges."""
+        own = member.domain.ranges
+        for symbol, ends in reversed(self.domain.ranges.items()):
+            if symbol in symbols and symbol not in own:
+                symbols |= symbols_in_any(ends)
+        params, known = (
+            {symbol: ends for symbol, ends in ranges.items() if symbol in symbols.difference(own)}
+            for ranges in (self.params, self.known)
+        )
+        if not (params or known):
+            return member
+        return member.reparametrize({}, params, known=known, timeout=None)
 
     def _key(self) -> tuple[Any, ...]:
         return self.members

@@ -10,7 +10,7 @@ from sympy import Basic, Expr, Float, I, Interval, Rational, S, Symbol, catalan,
 from sympy.core.symbol import Str
 
 from hellsym.errors import InvalidModel
-from hellsym.expressions.calculus import symbols_in
+from hellsym.expressions.calculus import substitute, symbols_in
 from hellsym.expressions.decimals import exact
 from hellsym.numerics.row_table import exact_entry
 from hellsym.numerics.unevaluated import evaluable
@@ -104,9 +104,29 @@ class Names:
             )
         return {self.symbol(key, f"Each key of {role}"): entry for key, entry in value.items()}
 
+    def known_values(self, known: Mapping[Symbol, Any]) -> dict[Symbol, Expr]:
+        """The entries of ``known`` that are values, and not ranges."""
+        return chained(
+            {s: self.formula(v, f"The value of {s}") for s, v in known.items() if not is_range(v)}
+        )
+
     def range(self, symbol: Symbol, entry: Any) -> Range:
         """A declared range, or the one that the symbol's assumptions give."""
         return assumed(symbol) if entry is None else self.pair(entry, f"The range of {symbol.name}")
+
+
+def chained(values: Mapping[Symbol, Expr]) -> dict[Symbol, Expr]:
+    """Values that use each other, as a = 2 and b = a + 1 do, each without the others' symbols."""
+    found = dict(values)
+    for symbol in values:
+        if symbol in symbols_in(found[symbol]):
+            raise InvalidModel(
+                f"The value {values[symbol]} of {symbol} depends on {symbol} itself. Give a "
+                "number, or a formula in other symbols. For new parameters, use reparametrize."
+            )
+        for other in (s for s in values if symbol in symbols_in(found[s])):
+            found[other] = substitute(found[other], {symbol: found[symbol]})
+    return found
 
 
 def _to_the_last_bit(expr: Expr) -> Expr:

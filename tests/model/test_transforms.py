@@ -224,3 +224,34 @@ def test_censoring_counts_with_an_atom_outside_their_support(side, name, bound, 
     model = Model((1 - t) / 5, x, (-2, 2), params={t: (0, 1)}, discrete=True, atoms={side * 10: t})
     found = hs.fisher(model.censor(**{name: side * bound}))[0]
     assert number(found, {t: 0.3}) == pytest.approx(number(information, {t: 0.3}))
+
+
+@pytest.mark.parametrize("assumptions", [{}, {"positive": True}])
+def test_a_value_may_use_another_value(assumptions):
+    p, q, r = symbols("p q r", **assumptions)
+    values, density = {r: q + 1, p: 2, q: p + 1}, t * exp(-t * (x - r))
+    declared = Model(density, x, (r, oo), params={t: POSITIVE}, known=values)
+    general = Model(density, x, (r, oo), params={t: POSITIVE}, known=[p, q, r])
+    assert declared == general.given(values)
+    assert (declared.support, declared.known) == ((4, oo), {})
+    window = WAITING.truncate(p, q, known={p: 2, q: p + 1})
+    assert (window.support, window.known) == ((2, 3), {})
+
+
+def test_values_that_go_round_in_a_circle_are_refused():
+    p, q = symbols("p q", positive=True)
+    model = Model(p * exp(-p * (x - q)), x, (q, oo), params=[p, q])
+    for values in ({p: 2 * p}, {p: q, q: p}):
+        with pytest.raises(hs.InvalidModel, match="itself"):
+            model.given(values)
+
+
+def test_a_parameter_of_one_model_in_terms_of_another_model_s():
+    row = Model(a * c * exp(-a * c * x), x, POSITIVE, params={a: POSITIVE}, known={c: POSITIVE})
+    both = hs.independent(WAITING, hs.design(row, [1, 2]))
+    # The log of a rate has the information 1 in each exponential observation.
+    assert hs.fisher(both.given({a: 2 * t})).tolist() == [[3 / t**2]]
+    assert hs.fisher(both.given({t: a})).tolist() == [[3 / a**2]]
+    ratio = both.reparametrize({a: k * t}, params={k: POSITIVE})
+    assert list(ratio.params) == [t, k]
+    assert hs.fisher(ratio).tolist() == [[3 / t**2, 2 / (k * t)], [2 / (k * t), 2 / k**2]]

@@ -21,7 +21,7 @@ from sympy.stats.rv import Distribution, RandomSymbol
 from hellsym.errors import InvalidModel, Unsupported
 from hellsym.expressions.calculus import substitute, symbols_in
 from hellsym.model.arguments import Arguments, Symbols
-from hellsym.model.reading import Names, implied, is_range
+from hellsym.model.reading import Names, implied
 from hellsym.model.stats.distributions import law_of, whole_numbers
 from hellsym.model.stats.joint import joint_law
 from hellsym.model.stats.pushforward import LawOnLine, Outcomes, image
@@ -105,7 +105,7 @@ def _single(
     g = variable.xreplace({**earlier, random: stand_in})
     names = Names(_free(g) - {stand_in}, _free(distribution), params, known, x)
     params, known = names.declared(params, "params"), names.declared(known, "known")
-    values = {s: names.formula(v, f"The value of {s}") for s, v in known.items() if not is_range(v)}
+    values = names.known_values(known)
     g = substitute(names.formula(g, "The formula"), values)
     distribution = _exact(distribution, names).xreplace(values)
     if stand_in not in symbols_in(g):

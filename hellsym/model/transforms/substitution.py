@@ -23,7 +23,7 @@ from hellsym.model.long_powers import bits_of_power
 from hellsym.model.parametric import Observation
 from hellsym.model.points import read_values
 from hellsym.model.ranges import sliced
-from hellsym.model.reading import Names
+from hellsym.model.reading import Names, chained
 from hellsym.model.transforms.inheritance import Transformed, arguments_of, transformed
 from hellsym.symbolic.asymptotics.limits import limit
 from hellsym.symbolic.forms.tidy import tidy
@@ -38,7 +38,7 @@ def given(model: Observation, values: Any) -> Arguments:
 
     Where a formula has no value there, as (1 + ξx)^(−1/ξ) has none at ξ = 0, it takes its limit.
     """
-    values = read_values(model, values)
+    values = chained(read_values(model, values))
     for symbol in model.integers.intersection(values):
         if not (symbols_in(values[symbol]) or values[symbol].is_Integer or values[symbol] is oo):
             raise InvalidModel(f"{symbol} is a whole number, and {values[symbol]} is not.")
