@@ -26,7 +26,8 @@ def read_order(model: AnyModel, interest: Any) -> Order | None:
         return None
     params = {param.name: param for param in model.params}
     steps = [step for step in _steps(interest, params) if step]
-    names = [name for step in steps for name in step]
+    if not (names := [name for step in steps for name in step]):
+        raise _refusal(interest, params, "it is empty")
     if unknown := [name for name in names if name not in params]:
         known = " is a known constant" if unknown[0] in map(str, model.known) else " is unknown"
         raise _refusal(interest, params, unknown[0] + known)

@@ -224,3 +224,9 @@ def test_orders_that_differ_only_by_a_step(place):
     assert hs.prior(model, "joint", b) == 1
     with pytest.raises(hs.Unsupported, match="depends on the order"):
         hs.prior(model, "joint")
+
+
+@pytest.mark.parametrize("interest", ["", [], [()]])
+def test_an_empty_order_does_not_stand_for_the_declared_one(interest):
+    with pytest.raises(hs.InvalidModel, match="it is empty"):
+        hs.prior(normal(m, v, m=REAL, v=POSITIVE), "joint", interest)
