@@ -61,7 +61,7 @@ def between_models(p: AnyModel, q: AnyModel) -> Comparison:
             f"One model has {len(ours)} observations and the other {len(theirs)}. A distance "
             "compares two distributions of the same data."
         )
-    laws = Counter(_matched(*pair, domain) for pair in zip(ours, theirs, strict=True))
+    laws = Counter(_in_common_variables(*pair, domain) for pair in zip(ours, theirs, strict=True))
     return Comparison(laws, [Cell(domain)], Names(list(domain.ranges)))
 
 
@@ -82,12 +82,12 @@ def _on_one_table(p: Design, q: Design, domain: Domain) -> tuple[Declared, Decla
             columns[names[z]] = column
             ranges.setdefault(names[z], (lo, hi))
         integers |= {names[z] for z in each.model.integers.intersection(names)}
-        laws.append(_placed(each.model.declared, names))
+        laws.append(_substituted(each.model.declared, names))
     row = Model.unchecked(laws[0]._replace(domain=Domain(ranges, integers)))
     return laws[0], laws[1], Design(row, columns, p.weights)
 
 
-def _matched(p: Model | Design, q: Model | Design, domain: Domain) -> Laws:
+def _in_common_variables(p: Model | Design, q: Model | Design, domain: Domain) -> Laws:
     """The two laws, with the variables of the second named as those of the first are."""
     first, second = p.observations[0], q.observations[0]
     if (len(first.variables), first.intensity) != (len(second.variables), second.intensity):
@@ -111,8 +111,8 @@ def _matched(p: Model | Design, q: Model | Design, domain: Domain) -> Laws:
     pairs = zip(first.variables, second.variables, strict=True)
     fresh = [common_variable(x, y, taken) for x, y in pairs]
     return Laws(
-        _placed(ours, dict(zip(first.variables, fresh, strict=True))),
-        _placed(theirs, dict(zip(second.variables, fresh, strict=True))),
+        _substituted(ours, dict(zip(first.variables, fresh, strict=True))),
+        _substituted(theirs, dict(zip(second.variables, fresh, strict=True))),
         rows,
     )
 
@@ -127,7 +127,7 @@ def common_variable(x: Symbol, y: Symbol, taken: Collection[Symbol]) -> Symbol:
     return Dummy(x.name) if assumes or x in taken else x
 
 
-def _placed(declared: Declared, values: Point) -> Declared:
+def _substituted(declared: Declared, values: Point) -> Declared:
     """A law with values for its symbols, or with other variables."""
     placed = at_point(declared, values)
     extents = (e._replace(symbol=values.get(e.symbol, e.symbol)) for e in placed.extents)
@@ -139,8 +139,8 @@ def between_points(model: AnyModel, a: Any, b: Any) -> Comparison:
     pair = _TwoPoints(model, a, b)
     laws = Counter(
         Laws(
-            _placed(member.observations[0].declared, pair.points[0]),
-            _placed(member.observations[0].declared, pair.points[1]),
+            _substituted(member.observations[0].declared, pair.points[0]),
+            _substituted(member.observations[0].declared, pair.points[1]),
             member if isinstance(member, Design) else None,
         )
         for member in model.members

@@ -119,7 +119,11 @@ def fisher_distance(d1: Model, d2: Model, *, timeout: float | None = DEFAULT_TIM
 
     def work(cell: Cell) -> Expr:
         both = overlay(*(layout_in(x, d, cell) for d in (d1, d2)))
-        return _relative(both.parts, x, cell.domain, both.mass) if both.dominated else oo
+        return (
+            _fisher_distance_on(both.parts, x, cell.domain, both.lone_mass)
+            if both.dominated
+            else oo
+        )
 
     return paper_form(answer([Cell(domain)], work))
 
@@ -148,10 +152,12 @@ def information_of(
             parts.append(PiecePair(reached, lo, S.Zero, S.One))
         if p != 0:
             parts.append(PiecePair(lo, reached := hi, p, S.One))
-    return _relative(parts, x, domain, mass if len(density) == 1 else None)
+    return _fisher_distance_on(parts, x, domain, mass if len(density) == 1 else None)
 
 
-def _relative(parts: Sequence[PiecePair], x: Symbol, domain: Domain, mass: Expr | None) -> Expr:
+def _fisher_distance_on(
+    parts: Sequence[PiecePair], x: Symbol, domain: Domain, mass: Expr | None
+) -> Expr:
     """F(p, q), where q is nowhere 0 on the parts."""
     if any(_jumps(left, right, x, domain) for left, right in pairwise(parts)):
         return oo
@@ -165,7 +171,7 @@ def _relative(parts: Sequence[PiecePair], x: Symbol, domain: Domain, mass: Expr 
 
 
 def _jumps(left: PiecePair, right: PiecePair, x: Symbol, domain: Domain) -> bool:
-    """Whether p/q has a jump between two parts, at a place where q does not excuse one."""
+    """Whether p/q has a jump between two parts, at a place where 1/q is integrable."""
     if domain.decide(right.lo - left.hi):
         return False
     sides = (

@@ -26,6 +26,7 @@ from hellsym.measures.observations import (
 )
 from hellsym.measures.overlay import Overlay, overlay
 from hellsym.model import AnyModel
+from hellsym.model.long_powers import bits_of_power
 from hellsym.model.parametric import Parametric
 from hellsym.numerics.evaluate import evaluate
 from hellsym.symbolic.forms.paper import paper_form
@@ -33,6 +34,7 @@ from hellsym.symbolic.forms.tidy import tidy
 from hellsym.symbolic.integrals.definite import total
 
 _MOST_BITS = 3000  # of a power of a number that is still multiplied out
+_DIGITS, _SHOWN_DIGITS = 20, 15  # of a distance whose power is not
 _KINDS = ("kl", "chi2", "tv")
 
 
@@ -215,8 +217,8 @@ def _from_affinity(rho: Expr, n: Expr) -> Expr:
     if isinstance(rho, exp):
         return 2 - 2 * exp(n * rho.exp)
     bases = (factor.as_base_exp()[0] for factor in Mul.make_args(rho))
-    bits = sum(max(abs(b.p), b.q).bit_length() - 1 for b in bases if b.is_Rational)
-    if not n.is_Integer or n == 1 or n * bits <= _MOST_BITS:
+    numbers = (base for base in bases if base.is_Rational)
+    if not n.is_Integer or n == 1 or sum(bits_of_power(b, n) for b in numbers) <= _MOST_BITS:
         return 2 - 2 * rho**n
     distance = 2 - 2 * Min(rho, 1, evaluate=False) ** n
-    return distance if symbols_in(rho) else Float(evaluate(distance, {}, 20), 15)
+    return distance if symbols_in(rho) else Float(evaluate(distance, {}, _DIGITS), _SHOWN_DIGITS)

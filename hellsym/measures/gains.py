@@ -44,7 +44,7 @@ from hellsym.symbolic.regimes.splitting import Cell, regimes
 from hellsym.symbolic.signs.domain import Domain, Unsettled
 from hellsym.symbolic.signs.powers import logarithm
 
-_NARROW = 4  # standard errors of one observation
+_NARROW = 4  # the width of a narrow prior, in standard errors of one observation
 
 _Integrator = Callable[[Piece, Expr, Expr, Domain], Expr]
 """From a piece of the prior, the likelihood p on it and a function f, to ∫π·p·f dθ."""
@@ -189,19 +189,20 @@ def _shannon(model: Model, prior: Sequence[Piece], theta: Symbol, cell: Cell) ->
             return integrated(log_likelihood) - m * log_m
         return integrated(lambda at, p: log_likelihood(at, p) - log_m)
 
-    def solved(at: Piece, p: Expr, f: Expr, domain: Domain) -> Expr:
+    def in_closed_form(at: Piece, p: Expr, f: Expr, domain: Domain) -> Expr:
         return convergent(Piece(at.lo, at.hi, at.formula * p), f, theta, domain)
 
-    def left(at: Piece, p: Expr, f: Expr, _: Domain) -> Expr:
+    def as_integral(at: Piece, p: Expr, f: Expr, _: Domain) -> Expr:
         constant, rest = (at.formula * p * f).as_independent(theta, as_Add=False)
         return constant * Integral(rest, (theta, at.lo, at.hi), density=at.formula, mass=1)
 
-    gain = _over_observation(model, prior, theta, cell, partial(weighted, solved))
+    gain = _over_observation(model, prior, theta, cell, partial(weighted, in_closed_form))
     if gain.has(ExprWithLimits) and _is_narrow(model, prior, theta):
-        # A closed marginal is then a difference that cancels, and the definition is the better
-        # formula. The prior places the inner nodes, and a marginal of mass 1 checks them.
+        # The closed form of m(x) is then a difference of nearly equal terms, so m is left as an
+        # integral. Each integral is told a density of mass 1, from which quadrature takes its
+        # nodes and by which it checks them: the prior for the inner one, and m for the outer.
         inside = within(model.x, *model.support, cell.domain, model.discrete)
-        body = weighted(left, [(prior[0], model.density)], inside)
+        body = weighted(as_integral, [(prior[0], model.density)], inside)
         outer = Sum if model.discrete else Integral
         gain = outer(body, (model.x, *model.support), density=marginals[-1], mass=1)
     return gain if conditional is None else total([gain, -conditional], cell.domain)

@@ -23,7 +23,7 @@ from hellsym.symbolic.regimes.pieces import Piece, pieces, resolve
 from hellsym.symbolic.regimes.splitting import Cell
 from hellsym.symbolic.signs.domain import Domain, Unsettled
 
-_MOST_LISTED = 25
+_MOST_LISTED = 25  # outcomes; so few have their posteriors found one by one
 _SWITCHES = (Piecewise, Abs, Heaviside, Max, Min, sign)
 
 Joint = list[tuple[Piece, Expr]]

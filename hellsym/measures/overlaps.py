@@ -23,8 +23,8 @@ _HIGHEST_EXPANDED = 4  # a common denominator would multiply a higher power out
 _LONGEST_CROSSING = 40  # leaves of a number; SymPy evaluates it anew in each formula that holds it
 
 
-def _masses(both: Overlay, of_p: int, of_q: int) -> list[Expr]:
-    """The terms of a multiple of the mass of p, plus one of the mass of q."""
+def _total_masses(both: Overlay, of_p: int, of_q: int) -> list[Expr]:
+    """The terms of of_p·∫p + of_q·∫q."""
     if both.normalised:
         return [S(of_p + of_q)]
     smooth = [
@@ -33,14 +33,14 @@ def _masses(both: Overlay, of_p: int, of_q: int) -> list[Expr]:
         for times, f in ((of_p, part.p), (of_q, part.q))
         if f != 0
     ]
-    return [*smooth, *(of_p * v + of_q * w for v, w in both.masses)]
+    return [*smooth, *(of_p * v + of_q * w for v, w in both.atoms)]
 
 
 def separation(both: Overlay) -> Expr:
     """∫(√p − √q)²."""
     if _same(both):
         return S.Zero
-    return total([-2 * affinity(both), *_masses(both, 1, 1)], both.domain)
+    return total([-2 * affinity(both), *_total_masses(both, 1, 1)], both.domain)
 
 
 def _integrates_mixture(value: Expr, both: Overlay) -> bool:
@@ -58,7 +58,7 @@ def _as_declared(both: Overlay, integrand: Callable[[Expr, Expr], Expr]) -> Expr
     node = Sum if both.discrete else Integral
     terms = []
     for lo, hi, p, q in both.parts:
-        density, mass = (q, None) if p == 0 else (p, both.mass)
+        density, mass = (q, None) if p == 0 else (p, both.lone_mass)
         if (term := integrand(p, q)) == 0:
             continue
         if both.x not in symbols_in(term):
@@ -95,7 +95,7 @@ def affinity(both: Overlay) -> Expr:
     smooth = Add(*(convergent(root, S.One, x, domain, both.discrete) for root in roots))
     if _integrates_mixture(smooth, both):
         smooth = _as_declared(both, lambda p, q: sqrt(p * q))
-    points = (_geometric_mean(v, w, S.Half, domain) for v, w in both.masses if v * w != 0)
+    points = (_geometric_mean(v, w, S.Half, domain) for v, w in both.atoms if v * w != 0)
     return total([smooth, *points], domain)
 
 
@@ -112,11 +112,11 @@ def kullback_leibler(both: Overlay) -> Expr:
         for part in both.parts
         if part.p != 0
     ]
-    smooth = expected(parts, both.x, both.domain, both.discrete, both.mass)
+    smooth = expected(parts, both.x, both.domain, both.discrete, both.lone_mass)
     if _integrates_mixture(smooth, both):
         smooth = _as_declared(both, lambda p, q: S.Zero if p == 0 else p * log(p / q))
-    points = (v * _log_ratio(v, w, both.domain) for v, w in both.masses if v != 0)
-    return total([smooth, *points, *_masses(both, -1, 1)], both.domain)
+    points = (v * _log_ratio(v, w, both.domain) for v, w in both.atoms if v != 0)
+    return total([smooth, *points, *_total_masses(both, -1, 1)], both.domain)
 
 
 def chi_square(both: Overlay) -> Expr:
@@ -132,12 +132,12 @@ def chi_square(both: Overlay) -> Expr:
         for piece in pieces(ratio, x, part.lo, part.hi, domain, both.discrete)
     ]
     moment = total(
-        [expected(parts, x, domain, both.discrete), *(v**2 / w for v, w in both.masses)], domain
+        [expected(parts, x, domain, both.discrete), *(v**2 / w for v, w in both.atoms)], domain
     )
     if _integrates_mixture(moment, both):
-        points = ((v - w) ** 2 / w for v, w in both.masses)
+        points = ((v - w) ** 2 / w for v, w in both.atoms)
         return total([_as_declared(both, lambda p, q: (p - q) ** 2 / q), *points], domain)
-    rest = Add(*_masses(both, -2, 1))
+    rest = Add(*_total_masses(both, -2, 1))
     if any(power.exp.is_Integer and power.exp > _HIGHEST_EXPANDED for power in moment.atoms(Pow)):
         return moment + rest
     return min(total([moment, rest], domain), moment + rest, key=size)
@@ -163,7 +163,7 @@ def variation(both: Overlay, by_crossings: bool = True) -> Expr:
         return S.One
     x, domain, discrete = both.x, both.domain, both.discrete
     excess: dict[Expr, list[Expr]] = {S.One: [], S.NegativeOne: [], S.Zero: []}
-    unsigned = [Abs(v - w, evaluate=False) for v, w in both.masses]
+    unsigned = [Abs(v - w, evaluate=False) for v, w in both.atoms]
     for part in (part for part in both.parts if part.p != part.q):
         lo, hi, p, q = part
         sides = _crossings(both, part) if by_crossings and p * q != 0 else None

@@ -11,6 +11,7 @@ from sympy import Add, Expr, Mul, S, Symbol, sign
 
 from hellsym.errors import Unsupported
 from hellsym.expressions.calculus import substitute, symbols_in
+from hellsym.model.checks import atom_in_doubt
 from hellsym.model.layout import Region
 from hellsym.model.mass import total_mass
 from hellsym.model.ranges import few_integers
@@ -38,7 +39,7 @@ class Overlay:
     discrete: bool
     domain: Domain
     parts: list[PiecePair]
-    masses: list[tuple[Expr, Expr]]
+    atoms: list[tuple[Expr, Expr]]
     normalised: bool
     """Whether each of the two has mass 1."""
 
@@ -49,7 +50,7 @@ class Overlay:
     @property
     def pairs(self) -> list[tuple[Expr, Expr]]:
         """Every p beside its q."""
-        return [*((part.p, part.q) for part in self.parts), *self.masses]
+        return [*((part.p, part.q) for part in self.parts), *self.atoms]
 
     @property
     def dominated(self) -> bool:
@@ -57,7 +58,7 @@ class Overlay:
         return all(q != 0 for _, q in self.pairs)
 
     @property
-    def mass(self) -> Expr | None:
+    def lone_mass(self) -> Expr | None:
         """1, if one part holds the whole of p."""
         return S.One if self.normalised and sum(p != 0 for p, _ in self.pairs) == 1 else None
 
@@ -133,10 +134,7 @@ def _probability(region: Region, place: Expr) -> Expr:
 
 def _is_whole(place: Expr, domain: Domain) -> bool:
     if symbols_in(place) and not domain.is_integer(place):
-        raise Unsupported(
-            f"The atom at {place} may or may not fall on a point of the discrete support. "
-            "Give its symbols values, or declare them with integer=."
-        )
+        raise atom_in_doubt(place)
     return domain.is_integer(place)
 
 

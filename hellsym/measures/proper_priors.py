@@ -38,7 +38,7 @@ class ProperPrior:
         check_parameters(model)
         if len(model.params) > 1:
             raise Unsupported(
-                f"This is defined for one parameter, and the model has "
+                "This is defined for one parameter, and the model has "
                 f"{', '.join(map(str, model.params))}. Give the others values with model.given, "
                 "or declare them in known=."
             )

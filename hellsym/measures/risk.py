@@ -9,6 +9,7 @@ The steps h that matter have log(1/h) ≈ log(n)/α, so a factor log(1/ε)^m in 
 n·(log(n)/α)^m.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -32,6 +33,7 @@ from hellsym.symbolic.regimes.splitting import Cell
 from hellsym.symbolic.signs.domain import Domain
 
 _MOST_DERIVATIVES = 4  # beyond that the closed form is longer than the integral
+_FEW_DIGITS = 4  # enough to see that an integral has a value
 
 
 @time_limited
@@ -96,15 +98,14 @@ def _constant_order(order: Expr, density: Sequence[Piece], theta: Symbol, cell: 
     if others or theta in symbols_in(first):
         raise NoSuchMeasure(
             f"The order of d², {order}, varies with {theta} where the prior has mass, so the risk "
-            f"has no single rate. Keep the prior to a range on which the order is constant."
+            "has no single rate. Keep the prior to a range on which the order is constant."
         )
     return first
 
 
 def _has_no_value(value: Expr, domain: Domain) -> bool:
     """Whether quadrature finds no value at a first point of the ranges."""
-    number = evaluate(value, domain.samples(1)[0], 4)
-    return bool(number != number)
+    return math.isnan(evaluate(value, domain.samples(1)[0], _FEW_DIGITS))
 
 
 def risk_constant(alpha: Expr) -> Expr:

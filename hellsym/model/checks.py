@@ -78,10 +78,15 @@ def require_atoms_apart(declared: Declared) -> None:
         below = substitute(fraction, domain.samples(1)[0]) // 1
         between = domain.sign(fraction - below) == domain.sign(below + 1 - fraction) == 1
         if not between and 1 not in (domain.sign(gap(place, lo)), domain.sign(gap(hi, place))):
-            raise Unsupported(
-                f"The atom at {place} may or may not fall on a point of the discrete support. "
-                "Give its symbols values, or declare them with integer=."
-            )
+            raise atom_in_doubt(place)
+
+
+def atom_in_doubt(place: Expr) -> Unsupported:
+    """The error for an atom whose place is a whole number for only some values of its symbols."""
+    return Unsupported(
+        f"The atom at {place} may or may not fall on a point of the discrete support. "
+        "Give its symbols values, or declare them with integer=."
+    )
 
 
 def normalisers(regions: Collection[Region]) -> list[Expr]:
@@ -170,7 +175,7 @@ def check_sign(formula: Expr, domain: Domain, role: str) -> None:
 
     for point in suspects:
         with suppress(Unsupported):
-            if checked_value(_relative(doubtful), point) < 0:
+            if checked_value(_over_term_sizes(doubtful), point) < 0:
                 value = evaluate(formula, {**domain.samples(1)[0], **point})
                 shown = f" ({nstr(mpf(value), 3)})" if value < 0 else ""
                 raise InvalidModel(
@@ -196,8 +201,8 @@ def _doubtful_factors(formula: Expr, domain: Domain) -> Expr:
     return Mul(*kept)
 
 
-def _relative(formula: Expr) -> Expr:
-    """Each factor over the size of its terms: so a far tail neither underflows nor attracts."""
+def _over_term_sizes(formula: Expr) -> Expr:
+    """Each factor over the size of its terms: of the same sign, but not tiny in a far tail."""
     sizes = (
         Add(*map(magnitude, factor.args)) if factor.is_Add else 1 + magnitude(factor)
         for factor in Mul.make_args(formula)
@@ -214,7 +219,7 @@ def _lowest_points(formula: Expr, domain: Domain) -> list[Point]:
     def search(height: Expr) -> list[Point]:
         return minimum.points_below(height, 0, domain)
 
-    found = search(_relative(formula))
+    found = search(_over_term_sizes(formula))
     # A narrow dip that moves with the other symbols is followed along its centre.
     x = domain.last(formula)
     lo, hi = domain.ranges[x]
@@ -222,7 +227,7 @@ def _lowest_points(formula: Expr, domain: Domain) -> list[Point]:
         margins = [gap(lo, centre), gap(centre, hi)]
         if not symbols_in(centre) or any(domain.nonnegative(-margin) for margin in margins):
             continue
-        if is_finite(along := substitute(_relative(formula), {x: centre})):
+        if is_finite(along := substitute(_over_term_sizes(formula), {x: centre})):
             inside = And(*(Gt(m, 0, evaluate=False) for m in margins if m is not oo))
             height = Piecewise((along, inside), (1, True))
             points = search(height) if symbols_in(height) else []

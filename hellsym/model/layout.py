@@ -16,7 +16,8 @@ from hellsym.symbolic.regimes.pieces import Piece, pieces, resolve
 from hellsym.symbolic.regimes.splitting import Cell
 from hellsym.symbolic.signs.domain import Domain, Point
 
-_MOST_LISTED, _MOST_TERMS = 500, 60
+_MOST_LISTED = 500  # outcomes that are taken one by one, where the formula's pieces are not found
+_MOST_TERMS = 60  # of a sum in the density that is written out
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ or moves its origin raises 10000 to that power, and gets a number of 40,000 digi
 from sympy import Expr, Float, Pow, Rational
 
 _MOST_BITS = 10**4  # Python refuses to print a whole number that is much longer
-_DIGITS = 20
+_DIGITS = 20  # of a rounded exponent: more than a float holds
 
 
 def bits_of_power(base: Expr, exponent: Rational) -> int:

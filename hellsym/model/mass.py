@@ -43,7 +43,7 @@ from hellsym.symbolic.signs.powers import magnitude
 TOLERANCE = 1e-7
 """A constant that was rounded, such as Γ(1.7) in floats, may leave the mass so far from 1."""
 
-_TAME_POINTS = 6  # tried until one gives a value
+_TAME_POINTS = 6  # ordinary points of the ranges, tried until the mass has a value at one
 _SHORT, _DEGREE = 20, 4  # the leaves and the degree of a short polynomial
 _QUOTED = 40  # leaves; a longer formula for the mass would not help a reader
 
@@ -91,12 +91,16 @@ def check_mass(region: Region, cell: Cell) -> None:
     pieces = [Piece(*map(cell.put, piece)) for piece in region.pieces]
     atoms = add(*map(cell.put, region.atoms.values()))
     mass = add(*(_mass_of(piece, x, domain, discrete) for piece in pieces), atoms)
-    if _is_unwieldy(mass) and (mass := tidy(mass, domain)) != 1 and _is_unwieldy(mass):
+    if (
+        _is_slow_to_evaluate(mass)
+        and (mass := tidy(mass, domain)) != 1
+        and _is_slow_to_evaluate(mass)
+    ):
         mass = Add(*(_by_quadrature(piece, x, domain, discrete) for piece in pieces), atoms)
     require_unit_mass(mass, cell)
 
 
-def _is_unwieldy(mass: Expr) -> bool:
+def _is_slow_to_evaluate(mass: Expr) -> bool:
     """Whether it has an incomplete or hypergeometric function: far out, quadrature is quicker."""
     special = (f for f in mass.atoms(Function) if len(f.args) > 1 and symbols_in(f))
     return not mass.has(ExprWithLimits) and next(special, None) is not None
@@ -106,7 +110,7 @@ def _mass_of(piece: Piece, x: Symbol, domain: Domain, discrete: bool) -> Expr:
     lo, hi, formula = shifted = centred(piece, x, discrete)[0]
     if x not in symbols_in(formula):
         return multiply(formula, add(subtract(hi, lo), int(discrete)))
-    closed = None if discrete else _at_sight(shifted, x, domain)
+    closed = None if discrete else _elementary_integral(shifted, x, domain)
     if closed is None and not (formula.has(ExprWithLimits) or long_powers(formula)):
         closed = closed_integral(formula, x, lo, hi, domain, discrete)
     return _by_quadrature(piece, x, domain, discrete) if closed is None else closed
@@ -126,14 +130,14 @@ def _by_quadrature(piece: Piece, x: Symbol, domain: Domain, discrete: bool) -> E
     ]
     rest = piece._replace(formula=piece.formula / Mul(*normalisers))
     constant = Mul(*normalisers)
-    masses = {}  # it is the mass of a positive formula too, and can be computed as quickly
+    masses = {}  # a normaliser integrates a positive formula too, so the same quick rule applies
     for part in (part for part in constant.atoms(ExprWithLimits) if len(part.limits) == 1):
         body, own, lo, hi = outermost(part)
         masses[part] = unevaluated_mass(Piece(lo, hi, body), own, isinstance(part, Sum))
     return constant.xreplace(masses) * unevaluated_mass(rest, x, discrete)
 
 
-def _at_sight(piece: Piece, x: Symbol, domain: Domain) -> Expr | None:
+def _elementary_integral(piece: Piece, x: Symbol, domain: Domain) -> Expr | None:
     """The integral of a short polynomial, or of c·g′·eᵍ or c·g′·gᵏ, which is known to converge.
 
     These need no search and no confirmation, and most textbook models are made of them.

@@ -22,10 +22,13 @@ from hellsym.numerics.arrays import on_arrays, with_errors
 from hellsym.symbolic.signs.domain import Domain, Point
 from hellsym.symbolic.signs.samples import turning_points
 
-_RUNGS = np.array([1.5, 3, 5, 8, 12, 18, 25, 33, 60])
-_CORNERS = np.array([3, 7, 14, 30])
-_SPREADS = np.array([0.7, 2, 5])  # of the cloud, in thirds
-_MOST_FOUND = 4
+_RUNGS = np.array([1.5, 3, 5, 8, 12, 18, 25, 33, 60])  # distances of the starts along each axis
+_CORNERS = np.array([3, 7, 14, 30])  # the same along the diagonals of each two axes
+_SPREADS = np.array([0.7, 2, 5])  # standard deviations, each for a third of the cloud
+_JITTER = 0.2  # keeps the symbols of a start from being equal, or 0, where a formula may be 0/0
+_MOVED = 0.7  # the chance that a step changes a coordinate, so that some run along an axis
+_SHALLOW = 0.1  # a point with less than this share of the greatest depth is reported last
+_MOST_FOUND = 4  # points that are reported
 _GROWTH, _SHRINKAGE = 1.3, 0.55  # of a step that found a lower point, and of one that did not
 
 
@@ -88,14 +91,14 @@ def points_below(formula: Expr, level: float, domain: Domain) -> list[Point]:
         step, rows = np.ones(len(best)), np.arange(len(best))
         for _ in range(effort.steps):
             moves = random.standard_cauchy((len(best), effort.trials, u.shape[1])) / 2
-            moves *= random.random(moves.shape) < 0.7  # so that some run along an axis
+            moves *= random.random(moves.shape) < _MOVED
             trials = np.clip(walkers[:, None] + step[:, None, None] * moves, -reach, reach)
             tried = heights(trials.reshape(-1, u.shape[1])).reshape(len(best), -1)
             better = (lowest := tried.min(axis=1)) < low
             walkers = np.where(better[:, None], trials[rows, tried.argmin(axis=1)], walkers)
             low, step = np.minimum(low, lowest), step * np.where(better, _GROWTH, _SHRINKAGE)
         u, depths = np.vstack([u, walkers]), level - np.r_[at_starts, low]
-        shallow = np.minimum(depths, 1) < min(depths.max(), 1) / 10
+        shallow = np.minimum(depths, 1) < min(depths.max(), 1) * _SHALLOW
         order = np.lexsort([np.abs(u).sum(axis=1), shallow])
         return ranges.exact(u[order[depths[order] > 0][:_MOST_FOUND]])
 
@@ -128,8 +131,7 @@ def _starts(count: int, effort: Effort, reach: float, random: np.random.Generato
         for a, b, far in product((-1, 1), (-1, 1), [*_CORNERS[reach / 2 > _CORNERS]])
     ]
     near = np.array(ladders + corners)
-    # A little noise keeps symbols from being equal, or 0, where a formula may be 0/0.
-    near += random.normal(0, 0.2, near.shape)
+    near += random.normal(0, _JITTER, near.shape)
     spread = np.resize(_SPREADS, cloud)[:, None] * random.normal(size=(cloud, count))
     return np.vstack([near, np.clip(spread, -reach, reach)])
 

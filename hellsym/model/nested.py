@@ -61,13 +61,13 @@ def occupied_extents(declared: Declared, layouts: Sequence[Layout]) -> tuple[Ext
     extents = []
     for extent in declared.extents:
         spans = [span for layout in layouts for span in _occupied(layout, extent.symbol)]
-        lo = _common([(cell, lo) for cell, lo, _ in spans], extent.lo)
-        hi = _common([(cell, hi) for cell, _, hi in spans], extent.hi)
+        lo = _common_end([(cell, lo) for cell, lo, _ in spans], extent.lo)
+        hi = _common_end([(cell, hi) for cell, _, hi in spans], extent.hi)
         extents.append(extent._replace(lo=lo, hi=hi))
     return tuple(extents)
 
 
-def _common(ends: Sequence[tuple[Cell, Expr]], declared: Expr) -> Expr:
+def _common_end(ends: Sequence[tuple[Cell, Expr]], declared: Expr) -> Expr:
     """The formula that gives an end on every cell, or else the declared one."""
     fits = (end for _, end in ends if all(cell.put(end) == other for cell, other in ends))
     return next(fits, declared)

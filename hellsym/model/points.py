@@ -51,12 +51,12 @@ def read_point(model: Parametric, at: Any, *, complete: bool = True) -> Point:
 
 def read_values(model: Parametric, given: Any, names: Names | None = None) -> dict[Symbol, Expr]:
     """Formulas for some of a model's symbols. They may hold other symbols, and are not checked."""
-    entries = by_symbol(model, given)
+    entries = _by_symbol(model, given)
     names = names or Names(list(model.domain.ranges), entries)
     return {s: names.value(entry, f"The value of {s}") for s, entry in entries.items()}
 
 
-def by_symbol(model: Parametric, given: Any) -> dict[Symbol, Any]:
+def _by_symbol(model: Parametric, given: Any) -> dict[Symbol, Any]:
     """The entries of a point, as they are, under the model's own symbols."""
     params = list(model.params)
     if hasattr(given, "keys"):

@@ -61,7 +61,7 @@ def domain_of(
     for a, b in bounds:
         if last not in symbols_in(a) | symbols_in(b):
             passed.append((a, b))
-        elif (solved := _solved(a, b, last)) is None:
+        elif (solved := _as_bound_on(a, b, last)) is None:
             checked.append((a, b))
         else:
             (lower if solved[0] else upper).append(solved[1])
@@ -93,7 +93,7 @@ def common_ranges(*domains: Domain, last: Collection[Symbol] = ()) -> Domain:
     )
 
 
-def _solved(a: Expr, b: Expr, symbol: Symbol) -> tuple[bool, Expr] | None:
+def _as_bound_on(a: Expr, b: Expr, symbol: Symbol) -> tuple[bool, Expr] | None:
     """a < b as a bound on the symbol: whether it is a lower one, and its value."""
     if b == symbol and symbol not in symbols_in(a):
         return True, a

@@ -30,6 +30,7 @@ MOST_DRAWS = 10**8
 _ACCURACY = 1e-7  # a closed quantile that rounding may move by more is found from the density
 _UNSEEN = 1e-5
 """An error in probability that ``MOST_DRAWS`` cannot show. A shape of 10⁹ leaves floats as much."""
+_LEAST_LEVEL = 2.0**-54  # stands in for a uniform number of 0, which has no quantile
 _LEVEL = Dummy("p")
 
 
@@ -80,7 +81,7 @@ def _by_rows(model: Any, values: Values, shape: tuple[int, ...], random: Any) ->
     kinds = {(len(each.variables), each.intensity) for each in model.observations}
     if len(kinds) > 1:
         raise Unsupported("The rows are of unlike kinds, and make no one table. Sample each alone.")
-    blocks = model.blocks if all(map(_has_one_layout, model.blocks)) else _one_by_one(model)
+    blocks = model.blocks if all(map(_has_one_layout, model.blocks)) else _blocks_of_members(model)
     parts = [draw(b.model, {**values, **b.columns}, (*shape, len(b.rows)), random) for b in blocks]
     if intensity := kinds.pop()[1]:
         pairs = zip(parts, blocks, strict=True)
@@ -93,12 +94,13 @@ def _by_rows(model: Any, values: Values, shape: tuple[int, ...], random: Any) ->
 def _has_one_layout(block: Any) -> bool:
     """Models that were joined by their shape need not make a distribution between their rows."""
     try:
-        return all(map(stairs, _laws(block.model)))
+        return all(map(stairs, _laws_in_turn(block.model)))
     except HellsymError:
         return False
 
 
-def _one_by_one(model: Any) -> list[Any]:
+def _blocks_of_members(model: Any) -> list[Any]:
+    """A block for each member as it was declared, with the positions of its rows in the whole."""
     rows = iter(range(model.row_count))
     blocks = (block for member in model.members for block in member.blocks)
     return [replace(block, rows=tuple(islice(rows, len(block.rows)))) for block in blocks]
@@ -110,27 +112,27 @@ def draw(model: Any, values: Values, shape: tuple[int, ...], random: np.random.G
     Several variables add a last axis. An intensity gives a flat list of arrays of sorted events.
     """
     if not model.intensity:
-        return _in_turn(model, values, shape, random)
+        return _draw_variables(model, values, shape, random)
     symbols = tuple(model.domain.ranges)
     flat = [np.broadcast_to(values[symbol], shape).ravel() for symbol in symbols]
     means = np.broadcast_to(values_of(model, total(model), values), shape).ravel()
     _require_room(means.sum())
     counts = random.poisson(means)
     each = {symbol: np.repeat(column, counts) for symbol, column in zip(symbols, flat, strict=True)}
-    events = _in_turn(model, each, (int(counts.sum()),), random)
+    events = _draw_variables(model, each, (int(counts.sum()),), random)
     lists = np.split(events, np.cumsum(counts)[:-1]) if len(counts) else []
     return [own[np.argsort(own if own.ndim == 1 else own[:, 0])] for own in lists]
 
 
-def _laws(model: Any) -> list[Any]:
+def _laws_in_turn(model: Any) -> list[Any]:
     """The distribution of each variable, given the earlier ones."""
     return conditionals(model) if model.variables[1:] or model.intensity else [model]
 
 
-def _in_turn(model: Any, values: Values, shape: tuple[int, ...], random: Any) -> Array:
+def _draw_variables(model: Any, values: Values, shape: tuple[int, ...], random: Any) -> Array:
     known = dict(values)
-    for law in _laws(model):
-        uniform = np.maximum(random.random(shape), 2.0**-54)  # never 0
+    for law in _laws_in_turn(model):
+        uniform = np.maximum(random.random(shape), _LEAST_LEVEL)
         known[law.x] = _off_the_ends(law, quantile_values(law, uniform, known), known)
     columns = [known[x] for x in model.variables]
     return np.stack(columns, axis=-1) if columns[1:] else columns[0]

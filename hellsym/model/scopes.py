@@ -17,7 +17,7 @@ from hellsym.expressions.arithmetic import add
 from hellsym.expressions.calculus import symbols_in
 from hellsym.model.arguments import Extent
 from hellsym.model.ranges import few_integers
-from hellsym.model.selection import Selection, WeightedRows, summed
+from hellsym.model.selection import Selection, WeightedRows, sum_over_selections
 from hellsym.numerics.row_table import exact_entry
 from hellsym.symbolic.regimes.pieces import within
 from hellsym.symbolic.regimes.splitting import Cell, regimes
@@ -157,5 +157,6 @@ def over_rows(terms: Iterable[tuple[Scope, Expr]], nonnegative: bool = False) ->
     terms = list(terms)
     by_rows = [(scope.selection, formula) for scope, formula in terms if scope.selection]
     return add(
-        *(formula for scope, formula in terms if not scope.table), summed(by_rows, nonnegative)
+        *(formula for scope, formula in terms if not scope.table),
+        sum_over_selections(by_rows, nonnegative),
     )

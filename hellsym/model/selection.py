@@ -22,6 +22,8 @@ from hellsym.symbolic.regimes.splitting import Cell
 from hellsym.symbolic.signs.domain import Domain, Unsettled
 from hellsym.symbolic.signs.samples import samples_for_data
 
+_POINTS = 2  # of the parameters, at which a factor must be 0 for a row to count as its zero
+
 
 class WeightedRows(NamedTuple):
     """The rows of a design that have a positive weight."""
@@ -107,8 +109,8 @@ class Selection:
         for base in _factors(formula):
             if not symbols_in(base).isdisjoint(self.table.covariates) and domain.sign(base) is None:
                 others = symbols_in(base).difference(self.table.covariates)
-                mask = rows.counts >= 0
-                for point in samples_for_data(domain, 2) if others else [{}]:
+                mask = rows.counts >= 0  # every row, until it is seen not to be a zero
+                for point in samples_for_data(domain, _POINTS) if others else [{}]:
                     if mask.any():
                         values = rows.where(mask).values(base, {s: float(point[s]) for s in others})
                         mask[mask.copy()] = values == 0
@@ -176,7 +178,7 @@ def _factors(formula: Expr) -> Iterator[Expr]:
         yield formula
 
 
-def summed(terms: Sequence[tuple[Selection, Expr]], nonnegative: bool = False) -> Expr:
+def sum_over_selections(terms: Sequence[tuple[Selection, Expr]], nonnegative: bool = False) -> Expr:
     """The sum of each formula over its rows. Cells that can share a formula share one sum.
 
     The formulas may be known to be ``nonnegative``, as the mean of a square is.

@@ -16,6 +16,7 @@ _FRACTIONS = [
 ]
 """Where in a variable's range the vector is tried; the simplest come first."""
 _RANK_TOLERANCE = 1e-11  # of what is left of a unit vector, once the chosen ones are taken out
+_LONG_ENOUGH = 0.25  # of the longest row; the first such is chosen, as early places are simpler
 
 
 def _standard_places(scope: Scope) -> dict[Symbol, tuple[Symbol, Expr]]:
@@ -63,6 +64,7 @@ def spanning_places(scope: Scope, vector: Sequence[Expr], weight: Expr) -> list[
     standard = [substitute(e, at) for e in _without_scale([weight * e for e in vector], scope)]
     rows = scope.selection.rows if scope.selection else RowTable({}, [1])
     sample = {symbol: float(value) for symbol, value in scope.domain.samples(1)[0].items()}
+    # Each variable runs through its places at another pace, so that the trials lie on no line.
     trials = [
         {
             v: _position(scope, x, k + level * (k * k // 3))
@@ -115,7 +117,7 @@ def _independent_rows(table: Any) -> list[int]:
         table = table / np.where(sizes > 0, sizes, 1.0)
     chosen: list[int] = []
     while (lengths := np.linalg.norm(table, axis=1)).max() > _RANK_TOLERANCE:
-        index = int(np.argmax(lengths > lengths.max() / 4))  # the first that is long enough
+        index = int(np.argmax(lengths > _LONG_ENOUGH * lengths.max()))
         unit = table[index] / lengths[index]
         table = table - np.outer(table @ unit, unit)
         chosen.append(index)

@@ -18,7 +18,7 @@ from hellsym.symbolic.forms.tidy import raised, tidy
 from hellsym.symbolic.signs.domain import Domain
 from hellsym.symbolic.signs.powers import magnitude
 
-_MOST_CORNERS = 16
+_MOST_CORNERS = 16  # different rows, each of which cuts the integral for the area of a ball
 
 
 def inverse_volume(
@@ -47,6 +47,7 @@ def inverse_volume(
         return _coordinates([dot(gradient, v, within) for v in vectors], triangle, within)
 
     shaping = [param for param in analysis.params if param not in symbols_in(alpha)]
+    # A term whose λ has one entry only stretches that axis. The others may change the shape.
     on_axes, oblique = [S.Zero] * len(vectors), []
     for site in group:
         at, stretch, within = standardised(site.scope)
@@ -112,7 +113,7 @@ def _coordinates(speed: Vector, triangle: Sequence[Vector], domain: Domain) -> l
 def _ball(terms: Sequence[tuple[Site, Vector]], alpha: Expr, analysis: LocalAnalysis) -> Expr:
     """The volume of {Σ C|λ·y|^α ≤ 1}, in units of that of {Σ |yₖ|^α ≤ 1}."""
     domain, rank = analysis.domain, range(len(terms[0][1]))
-    if alpha == 2:
+    if alpha == 2:  # an ellipsoid, whose matrix comes from sums of squares by polarisation
 
         def square(i: int, k: int) -> Expr:
             sums = (site.total(site.term.weight * (f[i] + f[k]) ** 2) for site, f in terms)

@@ -56,14 +56,14 @@ def full_prior(model: AnyModel, order: Order | None) -> Working:
 
 
 def _on_cell(analysis: LocalAnalysis) -> _FullOnCell:
-    """The prior, unless the axes miss a smoother direction."""
+    """The prior; refused if a direction between axes of one order is smoother than they are."""
     domain, params = analysis.domain, analysis.params
     orders = [analysis.order(axis(symbol))[0] for symbol in params]
     for order in dict.fromkeys(order for order in orders if order != REGULAR):
         block = [k for k, other in enumerate(orders) if compare(order, other, domain) == 0]
         gradients = [g for site in sites_of_order(analysis, order) for g in site.spanning]
         if hidden := eliminate(gradients, unit_vectors(len(params), block), domain)[1]:
-            volume(analysis, params)  # which says so if that direction is not identifiable at all
+            volume(analysis, params)  # which refuses first, if the model is not identifiable
             direction = {s: c for s, c in zip(params, hidden[0], strict=True) if c != 0}
             raise Unsupported(
                 f"The full prior is not meaningful here. The direction {direction} holds the "
@@ -78,7 +78,7 @@ def _on_cell(analysis: LocalAnalysis) -> _FullOnCell:
     if independent is not False:
         spread = determinant(found.information, domain, definite=regular, regular=bool(independent))
     if spread == 0:
-        volume(analysis, params)
+        volume(analysis, params)  # which refuses first, if the model is not identifiable
         raise Unsupported(
             "The full prior is 0 in these coordinates: det I_H vanishes. "
             "Use prior(model, 'volume')."

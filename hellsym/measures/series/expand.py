@@ -36,7 +36,7 @@ from hellsym.symbolic.regimes.pieces import Piece, pieces
 from hellsym.symbolic.regimes.splitting import Cell
 from hellsym.symbolic.signs.domain import Domain
 
-_MOST_ROWS = 200
+_MOST_ROWS = 200  # each is expanded on its own
 _MOST_GAMMAS = 6  # a longer sum gains nothing by a common denominator
 
 

@@ -29,7 +29,7 @@ from hellsym.symbolic.signs.domain import Domain
 from hellsym.symbolic.signs.powers import powers
 
 _STEP = Rational(1, 4)  # λ is kept small, or a heavy tail would diverge instead
-_MOST_STEPS = 400
+_MOST_STEPS = 400  # of that size, in search of a λ at which the integral converges
 
 
 class FinitePart:
@@ -49,7 +49,7 @@ class FinitePart:
 
     def value(self) -> Expr:
         """A closed form, or a formula with integrals that converge."""
-        for bases in self._vanishing():
+        for bases in self._regulator_bases():
             with suppress(Unsupported):
                 if (closed := self._continued(bases)) is not None:
                     return closed
@@ -109,10 +109,10 @@ class FinitePart:
         regulated = self.integrand * Mul(*(base**REGULATOR for base in bases))
         if (value := closed_integral(regulated, self.x, lo, hi, wider)) is None:
             return None
-        left = (self._left_by(w, k, end) for end, k in orders.items())
+        left = (self._constant_left_by(w, k, end) for end, k in orders.items())
         return principal_part(value, domain)[0] - Add(*left)
 
-    def _vanishing(self) -> Iterator[list[Expr]]:
+    def _regulator_bases(self) -> Iterator[list[Expr]]:
         """Factors of a w: the distances from the ends, or the density's own that vanish there."""
         yield (distances := [self._distance(end) for end in self._singular])
         lo, hi, density = self.piece
@@ -141,7 +141,7 @@ class FinitePart:
             return None
         return lead.scale.power if self.domain.sign(lead.scale.power) == 1 else None
 
-    def _left_by(self, w: Expr, k: Expr, end: End) -> Expr:
+    def _constant_left_by(self, w: Expr, k: Expr, end: End) -> Expr:
         """The constant that the regulator w^λ leaves at an end."""
         u, total = self._distance(end), S.Zero
         if w == u:

@@ -28,7 +28,7 @@ from hellsym.model.stats.pushforward import LawOnLine, Outcomes, image
 
 _UNIVARIATE = (SingleContinuousPSpace, SingleDiscretePSpace, SingleFinitePSpace)
 _SUMMARIES = (CentralMoment, Covariance, Expectation, Moment, Probability, Variance)
-_MOST_BRANCHES = 20
+_MOST_BRANCHES = 20  # of the Piecewise for a table of outcomes; a longer table is given as atoms
 
 
 def declaration(variable: Any, params: Any, known: Any, x: Any) -> Arguments:
@@ -42,16 +42,16 @@ def declaration(variable: Any, params: Any, known: Any, x: Any) -> Arguments:
     (2*t**2*x, (0, 1/t))
     """
     if isinstance(variable, list | tuple | Tuple) and len(variable) > 0:
-        return _chain(list(variable), params, known, x)
+        return _of_tuple(list(variable), params, known, x)
     if isinstance(variable, RandomSymbol) and isinstance(variable.pspace, JointPSpace):
         distribution = variable.pspace.distribution
         names = Names(_free(distribution) - {variable.symbol}, params, known, x)
         parts = joint_law(variable.pspace, lambda count: _variables(names, x, count))
         return {**parts, "params": params, "known": known}
-    return _single(variable, params, known, x, {})
+    return _of_formula(variable, params, known, x, {})
 
 
-def _chain(formulas: list[Any], params: Any, known: Any, x: Any) -> Arguments:
+def _of_tuple(formulas: list[Any], params: Any, known: Any, x: Any) -> Arguments:
     """Each formula brings one new random variable, and may use those that earlier ones are."""
     own = {random.symbol for f in formulas for random in _randoms(f)}
     held = (_free(part) for f in formulas for part in [f, *(r.pspace for r in _randoms(f))])
@@ -62,7 +62,8 @@ def _chain(formulas: list[Any], params: Any, known: Any, x: Any) -> Arguments:
     earlier: dict[RandomSymbol, Symbol] = {}
     used: set[RandomSymbol] = set()
     for formula, y in zip(formulas, _variables(names, x, len(formulas)), strict=True):
-        for again in _randoms(formula) & used - earlier.keys() or ({formula} & used):
+        unobserved = used - earlier.keys()
+        for again in (_randoms(formula) & unobserved) | ({formula} & used):
             raise Unsupported(
                 f"{formula} uses {again} again. Only a variable that is itself an earlier entry "
                 "may be, beside a new one, as in (X, t*X + E)."
@@ -71,7 +72,7 @@ def _chain(formulas: list[Any], params: Any, known: Any, x: Any) -> Arguments:
             v: (lo - int(v in discrete), hi + int(v in discrete))
             for v, (lo, hi) in supports.items()
         }
-        part = _single(formula, {**params, **spans}, known, y, earlier, discrete)
+        part = _of_formula(formula, {**params, **spans}, known, y, earlier, discrete)
         if "atoms" in part:
             raise Unsupported(f"{formula} has scattered outcomes. Number them 0, 1, 2, and so on.")
         density *= part["density"]
@@ -91,7 +92,7 @@ def _chain(formulas: list[Any], params: Any, known: Any, x: Any) -> Arguments:
     }
 
 
-def _single(
+def _of_formula(
     variable: Any,
     params: Any,
     known: Any,
@@ -121,7 +122,7 @@ def _single(
     ranges = {**implied(used, declared), **known, **params}
     domain = Symbols(names, x, None, ranges).domain([*integer, *counts])
     law = image(law_of(distribution, domain), g, stand_in, domain, params)
-    parts = _formula(law, x) if isinstance(law, LawOnLine) else _listed(law, x)
+    parts = _law_arguments(law, x) if isinstance(law, LawOnLine) else _table_arguments(law, x)
     return {**parts, "x": x, "params": params, "known": known, "integer": integer}
 
 
@@ -219,11 +220,11 @@ def _variables(names: Names, x: Any, number: int) -> list[Symbol]:
     return [names.symbol(each, "The variable") for each in given]
 
 
-def _formula(law: LawOnLine, x: Symbol) -> Arguments:
+def _law_arguments(law: LawOnLine, x: Symbol) -> Arguments:
     return {"density": law.at(x), "support": (law.lo, law.hi), "discrete": law.discrete}
 
 
-def _listed(table: Outcomes, x: Symbol) -> Arguments:
+def _table_arguments(table: Outcomes, x: Symbol) -> Arguments:
     """A few runs of whole outcomes make a discrete density; anything else is atoms."""
     atoms = {"density": S.Zero, "atoms": table}
     if not all(place.is_Integer for place in table):

@@ -35,8 +35,9 @@ from hellsym.model.parametric import Observation
 from hellsym.model.ranges import inequalities
 from hellsym.symbolic.signs.domain import Domain
 
-_SAMPLES = 16
+_SAMPLES = 16  # points at which a formula is looked at, unless it is proved to be real
 _REAL = (Symbol, Add, Mul, Max, Min, Abs, exp, gamma, sin, cos, tan, atan, tanh, erf, Phi)
+"""What is real if its arguments are."""
 
 
 class Transformed(NamedTuple):

@@ -4,16 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from sympy import (
-    Basic,
-    Expr,
-    Pow,
-    S,
-    Symbol,
-    factorial,
-    gamma,
-    oo,
-)
+from sympy import Basic, Expr, Pow, S, Symbol, factorial, gamma, oo
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.errors import InvalidModel, Unsupported
@@ -81,8 +72,8 @@ def _require_affordable(density: Expr, values: Mapping[Symbol, Expr]) -> None:
         if part.is_Pow:
             held = (values[symbol] for symbol in symbols_in(part.base).intersection(values))
             bits = max(bits_of_power(each, number) for each in (part.base, *held))
-        else:
-            bits = bits_of_power(number, number) if number.q < 3 else 0
+        else:  # SymPy multiplies Γ out at whole numbers and at halves
+            bits = bits_of_power(number, number) if (2 * number).is_Integer else 0
         if bits > _MOST_BITS:
             raise Unsupported(
                 f"With these values {part} is an exact number of millions of digits. Keep the "

@@ -4,14 +4,7 @@ from functools import cached_property
 from itertools import compress
 from typing import Any
 
-from sympy import (
-    Eq,
-    Expr,
-    Max,
-    Min,
-    Piecewise,
-    S,
-)
+from sympy import Eq, Expr, Max, Min, Piecewise, S
 
 from hellsym.errors import InvalidModel
 from hellsym.expressions.calculus import gap, with_own_variables
@@ -97,7 +90,10 @@ class _Window(Observation):
         masses = {place: self._kept(place, mass) for place, mass in self.atoms.items()}
         return {
             **arguments_of(self.declared),
-            "support": (self._inner(lo, self.lower, 1), self._inner(hi, self.upper, -1)),
+            "support": (
+                self._tighter_end(lo, self.lower, 1),
+                self._tighter_end(hi, self.upper, -1),
+            ),
             "atoms": {place: mass for place, mass in masses.items() if mass != 0},
         }
 
@@ -113,7 +109,7 @@ class _Window(Observation):
 
         return joined(regimes(self.domain, on, self.params))
 
-    def _inner(self, end: Expr, bound: Expr, side: int) -> Expr:
+    def _tighter_end(self, end: Expr, bound: Expr, side: int) -> Expr:
         if bound.is_infinite or self.domain.nonnegative(side * (end - bound)):
             return end
         if self.domain.nonnegative(side * (bound - end)):

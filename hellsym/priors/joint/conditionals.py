@@ -151,8 +151,8 @@ def _pieces(
     """The pieces of a sum or a product, as far as its parts that have an expansion show them."""
     if has_expansion(formula, theta):
         return pieces(formula, theta, lo, hi, domain)
-    # Quadrature shows little about a far tail, and cannot take a mean of means to many digits.
-    # With a third parameter, that is what the next step would need.
+    # The rest is left to quadrature. That cannot be trusted on an infinite range, nor on an
+    # integral over a parameter inside another, which a third parameter would bring next.
     bound = (
         z
         for part in formula.atoms(ExprWithLimits)

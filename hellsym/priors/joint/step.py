@@ -42,8 +42,9 @@ from hellsym.symbolic.regimes.splitting import Branch, Cell, regimes
 from hellsym.symbolic.signs.domain import Domain, Unsettled
 from hellsym.symbolic.signs.powers import logarithm
 
-_POINTS, _DIGITS = 8, 9  # for each piece of a ratio of priors, before it is proved to be constant
-_PLAINLY = 1e-6  # a change this large is not an error in the last of those digits
+_POINTS = 8  # for each piece of a ratio of priors, which is evaluated before any proof is tried
+_DIGITS = 9
+_PLAINLY = 1e-6  # a relative change this large is not an error in the last of those digits
 _QUOTED = 40  # leaves; a longer term is not quoted in a message
 
 Volumes = Mapping[frozenset[Symbol], Volume]
