@@ -1,9 +1,9 @@
 """From the arguments of ``Model`` to exact formulas and a domain. No density is examined here."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sympy import Eq, Expr, Interval, Piecewise, S, Symbol, oo
+from sympy import And, Eq, Expr, Interval, Max, Min, Piecewise, S, Symbol, oo
 from sympy.logic.boolalg import Boolean
 
 from hellsym.errors import InvalidModel, Unsupported
@@ -11,7 +11,7 @@ from hellsym.expressions.arithmetic import add, subtract
 from hellsym.expressions.calculus import gap, substitute, symbols_in
 from hellsym.model.ranges import domain_of, in_order, inequalities, rounded_inwards
 from hellsym.model.reading import Names, assumed, check_assumptions, implied, is_range
-from hellsym.symbolic.signs.domain import Domain, Range
+from hellsym.symbolic.signs.domain import Domain, Range, Unsettled
 
 Arguments = dict[str, Any]
 """The keyword arguments of ``Model``."""
@@ -67,6 +67,23 @@ class Symbols:
             )
         used = symbols_in(density).union(*map(symbols_in, [*formulas, *others]))
         self.known = implied(used, declared) | self.known
+
+    def whole_numbers(self, integer: Any, discrete: Collection[Symbol]) -> list[Symbol]:
+        """The symbols that ``integer=`` names. Of the variables it may name the ``discrete``."""
+        named = list(self._names.declared(integer, "integer"))
+        declared = [*self.params, *self.known, *self._values]
+        for symbol in (s for s in named if s not in declared and s not in discrete):
+            if symbol in self._variables:
+                raise InvalidModel(
+                    f"integer= names the variable {symbol}, which is continuous. For a variable "
+                    "that counts, use discrete=."
+                )
+            listed = ", ".join(map(str, declared)) or "the model has none"
+            raise InvalidModel(
+                f"integer= names {symbol}, which is not a parameter or a known constant "
+                f"({listed}). Check its spelling, or declare it."
+            )
+        return named
 
     def domain(self, integers: Iterable[Symbol]) -> Domain:
         """The ranges of the constants and then of the parameters."""
@@ -156,7 +173,7 @@ def read_arguments(
     # A constant that ends a discrete support, such as a number of trials, is a whole number.
     ends = [end for e in extents if e.discrete for end in (e.lo, e.hi)]
     counts = (s for s in symbols.known for end in ends if (end - s).is_Integer)
-    domain = symbols.domain([*names.declared(integer, "integer"), *counts])
+    domain = symbols.domain([*symbols.whole_numbers(integer, whole), *counts])
     for symbol, (lo, hi) in domain.ranges.items():
         check_assumptions(symbol, lo, hi, domain)
     outer = domain
@@ -260,16 +277,42 @@ def _check_order(extents: Sequence[Extent]) -> None:
 
 
 def _with_atoms_absorbed(declared: Declared) -> Declared:
-    """An atom on a point of a discrete support is part of that point's probability."""
-    density, domain, ((x, lo, hi, _),) = declared.density, declared.domain, declared.extents
-    apart = []
-    for place, mass in declared.atoms:
-        margins = (gap(lo, place), gap(place, hi))
-        if domain.is_integer(place) and all(domain.decide(m + S.Half) > 0 for m in margins):
-            density += Piecewise((mass, Eq(x, place)), (0, True))
-        else:
-            apart.append((place, mass))
-    return declared._replace(density=density, atoms=tuple(apart))
+    """An atom on a point of a discrete support is part of that point's probability.
+
+    If it lies on the support for only some values of the symbols, as 3 does on 0, …, n, then the
+    support is widened to hold it for all of them.
+    """
+    domain, (extent,) = declared.domain, declared.extents
+    whole = [place for place, _ in declared.atoms if domain.is_integer(place)]
+    try:
+        absorbed = [place for place in whole if _lies_on(place, extent, domain)]
+    except Unsettled:
+        declared, absorbed = _widened_to(whole, declared), whole
+    masses = (
+        Piecewise((mass, Eq(extent.symbol, place)), (0, True))
+        for place, mass in declared.atoms
+        if place in absorbed
+    )
+    apart = tuple((place, mass) for place, mass in declared.atoms if place not in absorbed)
+    return declared._replace(density=sum(masses, declared.density), atoms=apart)
+
+
+def _lies_on(place: Expr, extent: Extent, domain: Domain) -> bool:
+    """Whether a whole number is a point of a discrete support. May raise ``Unsettled``."""
+    margins = (gap(extent.lo, place), gap(place, extent.hi))
+    return all(domain.decide(margin + S.Half) > 0 for margin in margins)
+
+
+def _widened_to(places: Sequence[Expr], declared: Declared) -> Declared:
+    """The same law on a discrete support that reaches some places. The density is 0 where new."""
+    domain, ((x, lo, hi, _),) = declared.domain, declared.extents
+    below = [place for place in places if domain.sign(gap(lo, place) + S.Half) != 1]
+    above = [place for place in places if domain.sign(gap(place, hi) + S.Half) != 1]
+    inside = And(x >= lo if below else True, x <= hi if above else True)
+    return declared._replace(
+        density=Piecewise((declared.density, inside), (0, True)),
+        extents=(Extent(x, Min(lo, *below), Max(hi, *above), True),),
+    )
 
 
 def by_place(atoms: Iterable[tuple[Expr, Expr]]) -> dict[Expr, Expr]:

@@ -98,7 +98,8 @@ def model_from(table: Mapping[str, Any], *, timeout: float | None = DEFAULT_TIME
         intensity=_flag(table, "intensity"),
         atoms=_atoms(_section(table, "atoms"), names),
         normalize=_flag(table, "normalize"),
-        integer=_listed(table, "integer", names),
+        # A file may list a variable here; only the key "discrete" says whether it counts.
+        integer=[s for s in _listed(table, "integer", names) if s not in _variables(table)],
         timeout=None,
     )
 

@@ -145,6 +145,7 @@ class Observation(Parametric):
             "discrete": self.discrete or mixed,
             "atoms": self.atoms,
             "intensity": self.intensity,
+            "integer": [symbol for symbol in self.domain.ranges if symbol in self.integers],
         }
         extra = "".join(f", {name}={value}" for name, value in options.items() if value)
         x, support = (self.variables, self.supports) if several else (self.x, self.support)

@@ -171,3 +171,7 @@ def test_a_condition_as_the_support(load):
 def test_an_intensity(load):
     model = load('density = "t"\nsupport = [0, 5]\nparams.t = [0, inf]\nintensity = true')
     assert hs.fisher(model)[0] == 5 / t
+
+
+def test_a_file_may_list_its_variable_under_integer(load):
+    assert load(CLEAN + 'integer = ["x"]') == load(CLEAN)

@@ -356,3 +356,43 @@ def test_an_atom_at_a_constant_that_may_be_a_point_of_the_support():
         assert_equal(hs.fisher(on_a_point)[0].subs(c, 1), 3 / ((1 - t) * (1 + 3 * t)), AT[1:])
     for ends in ((1, 2), (3, oo), (-oo, 0)):
         assert_equal(hs.fisher(inflated(ends))[0], 1 / (t * (1 - t)), AT[1:])
+
+
+@pytest.mark.parametrize("size", [1, 2, 3, 4, 9])
+def test_an_atom_that_a_discrete_support_holds_for_some_values_of_its_end(size):
+    """Apart, the atom is a Bernoulli trial of chance t. On the support, of (1 + ct)/(c + 1)."""
+    options = {"params": {t: UNIT}, "known": {c: POSITIVE}, "atoms": {3: t}, "discrete": True}
+    model = Model((1 - t) / (c + 1), x, (0, c), **options)
+    information = 1 / (t * (1 - t)) if size < 3 else size / ((1 - t) * (1 + size * t))
+    assert_equal(hs.fisher(model)[0].subs(c, size), information, AT[1:])
+    assert_equal(hs.fisher(model.given({c: size}))[0], information, AT[1:])
+    assert_equal(model.cdf(2).subs(c, size), (1 - t) * min(3, size + 1) / (size + 1), AT[1:])
+
+
+@pytest.mark.parametrize(("place", "on_support"), [(-2, False), (0, True), (4, False), (5, False)])
+def test_an_atom_at_a_whole_constant_on_either_side_of_a_discrete_support(place, on_support):
+    options = {"params": {t: UNIT}, "known": {c: REAL}, "discrete": True, "integer": c}
+    model = Model((1 - t) / 4, x, (0, 3), atoms={c: t / 2, 5: t / 2}, **options)
+    # On the support the masses are (1 + t)/4, t/2, and three times (1 − t)/4.
+    met = 1 / (4 * (1 + t)) + 1 / (2 * t) + 3 / (4 * (1 - t))
+    expected = met if on_support else 1 / (t * (1 - t))
+    assert_equal(hs.fisher(model)[0].subs(c, place), expected, AT[1:])
+
+
+@pytest.mark.parametrize(
+    ("integer", "cause"),
+    [("cc", r"names cc, which is not .*\(t, c\)"), ([c, b], "names b"), (x, "use discrete=")],
+)
+def test_integer_names_a_declared_symbol(integer, cause):
+    with pytest.raises(hs.InvalidModel, match=cause):
+        Model(1 / (c * t), x, (0, c * t), params={t: UNIT}, known={c: POSITIVE}, integer=integer)
+
+
+def test_integer_may_name_a_constant_with_a_value_or_a_discrete_variable():
+    model = Model(1 / c, x, (1, c), params={}, known={c: 4}, discrete=True, integer=[c, x])
+    assert model.density == Rational(1, 4)
+
+
+def test_repr_declares_the_same_model():
+    model = Model(1 / (c * t), x, (0, c * t), params={t: UNIT}, known={c: POSITIVE}, integer="c")
+    assert eval(repr(model)) == model
