@@ -314,3 +314,8 @@ def test_the_information_of_a_multinomial_of_any_size():
 def test_a_tuple_whose_entries_have_no_joint_density_by_the_chain_rule(entries):
     with pytest.raises(hs.Unsupported, match="again"):
         model_of(entries, POSITIVE)
+
+
+def test_a_flat_dirichlet_law_is_not_two_uniform_variables():
+    model = model_of(st.Dirichlet("M", 1, 1), {})
+    assert (model.density, model.supports) == (1, {x: (0, 1)})

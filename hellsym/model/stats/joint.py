@@ -42,7 +42,10 @@ def joint_law(space: JointPSpace, named: Callable[[int], list[Symbol]]) -> Argum
     discrete = bool(getattr(distribution, "is_Discrete", False))
     if isinstance(density, Piecewise) and isinstance(total := density.args[0].cond, Eq):
         density, supports = _on_plane(density.args[0].expr, total.lhs - total.rhs, supports)
-    elif isinstance(distribution, MultivariateBetaDistribution):  # which leaves its total unsaid
+    elif isinstance(distribution, MultivariateBetaDistribution):
+        # Only the class says that these components total 1. At (1, 1) SymPy states the density 1
+        # on the unit square, just as for two independent uniform variables, so no rule that
+        # reads the density and the support could tell the two laws apart.
         density, supports = _on_plane(density, Add(*supports) - 1, supports)
     own = dict(zip(supports, named(len(supports)), strict=True))
     variables = list(own.values())
