@@ -5,10 +5,11 @@ assumptions allow and keeps both points inside the model's ranges. Two models ke
 symbols, and one that both hold means the same in each.
 """
 
+from bisect import bisect
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, count
+from itertools import accumulate, chain, count, pairwise
 from typing import Any, NamedTuple
 
 from sympy import Dummy, Expr, S, Symbol, oo
@@ -18,7 +19,7 @@ from hellsym.expressions.calculus import substitute, symbols_in
 from hellsym.model import AnyModel, Design, Model
 from hellsym.model.arguments import Declared
 from hellsym.model.columns import Column
-from hellsym.model.declaration import require_model
+from hellsym.model.declaration import Run, require_model
 from hellsym.model.points import read_values, require_every
 from hellsym.model.ranges import common_ranges, inequalities, widened
 from hellsym.model.reading import Names, assumed
@@ -54,15 +55,27 @@ def between_models(p: AnyModel, q: AnyModel) -> Comparison:
         require_model(model)
     domain = common_ranges(p.domain, q.domain)
     weights = [[getattr(member, "weights", None) for member in model.members] for model in (p, q)]
-    row_for_row = weights[0] == weights[1]
-    ours, theirs = (model.members if row_for_row else model.factors for model in (p, q))
-    if len(ours) != len(theirs):
+    laws = Counter[Laws]()
+    if weights[0] == weights[1]:
+        pairs = zip(p.members, q.members, strict=True)
+        laws.update(_in_common_variables(*pair, domain) for pair in pairs)
+    else:
+        for first, second, length in _side_by_side(p.runs, q.runs):
+            laws[_in_common_variables(first, second, domain)] += length
+    return Comparison(laws, [Cell(domain)], Names(list(domain.ranges)))
+
+
+def _side_by_side(ours: Sequence[Run], theirs: Sequence[Run]) -> Iterator[tuple[Model, Model, int]]:
+    """The stretches of observations on which neither law changes: the two laws, and the length."""
+    our_ends, their_ends = ([*accumulate(run.length for run in runs)] for runs in (ours, theirs))
+    if our_ends[-1] != their_ends[-1]:
         raise InvalidModel(
-            f"One model has {len(ours)} observations and the other {len(theirs)}. A distance "
+            f"One model has {our_ends[-1]} observations and the other {their_ends[-1]}. A distance "
             "compares two distributions of the same data."
         )
-    laws = Counter(_in_common_variables(*pair, domain) for pair in zip(ours, theirs, strict=True))
-    return Comparison(laws, [Cell(domain)], Names(list(domain.ranges)))
+    for start, end in pairwise(sorted({0, *our_ends, *their_ends})):
+        first, second = ours[bisect(our_ends, start)], theirs[bisect(their_ends, start)]
+        yield first.model, second.model, end - start
 
 
 def _on_one_table(p: Design, q: Design, domain: Domain) -> tuple[Declared, Declared, Design]:

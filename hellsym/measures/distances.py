@@ -7,9 +7,10 @@ processes ρ = exp(−½∫(√λ − √μ)²), and 1 + χ² = exp ∫(λ − �
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
-from sympy import Add, Expr, Float, Min, Mul, Piecewise, S, exp, log, oo
+from sympy import Add, Expr, Float, Max, Min, Mul, Piecewise, Pow, S, exp, log, oo
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.budget import DEFAULT_TIMEOUT, time_limited
@@ -113,9 +114,10 @@ def divergence(
         )
 
     def jointly(chi: Sequence[Expr]) -> Expr:
-        return chi[0] if len(chi) == 1 else _product([1 + c for c in chi], pair) - 1
+        return chi[0] if pair.laws.total() == 1 else _product([1 + c for c in chi], pair) - 1
 
-    return paper_form(case_by_case(_for_each_observation(pair, _chi_square), jointly))
+    chi_square = case_by_case(_for_each_observation(pair, _chi_square), jointly)
+    return paper_form(in_each_case(chi_square, _as_float_if_long))
 
 
 def _compared(model: AnyModel, a: Any, b: Any) -> Comparison:
@@ -130,8 +132,8 @@ def _compared(model: AnyModel, a: Any, b: Any) -> Comparison:
 def _for_each_observation(
     pair: Comparison, measure: Callable[[Laws, Comparison], Expr]
 ) -> list[Expr]:
-    """A design counts as one. Equal observations share the work."""
-    return [value for laws, k in pair.laws.items() for value in [measure(laws, pair)] * k]
+    """A value for each entry of ``pair.laws``, however often it is observed. A design is one."""
+    return [measure(laws, pair) for laws in pair.laws]
 
 
 def _integral(laws: Laws, pair: Comparison, measure: Callable[[Overlay], Expr]) -> Expr:
@@ -150,7 +152,19 @@ def _product_over_rows(factor: Expr, laws: Laws) -> Expr:
     def logarithm(value: Expr) -> Expr:
         return -oo if value == 0 else value.exp if isinstance(value, exp) else log(value)
 
-    return exp(sum_over_rows(in_each_case(factor, logarithm), laws.design))
+    return _exponential(sum_over_rows(in_each_case(factor, logarithm), laws.design))
+
+
+def _exponential(exponent: Expr) -> Expr:
+    """exp, where a term w·log(b) becomes a power that SymPy cannot be left to multiply out."""
+    powers, rest = [], []
+    for term in Add.make_args(exponent):
+        weight, factor = term.as_coeff_Mul()
+        if isinstance(factor, log) and _is_long(factor.args[0], weight):
+            powers.append(_power(factor.args[0], weight))
+        else:
+            rest.append(term)
+    return Mul(exp(Add(*rest)), *powers)
 
 
 def _affinity(laws: Laws, pair: Comparison) -> Expr:
@@ -176,12 +190,12 @@ def _chi_square(laws: Laws, pair: Comparison) -> Expr:
 
 def _total_variation(pair: Comparison) -> Expr:
     """By the crossings of the densities if they are found, else as an integral of |p − q|."""
-    differing = [laws for laws in pair.laws.elements() if laws.first != laws.second]
+    differing = {laws: k for laws, k in pair.laws.items() if laws.first != laws.second}
     if not differing:
         return S.Zero
-    laws, *others = differing
-    if others or laws.design or laws.first.intensity:
-        count = sum(each.design.row_count if each.design else 1 for each in differing)
+    laws = next(iter(differing))
+    if sum(differing.values()) > 1 or laws.design or laws.first.intensity:
+        count = sum(k * (e.design.row_count if e.design else 1) for e, k in differing.items())
         what = "Poisson processes" if laws.first.intensity else f"{count} independent observations"
         raise Unsupported(
             f"The total variation of {what} does not reduce to an integral over one observation. "
@@ -195,19 +209,53 @@ def _total_variation(pair: Comparison) -> Expr:
 def _is_plain(values: Sequence[Expr], pair: Comparison) -> bool:
     """Whether the values are closed forms on one domain, which may be tidied together."""
     opaque = any(value.has(Piecewise, ExprWithLimits, oo) for value in values)
-    return len(values) > 1 and len(pair.cells) == 1 and not opaque
+    return pair.laws.total() > 1 and len(pair.cells) == 1 and not opaque
 
 
 def _product(values: Sequence[Expr], pair: Comparison) -> Expr:
+    """The product over the observations, from a value for each entry of ``pair.laws``."""
     if oo in values:
         return oo
-    return tidy(Mul(*values), pair.cells[0].domain) if _is_plain(values, pair) else Mul(*values)
+    counts = zip(values, map(S, pair.laws.values()), strict=True)
+    product = Mul(*(in_each_case(value, partial(_power, exponent=k)) for value, k in counts))
+    is_short = _is_plain(values, pair) and not _holds_long_power(product)
+    return tidy(product, pair.cells[0].domain) if is_short else product
 
 
 def _sum(values: Sequence[Expr], pair: Comparison) -> Expr:
+    """The sum over the observations, from a value for each entry of ``pair.laws``."""
     if oo in values:
         return oo
-    return total(values, pair.cells[0].domain) if _is_plain(values, pair) else Add(*values)
+    terms = [k * value for value, k in zip(values, pair.laws.values(), strict=True)]
+    return total(terms, pair.cells[0].domain) if _is_plain(values, pair) else Add(*terms)
+
+
+def _is_long(base: Expr, exponent: Expr) -> bool:
+    """Whether SymPy would multiply the power out to a number of too many digits."""
+    bases = (factor.as_base_exp()[0] for factor in Mul.make_args(base))
+    numbers = (each for each in bases if each.is_Rational)
+    if not exponent.is_Rational or abs(exponent) <= 1:
+        return False
+    return sum(bits_of_power(number, exponent) for number in numbers) > _MOST_BITS
+
+
+def _power(base: Expr, exponent: Expr) -> Expr:
+    """A power of a base that is not negative. If it is long, Max(0, base) keeps the base whole."""
+    return (Max(0, base, evaluate=False) if _is_long(base, exponent) else base) ** exponent
+
+
+def _holds_long_power(formula: Expr) -> bool:
+    """Whether a formula holds a power that ``_power`` has kept whole."""
+    kept = (power for power in formula.atoms(Pow) if isinstance(power.base, Max))
+    return any(_is_long(base, power.exp) for power in kept for base in power.base.args)
+
+
+def _as_float_if_long(value: Expr) -> Expr:
+    return _as_float(value) if _holds_long_power(value) and not symbols_in(value) else value
+
+
+def _as_float(number: Expr) -> Expr:
+    return Float(evaluate(number, {}, _DIGITS), _SHOWN_DIGITS)
 
 
 def _from_affinity(rho: Expr, n: Expr) -> Expr:
@@ -216,9 +264,7 @@ def _from_affinity(rho: Expr, n: Expr) -> Expr:
         return S(2)
     if isinstance(rho, exp):
         return 2 - 2 * exp(n * rho.exp)
-    bases = (factor.as_base_exp()[0] for factor in Mul.make_args(rho))
-    numbers = (base for base in bases if base.is_Rational)
-    if not n.is_Integer or n == 1 or sum(bits_of_power(b, n) for b in numbers) <= _MOST_BITS:
-        return 2 - 2 * rho**n
+    if not (n.is_Integer and _is_long(rho, n)):
+        return _as_float_if_long(2 - 2 * rho**n)
     distance = 2 - 2 * Min(rho, 1, evaluate=False) ** n
-    return distance if symbols_in(rho) else Float(evaluate(distance, {}, _DIGITS), _SHOWN_DIGITS)
+    return distance if symbols_in(rho) else _as_float(distance)

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from sympy import Expr, Symbol
 
@@ -35,6 +35,13 @@ class RowBlock:
     weights: tuple[float, ...]
     rows: tuple[int, ...]
     """The positions of the rows in the whole model, and so in the data."""
+
+
+class Run(NamedTuple):
+    """Observations that follow one another, and have the same law."""
+
+    model: Model
+    length: int
 
 
 class Sampled:
@@ -135,6 +142,11 @@ class Model(Observation, Sampled):
     def factors(self) -> tuple[Model, ...]:
         """The independent observations that make up the model: here, only itself."""
         return (self,)
+
+    @property
+    def runs(self) -> tuple[Run, ...]:
+        """The ``factors``, with repeats counted and not listed: here, itself once."""
+        return (Run(self, 1),)
 
     @property
     def blocks(self) -> tuple[RowBlock, ...]:

@@ -14,7 +14,7 @@ from hellsym.budget import DEFAULT_TIMEOUT, time_limited
 from hellsym.errors import InvalidData, InvalidModel, Undecidable, Unsupported
 from hellsym.expressions.calculus import derivative, substitute, symbols_in
 from hellsym.model.columns import Column, read_columns, read_weights
-from hellsym.model.declaration import Model, RowBlock, Sampled
+from hellsym.model.declaration import Model, RowBlock, Run, Sampled
 from hellsym.model.nested import Layout
 from hellsym.model.parametric import Parametric
 from hellsym.model.points import read_values
@@ -151,14 +151,23 @@ class Design(Parametric, Sampled):
         return Model.unchecked(declared._replace(domain=self.domain))
 
     @cached_property
-    def factors(self) -> tuple[Model, ...]:
-        """A model for each observation: a row of weight 3 comes three times."""
+    def runs(self) -> tuple[Run, ...]:
+        """The model of each row that counts, with its weight as a number of observations."""
         if not all(weight.is_integer() for weight in self.weights):
             raise Unsupported(
                 "This call needs whole observations, and the design has fractional weights. "
                 "Round them to counts, or leave them out."
             )
-        return tuple(f for k, w in enumerate(self.weights) for f in [self.row(k)] * int(w))
+        counts = enumerate(map(exact_entry, self.weights))
+        return tuple(Run(self.row(k), int(count)) for k, count in counts if count > 0)
+
+    @property
+    def factors(self) -> tuple[Model, ...]:
+        """A model for each observation: a row of weight 3 comes three times.
+
+        Its length is the total weight, so whatever must scale reads ``runs``.
+        """
+        return tuple(model for model, length in self.runs for _ in range(length))
 
     @time_limited
     def given(self, values: Any, *, timeout: float | None = DEFAULT_TIMEOUT) -> Design:

@@ -12,7 +12,7 @@ from sympy import Expr, Symbol
 from hellsym.budget import DEFAULT_TIMEOUT, time_limited
 from hellsym.errors import InvalidModel
 from hellsym.expressions.calculus import symbols_in_any
-from hellsym.model.declaration import Model, RowBlock, Sampled
+from hellsym.model.declaration import Model, RowBlock, Run, Sampled
 from hellsym.model.designs import Design
 from hellsym.model.parametric import Observation, Parametric
 from hellsym.model.points import read_values
@@ -64,6 +64,11 @@ class Independent(Parametric, Sampled):
     def factors(self) -> tuple[Model, ...]:
         """A model for each observation."""
         return tuple(factor for member in self.members for factor in member.factors)
+
+    @property
+    def runs(self) -> tuple[Run, ...]:
+        """The ``factors``, with the repeats of a weighted row counted and not listed."""
+        return tuple(run for member in self.members for run in member.runs)
 
     @property
     def row_count(self) -> int:

@@ -397,3 +397,26 @@ def test_an_inner_integral_may_close_in_a_function_that_no_density_holds():
     kl = mean(lambda v, w: math.log(p(v, w, 0.4) / p(v, w, 0.8)))
     assert hs.evaluate(hs.entropy(model), {t: 0.4}) == pytest.approx(entropy, rel=1e-6)
     assert hs.evaluate(hs.divergence(model, 0.4, 0.8, "kl"), {}) == pytest.approx(kl, rel=1e-6)
+
+
+def test_the_work_does_not_grow_with_a_weight():
+    """Rates in the ratio r have ρ = 2√r/(1 + r), KL = r − 1 − log r and 1 + χ² = 1/(r(2 − r))."""
+    row = hs.Model(t * z * exp(-t * z * x), x, (0, oo), params={t: (0, oo)}, known={z: (0, oo)})
+    many, step = 10**12, 1e-6
+    log_rho = math.log1p(-((step / (2 + step)) ** 2)) / 2
+    distance = pytest.approx(-2 * math.expm1(many * log_rho))
+    chi_square = pytest.approx(math.expm1(-many * math.log1p(-(step**2))))
+
+    weighted = hs.design(row, [1, 2], weights=[many - 2, 2])
+    assert float(hs.distance2(weighted, 1, 1 + step)) == distance
+    assert hs.evaluate(hs.distance2(weighted, 1, t), {t: 1 + step}) == distance
+    assert float(hs.divergence(weighted, 1, 1 + step, "chi2")) == chi_square
+
+    # The first observation and the last three have the same law in both.
+    p = hs.design(row, [1, 5], weights=[many + 1, 3]).given({t: 1})
+    q = hs.design(row, [1, 7, 1 + step, 5, 5], weights=[1, 0, many, 2, 1]).given({t: 1})
+    assert float(hs.distance2(p, q)) == distance
+    assert float(hs.divergence(p, q, kind="chi2")) == chi_square
+    assert float(hs.divergence(p, q)) == pytest.approx(many * (step**2 / 2 - step**3 / 3))
+    with pytest.raises(hs.Unsupported, match=f"of {many} independent observations"):
+        hs.divergence(p, q, kind="tv")

@@ -464,3 +464,14 @@ def test_a_truncated_law_is_continued_past_the_poles_of_its_integrals(kernel, su
     exact = 2 - 2 * integrate.quad(lambda v: p(v) * q(v), *shared, epsabs=1e-10, epsrel=1e-10)[0]
     found = hs.evaluate(series.removeO(), {t: 2, epsilon: step})
     assert found == pytest.approx(exact, abs=step**3 / 2)
+
+
+@pytest.mark.parametrize("weight", [10**12, 10**23])
+def test_the_work_does_not_grow_with_a_weight(weight):
+    """N uniform observations on (0, t) have the affinity (1 + ε/t)^(−N/2)."""
+    row = hs.Model(1 / (s * t), x, (0, s * t), params={t: (0, oo)}, known={s: (0, oo)})
+    found = hs.distance_series(hs.design(row, [1, 2], weights=[weight, 2]), 3).removeO()
+    count = weight + 2
+    assert (
+        found - count * epsilon / t + count * (count + 2) * epsilon**2 / (4 * t**2)
+    ).expand() == 0

@@ -131,7 +131,9 @@ def _distance(model: AnyModel, analysis: LocalAnalysis, line: Displacement) -> S
     inner: list[list[Series]] = []
     outer: list[Outer] = []
     refusals: list[OutOfReach] = []
-    counts = Counter(model.factors)
+    counts = Counter[Model]()
+    for factor, length in model.runs:
+        counts[factor] += length
     for factor in counts:
         region, sites = _layout_of_root(factor, analysis.cell, line)
         motions = [(s, m) for s in sites if (m := motion(s.place, line.direction, s.scope))]
@@ -163,11 +165,12 @@ def _jointly(first: Series, second: Series, domain: Domain) -> Series:
 
 def _repeated(single: Series, count: int, domain: Domain) -> Series:
     """d² of so many copies of an observation, by repeated doubling."""
-    if count == 1:
-        return single
-    half = _repeated(single, count // 2, domain)
-    even = _jointly(half, half, domain)
-    return _jointly(even, single, domain) if count % 2 else even
+    total = single
+    for digit in f"{count:b}"[1:]:
+        total = _jointly(total, total, domain)
+        if digit == "1":
+            total = _jointly(total, single, domain)
+    return total
 
 
 def _refusal(refusals: list[OutOfReach], line: Displacement, cell: Cell) -> Unsupported:
