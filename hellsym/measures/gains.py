@@ -25,7 +25,7 @@ from hellsym.errors import HellsymError, Undecidable, Unsupported
 from hellsym.expressions.calculus import symbols_in, symbols_in_any
 from hellsym.measures.answers import NoSuchMeasure
 from hellsym.measures.densities import entropy_of, information_of
-from hellsym.measures.joint import Joint, joint_pieces, over_data
+from hellsym.measures.joint import Joint, joint_pieces, masses_by_outcome, over_data
 from hellsym.measures.proper_priors import ProperPrior, mean
 from hellsym.model import AnyModel, Design, Model, require_density, require_one_variable
 from hellsym.model.layout import layout, where
@@ -104,7 +104,7 @@ def _only_factor(model: AnyModel) -> Model:
             f"The Shannon gain of {count:g} observations does not reduce to those of single ones; "
             "their sum is an upper bound. Pass one factor, or the model of a sufficient statistic."
         )
-    return members[0].factors[0]
+    return members[0].runs[0].model
 
 
 def _over_x(parts: Sequence[Piece], model: Model, domain: Domain) -> Expr:
@@ -129,7 +129,8 @@ def _over_observation(
 ) -> Expr:
     """Integrate ``work`` on the joint density over all the values of the observation."""
     domain = cell.domain
-    atoms = (joint_pieces(cell.put(mass), prior, theta, domain) for mass in model.atoms.values())
+    masses = masses_by_outcome(model, prior, theta, cell).values()
+    atoms = (joint_pieces(mass, prior, theta, domain) for mass in masses)
     smooth = _over_x(over_data(model, prior, theta, cell, work), model, domain)
     return total([smooth, *(work(joint, domain) for joint in atoms if joint)], domain)
 
@@ -163,11 +164,8 @@ def _density_gain(
 
 
 def _shannon(model: Model, prior: Sequence[Piece], theta: Symbol, cell: Cell) -> Expr:
-    for place, mass in model.atoms.items():
-        for piece, _ in joint_pieces(cell.put(mass), prior, theta, cell.domain):
-            spans = pieces(cell.put(place), theta, piece.lo, piece.hi, cell.domain)
-            if any(theta in symbols_in(span.formula) for span in spans):
-                return oo  # the observation may give θ away exactly
+    if theta in symbols_in_any(masses_by_outcome(model, prior, theta, cell)):
+        return oo  # the observation may give θ away exactly
     conditional = _conditional_entropy(model, prior, theta, cell)
 
     marginals: list[Expr] = []

@@ -8,7 +8,7 @@ If an end c(θ) of the support cannot be solved for θ, then x = c(u) puts the b
 
 from collections.abc import Callable, Sequence
 
-from sympy import Abs, Expr, Gt, Heaviside, Max, Min, Mul, Piecewise, S, Symbol, oo, sift, sign
+from sympy import Abs, Eq, Expr, Gt, Heaviside, Max, Min, Mul, Piecewise, S, Symbol, oo, sift, sign
 
 from hellsym.errors import Undecidable, Unsupported
 from hellsym.expressions.calculus import derivative, substitute, symbols_in
@@ -49,6 +49,32 @@ def joint_pieces(likelihood: Expr, prior: Sequence[Piece], theta: Symbol, domain
 def _is_special_mass(factor: Expr) -> bool:
     """Whether a factor holds what only a normaliser may. Without a switch, that is smooth in θ."""
     return bool(factor.has(*NORMALISERS) and not factor.has(*_SWITCHES))
+
+
+def masses_by_outcome(
+    model: Model, prior: Sequence[Piece], theta: Symbol, cell: Cell
+) -> dict[Expr, Expr]:
+    """For each place that an atom may take, its probability as a function of θ.
+
+    The observer sees the place and not the atom: two atoms that meet are one outcome, and one that
+    jumps is several. Raises ``Unsettled`` if the cell must be cut where two places meet.
+    """
+    domain, masses = cell.domain, dict[Expr, Expr]()
+
+    def outcome(value: Expr) -> Expr:
+        fixed = (other for other in masses if theta not in symbols_in(value) | symbols_in(other))
+        return next((other for other in fixed if domain.decide(value - other) == 0), value)
+
+    for place, mass in (map(cell.put, atom) for atom in model.atoms.items()):
+        possible = [piece for piece, _ in joint_pieces(mass, prior, theta, domain)]
+        values = dict.fromkeys(value for _, value in on_prior(place, possible, theta, domain))
+        credited = set()
+        for value in values:
+            if (seen := outcome(value)) not in credited:
+                there = Piecewise((1, Eq(place, value)), (0, True)) if len(values) > 1 else S.One
+                masses[seen] = masses.get(seen, S.Zero) + mass * there
+                credited.add(seen)
+    return masses
 
 
 def over_data(

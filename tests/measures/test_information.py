@@ -406,3 +406,22 @@ def test_no_risk_bound_at_a_constant_that_leaves_no_information():
     bound = hs.risk_bound(model, bell(t), n)
     assert simplify(bound.subs(c, -3) - 2 * (1 - log(2)) / (9 * n)) == 0
     assert bound.subs(c, 0) is S.NaN
+
+
+def test_atoms_that_meet_are_one_outcome():
+    """Under a flat prior a Bernoulli trial gains log 2 − ½. At k = 0 nothing is observed."""
+    k = Symbol("k")
+    model = hs.Model(0, x, params={t: (0, 1)}, known={k: REAL}, atoms={0: 1 - t, k: t})
+    gain = hs.information_gain(model, 1, "shannon")
+    assert [gain.subs(k, value) for value in (0, -2)] == [0, log(2) - S.Half]
+
+
+@pytest.mark.parametrize(
+    ("below", "marginal"), [(1, [1 / 2, 1 / 4, 1 / 4]), (0, [3 / 4, 1 / 4])], ids=["apart", "meets"]
+)
+def test_an_atom_that_jumps_is_several_outcomes(below, marginal):
+    place = Piecewise((below, t < S.Half), (2, True))
+    model = hs.Model(0, x, params={t: (0, 1)}, atoms={0: S.Half, place: S.Half})
+    conditional = math.log(2) * (1 if below else 1 / 2)
+    gain = hs.information_gain(model, 1, "shannon")
+    assert float(gain) == pytest.approx(stats.entropy(marginal) - conditional)
