@@ -1,6 +1,6 @@
 """Checking that a density is non-negative and has a finite mass, on the whole of its ranges."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import pairwise
 
@@ -157,7 +157,18 @@ def _is_nonnegative_in_own_units(piece: Piece, region: Region) -> bool:
 
 
 def check_sign(formula: Expr, domain: Domain, role: str) -> None:
-    """Refuse a formula that is negative somewhere on a domain.
+    """Refuse a formula that is negative somewhere on a domain."""
+    for point in negative_points(formula, domain):
+        value = evaluate(formula, {**domain.samples(1)[0], **point})
+        shown = f" ({nstr(mpf(value), 3)})" if value < 0 else ""
+        raise InvalidModel(
+            f"{role} {formula} is negative{shown}{at(point)}. "
+            "Narrow the support or the ranges to where it is not."
+        )
+
+
+def negative_points(formula: Expr, domain: Domain) -> Iterator[Point]:
+    """A few points of a domain at which a formula is negative, if it has any.
 
     Its sign is proved if that can be done, on parts of the domain if need be. Failing that, its
     minimum is searched for. Either way it is called negative only at a point where it is.
@@ -176,12 +187,7 @@ def check_sign(formula: Expr, domain: Domain, role: str) -> None:
     for point in suspects:
         with suppress(Unsupported):
             if checked_value(_over_term_sizes(doubtful), point) < 0:
-                value = evaluate(formula, {**domain.samples(1)[0], **point})
-                shown = f" ({nstr(mpf(value), 3)})" if value < 0 else ""
-                raise InvalidModel(
-                    f"{role} {formula} is negative{shown}{at(point)}. "
-                    "Narrow the support or the ranges to where it is not."
-                )
+                yield point
 
 
 def _sign_on(formula: Expr, cell: Cell) -> int:

@@ -1,31 +1,26 @@
 """The one reader of priors: whatever a user passes as ``prior=``, as a density."""
 
-import math
 from decimal import Decimal
 from numbers import Real
 from typing import Any, TypeAlias
 
 from sympy import And, Expr, I, Mul, Piecewise, S, nan, oo, zoo
-from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.errors import InvalidModel, Unsupported
 from hellsym.expressions.calculus import substitute, symbols_in
 from hellsym.model import AnyModel, Model, require_density
 from hellsym.model.checks import check_sign
 from hellsym.model.declaration import require_model
-from hellsym.model.layout import at
 from hellsym.model.parametric import require_parametric
 from hellsym.model.reading import Names, assumed
-from hellsym.numerics.evaluate import evaluate
 from hellsym.priors.derive import derive_prior
 from hellsym.priors.kinds import KINDS
+from hellsym.priors.realness import require_real
 from hellsym.results.prior import Prior
 from hellsym.symbolic.signs.domain import Domain
 
 PriorLike: TypeAlias = Prior | Expr | Model | str | float | None
 """What a call takes as a prior."""
-
-_SAMPLES = 40  # points at which a prior is looked at, unless it is proved to be real
 
 
 def read_prior(model: AnyModel, prior: PriorLike, interest: Any = None) -> Expr:
@@ -51,8 +46,8 @@ def read_prior(model: AnyModel, prior: PriorLike, interest: Any = None) -> Expr:
         )
     if density == 0:
         raise InvalidModel("The prior is 0 everywhere. Give 1 for a flat prior.")
-    if not (isinstance(prior, Prior | Model) or _kind(prior)):
-        _require_real(density, model.domain)
+    if not _is_checked_already(prior, model):
+        require_real(density, model.domain)
         check_sign(_without_roots(density), model.domain, "The prior")
     return density
 
@@ -97,6 +92,17 @@ def _kind(prior: PriorLike) -> str | None:
     if prior is None:
         return "hellinger"
     return name if isinstance(prior, str) and (name := prior.strip().lower()) in KINDS else None
+
+
+def _is_checked_already(prior: PriorLike, model: AnyModel) -> bool:
+    """Whether a prior was derived or declared on the very ranges that the model gives it."""
+    if not isinstance(prior, Prior | Model):
+        return _kind(prior) is not None
+    own = prior.model.domain if isinstance(prior, Prior) else prior.domain
+    return all(
+        model.domain.ranges[s] == own.ranges[s] and (s in model.integers or s not in own.integers)
+        for s in own.ranges.keys() & model.domain.ranges.keys()
+    )
 
 
 def _formula(model: AnyModel, prior: Any) -> Expr:
@@ -161,20 +167,3 @@ def _without_roots(density: Expr) -> Expr:
         return Mul(*map(_without_roots, density.args))
     is_root = density.is_Pow and density.exp.is_Rational and not density.exp.is_Integer
     return S.One if is_root else density
-
-
-def _require_real(density: Expr, domain: Domain) -> None:
-    """Refuse a formula that is shown to be complex. A failed evaluation does not show that.
-
-    One with integrals is too slow to search. It is refused later, wherever it has no real value.
-    """
-    if density.has(ExprWithLimits) or domain.nonnegative(density):
-        return
-    for point in domain.samples(_SAMPLES):
-        if math.isnan(evaluate(density, point)):
-            value = density.evalf(subs=point, chop=True)
-            if value.is_number and value.is_finite and value.has(I):
-                raise InvalidModel(
-                    f"The prior {density} is not real{at(point)}. "
-                    "Give a density (not its logarithm), or narrow the ranges."
-                )

@@ -3,14 +3,31 @@
 from fractions import Fraction
 
 import pytest
-from sympy import Piecewise, Rational, Symbol, erf, exp, log, oo, sqrt, symbols
+from sympy import (
+    Heaviside,
+    Integral,
+    Max,
+    Piecewise,
+    Rational,
+    Symbol,
+    acos,
+    asin,
+    erf,
+    exp,
+    gamma,
+    log,
+    oo,
+    pi,
+    sqrt,
+    symbols,
+)
 
 import hellsym as hs
 from hellsym.priors.order import read_order
 from hellsym.priors.reading import read_prior, read_prior_with_constants
 
 x, a, b, k, s, t = symbols("x a b k s t")
-POSITIVE = (0, oo)
+POSITIVE, FAR = (0, oo), 10**9
 WAITING = hs.Model(t * exp(-t * x), x, POSITIVE, params={t: POSITIVE})
 THREE = hs.independent(
     *(hs.Model(1 / p, x, (0, p), params={p: POSITIVE}) for p in (a, b, s)),
@@ -66,6 +83,58 @@ def test_a_distribution_of_several_variables_goes_by_their_names():
 def test_what_is_no_prior(prior, cause):
     with pytest.raises(hs.HellsymError, match=cause):
         read_prior(WAITING, prior)
+
+
+@pytest.mark.parametrize(
+    "prior",
+    [
+        sqrt(FAR - t),
+        sqrt(t - Rational(1, FAR)),
+        sqrt((t - FAR) ** 2 - 1),
+        sqrt(FAR - t - exp(t / FAR)),
+        (FAR - t) ** t,
+        exp(-sqrt(FAR - t)),
+        log(FAR - t) ** 2,
+        acos(t / FAR),
+        Heaviside(2 * FAR - t) * sqrt(FAR - t),
+        Piecewise((sqrt(FAR - t), t < 2 * FAR), (0, True)),
+        sqrt(Integral((FAR - t) * exp(-(k**3)), (k, 0, 1))),
+        FAR - t,
+        log(FAR - t),
+    ],
+    ids=str,
+)
+def test_a_prior_that_is_no_density_far_from_any_tame_point(prior):
+    with pytest.raises(hs.InvalidModel, match=r"is not real|is negative"):
+        read_prior(WAITING, prior)
+
+
+@pytest.mark.parametrize(
+    "prior",
+    [
+        Heaviside(FAR - t) * sqrt(FAR - t),
+        Max(0, 1 - t) * sqrt(1 - t),
+        Piecewise((sqrt(FAR - t), t < FAR), (0, True)),
+        Piecewise((1, t > FAR), (sqrt(FAR - t), True)),
+        sqrt(abs(FAR - t)),
+        sqrt(exp(-t) - 1 + t),
+        1 / gamma(t - 5) ** 2,
+    ],
+    ids=str,
+)
+def test_a_prior_that_is_real_wherever_it_counts(prior):
+    assert read_prior(WAITING, prior) == prior
+
+
+def test_a_prior_from_narrower_ranges_is_checked_afresh():
+    normal = exp(-((x - asin(t / FAR)) ** 2) / 2) / sqrt(2 * pi)
+    derived = hs.derive_prior(hs.Model(normal, x, params={t: (0, FAR)}))
+    with pytest.raises(hs.InvalidModel, match="not real"):
+        hs.posterior(WAITING, [1e-9, 2e-9], prior=derived)
+    shifted = hs.Model(exp(t + k - x), x, (t + k, oo), params={t: (0, 1)}, known={k: (-9, 9)})
+    sloping = hs.Model(1 + k * (2 * x - 1), x, (0, 1), params={}, known={k: (-1, 1)})
+    with pytest.raises(hs.InvalidModel, match="negative"):
+        read_prior(shifted, sloping)
 
 
 def test_an_order_goes_only_with_a_kind():
