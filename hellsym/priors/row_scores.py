@@ -25,11 +25,13 @@ from hellsym.symbolic.regimes.pieces import centred
 from hellsym.symbolic.signs.domain import Domain
 from hellsym.symbolic.signs.samples import Point, samples_for_data
 
-_TAME_POINTS, _SCALED_POINTS = 2, 100
+_TAME_POINTS, _SCALED_POINTS = 2, 100  # how many of each kind are tried; see _points
 _STEPS = np.array([[0.37], [1.21], [2.83], [6.1]])  # from an end of a piece to the values of x
 _COLLINEAR = 1e-13  # a share of a column that may be the rounding of the data
 _ERRORS = 1e-9, 1e-13  # scores with larger ones are left out, for a first look and a second
-_MARGIN = 4
+_MARGIN = 4  # how many times their errors the scores must be from losing their rank
+_TAME_SIZES = 0.1, 10  # a column whose largest entry lies between these needs no scaled points
+_PLACE_STEP = 0.25  # the share of a column's spread by which a unit of a place moves off its mean
 _NO_ROWS = RowTable({}, [1])
 
 
@@ -65,13 +67,15 @@ def _points(domain: Domain, columns: Sequence[Any]) -> Iterator[Point]:
     The formula does not say which parameter is a rate, a scale or a place, so each is tried as any.
     """
     yield from (tame := samples_for_data(domain, _TAME_POINTS))
-    sizes = [(c.mean(), c.std()) for c in columns if c.std() and not 0.1 < abs(c).max() < 10]
+    least, most = _TAME_SIZES
+    sizes = [(c.mean(), c.std()) for c in columns if c.std() and not least < abs(c).max() < most]
     random = Random(0)
     for _ in range(_SCALED_POINTS if sizes else 0):
         point, (mean, spread) = dict(tame[-1]), random.choice(sizes)
         for symbol, old in tame[-1].items():
             value, size = float(old), abs(mean) + spread
-            guesses = value, value / size, value * size, value / spread, mean + value * spread / 4
+            place = mean + value * spread * _PLACE_STEP
+            guesses = value, value / size, value * size, value / spread, place
             guess = old if symbol in domain.integers else Rational(random.choice(guesses))
             lo, hi = (substitute(end, point) for end in domain.ranges[symbol])
             if not (inside := [each for each in (guess, old) if lo < each < hi]):

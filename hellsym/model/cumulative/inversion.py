@@ -22,6 +22,9 @@ from hellsym.numerics.logarithm import stable_value
 
 _FOUND = 1e-7  # a table must find the known mass of its piece, to within this and its own error
 _TIE = 1e-12  # a probability within this share of a jump's top is taken to be at the top
+_ERROR_MARGIN = 4  # how many times that error is allowed, since it is only an estimate
+_MEDIAN = 0.5  # a table is read from its lower end below this, and from its upper end above
+_NEAR_ONE = _TIE**0.25  # within this of 1, a lower tail has too few digits of 1 − p to judge a tie
 _LARGEST = 2.0**53  # the last whole number that a float holds
 _NUDGE = 1e-13
 """A step off a value at which the formulas change or are 0/0, such as a shape of exactly 0."""
@@ -111,8 +114,9 @@ class _Search:
         return self._tabulated(point, p)
 
     def _tabulated(self, point: Array, p: Array) -> Array:
-        ends = np.where(p < 0.5, -1, 1)
-        mass = np.maximum(np.where(p < 0.5, p - self.before[point], 1 - p - self.after[point]), 0)
+        is_low = p < _MEDIAN
+        ends = np.where(is_low, -1, 1)
+        mass = np.maximum(np.where(is_low, p - self.before[point], 1 - p - self.after[point]), 0)
         smallest = np.ones(len(self.points))
         np.minimum.at(smallest, point, np.minimum(p, 1 - p))
         found = np.full(len(p), np.nan)
@@ -120,7 +124,7 @@ class _Search:
             piece, points, allowed = self.stair.piece, self.points[batch], self.allowed
             table = MassTable(piece, self.x, self.symbols, points, smallest[batch], allowed)
             miss = np.abs(table.log_mass - np.log(self.mass[batch]))
-            table.log_mass[miss > _FOUND + 4 * table.error] = np.nan
+            table.log_mass[miss > _FOUND + _ERROR_MARGIN * table.error] = np.nan
             for end in (-1, 1):
                 these = (ends == end) & (point >= batch.start) & (point < batch.stop)
                 found[these] = table.places(point[these] - batch.start, np.log(mass[these]), end)
@@ -144,7 +148,7 @@ class _Search:
     def _excess(self, point: Array, p: Array, k: Array) -> Array:
         """P(X ≤ k) − p. The upper tail is consulted only where 1 − p has lost digits."""
         excess = np.empty(len(p))
-        upper = 1 - p < _TIE**0.25
+        upper = 1 - p < _NEAR_ONE
         for side, these, level in ((-1, ~upper, p), (1, upper, 1 - p)):
             if these.any():
                 pairs, rows = distinct_points([point[these], k[these]], (int(these.sum()),))

@@ -59,7 +59,8 @@ def standard_form(density: Expr, x: Symbol) -> StandardForm | None:
     for origin, log_unit in product([*centres(density, x), S.Zero], _log_units(density, x)):
         if max(len(symbols_in(origin)), len(symbols_in(log_unit))) > 1:
             moved = _moved(density, x, origin, log_unit)
-            if symbols_in(moved).isdisjoint({_UNIT, *symbols_in(origin), *symbols_in(log_unit)}):
+            to_drop_out = {_UNIT, *symbols_in(origin), *symbols_in(log_unit)}
+            if moved is not None and symbols_in(moved).isdisjoint(to_drop_out):
                 found.append(StandardForm(origin, log_unit, moved))
     return min(found, key=lambda standard: len(symbols_in(standard.density)), default=None)
 
@@ -74,7 +75,8 @@ def _log_units(density: Expr, x: Symbol) -> Iterator[Expr]:
     )
 
 
-def _moved(density: Expr, x: Symbol, origin: Expr, log_unit: Expr) -> Expr:
+def _moved(density: Expr, x: Symbol, origin: Expr, log_unit: Expr) -> Expr | None:
+    """The density so measured; ``None`` if the log of the unit has no intercept to solve for."""
     if log_unit == 0:
         return seen_from(density, x, origin, x)
     for s in sorted(symbols_in(log_unit), key=default_sort_key):
@@ -82,4 +84,4 @@ def _moved(density: Expr, x: Symbol, origin: Expr, log_unit: Expr) -> Expr:
             named = density.subs(s, (log(_UNIT) - substitute(log_unit, {s: S.Zero})) / slope)
             moved = _UNIT * seen_from(named, x, origin, _UNIT * x)
             return powsimp(expand_power_base(moved), combine="exp")
-    return _UNIT
+    return None
