@@ -15,6 +15,9 @@ from hellsym.verification.panels import Approximation, integrate
 from hellsym.verification.sums import summed_near
 
 _FIRST_DIGITS = 35
+_DIGITS_AT_A_CUT = 250
+"""Added in the last attempt at an integral. Its nodes may come within 10⁻⁵⁰ of a cut, where an
+integrand that is 0/0 of order k loses 50·k digits."""
 _TOLERANCE, _LOOSEST = 1e-10, 2e-6
 _IN_FLOATS = 1e-12
 _MOST_BITS = 5000
@@ -89,9 +92,11 @@ def _total(e: Any, values: Numbers, meter: Meter, ctx: Context) -> Approximation
         x = e.limits[0][0]
         nested = any(x in part.free_symbols for part in _unevaluated(e.function))
         if not (nested or is_slow(e.function, x)):
-            with suppress(Inaccurate), ctx.workdps(_FIRST_DIGITS):
+            for digits in (_FIRST_DIGITS, ctx.dps):
+                with suppress(Inaccurate), ctx.workdps(digits):
+                    return _in_one_variable(e, values, meter, ctx)
+            with ctx.extradps(_DIGITS_AT_A_CUT):
                 return _in_one_variable(e, values, meter, ctx)
-            return _in_one_variable(e, values, meter, ctx)
     from hellsym.verification.floats import in_floats  # SciPy is slow to import
 
     value = ctx.mpf(in_floats(e, {symbol: float(value) for symbol, value in values.items()}))

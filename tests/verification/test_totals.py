@@ -44,6 +44,11 @@ def value_at_three(e):
         (Integral(exp(-(x**2)) * (1 + erf(x)) ** Rational(-1, 2), (x, -oo, oo)), sqrt(2 * pi)),
         (Integral(x * y * exp(-y), (y, t * x, oo), (x, 0, oo)), Rational(1, 3)),
         (Integral(besselk(S.One / 3, x), (x, 0, oo)), pi / sqrt(3)),
+        # 0/0 of order 4 at x = 0. The antiderivative is −(eˣ − 1 − x − x²/2)/x³.
+        (
+            Integral(((3 - x) * exp(x) - 3 - 2 * x - x**2 / 2) / x**4, (x, 0, 1)),
+            Rational(8, 3) - exp(1),
+        ),
         (Sum(x ** (-t / 2), (x, 1, oo)), zeta(1.5)),
         (Sum((x - 900) * (100 * t) ** x / factorial(x), (x, 0, oo)) * exp(-300), -600),
         (Sum(x, (x, 1, t)), 6),
