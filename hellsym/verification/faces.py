@@ -9,7 +9,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
-from sympy import Expr, Poly, PolynomialError, S, Symbol, Tuple, sqrt
+from sympy import Expr, Function, Max, Min, Mul, Poly, PolynomialError, Pow, S, Symbol, Tuple, sqrt
 
 from hellsym.model import Model
 from hellsym.verification.cuts import Switches, root_of
@@ -20,6 +20,7 @@ _MOST_ZEROS = 2  # of a switch that is no quadratic; any more show in the error
 _MOST_PAIRED = 8  # cuts, whose pairs are searched for meetings
 _SCAN = np.linspace(0.15, 0.85, 25)
 _BISECTIONS = 56
+_BRANCHING = {"Piecewise", "Heaviside", "sign", "Abs", "Max", "Min", "KroneckerDelta"}
 
 
 class VariableCuts(NamedTuple):
@@ -52,7 +53,10 @@ def faces_of(model: Model) -> list[VariableCuts]:
         breaks = tuple(root for root in dict.fromkeys(roots) if root not in (lo, hi))
         curves = tuple(g for g, each in solved.items() if each is None)
         middles = dict.fromkeys(line[1] for g in centres if (line := root_of(g, x)))
-        found.append(VariableCuts(x, lo, hi, discrete, breaks, curves, tuple(middles)))
+        # A later variable's curves are searched at every point, at many times the density's cost.
+        one_signed = _of_one_sign(model, x) if x != model.variables[0] else set()
+        searched = tuple(g for g in curves if g not in one_signed)
+        found.append(VariableCuts(x, lo, hi, discrete, breaks, searched, tuple(middles)))
         places = [place for place in (lo, hi, *breaks) if place.is_finite is not False]
         meetings += [a - b for a, b in combinations(places[:_MOST_PAIRED], 2)]
         # A curve meets the ends; and it is likely to turn back at a centre, or at 0.
@@ -75,6 +79,33 @@ def _solved(switch: Expr, x: Symbol) -> tuple[list[Expr], Expr] | None:
     a, b, c = terms
     discriminant = (b**2 - 4 * a * c).expand()
     return [(-b + side * sqrt(discriminant)) / (2 * a) for side in (1, -1)], discriminant
+
+
+def _of_one_sign(model: Model, x: Symbol) -> set[Expr]:
+    """Parts of a density that cannot change sign as x runs over the support.
+
+    A density is real, so the base of a fractional power is never negative. Nor is the density
+    itself, so a factor can change sign only together with another. Neither holds under a branch.
+    """
+    density = model.density
+    if any(type(call).__name__ in _BRANCHING for call in density.atoms(Function, Max, Min)):
+        return set()
+
+    def is_fractional(power: Expr) -> bool:
+        """Whether an exponent is a fraction, or varies continuously and so is mostly one."""
+        if power.is_number:
+            return power.is_integer is False
+        counts = {*model.integers, *model.discrete_variables}
+        return counts.isdisjoint(symbols_of(power)) and not power.has(Function)
+
+    bases = {part.base for part in density.atoms(Pow) if is_fractional(part.exp)}
+    factors = (f for f in Mul.make_args(density) if x in symbols_of(f) and not _is_nonnegative(f))
+    match [
+        (base, power) for base, power in (f.as_base_exp() for f in factors) if base not in bases
+    ]:
+        case [(base, power)] if power.is_odd:
+            return bases | {base}
+    return bases
 
 
 def _is_positive(e: Expr) -> bool:

@@ -6,15 +6,16 @@ near one comes. A density is evaluated by its logarithm, so that a factorial doe
 """
 
 import itertools
+import math
 import operator
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache, reduce
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from mpmath import MPContext
 from scipy import special
-from sympy import Basic, Derivative, Dummy, Expr, Integral, Mul, Piecewise, Subs, Sum, Symbol
+from sympy import Add, Basic, Derivative, Dummy, Expr, Integral, Mul, Piecewise, Subs, Sum, Symbol
 
 from hellsym.verification.cuts import Switches, root_of
 from hellsym.verification.effort import Inaccurate
@@ -28,8 +29,9 @@ REACH = 6.4
 """Of t, where the logarithm of the distance from a cut is sinh t: 130 decades either way."""
 _SAME = 2e-15  # an anchor and a root that agree to rounding are one place
 _MOST_POINTWISE = 2000  # values of a function that only mpmath has
-_STEP = 1e-5
-_LOG_RANGE = 700
+_MOST_TERMS = 32  # of a sum that is multiplied out
+_STEP = 1e-5  # of a central difference
+_LOG_RANGE = 700  # floats end near e^±709
 _MOST_NODES, _MOST_ROUNDS = 2**21, 12
 _TAIL = 1e-8  # of a sum, that its last terms may be
 _RULE_TOLERANCE = 1e-5  # between a fixed rule and that of half the nodes, whose error is far larger
@@ -139,9 +141,16 @@ class Workspace:
                 anchor, offset = self._outer[2]
                 apart = anchor - root
                 return slope * (np.where(abs(apart) > _SAME * abs(root), apart, 0) + offset)
+        if e.is_Add and (terms := _multiplied_out(e)):
+            return self._more_accurate_sum(e.args, terms)
         if (function := _FUNCTIONS.get(type(e).__name__)) is None:
             return self._pointwise(e)
         return function(*map(self.value, e.args))
+
+    def _more_accurate_sum(self, first: Sequence[Expr], second: Sequence[Expr]) -> Array:
+        """Of two forms of one sum, at each point the one with smaller terms, which rounds less."""
+        a, b = ([*map(self.value, terms)] for terms in (first, second))
+        return np.where(sum(map(abs, b)) < sum(map(abs, a)), sum(b), sum(a))
 
     def _log(self, e: Any) -> Array:
         if e.is_Mul:
@@ -267,6 +276,19 @@ def in_floats(e: Any, values: Mapping[Symbol, float]) -> float:
 @lru_cache(maxsize=1024)
 def _difference(relation: Any) -> Expr:
     return relation.lhs - relation.rhs
+
+
+@lru_cache(maxsize=4096)
+def _multiplied_out(e: Add) -> tuple[Expr, ...]:
+    """The terms of a sum without its brackets, if one of its own then cancels; else none.
+
+    1 − (1 − a)(1 − b) has no digits where a and b are tiny, but a + b − ab has them all.
+    """
+    products = [[*map(Add.make_args, Mul.make_args(term))] for term in e.args]
+    if not len(e.args) < sum(math.prod(map(len, factors)) for factors in products) <= _MOST_TERMS:
+        return ()
+    terms = [Mul(*choice) for factors in products for choice in itertools.product(*factors)]
+    return Add.make_args(Add(*terms)) if any(-term in terms for term in e.args) else ()
 
 
 def _folded(operation: Callable[..., Array]) -> Callable[..., Array]:

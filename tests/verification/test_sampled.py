@@ -1,15 +1,32 @@
 """The witness in floats: many rows, and several variables. The claims are derived by hand."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
+from scipy.integrate import dblquad
 from scipy.special import expit
 from support import K
-from sympy import Piecewise, Rational, S, exp, factorial, gamma, log, oo, pi, sqrt, symbols
+from sympy import (
+    Piecewise,
+    Rational,
+    S,
+    exp,
+    factorial,
+    gamma,
+    lambdify,
+    log,
+    oo,
+    pi,
+    sqrt,
+    symbols,
+)
 
 import hellsym as hs
 from hellsym.model import design
 from hellsym.verification.distance import Distance
 from hellsym.verification.effort import Meter
+from hellsym.verification.faces import faces_of
 from hellsym.verification.trial import Claim, Trial, along
 
 x, y, z, w, t, a, b = symbols("x y z w t a b")
@@ -201,5 +218,51 @@ def test_a_density_that_mpmath_is_slow_to_evaluate_is_held_to_the_same_standard(
 def test_a_density_of_two_variables_with_a_pole_in_a_corner():
     """Clayton's copula. Fixed nodes miss its inner integral where the outer variable is tiny."""
     density = (1 + t) * (x * y) ** (-1 - t) * (x**-t + y**-t - 1) ** (-2 - 1 / t)
-    model = hs.Model(density, (x, y), [(0, 1), (0, 1)], params={t: POSITIVE})
+    model = on_the_square(density, POSITIVE)
     assert_only_the_truth_is_confirmed(model, hs.hellinger(model).j, alpha=2)
+
+
+def on_the_square(density, ends):
+    return hs.Model(density, (x, y), [(0, 1), (0, 1)], params={t: ends})
+
+
+def quarter_of_fisher(density, value):
+    integrand = lambdify((y, x), (density.diff(t) ** 2 / density).subs(t, value))
+    return dblquad(integrand, 0, 1, 0, 1, epsrel=1e-6)[0] / 4
+
+
+def test_a_claim_whose_integrand_cancels_at_an_end():
+    """The copula of Ali, Mikhail and Haq. What is left after one integration is 0/0 of order 3."""
+    rest = (1 - x) * (1 - y)
+    density = (1 + t * ((1 + x) * (1 + y) - 3) + t**2 * rest) / (1 - t * rest) ** 3
+    (check,) = hs.verify(hs.hellinger(on_the_square(density, (-1, 1))), at=0.6, timeout=None).checks
+    assert check.status == "confirmed"
+    assert check.claimed == pytest.approx(quarter_of_fisher(density, 0.6), rel=1e-6)
+
+
+def test_no_zero_is_sought_in_what_cannot_change_sign():
+    """Joe's copula, mirrored, with t + 1 as its parameter."""
+    base = 1 - (1 - x ** (t + 1)) * (1 - y ** (t + 1))
+    density = base ** (1 / (t + 1) - 2) * x**t * y**t * (t + base)
+    model = on_the_square(density, POSITIVE)
+    assert not faces_of(model)[1].curves
+    assert_only_the_truth_is_confirmed(model, quarter_of_fisher(density, 0.6), alpha=2)
+
+
+CURVE = exp(y) + y - t - x
+
+
+@pytest.mark.parametrize(
+    "rate",
+    [abs(CURVE), CURVE**2, (CURVE**2) ** Rational(1, 8), CURVE * (exp(CURVE) - 1)],
+    ids=str,
+)
+def test_a_curve_that_may_change_sign_is_still_sought(rate):
+    declared = SimpleNamespace(
+        density=rate,
+        variables=(x, y),
+        supports={x: (S.Zero, S.One), y: (S.Zero, S.One)},
+        integers=(),
+        discrete_variables=(),
+    )
+    assert {CURVE, -CURVE} & {*faces_of(declared)[1].curves}
