@@ -240,12 +240,12 @@ class Code:
 
     def _table(self, e: RowSum) -> list[str]:
         """The names of the weights and the columns of a sum. Equal tables are declared once."""
-        columns = {"weight": e.counts, **{z.name: column for z, column in e.columns.items()}}
-        key = tuple((name, column.tobytes()) for name, column in columns.items())
+        columns = [("weight", e.counts), *((z.name, column) for z, column in e.columns.items())]
+        key = tuple((name, column.tobytes()) for name, column in columns)
         if key not in self._called:
             stem = f"sum{len(self.tables) + 1}"
             length = self._called[key] = self.names.new(f"N_{stem}")
-            self.tables[length] = {self.names.new(f"{n}_{stem}"): c for n, c in columns.items()}
+            self.tables[length] = {self.names.new(f"{n}_{stem}"): c for n, c in columns}
         return list(self.tables[self._called[key]])
 
 

@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Iterable
 
 from hellsym.functions import RECORDS
+from hellsym.likelihood.tables import PRINTED_PRECISION
 
 _WIDTH = 100
 
@@ -23,10 +24,10 @@ RESERVED = (
 )
 """Keywords, the functions that our programs call, and macros of C++."""
 
-IS_AT = """\
-int is_at(real value, real place) {
-  return abs(value - place) <= 1e-14 * abs(place);
-}"""
+IS_AT = f"""\
+int is_at(real value, real place) {{
+  return abs(value - place) <= {PRINTED_PRECISION:g} * abs(place);
+}}"""
 
 TABULATED = """\
 // On panel k, between edges k - 1 and k, a polynomial in (log|theta - anchor| - centre) / width.

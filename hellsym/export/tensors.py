@@ -15,6 +15,7 @@ from hellsym.expressions.calculus import symbols_in
 from hellsym.functions import RECORDS
 from hellsym.functions.routes import in_other_functions, is_finite_sum, name_on
 from hellsym.likelihood.interpolant import NEAREST, POLE, Interpolant
+from hellsym.likelihood.tables import PRINTED_PRECISION
 from hellsym.numerics.arrays.steps import constant_value
 from hellsym.numerics.determinants import Determinant
 from hellsym.numerics.rows import RowSum
@@ -24,7 +25,7 @@ pt: Any = pytensor.tensor
 
 
 def _is_at(value: Tensor, place: Tensor) -> Tensor:
-    return abs(value - place) <= 1e-14 * abs(place)
+    return abs(value - place) <= PRINTED_PRECISION * abs(place)
 
 
 _COMPARISONS: dict[str, Callable[..., Tensor]] = {

@@ -95,6 +95,17 @@ def test_a_regression_is_a_loop():
     assert program.count("target +=") <= 3 and "41" not in program
 
 
+def test_a_covariate_named_weight_is_not_taken_for_the_weights_of_the_rows():
+    counts = hs.Model(
+        "exp(x*b*weight - exp(b*weight))/x!", x, POSITIVE, params=b, known=["weight"], discrete=True
+    )
+    sizes = np.linspace(1, 2, 40).tolist()
+    model = hs.design(counts, {"weight": sizes})
+    assert "hs_total(b, weight_sum1, weight_sum1_)" in hs.to_stan(model, censoring=False)
+    data = hs.stan_data(model, [2] * 40)
+    assert (data["weight_sum1"], data["weight_sum1_"]) == ([1] * 40, sizes)
+
+
 def test_covariates_and_censoring_are_data_and_not_text():
     small, large = (frontier(np.linspace(-1, 2, n)) for n in (4, 50))
     assert hs.to_stan(small, 1 / s) == hs.to_stan(large, 1 / s)
