@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 _LOWER = (
     "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi omicron pi rho "
@@ -81,6 +82,19 @@ def name_in_math(name: str) -> str:
     if split := re.fullmatch(r"(\\?[^\W\d_]+)(?:_\{(\w+)\}|_(\w+)|(\d+))", name):
         return f"{part(split[1])}_{{{part(split[2] or split[3] or split[4])}}}"
     return part(name)
+
+
+def distinct_in_math(names: Iterable[str]) -> dict[str, str]:
+    r"""The same for several names. Of those that would look alike, all but one are spelt out.
+
+    >>> print(*distinct_in_math(["varphi", "phi", "a1", "a_1"]).values())
+    a_{1} \mathtt{a\_1} \phi \mathtt{varphi}
+    """
+    printed: dict[str, str] = {}
+    for name in sorted({*names}, key=lambda name: (len(name), name)):
+        usual = name_in_math(name)
+        printed[name] = f"\\mathtt{{{word(name)}}}" if usual in printed.values() else usual
+    return printed
 
 
 def in_text(text: str) -> str:

@@ -153,9 +153,9 @@ class Text(Style):
 
     def formula(self, e: Any) -> str:
         if isinstance(e, MatrixBase):
-            rows = _aligned([[*map(formulas.text, row)] for row in e.tolist()], ",  ")
+            rows = _aligned([[*map(self.formula, row)] for row in e.tolist()], ",  ")
             return "\n".join(f"[{row}]" for row in rows)
-        return formulas.text(e)
+        return formulas.text(e, self.document.symbols)
 
     def factor(self, e: Any) -> str:
         written = self.formula(e)
@@ -205,7 +205,7 @@ class Latex(Style):
         return re.sub(r"[^\x00-\x7d]", lambda char: in_math(char[0]), text)
 
     def formula(self, e: Any) -> str:
-        return formulas.latex(e)
+        return formulas.latex(e, self.document.symbols)
 
     def factor(self, e: Any) -> str:
         return f"\\left({self.formula(e)}\\right)" if e.is_Add else self.formula(e)

@@ -86,6 +86,33 @@ def test_a_step_is_not_written_with_the_letter_of_a_parameter():
     assert latex(step) == r"\operatorname{Heaviside}\left(x - \theta\right)"
 
 
+@pytest.mark.parametrize(
+    ("name", "other", "tex"),
+    [
+        ("gamma", sp.EulerGamma, r"\gamma_{\mathrm{Euler}}"),
+        ("π", sp.pi, r"\arccos\left(-1\right)"),
+        ("e", exp(-a), r"\operatorname{exp}\left(- a\right)"),
+        ("psi", polygamma(0, a + 1) ** 2, r"\operatorname{polygamma}\left(0, a + 1\right)^{2}"),
+        ("Phi", Phi(a + 1), r"\operatorname{Phi}\left(a + 1\right)"),
+        ("phi", Symbol("varphi"), r"\mathtt{varphi}"),
+        ("θ", Symbol("theta"), r"\mathtt{theta}"),
+    ],
+)
+def test_nothing_else_on_the_page_looks_like_a_symbol(name, other, tex):
+    assert tex in latex(Symbol(name) + other)
+    assert tex in str(Latex(document(Display("j = {}", other), symbols=[Symbol(name)])))
+    assert latex(other) != tex
+
+
+@pytest.mark.parametrize(
+    ("name", "other"),
+    [("pi", sp.pi), ("E", sp.E), ("psi", polygamma(0, a)), ("Γ", gamma(a)), ("Phi", Phi(a))],
+)
+def test_text_reads_back_where_a_symbol_has_the_name_of_something_else(name, other):
+    e = Symbol(name) / sqrt(other + 1)
+    assert parse(text(e), {name: Symbol(name)}) == e
+
+
 def test_different_variables_of_one_name_print_apart():
     u, v = sp.Dummy("u"), sp.Dummy("u")
     e = sp.Integral(u**v, (u, 0, 1), (v, 0, 2))
