@@ -27,7 +27,7 @@ _KEYWORDS = (
     "param known support timeout normalize discrete intensity prior interest resolution level"
 )
 _KEYWORD = rf"\b({'|'.join(_KEYWORDS.split())})s?="
-_OPTIONS = {
+_AS_OPTIONS = {
     r"hellinger\(model\)": "--prior hellinger",
     r"Model\(\.\.\., (\w+=True)\)": r"\1",
     r"(hellsym\.)?Data\(\w+, (resolution)=[^)]*\)": r"--\2",
@@ -40,6 +40,7 @@ _OPTIONS = {
     _KEYWORD + r"(True|(?=[\s,.]))": r"--\1",
     _KEYWORD + r"(?=\w)": r"--\1 ",
 }
+"""Patterns of Python in the library's advice, and what the command line says instead, in order."""
 
 
 class _Parser(ArgumentParser):
@@ -134,6 +135,6 @@ def in_options(message: str) -> str:
     >>> in_options("Add it to params=, as in known={s: (0, oo)}, or pass normalize=True.")
     'Add it to --param, as in --known s 0 oo, or pass --normalize.'
     """
-    for pattern, option in _OPTIONS.items():
+    for pattern, option in _AS_OPTIONS.items():
         message = re.sub(pattern, option, message)
     return message

@@ -1,6 +1,7 @@
 """``hellsym posterior`` and ``hellsym export``: a model, a prior and the data in a CSV file."""
 
 import json
+import re
 from argparse import Namespace
 from typing import Any, NamedTuple
 
@@ -76,9 +77,10 @@ def _read_problem(model: Model, options: Namespace) -> _Problem:
     covariates = [z.name for z in model.known if sheet.has(z.name)]
     marks = {side: getattr(options, side) for side in ("right_censored", "left_censored")}
     marks = {side: column for side, column in marks.items() if column}
-    columns = options.column or _unnamed(sheet, variables, [*covariates, *marks.values()])
+    columns = options.column or _default_columns(sheet, variables, [*covariates, *marks.values()])
     if len(columns) != len(variables):
         raise InvalidData(f"--column needs one name for each variable: {', '.join(variables)}.")
+    sheet.require_apart([*columns, *covariates, *marks.values()])
     step = None if options.resolution is None else _number(options.resolution, "--resolution")
     data = Data(
         {x: sheet.numbers(column) for x, column in zip(variables, columns, strict=True)},
@@ -98,7 +100,7 @@ def _read_problem(model: Model, options: Namespace) -> _Problem:
     return _Problem(hs.design(model, rows, shared=shared, timeout=options.timeout), data, source)
 
 
-def _unnamed(sheet: Spreadsheet, variables: list[str], taken: list[str]) -> list[str]:
+def _default_columns(sheet: Spreadsheet, variables: list[str], taken: list[str]) -> list[str]:
     """The columns that bear the variables' names, or else the only one that has no other role."""
     others = sheet.others(taken)
     # R calls its column of row numbers X when it reads it back, so the case must agree here.
@@ -114,9 +116,12 @@ def _unnamed(sheet: Spreadsheet, variables: list[str], taken: list[str]) -> list
 
 def _number(text: str, option: str) -> float:
     """As typed: 0.9, 0,9, 9/10 or 90%."""
-    text = text.strip().replace(",", ".").replace("%", "/100")
-    if not (value := formula(text, {}, option)).is_number:
-        raise HellsymError(f"{option} {text} is not a number.")
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text := text.strip()):
+        thousands, decimals = text.replace(",", ""), text.replace(",", ".")
+        raise HellsymError(f"{option} {text} may be {thousands} or {decimals}. Write one of these.")
+    value = formula(text.replace(",", ".").replace("%", "/100"), {}, option)
+    if not (value.is_number and value.is_extended_real):
+        raise HellsymError(f"{option} {text} is not a real number.")
     return float(value)
 
 

@@ -4,11 +4,13 @@ import csv
 import os
 import re
 from collections.abc import Sequence
+from itertools import combinations
 from typing import NamedTuple
 
 from hellsym.errors import InvalidData
 
 _DELIMITER = re.compile(r"[;\t]|,(?!.*[;\t])")
+"""A comma parts the cells only of a header that has no semicolon and no tab."""
 _QUOTED = re.compile(r'"[^"]*"')
 _COMMENT = re.compile(r'\s*"?#(?!N/A|[A-Z/0]+[!?]|##)')
 """A line that starts with #, unless that is a spreadsheet's error value, such as #DIV/0!."""
@@ -93,6 +95,15 @@ class Spreadsheet:
     def others(self, taken: Sequence[str]) -> list[str]:
         """The names of the other columns."""
         return [name for name in self.header if name and _key(name) not in map(_key, taken)]
+
+    def require_apart(self, names: Sequence[str]) -> None:
+        """Refuse two names that find one column, as n and N may."""
+        for first, second in combinations(names, 2):
+            if (k := self._position(first)) == self._position(second):
+                raise InvalidData(
+                    f"In {self.path}, the column {self.header[k]} would be read twice, as {first} "
+                    f"and as {second}. Give each a column of its own, or a constant its value."
+                )
 
     def numbers(self, name: str) -> list[float]:
         """A column. It must be clear whether points or commas mark its decimals."""
