@@ -56,8 +56,7 @@ if TYPE_CHECKING:
     from hellsym.optimal import OptimalDesign, optimal_design
     from hellsym.plots import plot_distance, plot_priors
     from hellsym.priors import Prior, derive_prior, prior
-    from hellsym.verification import Verification, verify
-    from hellsym.verification.verdict import Check
+    from hellsym.verification import Check, Verification, verify
 
 __version__ = "0.2.0"
 
@@ -146,8 +145,7 @@ _LAZY = {
     "optimal": "OptimalDesign optimal_design",
     "plots": "plot_distance plot_priors",
     "priors": "Prior derive_prior prior",
-    "verification": "Verification verify",
-    "verification.verdict": "Check",
+    "verification": "Check Verification verify",
 }
 
 

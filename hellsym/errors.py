@@ -21,7 +21,7 @@ class Unsupported(HellsymError):
 
 
 class BudgetExceeded(HellsymError):
-    """The time ran out, and no unevaluated integral can stand in."""
+    """The time ran out."""
 
 
 class InvalidData(HellsymError):

@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 _NAMES = {"hellinger": "Hellinger", "jeffreys": "Jeffreys"}
 _CURVE = 201  # points on a curve
 _DECADES, _PER_DECADE = 4, 4  # of ε
+_STEEP = 10  # a prior that rises to so many times its median gets a logarithmic axis
+_HEADROOM = 1.08
 
 
 def plot_priors(
@@ -68,10 +70,10 @@ def plot_priors(
     for (name, _), curve in zip(priors, curves, strict=True):
         ax.plot(grid, curve, label=name)
     shown = curves[np.isfinite(curves) & (curves > 0)]
-    if shown.max() > 10 * np.median(shown):
+    if shown.max() > _STEEP * np.median(shown):
         ax.set_yscale("log")
     else:
-        ax.set_ylim(0, 1.08 * shown.max())
+        ax.set_ylim(0, _HEADROOM * shown.max())
     ax.set_xlim(grid[0], grid[-1])
     ax.set_xlabel(label(s))
     ax.set_ylabel(f"prior, relative to its value at {label(s)} = {anchor:.3g}")
@@ -123,7 +125,7 @@ def _distances(model: AnyModel, at: Any, direction: Any) -> tuple[Point, Any, An
             f"The leading term, with α = {result.alpha} and j = {result.j}, gives no asymptote "
             f"at {point}. Choose another point, and give numbers as the direction."
         )
-    # From where d² saturates, or the range ends, or log(1/ε) nears 0, a few decades down.
+    # The largest step is where d² saturates, log(1/ε) nears 0, or the range ends.
     top = min(3 * j ** (-1 / alpha), 0.3 if power else np.inf)
     while not _inside(model, point, result.direction, top):
         top /= 2

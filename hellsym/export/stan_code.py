@@ -28,7 +28,11 @@ Scope = Mapping[Basic, str]
 """How to write each symbol, and each part that has a variable of its own."""
 
 _CONDITION, _SUM, _PRODUCT, _ATOM = range(4)
+"""How tightly a text binds. An operand that binds too loosely gets brackets."""
 _SHORT = 2  # leaves: a part that is no longer is written out each time
+_LONG_CONSTANT, _LONG_FRACTION = 5, 1000  # leaves, and |p| + q, from which a decimal reads better
+_INTEGER_LIMIT = 2**31  # Stan's integers have 32 bits
+_LEAST_FLOAT = 1e-307
 
 
 class Code:
@@ -283,8 +287,8 @@ def _is_short_constant(e: Basic) -> bool:
     plain = e.is_Add or e.is_Mul or e.is_Pow or isinstance(e, log)
     return bool(
         plain
-        and size(e) < 5
-        and all(abs(n.p) + n.q < 1000 for n in e.atoms(Rational))
+        and size(e) < _LONG_CONSTANT
+        and all(abs(n.p) + n.q < _LONG_FRACTION for n in e.atoms(Rational))
         and e.is_real
     )
 
@@ -296,9 +300,9 @@ def _constant(e: Basic) -> tuple[str, int]:
     if not isinstance(e, Expr):
         return str(int(constant_value(e))), _ATOM
     value = float(constant_value(e))
-    if not (1e-307 < abs(value) < math.inf or e.evalf().is_zero):
+    if not (_LEAST_FLOAT < abs(value) < math.inf or e.evalf().is_zero):
         raise missing(e, "Stan")
-    if e.is_Rational and max(abs(e.p), e.q) < 2**31 and 10**9 % e.q:
+    if e.is_Rational and max(abs(e.p), e.q) < _INTEGER_LIMIT and 10**9 % e.q:  # no short decimal
         return f"{e.p}.0 / {e.q}", _PRODUCT
-    text = str(e) if e.is_Integer and abs(e) < 2**31 else repr(value)
+    text = str(e) if e.is_Integer and abs(e) < _INTEGER_LIMIT else repr(value)
     return text, _PRODUCT if value < 0 else _ATOM

@@ -62,7 +62,7 @@ class StanProgram:
             if len(check.terms) < 2 and not implied:
                 test = f"{self._extreme(check, -1)} {'>' if check.strict else '>='} 0"
                 message = f"The data are impossible under the model: it needs {test}."
-                self._reject(" && ".join([*self._present(check), f"!({test})"]), message)
+                self._reject(" && ".join([*self._tests_for_rows(check), f"!({test})"]), message)
         parameters = [*map(self._parameter, self.region.bounds)]
         for length, columns in self.code.tables.items():
             data += [f"int<lower=0> {length};  // rows of a sum over the design"]
@@ -163,7 +163,7 @@ class StanProgram:
         guarded = term in self.optional and (fixed != 0 or len(lines) > 1)
         return [block(f"if ({length} > 0)", lines)] if guarded else lines
 
-    def _present(self, bound: Bound) -> list[str]:
+    def _tests_for_rows(self, bound: Bound) -> list[str]:
         """The tests that a bound has rows to apply to."""
         return [
             f"{self.tables.length(t, self.terms)} > 0" for t in bound.terms if t in self.optional
@@ -218,15 +218,15 @@ class StanProgram:
         once = once if any(map(self._is_costly, once)) else []
         values = []
         if once:
-            always = [self._extreme(b, side) for b in once if not self._present(b)]
+            always = [self._extreme(b, side) for b in once if not self._tests_for_rows(b)]
             values.append(name := self._variable("real", wish, nested(tighter, always or [void])))
             self.prepared += [
                 f"if ({' && '.join(tests)}) {name} = {tighter}({name}, {self._extreme(b, side)});"
                 for b in once
-                if (tests := self._present(b))
+                if (tests := self._tests_for_rows(b))
             ]
         for bound in (b for b in bounds if b not in once):
-            value, tests = self._extreme(bound, side), self._present(bound)
+            value, tests = self._extreme(bound, side), self._tests_for_rows(bound)
             values.append(f"({' && '.join(tests)} ? {value} : {void})" if tests else value)
         return nested(tighter, values)
 
@@ -235,7 +235,7 @@ class StanProgram:
 
     def _is_costly(self, bound: Bound) -> bool:
         return bool(
-            self._present(bound)
+            self._tests_for_rows(bound)
             or self.region.loops(bound)
             or bound.formula.has(Crossing, Piecewise)
         )

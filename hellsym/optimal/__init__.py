@@ -25,6 +25,8 @@ MOST_CANDIDATES = 10_000
 MOST_PARAMETERS = 8
 _SINGULAR = 1e-7
 """Below this ratio of singular values, the digits of the Fisher matrix cannot tell one from 0."""
+_MOVES = 1e-3
+"""A message names the parameters that have more than this in a unit direction."""
 _SHOWN = 5e-5
 """Smaller weights round to 0 in the summary."""
 
@@ -108,7 +110,7 @@ def _require_every_direction(vectors: Floats, model: Model, alpha: Expr) -> None
     units = np.linalg.norm(flat, axis=0)
     _, spreads, axes = np.linalg.svd(flat / np.where(units, units, 1), full_matrices=False)
     if spreads[-1] <= _SINGULAR * spreads[0]:
-        moved = [str(s) for s, u in zip(model.params, axes[-1], strict=True) if abs(u) > 1e-3]
+        moved = [str(s) for s, u in zip(model.params, axes[-1], strict=True) if abs(u) > _MOVES]
         direction = moved[0] if len(moved) == 1 else f"a combination of {', '.join(moved)}"
         raise Unsupported(
             f"No candidate has a term of order α = {alpha} along {direction}, so the least J(u) "

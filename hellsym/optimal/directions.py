@@ -27,6 +27,8 @@ _BATCH = 2**21
 """How many terms are evaluated at once."""
 _STARTS = 24  # random directions from which a search goes downhill
 _DESCENTS = 30  # steps downhill from each
+_ROUNDING = 1e-13  # of |gₖ|: a smaller gₖ·u is 0
+_SLOWEST = 1e-9  # of |gₖ|: the least gₖ·u in a step downhill, whose curvature at 0 is infinite
 
 
 class Weakest(NamedTuple):
@@ -44,7 +46,7 @@ DirectionSearch = Callable[[Floats, float], Weakest]
 def search_for(vectors: Floats, alpha: float, tolerance: float) -> DirectionSearch:
     """``vectors[i]`` holds the gₖ of candidate i."""
     size = vectors.shape[2]
-    normals = _distinct(normalised(vectors[vectors.any(axis=2)]))
+    normals = _distinct(_at_unit_length(vectors[vectors.any(axis=2)]))
     terms = comb(len(normals), size - 1) * vectors.size // size
     if size == 1 or (alpha <= 1 and terms <= _MOST_CORNER_TERMS):
         return _Corners(vectors, alpha, normals)
@@ -91,7 +93,7 @@ class _Descent:
         floor = float(spreads[-1] ** 2) if alpha == 2 else 0.0
         if alpha < 2:
             basis = found / np.maximum(spreads, 1e-16 * spreads[0])[:, None]
-            fresh = normalised(self.rng.normal(size=(_STARTS, size)))
+            fresh = _at_unit_length(self.rng.normal(size=(_STARTS, size)))
             found = _descend(design, alpha, np.vstack([self.starts, found, fresh]))
             if (best := float(_strength(design, alpha, found).min())) >= enough:
                 more, floor = _branch_and_bound(design, alpha, basis, best, self.tolerance)
@@ -104,7 +106,7 @@ def _table(vectors: Floats, alpha: float, directions: Floats) -> Floats:
     """J of each candidate (a column) along each direction (a row)."""
     speeds = np.abs(vectors @ directions.T)
     # What should be 0 is rounding noise, which a small power would make large.
-    speeds[speeds < 1e-13 * np.linalg.norm(vectors, axis=2, keepdims=True)] = 0
+    speeds[speeds < _ROUNDING * np.linalg.norm(vectors, axis=2, keepdims=True)] = 0
     return np.asarray((speeds**alpha).sum(axis=1).T)
 
 
@@ -121,7 +123,7 @@ def _descend(design: Floats, alpha: float, directions: Floats) -> Floats:
     lengths, size = np.linalg.norm(design, axis=1), design.shape[1]
     squares = (design[:, :, None] * design[:, None, :]).reshape(len(design), -1)
     for _ in range(_DESCENTS):
-        curvatures = np.maximum(np.abs(directions @ design.T), 1e-9 * lengths) ** (alpha - 2)
+        curvatures = np.maximum(np.abs(directions @ design.T), _SLOWEST * lengths) ** (alpha - 2)
         directions = np.linalg.eigh((curvatures @ squares).reshape(-1, size, size))[1][:, :, 0]
     return directions
 
@@ -157,8 +159,8 @@ def _examine(cones: Floats, design: Floats, alpha: float) -> tuple[Floats, Float
     J^(1/α) lies above its tangent plane at the centre, and on the unit vectors of a cone a linear
     function is least at an edge.
     """
-    edges = normalised(cones)
-    centres = normalised(edges.sum(axis=1))
+    edges = _at_unit_length(cones)
+    centres = _at_unit_length(edges.sum(axis=1))
     speeds = centres @ design.T
     values = (np.abs(speeds) ** alpha).sum(axis=1)
     slopes = (np.sign(speeds) * np.abs(speeds) ** (alpha - 1)) @ design
@@ -168,6 +170,7 @@ def _examine(cones: Floats, design: Floats, alpha: float) -> tuple[Floats, Float
 
 def _distinct(directions: Floats) -> Floats:
     """Each line through the origin once, in the order in which they come."""
+    # Of u and −u, keep the one on the positive side of a plane that no likely direction lies in.
     signs = np.sign(directions @ np.sqrt(np.arange(2, 2 + directions.shape[1])) ** 3)
     keys = np.round(directions * np.where(signs, signs, 1)[:, None], 12) + 0.0
     return directions[np.sort(np.unique(keys, axis=0, return_index=True)[1])]
@@ -178,11 +181,10 @@ def _halved(cones: Floats) -> Floats:
     first, second = np.array(list(combinations(range(cones.shape[1]), 2))).T
     widest = np.linalg.norm(cones[:, first] - cones[:, second], axis=2).argmax(axis=1)
     each, left, right = np.arange(len(cones)), cones.copy(), cones.copy()
-    middle = normalised(cones[each, first[widest]] + cones[each, second[widest]])
+    middle = _at_unit_length(cones[each, first[widest]] + cones[each, second[widest]])
     left[each, first[widest]] = right[each, second[widest]] = middle
     return np.concatenate([left, right])
 
 
-def normalised(vectors: Floats) -> Floats:
-    """At unit length."""
+def _at_unit_length(vectors: Floats) -> Floats:
     return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True))

@@ -24,6 +24,7 @@ from hellsym.results.records import AxisMatrices, Case, Expansion
 from hellsym.results.terms import Narrator
 
 _AXIS = Line("one parameter move by $ε$")
+_CLUMSY = 5  # operations that I_H may have beyond those of j, and still be written out
 
 
 def of_hellinger(result: Expansion) -> Document:
@@ -168,7 +169,7 @@ def _one_case(case: Case, has_prior: bool) -> Iterator[Block]:
         yield Display("m = {}", case.log_power)
     yield Display("j = {}", case.j)
     long = count_ops(case.j) > LONG
-    clumsy = long or count_ops(case.information) > count_ops(case.j) + 5
+    clumsy = long or count_ops(case.information) > count_ops(case.j) + _CLUMSY
     yield Display("I_H = j^(2/α)") if clumsy else Display("I_H = {}", case.information)
     if has_prior:
         yield (

@@ -54,7 +54,8 @@ class Narrator:
         if len(others) > MANY:
             rows = abridged(["source", "term"], others, lambda t: [self._source(t), _cell(t)])
             yield Section(
-                Line("Smooth parts and atoms"), [*self._new(_SMOOTH, _ATOM), rows, _ALL_TERMS]
+                Line("Smooth parts and atoms"),
+                [*self._not_yet_stated(_SMOOTH, _ATOM), rows, _ALL_TERMS],
             )
         else:
             yield from map(self._regular, others)
@@ -125,19 +126,22 @@ class Narrator:
             rules.append(_HIDDEN)
         if term.kind in _LOG_RULES and any(side.logs != 0 for side in sides):
             rules.append(_LOG_RULES[term.kind])
-        return self._new(*rules)
+        return self._not_yet_stated(*rules)
 
-    def _new(self, *rules: Block) -> list[Block]:
-        """Those of the rules that have not been stated yet."""
+    def _not_yet_stated(self, *rules: Block) -> list[Block]:
+        """Those of the rules that are new. From now on they count as stated."""
         new = [rule for rule in rules if id(rule) not in self._stated]
         self._stated.update(map(id, new))
         return new
 
     def _regular(self, term: Contribution) -> Section:
         if term.kind is Kind.ATOM:
-            heading, blocks = Line("Atom at ${} = {}$", self.x, term.place), self._new(_ATOM)
+            heading, blocks = (
+                Line("Atom at ${} = {}$", self.x, term.place),
+                self._not_yet_stated(_ATOM),
+            )
         else:
-            heading, blocks = Line("Smooth part"), self._new(_SMOOTH)
+            heading, blocks = Line("Smooth part"), self._not_yet_stated(_SMOOTH)
         if term.coefficient is None:
             return Section(heading, [*blocks, Line("Here it does not reach the leading order.")])
         if term.integral is not None and count_ops(term.integral) <= LONG:

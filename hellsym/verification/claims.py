@@ -26,17 +26,23 @@ class Assertion:
     matrix: HellingerMatrix | None = None
 
 
-def read_assertion(result: Any, forged: dict[str, Any]) -> Assertion:
-    """What a result asserts, with the ``forged`` fields in place of its own."""
+def read_assertion(result: Any, overrides: dict[str, Any]) -> Assertion:
+    """What a result asserts, with the ``overrides`` in place of its own fields."""
     if isinstance(result, HellingerMatrix | FisherMatrix):
-        return _read_matrix(result, forged)
+        return _read_matrix(result, overrides)
     axes: tuple[Hellinger, ...] = ()
     if isinstance(result, Hellinger):
         model, direction, axes = result.model, result.direction, (result,)
-        forged = {"alpha": result.alpha, "log_power": result.log_power, "j": result.j} | forged
-    elif isinstance(result, AnyModel) and len(result.params) == 1 and {"alpha", "j"} <= {*forged}:
+        overrides = {
+            "alpha": result.alpha,
+            "log_power": result.log_power,
+            "j": result.j,
+        } | overrides
+    elif (
+        isinstance(result, AnyModel) and len(result.params) == 1 and {"alpha", "j"} <= {*overrides}
+    ):
         model, direction = result, dict.fromkeys(result.params, S.One)
-        forged = {"log_power": 0} | forged
+        overrides = {"log_power": 0} | overrides
     else:
         raise HellsymError(
             f"verify cannot check this {type(result).__name__}. Give it the result of hellinger, "
@@ -47,11 +53,11 @@ def read_assertion(result: Any, forged: dict[str, Any]) -> Assertion:
     for symbol in sorted(extra, key=str):
         ends = (S.Zero if symbol.is_nonnegative else -oo, S.Zero if symbol.is_nonpositive else oo)
         domain = domain.extended(symbol, *ends, integer=bool(symbol.is_integer))
-    fields = [_formula(forged[name], name, domain) for name in ("alpha", "log_power", "j")]
+    fields = [_formula(overrides[name], name, domain) for name in ("alpha", "log_power", "j")]
     return Assertion(model, domain, [Claim("j", (along(direction),), *fields)], axes)
 
 
-def _read_matrix(result: HellingerMatrix | FisherMatrix, forged: dict[str, Any]) -> Assertion:
+def _read_matrix(result: HellingerMatrix | FisherMatrix, overrides: dict[str, Any]) -> Assertion:
     model, params = result.model, list(result.model.params)
     size = len(params)
     orders: dict[str, Any]
@@ -60,14 +66,14 @@ def _read_matrix(result: HellingerMatrix | FisherMatrix, forged: dict[str, Any])
     else:
         name, weight, entries = "D", S.One, result.distance
         orders = {"alpha": result.alpha, "log_power": result.log_power}
-    entries = forged.get("j", entries)
+    entries = overrides.get("j", entries)
     table = entries.tolist() if hasattr(entries, "tolist") else entries
     rows = table if isinstance(table, list | tuple) else []
     if [len(row) if isinstance(row, list | tuple) else 0 for row in rows] != [size] * size:
         raise HellsymError(f"j is {entries!r}. Give a matrix of {size} rows and columns.")
 
     def per_axis(field: str) -> list[Expr]:
-        values = forged.get(field, orders[field])
+        values = overrides.get(field, orders[field])
         values = values if isinstance(values, list | tuple) else [values] * size
         if len(values) != size:
             raise HellsymError(f"{field} is {values!r}. Give one for each of {size} parameters.")
@@ -87,7 +93,7 @@ def _read_matrix(result: HellingerMatrix | FisherMatrix, forged: dict[str, Any])
         value = _formula(table[i][k], "j", model.domain)
         other = (alphas[k], powers[k])
         claims.append(Claim(f"{name}[{i}, {k}]", terms, alphas[i], powers[i], value, other))
-    whole = result if isinstance(result, HellingerMatrix) and not forged else None
+    whole = result if isinstance(result, HellingerMatrix) and not overrides else None
     return Assertion(model, model.domain, claims, result.axes, whole)
 
 
@@ -96,11 +102,11 @@ def _formula(value: Any, name: str, domain: DeclaredRanges) -> Expr:
     exact = isinstance(value, Expr) and not value.has(Float)
     e = value if exact else Names(list(domain.ranges)).value(value, name)
     names = {symbol.name: symbol for symbol in domain.ranges}
-    strangers = e.free_symbols - {*domain.ranges}
-    for symbol in sorted(strangers, key=str):
+    undeclared = e.free_symbols - {*domain.ranges}
+    for symbol in sorted(undeclared, key=str):
         if symbol.name not in names:
             raise HellsymError(
                 f"{name} = {e} holds {symbol}, which is not among the model's symbols "
                 f"({', '.join(names)}). Give it a value."
             )
-    return e.xreplace({symbol: names[symbol.name] for symbol in strangers})
+    return e.xreplace({symbol: names[symbol.name] for symbol in undeclared})

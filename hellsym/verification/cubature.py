@@ -24,12 +24,12 @@ _FLATTENING = 0.7, 0.02
 integrand, and the share of the points that is spread evenly."""
 _PILOTS, _PILOT_POINTS = 3, 2**13
 _FIRST_POINTS, _LEAST_FOR_A_ROW = 2**14, 8
-_EFFORT = 500  # no more points than this over the tolerance are added at once
+_EFFORT = 500  # a pass has at most _EFFORT / tolerance points
 _FEW_ROWS = 16  # two shifts show the error of a sum over more rows than this
 _CHUNK = 2**14
-_SIGMAS = 3
-_FUNCTIONS = 2
-_EMPHASIS = np.array([3, 1])  # the second function is only a check
+_SIGMAS = 3  # standard errors, that make the reported error
+_FUNCTIONS = 2  # the integrands of d² and of the mass
+_EMPHASIS = np.array([3, 1])  # their shares of the points: the mass is only a check
 _ALLOCATION = 0.5  # a row of four times the share gets twice the points
 
 

@@ -24,6 +24,7 @@ _NEVER_ZERO = {*"Phi exp cosh sech erfc gamma factorial besselk Heaviside sign".
 _BREAK_AT_ONE = {"asin", "acos", "atanh", "acosh", "erfinv", "hyper", "polylog", "elliptic_k"}
 _STEPS = {"floor", "ceiling", "frac", "Mod"}
 _GUARD_DIGITS = 12
+_LEAST_DIP = 1e-9  # the share by which a value must lie below both neighbours to be a minimum
 
 
 class Cut(NamedTuple):
@@ -165,7 +166,10 @@ def _is_linear(e: Expr, x: Symbol) -> bool:
 
 
 def _grid(a: Real, b: Real, ctx: Context) -> list[Real]:
-    """Points of (a, b), spaced by factors near its ends and evenly between them."""
+    """Points of (a, b), spaced by factors near its ends and evenly between them.
+
+    The odd constants keep them off round numbers, where a formula may be 0/0.
+    """
     if ctx.isinf(a) and ctx.isinf(b):
         return _grid(a, ctx.zero, ctx) + _grid(ctx.zero, b, ctx)
     powers = [-60, -30, -20, -14, -10, *range(-8, 0)]
@@ -179,9 +183,10 @@ def _grid(a: Real, b: Real, ctx: Context) -> list[Real]:
 
 
 def _zeros(g: Formula, grid: list[Real], ctx: Context) -> Iterator[Cut]:
+    """First the minima of |g| that touch or cross 0 between nodes; then the changes of sign."""
     samples = [(x, y) for x in grid if ctx.isfinite(y := g(x))]
     for (a, before), (_, y), (b, after) in zip(samples, samples[1:], samples[2:], strict=False):
-        dips = abs(y) < min(abs(before), abs(after)) * (1 - 1e-9)
+        dips = abs(y) < min(abs(before), abs(after)) * (1 - _LEAST_DIP)
         if not (dips and before * y > 0 < y * after):
             continue
         step = (b - a) * ctx.cbrt(ctx.eps)

@@ -24,7 +24,7 @@ _Row = tuple[Model, tuple[tuple[Symbol, float], ...]]
 _ROWS_AT_ONCE = 1024
 _MOST_PRECISE_ROWS = 12
 _MOST_PRECISE_INTEGRALS = 80  # rows times directions; each takes up to a twelfth of a second
-_MOST_PLOTTED_CUTS, _MOST_PLOTTED_COST = 6, 100  # the cost of two special functions is more
+_MOST_PLOTTED_CUTS, _MOST_PLOTTED_COST = 6, 100  # for mpmath; that cost allows one special function
 
 
 class Distance:
@@ -70,7 +70,7 @@ class Distance:
         """Whether the work is done in floats."""
         if self.sampled:
             self._parts = _float_rows(model, point, meter, rough and cuts > _MOST_PLOTTED_CUTS)
-        self.decades = 0 if self.sampled else decades_of(model, point, self._parts, self.ctx)
+        self.decades = 0 if self.sampled else decades_of(model, self._parts, self.ctx)
         """How many powers of ten lie between 1 and the most extreme scale of the problem."""
 
     def __call__(

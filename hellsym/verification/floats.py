@@ -25,8 +25,8 @@ Array: TypeAlias = Any
 _Estimates: TypeAlias = Iterator[tuple[Array, Array]]
 """Values that improve, each with whether it is good enough."""
 
-REACH = 6.4
-"""Of t, where the logarithm of the distance from a cut is sinh t: 130 decades either way."""
+_REACH = 6.4
+"""The greatest |t|, where the distance from a cut is exp(sinh t): 130 decades either way."""
 _SAME = 2e-15  # an anchor and a root that agree to rounding are one place
 _MOST_POINTWISE = 2000  # values of a function that only mpmath has
 _MOST_TERMS = 32  # of a sum that is multiplied out
@@ -46,7 +46,7 @@ class Place(NamedTuple):
 
 def placed(lo: Array, hi: Array, share: Array, scale: Array = 1.0) -> tuple[Place, Array]:
     """The double-exponential map from (0, 1) to an interval with a finite end, and log slope."""
-    rise = np.exp(REACH * (2 * share - 1))
+    rise = np.exp(_REACH * (2 * share - 1))
     s, width = (rise - 1 / rise) / 2, hi - lo
     bounded, from_lo = np.isfinite(width), np.isfinite(lo)
     if bounded.any():
@@ -55,15 +55,15 @@ def placed(lo: Array, hi: Array, share: Array, scale: Array = 1.0) -> tuple[Plac
     odds = np.exp(side * s)
     bend = 1 + odds * bounded if bounded.any() else 1.0
     distance = np.where(bounded, width, scale) / bend * odds
-    log_slope = np.log(REACH / bend * distance * (rise + 1 / rise))
+    log_slope = np.log(_REACH / bend * distance * (rise + 1 / rise))
     return Place(np.where(from_lo, lo, hi), side * distance), log_slope
 
 
 def placed_about(centre: Array, share: Array, scale: Array) -> tuple[Place, Array]:
     """The same for the whole line: centre + scale · sinh sinh t."""
-    rise = np.exp(REACH * (2 * share - 1))
+    rise = np.exp(_REACH * (2 * share - 1))
     odds = np.exp((rise - 1 / rise) / 2)
-    log_slope = np.log(REACH / 2 * scale * (odds + 1 / odds) * (rise + 1 / rise))
+    log_slope = np.log(_REACH / 2 * scale * (odds + 1 / odds) * (rise + 1 / rise))
     return Place(centre, scale / 2 * (odds - 1 / odds)), log_slope
 
 

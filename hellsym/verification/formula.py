@@ -28,6 +28,8 @@ from hellsym.verification.operations import Context, Real, operation_of
 Numbers: TypeAlias = Mapping[Symbol, Real]
 Formula: TypeAlias = Callable[[Real], Real]
 
+_TIED = 2**30  # units in the last place, within which two constants are equal
+
 
 class _Varying:
     """A part of a formula that depends on the variable."""
@@ -118,7 +120,7 @@ def _build(e: Basic, values: Numbers, ctx: Context) -> Any:
         return reduce(lambda a, b: _apply(join, [a, b], ctx), parts)
     if e.is_Relational and not any(isinstance(part, _Varying) for part in parts):
         # Constants may lie exactly on the border of a case, as at a = 2/p, but for rounding.
-        tied = ctx.almosteq(*parts, rel_eps=ctx.eps * 2**30, abs_eps=0)
+        tied = ctx.almosteq(*parts, rel_eps=ctx.eps * _TIED, abs_eps=0)
         parts = [parts[0], parts[0]] if tied and ctx.isfinite(parts[0] - parts[1]) else parts
     return _apply(operation_of(e, ctx), parts, ctx)
 

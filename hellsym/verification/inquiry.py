@@ -28,14 +28,14 @@ from hellsym.verification.operations import Context
 from hellsym.verification.points import Point, holds, points
 from hellsym.verification.precise import formulas_of
 from hellsym.verification.totals import is_closed, may_have_cancelled
-from hellsym.verification.trial import Trial
+from hellsym.verification.trial import CLAIM_DIGITS, Trial
 from hellsym.verification.verdict import Check, Status, Verification
 from hellsym.verification.visits import extreme_points, scattered_points, turning_places
 
-_SIGN_POINTS = 48
+_SIGN_POINTS = 48  # at which a claimed j is evaluated, in search of a negative value
 _POINTS_PER_CASE = 3
 _MOST_TURNS = 6
-_WIDEST_PREDICTOR = 4.0
+_WIDEST_PREDICTOR = 4.0  # the size to which a linear predictor of a design is kept
 _ALLOWANCE = 300_000  # units of a ``Meter``, about a second, up to which further points are tried
 _HARDER = 4  # an unusual point may take this many times the work of a usual one
 
@@ -65,8 +65,8 @@ def verify(
     >>> check.status, check.claimed, round(check.measured, 6)
     ('refuted', 1.0, 0.5)
     """
-    forged = {"alpha": alpha, "log_power": log_power, "j": j}
-    assertion = read_assertion(result, {k: v for k, v in forged.items() if v is not None})
+    overrides = {"alpha": alpha, "log_power": log_power, "j": j}
+    assertion = read_assertion(result, {k: v for k, v in overrides.items() if v is not None})
     inquiry = _Inquiry(assertion, None if at is None else _read_points(at, assertion))
     try:
         within_time(timeout, inquiry.run)
@@ -174,7 +174,7 @@ class _Inquiry:
             self.checks.append(self.trial.latest)
 
     def verdict(self) -> Verification:
-        """Numbers that do not settle stand in the way of a confirmation; failed integrals not."""
+        """Ratios that do not settle prevent a confirmation. An integral that failed does not."""
         doubts = any(check.status == "inconclusive" and check.ratios for check in self.checks)
         status: Status = "confirmed" if self.covered and not doubts else "inconclusive"
         if self._is_refuted():
@@ -221,7 +221,7 @@ class _Inquiry:
     def _where_negative(self) -> list[Point]:
         """A point, however far out, at which a claimed j is negative, as when an Abs is lost."""
         ctx, claims = MPContext(), self.assertion.claims
-        ctx.dps = 60
+        ctx.dps = CLAIM_DIGITS
         squares = [c.value for c in claims if len(c.terms) == 1 and is_closed(c.value)]
         suspects = (
             inside

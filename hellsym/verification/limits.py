@@ -22,6 +22,8 @@ from hellsym.verification.panels import Approximation
 
 _Fit: TypeAlias = Callable[[Sequence[Real], Sequence[Real]], Callable[[Real], Real]]
 """From values of L and R to the curve R(L) through them, which is defined at infinity too."""
+_NOISE_MARGIN = 4  # a misfit within so many errors of the quadrature is no misfit
+_CLEAR_MOVE = 1000  # errors of the quadrature, by which a ratio must move to be running away
 
 
 def limit(
@@ -54,7 +56,7 @@ def limit(
     noise = max(ratio.error for ratio in ratios[-3:])
     misfits = [abs(fit(logs[-n:], values[-n:])(logs[-n - 1]) - values[-n - 1]) for n, fit in fits]
     # Of the forms that fit to within the noise, the simplest; else the one that fits best.
-    best = min(range(len(fits)), key=lambda k: (max(misfits[k], 4 * noise), fits[k][0]))
+    best = min(range(len(fits)), key=lambda k: (max(misfits[k], _NOISE_MARGIN * noise), fits[k][0]))
     n, fit = fits[best]
     value = fit(logs[-n:], values[-n:])(ctx.inf)
     if not ctx.isfinite(value):
@@ -75,8 +77,9 @@ def runs_away(ratios: list[Approximation], claim: Real) -> bool:
     for power in (1, -1):
         a, b, c, d = (ratio.value**power for ratio in ratios[-4:])
         past = claim <= 0 or c > claim**power
-        moving = b - a > 1000 * doubt * b
-        if past and moving and c - b >= b - a - 4 * doubt * c and d - c >= c - b - 4 * doubt * d:
+        moving = b - a > _CLEAR_MOVE * doubt * b
+        slack = _NOISE_MARGIN * doubt
+        if past and moving and c - b >= b - a - slack * c and d - c >= c - b - slack * d:
             return True
     return False
 

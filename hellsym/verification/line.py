@@ -22,6 +22,7 @@ from hellsym.verification.sampled import FloatRows
 from hellsym.verification.trapezoid import ShiftedRule, refine
 
 _SCAN, _ZOOMS = np.linspace(0.1, 0.9, 17), 7
+"""The mode is sought at these shares of each interval, and then on so many finer grids."""
 _NEAR = 2  # a mode that is so few widths from a cut needs none of its own
 _BULK = 4  # widths, beyond which a map to infinity gathers speed
 _LOG_WIDTHS = np.arange(-30, 30, 1.5)
@@ -30,6 +31,7 @@ _STEPS = np.arange(_TERMS + 2)
 _FIRST, _THIRD = (np.pad(d, (_TERMS - 2, 0)) for d in ([0, -1, 1, 0], [-1, 3, -3, 1]))
 """The differences of the terms, at the place where the integral begins."""
 _CORRECTED = (_STEPS < _TERMS) + _FIRST / 24 - _THIRD * 17 / 5760
+"""The weight of each term near a cut, with the corrections of Euler and Maclaurin."""
 _LEAST_MASS_TOLERANCE = 1e-6
 
 
@@ -50,7 +52,7 @@ class LineRows(FloatRows):
         smooth = not (faces.discrete or faces.breaks or faces.curves or faces.centres[1:])
         self._uncut = smooth and (faces.lo, faces.hi) == (-oo, oo)
         with np.errstate(all="ignore"):
-            self._modes, self._widths = self._located()
+            self._modes, self._widths = self._modes_and_widths()
 
     def _integrals(
         self, laws: list[Workspace], moving: frozenset[Symbol], tolerance: float
@@ -105,13 +107,13 @@ class LineRows(FloatRows):
         total = np.zeros((2, len(self._weights), 1))
         for place, mass in self._model.atoms.items():
             p, q = (law.value(mass) for law in (first, second))
-            a, b = (self._counted(law, law.value(place)) for law in (first, second))
+            a, b = (self._probability(law, law.value(place)) for law in (first, second))
             shared = (np.sqrt(p + a) - np.sqrt(q + b)) ** 2 - (np.sqrt(a) - np.sqrt(b)) ** 2
             total[0] += np.where(first.value(place) == second.value(place), shared, p + q)
             total[1] += p
         return total[..., 0]
 
-    def _counted(self, law: Workspace, place: Array) -> Array:
+    def _probability(self, law: Workspace, place: Array) -> Array:
         """The probability that a discrete density gives to a place, beside any atom."""
         if not self._model.discrete:
             return 0.0
@@ -122,7 +124,7 @@ class LineRows(FloatRows):
         logs = law.within(faces.variable, place).log(self._density)
         return np.where(is_inside(faces, place, law) & np.isfinite(logs), logs, -np.inf)
 
-    def _located(self) -> tuple[Array, Array]:
+    def _modes_and_widths(self) -> tuple[Array, Array]:
         """Each row's mode, unless a cut lies near; and how far from it most of the mass lies."""
         law, (faces,) = self._workspace(self._point), self._faces
         flat = np.zeros((len(self._weights), 1))

@@ -15,6 +15,7 @@ Real: TypeAlias = Any
 Context: TypeAlias = Any
 
 _HUGE_BITS = 600  # mpmath would need all the digits of a larger argument of exp or sin
+_VERY_NEGATIVE = -20  # an order below which mpmath's series may stop early, and be wrong
 _KNOWN_MODULES = ("sympy.functions.", "hellsym.functions.")
 _MPMATH_NAMES = {
     "Abs": "fabs",
@@ -85,21 +86,21 @@ def _besselk(ctx: Context, order: Real, z: Real) -> Real:
 
 def _uppergamma(ctx: Context, a: Real, z: Real) -> Real:
     """At a very negative a, mpmath's series stops in a dip of its terms. Integrate over z·eᵛ."""
-    if not (a < -20 and 1 < z < ctx.inf):
+    if not (a < _VERY_NEGATIVE and 1 < z < ctx.inf):
         return ctx.gammainc(a, z)
     ends = [0, *(ctx.mpf(4) ** k / (z - a) for k in range(ctx.mag(ctx.prec) // 2 + 2))]
     return z**a * ctx.exp(-z) * ctx.quad(lambda v: ctx.exp(a * v - z * ctx.expm1(v)), ends)
 
 
 def _expint(ctx: Context, order: Real, z: Real) -> Real:
-    if order > 21 and 1 < z < ctx.inf:
+    if 1 - order < _VERY_NEGATIVE and 1 < z < ctx.inf:
         return z ** (order - 1) * _uppergamma(ctx, 1 - order, z)
     return ctx.expint(order, z)
 
 
 def _betainc(ctx: Context, a: Real, b: Real, lo: Real, hi: Real) -> Real:
     """A very negative b makes the same dip, which more bits get past."""
-    if not (b < -20 and hi > 0.8):
+    if not (b < _VERY_NEGATIVE and hi > 0.8):
         return ctx.betainc(a, b, lo, hi)
     if b < -1e4:
         raise Inaccurate("Quadrature cannot evaluate an incomplete beta function of this order.")

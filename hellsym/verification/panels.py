@@ -47,6 +47,7 @@ _NODES, _KRONROD, _GAUSS = zip(
 _FIRST_STRETCH = 3.15  # in w: ten decades
 _FARTHEST = 1e10  # in s: enough for tails like 1/(x log² x)
 _NARROWEST = 1e-5  # in w: what needs less is a break point that the search did not find
+_CLOSE_BEHIND = 1e-6  # of the width: the distance to a cut behind, that gets rays of its own
 _MOST_REFINEMENTS = 400
 
 
@@ -139,7 +140,7 @@ def _rays(
     if ctx.isinf(width):
         yield ray(outer, 1, _FARTHEST, True)
     inner = outer
-    if behind < outer * 1e-6:
+    if behind < outer * _CLOSE_BEHIND:
         inner = behind
         half = float(ctx.ln(outer / inner)) / 2
         yield ray(outer, -1, half, False)
@@ -200,7 +201,10 @@ def _panel(ray: _Ray, lo: float, hi: float, ctx: Context) -> tuple[_Panel, list[
 def _remainder(
     column: list[Real], lengths: list[float], final: bool, ctx: Context
 ) -> Approximation:
-    """The rest of an integrand that decays exponentially, from its last values."""
+    """The rest of an integrand that decays exponentially, from three of its last values.
+
+    It counts wholly as error, unless the ray is ``final``: then by the drift in its rate of decay.
+    """
     if not column[-1]:
         return Approximation(ctx.zero, ctx.zero)
     if not column[-7] > column[-4] > column[-1]:

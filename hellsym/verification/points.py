@@ -18,6 +18,7 @@ Point: TypeAlias = dict[Symbol, Expr]
 _ON_THE_LINE = (0.37, -0.61, 1.9, -2.3, 7.1, -9.3, 0.03)
 _FROM_AN_END = (1.37, 0.43, 3.1, 0.17, 7.3, 0.03, 41.0)
 _FRACTIONS = (0.37, 0.71, 0.17, 0.53, 0.89, 0.03, 0.98)
+"""Values for a symbol on a line, on a half line and on a short interval, the tamest first."""
 _TAME = 3  # how many of each are tried unless the condition needs more
 _MOST_TRIES = 2000
 

@@ -20,9 +20,11 @@ from hellsym.verification.operations import Context, Real
 from hellsym.verification.panels import Approximation, NodeValues, integrate
 from hellsym.verification.sums import summed_near
 
-_SPARE_DIGITS = 45
+_SPARE_DIGITS, _RETRY_DIGITS = 45, 500
+_LEAST_STEP_DIGITS = 20  # a larger ε gets the precision of 10⁻²⁰
+_NEGLIGIBLE = 1e-20  # of a sum, that its missing terms may be
 _ROUNDING = 1e-12  # the weights of the rule, and whatever is done with a distance, are floats
-_MOST_DECADES = 100
+_MOST_DECADES, _DECADES_A_BIT = 100, 0.3
 _MASS_TOLERANCE = 3e-8
 _LOOSEST = 1e-5  # the relative error beyond which a distance is not returned
 
@@ -51,12 +53,12 @@ class PreciseRow:
         ctx = self._ctx
         if not any(part.has_free(*direction) for part in formulas_of(self.model)):
             return Approximation(ctx.zero, ctx.zero)
-        digits = max(20, len(str(epsilon.q)) - len(str(abs(epsilon.p))))
+        digits = max(_LEAST_STEP_DIGITS, len(str(epsilon.q)) - len(str(abs(epsilon.p))))
         digits = 2 * digits + _SPARE_DIGITS + decades
         try:
             value, error = self._measure(direction, epsilon, tolerance, digits)
         except Inaccurate:  # a very sharp pole, or a formula that cancels, needs more
-            value, error = self._measure(direction, epsilon, tolerance, digits + 500)
+            value, error = self._measure(direction, epsilon, tolerance, digits + _RETRY_DIGITS)
         error += _ROUNDING * value
         if compound and not self.model.intensity:
             value = -2 * ctx.log1p(-min(value / 2, 1))
@@ -76,7 +78,7 @@ class PreciseRow:
                 _Distribution(self.model, self._density, self._switches, at, spend, ctx)
                 for at in (here, there)
             )
-            return _between(p, q, tolerance, ctx)
+            return _squared_distance(p, q, tolerance, ctx)
 
 
 def between_integers(model: Model) -> Expr:
@@ -98,9 +100,7 @@ def formulas_of(model: Model) -> tuple[Basic, ...]:
     return (model.density, *ends, *model.atoms, *model.atoms.values())
 
 
-def decades_of(
-    model: AnyModel, point: Mapping[Symbol, Expr], rows: list[PreciseRow], ctx: Context
-) -> int:
+def decades_of(model: AnyModel, rows: list[PreciseRow], ctx: Context) -> int:
     """How many powers of ten lie between 1 and the most extreme scale of a problem."""
     margins = [s - end for s, ends in model.domain.ranges.items() for end in ends]
     sizes = []
@@ -112,7 +112,7 @@ def decades_of(
             here = numbers(row.point, ctx)
             sizes += [*here.values(), *(constant(e, here, ctx) for e in {*margins, *constants})]
     bits = [abs(ctx.mag(size)) for size in sizes if size and ctx.isfinite(size)]
-    return min(int(0.3 * max(bits, default=0)), _MOST_DECADES)
+    return min(int(_DECADES_A_BIT * max(bits, default=0)), _MOST_DECADES)
 
 
 class _Distribution:
@@ -152,7 +152,9 @@ class _Distribution:
         return self.atoms[place] + (self.density(place) if counted else self._ctx.zero)
 
 
-def _between(p: _Distribution, q: _Distribution, tolerance: float, ctx: Context) -> Approximation:
+def _squared_distance(
+    p: _Distribution, q: _Distribution, tolerance: float, ctx: Context
+) -> Approximation:
     def terms(a: Real, b: Real) -> tuple[Real, Real]:
         """The integrands of d² and of the mass. Rounding may leave a density just below zero."""
         a, b = (ctx.zero if value < 0 else value for value in (a, b))
@@ -167,7 +169,7 @@ def _between(p: _Distribution, q: _Distribution, tolerance: float, ctx: Context)
         return lambda x: terms(p.density(x) if first else zero, q.density(x) if second else zero)
 
     def is_complete(totals: list[Real], outermost: Real) -> bool:
-        return bool(1 - totals[1] < 1e-20 and outermost < 1e-20 * totals[0])
+        return bool(1 - totals[1] < _NEGLIGIBLE and outermost < _NEGLIGIBLE * totals[0])
 
     cuts = merged(p.breaks + q.breaks + p.landmarks)
     if len(cuts) == 2 and all(ctx.isinf(cut.place) for cut in cuts):

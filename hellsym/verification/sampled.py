@@ -19,8 +19,8 @@ from hellsym.verification.floats import Array, Place, Workspace, exp
 from hellsym.verification.panels import Approximation
 
 _LOOSEST = 0.02  # the relative error beyond which a distance is not returned
-_ROUNDING = 4e-16
-_UNITS_A_POINT = 0.1
+_ROUNDING = 4e-16  # of a parameter, once the step is added to it
+_UNITS_A_POINT = 0.1  # of a ``Meter``, for each variable
 _UNSEEN = 1e-31  # a row whose d² is smaller may have the same density in floats at both points
 
 

@@ -19,7 +19,8 @@ _DIGITS_AT_A_CUT = 250
 """Added in the last attempt at an integral. Its nodes may come within 10⁻⁵⁰ of a cut, where an
 integrand that is 0/0 of order k loses 50·k digits."""
 _TOLERANCE, _LOOSEST = 1e-10, 2e-6
-_IN_FLOATS = 1e-12
+_IN_FLOATS = 1e-12  # the relative rounding error of a total in floats
+_NOTICEABLE = 1e-3  # a value that changes by this share in a second evaluation is noise
 _MOST_BITS = 5000
 
 
@@ -44,13 +45,14 @@ def claimed_value(e: Expr, values: Numbers, meter: Meter, ctx: Context, beside: 
 def is_noise(e: Expr, value: Real, point: Mapping[Symbol, Expr], ctx: Context) -> bool:
     """Whether a closed formula's value is only rounding: it changes at twice the digits."""
     with ctx.workdps(2 * ctx.dps):
-        return bool(abs(constant(e, numbers(point, ctx), ctx) - value) > abs(value) / 1000)
+        return _differs(constant(e, numbers(point, ctx), ctx), value)
 
 
 def may_have_cancelled(e: Expr, value: Real, point: Mapping[Symbol, Expr], ctx: Context) -> bool:
-    """The same with more care, before a refutation: exp(h) − 1 is 0 at twice the digits too.
+    """A stricter ``is_noise``, for use before a refutation.
 
-    It is tried with digits enough for the square of its smallest or its largest power.
+    For a tiny h, exp(h) − 1 is 0 at twice the digits too. So the formula is evaluated with digits
+    enough for the square of its smallest or its largest power.
     """
     values = numbers(point, ctx)
     parts = (constant(part, values, ctx) for part in e.atoms(Pow, exp) if part.free_symbols)
@@ -60,7 +62,7 @@ def may_have_cancelled(e: Expr, value: Real, point: Mapping[Symbol, Expr], ctx: 
     with ctx.extraprec(ctx.prec + 2 * int(bits)):
         closer = constant(e, numbers(point, ctx), ctx)
         closer = 0 if is_noise(e, closer, point, ctx) else closer
-    return bool(abs(closer - value) > abs(value) / 1000)
+    return _differs(closer, value)
 
 
 def magnifies_inner_errors(
@@ -70,9 +72,13 @@ def magnifies_inner_errors(
     inner = (outer.function for outer in _unevaluated(e) if isinstance(outer, Integral | Sum))
     for part in dict.fromkeys(part for body in inner for part in _unevaluated(body)):
         nudged = e.xreplace({part: part * (1 + Rational(_TOLERANCE))})
-        if abs(claimed_value(nudged, values, meter, ctx) - value) > abs(value) / 1000:
+        if _differs(claimed_value(nudged, values, meter, ctx), value):
             return True
     return False
+
+
+def _differs(other: Real, value: Real) -> bool:
+    return bool(abs(other - value) > _NOTICEABLE * abs(value))
 
 
 def is_closed(e: Basic) -> bool:

@@ -31,8 +31,14 @@ from hellsym.verification.verdict import Check, Status
 
 Components = tuple[tuple[Symbol, Expr], ...]
 
+CLAIM_DIGITS = 60
+"""The precision at which a claim is evaluated, for a problem of unit scale."""
 _BESIDE = 0.01
-"""The share of the diagonal, to whose digits a smaller claim off it is evaluated."""
+"""An entry off the diagonal may be 0. It need be no more accurate than this share of the least
+entry on the diagonal."""
+_SAME_ORDER = 1e-12  # two orders that differ by less are equal but for rounding
+_AS_GOOD_AS_ZERO = 1e-100
+_ORDINARY_DECADES = 4  # a scale within so many powers of ten of 1 needs no smaller ε
 _NO_VALUE = "The claim has no finite real value at this point."
 
 
@@ -48,9 +54,10 @@ class Standard(NamedTuple):
     margin: float
     """By how many times that error a claim must miss, to be refuted."""
     resolution: float
-    """The share of its distances, beside which a small entry off the diagonal is judged."""
+    """An entry off the diagonal is a difference of distances. If it is smaller than this share
+    of them, its differences are taken relative to that share."""
     noise: float = 0
-    """The share of them beside which the error of its limit is judged, where rounding is felt."""
+    """The same for the error of its limit, in floats, where rounding is felt."""
 
 
 PRECISE = Standard(
@@ -108,11 +115,11 @@ class Trial:
         self._distance = Distance(model, point, meter=meter, directions=claims, patient=patient)
         several = any(len(block.model.variables) > 1 for block in model.blocks)
         self._standard = SAMPLED if several else FLOATS if self._distance.sampled else PRECISE
-        self._claim_digits = 60 + self._distance.decades
+        self._claim_digits = CLAIM_DIGITS + self._distance.decades
         self._patient: Trial | None = None
         self._known: dict[tuple[Components, int], tuple[Approximation, float]] = {}
         self._least: Real = 0
-        """Of the claims on the diagonal so far. One off it may be an integral that is 0."""
+        """The least of the claims on the diagonal so far."""
         self.latest: Check | None = None
         """What is known so far of the claim under test, should the time run out."""
 
@@ -126,8 +133,8 @@ class Trial:
     def check(self, claim: Claim) -> Check:
         """Confirm or refute a claim, or say why neither can be done."""
         check = self._on_ladders(claim)
-        needed = math.isinf(self._meter.limit)  # only a point that can be spared has a limit
-        if check.status == "inconclusive" and self._distance.hurried and needed:
+        needed = math.isinf(self._meter.limit)  # only an optional point has a limit on its work
+        if check.status == "inconclusive" and self._distance.hurried and needed:  # try mpmath
             self._patient = self._patient or Trial(
                 self._model, self._point, self._meter, 1, patient=True
             )
@@ -149,7 +156,7 @@ class Trial:
             if not self._distance.ctx.isfinite(claimed):
                 return replace(check, reason=_NO_VALUE)
             due = abs(entry) ** power * (1 if entry > 0 else -1)
-            if abs(claimed - due) > PRECISE.agreement * abs(due) + 1e-100:
+            if abs(claimed - due) > PRECISE.agreement * abs(due) + _AS_GOOD_AS_ZERO:
                 check = replace(check, claimed=float(claimed), measured=float(due))
                 return replace(check, status="refuted", reason="I_H does not follow from D.")
         return None
@@ -169,7 +176,7 @@ class Trial:
         check = replace(check, alpha=float(alpha), log_power=float(power), claimed=float(value))
         if claim.other_order is not None:
             other_alpha, other_power = map(self._number, claim.other_order)
-            if abs(alpha - other_alpha) + abs(power - other_power) > 1e-12:
+            if abs(alpha - other_alpha) + abs(power - other_power) > _SAME_ORDER:
                 reason = "The entry between parameters of different orders is 0." if value else ""
                 status: Status = "refuted" if value else "confirmed"
                 return Check(
@@ -196,14 +203,8 @@ class Trial:
                 epsilons=tuple(10.0**-n for n in digits),
                 ratios=tuple(float(ratio.value) for ratio in ratios),
             )
-            check = _judged(
-                check,
-                value,
-                beside,
-                ratios,
-                limit(logs, ratios, power, ctx, self._distance.sampled),
-                standard,
-            )
+            end = limit(logs, ratios, power, ctx, noisy=self._distance.sampled)
+            check = _compared_with_limit(check, value, beside, ratios, end, standard)
             if check.status != "inconclusive":
                 break
         if check.status == "refuted" and self._has_cancelled(claim, value):
@@ -225,7 +226,8 @@ class Trial:
     def _offset(self, claim: Claim) -> int:
         """The decades by which ε must be smaller than for a problem of unit scale."""
         if not self._distance.sampled:
-            return self._distance.decades if self._distance.decades > 4 else 0
+            decades = self._distance.decades
+            return decades if decades > _ORDINARY_DECADES else 0
         units = []
         for symbol, component in (pair for direction, _ in claim.terms for pair in direction):
             value, speed = self._point[symbol], abs(self._number(component))
@@ -252,7 +254,7 @@ def along(direction: dict[Symbol, Expr], weight: Expr = S.One) -> tuple[Componen
     return tuple(direction.items()), weight
 
 
-def _judged(
+def _compared_with_limit(
     check: Check,
     value: Real,
     beside: Real,
@@ -260,6 +262,10 @@ def _judged(
     end: Approximation,
     standard: Standard,
 ) -> Check:
+    """The check with its status, given the claimed value and the limit ``end`` of the ratios.
+
+    ``beside`` is the size of the distances whose difference is claimed, or 0 for a single one.
+    """
     _, agreement, certainty, margin, resolution, noise = standard
     scale = max(abs(value), resolution * beside)
     gap, last = abs(end.value - value), abs(ratios[-1].value)

@@ -21,7 +21,8 @@ from hellsym.verification.totals import is_closed
 _TAME = 4  # no function is saturated at an argument this small
 _PAST = 0.6  # how far beyond its turn an argument is taken
 _DECADES, _MOST_STEPS = 12, 100
-_FAR = (100, 20)
+_FAR = (100, 20)  # the sizes of an extreme point, in the order in which they are tried
+_APART = Rational(13, 100)  # between the sizes of its symbols, so that no two are equal
 _WIDEST = 1e20  # of a power, at a point where the smallest ε is to resolve it
 
 
@@ -42,7 +43,7 @@ def turning_places(
             misses = (partial(_miss, g, goal * side, ctx) for goal in (-_PAST, _PAST))
             found = ((_least(miss, lo, hi), miss) for miss in misses)
             if best := next(((at, miss) for at, miss in found if miss(at) < _TAME), None):
-                yield {symbol: _short(*best, symbol in domain.integers)}
+                yield {symbol: _shortest_decimal(*best, symbol in domain.integers)}
                 break
 
 
@@ -81,7 +82,7 @@ def _least(miss: Callable[[float], float], lo: float, hi: float) -> float:
     return a
 
 
-def _short(place: float, miss: Callable[[float], float], whole: bool) -> Expr:
+def _shortest_decimal(place: float, miss: Callable[[float], float], whole: bool) -> Expr:
     """The shortest decimal that serves as well."""
     if whole:
         return S(round(place))
@@ -96,7 +97,8 @@ def extreme_points(formulas: Iterable[Basic], domain: DeclaredRanges) -> Iterato
     powers = [p for p in powers if not p.exp.is_number and symbols_of(p).issubset(domain.ranges)]
     for side in (-1, 1):
         for far in _FAR:
-            point = _stretched(domain, [S(far) ** side * (1 + S(13) * k / 100) for k in range(99)])
+            apart = (1 + _APART * k for k in range(len(domain.ranges)))
+            point = _stretched(domain, [S(far) ** side * factor for factor in apart])
             sizes = (
                 abs(constant(power, numbers(point, ctx), ctx))
                 for power in filter(is_closed, powers)
@@ -116,7 +118,7 @@ def scattered_points(domain: DeclaredRanges, count: int) -> Iterator[Point]:
 def _stretched(domain: DeclaredRanges, sizes: list[Expr]) -> Point:
     """Map a size from (0, ∞) to the range of each symbol."""
     point: dict[Symbol, Expr] = {}
-    for (symbol, ends), size in zip(domain.ranges.items(), sizes, strict=False):
+    for (symbol, ends), size in zip(domain.ranges.items(), sizes, strict=True):
         lo, hi = (end.xreplace(point) for end in ends)
         if lo.is_infinite:
             value = size - 1 / size if hi.is_infinite else hi - 1 / size
