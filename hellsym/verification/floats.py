@@ -228,6 +228,7 @@ class Workspace:
         """The means of ever more trapezoidal rules, each between the nodes of those before."""
         centres = Switches.of(body, x, False).centres
         middle = self.value(root_of(centres[0], x)[1]) if centres else 0.0  # type: ignore[index]
+        sign, lo, hi = np.where(hi < lo, -1, 1), np.minimum(lo, hi), np.maximum(lo, hi)
         open_line = np.isinf(lo).any() and np.isinf(hi).any()
 
         def rule(shift: float) -> Array:
@@ -248,7 +249,9 @@ class Workspace:
         for parts in (2, 4, 8):
             between = np.mean([rule(k / parts) for k in range(1, parts, 2)], 0)
             gap, mean = abs(between - mean)[0] / 2, (mean + between) / 2
-            yield mean[0], np.where(gap + mean[2] <= _RULE_TOLERANCE * mean[1], 0, gap + mean[2])
+            total, size, inner_error = mean
+            error = gap + inner_error
+            yield sign * total, np.where(error <= _RULE_TOLERANCE * size, 0, error)
 
 
 class _SomeRows(Workspace):

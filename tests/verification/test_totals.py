@@ -43,6 +43,7 @@ def value_at_three(e):
         (Integral(log(x) * exp(-x), (x, oo, 0)), S.EulerGamma),
         (Integral(exp(-(x**2)) * (1 + erf(x)) ** Rational(-1, 2), (x, -oo, oo)), sqrt(2 * pi)),
         (Integral(x * y * exp(-y), (y, t * x, oo), (x, 0, oo)), Rational(1, 3)),
+        (Integral(x * y, (y, x, 1), (x, 0, t)), Rational(9, 4) - Rational(81, 8)),  # y runs down
         (Integral(besselk(S.One / 3, x), (x, 0, oo)), pi / sqrt(3)),
         # 0/0 of order 4 at x = 0. The antiderivative is −(eˣ − 1 − x − x²/2)/x³.
         (
