@@ -98,7 +98,7 @@ class _Fractions:
         return str(printed)
 
 
-class _Names:
+class _Page:
     """Knows the user's names, and gives each variable of hellsym's own one that is free."""
 
     def __init__(self, e: Basic, beside: Iterable[Symbol]) -> None:
@@ -115,7 +115,7 @@ class _Names:
         return str(self._print(Symbol(self._names[dummy])))  # type: ignore[attr-defined]
 
 
-class _TextFormulas(_Names, _Fractions, StrPrinter):  # type: ignore[misc]
+class _TextFormulas(_Page, _Fractions, StrPrinter):  # type: ignore[misc]
     def _print_Pi(self, _: Basic) -> str:
         return "acos(-1)" if "π" in self._letters else "pi"
 
@@ -144,7 +144,7 @@ class _TextFormulas(_Names, _Fractions, StrPrinter):  # type: ignore[misc]
         return f"{self._print(e.lhs)} {e.rel_op.replace('==', '=')} {self._print(e.rhs)}"
 
 
-class _LatexFormulas(_Names, _Fractions, LatexPrinter):  # type: ignore[misc]
+class _LatexFormulas(_Page, _Fractions, LatexPrinter):  # type: ignore[misc]
     def __init__(self, e: Basic, beside: Iterable[Symbol]) -> None:
         super().__init__(e, beside)
         self._in_math = distinct_in_math(self._on_page)
