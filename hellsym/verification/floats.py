@@ -235,23 +235,26 @@ class Workspace:
             shares = self.across((np.arange(count // 2) + shift) * 2 / count)
             terms: Array = 0.0
             doubts: Array = 0.0
+            has_value: Array = False
             for a, b in ((lo, middle), (middle, hi)) if open_line else ((lo, hi),):
                 place, log_slope = placed(a, b, shares)
                 inside, width = self.within(x, place, 1), np.exp(log_slope) * 2 / count
                 # An inner integral may fail in a corner that adds nothing to the outer one.
                 nested = isinstance(body, Integral)
                 values, doubt = inside._estimate(body) if nested else (inside.value(body), 0)
+                # A node with no value is taken to lie in a far tail, unless no node has one.
                 terms = terms + np.where(np.isfinite(values * width), values * width, 0)
+                has_value = has_value | np.isfinite(values) | (a == b)
                 doubts = doubts + np.where(width > 0, doubt * width, 0)
-            return np.sum(np.broadcast_arrays(terms, np.abs(terms), doubts), 1)
+            return np.sum(np.broadcast_arrays(terms, np.abs(terms), doubts, has_value), 1)
 
         mean = rule(1)
         for parts in (2, 4, 8):
             between = np.mean([rule(k / parts) for k in range(1, parts, 2)], 0)
             gap, mean = abs(between - mean)[0] / 2, (mean + between) / 2
-            total, size, inner_error = mean
-            error = gap + inner_error
-            yield sign * total, np.where(error <= _RULE_TOLERANCE * size, 0, error)
+            total, size, inner_error, valued = mean
+            total, error = np.where(valued, sign * total, np.nan), gap + inner_error
+            yield total, np.where(error <= _RULE_TOLERANCE * size, 0, error)
 
 
 class _SomeRows(Workspace):
@@ -304,6 +307,14 @@ def _normal_between(a: Array, b: Array) -> Array:
     )
 
 
+def _uppergamma(a: Array, z: Array) -> Array:
+    """SciPy's regularised function needs a > 0. Tricomi's serves for the rest (DLMF 8.5.3)."""
+    regular = special.gammaincc(a, z) * special.gamma(a)
+    if np.all(a > 0):
+        return regular
+    return np.where(a > 0, regular, z**a * np.exp(-z) * special.hyperu(1, 1 + a, z))
+
+
 def _log_binomial(n: Array, k: Array) -> Array:
     return special.gammaln(n + 1) - special.gammaln(k + 1) - special.gammaln(n - k + 1)
 
@@ -352,7 +363,7 @@ _FUNCTIONS: dict[str, Callable[..., Array]] = {
     "gamma_p": special.gammainc,
     "gamma_q": special.gammaincc,
     "lowergamma": lambda a, z: special.gammainc(a, z) * special.gamma(a),
-    "uppergamma": lambda a, z: special.gammaincc(a, z) * special.gamma(a),
+    "uppergamma": _uppergamma,
     "zeta": lambda s, a=1: special.zeta(s, a),
     "besseli": special.iv,
     "besselj": special.jv,

@@ -1,5 +1,7 @@
 """The witness's own value of a formula, against closed forms and SymPy."""
 
+import math
+
 import pytest
 from mpmath import MPContext
 from sympy import (
@@ -13,11 +15,13 @@ from sympy import (
     erfinv,
     exp,
     factorial,
+    gamma,
     log,
     oo,
     pi,
     sqrt,
     symbols,
+    uppergamma,
     zeta,
 )
 
@@ -44,6 +48,7 @@ def value_at_three(e):
         (Integral(exp(-(x**2)) * (1 + erf(x)) ** Rational(-1, 2), (x, -oo, oo)), sqrt(2 * pi)),
         (Integral(x * y * exp(-y), (y, t * x, oo), (x, 0, oo)), Rational(1, 3)),
         (Integral(x * y, (y, x, 1), (x, 0, t)), Rational(9, 4) - Rational(81, 8)),  # y runs down
+        (Integral(uppergamma(-1 / t, x) * y, (y, 0, 1), (x, 0, oo)), gamma(S(2) / 3) / 2),
         (Integral(besselk(S.One / 3, x), (x, 0, oo)), pi / sqrt(3)),
         # 0/0 of order 4 at x = 0. The antiderivative is −(eˣ − 1 − x − x²/2)/x³.
         (
@@ -63,6 +68,10 @@ def test_integrals_and_sums(e, known):
 def test_a_divergent_integral_has_no_value():
     with pytest.raises(Inaccurate):
         value_at_three(Integral(1 / x, (x, t, oo)))
+
+
+def test_a_double_integral_of_what_is_nowhere_real_is_not_zero():
+    assert math.isnan(value_at_three(Integral(log(-x - y), (y, 0, 1), (x, 0, t))))
 
 
 TYPED = [f for f, record in RECORDS.items() if record.names or record.letters]
