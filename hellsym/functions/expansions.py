@@ -30,7 +30,11 @@ def lower_gamma_at_zero(n: int, a: Expr, z: Expr) -> Expr:
 
 
 def upper_gamma_at_zero(n: int, a: Expr, z: Expr) -> Expr:
-    return gamma(a) - lower_gamma_at_zero(n, a, z)
+    """At a = 0, −1, … the poles of Γ(a) and of one term cancel, and leave a log (DLMF 8.4.15)."""
+    if not (a.is_Integer and a <= 0):
+        return gamma(a) - lower_gamma_at_zero(n, a, z)
+    others = truncated(lambda k: 1 / (factorial(k) * (a + k)) if a + k else S.Zero, n + 1, -z)
+    return (-1) ** a / factorial(-a) * (sp.digamma(1 - a) - log(z)) - z**a * others
 
 
 def erfc_at_infinity(n: int, z: Expr) -> Expr:
@@ -90,10 +94,6 @@ def arccosine_at_one(n: int, z: Expr) -> Expr:
         return rf(S.Half, k) / (factorial(k) * (2 * k + 1))
 
     return sqrt(2 * (1 - z)) * truncated(term, n, (1 - z) / 2)
-
-
-def exponential_integral_at_zero(n: int, z: Expr) -> Expr:
-    return S.EulerGamma + z * truncated(lambda k: 1 / ((k + 1) * factorial(k + 1)), n, z)
 
 
 def lower_gamma_at_large_order(n: int, a: Expr, z: Expr) -> Expr:

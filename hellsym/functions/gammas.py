@@ -236,7 +236,7 @@ record(
     names="loggamma lgamma",
     largest=(_LARGEST,),
     has_zeros=True,
-    formula=log_gamma,
+    formula=lambda z: only_where(~below(z, 0), log_gamma(z)),
 )
 record(
     log_gamma,

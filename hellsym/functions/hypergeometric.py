@@ -1,6 +1,7 @@
 """The hypergeometric functions of Kummer and Gauss, and the parabolic cylinder function."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import sympy as sp
@@ -24,6 +25,7 @@ from hellsym.functions.switches import larger
 
 _LARGEST_LOG, _MOST_TERMS = 600, 2000
 _MOST_CANCELLED = 1.5
+_HIGHEST_DEGREE = 60
 _EULER_NODES, _POINTS_AT_ONCE = 257, 100
 
 
@@ -38,7 +40,11 @@ class hyp1f1(Recorded):
 
     @classmethod
     def eval(cls, a: Expr, b: Expr, z: Expr) -> Expr | None:
-        return S.One if z == 0 or a == 0 else exp(z) if a == b else None
+        if z == 0 or a == 0:
+            return S.One
+        if a != b:
+            return None
+        return as_polynomial([a], [b], z) if may_end_series(a) else exp(z)
 
     def fdiff(self, argindex: int = 3) -> Expr:
         if argindex != 3:
@@ -79,6 +85,28 @@ class log_hyp1f1(Recorded):
 
 class log_pcfd(Recorded):
     """log |Dᵥ(z)|."""
+
+
+def may_end_series(parameter: Expr) -> bool:
+    """Whether a parameter may be 0, −1, −2, …. It then does not cancel against an equal one.
+
+    The series ends before its terms are 0/0 (DLMF 15.2.5): ₁F₁(−2; −2; z) is 1 + z + z²/2.
+    """
+    if parameter.is_Float:
+        return bool(parameter <= 0 and float(parameter).is_integer())
+    return not parameter.is_positive and parameter.is_integer is not False
+
+
+def as_polynomial(top: Sequence[Expr], bottom: Sequence[Expr], z: Expr) -> Expr | None:
+    """The series written out, if a number among its upper parameters ends it soon."""
+    degree = min((int(-a) for a in top if a.is_Number and may_end_series(a)), default=math.inf)
+    if degree > _HIGHEST_DEGREE:
+        return None
+    terms = [S.One]
+    for k in range(int(degree)):
+        ratio = sp.Mul(*(a + k for a in top)) / sp.Mul(*(b + k for b in bottom))
+        terms.append(terms[-1] * ratio * z / (k + 1))
+    return sp.Add(*terms)
 
 
 def with_plain_arguments(top: sp.Tuple, bottom: sp.Tuple, z: Expr) -> Expr | None:
@@ -142,7 +170,7 @@ def _sign(call: Expr, surely_positive: Expr) -> Expr:
 
 def _kummer_in_scipy(np: Any, a: Any, b: Any, z: Any) -> Any:
     """SciPy's value is far off where the function oscillates quickly, and slow where it is huge."""
-    safe = (np.where(z < 0, a - b, -a) <= 10) & _is_short(np, a, b, z)
+    safe = (np.where(z < 0, a - b, -a) <= 10) & _is_short(np, a, b, z) & (b != 0)
     return scipy_special().hyp1f1(a, b, np.where(safe, z, np.nan))
 
 
@@ -181,6 +209,12 @@ def _log_cylinder(v: Expr, z: Expr) -> Expr:
     integral = width * step * sp.Sum(factor * exp(fall) * (1 + exp(-k * step)), (k, -48, 80))
     front = a * log(peak) - z * peak - peak**2 / 2 - z**2 / 4 - log_gamma(a)
     return front + log(only_where(below(v, 0) | (below(v, 1) & below(0, z)), 1) * integral)
+
+
+def _gauss_in_scipy(np: Any, a: Any, b: Any, c: Any, z: Any) -> Any:
+    """nan where SciPy would cancel two parameters that end the series."""
+    ended = ((a == c) | (b == c)) & (c <= 0) & (c == np.floor(c))
+    return np.where(ended, np.nan, scipy_special().hyp2f1(a, b, c, z))
 
 
 def _error_of_gauss(np: Any, *arguments: Any) -> Any:
@@ -260,9 +294,10 @@ record(
 record(
     hyp2f1,
     lambda ctx, a, b, c, z: power_series.hyper(ctx, [a, b], [c], z),
-    numpy="special.hyp2f1",
+    numpy=_gauss_in_scipy,
     numpy_error=_UNRELIABLE,
     numpy_bound=_error_of_gauss,
+    partial=True,
     # Stan's series fails near z = −1, so Pfaff's transformation takes a negative z into (0, 1).
     stan="({3} < 0 ? pow(1 - ({3}), -({0})) * hypergeometric_2F1({0}, {2} - ({1}), {2}, "
     "({3}) / ({3} - 1)) : hypergeometric_2F1({0}, {1}, {2}, {3}))",

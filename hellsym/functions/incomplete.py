@@ -308,11 +308,7 @@ record(
         POSITIVE,
         POSITIVE,
         near={
-            S.Zero: lambda n, a, z: (
-                -log(z) - expansions.exponential_integral_at_zero(n, -z)
-                if a == 1
-                else z ** (a - 1) * expansions.upper_gamma_at_zero(n, 1 - a, z)
-            ),
+            S.Zero: lambda n, a, z: z ** (a - 1) * expansions.upper_gamma_at_zero(n, 1 - a, z),
             oo: lambda n, a, z: z ** (a - 1) * expansions.upper_gamma_at_infinity(n, 1 - a, z),
         },
     ),

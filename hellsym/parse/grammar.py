@@ -19,7 +19,7 @@ from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any
 
-from sympy import Abs, Add, And, Expr, Not, Or, Piecewise, S, Symbol, hyper
+from sympy import Abs, Add, And, Expr, Not, Or, Piecewise, S, Symbol
 from sympy.logic.boolalg import Boolean
 
 from hellsym.numerics.unevaluated import Sum
@@ -32,6 +32,7 @@ from hellsym.parse.vocabulary import (
     LETTERS,
     RELATIONS,
     TRUTHS,
+    hypergeometric,
 )
 
 Value = Any
@@ -291,7 +292,7 @@ def _hyper(items: list[Value]) -> Expr:
     if len(items) != 3:
         raise Unreadable("hyper takes two lists and a formula, as in hyper([a, b], [c], z).")
     top, bottom = ([*map(_expression, v if isinstance(v, list) else [v])] for v in items[:2])
-    return hyper(top, bottom, _expression(items[2]))
+    return hypergeometric(top, bottom, _expression(items[2]))
 
 
 def _piecewise(branches: list[Value]) -> Expr:

@@ -1,12 +1,13 @@
 """The functions and constants that a formula may name. The functions come from their records."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import sympy
 from sympy import Expr
 
 from hellsym.functions import RECORDS
+from hellsym.functions.hypergeometric import as_polynomial, may_end_series
 from hellsym.parse.limits import bounded, magnitude, power
 from hellsym.parse.tokens import Unreadable
 
@@ -40,9 +41,22 @@ def _binomial(n: Expr, k: Expr) -> Expr:
     return sympy.binomial(n, k)
 
 
+def hypergeometric(top: Sequence[Expr], bottom: Sequence[Expr], z: Expr) -> Expr:
+    """SymPy's ``hyper``, unless that would cancel two equal parameters that may end the series."""
+    shared = [a for a in top if a in bottom and may_end_series(a)]
+    if not shared:
+        return sympy.hyper(top, bottom, z)
+    if all(a.is_Number for a in shared) and (ended := as_polynomial(top, bottom, z)) is not None:
+        return bounded(ended)
+    raise Unreadable(
+        f"{shared[0]} is both an upper and a lower parameter, and these do not cancel at 0, -1, "
+        "-2, ..., where the series ends. Write such a series as a Sum, or leave both out."
+    )
+
+
 def _hypergeometric(top: int) -> Spelling:
     """``hyp2f1`` and its kin, which name SymPy's ``hyper`` without its lists."""
-    return Spelling(lambda *a: sympy.hyper(a[:top], a[top:-1], a[-1]), range(top + 2, top + 3))
+    return Spelling(lambda *a: hypergeometric(a[:top], a[top:-1], a[-1]), range(top + 2, top + 3))
 
 
 _TWO = range(2, 3)

@@ -11,6 +11,7 @@ from function_points import FUNCTIONS, SYMBOLS, call, points, true_value
 import hellsym as hs
 from hellsym.expressions.calculus import derivative
 from hellsym.functions import RECORDS, Phi, PhiBetween, Remainder, is_sayable
+from hellsym.functions.gammas import log_gamma
 from hellsym.functions.hypergeometric import hyp2f1, pcfd
 from hellsym.functions.incomplete import gamma_p, gamma_q
 from hellsym.functions.routes import in_other_functions
@@ -272,3 +273,75 @@ def test_the_gamma_law_about_the_corner_in_which_scipy_is_slow(shape):
     for function, ends in ((gamma_p, lambda y: (0, y)), (gamma_q, lambda y: (y, mpmath.inf))):
         true = [float(mpmath.gammainc(shape, *ends(y), regularized=True)) for y in places]
         assert on_arrays(function(a, z), [a, z])(shape, places) == pytest.approx(true, rel=2e-13)
+
+
+@pytest.mark.parametrize("z", [-0.5, -1.5, "-1/2", [2.5, -0.5]])
+def test_loggamma_is_not_real_below_zero(z):
+    with pytest.raises(hs.Unsupported, match="not a real number"):
+        hs.evaluate("loggamma(z)", {"z": z})
+
+
+def test_only_our_own_log_gamma_drops_the_sign():
+    z, size = SYMBOLS[-1], 2 * math.sqrt(math.pi)  # Γ(−½) = −2√π
+    for e in (sp.loggamma(z), stable_value(sp.loggamma(z)), stable_log(sp.loggamma(z))):
+        assert np.isnan(on_arrays(e, [z])(-0.5))
+    assert hs.evaluate("exp(loggamma(z))", {"z": -0.5}) == pytest.approx(-size)
+    assert on_arrays(log_gamma(z), [z])(-0.5) == pytest.approx(math.log(size))
+
+
+@pytest.mark.parametrize(
+    ("text", "coefficients"),
+    [
+        ("hyp1f1(-2, -2, z)", [1, 1, 1 / 2]),
+        ("hyp1f1(-n, -n, z)", [1, 1, 1 / 2]),
+        ("hyp1f1(2 - n, 2 - n, z)", [1]),
+        ("hyper([-2], [-2], z)", [1, 1, 1 / 2]),
+        ("hyp2f1(-2, 1, -2, z)", [1, 1, 1]),
+        ("hyp2f1(-n, 1, -2, z)", [1, 1, 1]),
+        ("hyp2f1(-1, -2, -2, z)", [1, -1]),
+        ("hyp2f1(0, 1, 0, z)", [1]),
+        ("hyper([-2, 1, 1], [-2, 3], z)", [1, 1 / 3, 1 / 6]),
+    ],
+)
+def test_equal_parameters_that_end_a_series_do_not_cancel(text, coefficients):
+    n, z = sp.symbols("n z")
+    places = np.array([0.5, -0.9])
+    true = np.polynomial.polynomial.polyval(places, coefficients)
+    assert hs.evaluate(text, {"n": 2, "z": places}) == pytest.approx(true)
+    assert on_arrays(parse(text), [n, z])(2.0, places) == pytest.approx(true)
+
+
+def test_other_equal_parameters_cancel_or_are_refused():
+    assert parse("hyp1f1(-5/2, -5/2, z)") == parse("hyp1f1(2, 2, z)") == parse("exp(z)")
+    assert hs.evaluate("hyp2f1(3, 1, 3, z)", {"z": 0.5}) == pytest.approx(2)
+    for text in ("hyp2f1(-n, 1, -n, z)", "hyper([-500], [-500], z)"):
+        with pytest.raises(hs.InvalidModel, match="do not cancel"):
+            parse(text)
+
+
+@pytest.mark.parametrize("order", [0, -1, -2, -5])
+@pytest.mark.parametrize("terms", [1, 2, 6])
+def test_the_upper_gamma_function_near_zero_at_a_pole_of_the_complete_one(order, terms):
+    z = sp.Rational(1, 1000)
+    form = RECORDS[sp.uppergamma].smooth.near[0](terms, sp.S(order), z)
+    (remainder,) = form.atoms(Remainder)
+    with mpmath.workdps(50):
+        miss = form.xreplace({remainder: 0}).evalf(50) - mpmath.gammainc(
+            order, mpmath.mpf(1) / 1000
+        )
+        assert abs(miss) < abs(remainder.args[0]) * z**order
+
+
+@pytest.mark.parametrize(
+    ("density", "j"),
+    [
+        ("2*expint(2, x - t)", 2),
+        ("3*expint(3, x - t)", sp.Rational(3, 2)),
+        ("2*(x - t)*uppergamma(-1, x - t)", 2),
+        ("3/2*expint(2, sqrt(x - t))", sp.Rational(3, 2)),
+    ],
+)
+def test_an_exponential_integral_of_whole_order_in_a_density(density, j):
+    """A jump from 0 has j equal to its height, and Eₙ(0) = 1/(n − 1)."""
+    result = hs.hellinger(hs.Model(density, "x", ("t", None), params="t"))
+    assert (result.alpha, result.log_power, result.j) == (1, 0, j)
