@@ -23,6 +23,14 @@ _STAND_INS = {
 }  # fmt: skip
 """For each letter of our notation, what replaces it where the user has a symbol of that name."""
 
+_SPELT_OUT = {
+    "π": (r"π(?!_| ∝)", "arccos(−1)"),
+    "Γ": (r"Γ(?=\()", "Gamma"),
+    "ψ": (r"ψ(?=\()", "digamma"),
+}
+"""The same for constants and functions: where the letter means one, and its name in full."""
+_PRIOR = r"π(?=_[^H]| ∝)"  # π_H is kept, as α_H and j_H are
+
 _FOR_PARTS = "TWUVYZ"  # letters that no notation of ours uses
 
 
@@ -38,6 +46,9 @@ class Style(ABC):
                 used = taken | set(self.letters.values())
                 free = [other for other in others if other not in used and "_" not in others]
                 self.letters[letter] = free[0] if free else f"{letter}_H"
+        self._in_full = [rule for letter, rule in _SPELT_OUT.items() if letter in taken]
+        if any(letter_of(re.split(r"[_\d]", name)[0]) == "π" for name in taken):
+            self._in_full.append((_PRIOR, "prior"))
         initials = {name[:1] for name in taken}
         self._namer = Namer(next((c for c in _FOR_PARTS if c not in initials), "Part"))
 
@@ -90,7 +101,10 @@ class Style(ABC):
         if not math:
             return self.prose(text)
         alone = r"(?:(?<![A-Za-z_])[A-Za-z]|[α-ωΔ])(?![A-Za-z]|_H)"
-        return self.notation(re.sub(alone, lambda it: self.letters.get(it[0], it[0]), text))
+        text = re.sub(alone, lambda it: self.letters.get(it[0], it[0]), text)
+        for letter, name in self._in_full:
+            text = re.sub(letter, name, text)
+        return self.notation(re.sub(r"(?<=arccos\(−1\))(?=[A-Za-zα-ω])", "·", text))
 
     def _value(self, value: object, math: bool, before: str, after: str) -> str:
         if isinstance(value, Line):
@@ -195,9 +209,8 @@ class Latex(Style):
     def notation(self, text: str) -> str:
         text = re.sub(r"√(\w(?:_\([^)]*\)|_\w)?)", r"\\sqrt{\1}", text)
         text = re.sub(r"([_^])(?:\(([^)]*)\)|([A-Za-z]{2}))", r"\1{\2\3}", text)
-        text = re.sub(r"(log|cos|sin|det)\b", r"\\\1 ", text).replace(
-            "sign", r"\operatorname{sign}"
-        )
+        text = re.sub(r"(log|arccos|cos|sin|det)\b", r"\\\1 ", text)
+        text = re.sub(r"sign|prior|Gamma|digamma", r"\\operatorname{\g<0>}", text)
         text = (
             text.replace("·", r"\,").replace("²", "^2").replace("′", "'").replace(",  ", r",\quad ")
         )

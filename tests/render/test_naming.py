@@ -124,3 +124,22 @@ def test_both_sides_of_a_definition_give_a_variable_one_name():
     part = PART.xreplace({b: own})
     e = sp.Integral(part**2 + a * part + own / part + log(part), (own, 0, 1))
     assert "T₁(a1) = " in str(Text(document(Display("j = {}", e))))
+
+
+@pytest.mark.parametrize(
+    ("name", "template", "written", "tex"),
+    [
+        ("pi", "cos(πh)", "cos(arccos(−1)·h)", r"\cos (\arccos (-1)\,h)"),
+        ("π", "π²·A²", "arccos(−1)²·A²", r"\arccos (-1)^2\,A^2"),
+        ("pi", "π ∝ 1", "prior ∝ 1", r"\operatorname{prior} "),
+        ("pi", "π_H ∝ 1", "π_H ∝ 1", r"\pi _H"),
+        ("pi_1", "π_1 = sin(πh)", "prior_1 = sin(πh)", r"\operatorname{prior}_1"),
+        ("Gamma", "Γ(α + 1)", "Gamma(α + 1)", r"\operatorname{Gamma}("),
+        ("psi", "exp(ψ(2))", "exp(digamma(2))", r"\operatorname{digamma}(2)"),
+        ("pin", "π ∝ cos(πh)", "π ∝ cos(πh)", r"\cos (\pi h)"),
+    ],
+)
+def test_the_fixed_text_of_a_rule_gives_way_to_a_symbol(name, template, written, tex):
+    page = document(Display(template), symbols=[Symbol(name)])
+    assert written in str(Text(page))
+    assert tex in str(Latex(page))
