@@ -1,6 +1,7 @@
 """Plots for a paper: priors side by side, and the distance beside its leading term."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
+from contextlib import suppress
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,7 @@ from hellsym.errors import HellsymError, Unsupported
 from hellsym.likelihood.statement import require_parameters
 from hellsym.model import AnyModel
 from hellsym.model.points import read_point
+from hellsym.model.reading import Names
 from hellsym.numerics.checked import checked_values
 from hellsym.numerics.evaluate import evaluate
 from hellsym.priors import KINDS, Prior
@@ -38,7 +40,7 @@ def plot_priors(
     interest: Any = None,
     param: Symbol | str | None = None,
     at: Any = None,
-    limits: tuple[float, float] | None = None,
+    limits: tuple[Any, Any] | None = None,
     ax: "Axes | None" = None,
     timeout: float | None = DEFAULT_TIMEOUT,
 ) -> "Axes":
@@ -148,7 +150,7 @@ def _point(model: AnyModel, at: Any) -> Point:
 
 def _labelled(model: AnyModel, kinds: Any, interest: Any) -> list[tuple[str, Expr]]:
     """Each prior with its label. ``interest`` is for those that are named by their kind."""
-    several = isinstance(kinds, Iterable) and not isinstance(kinds, str)
+    several = np.iterable(kinds) and not isinstance(kinds, str)
     given = [*kinds.values()] if isinstance(kinds, Mapping) else [*kinds] if several else [kinds]
     if not given:
         raise HellsymError("There is no prior to plot. Give kinds such as ['hellinger'].")
@@ -178,11 +180,9 @@ def _curves(
         start = lo if lo > -np.inf else hi - 4 * max(1, abs(hi)) if hi < np.inf else -4
         end = hi if hi < np.inf else lo + 4 * max(1, abs(lo)) if lo > -np.inf else 4
         limits = start + (end - start) / 50, end - (end - start) / 50
-    elif not (np.shape(limits) == (2,) and lo <= limits[0] < limits[1] <= hi):
-        raise HellsymError(
-            f"limits={limits!r} is no interval of {s}. Give two numbers in ({lo}, {hi})."
-        )
-    grid = np.linspace(float(limits[0]), float(limits[1]), _CURVE)
+    else:
+        limits = _interval(limits, s, lo, hi)
+    grid = np.linspace(limits[0], limits[1], _CURVE)
     curves = np.full((len(priors), _CURVE), np.nan)
     inside = np.array([_inside(model, {**point, s: value}, {}, 0) for value in grid])
     curves[:, inside] = [_heights(prior, point, s, grid[inside]) for _, prior in priors]
@@ -191,6 +191,18 @@ def _curves(
         raise Unsupported(f"The priors are nowhere all positive for {s} in {limits}. Give limits=.")
     anchor = usable[len(usable) // 2]
     return grid, curves / curves[:, anchor, None], grid[anchor]
+
+
+def _interval(limits: Any, s: Symbol, lo: float, hi: float) -> tuple[float, float]:
+    """Two finite numbers in order within a range. Each is read as a value of a point is."""
+    with suppress(HellsymError, TypeError, ValueError):
+        ordered = not isinstance(limits, str | bytes | Mapping | Set)
+        start, end = (float(Names([]).value(e, "A limit")) for e in (limits if ordered else ()))
+        if lo <= start < end <= hi and np.isfinite(end - start):
+            return start, end
+    raise HellsymError(
+        f"limits={limits!r} is no interval of {s}. Give two finite numbers in ({lo}, {hi})."
+    )
 
 
 def _heights(prior: Expr, point: Point, s: Symbol, places: Any) -> Any:

@@ -4,7 +4,7 @@ import sys
 
 import numpy as np
 import pytest
-from sympy import Piecewise, Symbol, exp, oo, symbols
+from sympy import Piecewise, S, Symbol, exp, oo, symbols
 
 import hellsym as hs
 from hellsym.render.figures import label
@@ -101,3 +101,26 @@ def test_a_label_may_start_with_an_underscore():
     priors = {"_mine": 1, "text": "exp(-theta)", "h": "hellinger"}
     ax = hs.plot_priors(hs.catalog["example-1"].model, priors, limits=(1, 2))
     assert [text.get_text() for text in ax.get_legend().get_texts()] == list(priors)
+
+
+@pytest.mark.parametrize("limits", [("1", 2), ["1/1", "sqrt(4)"], np.array([1, 2]), (S.One, 2.0)])
+def test_limits_are_read_as_the_values_of_a_point_are(limits):
+    assert hs.plot_priors(uniform(), limits=limits).get_xlim() == (1, 2)
+
+
+@pytest.mark.parametrize(
+    "limits",
+    [("one", 2), (None, 2), (1, oo), (1, np.nan), (1j, 2), (t, 2), "12", 3, (1, [2]), (1, 2, 3)],
+    ids=str,
+)
+def test_limits_that_are_no_two_finite_numbers(limits):
+    with pytest.raises(hs.HellsymError, match="no interval"):
+        hs.plot_priors(uniform(), limits=limits)
+
+
+@pytest.mark.parametrize("plot", ["plot_priors", "plot_distance"])
+def test_arguments_of_the_wrong_kind(plot):
+    with pytest.raises(hs.HellsymError, match="Give one Axes"):
+        getattr(hs, plot)(uniform(), ax=pyplot.subplots(2)[1])
+    with pytest.raises(hs.HellsymError, match=r"[Mm]odel"):
+        getattr(hs, plot)(hs.hellinger(uniform()))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from sympy import Basic
 
-from hellsym.errors import Unsupported
+from hellsym.errors import HellsymError, Unsupported
 from hellsym.render.formulas import latex, text
 
 if TYPE_CHECKING:
@@ -19,6 +19,10 @@ _DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)), (0, (8, 2)))
 def new_axes(ax: "Axes | None" = None) -> "Axes":
     """The user's axes as they are, or new ones, sized for a column and legible in grey."""
     if ax is not None:
+        if not hasattr(ax, "plot"):
+            raise HellsymError(
+                f"ax is a {type(ax).__name__}. Give one Axes of Matplotlib, or leave it out."
+            )
         return ax
     try:
         from matplotlib import pyplot
