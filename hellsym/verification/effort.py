@@ -1,5 +1,7 @@
 """When quadrature gives up, and how its work is counted."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from math import inf
 
@@ -30,6 +32,15 @@ class Meter:
         self.spent += units
         if self.spent > self.limit:
             raise Inaccurate("Quadrature needs too much work at this point.")
+
+    @contextmanager
+    def within(self, units: float) -> Iterator[None]:
+        """Allow no more than so much further work, for a while."""
+        before, self.limit = self.limit, min(self.limit, self.spent + units)
+        try:
+            yield
+        finally:
+            self.limit = before
 
 
 def cost_of(e: Basic, x: Symbol) -> int:

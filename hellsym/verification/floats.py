@@ -18,7 +18,7 @@ from scipy import special
 from sympy import Add, Basic, Derivative, Dummy, Expr, Integral, Mul, Piecewise, Subs, Sum, Symbol
 
 from hellsym.verification.cuts import Switches, root_of
-from hellsym.verification.effort import Inaccurate
+from hellsym.verification.effort import Inaccurate, is_special
 from hellsym.verification.formula import constant, derivative_parts, symbols_of
 
 Array: TypeAlias = Any
@@ -33,6 +33,7 @@ _MOST_TERMS = 32  # of a sum that is multiplied out
 _STEP = 1e-5  # of a central difference
 _LOG_RANGE = 700  # floats end near e^±709
 _MOST_NODES, _MOST_ROUNDS = 2**21, 12
+_MOST_GAPS = 256  # nodes without a value, whose size is found
 _TAIL = 1e-8  # of a sum, that its last terms may be
 _RULE_TOLERANCE = 1e-5  # between a fixed rule and that of half the nodes, whose error is far larger
 
@@ -196,7 +197,7 @@ class Workspace:
     def _total(self, e: Integral | Sum) -> Array:
         """By rules of fixed nodes, whose small error is smooth in the parameters."""
         total, doubt = self._estimate(e)
-        if np.any(doubt):
+        if np.any(np.where(np.isnan(total), 0, doubt)):
             raise Inaccurate(f"Quadrature cannot evaluate {e} on arrays.")
         return total
 
@@ -225,7 +226,10 @@ class Workspace:
             yield total, np.where((places[-1] >= hi) | (rest < _TAIL * abs(total)), 0, np.inf)
 
     def _integrals(self, body: Expr, x: Symbol, lo: Array, hi: Array, count: int) -> _Estimates:
-        """The means of ever more trapezoidal rules, each between the nodes of those before."""
+        """The means of ever more trapezoidal rules, each between the nodes of those before.
+
+        A node with no value counts as 0. Its size and that of its neighbours count as error.
+        """
         centres = Switches.of(body, x, False).centres
         middle = self.value(root_of(centres[0], x)[1]) if centres else 0.0  # type: ignore[index]
         sign, lo, hi = np.where(hi < lo, -1, 1), np.minimum(lo, hi), np.maximum(lo, hi)
@@ -242,10 +246,15 @@ class Workspace:
                 # An inner integral may fail in a corner that adds nothing to the outer one.
                 nested = isinstance(body, Integral)
                 values, doubt = inside._estimate(body) if nested else (inside.value(body), 0)
-                # A node with no value is taken to lie in a far tail, unless no node has one.
-                terms = terms + np.where(np.isfinite(values * width), values * width, 0)
+                weighed = np.where(width == 0, 0, values * width)
+                lacking = ~np.isfinite(weighed)
+                weighed[lacking] = 0
+                terms = terms + weighed
                 has_value = has_value | np.isfinite(values) | (a == b)
                 doubts = doubts + np.where(width > 0, doubt * width, 0)
+                if lacking.any():
+                    own = 0 if nested else inside._sizes(body, lacking, log_slope) * 2 / count
+                    doubts = doubts + own + _beside_gaps(weighed, lacking)
             return np.sum(np.broadcast_arrays(terms, np.abs(terms), doubts, has_value), 1)
 
         mean = rule(1)
@@ -255,6 +264,68 @@ class Workspace:
             total, size, inner_error, valued = mean
             total, error = np.where(valued, sign * total, np.nan), gap + inner_error
             yield total, np.where(error <= _RULE_TOLERANCE * size, 0, error)
+
+    def _sizes(self, e: Expr, lacking: Array, log_weight: Array) -> Array:
+        """The weighted size of a formula where it is ``lacking`` a value, as far as that is known.
+
+        If there are many such places, some evenly spread ones stand for them all.
+        """
+        places = np.flatnonzero(lacking)
+        stride = len(places) // _MOST_GAPS | 1
+        index = np.unravel_index(places[::stride], lacking.shape)
+
+        def there(values: Array) -> Array:
+            return np.broadcast_to(values, lacking.shape)[index]
+
+        logs = _complex_log(e, lambda part: there(self.value(part)), {}).real + there(log_weight)
+        sizes = np.zeros(lacking.shape)
+        sizes[index] = np.where(logs < np.inf, stride * np.exp(logs), 0)
+        return sizes
+
+
+def _complex_log(e: Any, value: Callable[[Basic], Array], known: dict[Basic, Array]) -> Array:
+    """The logarithm of a formula, also where that leaves the floats or is not real; else nan."""
+    if e not in known:
+        plain, name = value(e), type(e).__name__
+        usable = np.isfinite(plain) & ((plain != 0) | e.is_Add)  # another 0 may have underflowed
+        found = np.log(abs(plain)) + 1j * np.pi * (plain < 0)
+        if not usable.all():
+            if isinstance(e, Piecewise):
+                for branch, holds in reversed(e.args):
+                    found = np.where(value(holds), _complex_log(branch, value, known), found)
+            elif name in _LOGARITHMS and is_special(e):
+                found = np.where(usable, found, _LOGARITHMS[name](*map(value, e.args)))
+            elif name in _FUNCTIONS and not is_special(e):
+                logs = np.array([_complex_log(argument, value, known) for argument in e.args])
+                found = np.where(usable, found, _log_of_operation(name, logs))
+        known[e] = found
+    return known[e]
+
+
+def _log_of_operation(name: str, logs: Array) -> Array:
+    """The complex logarithm of an elementary operation, from those of its arguments."""
+    if name == "Mul":  # less its rounding, which is huge where huge factors cancel
+        return logs.sum(0) - _SAME * np.nan_to_num(abs(logs.real), posinf=0).sum(0)
+    if name == "Add":
+        largest = logs.real.max(0)
+        return largest + np.log(np.exp(logs - largest).sum(0))
+    if name == "Pow":
+        exponent = np.exp(logs[1])
+        return exponent.real * logs[0].real + 1j * (exponent * logs[0].imag).real
+    if name in ("exp", "log"):
+        return np.exp(logs[0].real) * np.cos(logs[0].imag) if name == "exp" else np.log(logs[0])
+    try:
+        return np.log(_FUNCTIONS[name](*np.exp(logs)) + 0j)
+    except TypeError:  # it takes real numbers only
+        return np.nan
+
+
+def _beside_gaps(terms: Array, lacking: Array) -> Array:
+    """The terms that border, along the first axis, on nodes that are ``lacking``."""
+    bordering = np.zeros(lacking.shape, bool)
+    bordering[1:] = lacking[:-1]
+    bordering[:-1] |= lacking[1:]
+    return abs(terms) * bordering
 
 
 class _SomeRows(Workspace):

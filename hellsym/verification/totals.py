@@ -5,16 +5,31 @@ from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
-from sympy import Basic, Dummy, Expr, Integral, Piecewise, Pow, Rational, Sum, Symbol, Tuple, exp
+from sympy import (
+    Abs,
+    Basic,
+    Dummy,
+    Expr,
+    Integral,
+    Piecewise,
+    Pow,
+    Rational,
+    Sum,
+    Symbol,
+    Tuple,
+    exp,
+)
 
 from hellsym.verification.cuts import Switches, merged, sharp
 from hellsym.verification.effort import Inaccurate, Meter, cost_of
-from hellsym.verification.formula import Numbers, constant, formula, numbers
+from hellsym.verification.formula import Formula, Numbers, constant, formula, numbers
 from hellsym.verification.operations import Context, Real, is_slow
 from hellsym.verification.panels import Approximation, integrate
 from hellsym.verification.sums import summed_near
 
 _FIRST_DIGITS = 35
+_SECOND_ATTEMPT = 6
+"""It may take so many times the work of the first. Beyond that it is refining rounding noise."""
 _DIGITS_AT_A_CUT = 250
 """Added in the last attempt at an integral. Its nodes may come within 10⁻⁵⁰ of a cut, where an
 integrand that is 0/0 of order k loses 50·k digits."""
@@ -98,9 +113,11 @@ def _total(e: Any, values: Numbers, meter: Meter, ctx: Context) -> Approximation
         x = e.limits[0][0]
         nested = any(x in part.free_symbols for part in _unevaluated(e.function))
         if not (nested or is_slow(e.function, x)):
-            for digits in (_FIRST_DIGITS, ctx.dps):
-                with suppress(Inaccurate), ctx.workdps(digits):
-                    return _in_one_variable(e, values, meter, ctx)
+            before = meter.spent
+            with suppress(Inaccurate), ctx.workdps(_FIRST_DIGITS):
+                return _in_one_variable(e, values, meter, ctx)
+            with suppress(Inaccurate), meter.within(_SECOND_ATTEMPT * (meter.spent - before)):
+                return _in_one_variable(e, values, meter, ctx)
             with ctx.extradps(_DIGITS_AT_A_CUT):
                 return _in_one_variable(e, values, meter, ctx)
     from hellsym.verification.floats import in_floats  # SciPy is slow to import
@@ -131,9 +148,11 @@ def _in_one_variable(e: Any, values: Numbers, meter: Meter, ctx: Context) -> App
     near = [cut.place for cut in cuts if ctx.isfinite(cut.place)]
     cuts = merged(cuts + switches.breaks(lo, hi, values, ctx))
 
+    seen: dict[Real, Real] = {}
+
     def both_signs(place: Real) -> tuple[Real, Real]:
         meter.spend(cost)
-        value = f(place) if lo <= place <= hi else ctx.zero
+        value = seen[place] = f(place) if lo <= place <= hi else ctx.zero
         if not ctx.isfinite(value) and not near[0] - 1 < place < near[-1] + 1:
             value = ctx.zero  # 0/0 in a tail, where a term such as 1 + erf has cancelled
         return (ctx.zero, -value) if value < 0 else (value, ctx.zero)
@@ -144,6 +163,27 @@ def _in_one_variable(e: Any, values: Numbers, meter: Meter, ctx: Context) -> App
     parts = [(a, b, both_signs) for a, b in intervals]
     plus, minus = integrate(parts, tuple(rest), (_TOLERANCE,) * 2, ctx, together=True)
     error += plus.error + minus.error
+    if not all(map(ctx.isfinite, seen.values())):
+        size = formula(Abs(body, evaluate=False), x, values, ctx)
+        error += _left_out(seen, size, near, ctx)
     if not error <= _LOOSEST * (plus.value + minus.value):
         raise Inaccurate(f"Quadrature cannot evaluate the claim's {e}.")
     return Approximation(plus.value - minus.value, error)
+
+
+def _left_out(seen: Mapping[Real, Real], size: Formula, near: list[Real], ctx: Context) -> Real:
+    """How much the nodes without a real value may hold.
+
+    A run of them is judged by the nodes on either side, and by its own ``size`` where that is
+    finite, as it is for the root of a negative number. Each stands for its distance from a cut.
+    """
+    weighed, before, in_a_run = [ctx.zero], None, False
+    for place, value in sorted(seen.items()):
+        reach, lacking = min(abs(place - cut) for cut in near), not ctx.isfinite(value)
+        weight = (size(place) if lacking else abs(value)) * reach
+        if lacking and before is not None:
+            weighed.append(before)
+        if (lacking or in_a_run) and ctx.isfinite(weight):
+            weighed.append(weight)
+        before, in_a_run = None if lacking else weight, lacking
+    return max(weighed) if any(map(ctx.isfinite, seen.values())) else ctx.inf

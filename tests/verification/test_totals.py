@@ -9,6 +9,7 @@ from sympy import (
     Rational,
     S,
     Sum,
+    asin,
     besselk,
     erf,
     erfcinv,
@@ -72,6 +73,39 @@ def test_a_divergent_integral_has_no_value():
 
 def test_a_double_integral_of_what_is_nowhere_real_is_not_zero():
     assert math.isnan(value_at_three(Integral(log(-x - y), (y, 0, 1), (x, 0, t))))
+
+
+@pytest.mark.parametrize("nested", [False, True])
+@pytest.mark.parametrize(
+    "integrand",
+    [
+        sqrt(t - x) * exp(-x),
+        (t - x) ** Rational(21, 2) * exp(-x),  # it fades out before it ceases to be real
+        exp(-x) * exp(-1 / sqrt(t - x)),
+        exp(-x) * log(t - x) * (t - x) ** 12,
+        exp(-x) * asin(x / t) * (t - x) ** 12,
+        exp(-(x**2)) + sqrt(50 - x) * exp(-((x / 20 - 9) ** 2)),
+    ],
+    ids=str,
+)
+def test_a_part_that_is_not_real_is_not_counted_as_zero(integrand, nested):
+    with pytest.raises(Inaccurate):
+        value_at_three(Integral(integrand, (x, 0, oo), *[(y, 0, 1)] * nested))
+
+
+def test_a_part_that_overflows_counts_unless_it_is_negligible():
+    logistic = exp(x) / (1 + exp(x)) ** 2
+    assert value_at_three(Integral(logistic * y, (x, 0, oo), (y, 0, 2))) == pytest.approx(1)
+    hidden = exp(-(x**2)) + x**300 * exp(-x) / gamma(50 * t) ** 2
+    with pytest.raises(Inaccurate):
+        value_at_three(Integral(hidden * y, (x, 0, oo), (y, 0, 2)))
+
+
+def test_a_claim_that_is_partly_not_real_is_neither_confirmed_nor_refuted():
+    model = hs.Model(1 / t, x, (0, t), params={t: (0, oo)})
+    real_part_is_one = Integral(Rational(23, 2) * (1 - x) ** Rational(21, 2), (x, 0, 2), (y, 0, 1))
+    for j in (real_part_is_one / t, 2 * real_part_is_one / t):
+        assert hs.verify(model, at=1, alpha=1, j=j, timeout=None).status == "inconclusive"
 
 
 TYPED = [f for f, record in RECORDS.items() if record.names or record.letters]
