@@ -13,6 +13,7 @@ from sympy import Expr, Function, Max, Min, Mul, Poly, PolynomialError, Pow, S, 
 
 from hellsym.model import Model
 from hellsym.verification.cuts import Switches, root_of
+from hellsym.verification.effort import Meter
 from hellsym.verification.floats import Array, Place, Workspace, placed
 from hellsym.verification.formula import symbols_of
 
@@ -20,6 +21,7 @@ _MOST_ZEROS = 2  # of a switch that is no quadratic; any more show in the error
 _MOST_PAIRED = 8  # cuts, whose pairs are searched for meetings
 _SCAN = np.linspace(0.15, 0.85, 25)
 _BISECTIONS = 56
+_UNITS_A_PASS, _UNITS_A_VALUE = 5, 0.005  # of a ``Meter``, for a switch on an array
 _BRANCHING = {"Piecewise", "Heaviside", "sign", "Abs", "Max", "Min", "KroneckerDelta"}
 
 
@@ -98,11 +100,16 @@ def _of_one_sign(model: Model, x: Symbol) -> set[Expr]:
         counts = {*model.integers, *model.discrete_variables}
         return counts.isdisjoint(symbols_of(power)) and not power.has(Function)
 
+    def turns_at_ends(factor: Expr) -> bool:
+        """Whether a factor has no zero and no break but at the ends, as log x on (0, 1)."""
+        switches = Switches.of(factor, x, x in model.discrete_variables)
+        lines = (root_of(line, x) for line in switches.linear)
+        return not switches.curved and all(line and line[1] in model.supports[x] for line in lines)
+
     bases = {part.base for part in density.atoms(Pow) if is_fractional(part.exp)}
     factors = (f for f in Mul.make_args(density) if x in symbols_of(f) and not _is_nonnegative(f))
-    match [
-        (base, power) for base, power in (f.as_base_exp() for f in factors) if base not in bases
-    ]:
+    powers = (f.as_base_exp() for f in factors)
+    match [(base, power) for base, power in powers if not (base in bases or turns_at_ends(base))]:
         case [(base, power)] if power.is_odd:
             return bases | {base}
     return bases
@@ -124,7 +131,11 @@ def _is_nonnegative(e: Expr) -> bool:
 
 
 def cuts_of(
-    faces: VariableCuts, laws: list[Workspace], moving: frozenset[Symbol], mode: Array = None
+    faces: VariableCuts,
+    laws: list[Workspace],
+    moving: frozenset[Symbol],
+    meter: Meter,
+    mode: Array = None,
 ) -> Array:
     """The cuts of both laws, in order along the first axis. Their number is always the same."""
     first, second = laws
@@ -142,7 +153,7 @@ def cuts_of(
         inner += [narrower(first.value(end), second.value(end))] * moves(end)
     for curve in faces.curves:
         for law in laws[: 1 + moves(curve)]:
-            inner += _zeros(curve, faces.variable, lo, hi, law)
+            inner += _zeros(curve, faces.variable, lo, hi, law, meter)
     inner += [] if mode is None else [mode]
     if not inner and not (faces.lo.is_number and faces.lo.is_finite):
         inner.append(np.nan)  # the whole line needs a cut
@@ -168,14 +179,18 @@ def is_inside(faces: VariableCuts, place: Place, law: Workspace) -> Array:
     return (above >= 0) & (below >= 0)
 
 
-def _zeros(curve: Expr, x: Symbol, lo: Array, hi: Array, workspace: Workspace) -> Iterator[Array]:
+def _zeros(
+    curve: Expr, x: Symbol, lo: Array, hi: Array, workspace: Workspace, meter: Meter
+) -> Iterator[Array]:
     """The first changes of sign on a grid, refined by bisection; nan where there is none."""
     middle = np.where(np.isfinite(hi - lo), (lo + hi) / 2, np.clip(0, lo + 1, hi - 1))
     halves = (placed(*ends, workspace.across(_SCAN))[0] for ends in ((lo, middle), (middle, hi)))
     grid = np.concatenate(np.broadcast_arrays(*(anchor + offset for anchor, offset in halves)))
 
     def signs(places: Array, new_axes: int = 0) -> Array:
-        return np.sign(workspace.within(x, Place(places, 0.0), new_axes).value(curve))
+        values = workspace.within(x, Place(places, 0.0), new_axes).value(curve)
+        meter.spend(_UNITS_A_PASS + _UNITS_A_VALUE * np.size(values))
+        return np.sign(values)
 
     grid, seen = np.broadcast_arrays(grid, signs(grid, 1))
     changes = np.cumsum(seen[1:] * seen[:-1] < 0, 0)

@@ -58,7 +58,7 @@ class LineRows(FloatRows):
         self, laws: list[Workspace], moving: frozenset[Symbol], tolerance: float
     ) -> RowIntegrals:
         (faces,) = self._faces
-        cuts = cuts_of(faces, laws, moving, self._modes)
+        cuts = cuts_of(faces, laws, moving, self._meter, self._modes)
         if self._uncut:
             cuts = cuts[[0, -1]]
         beside, doubt = self._atoms(*laws), 0.0
@@ -128,7 +128,7 @@ class LineRows(FloatRows):
         """Each row's mode, unless a cut lies near; and how far from it most of the mass lies."""
         law, (faces,) = self._workspace(self._point), self._faces
         flat = np.zeros((len(self._weights), 1))
-        cuts = cuts_of(faces, [law, law], frozenset()) + flat
+        cuts = cuts_of(faces, [law, law], frozenset(), self._meter) + flat
         grid = (np.arange(len(cuts) - 1)[:, None] + _SCAN).ravel() + flat
         spacing = np.diff(_SCAN)[0]
         for _ in range(_ZOOMS):

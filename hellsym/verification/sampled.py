@@ -101,7 +101,8 @@ class NestedRows(FloatRows):
             inner = [law.on_rows(rows) for law in laws]
             logs: list[Array] = [0.0, 0.0]
             for faces, v in zip(self._faces, coordinates, strict=True):
-                place, log_slope = mapped(cuts_of(faces, inner, moving), v, faces.discrete)
+                cuts = cuts_of(faces, inner, moving, self._meter)
+                place, log_slope = mapped(cuts, v, faces.discrete)
                 logs = [
                     np.where(is_inside(faces, place, law), log + log_slope, -np.inf)
                     for law, log in zip(inner, logs, strict=True)
@@ -113,6 +114,6 @@ class NestedRows(FloatRows):
 
         lengths, anywhere = [], laws[0].on_rows(slice(0, 1))
         for faces in self._faces:
-            lengths.append(len(cuts_of(faces, [anywhere, anywhere], moving)) - 1)
+            lengths.append(len(cuts_of(faces, [anywhere, anywhere], moving, self._meter)) - 1)
             anywhere = anywhere.within(faces.variable, Place(np.nan, 0.0))
         return cubature(integrand, lengths, self._weights, tolerance)

@@ -12,6 +12,7 @@ from sympy import (
     Rational,
     S,
     exp,
+    factor_terms,
     factorial,
     gamma,
     lambdify,
@@ -25,8 +26,9 @@ from sympy import (
 import hellsym as hs
 from hellsym.model import design
 from hellsym.verification.distance import Distance
-from hellsym.verification.effort import Meter
-from hellsym.verification.faces import faces_of
+from hellsym.verification.effort import Inaccurate, Meter
+from hellsym.verification.faces import VariableCuts, cuts_of, faces_of
+from hellsym.verification.floats import Workspace
 from hellsym.verification.trial import Claim, Trial, along
 
 x, y, z, w, t, a, b = symbols("x y z w t a b")
@@ -247,6 +249,29 @@ def test_no_zero_is_sought_in_what_cannot_change_sign():
     model = on_the_square(density, POSITIVE)
     assert not faces_of(model)[1].curves
     assert_only_the_truth_is_confirmed(model, quarter_of_fisher(density, 0.6), alpha=2)
+
+
+def test_a_factor_that_turns_only_at_an_end_leaves_the_other_of_one_sign():
+    """Gumbel's copula, which has the factors 1/y and 1/log y."""
+    copula = exp(-(((-log(x)) ** t + (-log(y)) ** t) ** (1 / t)))
+    density = factor_terms(copula.diff(x, y))
+    assert not faces_of(on_the_square(density, (1, oo)))[1].curves
+
+
+def test_the_search_for_zeros_is_counted_as_work():
+    faces = VariableCuts(y, S.Zero, S.One, False, (), (exp(y) - t,), ())
+    law = Workspace({t: np.full((1, 10**4), 2.0)})
+    with np.errstate(all="ignore"):
+        assert cuts_of(faces, [law, law], frozenset(), Meter())[2] == pytest.approx(np.log(2))
+        with pytest.raises(Inaccurate, match="too much work"):
+            cuts_of(faces, [law, law], frozenset(), Meter(limit=1000))
+
+
+def test_an_attempt_at_too_few_digits_leaves_work_for_a_second_point():
+    rest = (1 - x) * (1 - y)
+    density = (1 + t * ((1 + x) * (1 + y) - 3) + t**2 * rest) / (1 - t * rest) ** 3
+    found = hs.verify(hs.hellinger(on_the_square(density, (-1, 1))), timeout=None)
+    assert found.status == "confirmed" and len(found.checks) > 1
 
 
 CURVE = exp(y) + y - t - x
