@@ -25,6 +25,20 @@ def _square(upper: Sequence[Any]) -> list[list[Any]]:
     return [[entries[min(i, k), max(i, k)] for k in size] for i in size]
 
 
+def _matrices(upper: Sequence[Any]) -> Any:
+    """From arrays of entries that broadcast: an array whose last two axes run over a matrix."""
+    import numpy as np
+
+    entries = np.broadcast_arrays(*(np.asarray(entry, float) for entry in upper))
+    return np.moveaxis(np.array(_square(entries)), (0, 1), (-2, -1))
+
+
+def _over_diagonal(matrices: Any, others: Any) -> Any:
+    """Each entry (i, k) over the root of the product of the entries (i, i) and (k, k) of others."""
+    roots = others.diagonal(0, -2, -1) ** 0.5
+    return matrices / roots[..., None] / roots[..., None, :]
+
+
 class Determinant(DataFunction):
     """The determinant of a positive definite matrix. Its arguments are the upper triangle.
 
@@ -64,12 +78,10 @@ class Determinant(DataFunction):
         """The logarithm of the diagonal's product, and the determinant with that divided out."""
         import numpy as np
 
-        entries = np.broadcast_arrays(*(np.asarray(entry, float) for entry in upper))
-        matrix = np.moveaxis(np.array(_square(entries)), (0, 1), (-2, -1))
+        matrix = _matrices(upper)
         with np.errstate(all="ignore"):
-            roots = np.sqrt(np.diagonal(matrix, axis1=-2, axis2=-1))
-            correlations = matrix / roots[..., None] / roots[..., None, :]
-            return 2 * np.log(roots).sum(axis=-1), np.linalg.det(correlations)
+            logs = np.log(np.diagonal(matrix, axis1=-2, axis2=-1))
+            return logs.sum(axis=-1), np.linalg.det(_over_diagonal(matrix, matrix))
 
     @classmethod
     def on_arrays(cls, *upper: Any) -> Any:
@@ -94,6 +106,23 @@ class Determinant(DataFunction):
 
         scale, rest = cls._scaled(*upper)
         return np.exp(scale) * 2.0**-52 * (8 * len(upper) + abs(scale * rest))
+
+    @staticmethod
+    def array_log_change(values: Sequence[Any], errors: Sequence[Any]) -> Any:
+        """The most by which errors in the entries can move the logarithm.
+
+        With M = A⁻¹·ΔA, that is tr M to within tr M², as long as the latter is small. So an entry
+        near 0 needs no digits of its own.
+        """
+        import numpy as np
+
+        matrix, moves = np.broadcast_arrays(_matrices(values), _matrices(errors))
+        correlations, moves = _over_diagonal(matrix, matrix), _over_diagonal(moves, matrix)
+        is_regular = np.linalg.det(correlations) > 0
+        regular = np.where(is_regular[..., None, None], correlations, np.eye(matrix.shape[-1]))
+        m = np.abs(np.linalg.inv(regular)) @ moves
+        first, second = np.einsum("...ii", m), np.einsum("...ik,...ki", m, m)
+        return np.where(is_regular & (second < 1 / 4), first + second, np.inf)
 
     def array_form(self) -> tuple[Callable[..., Any], list[Expr], float]:
         """For ``numerics.arrays``."""

@@ -14,12 +14,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from hellsym.inference.sampling.importance import BLOCK, WeightedPoints, weighted
+from hellsym.inference.sampling.importance import BLOCK, StandIn, WeightedPoints, weighted
 from hellsym.inference.sampling.mixture import Mixture
 from hellsym.inference.survey.chart import Chart
 from hellsym.inference.survey.climbing import Peaks
 from hellsym.inference.survey.ridges import THE_BULK, trace
-from hellsym.likelihood.values import ONLY, Array, LogPosterior
+from hellsym.likelihood.values import ONLY, Array
 
 _HOLE = 30.0
 """The least weight in a hole, over the average."""
@@ -51,7 +51,7 @@ class Probe(NamedTuple):
 
 
 def without_holes(
-    proposal: Mixture, chart: Chart, by: LogPosterior, allowed: float
+    proposal: Mixture, chart: Chart, by: StandIn, allowed: float
 ) -> tuple[Mixture, Probe]:
     """Patch a proposal until its holes hold less than ``allowed``, and give its last probe."""
     for turn in range(_MOST_PROBES):

@@ -5,8 +5,10 @@ a single point is drawn. A few rounds of EM then fit it to the bulk. The points 
 come in blocks, and the scatter between the blocks measures the error.
 """
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from sympy import Symbol
@@ -15,7 +17,7 @@ from hellsym.inference.columns import greatest
 from hellsym.inference.sampling.mixture import Mixture
 from hellsym.inference.survey.chart import Chart
 from hellsym.inference.survey.outline import Outline
-from hellsym.likelihood.values import ONLY, Array, LogPosterior
+from hellsym.likelihood.values import ONLY, AnchoredPoint, Array, LogPosterior
 
 BLOCK = 4096
 _FLATTENING = 0.8
@@ -24,8 +26,6 @@ _LIGHTEST = 11.0
 """A station with less mass than the greatest by this much, in logs, gets no component."""
 CHECKED = 0.02
 """The share of the points, the heaviest, whose rounding error is examined."""
-_USUAL = 33
-"""So many points, whatever their weight, give the constant by which a stand-in differs."""
 _MISLED = 0.25
 """If a stand-in is far off at this share of the heaviest points, it may be so at many others."""
 _UNSURE = 0.1
@@ -78,6 +78,18 @@ class WeightedPoints:
         return np.asarray(effective / self.weights.shape[1])
 
 
+class StandIn(NamedTuple):
+    """A posterior that weighs points in place of a chart's own; by default, it is that one."""
+
+    posterior: LogPosterior
+    error: float = 0.0
+    """The most by which a probability under it is off."""
+    offset: float = 0.0
+    """The constant by which its logs lie below the true ones."""
+    is_tried: Callable[[Array], Array] | None = None
+    """For a row of points, which lie well among those at which the error was measured."""
+
+
 def first_proposal(outline: Outline, sample: Array) -> Mixture:
     """Half of the weight on the peaks, and half along the ridges."""
     parts, weights = [], []
@@ -92,57 +104,53 @@ def first_proposal(outline: Outline, sample: Array) -> Mixture:
 
 
 def weighted(
-    chart: Chart, sample: Array, proposal: Mixture, blocks: Array, size: int, by: LogPosterior
+    chart: Chart, sample: Array, proposal: Mixture, blocks: Array, size: int, by: StandIn
 ) -> WeightedPoints:
-    """Draw blocks of points, and weigh them ``by`` the chart's posterior or by a stand-in for it.
+    """Draw blocks of points, and weigh them.
 
     Each sample has a row of ``blocks``, which are their numbers in the quasi-random sequence.
     """
     u, inside = proposal.draw(blocks, size), chart.limits.exact
     places, jacobian = chart.places(sample, u, rounded=True)
-    logs, volume = by(sample, places, inside), -proposal.log_density(u)
+    logs, volume = by.posterior(sample, places, inside) + by.offset, -proposal.log_density(u)
     # Rounding can raise a false peak far out, where large terms cancel, and so can a stand-in far
     # from where it was fitted. Either would give the heaviest points, so those are looked at again.
     count = int(CHECKED * logs.shape[1])
     ranked = np.argpartition(-(logs + jacobian + volume), count, axis=1)
     heaviest = np.arange(len(sample))[:, None], ranked[:, :count]
     again = chart.places(sample, u[heaviest], rounded=True)[0]
-    checked, noise = by.with_errors(sample, again, inside, strict=len(sample) == 1)
-    if by.rows is not chart.posterior.rows:
-        offset = _offset_of_a_stand_in(chart, u[:, :_USUAL], logs[:, :_USUAL])
-        if (corrected := _on_all_rows(chart, u[heaviest], checked + offset, noise)) is None:
-            exact = weighted(chart, sample, proposal, blocks, size, chart.posterior)
-            return replace(exact, log_density=exact.log_density - offset)
-        checked, noise = corrected[0] - offset, corrected[1]
+    checked, noise = by.posterior.with_errors(sample, again, inside, strict=len(sample) == 1)
+    checked += by.offset
+    if by.is_tried is not None and (far := ~by.is_tried(u[heaviest]) | np.isnan(checked)).any():
+        whole = chart.posterior(ONLY, _places(chart, u[heaviest][far]), inside)[0]
+        misled = ~(np.abs(whole - checked[far]) < 1)
+        if misled.sum() > _MISLED * count:
+            return weighted(chart, sample, proposal, blocks, size, StandIn(chart.posterior))
+        errors = noise[far]
+        if misled.any():  # the stand-in's rounding says nothing there
+            there = u[heaviest][far][misled]
+            whole[misled], errors[misled] = _with_errors(chart, there, np.nanmedian(checked))
+        checked[far], noise[far] = whole, errors
     sure = ~np.isnan(checked) & (noise < _UNSURE)
     logs[heaviest] = np.where(sure, checked, np.nan)
-    values = {s: np.broadcast_to(places[s].value, logs.shape) for s in by.params}
+    values = {s: np.broadcast_to(places[s].value, logs.shape) for s in by.posterior.params}
     logs = np.where(jacobian == -np.inf, jacobian, logs + jacobian)
     return WeightedPoints(u, values, logs, volume, np.median(np.where(sure, noise, 1), axis=1))
 
 
-def _offset_of_a_stand_in(chart: Chart, u: Array, logs: Array) -> float:
-    """The constant by which its ``logs`` lie below the posterior's, from a row of usual points."""
-    places = chart.places(ONLY, u, rounded=True)[0]
-    return float(np.median(np.nan_to_num(chart.posterior(ONLY, places, chart.limits.exact) - logs)))
+def _places(chart: Chart, u: Array) -> AnchoredPoint:
+    """For some rows of coordinates of the one sample."""
+    return chart.places(ONLY, u[None], rounded=True)[0]
 
 
-def _on_all_rows(chart: Chart, u: Array, logs: Array, noise: Array) -> tuple[Array, Array] | None:
-    """The logs and errors that a stand-in gave, corrected; ``None`` if too many were far off."""
+def _with_errors(chart: Chart, u: Array, usual: float) -> tuple[Array, Array]:
+    """The true logs there, and their errors; which are 0 far below a ``usual`` log."""
     posterior, inside = chart.posterior, chart.limits.exact
-    whole = posterior(ONLY, chart.places(ONLY, u, rounded=True)[0], inside)
-    if (misled := ~(np.abs(whole - logs) < 1)).mean() > _MISLED:
-        return None
-    if misled.any():  # the stand-in's rounding says nothing there
-        there = chart.places(ONLY, u[misled][None], rounded=True)[0]
-        (whole[misled],), (errors,) = posterior.with_errors(ONLY, there, inside, strict=True)
-        negligible = whole[misled] + errors < np.median(whole) - _LIGHTEST
-        noise = noise.copy()
-        noise[misled] = np.where(negligible, 0, errors)
-    return whole, noise
+    (logs,), (errors,) = posterior.with_errors(ONLY, _places(chart, u), inside, strict=True)
+    return logs, np.where(logs + errors < usual - _LIGHTEST, 0, errors)
 
 
-def adapted(proposal: Mixture, chart: Chart, by: LogPosterior) -> Mixture:
+def adapted(proposal: Mixture, chart: Chart, by: StandIn) -> Mixture:
     """The proposal for one sample, after as many rounds of EM as pay."""
     tried, best, rounds_without_gain = [], 0.0, 0
     for turn in range(_MOST_ROUNDS):

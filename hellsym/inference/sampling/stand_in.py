@@ -12,12 +12,13 @@ that sums over the rows of a design. Rows with kinks, which nothing else fits, a
 """
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy import special
 
-from hellsym.inference.sampling.importance import BLOCK, CHECKED, WeightedPoints, weighted
+from hellsym.inference.sampling.importance import BLOCK, CHECKED, StandIn, WeightedPoints, weighted
 from hellsym.inference.sampling.mixture import Mixture
 from hellsym.inference.sampling.smooth_terms import SmoothTerms
 from hellsym.inference.survey.chart import Chart
@@ -37,46 +38,51 @@ _POINTS_FOR_A_TERM = 4
 _MOST_TERMS = 220
 _MOST_ERROR = 0.2
 """As a share of the tolerance."""
+_FRINGE = 0.1
+"""The share of the points, where the proposal is thinnest, at which the fit is not trusted."""
 _GAIN = 1.2
 """The least factor by which a stand-in must cut the work."""
 _RIDGE = 1e-13
 """The rows are nearly collinear. This share of their variance keeps the counts moderate."""
 
 
-class StandInPosterior(NamedTuple):
-    """A cheaper posterior, and the most by which a probability under it is off."""
+class _Candidate(NamedTuple):
+    """Some of the rows, with their counts not yet fitted."""
 
-    posterior: LogPosterior
-    error: float = 0.0
+    few: LogPosterior
     is_smoothed: bool = False
-    """Whether it has a polynomial."""
+    """Whether a polynomial is to be added."""
 
-    def work(self, tolerance: float) -> float:
-        """To reach a tolerance. The more of it the error takes, the more points are needed."""
-        if not self.error < _MOST_ERROR * tolerance:
-            return np.inf
-        cost = _OF_A_POINT + self.posterior.cost + _OF_A_POLYNOMIAL * self.is_smoothed
-        return cost / (1 - self.error / tolerance) ** 2
+    def work(self, share: float) -> float:
+        """To reach a tolerance. The greater the error's share of it, the more points are needed."""
+        cost = _OF_A_POINT + self.few.cost + _OF_A_POLYNOMIAL * self.is_smoothed
+        return cost / (1 - share) ** 2 if share < _MOST_ERROR else np.inf
 
 
-def stand_in(chart: Chart, proposal: Mixture, tolerance: float) -> StandInPosterior:
+def stand_in(chart: Chart, proposal: Mixture, tolerance: float) -> StandIn:
     """The one that takes the least work; which may be the posterior itself."""
-    best = whole = StandInPosterior(chart.posterior)
+    best = whole = StandIn(chart.posterior)
+    least = _Candidate(chart.posterior).work(0)
     for size in (_SMALL_PILOT, BLOCK) if chart.posterior.cost > _DEAR else (BLOCK,):
         pilot = None
         for candidate in _candidates(chart.posterior):
-            if _GAIN * candidate.work(tolerance) > best.work(tolerance):
-                continue
-            pilot = pilot or weighted(chart, ONLY, proposal, ONLY[None], size, chart.posterior)
-            found = _fitted(candidate, chart, pilot)
-            best = min(best, found or best, key=lambda each: each.work(tolerance))
-        if best is not whole:
-            break
-    return best
+            if _GAIN * candidate.work(0) < least:
+                pilot = pilot or weighted(chart, ONLY, proposal, ONLY[None], size, whole)
+                found = _fitted(candidate, chart, pilot)
+                if found and (work := candidate.work(found.error / tolerance)) < least:
+                    best, least = found, work
+        if pilot and best is not whole:
+            thinnest = np.quantile(-pilot.log_volume, _FRINGE)
+            return best._replace(is_tried=partial(_is_denser, proposal, thinnest))
+    return whole
 
 
-def _candidates(posterior: LogPosterior) -> Iterator[StandInPosterior]:
-    """Some of the rows, the cheapest first, with their counts not yet fitted."""
+def _is_denser(proposal: Mixture, least: float, u: Array) -> Array:
+    return proposal.log_density(u) > least
+
+
+def _candidates(posterior: LogPosterior) -> Iterator[_Candidate]:
+    """The cheapest first."""
     sketch = posterior.sketched() if posterior.has_row_sums else posterior
     costs = {term: posterior.cost_of(term) for term in posterior.rows}
     lengths = {term: rows.counts.size for term, rows in posterior.rows.items()}
@@ -90,8 +96,8 @@ def _candidates(posterior: LogPosterior) -> Iterator[StandInPosterior]:
         if sizes != before:
             few = sketch.standing_in({t: posterior.rows[t].thinned(n) for t, n in sizes.items()})
             if len(sizes) == len(costs) and few.cost < _OF_A_POLYNOMIAL:
-                yield StandInPosterior(few)
-            yield StandInPosterior(few, is_smoothed=True)
+                yield _Candidate(few)
+            yield _Candidate(few, is_smoothed=True)
         allowance, before = _GROWTH * allowance, sizes
 
 
@@ -102,11 +108,9 @@ def _rows_kept(paid: float, length: int) -> int:
     return max((size for size in _SIZES if size <= paid), default=0)
 
 
-def _fitted(
-    candidate: StandInPosterior, chart: Chart, pilot: WeightedPoints
-) -> StandInPosterior | None:
+def _fitted(candidate: _Candidate, chart: Chart, pilot: WeightedPoints) -> StandIn | None:
     """``None`` if the points are too few for the fit."""
-    few, _, is_smoothed = candidate
+    few, is_smoothed = candidate
     fitting, testing = np.split(np.arange(pilot.u.shape[1]), 2)
     thinned = {t: rows for t, rows in few.rows.items() if rows is not chart.posterior.rows[t]}
     borders = np.cumsum([0, *(rows.counts.size for rows in thinned.values())])
@@ -131,20 +135,20 @@ def _fitted(
         for (term, rows), more in zip(thinned.items(), counts, strict=True)
     }
     added = terms.times(coefficients).total if is_smoothed else None
-    log_weights = np.fmax(logs + table @ extra + pilot.log_volume[0], -np.inf)
-    error = _distance(pilot.log_weights[0, testing], log_weights[testing])
-    return StandInPosterior(few.standing_in({**few.rows, **recounted}, added), error, is_smoothed)
+    offset = float(np.average((missing - table @ extra)[used], weights=weights[used]))
+    log_weights = np.fmax(logs + table @ extra + offset + pilot.log_volume[0], -np.inf)
+    is_far = pilot.log_volume[0] > np.quantile(pilot.log_volume, 1 - _FRINGE)
+    error = _distance(pilot.log_weights[0, testing], log_weights[testing], is_far[testing])
+    return StandIn(few.standing_in({**few.rows, **recounted}, added), error, offset)
 
 
-def _distance(exact: Array, fitted: Array) -> float:
+def _distance(exact: Array, fitted: Array, is_far: Array) -> float:
     """In total variation, between two sets of log weights; with three of its standard errors.
 
-    The heaviest points are always weighed again on all the rows, so a false peak does not count.
+    A false peak among the far points does not count, since ``weighted`` would correct it.
     """
-    fitted = fitted - np.nanmedian(np.where(np.isfinite(exact), fitted - exact, np.nan))
-    heaviest = np.argsort(-fitted)[: int(CHECKED * len(fitted) / 2)]
-    raised = heaviest[fitted[heaviest] > exact[heaviest] + 1]
-    fitted[raised] = exact[raised]
+    is_heavy = fitted > np.quantile(fitted, 1 - CHECKED / 2, method="higher")
+    fitted = np.where(is_far & is_heavy & (fitted > exact + 1), exact, fitted)
     gaps = np.abs(special.softmax(exact) - special.softmax(fitted)) / 2
     return float(gaps.sum() + 3 * gaps.std() * np.sqrt(len(gaps)))
 

@@ -37,17 +37,18 @@ class Importance(Solver):
             lost = self.chart.order[ridges.axis[ridges.beyond.argmax()]]
             raise self._too_uncertain(lost, 0, unseen)
         proposal = first_proposal(self.outline, ONLY)
-        guide = stand_in(self.chart, proposal, _OF_A_GUIDE).posterior
+        guide = stand_in(self.chart, proposal, _OF_A_GUIDE)
         proposal = adapted(proposal, self.chart, guide)
-        by, of_rows, _ = stand_in(self.chart, proposal, tolerance)
+        by = stand_in(self.chart, proposal, tolerance)
         self._proposal, self._probe = without_holes(
             proposal, self.chart, by, _SHARE_UNPATCHED * tolerance
         )
         points = self._probe.points
         self.chart, of_prior = with_close_prior(self.chart, points, _SHARE_OF_A_PRIOR * tolerance)
         effort = self.chart.posterior.effort
-        self._by = by.with_effort(tolerance=effort.tolerance, draws=effort.draws)
-        self._bias = max(unseen, self._probe.lost) + of_rows + of_prior
+        closer = by.posterior.with_effort(tolerance=effort.tolerance, draws=effort.draws)
+        self._by = by._replace(posterior=closer)
+        self._bias = max(unseen, self._probe.lost) + by.error + of_prior
         self._blocks: list[WeightedPoints] = []
         self._patches = 0
         laws, self.enough = self._sampled([*self.params], FEWEST_BLOCKS)

@@ -25,10 +25,8 @@ from hellsym.symbolic.regimes.pieces import Piece
 _USUAL_DEGREE, _MOST_DEGREE = 16, 64
 _PLUNGE = 27.0
 """A density that has fallen by so much, in logs, and goes on falling, adds nothing more."""
-_LOOKS = np.array([0, 0.17, 0.5, 0.83, 1])
-"""The shares of a gap at which a plunge is looked for."""
-_TO_SPARE = 1.5
-"""A plunging gap is cut this much farther out than its chord asks for."""
+_LOOKS = 0.5 ** np.arange(32.0, -1, -1)[:, None]
+"""The shares of a gap, from its higher end, at which a plunge is looked for."""
 _SHORTEST = 1e-6
 """A gap that is a smaller share of the size of its ends has nodes that floats blur."""
 
@@ -107,17 +105,13 @@ def _with_mass(
     log_density: Callable[..., Any], points: Array, lo: Array, hi: Array
 ) -> tuple[Array, Array]:
     """The ends of the gaps; or of the part with mass, where the density plunges from one end."""
-    places = lo + (hi - lo) * _LOOKS[:, None]
-    logs = np.broadcast_to(log_density(*points.T, places), places.shape)
-    lo, hi = lo.copy(), hi.copy()
-    for x, heights, moved in ((places, logs, hi), (places[::-1], logs[::-1], lo)):
-        rows = np.flatnonzero(heights[0] - heights[-1] > 2 * _PLUNGE)
-        rows = rows[(np.diff(heights[:, rows], axis=0) < 0).all(axis=0)]
-        # By the chord to the first node that is deep enough. A short part needs more depth.
-        deep = (heights[0, rows] - heights[:, rows] > 2 * _PLUNGE).argmax(axis=0)
-        depth = heights[0, rows] - heights[deep, rows]
-        needed = _PLUNGE + np.log(depth / _PLUNGE)
-        end = x[0, rows] + (x[deep, rows] - x[0, rows]) * _TO_SPARE * needed / depth
-        sure = heights[0, rows] - log_density(*points[rows].T, end) > needed
-        moved[rows[sure]] = end[sure]
-    return lo, hi
+    at_lo, at_hi = (log_density(*points.T, end) + 0 * lo for end in (lo, hi))
+    start, stop = np.where(at_lo >= at_hi, [lo, hi], [hi, lo])
+    places = start + (stop - start) * _LOOKS
+    falls = np.maximum(at_lo, at_hi) - log_density(*points.T, places) + 0 * places
+    # The shorter the part that is kept, the less its mass, and the deeper the rest must lie.
+    is_deep = falls > _PLUNGE - np.log(_LOOKS / _PLUNGE)
+    is_deep[:-1] &= falls[1:] >= falls[:-1]
+    stays_deep = np.logical_and.accumulate(is_deep[::-1])[::-1]
+    end = np.where(stays_deep[-1], places[stays_deep.argmax(axis=0), np.arange(len(lo))], stop)
+    return np.minimum(start, end), np.maximum(start, end)

@@ -6,7 +6,8 @@ it through ``numerics.logarithm`` first if it may overflow or cancel.
 Functions come from their records. A node of another kind takes part through a method
 ``array_form()``, which returns a NumPy function, the formulas whose values that takes, and
 optionally its relative error. ``array_log_form()`` does the same for the node's logarithm, and
-``array_error(*values)`` may bound its absolute error.
+``array_error(*values)`` may bound its absolute error. ``array_log_change(values, errors)`` may
+bound how far the errors of its arguments move its logarithm.
 """
 
 from collections.abc import Callable, Sequence

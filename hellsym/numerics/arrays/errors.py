@@ -17,7 +17,6 @@ from hellsym.numerics.arrays.steps import ROUNDING, Step, constant_value
 Bounded = tuple[Any, Any]
 """Values, and bounds on their absolute errors. For truths, whether they are in doubt."""
 
-_LOG_HOOKS = ("array_log_form", "array_error")
 _UNDERFLOW = 1e-300  # below this a library may return 0, or few digits
 _SIDES = np.array([-1.0, 1.0])
 _LINEAR = 1e-3  # a relative error beyond which a function may turn between the ends of an interval
@@ -52,12 +51,9 @@ class BoundedClosures(Closures):
             return partial(_compared if e.is_Relational else _logical, step)
         if step.error == np.inf and not e.is_Function:
             return lambda *_: (np.float64(np.nan), np.float64(np.inf))
-        if isinstance(e, log | log_abs) and all(hasattr(e.args[0], hook) for hook in _LOG_HOOKS):
-
-            def relative(*values: Any) -> Any:
-                return e.args[0].array_error(*values) / np.exp(step.function(*values))
-
-            return partial(_perturbed, step, own=relative)
+        whole = e.args[0] if isinstance(e, log | log_abs) else e
+        if hasattr(whole, "array_log_change"):
+            return partial(_by_its_own_rule, step, whole, whole is not e)
         if hasattr(e, "array_error"):
             return partial(_perturbed, step, own=e.array_error)
         if type(e) in RECORDS and (bound := RECORDS[type(e)].numpy_bound):
@@ -196,6 +192,15 @@ def _perturbed(step: Step, *parts: Bounded, own: Any = None) -> Bounded:
         bound = bound + np.where(error < _LINEAR * np.maximum(abs(value), 1), change, np.inf)
     underflows = (abs(result) < _UNDERFLOW) & reduce(np.logical_and, (v != 0 for v in values))
     return result, bound + _UNDERFLOW * (underflows & (step.error > 0))
+
+
+def _by_its_own_rule(step: Step, node: Any, is_log: bool, *parts: Bounded) -> Bounded:
+    """For a node that knows how far the errors of its arguments can move its logarithm."""
+    values, errors = zip(*parts, strict=True)
+    result, change = step.function(*values), node.array_log_change(values, errors)
+    if is_log:
+        return result, change + node.array_error(*values) / np.exp(result)
+    return result, abs(result) * np.expm1(change) + node.array_error(*values)
 
 
 def _compared(step: Step, a: Bounded, b: Bounded) -> Bounded:
