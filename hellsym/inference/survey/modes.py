@@ -23,6 +23,8 @@ _SPELLS, _ROUNDS = 9, 10
 """The climbs go on in spells of some rounds, and those that are over are set aside after each."""
 _THINNING, _FEWEST_ROWS = 6, 60
 """A climb on many rows begins at the peak of one row in so many, if that leaves so many."""
+_DEAR = 300_000
+"""A cost of the posterior at which the guesses, and the climbs from them, would take seconds."""
 _PATH = np.linspace(0, 1, 12) ** 2
 """The shares of the way from one peak to another at which a valley is looked for."""
 _MOST_LABELLINGS = 24
@@ -60,18 +62,29 @@ def starts_at(chart: Chart, values: Array) -> Peaks:
 def first_starts(chart: Chart) -> Peaks:
     """Points of the one sample to climb from; none if no point has a positive density.
 
-    More rows make a peak sharper, and a climb from afar slower. The peak of fewer rows is near.
+    More rows make a peak sharper, and a climb from afar slower. The peaks of fewer rows are near.
+    Where all the rows are dear, guesses are made only if those peaks are impossible under them.
     """
-    sketch = replace(chart, posterior=chart.posterior.sketched())
-    starts, fewer = _guesses(sketch), chart.posterior.longest // _THINNING
-    if len(starts.u) and (chart.posterior.has_row_sums or chart.posterior.has_row_integrals):
+    posterior = chart.posterior
+    sketch = replace(chart, posterior=posterior.sketched())
+    has_many_rows = posterior.longest >= _THINNING * _FEWEST_ROWS
+    if has_many_rows and sketch.posterior.cost > _DEAR:
+        near = _peaks_of_fewer_rows(chart, several=True)
+        if len(near.u) and np.isfinite(sketch.log_density(near.sample, near.u[:, None])).all():
+            return near
+    starts = _guesses(sketch)
+    if len(starts.u) and (posterior.has_row_sums or posterior.has_row_integrals):
         starts = _nearer(chart, starts)
-    if len(starts.u) and fewer >= _FEWEST_ROWS:
-        few = Chart.of(chart.posterior.thinned(fewer))
-        near = first_starts(few)
-        near = peaks_from(few, near, near[:0], several=bool(chart.breaks.summits))
-        starts += Peaks.starts(near.sample, near.u, near.frame / np.sqrt(_THINNING))
+    if len(starts.u) and has_many_rows:
+        starts += _peaks_of_fewer_rows(chart, several=bool(chart.breaks.summits))
     return starts
+
+
+def _peaks_of_fewer_rows(chart: Chart, several: bool) -> Peaks:
+    few = Chart.of(chart.posterior.thinned(chart.posterior.longest // _THINNING))
+    near = first_starts(few)
+    near = peaks_from(few, near, near[:0], several) if len(near.u) else near
+    return Peaks.starts(near.sample, near.u, near.frame / np.sqrt(_THINNING))
 
 
 def _nearer(chart: Chart, starts: Peaks) -> Peaks:

@@ -28,7 +28,7 @@ _PLUNGE = 27.0
 _LOOKS = 0.5 ** np.arange(32.0, -1, -1)[:, None]
 """The shares of a gap, from its higher end, at which a plunge is looked for."""
 _SHORTEST = 1e-6
-"""A gap that is a smaller share of the size of its ends has nodes that floats blur."""
+"""An interval that is a smaller share of the size of its ends has nodes that floats blur."""
 
 
 def by_gaps(
@@ -46,7 +46,7 @@ def by_gaps(
     ends = values_at(piece[:2], symbols, points)
     if moving[1:]:
         logs = _short_masses(piece.formula, x, symbols, points, *ends)
-        lost = np.isnan(logs)
+        lost = np.isnan(logs) | (ends[1] - ends[0] <= _SHORTEST * np.abs(ends).max(axis=0))
         logs[lost] = by_tables(points[lost])
         return logs
     (k,), fixed = moving, symbols_in(Tuple(piece.formula, piece[1 - moving[0]]))
@@ -71,7 +71,6 @@ def _short_masses(
     """In logs; nan for a gap that holds the centre of a part of a mixture, or half a wave."""
     narrow = values_at(_centres_of_parts(density, x), symbols, points)
     plain = ~((lo <= narrow) & (narrow <= hi)).any(axis=0)
-    plain &= hi - lo > _SHORTEST * np.abs([lo, hi]).max(axis=0)
     phases = on_arrays(phases_in(density, x), [*symbols, x])
     for start, stop in zip(phases(*points.T, lo), phases(*points.T, hi), strict=True):
         plain &= np.abs(stop - start) < np.pi
