@@ -2,7 +2,8 @@
 
 A generator is whatever arithmetic does not take apart: a symbol, ``log(t)``, ``exp(t)``,
 ``t**b``, ``sqrt(t)``. Generators are treated as independent, so every factorisation is valid,
-though one that needs an identity between them is missed.
+though one that needs an identity between them is missed. Two kinds are seen: exp(t) is a power of
+exp(t/2), and 10ᵗ is the product of 2ᵗ and 5ᵗ.
 
 Products stay factored throughout. Only a sum is multiplied out, after its common factors have
 been removed, and as a ``sparse`` polynomial, which is far quicker than ``sympy.factor``.
@@ -12,9 +13,9 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from math import comb, gcd, lcm, prod
 
-from sympy import Add, Expr, Mul, Rational, S, Symbol, exp
+from sympy import Add, Dummy, Expr, Matrix, Mul, Rational, S, Symbol, exp, factorrat
 
-from hellsym.expressions.arithmetic import add, divide, multiply, negate, power
+from hellsym.expressions.arithmetic import add, divide, multiply, negate, power, rebuilt
 from hellsym.expressions.calculus import symbols_in
 from hellsym.symbolic.signs import sparse
 from hellsym.symbolic.signs.sparse import Sparse
@@ -24,6 +25,8 @@ Factors = Mapping[Expr, int]
 _MOST_GENERATORS = 14  # beyond these, multiplying out costs more than it can reveal
 _HIGHEST_DEGREE = 24
 HIGHEST_EXPONENT = 40
+_FINEST_ROOT = 10**4  # a generator is no higher power of a common root, or division is slow
+_LARGEST_FACTORED = 10**9  # a larger whole number is not split into primes
 _MOST_CONSTANT_TERMS = 20  # a power of a sum such as log 2 + log 3 − 1 cancels if multiplied out
 
 
@@ -59,7 +62,8 @@ def _power(base: Expr, exponent: Expr) -> tuple[tuple[Rational, Factors], int]:
         return factorise(base), exponent.p
     multiple, rest = exponent.as_coeff_Mul(rational=True)
     if abs(multiple.p) > HIGHEST_EXPONENT:
-        return (S.One, {base**exponent: 1}), 1
+        side = 1 if multiple.p > 0 else -1
+        return (S.One, {base ** (side * exponent): 1}), side
     generator = power(base, multiply(rest, Rational(1, multiple.q)))
     if generator.is_Mul or generator.is_Rational:
         return factorise(generator), multiple.p
@@ -94,6 +98,10 @@ def _factorise_sum(expr: Expr) -> tuple[Rational, Factors]:
     generators = list(dict.fromkeys(g for rest in rests for b in rest for g in _generators(b)))
     if not all(number.is_Rational for number, _ in terms):
         return S.One, {expr: 1}
+    if related := _related_bases([*common, *generators]):
+        return _factorise_in_primes(expr, related)
+    roots = _common_roots(generators)
+    generators = list(dict.fromkeys(root for root, _ in roots.values()))
     degrees = (sum(k for base, k in rest.items() if base.is_Add) for rest in rests)
     lengths = (prod(comb(len(b.args) + k - 1, k) for b, k in r.items() if b.is_Add) for r in rests)
     if (
@@ -103,8 +111,6 @@ def _factorise_sum(expr: Expr) -> tuple[Rational, Factors]:
         or any(g.is_Add for g in generators)  # a sum that was itself left alone
     ):
         return _left_as_a_sum(expr, common)
-    roots = _common_roots(generators)
-    generators = list(dict.fromkeys(root for root, _ in roots.values()))
     places = {g: (generators.index(root), k) for g, (root, k) in roots.items()}
     denominator, constant = lcm(*(number.q for number, _ in terms)), (0,) * len(generators)
     total: Sparse = {}
@@ -122,37 +128,89 @@ def _factorise_sum(expr: Expr) -> tuple[Rational, Factors]:
             divisor = _sparse(base, places, len(generators))
             while common[base] < 0 and (quotient := sparse.quotient(total, divisor)):
                 total, common[base] = quotient, common[base] + 1
-    whole = _is_plain_binomial(total, generators)
+    whole = _has_accidental_factors(total, generators)
     content, irreducibles = (1, [(total, 1)]) if whole else sparse.irreducibles(total)
     parts = [((Rational(content, denominator), common), 1)]
-    return _multiply(parts + [(_rebuilt(f, generators), k) for f, k in irreducibles])
+    return _multiply(parts + [(_factor_from_sparse(f, generators), k) for f, k in irreducibles])
 
 
-def _is_plain_binomial(total: Sparse, generators: list[Expr]) -> bool:
-    """Whether it is like 1 − exp(20x/27) or 1 + x^(5/8), whose factors are an accident."""
+def _has_accidental_factors(total: Sparse, generators: list[Expr]) -> bool:
+    """Whether it is like 1 − exp(20x/27) or 1 + x^(5/8), or of a huge degree in an exponential.
+
+    Its factors then depend on the digits of a constant, and are longer than it is.
+    """
+    spans = {g: max(ks) - min(ks) for g, *ks in zip(generators, *total, strict=True)}
+    if any(span > HIGHEST_EXPONENT and not g.is_Symbol for g, span in spans.items()):
+        return True
     if len(total) != 2:
         return False
-    steps = {g: abs(a - b) for g, a, b in zip(generators, *total, strict=True) if a != b}
+    steps = {g: span for g, span in spans.items() if span}
     rooted = prod(total.values()) > 0 and any(g.is_Pow and g.exp.is_Rational for g in steps)
     return gcd(*steps.values()) > 2 and (rooted or any(isinstance(g, exp) for g in steps))
 
 
 def _common_roots(generators: list[Expr]) -> dict[Expr, tuple[Expr, int]]:
-    """Each generator as a power of the least in its family: exp(t) is exp(t/2)²."""
-    families: dict[tuple[Expr, Expr], dict[Expr, int]] = {}
+    """Each generator as a power of a root that its family shares: exp(t) is exp(t/2)²."""
+    families: dict[tuple[Expr, Expr], dict[Expr, Rational]] = {}
     for g in generators:
         base, exponent = g.args if g.is_Pow else (S.Exp1, *g.args) if type(g) is exp else (g, S.One)
         multiple, rest = exponent.as_coeff_Mul(rational=True)
-        related = rest is not S.One and multiple.p == 1
-        family, q = ((base, rest), multiple.q) if related else ((g, S.One), 1)
-        families.setdefault(family, {})[g] = q
-    roots = {}
+        family, multiple = ((g, S.One), S.One) if rest is S.One else ((base, rest), multiple)
+        families.setdefault(family, {})[g] = multiple
+    roots: dict[Expr, tuple[Expr, int]] = {}
     for (base, rest), members in families.items():
-        common = lcm(*members.values())
-        for g, q in members.items():
-            alone = len(members) == 1 or common > HIGHEST_EXPONENT
-            roots[g] = (g, 1) if alone else (base ** (rest / common), common // q)
+        common = lcm(*(multiple.q for multiple in members.values()))
+        degrees = {g: multiple.p * common // multiple.q for g, multiple in members.items()}
+        joined = len(members) > 1 and all(0 < n <= _FINEST_ROOT for n in degrees.values())
+        roots |= {g: (base ** (rest / common), n) if joined else (g, 1) for g, n in degrees.items()}
     return roots
+
+
+def _related_bases(generators: list[Expr]) -> dict[Rational, dict[int, int]]:
+    """The primes of each number b in a generator bᵗ, if one is a product of powers of the others.
+
+    Unrelated numbers stay whole, so that a polynomial in 10ᵗ is seen to have one variable.
+    """
+    bases = {g.base for g in generators if _is_number_to_a_formula(g)}
+    if len(bases) < 2:
+        return {}
+    found = {base: factorrat(base) for base in bases}
+    primes = {p for counts in found.values() for p in counts}
+    table = Matrix([[counts.get(p, 0) for p in primes] for counts in found.values()])
+    return found if table.rank() < len(bases) else {}
+
+
+def _is_number_to_a_formula(e: Expr) -> bool:
+    if not (e.is_Pow and e.base.is_Rational and not e.exp.is_Rational):
+        return False
+    return bool(e.base.p > 0 and max(e.base.p, e.base.q) <= _LARGEST_FACTORED)
+
+
+def _factorise_in_primes(
+    expr: Expr, related: Mapping[Rational, Mapping[int, int]]
+) -> tuple[Rational, Factors]:
+    """A symbol stands for each prime meanwhile, since SymPy would join 2ᵗ·5ᵗ into 10ᵗ."""
+
+    def named(e: Expr) -> Expr:
+        if _is_number_to_a_formula(e) and e.base in related:
+            number, rest = e.exp.as_coeff_Add(rational=True)
+            parts = (power(_name(p), multiply(k, rest)) for p, k in related[e.base].items())
+            return multiply(power(e.base, number), *parts)
+        is_arithmetic = e.is_Add or e.is_Mul or (e.is_Pow and e.exp.is_Integer)
+        return rebuilt(e, [*map(named, e.args)]) if is_arithmetic else e
+
+    if (in_names := named(expr)) == expr:
+        return S.One, {expr: 1}
+    number, factors = factorise(in_names)
+    primes = {_name(p): S(p) for counts in related.values() for p in counts}
+    restored = ((base.xreplace(primes), k) for base, k in factors.items())
+    parts = [(_primitive(base) if base.is_Add else factorise(base), k) for base, k in restored]
+    return _multiply([((number, {}), 1), *parts])
+
+
+@lru_cache(maxsize=256)
+def _name(prime: int) -> Symbol:
+    return Dummy(f"p{prime}")
 
 
 def _left_as_a_sum(expr: Expr, common: Factors) -> tuple[Rational, Factors]:
@@ -178,7 +236,7 @@ def _primitive(polynomial: Expr) -> tuple[Rational, Factors]:
     return content, {polynomial: 1}
 
 
-def _rebuilt(element: Sparse, generators: list[Expr]) -> tuple[Rational, Factors]:
+def _factor_from_sparse(element: Sparse, generators: list[Expr]) -> tuple[Rational, Factors]:
     terms = [
         multiply(c, *(power(g, k) for g, k in zip(generators, powers, strict=True) if k))
         for powers, c in element.items()

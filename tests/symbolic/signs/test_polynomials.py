@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from sympy import (
     Mul,
     S,
+    exp,
     expand,
     factor_list,
     log,
@@ -39,4 +40,14 @@ def test_factors_multiply_back_and_are_irreducible(factors):
 def test_one_plus_a_fractional_power_is_left_whole():
     """Its factors in the eighth root have no sign that can be proved."""
     total = 1 + x ** (S(5) / 8)
+    assert factorise(total) == (1, {total: 1})
+
+
+def test_powers_of_numbers_are_split_only_if_they_are_related():
+    assert factorise(10**t + 2**t + 5**t + 1) == (1, {2**t + 1: 1, 5**t + 1: 1})
+    assert factorise(10**t + 6**t) == (1, {10**t + 6**t: 1})
+
+
+def test_a_huge_degree_in_an_exponential_is_not_factored():
+    total = exp(73 * t / 5) - 2 * exp(39 * t / 5) + exp(t)
     assert factorise(total) == (1, {total: 1})
