@@ -166,10 +166,17 @@ def _power_of_number(base: Rational, k: Expr) -> Expr:
 def exponential(z: Expr | int) -> Expr:
     """``exp(z)``. SymPy would turn n·log 2 in a bracket into log 2ⁿ, so a large n is let out."""
     z = as_sympy(z)
-    if _has_log(z) and any(abs(n.p) > _HIGHEST_POWER for n in z.atoms(Integer)):
+    if _has_log(z) and _has_large_multiple(z):
         z = z.expand(power_base=False, power_exp=False, log=False)
     plain = not z.is_Rational and _is_ordinary(z) and not any(map(_may_be_log, Add.make_args(z)))
     return raw_call(exp, z) if plain else exp(z)
+
+
+def _has_large_multiple(e: Basic) -> bool:
+    """Whether a large whole number occurs, other than as the argument of a logarithm."""
+    if isinstance(e, log) and e.args[0].is_Rational:
+        return False
+    return abs(e.p) > _HIGHEST_POWER if e.is_Integer else any(map(_has_large_multiple, e.args))
 
 
 def _may_be_log(term: Expr) -> bool:
