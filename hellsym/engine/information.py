@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from itertools import product
 
-from sympy import Add, Expr, Integral, Mul, Pow, S, Sum, Symbol, exp
+from sympy import Add, Expr, Integral, S, Sum, Symbol
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.engine.directions import Direction, along
@@ -14,7 +14,6 @@ from hellsym.expressions.arithmetic import add, divide, log_of, multiply, power,
 from hellsym.expressions.calculus import (
     is_rational,
     log_derivative,
-    parts_of,
     size,
     substitute,
     symbols_in,
@@ -28,7 +27,6 @@ from hellsym.symbolic.integrals.special import in_standard_form
 from hellsym.symbolic.regimes.pieces import Piece, centred, within
 from hellsym.symbolic.signs.domain import Domain
 from hellsym.symbolic.signs.polynomials import compact
-from hellsym.symbolic.signs.powers import with_roots_split
 
 
 def score(region: Region, piece: Piece, direction: Direction) -> Expr:
@@ -91,17 +89,10 @@ def information_on_rows(
 
 
 def _information(region: Region, pairs: Sequence[tuple[Direction, Direction]]) -> list[Expr]:
-    masses = [_as_integrals_spell_it(mass, region.domain) for mass in region.atoms.values()]
     return [
-        Add(smooth, *(_of_atom(mass, u, v) for mass in masses))
+        Add(smooth, *(_of_atom(mass, u, v) for mass in region.atoms.values()))
         for smooth, (u, v) in zip(_of_pieces(region, pairs), pairs, strict=True)
     ]
-
-
-def _as_integrals_spell_it(mass: Expr, domain: Domain) -> Expr:
-    """(c·e⁻ᵃ)ᵏ as cᵏ·e⁻ᵃᵏ, since an atom's information often cancels against a piece's."""
-    linked = (p for p in parts_of(mass, Pow) if any(f.func is exp for f in Mul.make_args(p.base)))
-    return mass.xreplace({p: with_roots_split(p, domain) for p in linked})
 
 
 def _of_pieces(region: Region, pairs: Sequence[tuple[Direction, Direction]]) -> list[Expr]:

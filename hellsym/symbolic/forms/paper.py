@@ -42,8 +42,8 @@ from hellsym.symbolic.forms.normal import NORMAL_FUNCTIONS, cancelling_sums, spe
 from hellsym.symbolic.forms.summands import TooLong, are_equal, summands
 
 _SHORT = 20  # leaves; a shorter formula is read at a glance in any form
-_LONGEST = 1500  # leaves; a longer one is not worth the search
-_LONGEST_OPENED = 200  # leaves; a longer sum is not multiplied out, though its terms may be
+_LONGEST = 3000  # leaves; a longer one is not worth the search
+_LONG = 200  # leaves; a longer formula shows nothing by its form, so any gain is taken
 _TAILS = (Phi, PhiBetween, erfc)
 _RISK = 4  # leaves that a form may gain, to be rid of a power of a tail in a denominator
 _GAIN = 0.9  # a factored form shows signs and zeros, so it gives way only to a clearly shorter one
@@ -70,7 +70,7 @@ def paper_form(e: Expr) -> Expr:
         return paper_form(joined[0]).xreplace(joined[1])
     if not e.has(*NORMAL_FUNCTIONS):
         return _with_squares(_shortened(e, always=False))
-    spelt = dict.fromkeys(islice(spellings(e), None if size(e) <= _LONGEST_OPENED / 2 else 1))
+    spelt = dict.fromkeys(islice(spellings(e), None if size(e) <= _LONG / 2 else 1))
     forms = [e, *(_shortened(_under_the_root(form), always=True) for form in spelt)]
     stable = [with_replacements(form, cancelling_sums(form)) for form in forms]
     return _with_squares(min(stable, key=_length_and_risk))
@@ -149,16 +149,14 @@ def _shortened(e: Basic, always: bool) -> Basic:
     e = _with_parts_shortened(e, always)
     if not any(part.is_Add and not is_rational(part) for part in Mul.make_args(e)):
         return e
-    if size(e) > _LONGEST_OPENED:
-        return e.func(*(_shortened(part, always) for part in e.args))
     apart, found = _with_logs_apart(e), []
     for powers_too in (False, True) if _has_powers_of_sums(e) else (False,):
         with suppress(TooLong):
             found.append(bracketed(summands(apart, powers_too)))
-    if e.is_Mul:  # or each factor by itself
-        found.append(Mul(*(_shortened(factor, always) for factor in e.args)))
+    if e.is_Mul or size(e) > _LONG:  # or each factor or term by itself
+        found.append(e.func(*(_shortened(part, always) for part in e.args)))
     best = min(found, key=size, default=e)
-    return best if size(best) <= (1 if always else _GAIN) * size(e) else e
+    return best if size(best) <= (1 if always or size(e) > _LONG else _GAIN) * size(e) else e
 
 
 def _with_parts_shortened(e: Expr, always: bool) -> Expr:

@@ -96,4 +96,4 @@ def flattened(z: Expr) -> Expr:
 @lru_cache(maxsize=2048)
 def shortest(z: Expr) -> Expr:
     """An exponent or an argument as it is, or factored."""
-    return min(z, compact(z), key=size) if z.is_Add and is_rational(z) else z
+    return min(z, compact(z), key=size) if z.is_Add else z

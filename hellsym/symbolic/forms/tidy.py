@@ -35,7 +35,6 @@ from sympy.functions.elementary.trigonometric import TrigonometricFunction
 from hellsym.expressions.arithmetic import (
     add,
     as_sympy,
-    exponential,
     multiplied_out,
     multiply,
     rebuilt,
@@ -45,6 +44,7 @@ from hellsym.expressions.private import raw_power
 from hellsym.functions import DEFINITIONS
 from hellsym.numerics.unevaluated import evaluable
 from hellsym.symbolic.evidence import remembered
+from hellsym.symbolic.forms.exponents import with_exponents_aligned, with_related_logs_split
 from hellsym.symbolic.forms.regroup import as_product, regrouped
 from hellsym.symbolic.forms.summands import outer_calls
 from hellsym.symbolic.signs.domain import Domain
@@ -76,7 +76,7 @@ def tidy(expr: Expr, domain: Domain) -> Expr:
     if expr.is_Atom:
         return expr
     parts = _with_parts_tidied(with_relatives_aligned(expr), domain)
-    inner = _with_multiples_aligned(_with_exponents_aligned(parts, domain))
+    inner = with_exponents_aligned(with_related_logs_split(parts, domain), domain)
     if inner.is_Add and _LONGEST < size(inner) < 2 * _LONGEST:  # its terms may be much shorter
         inner = min(inner, add(*(product(powers(term, domain)) for term in inner.args)), key=size)
     if size(inner) > _LONGEST:
@@ -88,7 +88,9 @@ def tidy(expr: Expr, domain: Domain) -> Expr:
     def apart(terms: Iterable[Expr]) -> Expr:
         return Add(*(tidy(term, domain) for term in terms))
 
-    forms = [factored, apart(inner.args)] if size(inner) < size(factored) else [factored]
+    forms = [factored]  # a long one may gain from being parted, even if much has cancelled in it
+    if size(factored) > min(size(inner), _LONGEST_PARTED):
+        forms.append(apart(inner.args))
     groups = sift(inner.args, _denominators) if size(factored) <= _LONGEST_PARTED else {}
     if 1 < len(groups) < len(inner.args):
         fractions = apart(add(*terms) for terms in groups.values())
@@ -195,45 +197,6 @@ def with_relatives_aligned(expr: Expr) -> Expr:
     return expr.xreplace(rules) if rules else expr
 
 
-def _with_exponents_aligned(expr: Expr, domain: Domain) -> Expr:
-    """Give a power that occurs in several exponentials one spelling, such as (a/b)ᶜ for aᶜ/bᶜ."""
-    if len(calls := outer_calls(expr, (exp,))) < 2:
-        return expr
-    terms = {term.as_coeff_Mul()[1] for call in calls for term in Add.make_args(call.exp)}
-    shortest: dict[frozenset[tuple[Expr, Expr]], Expr] = {}
-
-    def factors(term: Expr) -> frozenset[tuple[Expr, Expr]]:
-        return frozenset((base, multiplied_out(k)) for base, k in powers(term, domain).items())
-
-    spelling = {
-        term: shortest.setdefault(factors(term), term)
-        for term in sorted(terms, key=lambda term: (size(term), term.sort_key()))
-        if any(f.is_Pow and not f.exp.is_Rational for f in Mul.make_args(term))
-    }
-
-    def respelt(call: Expr) -> Expr:
-        parts = (term.as_coeff_Mul() for term in Add.make_args(call.exp))
-        return exp(Add(*(c * spelling.get(term, term) for c, term in parts)))
-
-    return expr if len(shortest) == len(spelling) else expr.xreplace({f: respelt(f) for f in calls})
-
-
-def _with_multiples_aligned(expr: Expr) -> Expr:
-    """Spell exponents alike that are multiples of each other, as (a − b)/s and b/s − a/s are."""
-    if len(calls := outer_calls(expr, (exp,))) < 2:
-        return expr
-    units: dict[Expr, Expr] = {}
-    rules = {}
-    for call in sorted(calls, key=lambda call: (size(call), call.sort_key())):
-        number, rest = add(*map(multiplied_out, Add.make_args(call.exp))).primitive()
-        if rest.is_Add:
-            number, rest = (-number, -rest) if -rest in units else (number, rest)
-            unit = units.setdefault(rest, call.exp / number)
-            if (respelt := unit * number) != call.exp:
-                rules[call] = exponential(respelt)
-    return expr.xreplace(rules) if rules else expr
-
-
 def _with_gammas_aligned(expr: Expr) -> Expr:
     """Write Γ(z + n), and its logarithmic derivatives, in terms of the lowest that occurs."""
     families: dict[tuple[object, ...], dict[Expr, Expr]] = {}
@@ -259,4 +222,5 @@ def _with_gammas_aligned(expr: Expr) -> Expr:
 
 def _regrouped_product(factors: Powers, domain: Domain) -> Expr:
     short = {base: _shortest(k, domain) for base, k in factors.items()}
-    return as_product(regrouped(short, domain))
+    found = regrouped(short, domain).items()  # this may add terms to an exponent
+    return as_product({b: k if k == short.get(b) else _shortest(k, domain) for b, k in found})

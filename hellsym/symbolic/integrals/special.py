@@ -50,6 +50,7 @@ from hellsym.expressions.calculus import derivative, parts_of, size, symbols_in
 from hellsym.expressions.private import raw_call
 from hellsym.functions import DEFINITIONS, Phi
 from hellsym.symbolic.evidence import remembered
+from hellsym.symbolic.forms.exponents import with_related_logs_split
 from hellsym.symbolic.forms.tidy import tidy, with_relatives_aligned
 from hellsym.symbolic.integrals.terms import (
     Monomial,
@@ -161,7 +162,7 @@ def _in_standard_form(e: Expr, domain: Domain) -> Expr:
     quick = domain.without_slopes()  # the sign of the answer is not worth a long proof
 
     def gathered(raw: Expr) -> Expr:
-        terms = _by_functions(_with_calls_standard(raw, domain))
+        terms = _by_functions(with_related_logs_split(_with_calls_standard(raw, domain), domain))
         return tidy(as_formula(collected(_whole_powers_out(*t) for t in terms.items())), quick)
 
     e = gathered(with_zeta_derivatives(e) if _calls(e, zeta) else e)

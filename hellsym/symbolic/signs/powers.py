@@ -4,8 +4,9 @@ SymPy will not split (s·y)^k or log(s·y) unless it knows signs. Here the domai
 and a base is turned round where it is negative, so every step is valid on the real numbers.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
+from math import gcd
 
 from sympy import Abs, Add, Expr, Mul, Rational, S, exp, factorint, log
 
@@ -19,6 +20,8 @@ from hellsym.symbolic.signs.ranges import Ranges
 from hellsym.symbolic.signs.sets import NEGATIVE, POSITIVE
 
 Powers = dict[Expr, Expr]
+
+_HIGHEST_MULTIPLICITY = 30  # of a prime that is multiplied back into a number
 
 
 def powers(expr: Expr, domain: Ranges) -> Powers:
@@ -156,7 +159,7 @@ def with_roots_split(expr: Expr, domain: Ranges) -> Expr:
 
 
 def logarithm(expr: Expr, domain: Ranges) -> Expr:
-    """The logarithm of a positive formula, as a sum.
+    """The logarithm of a positive formula, as a sum. That of a number such as 7.3 stays whole.
 
     >>> from sympy import oo
     >>> from sympy.abc import t, x
@@ -164,5 +167,21 @@ def logarithm(expr: Expr, domain: Ranges) -> Expr:
     >>> logarithm(t * exp(-t * x) / x**t, Domain({t: (0, oo), x: (0, oo)}))
     -t*x - t*log(x) + log(t)
     """
-    factors = _raised(_powers(expr, domain), S.Half, domain)
-    return add(*(k if base is S.Exp1 else multiply(k, log_of(base)) for base, k in factors.items()))
+    factors = _with_primes_joined(_raised(_powers(expr, domain), S.Half, domain))
+    return add(*(k if base is S.Exp1 else multiply(k, log_of(base)) for base, k in factors))
+
+
+def _with_primes_joined(factors: Mapping[Expr, Expr]) -> Iterator[tuple[Expr, Expr]]:
+    """The bases and exponents, with 73ᵏ·2⁻ᵏ·5⁻ᵏ as (73/10)ᵏ."""
+    numbers: dict[Expr, Powers] = {}
+    for base, k in factors.items():
+        count, unit = k.as_coeff_Mul()
+        if base.is_Rational and count.is_Integer and abs(count) <= _HIGHEST_MULTIPLICITY:
+            numbers.setdefault(unit, {})[base] = count
+        else:
+            yield base, k
+    for unit, counts in numbers.items():
+        common = gcd(*counts.values())
+        number = product({base: count // common for base, count in counts.items()})
+        side = 1 if abs(number) > 1 else -1
+        yield power(number, side), multiply(side * common, unit)
