@@ -4,6 +4,7 @@ Factoring finds what cancels, but leaves (t − 1)(t + 1), long sums and scatter
 here offers other ways to write the same product, and the shortest is kept.
 """
 
+import math
 from collections.abc import Iterator
 from itertools import combinations
 
@@ -15,6 +16,7 @@ from hellsym.symbolic.signs.domain import Domain
 from hellsym.symbolic.signs.powers import Powers, powers, times
 
 _FEW_TERMS = 4  # a sum of so few gains nothing by a division
+_MOST_DIGITS = 9  # of a base that takes in a factor of its exponent, as 2²ᵗ is 4ᵗ
 _MOST_DIVISORS = 2  # that are tried for one sum, those that leave its coefficients shortest
 
 
@@ -105,7 +107,9 @@ def as_product(factors: Powers) -> Expr:
             whole, k = k.as_coeff_Add()
             rest.append(base**whole)
             multiple, k = k.as_coeff_Mul()
-            groups.setdefault(k / multiple.q, []).append(base**multiple.p)
+            is_small = abs(multiple.p) * math.log10(max(base.p, base.q)) <= _MOST_DIGITS
+            inner = multiple.p if is_small else 1 if multiple.p > 0 else -1
+            groups.setdefault(k * multiple / inner, []).append(base**inner)
         elif k.is_Rational and (abs(k.p), k.q) == (1, 2) and symbols_in(base):
             groups.setdefault(k, []).append(base)
         else:

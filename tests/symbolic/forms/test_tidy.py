@@ -19,3 +19,10 @@ def test_gamma_functions_a_whole_number_apart_are_aligned(z):
         found = tidy(e, Domain({a: (0, oo)}))
         assert not found.has(gamma, polygamma)
         assert float(found.subs(at)) == pytest.approx(float(expected.subs(at)), rel=1e-12)
+
+
+@pytest.mark.parametrize("rate", [Rational(1237, 1000), Rational(-123456789, 10**8)])
+def test_the_digits_of_a_rate_stay_in_the_exponent(rate):
+    """Taken into the base, they would give a number of as many digits as the numerator is large."""
+    e = a * 3 ** (rate * a)
+    assert tidy(e, Domain({a: (0, oo)})) == e
