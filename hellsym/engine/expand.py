@@ -15,7 +15,7 @@ from hellsym.engine.analysis import (
     order_of,
 )
 from hellsym.engine.directions import Direction, axis
-from hellsym.engine.scaling import unscaled, unsteady_order, with_way_out
+from hellsym.engine.scaling import unsteady_order, with_way_out, without_constant_factor
 from hellsym.errors import InvalidModel, Unsupported
 from hellsym.expressions.arithmetic import divide, multiply
 from hellsym.expressions.calculus import symbols_in
@@ -105,7 +105,7 @@ def assembled(
     unsteady = unsteady_order(model, [(b.cell, order_of(b.result)[:2]) for b in branches])
     priors: Sequence[Expr | None] = [None] * len(branches)
     if unsteady is None:
-        priors = unscaled(model, [Branch(b.cell, _power(b, 1)) for b in branches])
+        priors = without_constant_factor(model, [Branch(b.cell, _power(b, 1)) for b in branches])
     each = [
         Branch(
             b.cell,

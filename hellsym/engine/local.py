@@ -52,10 +52,10 @@ class Side(NamedTuple):
 
 
 @lru_cache(maxsize=256)
-def constant(alpha: Expr) -> Expr:
+def power_constant(alpha: Expr) -> Expr:
     """K(α) = ∫ ((s + 1)₊^h − s₊^h)² ds, with α = 1 + 2h.
 
-    >>> constant(S(1))
+    >>> power_constant(S(1))
     1
     """
     above, below = (gamma_call(gamma, divide(add(alpha, 1), k)) for k in (2, 1))
@@ -104,7 +104,7 @@ def term(
     two_sided = a is not _FLAT and b is not _FLAT
     if (domain.decide(h) if two_sided else domain.sign(h)) != 0:
         mixed = 2 * a.amplitude * b.amplitude * cos(multiplied_out(pi, h)) if two_sided else 0
-        return found(Kind.POWER, 2 * n, multiply(constant(alpha), subtract(squares, mixed)))
+        return found(Kind.POWER, 2 * n, multiply(power_constant(alpha), subtract(squares, mixed)))
     if not domain.is_zero(step := subtract(a.amplitude, b.amplitude)):
         return found(Kind.JUMP, 2 * n, power(step, 2))
     # Both sides are a·Lⁿ. The peak gives L^(2n−2); a jump may hide in the terms below a·Lⁿ.

@@ -24,7 +24,7 @@ def as_one_prior(model: AnyModel, priors: Sequence[Branch[Expr]]) -> Expr:
     """The priors of all cells as one formula, free of constant factors."""
     for branch in priors:
         require_finite(branch.result, branch.cell)
-    scaled = zip(priors, unscaled(model, priors), strict=True)
+    scaled = zip(priors, without_constant_factor(model, priors), strict=True)
     return paper_form(in_pieces([Branch(b.cell, value) for b, value in scaled], model.domain))
 
 
@@ -64,7 +64,7 @@ def require_steady(model: AnyModel) -> None:
         raise Unsupported(refusal)
 
 
-def unscaled(model: AnyModel, priors: Sequence[Branch[Expr]]) -> list[Expr]:
+def without_constant_factor(model: AnyModel, priors: Sequence[Branch[Expr]]) -> list[Expr]:
     """Drop the constant factor of a prior. Branches that share values of the constants share it."""
     groups: list[list[int]] = []
     for k, branch in enumerate(priors):

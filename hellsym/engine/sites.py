@@ -119,7 +119,7 @@ def sites_of(layout: Layout, params: Sequence[Symbol]) -> Iterator[Site]:
         for place, (left, right) in sides.items():
             if scope.symbols:
                 formulas = (left and left.density, right and right.density)
-                yield from _spread(scope, region.x, place, formulas, params)
+                yield from _sites_by_local_form(scope, region.x, place, formulas, params)
             else:
                 gradient = _gradient(place, params, scope.domain)
                 yield Site(scope, region.x, place, gradient, (left, right))
@@ -130,7 +130,7 @@ def _gradient(place: Expr, params: Sequence[Symbol], domain: Domain) -> tuple[Ex
     return tuple(tidy(derivative(place, symbol), domain) for symbol in params)
 
 
-def _spread(
+def _sites_by_local_form(
     whole: Scope, x: Symbol, place: Expr, formulas: Formulas, params: Sequence[Symbol]
 ) -> list[Site]:
     """A site for each part of a scope on which the break point has one local form."""
@@ -180,7 +180,7 @@ def _earlier_faces(layout: Layout, params: Sequence[Symbol]) -> Iterator[Site]:
                 sides.setdefault(place, [None, None])[1 - which] = part
     for place, (left, right) in sides.items():
         for scope, formulas in _overlay(layout.scope, x, place, (left, right)):
-            yield from _spread(scope, x, place, formulas, params)
+            yield from _sites_by_local_form(scope, x, place, formulas, params)
 
 
 def _overlay(

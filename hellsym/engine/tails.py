@@ -25,7 +25,7 @@ def check_tails(
     whole: Scope, region: Region, direction: Direction, generic: tuple[Symbol, ...]
 ) -> None:
     """Refuse unless ∫ score²·p converges at every end of a piece that does not move."""
-    region = _changing_shape(region, direction)
+    region = _pieces_that_change_shape(region, direction)
     short, ways = in_predictors(whole, region, [direction])
     if not short.predictors:
         _check_ends(whole, region, direction, generic)
@@ -74,7 +74,7 @@ def _divergences(
     return [branch.cell for branch in regimes(whole, finite, generic) if not branch.result]
 
 
-def _changing_shape(region: Region, direction: Direction) -> Region:
+def _pieces_that_change_shape(region: Region, direction: Direction) -> Region:
     """Without the pieces of which only a constant factor changes: their score is bounded."""
     moving = dict(direction).keys()
     shapes = ((piece, constant_and_rest(piece.formula, region.x)[1]) for piece in region.pieces)

@@ -7,19 +7,34 @@ returns what its operator does, and is worth using only on a path that a profile
 Recent results are remembered, so equal formulas are one object, which caches recognise at once.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache, partial
 from itertools import product
 from typing import Any
 
 import sympy as sp
-from sympy import Add, Basic, Expr, Integer, Mul, Pow, Rational, S, exp, gamma, log, polygamma
+from sympy import (
+    Add,
+    Basic,
+    Expr,
+    Integer,
+    Mul,
+    Pow,
+    Rational,
+    S,
+    exp,
+    factorint,
+    gamma,
+    log,
+    polygamma,
+)
 
 from hellsym.expressions.private import has_rules_for_powers, raw_call, raw_power, sorted_operation
 
 _HIGHEST_POWER = 64  # of a number; SymPy guards the rest
 _OPAQUE = (sp.hyper, sp.Integral, sp.Sum, sp.Derivative)  # arithmetic does not look inside them
 _LARGEST_FACTORIAL = 500
+_LARGEST_FACTORED = 10**9
 _PRIMES = frozenset(map(Integer, (2, 3, 5, 7)))  # nothing comes out from under their roots
 
 
@@ -217,6 +232,26 @@ _BUILDERS: dict[type, Callable[..., Expr]] = {
     gamma: partial(gamma_call, gamma),
     polygamma: partial(gamma_call, polygamma),
 }
+
+
+@lru_cache(maxsize=256)
+def prime_factors(number: Rational) -> Mapping[Expr, Expr]:
+    """The exponent of each prime, and of −1. A number of many digits is left as one factor.
+
+    >>> prime_factors(Rational(-3, 20))
+    {3: 1, -1: 1, 2: -2, 5: -1}
+    """
+    if max(abs(number.p), number.q) > _LARGEST_FACTORED:
+        return {**({S.NegativeOne: S.One} if number < 0 else {}), abs(number): S.One}
+    primes = {**factorint(number.p), **{p: -k for p, k in factorint(number.q).items()}}
+    return {S(p): S(k) for p, k in primes.items()}
+
+
+def base_and_exponent(e: Expr) -> tuple[Expr, Expr]:
+    """As ``e.as_base_exp()``, which however turns (1/2)ᵗ into 2⁻ᵗ and 1/2 into 2⁻¹."""
+    if e.is_Pow:
+        return e.base, e.exp
+    return (S.Exp1, e.args[0]) if isinstance(e, exp) else (e, S.One)
 
 
 def as_sympy(value: Any) -> Expr:

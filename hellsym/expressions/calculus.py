@@ -85,6 +85,11 @@ def is_rational(e: Basic) -> bool:
     return bool(e.is_Symbol or e.is_Rational)
 
 
+def is_pointwise(e: Basic) -> bool:
+    """Whether the value of ``e`` follows from those of its parts, as an integral's does not."""
+    return bool(e.is_Add or e.is_Mul or e.is_Pow or e.is_Function)
+
+
 @lru_cache(maxsize=16384)
 def parts_of(expr: Basic, *kinds: type) -> frozenset[Expr]:
     """``expr.atoms(*kinds)``, for kinds that have arguments, remembered."""

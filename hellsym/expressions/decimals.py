@@ -10,7 +10,11 @@ from hellsym.expressions.private import bits_of, mantissa_and_exponent
 
 _ROUNDING = 2e-14  # a few operations, and printing to 15 digits
 _COINCIDENCE = 1e-7  # the chance that an arbitrary float is taken for a rounded fraction
-_ALL_DIGITS = {24: range(6, 10), 53: range(15, 18)}
+_MOST_TYPED_DIGITS = 12  # a decimal this short is meant as it stands
+_DENOMINATOR, _DENOMINATOR_BESIDE_PI = 10**6, 1000  # the largest that are tried
+_LARGEST = 1e300  # beyond it, dividing by π may overflow
+_FLOAT32, _FLOAT64 = 24, 53  # bits
+_ALL_DIGITS = {_FLOAT32: range(6, 10), _FLOAT64: range(15, 18)}
 """For float32 and float64, from the digits that SymPy prints to those that always suffice."""
 
 
@@ -46,7 +50,8 @@ def _decimal(number: Float) -> Rational:
 
 def _exact(number: Float) -> Expr:
     decimal = _decimal(number)
-    if bits_of(number) != 53 or _digits(decimal) < 13 or not 1e-300 < abs(number) < 1e300:
+    is_ordinary = bits_of(number) == _FLOAT64 and 1 / _LARGEST < abs(number) < _LARGEST
+    if not is_ordinary or _digits(decimal) <= _MOST_TYPED_DIGITS:
         return decimal
     return next(_simple_numbers_near(number), decimal)
 
@@ -62,7 +67,9 @@ def _simple_numbers_near(number: Float) -> Iterator[Expr]:
         yield short
     for unit in (S.One, pi, 1 / pi, 1 / sqrt(pi), 1 / sqrt(2 * pi)):
         value = float(number) / float(unit)
-        near = Fraction(value).limit_denominator(10**6 if unit is S.One else 1000)
+        near = Fraction(value).limit_denominator(
+            _DENOMINATOR if unit is S.One else _DENOMINATOR_BESIDE_PI
+        )
         # About pq·δ of all numbers are within a relative δ of a fraction as simple as p/q.
         miss = max(abs(float(near / Fraction(value) - 1)), 1e-16)
         if miss < _ROUNDING and abs(near.numerator) * near.denominator * miss < _COINCIDENCE:

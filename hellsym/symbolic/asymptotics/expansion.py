@@ -43,7 +43,8 @@ from hellsym.symbolic.signs.domain import Domain
 T = TypeVar("T")
 
 _DEPTHS = (1, 2, 3, 5, 8)  # terms of each Taylor series, attempt by attempt
-_HIGHEST_DEGREE = 40
+_HIGHEST_DEGREE = 40  # of a polynomial that is expanded to its last term
+_LOW_POWER = 4  # up to here a power is a repeated product, which needs no leading term
 
 
 class End:
@@ -168,7 +169,7 @@ class End:
 
     def _power(self, expr: Expr, depth: int) -> Series:
         base, k = expr.args
-        if k.is_Integer and 0 < k.p <= 4:
+        if k.is_Integer and 0 < k.p <= _LOW_POWER:
             total = series = self.series(base, depth)
             for _ in range(k.p - 1):
                 total = total.times(series, self.domain)

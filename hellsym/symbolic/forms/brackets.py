@@ -15,10 +15,10 @@ from sympy import Add, Expr, Mul, Rational, S, exp, log
 from hellsym.expressions.calculus import is_rational, size
 from hellsym.symbolic.forms.summands import (
     Summands,
-    added,
+    factored_if_shorter,
     flattened,
-    multiplied,
-    shortest,
+    product_of,
+    sum_of,
     summands,
 )
 from hellsym.symbolic.signs.polynomials import factorise
@@ -43,10 +43,10 @@ class _Product(NamedTuple):
         """As a formula. An exponential goes into a power of a sum, if it vanishes there."""
         z = Add(*(flattened(b.exp * k) for b, k in self.powers.items() if isinstance(b, exp)))
         parts = [b**k for b, k in self.powers.items() if not isinstance(b, exp)]
-        options = [[*parts, exp(shortest(z))]]
+        options = [[*parts, exp(factored_if_shorter(z))]]
         for index, part in enumerate(parts if z != 0 else ()):
             if part.is_Pow and part.base.is_Add and part.exp.is_Integer and part.base.has(exp):
-                inside = multiplied(summands(part.base, False), summands(exp(z / part.exp), False))
+                inside = product_of(summands(part.base, False), summands(exp(z / part.exp), False))
                 base = Add(*(product.times() for product in _products(inside)))
                 options.append([*parts[:index], base**part.exp, *parts[index + 1 :]])
         return Mul(self.number, *min(options, key=lambda each: sum(map(size, each))), *factors)
@@ -89,7 +89,7 @@ def _products(terms: Summands) -> list[_Product]:
 
 
 def _summands(products: Sequence[_Product]) -> Summands:
-    return added(summands(product.times(), False) for product in products)
+    return sum_of(summands(product.times(), False) for product in products)
 
 
 class _Bracketing:
@@ -134,8 +134,10 @@ class _Bracketing:
             a = lead.over(_Product(S.One, {g: S(2)}))
             twice = lead.over(_Product(S.Half, {g: S.One}))
             shift = [product.over(twice) for product in by_degree[1]]
-            square = multiplied(_summands(shift), _summands(shift))
-            rest = added([_summands(by_degree[0]), multiplied(summands(-a.times(), False), square)])
+            square = product_of(_summands(shift), _summands(shift))
+            rest = sum_of(
+                [_summands(by_degree[0]), product_of(summands(-a.times(), False), square)]
+            )
             yield a.times((g + self.sum(shift)) ** 2) + self.sum(_products(rest))
 
 

@@ -15,7 +15,15 @@ from itertools import product
 from sympy import Add, Expr, Function, Mul, Rational, S, exp, log
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
-from hellsym.expressions.arithmetic import add, divide, exponential, multiply, power, subtract
+from hellsym.expressions.arithmetic import (
+    add,
+    divide,
+    exponential,
+    multiply,
+    power,
+    prime_factors,
+    subtract,
+)
 from hellsym.expressions.calculus import parts_of, size
 from hellsym.symbolic.evidence import remembered
 from hellsym.symbolic.forms.summands import outer_calls
@@ -73,7 +81,7 @@ def with_related_logs_split(expr: Expr, domain: Domain) -> Expr:
     if not related:
         return expr
     untouched = {integral: integral for integral in parts_of(expr, ExprWithLimits)}
-    return expr.xreplace(untouched | {f: _opened(f, domain) for f in calls})
+    return expr.xreplace(untouched | {f: _opened(f) for f in calls})
 
 
 def _shortest_first(formulas: set[Expr]) -> list[Expr]:
@@ -126,19 +134,19 @@ def _collected(terms: Iterable[tuple[Hashable, Rational]]) -> Canonical:
 
 @remembered(maxsize=4096)
 def _canonical(z: Expr, domain: Domain) -> Canonical:
-    return _collected(_canonical_term(term, domain) for term in Add.make_args(_opened(z, domain)))
+    return _collected(_canonical_term(term, domain) for term in Add.make_args(_opened(z)))
 
 
-def _opened(z: Expr, domain: Domain) -> Expr:
+def _opened(z: Expr) -> Expr:
     """With its products and squares of sums multiplied out, and logs of numbers split."""
     if z.is_Add:
-        return add(*(_opened(term, domain) for term in z.args))
+        return add(*(_opened(term) for term in z.args))
     if isinstance(z, log) and z.args[0].is_Rational:
-        return add(*(multiply(k, log(prime)) for prime, k in powers(z.args[0], domain).items()))
+        return add(*(multiply(k, log(prime)) for prime, k in prime_factors(z.args[0]).items()))
     factors = [z.base] * 2 if z.is_Pow and z.exp == 2 else Mul.make_args(z)
     if len(factors) == 1 or size(z) > _LONGEST_OPENED:
         return z
-    sums = (Add.make_args(_opened(factor, domain)) for factor in factors)
+    sums = (Add.make_args(_opened(factor)) for factor in factors)
     return add(*(multiply(*terms) for terms in product(*sums)))
 
 

@@ -16,16 +16,15 @@ from sympy import (
     Subs,
     default_sort_key,
     exp,
-    factorrat,
     log,
 )
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
+from hellsym.expressions.arithmetic import prime_factors
 from hellsym.expressions.calculus import parts_of, symbols_in
 from hellsym.symbolic.forms.summands import are_equal, flattened, outer_calls
 
-_LARGEST_FACTORED = 10**9
-_HIGHEST_POWER = 60
+_HIGHEST_POWER = 60  # of a factor of the joined argument
 
 
 def with_logs_joined(e: Expr) -> tuple[Expr, dict[Dummy, Expr]] | None:
@@ -66,9 +65,9 @@ def _with_flat_arguments(e: Expr) -> Expr:
 def _parted(z: Expr) -> dict[Expr, Expr]:
     """The exponent of each prime in the numerical factor of z, and 1 for the rest."""
     number, rest = z.as_coeff_Mul(rational=True)
-    if number < 0 or max(number.p, number.q) > _LARGEST_FACTORED:
+    if number < 0:
         return {z: S.One}
-    primes = {S(p): S(k) for p, k in factorrat(number).items()}
+    primes = dict(prime_factors(number))
     return primes if rest == 1 else primes | {rest: S.One}
 
 

@@ -12,19 +12,19 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.expressions.calculus import with_replacements
 from hellsym.functions import Phi, PhiBetween
-from hellsym.symbolic.forms.summands import flattened, outer_calls, shortest
+from hellsym.symbolic.forms.summands import factored_if_shorter, flattened, outer_calls
 
 NORMAL_FUNCTIONS = (erf, erfc, Phi)
 _MOST_TERMS = 4  # of a sum that may be one probability
 
 
-def spellings(e: Expr) -> Iterator[Expr]:
+def normal_spellings(e: Expr) -> Iterator[Expr]:
     """``e`` in ways that have one function for each argument, the nearest to its own first.
 
     They are not yet multiplied out. Integrands have no say in the choice.
 
     >>> from sympy.abc import t
-    >>> [*dict.fromkeys(spellings(t + erfc(t / sqrt(2))))]
+    >>> [*dict.fromkeys(normal_spellings(t + erfc(t / sqrt(2))))]
     [t + 2*Phi(-t), t - 2*Phi(t) + 2, t - erf(sqrt(2)*t/2) + 1]
     """
     linear = {call: _in_phi(call) for call in sorted(_calls(e), key=default_sort_key)}
@@ -39,7 +39,10 @@ def spellings(e: Expr) -> Iterator[Expr]:
         if _calls(form)
     }
     mirrored = {phi: 1 - _phi(-phi.args[0]) for phi in phis.values()}
-    centred = {phi: (1 + erf(shortest(flattened(phi.args[0] / sqrt(2))))) / 2 for phi in mirrored}
+    centred = {
+        phi: (1 + erf(factored_if_shorter(flattened(phi.args[0] / sqrt(2))))) / 2
+        for phi in mirrored
+    }
     own = {
         phi: centred[phi]
         if isinstance(call, erf)
@@ -83,7 +86,7 @@ def _sums(e: Basic, in_integrands: bool, closed: bool = False) -> Iterator[tuple
 
 
 def _phi(z: Expr) -> Expr:
-    return Phi(shortest(flattened(z)))
+    return Phi(factored_if_shorter(flattened(z)))
 
 
 @lru_cache(maxsize=1024)

@@ -17,7 +17,6 @@ from sympy import (
     Basic,
     Dummy,
     Expr,
-    Function,
     Ge,
     Gt,
     Le,
@@ -33,17 +32,25 @@ from sympy import (
     sqrt,
 )
 
-from hellsym.expressions.calculus import is_rational, parts_of, size, symbols_in, with_replacements
+from hellsym.expressions.calculus import (
+    is_pointwise,
+    is_rational,
+    parts_of,
+    size,
+    symbols_in,
+    with_replacements,
+)
 from hellsym.functions import Phi, PhiBetween
 from hellsym.numerics.unevaluated import Integral, Sum, evaluable
 from hellsym.symbolic.forms.brackets import bracketed, square_completed
 from hellsym.symbolic.forms.logs import with_logs_joined
-from hellsym.symbolic.forms.normal import NORMAL_FUNCTIONS, cancelling_sums, spellings
+from hellsym.symbolic.forms.normal import NORMAL_FUNCTIONS, cancelling_sums, normal_spellings
 from hellsym.symbolic.forms.summands import TooLong, are_equal, summands
 
 _SHORT = 20  # leaves; a shorter formula is read at a glance in any form
 _LONGEST = 3000  # leaves; a longer one is not worth the search
-_LONG = 200  # leaves; a longer formula shows nothing by its form, so any gain is taken
+_LONG = 200  # leaves; the factors of a longer formula tell a reader nothing, so any gain is taken
+_LONGEST_RESPELT = 100  # leaves; a longer formula is tried in one spelling of Φ only
 _TAILS = (Phi, PhiBetween, erfc)
 _RISK = 4  # leaves that a form may gain, to be rid of a power of a tail in a denominator
 _GAIN = 0.9  # a factored form shows signs and zeros, so it gives way only to a clearly shorter one
@@ -70,7 +77,7 @@ def paper_form(e: Expr) -> Expr:
         return paper_form(joined[0]).xreplace(joined[1])
     if not e.has(*NORMAL_FUNCTIONS):
         return _with_squares(_shortened(e, always=False))
-    spelt = dict.fromkeys(islice(spellings(e), None if size(e) <= _LONG / 2 else 1))
+    spelt = dict.fromkeys(islice(normal_spellings(e), None if size(e) <= _LONGEST_RESPELT else 1))
     forms = [e, *(_shortened(_under_the_root(form), always=True) for form in spelt)]
     stable = [with_replacements(form, cancelling_sums(form)) for form in forms]
     return _with_squares(min(stable, key=_length_and_risk))
@@ -144,7 +151,7 @@ def _shortened(e: Basic, always: bool) -> Basic:
         return e
     if isinstance(e, Piecewise):
         return paper_form(e)
-    if not (e.is_Add or e.is_Mul or e.is_Pow or isinstance(e, Function)):
+    if not is_pointwise(e):
         return e
     e = _with_parts_shortened(e, always)
     if not any(part.is_Add and not is_rational(part) for part in Mul.make_args(e)):
@@ -164,7 +171,7 @@ def _with_parts_shortened(e: Expr, always: bool) -> Expr:
     if is_rational(e):
         return e
     inner = _with_parts_shortened if e.is_Add or e.is_Mul else _shortened
-    if not (e.is_Add or e.is_Mul or e.is_Pow or isinstance(e, Function)) or e.is_Piecewise:
+    if not is_pointwise(e) or e.is_Piecewise:
         return _shortened(e, always)
     args = tuple(inner(part, always) for part in e.args)
     return e if args == e.args else e.func(*args)

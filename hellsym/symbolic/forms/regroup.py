@@ -15,6 +15,8 @@ from hellsym.expressions.calculus import size, symbols_in
 from hellsym.symbolic.signs.domain import Domain
 from hellsym.symbolic.signs.powers import Powers, powers, times
 
+_MOST_SUMS_PAIRED, _MOST_TERMS_OF_CONJUGATE = 8, 12  # each pair is multiplied out, to try it
+_MOST_TERMS_SHIFTED = 6  # a sum is divided by the exponential of each of its terms in turn
 _FEW_TERMS = 4  # a sum of so few gains nothing by a division
 _MOST_DIGITS = 9  # of a base that takes in a factor of its exponent, as 2²ᵗ is 4ᵗ
 _MOST_DIVISORS = 2  # that are tried for one sum, those that leave its coefficients shortest
@@ -42,8 +44,8 @@ def _length(factors: Powers) -> int:
 
 def _conjugates_joined(factors: Powers) -> Powers:
     """(t − 1)(t + 1) is t² − 1."""
-    sums = [base for base in factors if base.is_Add and len(base.args) <= 12]
-    for a, b in combinations(sums[:8], 2):
+    sums = [base for base in factors if base.is_Add and len(base.args) <= _MOST_TERMS_OF_CONJUGATE]
+    for a, b in combinations(sums[:_MOST_SUMS_PAIRED], 2):
         if (k := factors[a]) == factors[b] and symbols_in(a) == symbols_in(b):
             both = add(*(multiply(p, q) for p in a.args for q in b.args))
             if both.is_Add and len(both.args) == 2:
@@ -53,7 +55,9 @@ def _conjugates_joined(factors: Powers) -> Powers:
 
 def _with_exponential(base: Expr, k: Expr, domain: Domain) -> Iterator[Powers]:
     """(eᵗ − 1)·e⁻ᵗ is 1 − e⁻ᵗ."""
-    terms = [_split_exponential(term) for term in base.args if len(base.args) <= 6]
+    terms = [
+        _split_exponential(term) for term in base.args if len(base.args) <= _MOST_TERMS_SHIFTED
+    ]
     for shift in dict.fromkeys(z for _, z in terms) if any(z != 0 for _, z in terms) else ():
         shifted = add(*(multiply(rest, exponential(subtract(z, shift))) for rest, z in terms))
         yield {shifted: k, S.Exp1: shift * k}

@@ -16,6 +16,7 @@ Summands = dict[tuple[Expr, Expr], Expr]
 """For each product of functions f and exponent z, the coefficient of f·eᶻ."""
 
 _MOST_SUMMANDS = 120
+_MOST_PRODUCTS = 480  # of two summands, before like terms meet
 _LONGEST_EXPONENT = 40  # leaves; a longer one is not multiplied out
 
 
@@ -37,13 +38,13 @@ def summands(e: Expr, powers_too: bool) -> Summands:
     if is_rational(e):
         return {(S.One, S.Zero): e}
     if e.is_Add:
-        return added(summands(term, powers_too) for term in e.args)
+        return sum_of(summands(term, powers_too) for term in e.args)
     if e.is_Mul:
-        return reduce(multiplied, (summands(factor, powers_too) for factor in e.args))
+        return reduce(product_of, (summands(factor, powers_too) for factor in e.args))
     if isinstance(e, exp):
         return {(S.One, flattened(e.exp)): S.One}
     if powers_too and e.is_Pow and e.base.is_Add and e.exp.is_Integer and e.exp > 0:
-        return reduce(multiplied, [summands(e.base, powers_too)] * int(e.exp))
+        return reduce(product_of, [summands(e.base, powers_too)] * int(e.exp))
     return {(e, S.Zero): S.One}
 
 
@@ -56,7 +57,7 @@ def are_equal(first: Expr, second: Expr) -> bool:
     return not any(factorise(coefficient)[0] for coefficient in difference.values())
 
 
-def added(parts: Iterable[Summands]) -> Summands:
+def sum_of(parts: Iterable[Summands]) -> Summands:
     """The sum of several."""
     gathered: dict[tuple[Expr, Expr], list[Expr]] = {}
     for part in parts:
@@ -67,11 +68,11 @@ def added(parts: Iterable[Summands]) -> Summands:
     return {key: Add(*coefficients) for key, coefficients in gathered.items()}
 
 
-def multiplied(first: Summands, second: Summands) -> Summands:
+def product_of(first: Summands, second: Summands) -> Summands:
     """The product of two."""
-    if len(first) * len(second) > 4 * _MOST_SUMMANDS:
+    if len(first) * len(second) > _MOST_PRODUCTS:
         raise TooLong
-    return added(
+    return sum_of(
         _single(a * b, f * g, y + z) for (f, y), a in first.items() for (g, z), b in second.items()
     )
 
@@ -94,6 +95,6 @@ def flattened(z: Expr) -> Expr:
 
 
 @lru_cache(maxsize=2048)
-def shortest(z: Expr) -> Expr:
+def factored_if_shorter(z: Expr) -> Expr:
     """An exponent or an argument as it is, or factored."""
     return min(z, compact(z), key=size) if z.is_Add else z

@@ -55,9 +55,10 @@ _RELATIVES = [
     ((exp,), (sp.sinh, sp.cosh, sp.tanh, sp.coth, sp.sech, sp.csch)),
     ((sin, cos), (sp.tan, sp.cot, sp.sec, sp.csc)),
 ]
-_LONGEST_SHIFT = 12
+_LONGEST_SHIFT = 12  # steps of the recurrence of Γ
+_LONGEST_OPENED = 30  # leaves; a longer argument is not multiplied out
 _LONGEST = 600  # leaves; a longer sum takes seconds to factor, and is not read
-_LONGEST_PARTED = 80  # leaves; a longer fraction is not tried as a sum of simpler ones
+_LONG = 80  # leaves; a longer fraction is tried term by term, a shorter one by denominators
 _SHORT = 24  # leaves; up to here one fraction reads better than a shorter sum
 
 
@@ -88,10 +89,10 @@ def tidy(expr: Expr, domain: Domain) -> Expr:
     def apart(terms: Iterable[Expr]) -> Expr:
         return Add(*(tidy(term, domain) for term in terms))
 
-    forms = [factored]  # a long one may gain from being parted, even if much has cancelled in it
-    if size(factored) > min(size(inner), _LONGEST_PARTED):
+    forms = [factored]
+    if size(factored) > min(size(inner), _LONG):
         forms.append(apart(inner.args))
-    groups = sift(inner.args, _denominators) if size(factored) <= _LONGEST_PARTED else {}
+    groups = sift(inner.args, _denominators) if size(factored) <= _LONG else {}
     if 1 < len(groups) < len(inner.args):
         fractions = apart(add(*terms) for terms in groups.values())
         forms += [fractions] if _much_shorter(fractions, factored) else []
@@ -170,16 +171,16 @@ def _with_parts_tidied(expr: Expr, domain: Domain, summed: bool = False) -> Expr
     elif isinstance(expr, sp.sign) and (sign := domain.sign(expr.args[0])) is not None:
         return S(sign)
     else:
-        args = [_shortest(arg, domain) if isinstance(arg, Expr) else arg for arg in expr.args]
+        args = [_shortest_form(arg, domain) if isinstance(arg, Expr) else arg for arg in expr.args]
     return expr if args == list(expr.args) else rebuilt(expr, args)
 
 
-def _shortest(expr: Expr, domain: Domain) -> Expr:
+def _shortest_form(expr: Expr, domain: Domain) -> Expr:
     """An argument or an exponent: as it is, factored or multiplied out."""
     if size(expr) <= 2:
         return expr
     forms = [expr, tidy(expr, domain)]
-    if size(expr) < 30 and expr.has(Add):
+    if size(expr) < _LONGEST_OPENED and expr.has(Add):
         forms.append(multiplied_out(expr))
     return min(forms, key=size)
 
@@ -221,6 +222,6 @@ def _with_gammas_aligned(expr: Expr) -> Expr:
 
 
 def _regrouped_product(factors: Powers, domain: Domain) -> Expr:
-    short = {base: _shortest(k, domain) for base, k in factors.items()}
+    short = {base: _shortest_form(k, domain) for base, k in factors.items()}
     found = regrouped(short, domain).items()  # this may add terms to an exponent
-    return as_product({b: k if k == short.get(b) else _shortest(k, domain) for b, k in found})
+    return as_product({b: k if k == short.get(b) else _shortest_form(k, domain) for b, k in found})

@@ -99,7 +99,7 @@ def expectations(
     # A mass that varies would have to be written in the predictors too.
     mass = None if mass is None or (meanings and symbols_in(S(mass))) else S(mass)
     standard = given if discrete else without_shape(in_standard_units(given))
-    answers = _closed(given, standard, mass)
+    answers = _closed_forms(given, standard, mass)
     density, parts, limits = standard
     left = [
         f
@@ -127,7 +127,7 @@ def closed_integral(
     weight, sums = _weight_and_sums(S(e), x)
     given, meanings = _integrands(weight, [sums], Limits(x, S(lo), S(hi), domain, discrete))
     standard = given if discrete else in_standard_units(given)
-    value = _closed(given, standard, None).get(standard.functions[0])
+    value = _closed_forms(given, standard, None).get(standard.functions[0])
     return None if value is None else substitute(value, meanings)
 
 
@@ -144,7 +144,7 @@ def _integrands(
     return with_predictors_named(Integrands(density, functions, limits._replace(domain=domain)))
 
 
-def _closed(given: Integrands, standard: Integrands, mass: Expr | None) -> Answers:
+def _closed_forms(given: Integrands, standard: Integrands, mass: Expr | None) -> Answers:
     """The closed forms that are found and confirmed, by the functions of ``standard``."""
     density, functions, limits = standard
     answers = {f: S.Zero for f in functions if multiply(density, f) is S.Zero}
@@ -168,11 +168,11 @@ def _closed(given: Integrands, standard: Integrands, mass: Expr | None) -> Answe
         # Those that need no range beyond the density's are the same on more cells of the ranges.
         shared = sift(varying, lambda f: _needing_ranges(f, limits.x) <= symbols_in(density))
         for group in shared.values():
-            found |= _by_rules(density, tuple(group), _widened(limits, density, group))
+            found |= _by_rules(density, tuple(group), _with_needed_ranges(limits, density, group))
         return {f: multiply(c, found[rest]) for f, (c, rest) in parted.items() if rest in found}
 
     def by_terms(left: list[Expr]) -> Answers:
-        return _solved(left, lambda f: _written_out(density, f, limits))
+        return _solved(left, lambda f: _term_by_term(density, f, limits))
 
     routes = [by_mass, by_rules] if limits.discrete else [by_rules, by_mass]
     if count <= _MOST_TERMS:
@@ -199,7 +199,7 @@ def _needing_ranges(f: Expr, x: Symbol) -> frozenset[Symbol]:
     return symbols_in(f)
 
 
-def _widened(limits: Limits, density: Expr, functions: Sequence[Expr]) -> Limits:
+def _with_needed_ranges(limits: Limits, density: Expr, functions: Sequence[Expr]) -> Limits:
     """The limits with only the ranges that the integrals need. Other symbols may be any number."""
     needed = (symbol for f in functions for symbol in _needing_ranges(f, limits.x))
     domain = limits.restricted([density, *needed]).domain
@@ -239,7 +239,7 @@ def _number_of_terms(limits: Limits) -> float:
     return int(count) if count.is_Integer else math.inf
 
 
-def _written_out(density: Expr, f: Expr, limits: Limits) -> Expr:
+def _term_by_term(density: Expr, f: Expr, limits: Limits) -> Expr:
     places = [{limits.x: limits.lo + k} for k in range(int(_number_of_terms(limits)))]
     weights = [substitute(density, at) for at in places]
     total = Add(*(w * substitute(f, at) for w, at in zip(weights, places, strict=True) if w != 0))

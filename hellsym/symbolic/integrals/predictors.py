@@ -9,7 +9,7 @@ from functools import cache
 
 from sympy import Add, Basic, Dummy, Expr, Mul, S, Symbol, oo
 
-from hellsym.expressions.calculus import constant_and_rest, symbols_in
+from hellsym.expressions.calculus import constant_and_rest, is_pointwise, symbols_in
 from hellsym.symbolic.integrals.checks import Limits
 from hellsym.symbolic.integrals.units import Integrands
 
@@ -76,5 +76,4 @@ def _renamed(e: Expr, predictor: Expr, name: Symbol) -> Expr:
         if (terms := {sign * term for term in predictor.args}) <= set(e.args):
             others = (_renamed(term, predictor, name) for term in e.args if term not in terms)
             return Add(sign * name, *others)
-    pointwise = e.is_Add or e.is_Mul or e.is_Pow or e.is_Function
-    return e.func(*(_renamed(part, predictor, name) for part in e.args)) if pointwise else e
+    return e.func(*(_renamed(z, predictor, name) for z in e.args)) if is_pointwise(e) else e

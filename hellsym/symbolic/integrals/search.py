@@ -121,7 +121,7 @@ class RouteSearch:
     ) -> Answers:
         total: Answers = dict.fromkeys(functions, S.Zero)
         for branch in change:
-            inner, jacobian = entered(frame, branch)
+            inner, jacobian = frame_and_jacobian(frame, branch)
             part = (
                 self._solve(multiply(density, jacobian), list(total), inner, route) if total else {}
             )
@@ -164,7 +164,7 @@ class RouteSearch:
         return Add(*(self._afresh(as_formula(group), frame) for group in groups.values()))
 
 
-def entered(frame: Frame, branch: Substitution) -> tuple[Frame, Expr]:
+def frame_and_jacobian(frame: Frame, branch: Substitution) -> tuple[Frame, Expr]:
     """The frame that a change of variable leads to, and its Jacobian."""
     inner = frame.changed(branch.u, *branch.ends[:: branch.slope])
     return inner, branch.slope * derivative(branch.u, frame.v)

@@ -9,7 +9,7 @@ from contextlib import suppress
 from sympy import Add, Expr, Function, Mul, Pow, S, Symbol, default_sort_key, log, oo, sift
 
 from hellsym.expressions.arithmetic import add, divide, log_of, multiply, power, rebuilt
-from hellsym.expressions.calculus import constant_and_rest, symbols_in
+from hellsym.expressions.calculus import constant_and_rest, is_pointwise, symbols_in
 from hellsym.numerics.quadrature.shapes import slope, value_at
 from hellsym.symbolic.integrals.standardise import collected_sums
 from hellsym.symbolic.integrals.substitutions import power_of_end
@@ -54,7 +54,7 @@ def _in_power(given: Integrands, line: Expr, k: Expr) -> Integrands:
         if (rate := slope(e, x)) is not None:
             level = compact(value_at(e, x, S.Zero) - rate * a / b)
             return add(level, multiply(compact(rate / b), power(x, 1 / k)))
-        if not (e.is_Add or e.is_Mul or e.is_Pow or e.is_Function):
+        if not is_pointwise(e):
             raise Stuck
         return rebuilt(e, [*map(changed, e.args)])
 

@@ -46,7 +46,7 @@ from hellsym.expressions.arithmetic import (
     rebuilt,
     subtract,
 )
-from hellsym.expressions.calculus import derivative, parts_of, size, symbols_in
+from hellsym.expressions.calculus import derivative, is_pointwise, parts_of, size, symbols_in
 from hellsym.expressions.private import raw_call
 from hellsym.functions import DEFINITIONS, Phi
 from hellsym.symbolic.evidence import remembered
@@ -69,7 +69,8 @@ from hellsym.symbolic.signs.domain import Domain
 from hellsym.symbolic.signs.polynomials import compact
 from hellsym.symbolic.signs.powers import logarithm, powers, product
 
-_LONGEST_SHIFT = 30
+_LONGEST_SHIFT = 30  # steps of a recurrence
+_SHORT_SHIFT = 4  # steps that are always tried, in search of a positive argument
 
 
 @remembered(maxsize=4096)
@@ -81,7 +82,7 @@ def _gamma_recurrence(z: Expr, domain: Domain) -> tuple[Expr, list[Expr], int]:
     # Γ(1 − k) serves for both signs of k, and has no pole at k = 0.
     least = int(not whole and number.is_Integer and rest.as_coeff_Mul()[0].is_negative)
     # Nor is Γ(9 − 9m) moved to where it has poles, as Γ(1 − 9m) has for m < 1.
-    most = _LONGEST_SHIFT if whole else min(max(4, int(number) + 1), _LONGEST_SHIFT + 1)
+    most = _LONGEST_SHIFT if whole else min(max(_SHORT_SHIFT, int(number) + 1), _LONGEST_SHIFT + 1)
     shifts = [number % 1 + k for k in range(least, most)]
     positive = (shift for shift in shifts if domain.sign(add(rest, shift)) == 1)
     shift = next(positive, number if whole else shifts[0])
@@ -239,7 +240,7 @@ _COMPLEMENTS: list[tuple[type, type, Callable[..., Expr]]] = [
 
 @remembered(maxsize=8192)
 def _with_calls_standard(e: Expr, domain: Domain) -> Expr:
-    if not parts_of(e, Function) or not (e.is_Add or e.is_Mul or e.is_Pow or e.is_Function):
+    if not parts_of(e, Function) or not is_pointwise(e):
         return e
     if not all(isinstance(part, Expr) for part in e.args):
         return e

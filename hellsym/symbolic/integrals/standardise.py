@@ -14,7 +14,7 @@ from hellsym.expressions.calculus import size, substitute, symbols_in, symbols_i
 from hellsym.numerics.unevaluated import Integral, Sum
 from hellsym.symbolic.forms.tidy import tidy
 from hellsym.symbolic.integrals.checks import Limits
-from hellsym.symbolic.integrals.search import entered, origins
+from hellsym.symbolic.integrals.search import frame_and_jacobian, origins
 from hellsym.symbolic.integrals.substitutions import (
     Change,
     Shape,
@@ -144,7 +144,7 @@ def _frames(density: Expr, frame: Frame) -> Iterator[tuple[Expr, Frame]]:
         weight, outer = best
         for (branch,) in dict.fromkeys(_changes(weight, outer)):
             with suppress(Stuck):
-                inner, jacobian = entered(outer, branch)
+                inner, jacobian = frame_and_jacobian(outer, branch)
                 if _symbols_inside(weight * jacobian, inner) <= _symbols_inside(weight, outer):
                     queue.append((weight * jacobian, inner))
                     yield queue[-1]

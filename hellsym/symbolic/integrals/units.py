@@ -8,13 +8,14 @@ formula, so nothing is simplified, and every later step has two symbols fewer.
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from sympy import Add, Derivative, Expr, Function, S, Subs, Symbol, log
+from sympy import Add, Derivative, Expr, S, Subs, Symbol, log
 
 from hellsym.expressions.arithmetic import add, multiply, power, rebuilt
 from hellsym.expressions.calculus import (
     constant_and_rest,
     derivative,
     is_finite,
+    is_pointwise,
     log_derivative,
     substitute,
     symbols_in,
@@ -75,25 +76,25 @@ def _shifted(given: Integrands, m: Symbol) -> Integrands | None:
     def moved(e: Expr) -> Expr:
         if _holds_difference(e, x, m) and is_finite(at_zero := substitute(e, {m: S.Zero})):
             return at_zero
-        if x in symbols_in(e) and _is_pointwise(e, (x, m)):
+        if x in symbols_in(e) and _is_pointwise_in(e, (x, m)):
             return rebuilt(e, [*map(moved, e.args)])
         return substitute(e, {x: x + m})
 
     return Integrands(moved(density), list(map(moved, functions)), limits._replace(lo=lo, hi=hi))
 
 
-def _is_pointwise(e: Expr, symbols: Collection[Symbol]) -> bool:
-    """Whether the value of ``e`` at given values of the symbols follows from those of its parts."""
+def _is_pointwise_in(e: Expr, symbols: Collection[Symbol]) -> bool:
+    """As ``is_pointwise``; a derivative counts too, if it is in other symbols."""
     if isinstance(e, Derivative | Subs):
         return not any(variable in symbols for variable in e.variables)
-    return bool(e.is_Add or e.is_Mul or e.is_Pow) or isinstance(e, Function)
+    return is_pointwise(e)
 
 
 def _holds_difference(e: Expr, x: Symbol, m: Symbol) -> bool:
     """Whether ``e`` is seen to depend on x and m through x − m alone."""
     if symbols_in(e).isdisjoint((x, m)):
         return True
-    if not _is_pointwise(e, (x, m)):
+    if not _is_pointwise_in(e, (x, m)):
         return False
     others = [part for part in e.args if not _holds_difference(part, x, m)]
     if not (e.is_Add or e.is_Mul) or not others:
@@ -122,7 +123,7 @@ def _scaled(given: Integrands, s: Symbol, k: int) -> Integrands | None:
             return multiply(power(s, degree), substitute(e, {s: S.One}))
         if isinstance(e, log) and (degree := _degree(e.args[0], degrees)) is not None:
             return degree * log(s) + substitute(e, {s: S.One})
-        if _is_pointwise(e, degrees):
+        if _is_pointwise_in(e, degrees):
             return rebuilt(e, [*map(stretched, e.args)])
         return substitute(e, {x: s**k * x})
 
@@ -139,7 +140,7 @@ def _degree(e: Expr, degrees: Mapping[Symbol, Expr]) -> Expr | None:
         return S.Zero
     if e.is_Symbol:
         return degrees[e]
-    if not _is_pointwise(e, degrees):
+    if not _is_pointwise_in(e, degrees):
         return None
     found = []
     for part in e.args:

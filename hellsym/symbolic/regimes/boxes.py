@@ -70,14 +70,14 @@ def run_together(boxes: list[Box], gaps: Gaps) -> list[Box]:
         joins = (
             (a, b, box)
             for a, b in permutations(boxes, 2)
-            if (box := _together(a, b, gaps)) is not None
+            if (box := _union_of_neighbours(a, b, gaps)) is not None
         )
         if (join := next(joins, None)) is None:
             return boxes
         boxes = [box for box in boxes if box not in join[:2]] + [join[2]]
 
 
-def _together(first: Box, second: Box, gaps: Gaps) -> Box | None:
+def _union_of_neighbours(first: Box, second: Box, gaps: Gaps) -> Box | None:
     """The union of two boxes, if the second continues the first along one symbol."""
     differing = [symbol for symbol in first if first[symbol] != second.get(symbol)]
     if first.keys() != second.keys() or len(differing) != 1:

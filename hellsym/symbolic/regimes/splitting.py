@@ -26,6 +26,7 @@ from hellsym.symbolic.signs.roots import cut
 T = TypeVar("T")
 
 MOST_REGIMES = 200
+_HINT_POINTS, _HINT_HALVINGS = 32, 40  # to find a change of sign that a refusal can name
 
 
 @dataclass(frozen=True)
@@ -187,14 +188,14 @@ def _hint(expr: Expr, symbol: Symbol, domain: Domain) -> str:
     """Where a formula in one symbol is seen to change sign."""
     if len(symbols_in(expr)) > 1:
         return ""
-    places = sorted(float(point[symbol]) for point in domain.samples(32))
+    places = sorted(float(point[symbol]) for point in domain.samples(_HINT_POINTS))
 
     def positive(place: float) -> bool:
         return bool(evaluate(expr, {symbol: place}) > 0)
 
     for lo, hi in pairwise(places):
         if positive(lo) != positive(hi):
-            for _ in range(40):
+            for _ in range(_HINT_HALVINGS):
                 middle = (lo + hi) / 2
                 lo, hi = (middle, hi) if positive(middle) == positive(lo) else (lo, middle)
             return f" It changes sign near {symbol} = {lo:.6g}: keep {symbol} to one side of that."

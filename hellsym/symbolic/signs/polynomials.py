@@ -13,9 +13,18 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from math import comb, gcd, lcm, prod
 
-from sympy import Add, Dummy, Expr, Matrix, Mul, Rational, S, Symbol, exp, factorrat
+from sympy import Add, Dummy, Expr, Matrix, Mul, Rational, S, Symbol, exp
 
-from hellsym.expressions.arithmetic import add, divide, multiply, negate, power, rebuilt
+from hellsym.expressions.arithmetic import (
+    add,
+    base_and_exponent,
+    divide,
+    multiply,
+    negate,
+    power,
+    prime_factors,
+    rebuilt,
+)
 from hellsym.expressions.calculus import symbols_in
 from hellsym.symbolic.signs import sparse
 from hellsym.symbolic.signs.sparse import Sparse
@@ -26,7 +35,6 @@ _MOST_GENERATORS = 14  # beyond these, multiplying out costs more than it can re
 _HIGHEST_DEGREE = 24
 HIGHEST_EXPONENT = 40
 _FINEST_ROOT = 10**4  # a generator is no higher power of a common root, or division is slow
-_LARGEST_FACTORED = 10**9  # a larger whole number is not split into primes
 _MOST_CONSTANT_TERMS = 20  # a power of a sum such as log 2 + log 3 − 1 cancels if multiplied out
 
 
@@ -45,7 +53,7 @@ def factorise(expr: Expr) -> tuple[Rational, Factors]:
     if expr.is_Mul:
         return _multiply((factorise(arg), 1) for arg in expr.args)
     if expr.is_Pow or isinstance(expr, exp):
-        base, exponent = expr.args if expr.is_Pow else (S.Exp1, expr.args[0])
+        base, exponent = base_and_exponent(expr)
         return _multiply(_power(base, term) for term in Add.make_args(exponent))
     return S.One, {expr: 1}
 
@@ -153,7 +161,7 @@ def _common_roots(generators: list[Expr]) -> dict[Expr, tuple[Expr, int]]:
     """Each generator as a power of a root that its family shares: exp(t) is exp(t/2)²."""
     families: dict[tuple[Expr, Expr], dict[Expr, Rational]] = {}
     for g in generators:
-        base, exponent = g.args if g.is_Pow else (S.Exp1, *g.args) if type(g) is exp else (g, S.One)
+        base, exponent = base_and_exponent(g)
         multiple, rest = exponent.as_coeff_Mul(rational=True)
         family, multiple = ((g, S.One), S.One) if rest is S.One else ((base, rest), multiple)
         families.setdefault(family, {})[g] = multiple
@@ -166,7 +174,7 @@ def _common_roots(generators: list[Expr]) -> dict[Expr, tuple[Expr, int]]:
     return roots
 
 
-def _related_bases(generators: list[Expr]) -> dict[Rational, dict[int, int]]:
+def _related_bases(generators: list[Expr]) -> dict[Rational, Mapping[Expr, Expr]]:
     """The primes of each number b in a generator bᵗ, if one is a product of powers of the others.
 
     Unrelated numbers stay whole, so that a polynomial in 10ᵗ is seen to have one variable.
@@ -174,20 +182,18 @@ def _related_bases(generators: list[Expr]) -> dict[Rational, dict[int, int]]:
     bases = {g.base for g in generators if _is_number_to_a_formula(g)}
     if len(bases) < 2:
         return {}
-    found = {base: factorrat(base) for base in bases}
+    found = {base: prime_factors(base) for base in bases}
     primes = {p for counts in found.values() for p in counts}
     table = Matrix([[counts.get(p, 0) for p in primes] for counts in found.values()])
     return found if table.rank() < len(bases) else {}
 
 
 def _is_number_to_a_formula(e: Expr) -> bool:
-    if not (e.is_Pow and e.base.is_Rational and not e.exp.is_Rational):
-        return False
-    return bool(e.base.p > 0 and max(e.base.p, e.base.q) <= _LARGEST_FACTORED)
+    return bool(e.is_Pow and e.base.is_Rational and e.base.p > 0 and not e.exp.is_Rational)
 
 
 def _factorise_in_primes(
-    expr: Expr, related: Mapping[Rational, Mapping[int, int]]
+    expr: Expr, related: Mapping[Rational, Mapping[Expr, Expr]]
 ) -> tuple[Rational, Factors]:
     """A symbol stands for each prime meanwhile, since SymPy would join 2ᵗ·5ᵗ into 10ᵗ."""
 
@@ -202,14 +208,14 @@ def _factorise_in_primes(
     if (in_names := named(expr)) == expr:
         return S.One, {expr: 1}
     number, factors = factorise(in_names)
-    primes = {_name(p): S(p) for counts in related.values() for p in counts}
+    primes = {_name(p): p for counts in related.values() for p in counts}
     restored = ((base.xreplace(primes), k) for base, k in factors.items())
     parts = [(_primitive(base) if base.is_Add else factorise(base), k) for base, k in restored]
     return _multiply([((number, {}), 1), *parts])
 
 
 @lru_cache(maxsize=256)
-def _name(prime: int) -> Symbol:
+def _name(prime: Expr) -> Symbol:
     return Dummy(f"p{prime}")
 
 

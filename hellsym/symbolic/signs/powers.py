@@ -5,12 +5,19 @@ and a base is turned round where it is negative, so every step is valid on the r
 """
 
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
 from math import gcd
 
-from sympy import Abs, Add, Expr, Mul, Rational, S, exp, factorint, log
+from sympy import Abs, Add, Expr, Mul, S, exp, log
 
-from hellsym.expressions.arithmetic import add, log_of, multiply, negate, power, rebuilt
+from hellsym.expressions.arithmetic import (
+    add,
+    log_of,
+    multiply,
+    negate,
+    power,
+    prime_factors,
+    rebuilt,
+)
 from hellsym.expressions.calculus import symbols_in
 from hellsym.expressions.private import raw_call
 from hellsym.functions import SMOOTH
@@ -40,7 +47,7 @@ def powers(expr: Expr, domain: Ranges) -> Powers:
 
 def _powers(expr: Expr, domain: Ranges) -> Mapping[Expr, Expr]:
     if expr.is_Rational:
-        return _of_number(expr)
+        return prime_factors(expr)
     return _of_formula(expr, domain.restricted(symbols_in(expr)))
 
 
@@ -59,7 +66,7 @@ def _of_formula(expr: Expr, domain: Ranges) -> Mapping[Expr, Expr]:
             if base is not S.NegativeOne:
                 _include(total, {base if domain.nonnegative(base) else magnitude(base): k}, S.One)
     elif expr.is_Add and expr not in (factored := factorise(expr))[1]:
-        _include(total, _of_number(factored[0]), S.One)
+        _include(total, prime_factors(factored[0]), S.One)
         for base, k in factored[1].items():
             _include(total, _signed(base, domain) if base.is_Add else _powers(base, domain), S(k))
     else:
@@ -72,15 +79,6 @@ def _signed(base: Expr, domain: Ranges) -> Powers:
     if (signs := domain.signs(base)) & POSITIVE or not signs & NEGATIVE:
         return {base: S.One}
     return {S.NegativeOne: S.One, negate(base): S.One}
-
-
-@lru_cache(maxsize=256)
-def _of_number(number: Rational) -> Mapping[Expr, Expr]:
-    if max(abs(number.p), number.q) > 10**9:
-        sign = {S.NegativeOne: S.One} if number < 0 else {}
-        return {**sign, abs(number): S.One}
-    primes = {**factorint(number.p), **{p: -k for p, k in factorint(number.q).items()}}
-    return {S(p): S(k) for p, k in primes.items()}
 
 
 def _of_exponential(exponent: Expr, domain: Ranges) -> Powers:

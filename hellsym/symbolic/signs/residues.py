@@ -12,7 +12,9 @@ from functools import lru_cache
 from math import factorial, prod
 from random import Random
 
-from sympy import Abs, Add, Basic, Expr, S, exp, gamma, polygamma, srepr
+from sympy import Abs, Add, Basic, Expr, exp, gamma, polygamma, srepr
+
+from hellsym.expressions.arithmetic import base_and_exponent
 
 _PRIME = 0x9E3779B97F4A7C15F39CC0605CEDC839
 _LONGEST_SHIFT = 100  # steps of the recurrence of Γ
@@ -38,7 +40,7 @@ def _residue(e: Basic) -> int:
     if e.is_Add or e.is_Mul:
         return (sum if e.is_Add else prod)(map(_residue, e.args)) % _PRIME
     if e.is_Pow or isinstance(e, exp):
-        base, exponent = e.args if e.is_Pow else (S.Exp1, e.args[0])
+        base, exponent = base_and_exponent(e)
         return prod(_of_power(base, term) for term in Add.make_args(exponent)) % _PRIME
     if isinstance(e, gamma | polygamma) and (found := _of_gamma(*e.args)) is not None:
         return found

@@ -63,7 +63,8 @@ class _Precisions(NamedTuple):
 
 _OF_CLOSED_FORMULAS, _OF_SLOW_FORMULAS = _Precisions(60, 1000, 3), _Precisions(15, 40, 1)
 _DIGITS_IN_FLOATS, _GUARD_DIGITS = 8, 7
-_FAR = 1e4
+_POINTS = 4  # ordinary ones, at each of which the formula must have the value 0
+_FAR = 1e4  # how far towards the ends of the ranges the extreme points lie
 _WITNESSES = 2  # points that must give evidence
 
 
@@ -147,7 +148,7 @@ def _has_corner(expr: Expr, domain: Ranges) -> bool:
 def _by_values(expr: Expr, domain: Ranges) -> bool | None:
     """Zero at every point, and at some of them to all the digits that its parts need."""
     least, most, _ = _precisions(expr)
-    ordinary = samples(domain, 4 if symbols_in(expr) else 1)
+    ordinary = samples(domain, _POINTS if symbols_in(expr) else 1)
     far = extremes(domain, _FAR) if symbols_in(expr) and not _is_slow(expr) else []
     wanted = min(_WITNESSES, len(ordinary))
     for point in [*ordinary, *turning_points(expr, domain), *far]:
