@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar
 
-from sympy import Add, Expr, ImmutableDenseMatrix, S, sign
+from sympy import Add, Expr, ImmutableDenseMatrix, S, Symbol, sign
 
 from hellsym.budget import DEFAULT_TIMEOUT, time_limited
 from hellsym.engine.analysis import REGULAR, LocalAnalysis, analyse_by_cells, order_of
@@ -12,7 +13,7 @@ from hellsym.engine.directions import axis
 from hellsym.engine.expand import assembled
 from hellsym.engine.rates import way_out
 from hellsym.engine.sites import Site
-from hellsym.errors import Unsupported
+from hellsym.errors import InvalidModel, Unsupported
 from hellsym.model import AnyModel
 from hellsym.model.layout import where
 from hellsym.results.answers import FisherMatrix, Hellinger, HellingerMatrix
@@ -128,15 +129,33 @@ def fisher(model: AnyModel, *, timeout: float | None = DEFAULT_TIMEOUT) -> Fishe
     """
     with recording() as checks:
         require_regular(model)
-        branches = analyse_by_cells(model, matrices, _along_axes)
-    entries = _matrix_by_cases(
-        [
-            Branch(b.cell, [[tidy(4 * e, b.cell.domain) for e in row] for row in b.result.distance])
-            for b in branches
-        ],
-        lambda rows: rows,
-    )
-    return FisherMatrix.of(entries, model, _axes(model, branches, checks))
+        branches = analyse_by_cells(
+            model,
+            partial(_fisher_on, integers=model.integers),
+            lambda found: [] if found[1] is None else _along_axes(found[1]),
+        )
+    entries = _matrix_by_cases(branches, lambda found: found[0])
+    identifiable = [Branch(b.cell, b.result[1]) for b in branches if b.result[1] is not None]
+    return FisherMatrix.of(entries, model, _axes(model, identifiable, checks))
+
+
+def _fisher_on(
+    analysis: LocalAnalysis, integers: frozenset[Symbol]
+) -> tuple[Rows, Matrices | None]:
+    """The information on a cell, and the Hellinger matrices if there are any.
+
+    At one value of a real constant a parameter may change nothing. It then has no Hellinger
+    order, but its Fisher information exists, and is 0.
+    """
+    try:
+        found = matrices(analysis)
+    except InvalidModel:
+        axes = [axis(symbol) for symbol in analysis.params]
+        on_a_slice = not integers.issuperset(analysis.cell.values)
+        if not on_a_slice or any(analysis.order(u)[0] != REGULAR for u in axes):
+            raise
+        return analysis.information(axes), None
+    return [[tidy(4 * e, analysis.domain) for e in row] for row in found.distance], found
 
 
 def require_regular(model: AnyModel, consequence: str = "") -> None:

@@ -36,3 +36,15 @@ def test_a_jump_that_closes_at_the_least_value_of_a_whole_number():
     assert (h.alpha.subs(n, 0), h.alpha.subs(n, 1)) == (2, 1)
     fisher = mpmath.quad(lambda u: (u / (1 + u / 2) - 0.4) ** 2 * (1 + u / 2) / 1.25, [0, 1])
     assert float(h.j.subs({n: 0, t: Rational(1, 2)})) == pytest.approx(float(fisher) / 4)
+
+
+def test_the_fisher_information_is_0_where_a_constant_hides_a_parameter():
+    """At a = 0 the two outcomes of a·Bernoulli(t) are one, so nothing is observed."""
+    model = hs.Model(0, x, params={t: (0, 1)}, known={a: (-oo, oo)}, atoms={0: 1 - t, a: t})
+    information, half = hs.fisher(model)[0], Rational(1, 2)
+    assert [information.subs({a: value, t: half}) for value in (-1, 0, 2)] == [4, 0, 4]
+    gain = hs.information_gain(model, t * (1 - t), "fisher")
+    assert [gain.subs(a, value) for value in (0, 2)] == [0, 6]
+    waiting = hs.Model(b * exp(-b * x), x, (0, oo), params={b: (0, oo)})
+    both = hs.fisher(hs.independent(model, waiting))
+    assert both.subs({a: 0, b: 2, t: half}).tolist() == [[0, 0], [0, Rational(1, 4)]]
