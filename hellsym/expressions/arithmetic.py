@@ -25,6 +25,7 @@ from sympy import (
     exp,
     factorint,
     gamma,
+    hyper,
     log,
     polygamma,
 )
@@ -223,10 +224,17 @@ def rebuilt(expr: Basic, args: Sequence[Basic]) -> Basic:
     return build(*args)
 
 
+def _series(top: Any, bottom: Any, z: Expr) -> Expr:
+    """Equal parameters do not cancel if they are 0, −1, …: the series ends before that term."""
+    ends = any(a in bottom and a.is_Integer and a <= 0 for a in top)
+    return hyper(top, bottom, z, evaluate=not ends)
+
+
 _BUILDERS: dict[type, Callable[..., Expr]] = {
     Add: add,
     Mul: multiply,
     Pow: power,
+    hyper: _series,
     exp: exponential,
     log: log_of,
     gamma: partial(gamma_call, gamma),

@@ -147,10 +147,15 @@ def _pieces(
 def _term_by_term(total: Sum) -> Expr:
     """A sum whose terms hold the variable, written out: each may have break points of its own."""
     term, k, first, last = outermost(total)
-    if not ((last - first).is_Integer and last - first < _MOST_TERMS):
+    if not ((count := last - first).is_Integer and count < _MOST_TERMS):
+        advice = (
+            "Give the symbols in its limits values, with given()."
+            if is_finite(count) and symbols_in(count)
+            else "Write it in closed form, or keep fewer terms and pass normalize=True."
+        )
         raise Unsupported(
             f"The break points of {total} can be found only if it has a fixed number of terms, up "
-            f"to {_MOST_TERMS}. Give the symbols in its limits values, with given()."
+            f"to {_MOST_TERMS}. {advice}"
         )
     return Add(*(substitute(term, {k: first + i}) for i in range(last - first + 1)))
 

@@ -40,6 +40,7 @@ _MOST_ERROR = 0.2
 """As a share of the tolerance."""
 _FRINGE = 0.1
 """The share of the points, where the proposal is thinnest, at which the fit is not trusted."""
+_EFFICIENT = 0.6
 _GAIN = 1.2
 """The least factor by which a stand-in must cut the work."""
 _RIDGE = 1e-13
@@ -59,26 +60,45 @@ class _Candidate(NamedTuple):
         return cost / (1 - share) ** 2 if share < _MOST_ERROR else np.inf
 
 
-def stand_in(chart: Chart, proposal: Mixture, tolerance: float) -> StandIn:
-    """The one that takes the least work; which may be the posterior itself."""
-    best = whole = StandIn(chart.posterior)
-    least = _Candidate(chart.posterior).work(0)
-    for size in (_SMALL_PILOT, BLOCK) if chart.posterior.cost > _DEAR else (BLOCK,):
-        pilot = None
-        for candidate in _candidates(chart.posterior):
-            if _GAIN * candidate.work(0) < least:
-                pilot = pilot or weighted(chart, ONLY, proposal, ONLY[None], size, whole)
-                found = _fitted(candidate, chart, pilot)
-                if found and (work := candidate.work(found.error / tolerance)) < least:
-                    best, least = found, work
-        if pilot and best is not whole:
-            thinnest = np.quantile(-pilot.log_volume, _FRINGE)
-            return best._replace(is_tried=partial(_is_denser, proposal, thinnest))
-    return whole
+class Trial:
+    """Some points from one proposal, with their true weights, on which stand-ins are tried."""
+
+    def __init__(self, chart: Chart, proposal: Mixture) -> None:
+        self._chart, self._proposal, self._whole = chart, proposal, StandIn(chart.posterior)
+        self._pilots: dict[int, WeightedPoints] = {}
+
+    @property
+    def was_efficient(self) -> bool:
+        """Whether points were drawn, and a better proposal would hardly give a surer trial."""
+        return any(pilot.efficiency[0] > _EFFICIENT for pilot in self._pilots.values())
+
+    def stand_in(self, tolerance: float) -> StandIn:
+        """The one that takes the least work; which may be the posterior itself."""
+        posterior = self._chart.posterior
+        best, least = self._whole, _Candidate(posterior).work(0)
+        for size in (_SMALL_PILOT, BLOCK) if posterior.cost > _DEAR else (BLOCK,):
+            for candidate in _candidates(posterior):
+                if _GAIN * candidate.work(0) < least:
+                    found = _fitted(candidate, self._chart, self._pilot(size))
+                    if found and (work := candidate.work(found.error / tolerance)) < least:
+                        best, least = found, work
+            if best is not self._whole:
+                return best._replace(is_tried=partial(self._is_tried, size))
+        return best
+
+    def _pilot(self, size: int) -> WeightedPoints:
+        if size not in self._pilots:
+            drawn = weighted(self._chart, ONLY, self._proposal, ONLY[None], size, self._whole)
+            self._pilots[size] = drawn
+        return self._pilots[size]
+
+    def _is_tried(self, size: int, u: Array) -> Array:
+        return -self._proposal.log_density(u) <= _start_of_fringe(self._pilot(size))
 
 
-def _is_denser(proposal: Mixture, least: float, u: Array) -> Array:
-    return proposal.log_density(u) > least
+def _start_of_fringe(pilot: WeightedPoints) -> float:
+    """The log volume from which points are too far apart for a fit to be trusted between them."""
+    return float(np.quantile(pilot.log_volume, 1 - _FRINGE))
 
 
 def _candidates(posterior: LogPosterior) -> Iterator[_Candidate]:
@@ -137,7 +157,7 @@ def _fitted(candidate: _Candidate, chart: Chart, pilot: WeightedPoints) -> Stand
     added = terms.times(coefficients).total if is_smoothed else None
     offset = float(np.average((missing - table @ extra)[used], weights=weights[used]))
     log_weights = np.fmax(logs + table @ extra + offset + pilot.log_volume[0], -np.inf)
-    is_far = pilot.log_volume[0] > np.quantile(pilot.log_volume, 1 - _FRINGE)
+    is_far = pilot.log_volume[0] > _start_of_fringe(pilot)
     error = _distance(pilot.log_weights[0, testing], log_weights[testing], is_far[testing])
     return StandIn(few.standing_in({**few.rows, **recounted}, added), error, offset)
 

@@ -11,7 +11,7 @@ from hellsym.inference.sampling.importance import (
     weighted,
 )
 from hellsym.inference.sampling.prior_error import with_close_prior
-from hellsym.inference.sampling.stand_in import stand_in
+from hellsym.inference.sampling.stand_in import Trial
 from hellsym.inference.solvers.base import AT_ONCE, FEWEST_BLOCKS, Solver, Values
 from hellsym.inference.survey.outline import Outline
 from hellsym.inference.survey.verdict import with_more_digits
@@ -37,9 +37,9 @@ class Importance(Solver):
             lost = self.chart.order[ridges.axis[ridges.beyond.argmax()]]
             raise self._too_uncertain(lost, 0, unseen)
         proposal = first_proposal(self.outline, ONLY)
-        guide = stand_in(self.chart, proposal, _OF_A_GUIDE)
-        proposal = adapted(proposal, self.chart, guide)
-        by = stand_in(self.chart, proposal, tolerance)
+        trial = Trial(self.chart, proposal)
+        proposal = adapted(proposal, self.chart, trial.stand_in(_OF_A_GUIDE))
+        by = (trial if trial.was_efficient else Trial(self.chart, proposal)).stand_in(tolerance)
         self._proposal, self._probe = without_holes(
             proposal, self.chart, by, _SHARE_UNPATCHED * tolerance
         )

@@ -16,7 +16,7 @@ from itertools import count
 from math import factorial
 from typing import TypeVar
 
-from sympy import Expr, Pow, Rational, S, Symbol, exp, log, oo
+from sympy import Expr, Pow, Rational, S, Symbol, exp, gamma, log, oo
 
 from hellsym.errors import Unsupported
 from hellsym.expressions.arithmetic import add, divide, exponential, log_of, power
@@ -244,9 +244,18 @@ class End:
             form = function.near.get(end)
         elif all(map(is_finite, at)) and self._keeps_clear(call, depth) and is_finite(call.at(at)):
             return self._taylor(call, at, {k: limits[k][1] for k in limits}, depth)
-        if form is None or not is_finite(near := call.near(form, depth)):
+        near = S.NaN if form is None else call.near(form, depth)
+        if not is_finite(near) or (not is_finite(at[-1]) and self._may_be_at_a_pole(near)):
             raise self._refusal(expr, "no expansion is known there")
         return self.series(near, depth)
+
+    def _may_be_at_a_pole(self, form: Expr) -> bool:
+        """Whether a form holds Γ of a whole number that may not be positive.
+
+        It then fails for those orders, as that of ₁F₁(−n; b; z) does: a polynomial has no eᶻ.
+        """
+        orders = (call.args[0] for call in form.atoms(gamma))
+        return any(self.domain.is_integer(m) and self.domain.sign(m) != 1 for m in orders)
 
     def _keeps_clear(self, call: Call, depth: int) -> bool:
         """Whether no argument tends to a place where the function is not known to be analytic."""
