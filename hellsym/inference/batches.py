@@ -12,7 +12,7 @@ from sympy import Expr, Symbol
 
 from hellsym.inference.quadrature.marginal import Marginal
 from hellsym.inference.quadrature.table import Cumulative
-from hellsym.inference.sampling.importance import StandIn, first_proposal, weighted
+from hellsym.inference.sampling.importance import StandInPosterior, first_proposal, weighted
 from hellsym.inference.solvers import quantity_at
 from hellsym.inference.survey.chart import Chart
 from hellsym.inference.survey.modes import spreads, starts_at
@@ -94,7 +94,7 @@ def _sample(posterior: LogPosterior, question: Question, found: Array) -> None:
     needed = _EFFECTIVE * size
     for attempt in range(_ATTEMPTS):
         blocks = (left[:, None] * 2**attempt + np.arange(2**attempt)) % _BLOCKS
-        points = weighted(outline.chart, left, proposal, blocks, size, StandIn(by))
+        points = weighted(outline.chart, left, proposal, blocks, size, StandInPosterior(by))
         sure = (points.efficiency * blocks.shape[1] * size >= needed) & (points.noise < DOUBT)
         values = quantity_at(question.quantity, points.values)
         found[left[sure]] = _from_points(values[sure], points.weights[sure], question)

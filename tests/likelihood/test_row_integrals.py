@@ -9,7 +9,7 @@ import hellsym as hs
 from hellsym.numerics.arrays import with_errors
 from hellsym.numerics.hurried import hurried
 from hellsym.numerics.row_table import RowTable
-from hellsym.numerics.row_weights import RowWeights
+from hellsym.numerics.row_weights import row_weights
 
 y, a, b, s, z, t = symbols("y a b s z t")
 PARAMS = {a: (-oo, oo), b: (-oo, oo), s: (0, oo)}
@@ -153,9 +153,8 @@ def test_a_power_law_of_counts_with_a_cutoff():
 def test_a_long_weight_that_is_zero_in_every_row_at_one_point():
     long = sum(exp(k * (a + b * z)) / (k + s) for k in range(1, 5))
     rows = RowTable({z: np.linspace(0, 1, 100)})
-    weights = RowWeights(
-        Piecewise((long, a + b * z > 0), (0, True)), (a, b, s), frozenset(), rows, lambda e, _: e
-    )
+    weight = Piecewise((long, a + b * z > 0), (0, True))
+    weights = row_weights([weight], (a, b, s), frozenset(), rows, lambda e, *_: e)[weight]
     ((values, _),) = weights.in_parts(np.array([[-2.0, 1, 1]]))
     assert values.shape == (1, 100) and not values.any()
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from hellsym.inference.sampling.importance import BLOCK, StandIn, WeightedPoints, weighted
+from hellsym.inference.sampling.importance import BLOCK, StandInPosterior, WeightedPoints, weighted
 from hellsym.inference.sampling.mixture import Mixture
 from hellsym.inference.survey.chart import Chart
 from hellsym.inference.survey.climbing import Peaks
@@ -51,7 +51,7 @@ class Probe(NamedTuple):
 
 
 def without_holes(
-    proposal: Mixture, chart: Chart, by: StandIn, allowed: float
+    proposal: Mixture, chart: Chart, by: StandInPosterior, allowed: float
 ) -> tuple[Mixture, Probe]:
     """Patch a proposal until its holes hold less than ``allowed``, and give its last probe."""
     for turn in range(_MOST_PROBES):

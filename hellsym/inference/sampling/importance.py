@@ -78,7 +78,7 @@ class WeightedPoints:
         return np.asarray(effective / self.weights.shape[1])
 
 
-class StandIn(NamedTuple):
+class StandInPosterior(NamedTuple):
     """A posterior that weighs points in place of a chart's own; by default, it is that one."""
 
     posterior: LogPosterior
@@ -104,7 +104,7 @@ def first_proposal(outline: Outline, sample: Array) -> Mixture:
 
 
 def weighted(
-    chart: Chart, sample: Array, proposal: Mixture, blocks: Array, size: int, by: StandIn
+    chart: Chart, sample: Array, proposal: Mixture, blocks: Array, size: int, by: StandInPosterior
 ) -> WeightedPoints:
     """Draw blocks of points, and weigh them.
 
@@ -125,7 +125,9 @@ def weighted(
         whole = chart.posterior(ONLY, _places(chart, u[heaviest][far]), inside)[0]
         misled = ~(np.abs(whole - checked[far]) < 1)
         if misled.sum() > _MISLED * count:
-            return weighted(chart, sample, proposal, blocks, size, StandIn(chart.posterior))
+            return weighted(
+                chart, sample, proposal, blocks, size, StandInPosterior(chart.posterior)
+            )
         errors = noise[far]
         if misled.any():  # the stand-in's rounding says nothing there
             there = u[heaviest][far][misled]
@@ -150,7 +152,7 @@ def _with_errors(chart: Chart, u: Array, usual: float) -> tuple[Array, Array]:
     return logs, np.where(logs + errors < usual - _LIGHTEST, 0, errors)
 
 
-def adapted(proposal: Mixture, chart: Chart, by: StandIn) -> Mixture:
+def adapted(proposal: Mixture, chart: Chart, by: StandInPosterior) -> Mixture:
     """The proposal for one sample, after as many rounds of EM as pay."""
     tried, best, rounds_without_gain = [], 0.0, 0
     for turn in range(_MOST_ROUNDS):

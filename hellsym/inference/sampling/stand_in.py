@@ -18,7 +18,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from hellsym.inference.sampling.importance import BLOCK, CHECKED, StandIn, WeightedPoints, weighted
+from hellsym.inference.sampling.importance import (
+    BLOCK,
+    CHECKED,
+    StandInPosterior,
+    WeightedPoints,
+    weighted,
+)
 from hellsym.inference.sampling.mixture import Mixture
 from hellsym.inference.sampling.smooth_terms import SmoothTerms
 from hellsym.inference.survey.chart import Chart
@@ -60,11 +66,15 @@ class _Candidate(NamedTuple):
         return cost / (1 - share) ** 2 if share < _MOST_ERROR else np.inf
 
 
-class Trial:
+class StandInTrial:
     """Some points from one proposal, with their true weights, on which stand-ins are tried."""
 
     def __init__(self, chart: Chart, proposal: Mixture) -> None:
-        self._chart, self._proposal, self._whole = chart, proposal, StandIn(chart.posterior)
+        self._chart, self._proposal, self._whole = (
+            chart,
+            proposal,
+            StandInPosterior(chart.posterior),
+        )
         self._pilots: dict[int, WeightedPoints] = {}
 
     @property
@@ -72,7 +82,7 @@ class Trial:
         """Whether points were drawn, and a better proposal would hardly give a surer trial."""
         return any(pilot.efficiency[0] > _EFFICIENT for pilot in self._pilots.values())
 
-    def stand_in(self, tolerance: float) -> StandIn:
+    def stand_in(self, tolerance: float) -> StandInPosterior:
         """The one that takes the least work; which may be the posterior itself."""
         posterior = self._chart.posterior
         best, least = self._whole, _Candidate(posterior).work(0)
@@ -128,7 +138,7 @@ def _rows_kept(paid: float, length: int) -> int:
     return max((size for size in _SIZES if size <= paid), default=0)
 
 
-def _fitted(candidate: _Candidate, chart: Chart, pilot: WeightedPoints) -> StandIn | None:
+def _fitted(candidate: _Candidate, chart: Chart, pilot: WeightedPoints) -> StandInPosterior | None:
     """``None`` if the points are too few for the fit."""
     few, is_smoothed = candidate
     fitting, testing = np.split(np.arange(pilot.u.shape[1]), 2)
@@ -159,7 +169,7 @@ def _fitted(candidate: _Candidate, chart: Chart, pilot: WeightedPoints) -> Stand
     log_weights = np.fmax(logs + table @ extra + offset + pilot.log_volume[0], -np.inf)
     is_far = pilot.log_volume[0] > _start_of_fringe(pilot)
     error = _distance(pilot.log_weights[0, testing], log_weights[testing], is_far[testing])
-    return StandIn(few.standing_in({**few.rows, **recounted}, added), error, offset)
+    return StandInPosterior(few.standing_in({**few.rows, **recounted}, added), error, offset)
 
 
 def _distance(exact: Array, fitted: Array, is_far: Array) -> float:

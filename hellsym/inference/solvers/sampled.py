@@ -11,7 +11,7 @@ from hellsym.inference.sampling.importance import (
     weighted,
 )
 from hellsym.inference.sampling.prior_error import with_close_prior
-from hellsym.inference.sampling.stand_in import Trial
+from hellsym.inference.sampling.stand_in import StandInTrial
 from hellsym.inference.solvers.base import AT_ONCE, FEWEST_BLOCKS, Solver, Values
 from hellsym.inference.survey.outline import Outline
 from hellsym.inference.survey.verdict import with_more_digits
@@ -37,9 +37,11 @@ class Importance(Solver):
             lost = self.chart.order[ridges.axis[ridges.beyond.argmax()]]
             raise self._too_uncertain(lost, 0, unseen)
         proposal = first_proposal(self.outline, ONLY)
-        trial = Trial(self.chart, proposal)
+        trial = StandInTrial(self.chart, proposal)
         proposal = adapted(proposal, self.chart, trial.stand_in(_OF_A_GUIDE))
-        by = (trial if trial.was_efficient else Trial(self.chart, proposal)).stand_in(tolerance)
+        by = (trial if trial.was_efficient else StandInTrial(self.chart, proposal)).stand_in(
+            tolerance
+        )
         self._proposal, self._probe = without_holes(
             proposal, self.chart, by, _SHARE_UNPATCHED * tolerance
         )
