@@ -17,6 +17,7 @@ from sympy import (
     Piecewise,
     Rational,
     S,
+    Sum,
     Symbol,
     beta,
     binomial,
@@ -26,6 +27,7 @@ from sympy import (
     factorial,
     floor,
     gamma,
+    hyper,
     log,
     oo,
     pi,
@@ -396,3 +398,25 @@ def test_integer_may_name_a_constant_with_a_value_or_a_discrete_variable():
 def test_repr_declares_the_same_model():
     model = Model(1 / (c * t), x, (0, c * t), params={t: UNIT}, known={c: POSITIVE}, integer="c")
     assert eval(repr(model)) == model
+
+
+def test_equal_parameters_that_end_a_hypergeometric_series_do_not_cancel():
+    rate = hyper([-b, 1], [-c], t)
+    known = {b: POSITIVE, c: POSITIVE}
+    model = Model(rate**2 * exp(-(rate**2) * x), x, (0, oo), params={t: UNIT}, known=known)
+    ended = model.given({b: 2, c: 2}).density  # the series is 1 + t + t²
+    assert hs.evaluate(ended, {t: 0.5, x: 0}) == pytest.approx(1.75**2)
+
+
+def test_a_series_that_may_end_is_not_given_the_growth_of_one_that_does_not():
+    options = {"params": {t: UNIT}, "known": {c: POSITIVE}, "integer": c, "normalize": True}
+    with pytest.raises(hs.Unsupported, match="no expansion is known"):
+        Model("exp(-x)*hyp1f1(-c, 1, t*x)**2", x, (0, oo), **options)
+
+
+@pytest.mark.parametrize(("last", "advice"), [(oo, "in closed form"), (c, r"with given\(\)")])
+def test_the_advice_for_a_sum_of_too_many_terms(last, advice):
+    total = Sum(Piecewise((t**b * exp(b - x), x > b), (0, True)), (b, 0, last))
+    options = {"params": {t: UNIT}, "known": {c: POSITIVE}, "integer": c, "normalize": True}
+    with pytest.raises(hs.Unsupported, match=advice):
+        hs.hellinger(Model(total, x, (0, oo), **options))

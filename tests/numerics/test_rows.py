@@ -99,6 +99,15 @@ def test_a_determinant_that_nearly_cancels():
     assert evaluate(spread, {a: 1.5}) == pytest.approx(float(exact), rel=1e-8, abs=0)
 
 
+def test_an_entry_near_zero_needs_no_digits_of_its_own():
+    """Nor does it excuse the others: the bound is that of the worst corner, to first order."""
+    values, errors = np.array([2.0, 1e-20, 3.0]), np.array([1e-9, 1e-12, 2e-9])
+    assert Determinant.array_log_change(values, errors) == pytest.approx(1e-9 / 2 + 2e-9 / 3)
+    nearly_singular = [1.0, 1 - 1e-6, 1.0]
+    assert Determinant.array_log_change(nearly_singular, [1e-12] * 3) == pytest.approx(2e-6, 1e-3)
+    assert Determinant.array_log_change(nearly_singular, [1e-6] * 3) == np.inf
+
+
 def test_a_determinant_of_sums():
     rows = [[row_sum(p * q * exp(b * z), ROWS) for p in (S.One, z, v)] for q in (S.One, z, v)]
     spread, x = Determinant.of(rows), np.c_[np.ones(150), Z, V]
