@@ -8,7 +8,7 @@ from sympy import Expr
 
 from hellsym.errors import Unsupported
 from hellsym.inference.quadrature.adaptive import USUAL_FLOOR, mean_excess
-from hellsym.inference.quadrature.marginal import Marginal
+from hellsym.inference.quadrature.marginal import OF_A_HEAVY_TAIL, Marginal
 from hellsym.inference.quadrature.table import Cumulative
 from hellsym.likelihood.values import ONLY, Array
 
@@ -16,6 +16,8 @@ _WORST = 1e-5
 """The greatest error bound of quadrature that is accepted. It is ten times the error, or more."""
 _SURE = 3.0
 """The error of a sampled probability is given as so many standard errors."""
+_NO_FRACTIONS = 2.0**50
+"""Not far beyond this size every float is a whole number, as data in tiny units are."""
 
 
 class Law(ABC):
@@ -26,6 +28,8 @@ class Law(ABC):
     """Whether it takes whole numbers only. Its ``pdf`` is then a probability."""
     error: float
     """Of a probability."""
+    reach: float
+    """How far below its peak, in logs, the posterior still counts in ``mean``."""
 
     @abstractmethod
     def quantile(self, p: Array) -> Array:
@@ -60,7 +64,8 @@ class Law(ABC):
             return self.quantile(np.array([p, p + level]))
         return self.quantile(ends[best])
 
-    def _no_mean(self) -> Unsupported:
+    def no_mean(self) -> Unsupported:
+        """The refusal of a mean that may well be infinite."""
         return Unsupported(
             f"The mean of {self.quantity} cannot be found: too much of it comes from a far tail. "
             "Use the median."
@@ -69,6 +74,8 @@ class Law(ABC):
 
 class IntegratedLaw(Law):
     """The marginal of a parameter, out of one or two."""
+
+    reach = -np.log(OF_A_HEAVY_TAIL)
 
     def __init__(self, marginal: Marginal) -> None:
         self.marginal, self.quantity = marginal, marginal.param
@@ -128,13 +135,15 @@ class IntegratedLaw(Law):
         if integrals.total[0] == -np.inf:
             return float(median)
         if not (integrals.total[0] < np.inf and integrals.error[0] < _WORST):
-            raise self._no_mean()
+            raise self.no_mean()
         (below,) = Cumulative(integrals).cdf(np.array([median]))
         return float(median + np.exp(integrals.total[0] - self._total) * (1 - 2 * below))
 
 
 class SampledLaw(Law):
     """The law of weighted values, which come in equal blocks that each estimate it."""
+
+    reach = 15.0
 
     def __init__(self, quantity: Expr, values: Array, weights: Array, blocks: int) -> None:
         self.quantity, self._blocks = quantity, blocks
@@ -148,8 +157,9 @@ class SampledLaw(Law):
         self._values, self._weights = values[order], weights[order] / weights[order].sum()
         self._block = order * blocks // len(values)
         self._cumulative = np.cumsum(self._weights)
-        self.whole = bool((self._values == self._values.round()).all())
         levels = self.quantile(np.array([0.2, 0.35, 0.5, 0.65, 0.8]))
+        could_have_fractions = np.abs(levels).min() < _NO_FRACTIONS
+        self.whole = bool(could_have_fractions and (self._values == self._values.round()).all())
         errors = [self._standard_error(self._values <= level) for level in levels]
         # The blocks show no scatter about a point that holds nearly all of the weight.
         self.error = float(max(_SURE * np.sqrt(np.mean(np.square(errors))), self._weights.max()))
@@ -182,5 +192,5 @@ class SampledLaw(Law):
     def mean(self) -> float:
         lo, hi = self.quantile(np.array([0.025, 0.975]))
         if not self._standard_error(self._values) <= 0.01 * (hi - lo or 1):
-            raise self._no_mean()
+            raise self.no_mean()
         return float(self._weights @ self._values)

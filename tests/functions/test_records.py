@@ -345,3 +345,14 @@ def test_an_exponential_integral_of_whole_order_in_a_density(density, j):
     """A jump from 0 has j equal to its height, and Eₙ(0) = 1/(n − 1)."""
     result = hs.hellinger(hs.Model(density, "x", ("t", None), params="t"))
     assert (result.alpha, result.log_power, result.j) == (1, 0, j)
+
+
+@every_function
+def test_a_call_on_numbers_alone_has_its_value_on_arrays(function):
+    e = call(function)
+    symbols = sorted(e.free_symbols, key=SYMBOLS.index)
+    for at in points(function)[::7]:
+        if 1e-100 < abs(true := true_value(function, *at)) < 1e100:
+            with sp.evaluate(False):
+                constant = e.xreplace(dict(zip(symbols, map(sp.Rational, at), strict=True)))
+            assert on_arrays(constant, [])() == pytest.approx(float(true), 2e-10, 0), at

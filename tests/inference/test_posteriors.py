@@ -1,5 +1,6 @@
 """What users ask of a posterior."""
 
+from contextlib import suppress
 from fractions import Fraction
 
 import numpy as np
@@ -35,6 +36,48 @@ from sympy import (
 )
 
 import hellsym as hs
+
+
+@pytest.mark.parametrize("unit", [1e-3, 1, 1e24])
+@pytest.mark.parametrize(
+    ("family", "prior", "formula"),
+    [
+        ("norm", "1/scale", "exp(loc/{})"),  # the tails of Student's law
+        ("weibull_min", "1/(c*scale)", None),  # the quantile grows as 2.3^(1/c), and c⁴⁹ is all
+        ("t", "exp(-df/10)/scale", None),  # and so with df
+        ("gamma", "1/(a*scale)", "scale"),  # given a < 1/50, it has no mean
+    ],
+)
+def test_an_infinite_mean_that_no_draw_would_show(family, prior, formula, unit):
+    model = hs.family(family)
+    model = model if family in ("norm", "t") else model.given({"loc": 0})
+    found = hs.posterior(model, unit * stats.gamma(5).rvs(50, random_state=0), prior)
+    with suppress(hs.Unsupported):
+        assert found.mean(formula.format(unit) if formula else model.quantile(0.9)) == np.inf
+
+
+def test_a_finite_mean_of_a_formula_that_overflows_far_out():
+    found = hs.posterior(hs.family("norm").given({"scale": 1}), [0, 1, 2, 3])
+    assert found.mean("exp(loc)") == pytest.approx(np.exp(1.5 + 1 / 8), rel=0.003)
+
+
+@pytest.mark.parametrize("p", [1e-6, 0.9])
+def test_a_percentile_of_the_normal_law(p):
+    """Given the data, it is the mean plus a multiple of a noncentral Student variable."""
+    normal, data = hs.family("norm"), stats.norm.rvs(size=16, random_state=0)
+    middle = data.mean() + data.std(ddof=1) / 4 * stats.nct(15, 4 * stats.norm.ppf(p)).median()
+    found = hs.posterior(normal, data, "1/scale")
+    assert found.cdf(middle, normal.quantile(p)) == pytest.approx(0.5, abs=0.003)
+    standard = normal.given({"loc": 0, "scale": 1})
+    assert float(standard.quantile(0.975)) == pytest.approx(stats.norm.ppf(0.975))
+
+
+def test_a_sampled_density_in_tiny_units():
+    """Such floats are all whole numbers. The variance has an inverse gamma law."""
+    data = 1e12 * stats.norm.rvs(size=21, random_state=0)
+    exact = stats.invgamma(10, scale=10 * data.var(ddof=1))
+    found = hs.posterior(hs.family("norm"), data, "1/scale").pdf(exact.median(), "scale**2")
+    assert found == pytest.approx(exact.pdf(exact.median()), rel=0.03, abs=0)
 
 
 def test_means_that_do_not_exist():

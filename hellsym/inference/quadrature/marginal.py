@@ -47,7 +47,7 @@ _FAINT = 30.0
 """An inner integral so far below the peak and the floor, in logs, needs only one digit."""
 _OF_A_SURFACE = 12.0
 """A marginal density so far below the peak, in logs, may miss what lies outside a surface's box."""
-_OF_A_HEAVY_TAIL = 1e-60
+OF_A_HEAVY_TAIL = 1e-60
 """The floor for a mean, which may come from where there is so little mass."""
 _SAME = 1e3 * EPSILON
 """Places that differ by a smaller share are one."""
@@ -160,7 +160,7 @@ class Marginal:
         own = replace(self, border=border, surface=self.surface if self.serves_a_mean else None)
 
         def f(sample: Array, place: Anchored) -> tuple[Array, Array]:
-            logs, errors = own.log(sample, place, USUAL_FLOOR if own.surface else _OF_A_HEAVY_TAIL)
+            logs, errors = own.log(sample, place, USUAL_FLOOR if own.surface else OF_A_HEAVY_TAIL)
             return logs + place.log_distance_from(border), errors
 
         return own._outer(f, USUAL_FLOOR)

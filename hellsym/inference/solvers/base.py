@@ -10,7 +10,7 @@ from sympy import Expr, Symbol
 from hellsym.errors import Unsupported
 from hellsym.expressions.calculus import symbols_in
 from hellsym.inference.laws import Law, SampledLaw
-from hellsym.inference.survey.divergence import along_ridges
+from hellsym.inference.solvers.tails import FarTails
 from hellsym.inference.survey.outline import Outline
 from hellsym.inference.survey.ridges import trace, whole_range
 from hellsym.inference.survey.verdict import UNSETTLED
@@ -115,24 +115,18 @@ class Solver(ABC):
     def mean(self, quantity: Expr) -> float:
         """Infinite if the quantity times the posterior diverges along some ridge."""
         outline = self.outline
-        signs = _heavy_tails(outline.of_fewer_rows or outline, quantity)
-        if signs and outline.of_fewer_rows:  # the other rows may make the tails light
+        tails = FarTails(outline.of_fewer_rows or outline, quantity)
+        # The other rows may make the tails light.
+        if outline.of_fewer_rows and (tails.signs or tails.outweigh(self.law(quantity).reach)):
             ridges = trace(outline.chart, outline.origins, whole_range(self.posterior))
-            signs = _heavy_tails(replace(outline, ridges=ridges), quantity)
-        if len(signs) > 1:
+            tails = FarTails(replace(outline, ridges=ridges), quantity)
+        if len(tails.signs) > 1:
             raise Unsupported(
                 f"The posterior of {quantity} has no mean: both of its tails are too heavy. "
                 "Use the median, .quantile(0.5)."
             )
-        return float(signs.pop() * np.inf) if signs else self.law(quantity).mean()
-
-
-def _heavy_tails(outline: Outline, quantity: Expr) -> set[float]:
-    """The signs that a quantity has where it makes the posterior's integral diverge."""
-
-    def values(u: Array) -> Array:
-        return quantity_at(quantity, outline.chart.values(np.zeros(len(u), int), u))
-
-    tilt = np.log(np.abs(values(outline.ridges.stations.peaks.u)))
-    rays = along_ridges(outline.chart, outline.ridges, tilt)
-    return {np.sign(values(ray.far[None]).item()) for ray in rays}
+        if tails.signs:
+            return float(tails.signs.pop() * np.inf)
+        if tails.outweigh((law := self.law(quantity)).reach):
+            raise law.no_mean()
+        return law.mean()
