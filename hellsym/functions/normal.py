@@ -132,12 +132,6 @@ def _erfcinv(ctx: Any, z: Any) -> Any:
         return ctx.erfinv(1 - z)
 
 
-def _inverse_of_erfc(z: Expr) -> Expr:
-    """SymPy's ``evalf`` knows only erfinv, which keeps its digits unless z is far in a tail."""
-    return sp.erfinv(1 - z) if z.is_Number and abs(1 - z) < 1 - _FAR_TAIL else sp.erfcinv(z)
-
-
-_FAR_TAIL = 1e-4
 _UNIT, _GROWING = (S.NegativeOne, S.One), (2000,)
 
 record(
@@ -146,7 +140,7 @@ record(
     smooth=Smooth(
         values=(S.Zero, S.One),
         slope=1,
-        inverse=lambda p: -sqrt(2) * _inverse_of_erfc(2 * p),
+        inverse=lambda p: -sqrt(2) * sp.erfcinv(2 * p),
         near={
             oo: lambda n, z: 1 - erfc_at_infinity(n, z / sqrt(2)) / 2,
             -oo: lambda n, z: erfc_at_infinity(n, -z / sqrt(2)) / 2,
@@ -203,7 +197,7 @@ record(
     smooth=Smooth(
         values=(S.Zero, S(2)),
         slope=-1,
-        inverse=_inverse_of_erfc,
+        inverse=sp.erfcinv,
         near={oo: erfc_at_infinity, -oo: lambda n, z: 2 - erfc_at_infinity(n, -z)},
     ),
     largest=_GROWING,

@@ -16,6 +16,7 @@ from hellsym.inference.columns import Columns
 from hellsym.inference.survey.chart import Chart
 from hellsym.inference.survey.climbing import Peaks, climb, is_wider, split
 from hellsym.likelihood.values import Array, LogPosterior
+from hellsym.likelihood.values.costly import STEEPEST
 
 FARTHEST = 1e7
 """A tie among n data can turn a ridge upward as late as at a coordinate of about n."""
@@ -185,13 +186,27 @@ class _Walk:
         good = here.calm | (rough & np.isfinite(here.log_density))
         good &= is_wider(here.frame / (self.unit[k] + np.abs(here.u))[..., None], _THINNEST)
         soars = here.height > np.where(self.top[k] > -np.inf, self.top[k], self.peak[k]) + _WEIGHTY
-        if (far := np.flatnonzero(good & (soars | ~rough))).size:
+        if (
+            far := np.flatnonzero(good & (soars | ~rough) & ~self._outruns_any_prior(k, here))
+        ).size:
             logs, noise = self.chart.with_errors(here.sample[far], here.u[far, None], strict=True)
             good[far] = (np.isfinite(logs) & (noise < NOISY + 1e-8 * np.abs(logs)))[:, 0]
             if self.chart.posterior.has_costly_prior:
                 seen = self.chart.log_density(here.sample[far], here.u[far, None])
                 here.log_density[far] += (logs - seen)[:, 0]
         return np.asarray(good)
+
+    def _outruns_any_prior(self, k: Array, here: Peaks) -> Array:
+        """Whether the likelihood has plunged, below the mass, by more than a prior could make up.
+
+        A costly prior need then not be evaluated, and so far out it is at its slowest.
+        """
+        is_deep = here.height < self.top[k] - THE_MASS.depth
+        if not (self.chart.posterior.has_costly_prior and is_deep.any()):
+            return np.zeros(len(k), bool)
+        generous = replace(self.chart, posterior=self.chart.posterior.sketched(STEEPEST))
+        logs, noise = generous.with_errors(here.sample, np.stack([self.last.u[k], here.u], 1))
+        return np.asarray(is_deep & (np.diff(logs)[:, 0] + noise.sum(axis=1) < -_WEIGHTY))
 
     def _end(self, k: Array, lost: Array | bool) -> None:
         """A ridge that is ``lost`` may have mass further on."""

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, ClassVar
 from weakref import WeakValueDictionary
 
-from sympy import Add, Basic, Dummy, Expr, Float, Le, Mul, S, Symbol, log
+from sympy import Add, Basic, Dummy, Expr, Float, Le, Mul, S, Symbol, erfcinv, erfinv, log
 from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from hellsym.errors import InvalidModel
@@ -34,6 +34,7 @@ from hellsym.symbolic.regimes.pieces import within
 from hellsym.symbolic.regimes.splitting import Branch, Cell
 from hellsym.symbolic.signs.domain import Domain
 
+_FAR_TAIL = 1e-4
 _LEVEL = Dummy("p")
 _SECANT_STEPS = 12  # floats give eight digits, and each step multiplies them by 1.6
 _GUARD_DIGITS = 5
@@ -64,7 +65,13 @@ def quantile(model: LaidOut, p: Any) -> Expr:
         return first_that_holds(here, options, formulas[-1], with_symbols_of(level, cell))
 
     pairs = zip(stairs(model), inverses, strict=True)
-    return joined([Branch(b.cell, on_cell(b.cell, b.result, places)) for b, places in pairs])
+    found = joined([Branch(b.cell, on_cell(b.cell, b.result, places)) for b, places in pairs])
+    return found.replace(erfcinv, _by_erfinv)
+
+
+def _by_erfinv(z: Expr) -> Expr:
+    """SymPy's ``evalf`` knows only erfinv, which keeps its digits unless z is far in a tail."""
+    return erfinv(1 - z) if z.is_Number and abs(1 - z) < 1 - _FAR_TAIL else erfcinv(z)
 
 
 @remembered(maxsize=64)
