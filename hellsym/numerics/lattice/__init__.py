@@ -27,6 +27,8 @@ _LEVELS = {
 """By the number of coordinates: how often the spacing is halved, and the degree."""
 MOST_AXES = max(_LEVELS)
 _CLOSE_LEVELS = {1: _LEVELS[1], 2: ((2, 8), (3, 8), (4, 8), (5, 8))}
+_CROWD_LEVELS = {1: _LEVELS[1], 2: _LEVELS[2][5:], 3: _LEVELS[3][4:], 4: _LEVELS[4][3:]}
+"""The others are seldom close enough, and their nodes lie far out, where values take longest."""
 _FINE = 3
 """In several coordinates, a cell of more halvings is made only for a *crowd*: as many points as its
 window has nodes."""
@@ -95,7 +97,7 @@ class Lattice:
     def for_crowds(self, points: Array, tolerance: Array | float) -> Approximations:
         """The same for a function that is not so costly: a cell must save more than it takes."""
         found = _unknown(len(points))
-        self._refine(found, points, _within_reach(points), tolerance, None, 0)
+        self._refine(found, points, _within_reach(points), tolerance, None, 0, _CROWD_LEVELS)
         return found
 
     def closely(self, points: Array, tolerance: float) -> Approximations:
