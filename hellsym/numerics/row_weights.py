@@ -46,7 +46,7 @@ _LONG = 24
 _FEWEST_NODES, _MOST_NODES = 40, 160
 _CHECKED = 8
 """The rows at which the polynomial is compared with the formula."""
-_TOLERANCE = 3e-7
+_TOLERANCE, _NOISE = 3e-7, 1e-4
 _AT_ONCE = 2**15
 """Values in one array: few enough to stay in the processor's cache."""
 
@@ -132,13 +132,17 @@ class RowWeights:
             return own + columns
         return [*own, self._predictor(*own, *columns) + np.zeros((len(points), 1))]
 
-    def _by_polynomials(self, points: Any, count: int = _FEWEST_NODES) -> tuple[Any, Any]:
-        """Through ``count`` nodes; of the logarithm, where all the values are positive."""
+    def _by_polynomials(
+        self, points: Any, count: int = _FEWEST_NODES, before: Any = np.inf
+    ) -> tuple[Any, Any]:
+        """Through ``count`` nodes; of the logarithm, where all the values are positive.
+
+        A small misfit that is no less than the one ``before`` is the values' own rounding.
+        """
         nodes, to_series, to_cubics = _tables(count)
         *own, predictors = self._inputs(points, slice(None))
         lo, hi = predictors.min(axis=1, keepdims=True), predictors.max(axis=1, keepdims=True)
         middle, half = (hi + lo) / 2, (hi - lo) / 2 + np.finfo(float).tiny
-        # The outermost rows are the first to have no value, and then none is worth finding.
         spread = np.linspace(0, predictors.shape[1] - 1, _CHECKED - 2).astype(int)
         ends = predictors.argmin(axis=1), predictors.argmax(axis=1)
         checked = np.column_stack([*ends, np.tile(spread, (len(points), 1))])
@@ -153,9 +157,12 @@ class RowWeights:
         misfit = np.abs(misfits).max(axis=1)
         misfit /= np.where(is_logged[:, 0], 1, np.abs(values).mean(axis=1))
         np.exp(values, out=values, where=is_logged)
-        poor = ~(misfit < _TOLERANCE) & ~np.isnan(at_rows).any(axis=1)
+        # Rows that outnumber the most nodes will not avoid the places that have no value.
+        is_lost = np.isnan(known if count == _MOST_NODES else at_rows).any(axis=1)
+        poor = ~(misfit < _TOLERANCE) & ~is_lost
+        poor &= ~((before / 2 < misfit) & (misfit < _NOISE))
         if poor.any() and count < min(_MOST_NODES, predictors.shape[1] / 4):
-            values[poor], misfit[poor] = self._by_polynomials(points[poor], 2 * count)
+            values[poor], misfit[poor] = self._by_polynomials(points[poor], 2 * count, misfit[poor])
         elif poor.any():
             values[poor], misfit[poor] = self._values(*(a[poor] for a in (*own, predictors))), 0
         return values, misfit

@@ -41,8 +41,8 @@ _DEAR, _SMALL_PILOT = 50_000, BLOCK // 4
 """A posterior of a greater cost is first evaluated at only so many points."""
 _POINTS_FOR_A_TERM = 4
 """Those of the fit, for each term of the polynomial."""
-_MOST_TERMS = 220
-_MOST_ERROR = 0.2
+_MOST_TERMS, _MOST_TERMS_IF_DEAR = 220, 500
+_MOST_ERROR = 0.4
 """As a share of the tolerance."""
 _FRINGE = 0.1
 """The share of the points, where the proposal is thinnest, at which the fit is not trusted."""
@@ -144,7 +144,8 @@ def _fitted(candidate: _Candidate, chart: Chart, pilot: WeightedPoints) -> Stand
     fitting, testing = np.split(np.arange(pilot.u.shape[1]), 2)
     thinned = {t: rows for t, rows in few.rows.items() if rows is not chart.posterior.rows[t]}
     borders = np.cumsum([0, *(rows.counts.size for rows in thinned.values())])
-    most = min(len(fitting) // _POINTS_FOR_A_TERM, _MOST_TERMS) * is_smoothed
+    most = _MOST_TERMS_IF_DEAR if chart.posterior.cost > _DEAR else _MOST_TERMS
+    most = min(len(fitting) // _POINTS_FOR_A_TERM, most) * is_smoothed
     places, jacobian = chart.places(ONLY, pilot.u, rounded=True)
     logs = (few(ONLY, places, chart.limits.exact) + jacobian)[0]
     missing = pilot.log_density[0] - logs
