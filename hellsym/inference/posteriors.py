@@ -116,7 +116,7 @@ class Posterior:
         return float(lo), float(hi)
 
     def mean(self, param: Quantity = None) -> float:
-        """The mean: ±inf if one tail is too heavy for it; ``Unsupported`` if both are, or may be."""
+        """The mean: ±inf if one tail is too heavy for it; ``Unsupported`` if that is unclear."""
         return self._limited(lambda: self._solver.mean(read_quantity(self.model, param)))
 
     def median(self, param: Quantity = None) -> float:

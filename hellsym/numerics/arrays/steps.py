@@ -16,8 +16,7 @@ from hellsym.expressions.calculus import symbols_in
 from hellsym.functions import RECORDS
 from hellsym.functions.hypergeometric import with_plain_arguments
 from hellsym.numerics.arithmetic import FAILURES
-from hellsym.numerics.closures import real
-from hellsym.numerics.evaluate import evaluate
+from hellsym.numerics.closures import Evaluator, real
 from hellsym.numerics.operations import COMPARISONS
 
 ROUNDING = 2.0**-52
@@ -121,7 +120,7 @@ def constant_value(e: Basic, strict: bool = False) -> Any:
     try:
         return np.float64(float(e if e.is_Number else e.evalf(20, maxn=400, strict=strict)))
     except TypeError:  # it may be real even so: SymPy has no numbers for erfcinv
-        return np.float64(evaluate(e, {}, 20) or np.nan)
+        return np.float64(Evaluator({}, quadrature=lambda *_: math.nan)(e, 20) or np.nan)
     except (ValueError, ArithmeticError):
         return np.float64(np.nan)
 
