@@ -27,6 +27,8 @@ _FIRST_STEP, _HALVINGS = 0.25, 7
 _NODE_ROUNDING = 1e-14  # what floats lose by moving a node to the nearest of them
 _ONLY_PROBLEM = np.zeros(1, np.intp)
 _ROUGH_BITS = 24
+_PHANTOM = 1e-3
+"""If an integrand's terms are this share of what floats gave, those saw only their own rounding."""
 
 
 @np.errstate(all="ignore")
@@ -50,7 +52,9 @@ def sharpened(
                 parts.append(_Trapezoid(scheme, problems, exact, digits, rounded))
         if parts and all(part.mass.usable[0] for part in parts):
             top = np.max([part.heights() for part in parts], axis=0)
-            total, error = np.sum([part.integrals(top) for part in parts], axis=0)
+            total, error, size = np.sum([part.integrals(top) for part in parts], axis=0)
+            if ((size > 0) & (size < _PHANTOM)).any():
+                raise Unreachable
             if nest.mass is None or abs(at(nest.mass) - total[-1]) <= MASS_TOLERANCE * total[-1]:
                 return [*zip(total[: len(group)], error, strict=False)]
     raise Unreachable
@@ -109,14 +113,15 @@ class _Trapezoid:
         return np.where(np.isfinite(heights), heights, self.mass.top[:, 0])
 
     def integrals(self, top: Floats) -> Any:
-        """A row of values and one of their errors, as mpmath numbers.
+        """A row of values and one of their errors, as mpmath numbers; and one of the largest terms.
 
         Terms are measured in units of exp(``top``), which is the largest on any segment.
         """
         step, coarse = _FIRST_STEP, self._coarse
         terms, errors = self._in_floats(coarse, top, True)
         total, sizes, error = self._summed(coarse, top, terms, errors)
-        alive = (sizes >= np.minimum(self._tolerance / 100, sizes.max(axis=1))[:, None]).any(axis=0)
+        largest = sizes.max(axis=1)
+        alive = (sizes >= np.minimum(self._tolerance / 100, largest)[:, None]).any(axis=0)
         alive |= step > self.mass.longest_step
         first, last = coarse[alive].min() - step, coarse[alive].max() + step
         scale, bounds = np.maximum(sizes.sum(axis=1), 1), np.pad(errors, ((0, 0), (1, 1)), "edge")
@@ -135,7 +140,8 @@ class _Trapezoid:
                 and (change <= self._tolerance * scale).all()
             ):
                 units = [context(self._bits + 32).exp(unit) * step for unit in top]
-                return np.array([total, error + change + self._tolerance / 10 * scale]) * units
+                error = error + change + self._tolerance / 10 * scale
+                return np.array([total * units, error * units, largest])
         raise Unreachable
 
     def _logarithms(self, t: Floats, bounded: bool) -> Totals:
