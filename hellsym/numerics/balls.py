@@ -37,7 +37,7 @@ from hellsym.numerics.evaluate import evaluate
 from hellsym.numerics.levels import gauges, pattern, terms_in_tails
 from hellsym.numerics.operations import number_of, operation_of
 from hellsym.numerics.quadrature import with_error
-from hellsym.numerics.quadrature.shapes import Group, groups_in
+from hellsym.numerics.quadrature.shapes import Group, group_of, groups_in
 
 _OWN_ERROR = 16  # of a function of mpmath, in units of the last bit
 _SPARE_BITS = 62  # a quadrature is asked for this many fewer than the arithmetic has
@@ -233,8 +233,7 @@ class Balls:
         return bool(condition.func((difference > 0) - (difference < 0), 0))
 
     def _integral(self, e: Integral | Sum) -> Ball:
-        group = next((group for group in self._groups if e in group), (e,))
-        found = with_error(e, group, self._point, self._digits)
+        found = with_error(e, group_of(e, self._groups), self._point, self._digits)
         self._numbers.activate()
         return Ball(*map(self._numbers.number, found))
 

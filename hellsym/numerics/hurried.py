@@ -18,7 +18,7 @@ from hellsym.numerics.moving_ends import with_a_moving_end
 from hellsym.numerics.quadrature import batch
 from hellsym.numerics.quadrature.batch.running import as_running, moves_one_end
 from hellsym.numerics.quadrature.batch.slopes import by_log_slope
-from hellsym.numerics.quadrature.shapes import groups_in
+from hellsym.numerics.quadrature.shapes import group_of, groups_in
 from hellsym.numerics.reduction import reduction
 from hellsym.numerics.row_groups import with_shared_terms
 from hellsym.numerics.unevaluated import Derivative, Integral, Subs, Sum, evaluable
@@ -68,7 +68,7 @@ def _in_rows(weights: Tuple, positive: frozenset[Symbol], predictor: Symbol) -> 
 
     def quickened(e: Integral | Sum) -> Expr:
         if isinstance(e, Integral) and moves_one_end(e, predictor):
-            group = next((group for group in groups if e in group), (e,))
+            group = group_of(e, groups)
             return as_running(group, predictor)[group.index(e)]
         return as_a_mean(e, positive) if 0 < len(symbols_in(e)) <= 2 else _factored(e)
 

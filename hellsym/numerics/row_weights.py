@@ -69,7 +69,8 @@ def row_weights(
         # No polynomial follows a jump. With integrals it pays to try, since the rows may have none.
         may_fit = weight.has(Integral, Sum) or not weight.has(Piecewise)
         found = _in_a_predictor(weight, rows) if is_costly(weight) and may_fit else None
-        predictor, by_predictor[predictor][weight] = found or (None, weight)
+        predictor, in_predictor = found or (None, weight)
+        by_predictor[predictor][weight] = in_predictor
     return {
         weight: RowWeights(quick, symbols, positive, rows, predictor, weight.has(Integral, Sum))
         for predictor, named in by_predictor.items()

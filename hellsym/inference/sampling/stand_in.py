@@ -70,11 +70,8 @@ class StandInTrial:
     """Some points from one proposal, with their true weights, on which stand-ins are tried."""
 
     def __init__(self, chart: Chart, proposal: Mixture) -> None:
-        self._chart, self._proposal, self._whole = (
-            chart,
-            proposal,
-            StandInPosterior(chart.posterior),
-        )
+        self._chart, self._proposal = chart, proposal
+        self._whole = StandInPosterior(chart.posterior)
         self._pilots: dict[int, WeightedPoints] = {}
 
     @property
@@ -93,7 +90,8 @@ class StandInTrial:
                     if found and (work := candidate.work(found.error / tolerance)) < least:
                         best, least = found, work
             if best is not self._whole:
-                return best._replace(is_tried=partial(self._is_tried, size))
+                fringe = _start_of_fringe(self._pilot(size))
+                return best._replace(is_tried=partial(self._is_before, fringe))
         return best
 
     def _pilot(self, size: int) -> WeightedPoints:
@@ -102,8 +100,8 @@ class StandInTrial:
             self._pilots[size] = drawn
         return self._pilots[size]
 
-    def _is_tried(self, size: int, u: Array) -> Array:
-        return -self._proposal.log_density(u) <= _start_of_fringe(self._pilot(size))
+    def _is_before(self, fringe: float, u: Array) -> Array:
+        return -self._proposal.log_density(u) <= fringe
 
 
 def _start_of_fringe(pilot: WeightedPoints) -> float:

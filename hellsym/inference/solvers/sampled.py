@@ -39,9 +39,9 @@ class Importance(Solver):
         proposal = first_proposal(self.outline, ONLY)
         trial = StandInTrial(self.chart, proposal)
         proposal = adapted(proposal, self.chart, trial.stand_in(_OF_A_GUIDE))
-        by = (trial if trial.was_efficient else StandInTrial(self.chart, proposal)).stand_in(
-            tolerance
-        )
+        if not trial.was_efficient:
+            trial = StandInTrial(self.chart, proposal)
+        by = trial.stand_in(tolerance)
         self._proposal, self._probe = without_holes(
             proposal, self.chart, by, _SHARE_UNPATCHED * tolerance
         )

@@ -186,9 +186,8 @@ class _Walk:
         good = here.calm | (rough & np.isfinite(here.log_density))
         good &= is_wider(here.frame / (self.unit[k] + np.abs(here.u))[..., None], _THINNEST)
         soars = here.height > np.where(self.top[k] > -np.inf, self.top[k], self.peak[k]) + _WEIGHTY
-        if (
-            far := np.flatnonzero(good & (soars | ~rough) & ~self._outruns_any_prior(k, here))
-        ).size:
+        needs_digits = good & (soars | ~rough) & ~self._outruns_any_prior(k, here)
+        if (far := np.flatnonzero(needs_digits)).size:
             logs, noise = self.chart.with_errors(here.sample[far], here.u[far, None], strict=True)
             good[far] = (np.isfinite(logs) & (noise < NOISY + 1e-8 * np.abs(logs)))[:, 0]
             if self.chart.posterior.has_costly_prior:

@@ -1,7 +1,7 @@
 """How an expression depends on the variable of integration."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -124,3 +124,8 @@ def groups_in(formula: Basic) -> tuple[Group, ...]:
         weight = getattr(e, "weight", None)
         groups[(type(e), e.limits, weight[0]) if weight and not is_nested(e) else e].append(e)
     return tuple(map(tuple, groups.values()))
+
+
+def group_of(e: Integral | Sum, groups: Iterable[Group]) -> Group:
+    """The group that holds it, or else one of its own."""
+    return next((group for group in groups if e in group), (e,))
